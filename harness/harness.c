@@ -1,0 +1,4 @@
+/* The runtime that is linked to each program, as one translation unit. */
+#include "server.h"
+#include "endings.h"
+#include "verifier.h"

@@ -1,0 +1,99 @@
+/* Raw system calls and shared state. Tasks define their own read, fork or memcpy, so the harness
+ * calls none of them, and it has no variables that a stray write near the program's could hit. */
+#ifndef SUITECOV_SYSTEM_H
+#define SUITECOV_SYSTEM_H
+
+#include "protocol.h"
+
+typedef unsigned int word;
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define TEXT(value) #value
+#define EXPANDED(value) TEXT(value)
+
+#ifdef __x86_64__
+#define BY_MODEL(lp64, ilp32) (lp64)
+#else
+#define BY_MODEL(lp64, ilp32) (ilp32)
+#endif
+
+enum {
+    SYS_READ = BY_MODEL(0, 3),
+    SYS_WRITE = BY_MODEL(1, 4),
+    SYS_CLOSE = BY_MODEL(3, 6),
+    SYS_MMAP = BY_MODEL(9, 90),
+    SYS_SCHED_YIELD = BY_MODEL(24, 158),
+    SYS_MADVISE = BY_MODEL(28, 219),
+    SYS_GETPID = BY_MODEL(39, 20),
+    SYS_CLONE = BY_MODEL(56, 120),
+    SYS_WAIT4 = BY_MODEL(61, 114),
+    SYS_PRCTL = BY_MODEL(157, 172),
+    SYS_GETTID = BY_MODEL(186, 224),
+    SYS_CLOCK_GETTIME = BY_MODEL(228, 265),
+    SYS_EXIT_GROUP = BY_MODEL(231, 252),
+    SYS_STATX = BY_MODEL(332, 383),
+    SYS_PREAD = BY_MODEL(17, 180),
+};
+
+enum { READABLE = 1, WRITABLE = 2, SHARED = 1, PRIVATE = 0x22, EXACTLY_THERE = 0x100000 };
+
+static inline long call(long number, long a, long b, long c, long d, long e) {
+    long result;
+#ifdef __x86_64__
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = 0;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+#else
+    __asm__ volatile("int $0x80"
+                     : "=a"(result)
+                     : "a"(number), "b"(a), "c"(b), "d"(c), "S"(d), "D"(e)
+                     : "memory");
+#endif
+    return result;
+}
+
+#define CALL(...) CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define CALL_PADDED(number, a, b, c, d, e, ...) \
+    call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
+
+/* Returns null on failure. */
+static inline void *map(void *where, unsigned long bytes, long access, long flags, long fd) {
+#ifdef __x86_64__
+    long result = CALL(SYS_MMAP, where, bytes, access, flags, fd);
+#else
+    long arguments[6] = {(long)where, (long)bytes, access, flags, fd, 0};
+    long result = CALL(SYS_MMAP, arguments);
+#endif
+    return (unsigned long)result > -4096UL ? 0 : (void *)result;
+}
+
+static inline void copy(volatile void *to, const volatile void *from, unsigned long bytes) {
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
+static inline void fill(volatile void *to, int byte, unsigned long bytes) {
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(bytes) : "a"(byte) : "memory");
+}
+
+static inline __attribute__((noreturn)) void leave(long status) {
+    for (;;)
+        CALL(SYS_EXIT_GROUP, status);
+}
+
+/* The state region lies at a fixed distance below the program, where nothing else is mapped.
+ * A probe is then one store relative to the program's own address. */
+__asm__(".pushsection .rodata.suitecov, \"a\"\n"
+        ".balign 4096\n"
+        "__suitecov_anchor: .byte 0\n"
+        ".popsection\n"
+        ".globl __suitecov_state, __suitecov_map\n"
+        ".hidden __suitecov_state, __suitecov_map\n"
+        ".set __suitecov_state, __suitecov_anchor - 0x0d3b7000\n"
+        ".set __suitecov_map, __suitecov_state + 4 * " EXPANDED(STATE_WORDS) "\n");
+extern volatile word __suitecov_state[] HIDDEN;
+extern volatile char __suitecov_map[] HIDDEN;
+#define state __suitecov_state
+
+#endif

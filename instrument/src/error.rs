@@ -1,0 +1,10 @@
+//! Why a program cannot be instrumented.
+
+/// A construct that the instrumenter cannot take, and where it stands.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{file}:{line}: {cause}")]
+pub struct Error {
+    pub file: String,
+    pub line: u32,
+    pub cause: String,
+}

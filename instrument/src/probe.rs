@@ -1,0 +1,272 @@
+//! Probes: the stores that record a goal, and the bookkeeping that all criteria share.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use crate::edit::Edits;
+use crate::flow::{self, Point};
+use crate::goal::{Criterion, Goal, GoalKind};
+use crate::lex::{Kind, Tokens};
+use crate::program::Program;
+use crate::sites::{self, Site};
+use crate::tree::{Expr, ExprKind, Function, Span};
+use crate::{branches, conditions, statements};
+
+/// The array that probes store into. The harness defines it.
+pub const MAP_SYMBOL: &str = "__suitecov_map";
+/// The slot of the map that records entry into the error function.
+pub const ERROR_SLOT: u32 = 0;
+
+/// What to insert.
+#[derive(Debug, Clone)]
+pub struct ProbeOptions {
+    pub criterion: Criterion,
+    /// Gives each branch probe a C label, as TestCov's have. Clang then keeps constant arms.
+    pub labels: bool,
+    /// Also reports each probe and the place of each input call to the harness, in order.
+    pub trace: bool,
+}
+
+/// A goal and the slot of the map that records it.
+#[derive(Debug, Clone)]
+pub struct Probe {
+    pub goal: Goal,
+    pub slot: u32,
+    /// Index into [`Probed::decisions`].
+    pub decision: Option<usize>,
+    /// The nearest goal that every path to this one passes, as an index into [`Probed::probes`].
+    pub parent: Option<usize>,
+}
+
+/// A choice between goals.
+#[derive(Debug, Clone, Default)]
+pub struct Decision {
+    /// The decision was reached if one of these slots was.
+    pub slots: Vec<u32>,
+    /// The `if` whose `else` this one is, which was then reached as well. It has a lower index.
+    pub chained_to: Option<usize>,
+}
+
+/// A program with probes.
+pub struct Probed {
+    pub text: Vec<u8>,
+    pub probes: Vec<Probe>,
+    pub decisions: Vec<Decision>,
+    /// The size of the map.
+    pub slots: u32,
+    /// The input calls, if they are traced.
+    pub sites: Vec<Site>,
+}
+
+/// The state of one walk that inserts probes.
+pub(crate) struct Prober<'a> {
+    pub program: &'a Program,
+    pub tokens: &'a Tokens,
+    pub edits: Edits<'a>,
+    /// The slot of each line that is a statement goal.
+    pub lines: HashMap<u32, u32>,
+    decisions: Vec<Decision>,
+    options: &'a ProbeOptions,
+    probes: Vec<Probe>,
+    points: Vec<Point>,
+    ids: HashMap<String, u32>,
+    function: String,
+    slots: u32,
+}
+
+impl Program {
+    /// Inserts the probes for a criterion, and the hook on the error function.
+    pub fn probe(&self, options: &ProbeOptions) -> Probed {
+        self.deep(|| {
+            let mut prober = Prober::new(self, options);
+            for function in &self.functions {
+                prober.function(function);
+            }
+            prober.finish()
+        })
+    }
+}
+
+impl<'a> Prober<'a> {
+    fn new(program: &'a Program, options: &'a ProbeOptions) -> Self {
+        Prober {
+            program,
+            tokens: &program.tokens,
+            edits: Edits::new(&program.tokens),
+            lines: HashMap::new(),
+            decisions: Vec::new(),
+            options,
+            probes: Vec::new(),
+            points: Vec::new(),
+            ids: HashMap::new(),
+            function: String::new(),
+            slots: ERROR_SLOT + 1,
+        }
+    }
+
+    fn function(&mut self, function: &Function) {
+        self.function = self.tokens.string(function.name);
+        let criterion = &self.options.criterion;
+        let is_error = self.function == criterion.error_function();
+        if is_error {
+            let stop = if criterion.is_call() { "__suitecov_error();" } else { "" };
+            let hook = format!("{{ {}; {stop}", self.store(ERROR_SLOT));
+            self.edits.before(function.body.span.first, hook);
+        }
+        match criterion {
+            Criterion::Branches => branches::insert(self, function),
+            Criterion::Conditions => conditions::insert(self, function),
+            Criterion::Statements => statements::insert(self, function),
+            Criterion::Call(_) => {}
+        }
+        if is_error {
+            self.edits.after(function.body.span.last, "}");
+        }
+    }
+
+    /// The one goal of a call criterion. It stands at the definition if there is one.
+    fn call_goal(&mut self, name: &str) {
+        let mut defined = self.program.functions.iter().map(|function| function.name);
+        let token = defined
+            .find(|&at| self.tokens.is(at, name))
+            .or_else(|| (0..self.tokens.list.len()).find(|&at| self.tokens.is(at, name)));
+        if let Some(token) = token {
+            self.function = name.to_owned();
+            self.record(GoalKind::Call, token, Point::Before(token), None, ERROR_SLOT);
+        }
+    }
+
+    fn finish(mut self) -> Probed {
+        let mut prelude = format!(
+            "extern volatile char {MAP_SYMBOL}[] __attribute__((visibility(\"hidden\")));\
+             extern void __suitecov_error(void), __suitecov_trace(unsigned);"
+        );
+        if let Criterion::Call(name) = &self.options.criterion {
+            self.call_goal(name);
+        } else {
+            let parents = flow::Graph::new(self.program).parents(&self.points);
+            for (probe, parent) in self.probes.iter_mut().zip(parents) {
+                probe.parent = parent;
+            }
+        }
+        let mut sites = Vec::new();
+        if self.options.trace {
+            sites = sites::redirect(self.program, &mut self.edits, &mut prelude);
+        }
+        prelude.push('\n');
+        let Prober { edits, probes, decisions, slots, .. } = self;
+        Probed { text: edits.apply(&prelude), probes, decisions, slots, sites }
+    }
+
+    pub fn decision(&mut self, chained_to: Option<usize>) -> usize {
+        self.decisions.push(Decision { slots: Vec::new(), chained_to });
+        self.decisions.len() - 1
+    }
+
+    /// A slot that shows that a decision was reached, and is no goal.
+    pub fn mark(&mut self, decision: Option<usize>) -> u32 {
+        let slot = self.slots;
+        self.slots += 1;
+        if let Some(decision) = decision {
+            self.decisions[decision].slots.push(slot);
+        }
+        slot
+    }
+
+    /// Adds a goal that users see at `token` and that control passes at `point`.
+    pub fn goal(&mut self, kind: GoalKind, token: usize, point: Point, decision: Option<usize>) -> u32 {
+        let slot = self.mark(decision);
+        self.record(kind, token, point, decision, slot);
+        slot
+    }
+
+    fn record(&mut self, kind: GoalKind, token: usize, point: Point, decision: Option<usize>, slot: u32) {
+        let position = self.program.position(token);
+        let header = position.file.as_deref().and_then(|file| file.rsplit('/').next());
+        let mut id = header.map_or(String::new(), |name| format!("{name}:"));
+        let _ = write!(id, "{}:{}:{kind}", position.line, position.column);
+        // A macro puts all its goals at one position.
+        let nth = self.ids.entry(id.clone()).and_modify(|nth| *nth += 1).or_insert(1);
+        if *nth > 1 {
+            let _ = write!(id, "#{nth}");
+        }
+        let goal = Goal { id, kind, function: self.function.clone(), position };
+        self.probes.push(Probe { goal, slot, decision, parent: None });
+        self.points.push(point);
+    }
+
+    /// A probe as an expression.
+    pub fn store(&self, slot: u32) -> String {
+        if self.options.trace {
+            return format!("(__suitecov_trace({slot}), {MAP_SYMBOL}[{slot}] = 1)");
+        }
+        format!("{MAP_SYMBOL}[{slot}] = 1")
+    }
+
+    /// A probe as a statement.
+    pub fn statement(&self, slot: u32) -> String {
+        let labelled = self.options.labels && self.options.criterion == Criterion::Branches;
+        let label = if labelled { format!("__suitecov_{slot}: ") } else { String::new() };
+        format!("{label}{};", self.store(slot))
+    }
+
+    /// Runs `probes[0]` or `probes[1]`, both statements, before the arm that a `?:` takes.
+    /// `visit` is called on the three operands.
+    pub fn ternary(
+        &mut self,
+        [condition, then, otherwise]: [&Expr; 3],
+        probes: [String; 2],
+        mut visit: impl FnMut(&mut Self, &Expr),
+    ) {
+        // Wrapped, a null pointer constant would stop being one and change the type of the whole.
+        // Its probe goes into the condition instead.
+        let null = [(then, otherwise), (otherwise, then)]
+            .iter()
+            .position(|(arm, other)| self.is_null(arm) && !self.is_number(other));
+        if null.is_some() {
+            self.edits.before(condition.span.first, "((");
+        }
+        visit(self, condition);
+        if let Some(arm) = null {
+            let (operator, value) = [("&&", 1), ("||", 0)][arm];
+            let tail = format!(") {operator} (({{ {} }}), {value}))", probes[arm]);
+            self.edits.after(condition.span.last, tail);
+        }
+        for (nth, (arm, probe)) in [then, otherwise].into_iter().zip(probes).enumerate() {
+            if null != Some(nth) {
+                self.edits.before(arm.span.first, format!("({{ {probe}"));
+                visit(self, arm);
+                self.edits.after(arm.span.last, "; })");
+            }
+        }
+    }
+
+    fn is_number(&self, expression: &Expr) -> bool {
+        match expression.kind {
+            ExprKind::Constant(token) => self.tokens.kind(token) != Some(Kind::String),
+            _ => false,
+        }
+    }
+
+    /// Whether an expression is a zero within parentheses and casts to integers or `void *`.
+    fn is_null(&self, expression: &Expr) -> bool {
+        let Span { first, last } = expression.span;
+        let is_zero = |at: usize| match self.tokens.spelling(at) {
+            b"'\\0'" => true,
+            [b'0', rest @ ..] => rest.iter().all(|byte| b"0xXuUlL".contains(byte)),
+            _ => false,
+        };
+        let names_type = |at: usize| {
+            let spelling = self.tokens.spelling(at);
+            matches!(crate::mask::classify(spelling), crate::mask::Word::Type(_))
+                || self.program.outline.typedefs.contains_key(spelling)
+        };
+        let wraps = |at: usize| match self.tokens.spelling(at) {
+            b"(" | b")" => true,
+            b"*" => self.tokens.is(at + 1, ")"),
+            _ => names_type(at),
+        };
+        let mut rest = (first..=last).filter(|&at| !wraps(at));
+        rest.next().is_some_and(is_zero) && rest.next().is_none()
+    }
+}

@@ -1,0 +1,149 @@
+//! A parsed program: the one view that probes and every other rewriting start from.
+
+use rayon::prelude::*;
+
+use crate::goal::{Criterion, Position};
+use crate::lex::Tokens;
+use crate::mask::Masker;
+use crate::origin::Origin;
+use crate::outline::{Declaration, Outline};
+use crate::source::Source;
+use crate::tree::Function;
+use crate::{Error, lower};
+
+/// Token offsets are 32 bits wide, and the largest public task is a tenth of this.
+const MAX_BYTES: usize = 1 << 29;
+
+/// How much of each expression is parsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Statements and `?:` only, which is several times faster.
+    Decisions,
+    /// Every operator.
+    Operators,
+}
+
+impl Detail {
+    /// The least detail that the goals of a criterion need.
+    pub fn of(criterion: &Criterion) -> Detail {
+        match criterion {
+            Criterion::Branches | Criterion::Call(_) => Detail::Decisions,
+            Criterion::Conditions | Criterion::Statements => Detail::Operators,
+        }
+    }
+}
+
+/// A preprocessed program with its functions parsed.
+pub struct Program {
+    pub(crate) tokens: Tokens,
+    pub(crate) partners: Vec<u32>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) outline: Outline,
+    origin: Origin,
+    nesting: usize,
+}
+
+/// Runs `work` with stack enough to recurse through a tree of the given depth.
+fn with_stack<T>(nesting: usize, work: impl FnOnce() -> T) -> T {
+    const PER_LEVEL: usize = if cfg!(debug_assertions) { 96 << 10 } else { 24 << 10 };
+    let size = (256 << 10) + nesting * PER_LEVEL;
+    stacker::maybe_grow(size, size, work)
+}
+
+impl Program {
+    /// Parses `source`, or the preprocessor's output for it if there is any. If `source` is a
+    /// formatted copy, `original` is the file that positions refer to.
+    pub fn parse(
+        source: &Source,
+        preprocessed: Option<Vec<u8>>,
+        original: Option<&Source>,
+        detail: Detail,
+    ) -> Result<Program, Error> {
+        let written = &source.tokens;
+        if preprocessed.as_ref().unwrap_or(&written.text).len() > MAX_BYTES {
+            let cause = format!("the program is larger than the limit of {} MiB", MAX_BYTES >> 20);
+            return Err(written.error(0, cause));
+        }
+        let mut origin = match original {
+            Some(original) => Origin::formatted(written, &original.tokens),
+            None => Origin::identity(written),
+        };
+        let was_preprocessed = preprocessed.is_some();
+        let tokens = Tokens::new(preprocessed.unwrap_or_else(|| source.text()), &written.files[0]);
+        if was_preprocessed {
+            origin = origin.preprocessed(&tokens, written);
+        }
+        let partners = tokens.partners()?;
+        let outline = Outline::new(&tokens, &partners)?;
+
+        let parse = |definition: &crate::outline::Definition| {
+            let typedefs = definition.typedefs(&tokens, &partners, &outline);
+            let masker = Masker { tokens: &tokens, partners: &partners, typedefs, detail };
+            let mask = masker.mask(definition.body)?;
+            let nesting = mask.nesting;
+            let body = with_stack(nesting, || lower::parse_body(&tokens, mask))?;
+            Ok((Function { name: definition.name, body }, nesting))
+        };
+        // Starting the thread pool takes longer than parsing a small program.
+        let parsed: Vec<Result<_, Error>> = if tokens.list.len() > 50_000 {
+            outline.definitions.par_iter().map(parse).collect()
+        } else {
+            outline.definitions.iter().map(parse).collect()
+        };
+        let mut program = Program { tokens, partners, functions: Vec::new(), outline, origin, nesting: 0 };
+        let mut failure = None;
+        for result in parsed {
+            match result {
+                Ok((function, nesting)) => {
+                    program.functions.push(function);
+                    program.nesting = program.nesting.max(nesting);
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.map_or(Ok(program), Err)
+    }
+
+    /// The text that was parsed.
+    pub fn text(&self) -> &[u8] {
+        &self.tokens.text
+    }
+
+    /// How a name is first declared outside any function, and where.
+    pub fn declaration(&self, name: &str) -> Option<(&Declaration, Position)> {
+        let declaration = self.outline.declarations.get(name)?;
+        Some((declaration, self.position(declaration.token)))
+    }
+
+    /// Whether the program has a body for the function.
+    pub fn defines(&self, name: &str) -> bool {
+        self.functions.iter().any(|function| self.tokens.is(function.name, name))
+    }
+
+    /// Where a name is first used in a function's body.
+    pub fn first_use(&self, name: &str) -> Option<Position> {
+        let mut bodies = self.functions.iter().flat_map(|f| f.body.span.first..f.body.span.last);
+        bodies.find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+    }
+
+    /// Where a name first occurs at all.
+    pub fn first_mention(&self, name: &str) -> Option<Position> {
+        (0..self.tokens.list.len()).find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+    }
+
+    pub(crate) fn position(&self, token: usize) -> Position {
+        self.origin.position(&self.tokens, token)
+    }
+
+    /// Runs `work` with stack enough to walk any function of this program.
+    pub(crate) fn deep<T>(&self, work: impl FnOnce() -> T) -> T {
+        with_stack(self.nesting, work)
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        let functions = std::mem::take(&mut self.functions);
+        self.deep(|| drop(functions));
+    }
+}

@@ -1,0 +1,5 @@
+//! The `suitecov` command.
+
+fn main() -> std::process::ExitCode {
+    suitecov::cli::main()
+}

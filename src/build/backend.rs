@@ -1,0 +1,68 @@
+//! Backends: a compiler, with or without formatting first.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::tool::{self, Tool};
+
+/// One of the competition's four validator set-ups.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "the names say it, and docs would crowd --help")]
+pub enum Backend {
+    Gcc,
+    Clang,
+    GccFormatted,
+    ClangFormatted,
+}
+
+impl Backend {
+    /// All four, in the order in which ties are broken.
+    pub const ALL: [Backend; 4] = [Backend::Gcc, Backend::Clang, Backend::GccFormatted, Backend::ClangFormatted];
+
+    /// The same compiler without formatting.
+    pub(crate) fn plain(self) -> Backend {
+        match self {
+            Backend::Gcc | Backend::GccFormatted => Backend::Gcc,
+            Backend::Clang | Backend::ClangFormatted => Backend::Clang,
+        }
+    }
+
+    pub(crate) fn formatted(self) -> Backend {
+        if self.is_clang() { Backend::ClangFormatted } else { Backend::GccFormatted }
+    }
+
+    pub(crate) fn is_clang(self) -> bool {
+        self.plain() == Backend::Clang
+    }
+
+    pub(crate) fn is_formatted(self) -> bool {
+        self != self.plain()
+    }
+
+    pub(crate) fn compiler(self) -> &'static Tool {
+        if self.is_clang() { &tool::CLANG } else { &tool::GCC }
+    }
+
+    /// What must be installed before this backend can be used.
+    pub(crate) fn lacks(self) -> Option<String> {
+        let tools = [self.compiler()].into_iter().chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
+        tools.filter_map(|tool| tool.path().err()).map(|missing| missing.to_string()).next()
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Backend {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Backend, String> {
+        clap::ValueEnum::from_str(name, false)
+    }
+}

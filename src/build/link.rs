@@ -1,0 +1,124 @@
+//! Links a compiled program with the harness, and with stand-ins for what nothing defines.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use instrument::{Criterion, Program};
+use serde::{Deserialize, Serialize};
+
+use super::compiler::Compiler;
+use super::object::{Object, Reference};
+use super::tool::{GCC, Outcome};
+use crate::error::Result;
+use crate::task::DataModel;
+
+/// The program's own calls of these go through the harness, which marks how a test ends.
+const WRAPPED: [&str; 5] = ["main", "abort", "__assert_fail", "__assert_perror_fail", "__assert"];
+
+pub fn harness(model: DataModel) -> &'static [u8] {
+    match model {
+        DataModel::Ilp32 => include_bytes!(concat!(env!("OUT_DIR"), "/harness32.o")),
+        DataModel::Lp64 => include_bytes!(concat!(env!("OUT_DIR"), "/harness64.o")),
+    }
+}
+
+/// A symbol that neither the program, the harness nor the C library defines.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Undefined {
+    pub name: String,
+    pub is_function: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_thread_local: bool,
+}
+
+/// The size of an undefined variable is unknown. It costs address space only, which is shared out.
+pub fn variable_bytes(undefined: &[Undefined]) -> usize {
+    let variables = undefined.iter().filter(|symbol| !symbol.is_function).count();
+    ((64 << 20) / variables.max(1)).clamp(1 << 16, 1 << 24) & !0xfff
+}
+
+fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> String {
+    let [first, second] = if model == DataModel::Lp64 { ["edi", "esi"] } else { ["eax", "edx"] };
+    let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
+    for (number, symbol) in undefined.iter().enumerate() {
+        let name = format!("\"{}\"", symbol.name);
+        let is_error = u8::from(symbol.name == criterion.error_function());
+        let (section, body) = if symbol.name == "__VERIFIER_error" {
+            // The withdrawn function meant abort.
+            (".text", "jmp __wrap_abort".to_owned())
+        } else if symbol.is_function {
+            (".text", format!("movl ${number}, %{first}\nmovl ${is_error}, %{second}\njmp __suitecov_undefined"))
+        } else if symbol.is_thread_local {
+            (".section .tbss, \"awT\", @nobits", ".zero 4096".to_owned())
+        } else {
+            (".bss", format!(".zero {}", variable_bytes(undefined)))
+        };
+        let _ = write!(text, "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n");
+    }
+    text
+}
+
+/// The names that a linker says are undefined, in the words of ld, gold or lld.
+fn missing_names(messages: &str) -> HashSet<&str> {
+    let names = messages.lines().filter_map(|line| {
+        let (_, name) = ["undefined reference to ", "undefined symbol: "].iter().find_map(|words| line.split_once(words))?;
+        Some(name.trim_matches(['`', '\'']))
+    });
+    names.collect()
+}
+
+pub struct Linker<'a> {
+    pub compiler: &'a Compiler<'a>,
+    pub program: &'a Program,
+    pub object: &'a Object,
+    pub criterion: &'a Criterion,
+    /// Flags that need the compiler's own runtime libraries.
+    pub runtime_flags: &'a [String],
+}
+
+impl Linker<'_> {
+    /// Writes `program` in the workshop, and returns what had to be made up.
+    pub fn link(&self) -> Result<Vec<Undefined>> {
+        let model = self.compiler.task.model();
+        self.compiler.workshop.write("harness.o", harness(model))?;
+        let mut outcome = self.attempt(false)?;
+        let mut undefined = Vec::new();
+        if !outcome.success {
+            let missing = missing_names(&outcome.messages);
+            let references = self.object.undefined.iter().filter(|symbol| missing.contains(symbol.name.as_str()));
+            undefined.extend(references.map(|symbol| self.classify(symbol)));
+        }
+        if !undefined.is_empty() {
+            undefined.sort_by(|a, b| a.name.cmp(&b.name));
+            self.compiler.workshop.write("stubs.s", stubs(&undefined, self.criterion, model))?;
+            outcome = self.attempt(true)?;
+        }
+        if outcome.success { Ok(undefined) } else { Err(self.compiler.failure("link", &outcome)) }
+    }
+
+    fn classify(&self, symbol: &Reference) -> Undefined {
+        let declared_so = self.program.declaration(&symbol.name).is_some_and(|(found, _)| found.is_function);
+        Undefined { name: symbol.name.clone(), is_function: symbol.is_called || declared_so, is_thread_local: symbol.is_thread_local }
+    }
+
+    fn attempt(&self, with_stubs: bool) -> Result<Outcome> {
+        let workshop = self.compiler.workshop;
+        // Both drivers run the same linker, and gcc starts several times faster.
+        let own_driver = !self.runtime_flags.is_empty() || GCC.path().is_err();
+        let mut command = if own_driver { self.compiler.backend.compiler() } else { &GCC }.command()?;
+        command.current_dir(workshop.path("")).arg(format!("-m{}", self.compiler.task.model().bits()));
+        // Binding every symbol in the fork server saves each test from doing it.
+        command.args(self.runtime_flags).args(["-pie", "-Wl,-z,now,--as-needed", "-o", "program"]);
+        // The harness goes first: its initialiser must, and overflows run away from its data.
+        command.args(["harness.o", "program.o"]).args(with_stubs.then_some("stubs.s"));
+        command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
+        let uses = |name: &str| self.object.undefined.iter().any(|symbol| symbol.name == name);
+        if let Criterion::Call(name) = self.criterion
+            && uses(name)
+        {
+            command.arg(format!("-Wl,--wrap={name},--defsym=\"__wrap_{name}\"=__suitecov_error"));
+        }
+        command.args(["-lm"]).args(uses("pthread_create").then_some("-pthread"));
+        workshop.run(command)
+    }
+}

@@ -1,0 +1,156 @@
+//! Runs compilers and other outside tools under limits, and leaves no process of theirs behind.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::Pid;
+
+use crate::error::{Context, Error, Result};
+use crate::sandbox::{self, Tripwire};
+use crate::stop::Stop;
+use crate::text;
+
+const FILE_BYTES: u64 = 2 << 30;
+const MESSAGE_BYTES: usize = 8 << 20;
+
+/// A program that is looked up on `PATH`. Its Debian and Ubuntu package has the same name.
+pub struct Tool {
+    pub name: &'static str,
+    found: OnceLock<Vec<PathBuf>>,
+}
+
+pub static GCC: Tool = Tool::new("gcc");
+pub static CLANG: Tool = Tool::new("clang");
+pub static CLANG_FORMAT: Tool = Tool::new("clang-format");
+
+/// What tells one build of a file from another.
+pub fn fingerprint(path: &Path) -> String {
+    let status = fs::metadata(path).ok().map(|status| (status.ino(), status.size(), status.mtime(), status.mtime_nsec()));
+    format!("{}={status:?};", path.display())
+}
+
+impl Tool {
+    pub const fn new(name: &'static str) -> Tool {
+        Tool { name, found: OnceLock::new() }
+    }
+
+    fn all_on_path(&self) -> &[PathBuf] {
+        self.found.get_or_init(|| {
+            let search = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+            let candidates = std::env::split_paths(&search).filter_map(|folder| std::path::absolute(folder.join(self.name)).ok());
+            candidates.filter(|path| fs::metadata(path).is_ok_and(|status| status.is_file() && status.mode() & 0o111 != 0)).collect()
+        })
+    }
+
+    pub fn path(&self) -> Result<&Path> {
+        let name = self.name;
+        let missing = || Error::Tool(format!("{name} is not installed (on Debian or Ubuntu: apt install {name})"));
+        self.all_on_path().first().map(PathBuf::as_path).ok_or_else(missing)
+    }
+
+    /// Covers every copy on `PATH`, since the first may be a wrapper such as ccache.
+    pub fn fingerprint(&self) -> String {
+        self.all_on_path().iter().map(|path| fingerprint(path)).collect()
+    }
+
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(self.path()?);
+        command.env("LC_ALL", "C").stdin(Stdio::null()).stdout(Stdio::null());
+        Ok(command)
+    }
+}
+
+/// How a tool ended.
+pub struct Outcome {
+    pub success: bool,
+    /// Its standard error, and the limit that it ran into, if any.
+    pub messages: String,
+}
+
+/// Reads a limit that the environment may override.
+fn setting<T>(name: &str, parse: fn(&str) -> Result<T, String>, default: T) -> Result<T> {
+    match std::env::var(name) {
+        Ok(value) => parse(&value).map_err(|cause| Error::Input(format!("{name}={value}: {cause}"))),
+        Err(_) => Ok(default),
+    }
+}
+
+/// A temporary folder in which tools run.
+pub struct Workshop<'a> {
+    folder: tempfile::TempDir,
+    stop: &'a Stop,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(stop: &'a Stop) -> Result<Self> {
+        Ok(Workshop { folder: crate::files::temporary_folder()?, stop })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<PathBuf> {
+        fs::write(self.path(name), bytes).doing("write a temporary file")?;
+        Ok(self.path(name))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        fs::read(self.path(name)).doing("read a tool's output")
+    }
+
+    /// Runs a tool and also returns its standard output.
+    pub fn capture(&self, mut command: Command) -> Result<(Outcome, Vec<u8>)> {
+        command.stdout(File::create(self.path("stdout")).doing("write a temporary file")?);
+        Ok((self.run(command)?, self.read("stdout")?))
+    }
+
+    pub fn run(&self, mut command: Command) -> Result<Outcome> {
+        let time_limit = setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds, Duration::from_secs(600))?;
+        let memory_limit = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?;
+        let what = format!("run {}", Path::new(command.get_program()).display());
+        command.env("TMPDIR", self.folder.path()).stderr(Stdio::piped());
+        sandbox::limit_tool(&mut command, memory_limit, FILE_BYTES);
+        let started = Instant::now();
+        let mut child = command.spawn().doing(&what)?;
+        let group = Pid::from_child(&child);
+        let _tripwire = Tripwire::new(group).doing(&what)?;
+        let mut pipe = child.stderr.take().ok_or("no pipe").doing(&what)?;
+
+        let (mut messages, mut buffer) = (Vec::new(), [0; 1 << 14]);
+        let cut_short = loop {
+            if self.stop.requested() || started.elapsed() > time_limit {
+                let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+                break true;
+            }
+            let tick = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+            if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&tick)).is_ok_and(|ready| ready > 0) {
+                match pipe.read(&mut buffer) {
+                    Ok(0) => break false,
+                    Ok(length) if messages.len() < MESSAGE_BYTES => messages.extend(&buffer[..length]),
+                    _ => {}
+                }
+            }
+        };
+        let status = child.wait().doing(&what)?;
+        let mut messages = String::from_utf8_lossy(&messages).into_owned();
+        if cut_short {
+            self.stop.check()?;
+            let seconds = time_limit.as_secs_f64();
+            messages = format!("it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)\n{messages}");
+        } else if !status.success() && ["out of memory", "memory exhausted"].iter().any(|sign| messages.contains(sign)) {
+            let mebibytes = memory_limit >> 20;
+            messages = format!("it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)\n{messages}");
+        } else if let Some(signal) = status.signal() {
+            messages = format!("it died of signal {signal}\n{messages}");
+        }
+        Ok(Outcome { success: status.success() && !cut_short, messages })
+    }
+}

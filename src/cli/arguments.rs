@@ -1,0 +1,160 @@
+//! Flags that mean the same in every command.
+
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::build::Backend;
+use crate::coverage::Scoring;
+use crate::error::Result;
+use crate::replay::Limits;
+use crate::sandbox::Isolation;
+use crate::task::{DataModel, Task, property};
+use crate::text;
+use crate::validate::Options;
+
+/// The process's arguments. `-32` and `-64` become the long flags that the parser can express.
+pub fn command_line() -> Vec<OsString> {
+    let mut operands_only = false;
+    let translate = |argument: OsString| {
+        operands_only |= argument == "--";
+        match argument.to_str() {
+            Some(model @ ("-32" | "-64")) if !operands_only => format!("-{model}").into(),
+            _ => argument,
+        }
+    };
+    std::env::args_os().map(translate).collect()
+}
+
+#[derive(Args, Clone)]
+pub struct ModelArgs {
+    /// Or -32: build for ILP32
+    #[arg(long = "32", conflicts_with = "lp64")]
+    ilp32: bool,
+    /// Or -64: build for LP64
+    #[arg(long = "64")]
+    lp64: bool,
+}
+
+impl ModelArgs {
+    pub fn get(&self) -> Option<DataModel> {
+        self.ilp32.then_some(DataModel::Ilp32).or(self.lp64.then_some(DataModel::Lp64))
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct TaskArgs {
+    /// A C file (.c or .i) or a task definition (.yml)
+    #[arg(value_name = "PROGRAM")]
+    program: PathBuf,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+impl TaskArgs {
+    pub fn load(&self) -> Result<Task> {
+        Task::load(&self.program, self.model.get())
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct SuiteArg {
+    /// The test suite: a zip file or a folder
+    #[arg(long, value_name = "SUITE")]
+    pub suite: PathBuf,
+}
+
+#[derive(Args, Clone)]
+pub struct BuildArgs {
+    /// branches, error, conditions, statements, or a property file (.prp)
+    #[arg(long, default_value = "branches")]
+    pub goal: PathBuf,
+    /// The backends to use, separated by commas [default: all that are installed]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    backend: Vec<Backend>,
+    /// Neither read nor write the build cache
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl BuildArgs {
+    pub fn options(&self) -> Result<Options> {
+        let criterion = property::from_argument(&self.goal)?;
+        Ok(Options { criterion, backends: self.backend.clone(), cache: !self.no_cache, ..Options::default() })
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct SandboxArgs {
+    /// The stack of a test's main thread
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_stack)]
+    stack: u64,
+    /// The strongest isolation to try
+    #[arg(long, value_name = "LEVEL", default_value = "namespaces", hide_possible_values = true)]
+    isolation: Isolation,
+    /// Fail rather than run tests without every guarantee, or below =LEVEL (namespaces, landlock, seccomp, none)
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "landlock", hide_possible_values = true)]
+    require_isolation: Option<Isolation>,
+}
+
+fn parse_stack(text: &str) -> Result<u64, String> {
+    text::parse_size(text).and_then(|bytes| if bytes >= 256 << 10 { Ok(bytes) } else { Err("a program needs at least 256KiB".to_owned()) })
+}
+
+impl SandboxArgs {
+    pub fn apply(&self, options: Options) -> Options {
+        Options {
+            limits: Limits { stack_bytes: self.stack, ..options.limits },
+            isolation: self.isolation,
+            required_isolation: self.require_isolation.unwrap_or(Isolation::None),
+            ..options
+        }
+    }
+}
+
+/// Everything about building and replaying.
+#[derive(Args, Clone)]
+pub struct EngineArgs {
+    #[command(flatten)]
+    pub build: BuildArgs,
+    /// Which tests count [default: reached]
+    #[arg(long, value_name = "RULE")]
+    scoring: Option<Scoring>,
+    /// CPU seconds for one test [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = LIMITS)]
+    timeout: Option<Duration>,
+    /// Resident memory for one test, and for all that run at once [default: 2GB]
+    #[arg(long, value_name = "SIZE", value_parser = text::parse_size, help_heading = LIMITS)]
+    memlimit: Option<u64>,
+    /// Wall seconds for building and replaying one suite
+    #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = LIMITS)]
+    budget: Option<Duration>,
+    /// How much to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N", help_heading = LIMITS)]
+    jobs: Option<NonZero<usize>>,
+    #[command(flatten, next_help_heading = LIMITS)]
+    sandbox: SandboxArgs,
+}
+
+const LIMITS: &str = "Limits and sandbox";
+
+impl EngineArgs {
+    pub fn options(&self) -> Result<Options> {
+        self.over(&Options::default())
+    }
+
+    /// `defaults` has the scoring and the limits that hold where no flag is given.
+    pub fn over(&self, defaults: &Options) -> Result<Options> {
+        let limits = defaults.limits;
+        Ok(self.sandbox.apply(Options {
+            scoring: self.scoring.unwrap_or(defaults.scoring),
+            limits: Limits { time: self.timeout.or(limits.time), memory_bytes: self.memlimit.unwrap_or(limits.memory_bytes), ..limits },
+            budget: self.budget.or(defaults.budget),
+            jobs: self.jobs,
+            ..self.build.options()?
+        }))
+    }
+}

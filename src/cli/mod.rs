@@ -1,0 +1,138 @@
+//! The command line: arguments in, library calls, exit status out.
+
+mod arguments;
+mod doctor;
+mod goals;
+mod lint;
+mod reduce;
+mod replay;
+mod run;
+mod saved;
+mod terminal;
+pub mod testcov;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::stop::Stop;
+
+/// Every exit status of `suitecov`, apart from 128 + the signal that ended it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    /// The answer is no: the error was not hit, coverage is too low, or there are findings.
+    No = 1,
+    BadInput = 2,
+    ToolFailed = 3,
+}
+
+impl Exit {
+    fn unless(failed: bool) -> Exit {
+        if failed { Exit::No } else { Exit::Success }
+    }
+
+    fn of(error: &Error) -> Exit {
+        if matches!(error, Error::Input(_)) { Exit::BadInput } else { Exit::ToolFailed }
+    }
+}
+
+/// Validates Test-Comp test suites: replays each test against a C program in a sandbox, and
+/// reports the coverage or whether the error function is reached.
+#[derive(Parser)]
+#[command(name = "suitecov", version, args_override_self = true, max_term_width = 100, after_help = EXIT_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_HELP: &str = "Exit status: 0 measured, or error hit; 1 error not hit, or a check failed; 2 bad input or usage; 3 the tool failed.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure a suite's coverage, or whether it reaches the error
+    Run(run::Run),
+    /// Write the few tests of a suite that cover as much as all do
+    Reduce(reduce::Reduce),
+    /// List a program's goals
+    Goals(goals::Goals),
+    /// Find what in a suite would cost points, here or with TestCov
+    Lint(lint::Lint),
+    /// Run one test, and show its output, the inputs it reads and the goals it reaches
+    Replay(replay::Replay),
+    /// Show the goals gained and lost between two saved reports
+    Diff(saved::Diff),
+    /// Render a saved report in other formats, without running anything
+    Report(saved::Render),
+    /// Check the compilers, 32-bit support and the sandbox
+    Doctor(doctor::Doctor),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+}
+
+impl Command {
+    fn execute(&self, stop: &Stop) -> Result<Exit> {
+        match self {
+            Command::Run(command) => command.execute(stop),
+            Command::Reduce(command) => command.execute(stop),
+            Command::Goals(command) => command.execute(stop),
+            Command::Lint(command) => command.execute(stop),
+            Command::Replay(command) => command.execute(stop),
+            Command::Diff(command) => command.execute(),
+            Command::Report(command) => command.execute(),
+            Command::Doctor(command) => command.execute(stop),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Arguments::command(), "suitecov", &mut script);
+                terminal::print(|out| out.write_all(&script)).map(|()| Exit::Success)
+            }
+            Command::Man => terminal::print(manual).map(|()| Exit::Success),
+        }
+    }
+}
+
+/// One page, with a section for each command.
+fn manual(out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    let mut root = Arguments::command().disable_help_subcommand(true);
+    root.build();
+    clap_mangen::Man::new(root.clone()).render(out)?;
+    for command in root.get_subcommands().filter(|command| command.get_arguments().count() > 1) {
+        let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        page.render_synopsis_section(&mut text)?;
+        page.render_description_section(&mut text)?;
+        page.render_options_section(&mut text)?;
+        let sections = String::from_utf8_lossy(&text).replace(".SH ", ".SS ");
+        writeln!(out, ".SH \"SUITECOV {}\"\n{sections}", command.get_name().to_uppercase())?;
+    }
+    Ok(())
+}
+
+/// A panic in one thread must not leave the others waiting for it. The kernel ends the sandboxes.
+fn end_on_panic(status: i32) {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(status);
+    }));
+}
+
+pub fn main() -> ExitCode {
+    terminal::set_up();
+    let command = Arguments::parse_from(arguments::command_line()).command;
+    end_on_panic(Exit::ToolFailed as i32);
+    let stop = Stop::on_signals().unwrap_or_default();
+    let exit = command.execute(&stop).unwrap_or_else(|error| {
+        terminal::error(&error.to_string());
+        if std::env::args_os().any(|argument| argument == "--json") {
+            let _ = terminal::print_json(&crate::report::json::failure(&error));
+        }
+        Exit::of(&error)
+    });
+    ExitCode::from(stop.signal().map_or(exit as u8, |signal| 128 + signal))
+}

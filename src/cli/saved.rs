@@ -1,0 +1,72 @@
+//! `suitecov report` and `suitecov diff`: commands on saved reports, which run nothing.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::run::VerdictArgs;
+use super::{Exit, terminal};
+use crate::error::{Error, Result};
+use crate::report::{Format, Report, diff};
+
+#[derive(Args)]
+pub struct Render {
+    /// A report.json, or the folder that holds one
+    #[arg(value_name = "REPORT")]
+    path: PathBuf,
+    /// The formats, separated by commas. Without --output, one format goes to standard output
+    #[arg(long, alias = "format", value_name = "FORMATS", value_delimiter = ',')]
+    report: Vec<Format>,
+    /// Write the formats to this folder [default format: html]
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    verdict: VerdictArgs,
+}
+
+impl Render {
+    pub fn execute(&self) -> Result<Exit> {
+        let report = Report::load(&self.path)?;
+        match (&self.output, &self.report[..]) {
+            (None, []) => self.verdict.print(&report)?,
+            (None, [format]) => terminal::print(|out| format.render(&report, out))?,
+            (None, _) => return Err(Error::Input("several formats need --output, a folder to write them to".to_owned())),
+            (Some(folder), formats) => {
+                let formats = if formats.is_empty() { &[Format::Html] } else { formats };
+                formats.iter().try_for_each(|format| format.save(&report, folder))?;
+                self.verdict.print(&report)?;
+            }
+        }
+        Ok(Exit::unless(self.verdict.falls_short(&report)))
+    }
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The earlier report.json, or its folder
+    #[arg(value_name = "A")]
+    before: PathBuf,
+    /// The later one
+    #[arg(value_name = "B")]
+    after: PathBuf,
+    /// Exit with 1 if a goal was lost
+    #[arg(long)]
+    fail_on_loss: bool,
+    /// Print one JSON object instead of the list
+    #[arg(long)]
+    json: bool,
+}
+
+impl Diff {
+    pub fn execute(&self) -> Result<Exit> {
+        let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
+        let diff = diff::Diff::new(&before, &after);
+        diff.warnings.iter().for_each(|warning| terminal::warn(warning));
+        if self.json {
+            terminal::print_json(&diff)?;
+        } else {
+            terminal::print(|out| diff.write(&after.program.path, out))?;
+        }
+        Ok(Exit::unless(self.fail_on_loss && !diff.lost.is_empty()))
+    }
+}

@@ -1,0 +1,86 @@
+//! What commands say: results on standard output; warnings and progress on standard error.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::error::{Context, Result};
+use crate::text;
+
+pub fn set_up() {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        console::set_colors_enabled(false);
+        console::set_colors_enabled_stderr(false);
+    }
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.doing("write to standard output"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// Writes aligned columns under a header.
+pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>, out: &mut dyn Write) -> io::Result<()> {
+    let rows: Vec<[String; N]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect();
+        writeln!(out, "{}", cells.trim_end())
+    })
+}
+
+pub fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", style("warning:").yellow().bold().for_stderr(), text::indented(message));
+}
+
+pub fn error(message: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", style("error:").red().bold().for_stderr(), text::indented(message));
+}
+
+/// A progress bar that appears only on a terminal, and only once work has taken a while.
+pub struct Progress {
+    started: Instant,
+    bar: Option<ProgressBar>,
+    noun: &'static str,
+    wanted: bool,
+}
+
+impl Progress {
+    pub fn new(noun: &'static str) -> Progress {
+        Progress { started: Instant::now(), bar: None, noun, wanted: io::stderr().is_terminal() }
+    }
+
+    pub fn update(&mut self, done: usize, total: usize, note: impl FnOnce() -> String) {
+        if !self.wanted || self.started.elapsed() < Duration::from_millis(200) {
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let template = format!("{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}", self.noun);
+            let bar = ProgressBar::new(total as u64).with_style(ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.enable_steady_tick(Duration::from_millis(250));
+            bar
+        });
+        bar.set_position(done as u64);
+        bar.set_message(note());
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,173 @@
+//! TestCov's flags, up to version 3.11, and their translation.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+use instrument::Criterion;
+
+use crate::build::Backend;
+use crate::cli::arguments::{ModelArgs, SandboxArgs};
+use crate::coverage::Scoring;
+use crate::replay::Limits;
+use crate::text;
+use crate::validate::Options;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Reduction {
+    None,
+    ByOrder,
+    Diff,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ResultsFormat {
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Compiler {
+    Gcc,
+    Clang,
+    All,
+}
+
+/// Replays a Test-Comp test suite and measures its coverage. A drop-in replacement for TestCov.
+#[derive(Parser)]
+#[command(name = "testcov", infer_long_args = true, args_override_self = true)]
+pub struct Arguments {
+    /// The C program, or a task definition (.yml)
+    #[arg(required_unless_present = "version")]
+    pub file: Option<PathBuf>,
+    /// The suite: a zip file or a folder
+    #[arg(long, value_name = "PATH", required_unless_present = "version")]
+    pub test_suite: Option<PathBuf>,
+    /// A property file, or branches, error, conditions or statements
+    #[arg(long, value_name = "FILE", default_value = "branches")]
+    pub goal: PathBuf,
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// CPU seconds for one test; 0 means no limit
+    #[arg(long, value_name = "N", default_value = "3", value_parser = parse_time_limit)]
+    timelimit_per_run: Duration,
+    /// Resident memory for the tests
+    #[arg(long, value_name = "SIZE", default_value = "2GB", value_parser = text::parse_size)]
+    memlimit: u64,
+    /// The folder for all files that are written
+    #[arg(long, value_name = "DIR", default_value = "output")]
+    pub output: PathBuf,
+    /// Log the accumulated coverage, which is what the competition scores, and other details
+    #[arg(long)]
+    pub verbose: bool,
+    /// Go on after the error is reached or coverage is full
+    #[arg(long)]
+    no_stop_on_success: bool,
+    /// Report only the running total, and do not reduce
+    #[arg(long)]
+    pub no_individual_test_coverage: bool,
+    /// How to choose the tests of the reduced suite
+    #[arg(long, default_value = "BY_ORDER", ignore_case = true)]
+    pub reduction: Reduction,
+    /// The reduced suite, within the output folder: a zip if the name ends in .zip, else a folder
+    #[arg(long, value_name = "NAME", default_value = "reduced-suite.zip")]
+    pub reduction_output: PathBuf,
+    /// The format of the table of results
+    #[arg(long, default_value = "json")]
+    pub results_format: ResultsFormat,
+    /// Do not write coverage.svg
+    #[arg(long)]
+    pub no_plots: bool,
+    /// Do not write info_files/
+    #[arg(long)]
+    pub disable_info_files: bool,
+    /// Run clang-format on the program first
+    #[arg(long)]
+    pub format: bool,
+    /// The compiler; `all` gives the best of gcc and clang, each with and without formatting
+    #[arg(long, default_value = "gcc")]
+    compiler: Compiler,
+    /// The same as --reduction NONE --no-plots --no-runexec
+    #[arg(long)]
+    pub fast: bool,
+    /// Print the version number
+    #[arg(short, long)]
+    pub version: bool,
+
+    /// Leaves CPU time and memory out of the results; the limits stay
+    #[arg(long, help_heading = ACCEPTED)]
+    pub no_runexec: bool,
+    /// The same as --no-runexec; the sandbox stays on
+    #[arg(long, help_heading = ACCEPTED)]
+    pub no_isolation: bool,
+    /// Turns off plots, reduction and per-test coverage; the goals stay those of --goal
+    #[arg(long, help_heading = ACCEPTED)]
+    pub use_gcov: bool,
+    /// No effect: coverage comes from probes
+    #[arg(long, value_name = "TOOL", help_heading = ACCEPTED)]
+    cov_tool: Option<String>,
+    /// No effect: no cgroup is needed
+    #[arg(long, help_heading = ACCEPTED)]
+    prep_cgroup: bool,
+    /// No effect: see --jobs
+    #[arg(long, value_name = "N", help_heading = ACCEPTED)]
+    cpu_cores: Option<String>,
+
+    /// Which tests count
+    #[arg(long, default_value = "testcov", help_heading = ADDED)]
+    scoring: Scoring,
+    /// Wall seconds for the whole run
+    #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = ADDED)]
+    budget: Option<Duration>,
+    /// Tests to run at once [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = ADDED)]
+    jobs: Option<NonZero<usize>>,
+    /// No effect: testcov keeps no build cache
+    #[arg(long, hide = true)]
+    no_cache: bool,
+    #[command(flatten, next_help_heading = ADDED)]
+    sandbox: SandboxArgs,
+}
+
+const ACCEPTED: &str = "Flags for TestCov's own machinery";
+const ADDED: &str = "Additions";
+
+fn parse_time_limit(text: &str) -> Result<Duration, String> {
+    if text.parse() == Ok(0.0) { Ok(Duration::ZERO) } else { text::parse_seconds(text) }
+}
+
+impl Arguments {
+    /// Spells out what the flags that stand for others imply.
+    pub fn expanded(mut self) -> Arguments {
+        self.no_runexec |= self.no_isolation || self.fast || self.use_gcov;
+        self.no_plots |= self.fast || self.use_gcov;
+        self.no_individual_test_coverage |= self.use_gcov;
+        if self.fast || self.use_gcov {
+            self.reduction = Reduction::None;
+        }
+        self
+    }
+
+    pub fn options(&self, criterion: Criterion) -> Options {
+        let one = |backend: Backend| vec![if self.format { backend.formatted() } else { backend }];
+        let time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
+        self.sandbox.apply(Options {
+            criterion,
+            backends: match self.compiler {
+                Compiler::Gcc => one(Backend::Gcc),
+                Compiler::Clang => one(Backend::Clang),
+                Compiler::All => Vec::new(),
+            },
+            scoring: self.scoring,
+            limits: Limits { time, memory_bytes: self.memlimit, ..Limits::default() },
+            jobs: self.jobs,
+            stop_early: !self.no_stop_on_success,
+            budget: self.budget,
+            // Everything that testcov writes is under --output.
+            cache: false,
+            ..Options::default()
+        })
+    }
+}

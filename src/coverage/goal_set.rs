@@ -1,0 +1,75 @@
+//! Sets of goals, by their index in a matrix.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Far above any program's number of goals. It keeps a damaged report from asking for all memory.
+const MAX_INDEX: usize = 1 << 24;
+
+/// Cheap to clone, so that tests which cover the same goals share one set. Stored as a list.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct GoalSet(Arc<FixedBitSet>);
+
+impl GoalSet {
+    /// Whether the goal with this index is in the set.
+    pub fn contains(&self, goal: usize) -> bool {
+        self.0.contains(goal)
+    }
+
+    /// The indices, in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.ones()
+    }
+
+    /// The number of goals.
+    pub fn len(&self) -> usize {
+        self.0.count_ones(..)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_clear()
+    }
+
+    /// The number of its goals that `covered` lacks.
+    pub(crate) fn gain_over(&self, covered: &GoalSet) -> usize {
+        self.0.difference_count(&covered.0)
+    }
+
+    /// Adds the goals of another set, and returns how many were new.
+    pub(crate) fn add(&mut self, other: &GoalSet) -> usize {
+        let gain = other.gain_over(self);
+        if gain > 0 {
+            Arc::make_mut(&mut self.0).union_with(&other.0);
+        }
+        gain
+    }
+}
+
+impl FromIterator<usize> for GoalSet {
+    fn from_iter<T: IntoIterator<Item = usize>>(goals: T) -> GoalSet {
+        let goals: Vec<usize> = goals.into_iter().collect();
+        // Always the least length, so that equal sets compare equal.
+        let mut bits = FixedBitSet::with_capacity(goals.iter().max().map_or(0, |last| last + 1));
+        bits.extend(goals);
+        GoalSet(Arc::new(bits))
+    }
+}
+
+impl Serialize for GoalSet {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.iter())
+    }
+}
+
+impl<'a> Deserialize<'a> for GoalSet {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<GoalSet, D::Error> {
+        let goals = Vec::<usize>::deserialize(from)?;
+        match goals.iter().find(|&&goal| goal > MAX_INDEX) {
+            Some(goal) => Err(serde::de::Error::custom(format!("there is no goal {goal}"))),
+            None => Ok(goals.into_iter().collect()),
+        }
+    }
+}

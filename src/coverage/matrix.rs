@@ -1,0 +1,144 @@
+//! The matrix: for one backend, which goals each test reached, how it ended and what it cost.
+
+use std::sync::Arc;
+
+use instrument::Goal;
+use serde::{Deserialize, Serialize};
+
+use super::{GoalSet, Score, Scoring};
+use crate::replay::Ending;
+
+/// A column of the matrix.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MatrixGoal {
+    /// What and where it is.
+    #[serde(flatten)]
+    pub goal: Goal,
+    /// The index of the nearest goal that every path to this one passes.
+    pub parent: Option<u32>,
+    /// Some test came to the decision that leads to it.
+    pub approached: bool,
+}
+
+/// How one test ran.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TestResult {
+    /// Its place among the suite's readable tests, from 0.
+    pub index: usize,
+    /// Its path within the suite.
+    pub name: Arc<str>,
+    /// How it ended.
+    pub ending: Ending,
+    /// The status, if the program chose one.
+    pub exit_status: Option<i32>,
+    /// The signal that ended it.
+    pub signal: Option<i32>,
+    /// The undefined function that it called, or the input function that got no value.
+    pub function: Option<Arc<str>>,
+    /// It entered the error function.
+    pub error_hit: bool,
+    /// The inputs that the program read.
+    pub inputs_used: u32,
+    /// The inputs in the file.
+    pub inputs_given: u32,
+    /// TestCov 3.7 would have dropped the file, or rejected a value that was read.
+    pub lenient: bool,
+    /// The CPU time of all its processes.
+    pub cpu_seconds: f64,
+    /// Its wall time, without any time that it spent suspended.
+    pub wall_seconds: f64,
+    /// Its peak resident memory.
+    pub memory_bytes: u64,
+}
+
+impl TestResult {
+    /// The ending, with the signal or function that belongs to it.
+    pub(crate) fn ending_in_words(&self) -> String {
+        let detail = match self.ending {
+            Ending::Signal => self.signal.map(|signal| signal_hook::low_level::signal_name(signal).map_or(signal.to_string(), str::to_owned)),
+            Ending::UndefinedFunction => self.function.as_deref().map(str::to_owned),
+            Ending::UnreadableValue => Some(format!("input {}", self.inputs_used)),
+            _ => None,
+        };
+        self.ending.words() + &detail.map_or(String::new(), |detail| format!(" ({detail})"))
+    }
+}
+
+/// A row of the matrix.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// How the test ran.
+    #[serde(flatten)]
+    pub test: TestResult,
+    /// The goals that it reached, whether or not they count.
+    pub goals: GoalSet,
+}
+
+/// Everything that one backend measured.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Matrix {
+    /// The goals that the compiler kept.
+    pub goals: Vec<MatrixGoal>,
+    /// The tests that ran, in suite order.
+    pub rows: Vec<Row>,
+}
+
+impl Matrix {
+    /// The rows whose goals count.
+    pub fn counting(&self, scoring: Scoring) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(move |row| scoring.counts(row.test.ending))
+    }
+
+    /// The goals that count as covered.
+    pub fn covered(&self, scoring: Scoring) -> GoalSet {
+        let mut covered = GoalSet::default();
+        for row in self.counting(scoring) {
+            covered.add(&row.goals);
+        }
+        covered
+    }
+
+    /// The score under a rule.
+    pub fn score(&self, scoring: Scoring) -> Score {
+        Score::new(self.covered(scoring).len(), self.goals.len(), self.counting(scoring).next().is_some())
+    }
+
+    /// The score of one test alone.
+    pub(crate) fn score_of(&self, row: &Row, scoring: Scoring) -> Score {
+        let counts = scoring.counts(row.test.ending);
+        Score::new(if counts { row.goals.len() } else { 0 }, self.goals.len(), counts)
+    }
+
+    /// For each row, the goals that it adds to those before it, and the score so far.
+    pub(crate) fn accumulated(&self, scoring: Scoring) -> impl Iterator<Item = (&Row, usize, Score)> {
+        let (mut covered, mut count, mut any) = (GoalSet::default(), 0, false);
+        self.rows.iter().map(move |row| {
+            let counts = scoring.counts(row.test.ending);
+            let gained = if counts { covered.add(&row.goals) } else { 0 };
+            (count, any) = (count + gained, any || counts);
+            (row, gained, Score::new(count, self.goals.len(), any))
+        })
+    }
+
+    /// For each goal, the number of tests that cover it.
+    pub(crate) fn hits(&self, scoring: Scoring) -> Vec<usize> {
+        let mut hits = vec![0; self.goals.len()];
+        self.counting(scoring).flat_map(|row| row.goals.iter()).for_each(|goal| hits[goal] += 1);
+        hits
+    }
+
+    /// The first test that entered the error function.
+    pub fn error_test(&self) -> Option<&TestResult> {
+        self.rows.iter().map(|row| &row.test).find(|test| test.error_hit)
+    }
+
+    /// Whether every index points at a goal, which a stored matrix must be checked for.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let parents = self.goals.iter().filter_map(|goal| goal.parent).map(|parent| parent as usize);
+        parents.chain(self.rows.iter().filter_map(|row| row.goals.iter().last())).all(|goal| goal < self.goals.len())
+    }
+}

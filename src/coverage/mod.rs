@@ -1,0 +1,11 @@
+//! The coverage matrix, and what is computed from it alone: scores, reductions and the frontier.
+
+pub mod frontier;
+mod goal_set;
+mod matrix;
+pub mod reduce;
+mod scoring;
+
+pub use goal_set::GoalSet;
+pub use matrix::{Matrix, MatrixGoal, Row, TestResult};
+pub use scoring::{Score, Scoring};

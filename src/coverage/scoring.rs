@@ -1,0 +1,95 @@
+//! Which tests count, and how a score is stated.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::replay::Ending;
+
+/// The rule that says which tests count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Scoring {
+    /// Every goal that any test reached
+    #[default]
+    Reached,
+    /// Only tests that end in a way in which TestCov keeps their coverage
+    Testcov,
+}
+
+impl Scoring {
+    /// Whether the goals of a test with this ending count.
+    pub fn counts(self, ending: Ending) -> bool {
+        use Ending::*;
+        self == Scoring::Reached || matches!(ending, Returned | Exited | InputsExhausted | UnreadableValue | Aborted | ErrorReached)
+    }
+}
+
+impl fmt::Display for Scoring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Goals covered, of how many.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+pub struct Score {
+    /// The goals that count as covered.
+    pub covered: usize,
+    /// The goals that the compiler kept.
+    pub total: usize,
+    /// Not rounded. A program without goals is fully covered by any test that counts.
+    pub percent: f64,
+}
+
+impl Score {
+    pub(crate) fn new(covered: usize, total: usize, some_test_counts: bool) -> Score {
+        let percent = match total {
+            0 => f64::from(u8::from(some_test_counts)) * 100.0,
+            _ => covered as f64 / total as f64 * 100.0,
+        };
+        Score { covered, total, percent }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.covered == self.total && self.percent > 0.0
+    }
+
+    pub(crate) fn compare(&self, other: &Score) -> Ordering {
+        self.percent.total_cmp(&other.percent)
+    }
+
+    /// The percentage as TestCov prints it: two decimals, or one if the second is zero.
+    pub(crate) fn rounded(&self) -> String {
+        let text = format!("{:.2}", self.percent);
+        text.strip_suffix('0').map_or(text.clone(), str::to_owned)
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}% ({} of {})", self.rounded(), self.covered, crate::text::count(self.total, "goal"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentages_round_as_in_testcov() {
+        for (covered, total, expected) in
+            [(1, 2, "50.0"), (1, 8, "12.5"), (2, 3, "66.67"), (1, 32, "3.12"), (3, 32, "9.38"), (0, 7, "0.0"), (7, 7, "100.0")]
+        {
+            assert_eq!(Score::new(covered, total, true).rounded(), expected);
+        }
+    }
+
+    #[test]
+    fn rounding_does_not_make_coverage_full() {
+        assert!(!Score::new(29_999, 30_000, true).is_full());
+        assert!(Score::new(0, 0, true).is_full());
+        assert!(!Score::new(0, 0, false).is_full());
+    }
+}

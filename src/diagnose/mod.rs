@@ -1,0 +1,9 @@
+//! Explains results: traces, reproducers, lint, and why runs or backends differ.
+//!
+//! Nothing here changes a score.
+
+pub mod disagreement;
+pub mod lint;
+pub mod reproducer;
+pub mod trace;
+pub mod trust;

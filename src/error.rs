@@ -1,0 +1,46 @@
+//! The tool's own failures. How a test ended is data, and is never one of these.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// Why a job could not be done.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Something that the user supplied is wrong. The text names the file and the cause.
+    #[error("{0}")]
+    Input(String),
+    /// The machine lacks something, or suitecov itself failed.
+    #[error("{0}")]
+    Tool(String),
+    /// A signal came or the time budget ran out.
+    #[error("stopped before the work was done")]
+    Stopped,
+}
+
+/// The result of anything that can fail in suitecov.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn input(path: &Path, cause: impl Display) -> Error {
+        Error::Input(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// Says what a foreign error was about.
+pub(crate) trait Context<T> {
+    /// The user's file or folder is at fault.
+    fn about(self, path: &Path) -> Result<T>;
+    /// The tool failed to do `what`.
+    fn doing(self, what: &str) -> Result<T>;
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn about(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::input(path, cause))
+    }
+
+    fn doing(self, what: &str) -> Result<T> {
+        self.map_err(|cause| Error::Tool(format!("cannot {what}: {cause}")))
+    }
+}

@@ -1,0 +1,87 @@
+//! Reading the user's files and writing results so that nothing is lost or half written.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use sha2::Digest;
+
+use crate::error::{Context, Error, Result};
+
+/// Reads a whole file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).about(path)?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::input(path, format!("larger than the limit of {} MiB", limit >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// Reads a small text file as editors save it: UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path, 64 << 20)?).0.into_owned())
+}
+
+/// The folder that holds `path`.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Replaces a file in one step, so that a kill or a parallel run never leaves a mixture.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+    let write = || {
+        let finish = |file: &File| {
+            let mut writer = BufWriter::with_capacity(1 << 16, file);
+            fill(&mut writer).and_then(|()| writer.flush())
+        };
+        // A device or pipe, such as /dev/stdout, must be written to and not replaced.
+        if fs::metadata(path).is_ok_and(|found| !found.is_file()) || path.starts_with("/dev") && path.is_symlink() {
+            return finish(&File::create(path)?);
+        }
+        fs::create_dir_all(folder_of(path))?;
+        let draft = tempfile::Builder::new()
+            .prefix(".suitecov-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(path))?;
+        finish(draft.as_file())?;
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(|cause| Error::input(path, format!("cannot write: {cause}")))
+}
+
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_with(path, |out| out.write_all(bytes.as_ref()))
+}
+
+/// Whether two paths lead to the same existing file.
+pub fn same_file(left: &Path, right: &Path) -> bool {
+    matches!((fs::canonicalize(left), fs::canonicalize(right)), (Ok(left), Ok(right)) if left == right)
+}
+
+/// Feeds a file to a hash without holding it in memory.
+pub fn digest_file(path: &Path, digest: &mut impl Digest) -> Result<()> {
+    let mut file = File::open(path).about(path)?;
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut buffer).about(path)? {
+            0 => return Ok(()),
+            length => digest.update(&buffer[..length]),
+        }
+    }
+}
+
+/// A temporary folder that only this user can enter.
+pub fn temporary_folder() -> Result<tempfile::TempDir> {
+    let place = std::env::temp_dir();
+    tempfile::Builder::new()
+        .prefix("suitecov-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(&place)
+        .doing(&format!("make a temporary folder in {} (set TMPDIR to another place)", place.display()))
+}

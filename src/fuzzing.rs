@@ -1,0 +1,38 @@
+//! What the fuzz targets call. Each must neither panic nor hang, whatever the bytes.
+
+use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
+use crate::stop::Stop;
+use crate::suite::value::{self, INPUT_FUNCTIONS};
+use crate::suite::{Suite, testcase};
+use crate::task::DataModel;
+
+/// Reads the bytes as a test file, as metadata and as a zip.
+pub fn suite(bytes: &[u8]) {
+    let _ = testcase::parse(bytes, true);
+    let _ = crate::suite::metadata::Metadata::parse(bytes);
+    if bytes.starts_with(b"PK") {
+        use std::os::fd::AsRawFd;
+        let file = crate::sandbox::executable_in_memory(bytes).expect("memory");
+        if let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) {
+            let _ = suite.scan(&Stop::default()).and_then(|tests| crate::diagnose::lint::lint(&tests, None));
+        }
+    }
+}
+
+/// Reads the text as every type, and agrees with Rust's parsers on what they accept.
+pub fn value(text: &str) {
+    for function in INPUT_FUNCTIONS {
+        for model in [DataModel::Ilp32, DataModel::Lp64] {
+            let _ = function.value(text, model);
+        }
+    }
+    let bits = |class| value::read(text, class, DataModel::Ilp32).map(|reading| reading.bits);
+    if let Ok(number) = text.parse::<i64>() {
+        assert_eq!(bits(CLASS_LONGLONG), Some(number as u128));
+    }
+    if let (Ok(single), Ok(double)) = (text.parse::<f32>(), text.parse::<f64>())
+        && !double.is_nan()
+    {
+        assert_eq!((bits(CLASS_FLOAT), bits(CLASS_DOUBLE)), (Some(single.to_bits().into()), Some(double.to_bits().into())));
+    }
+}

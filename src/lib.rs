@@ -1,0 +1,57 @@
+//! Validates Test-Comp test suites: replays each test against a C program in a sandbox, and reports
+//! the coverage or whether the error function was reached.
+//!
+//! ```
+//! use suitecov::{Options, Suite, Task, Verdict, validate};
+//!
+//! let task = Task::load("sv-samples/loops/collatz.yml", None)?;
+//! let suite = Suite::open("sv-samples/suites/coverage-branches/collatz.yml/test-suite")?;
+//! let report = validate(&task, &suite, &Options::default())?;
+//! assert_eq!(report.verdict, Verdict::Done);
+//! println!("{}", report.coverage.score);
+//! # Ok::<(), suitecov::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod build;
+#[doc(hidden)]
+pub mod cli;
+mod coverage;
+mod diagnose;
+mod error;
+mod files;
+mod protocol;
+mod reduction;
+mod replay;
+mod report;
+mod sandbox;
+mod stop;
+mod suite;
+mod task;
+mod text;
+mod validate;
+
+pub use build::Backend;
+pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, Scoring, TestResult};
+pub use error::{Error, Result};
+pub use instrument::{Criterion, Goal, GoalKind, Position};
+pub use replay::{Ending, Limits};
+pub use report::{BackendResult, Coverage, Report, Status, Stopped, Verdict};
+pub use sandbox::Isolation;
+pub use suite::Suite;
+pub use task::{DataModel, Task};
+pub use validate::{Options, validate};
+
+/// Entry points for the fuzz targets, which are a crate of their own.
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
+/// Waits for a thread, and passes its panic on.
+fn join<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// A panic ends the process anyway, so a poisoned lock needs no handling of its own.
+fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,93 @@
+//! What one run of one test showed.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::suite::value::InputFunction;
+
+/// How a test ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// `main` returned.
+    Returned,
+    /// It called `exit`.
+    Exited,
+    /// It called `_exit` or the like, so no exit handler ran.
+    #[serde(rename = "_exit")]
+    ImmediateExit,
+    /// It asked for more inputs than the test has.
+    InputsExhausted,
+    /// An input could not be read as the type that was asked for.
+    UnreadableValue,
+    /// Its own `abort`, failed assertion or false assumption.
+    Aborted,
+    /// It entered the function of a call goal.
+    ErrorReached,
+    /// Any other signal, the C library's own `abort` included.
+    Signal,
+    /// It ran past the time limit.
+    Timeout,
+    /// It grew past the memory limit, or overfilled its scratch folder.
+    OutOfMemory,
+    /// It called a function that nothing defines.
+    UndefinedFunction,
+    /// The run stopped before the test had ended.
+    Unfinished,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Ending {
+    /// Whether the test was stopped from outside, at a point that depends on speed.
+    pub(crate) fn is_cut_off(self) -> bool {
+        matches!(self, Ending::Timeout | Ending::OutOfMemory | Ending::Unfinished)
+    }
+
+    /// The name for use in a sentence.
+    pub(crate) fn words(self) -> String {
+        if self == Ending::ImmediateExit { self.to_string() } else { self.to_string().replace('_', " ") }
+    }
+}
+
+/// One step of a trace.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    /// A probe was hit for the first time.
+    Slot(usize),
+    /// The next input was asked for, at a site of a traced build if that is known.
+    Input { site: Option<usize>, function: &'static InputFunction },
+}
+
+#[derive(Debug, Clone)]
+pub struct Observation {
+    pub ending: Ending,
+    /// Only where the program itself chose it.
+    pub exit_status: Option<i32>,
+    pub signal: Option<i32>,
+    /// The undefined function, or the input function that could not be answered.
+    pub function: Option<String>,
+    pub inputs_used: u32,
+    /// It read a value that TestCov 3.7 rejects.
+    pub lenient: bool,
+    pub cpu: Duration,
+    pub wall: Duration,
+    pub memory_bytes: u64,
+    /// One byte for each slot; a probe stores 1.
+    pub map: Vec<u8>,
+    pub trace: Vec<Event>,
+    pub output: Vec<u8>,
+}
+
+impl Observation {
+    pub fn hit(&self, slot: usize) -> bool {
+        self.map.get(slot) == Some(&1)
+    }
+}

@@ -1,0 +1,96 @@
+//! Memory that the validator shares with a sandbox.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+
+fn memory_file(name: &str) -> io::Result<File> {
+    Ok(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
+}
+
+/// An executable that has no path, so that neither a `noexec` folder nor the cache's eviction nor
+/// a test can get at it.
+pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
+    let mut file = memory_file("program")?;
+    file.write_all(image)?;
+    fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW)?;
+    Ok(file)
+}
+
+/// A mapped file in memory. The other side may write at any time, so it is only ever copied from
+/// and to, or accessed atomically.
+pub struct Shared {
+    file: File,
+    map: MmapRaw,
+    /// The size of the file. The mapping may be longer.
+    length: usize,
+}
+
+impl Shared {
+    pub fn new(name: &str, length: usize) -> io::Result<Shared> {
+        Shared::with_room(name, length, length, SealFlags::GROW)
+    }
+
+    /// Can grow to `room` bytes, and is read-only for the sandbox.
+    pub fn read_only(name: &str, room: usize) -> io::Result<Shared> {
+        Shared::with_room(name, 0, room, SealFlags::FUTURE_WRITE)
+    }
+
+    fn with_room(name: &str, length: usize, room: usize, seal: SealFlags) -> io::Result<Shared> {
+        let file = memory_file(name)?;
+        file.set_len(length as u64)?;
+        let map = MmapOptions::new().len(room).map_raw(&file)?;
+        // Were the file cut short, reading the mapping would crash the validator.
+        fcntl_add_seals(&file, SealFlags::SHRINK)?;
+        // Kernels before 5.1 lack one of the seals. It guards only against deliberate remapping.
+        let _ = fcntl_add_seals(&file, seal);
+        Ok(Shared { file, map, length })
+    }
+
+    pub fn word(&self, index: usize) -> &AtomicU32 {
+        assert!(index < self.length / 4);
+        // SAFETY: the word is aligned, within the file, and mapped for as long as `self` lives.
+        unsafe { AtomicU32::from_ptr(self.map.as_mut_ptr().cast::<u32>().add(index)) }
+    }
+
+    pub fn get(&self, index: usize) -> u32 {
+        self.word(index).load(Ordering::Acquire)
+    }
+
+    pub fn set(&self, index: usize, value: usize) {
+        self.word(index).store(value as u32, Ordering::Release);
+    }
+
+    pub fn read(&self, offset: usize, into: &mut [u8]) {
+        assert!(offset + into.len() <= self.length);
+        // SAFETY: the range is mapped and apart from `into`; any bytes are valid.
+        unsafe { self.map.as_ptr().add(offset).copy_to_nonoverlapping(into.as_mut_ptr(), into.len()) }
+    }
+
+    /// Writes bytes, and grows the file to hold them.
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
+        let end = offset + bytes.len();
+        if end > self.map.len() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        if end > self.length {
+            let length = end.next_multiple_of(1 << 14).min(self.map.len());
+            self.file.set_len(length as u64)?;
+            self.length = length;
+        }
+        // SAFETY: the range is mapped, within the file and apart from `bytes`.
+        unsafe { self.map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+        Ok(())
+    }
+}
+
+impl AsFd for Shared {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}

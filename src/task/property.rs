@@ -1,0 +1,84 @@
+//! Property files, which state the coverage criterion in FQL.
+
+use std::path::Path;
+
+use instrument::Criterion;
+
+use crate::error::{Error, Result};
+use crate::{files, text};
+
+/// Reads a goal as the command line gives it: a criterion's name or a property file.
+pub fn from_argument(argument: &Path) -> Result<Criterion> {
+    Ok(match argument.to_str() {
+        Some("branches") => Criterion::Branches,
+        Some("conditions") => Criterion::Conditions,
+        Some("statements") => Criterion::Statements,
+        Some("error") => Criterion::Call("reach_error".to_owned()),
+        _ if argument.exists() => load(argument)?,
+        _ => {
+            let cause = "no such file; the goal is branches, error, conditions, statements or a property file";
+            return Err(Error::input(argument, cause));
+        }
+    })
+}
+
+pub fn load(path: &Path) -> Result<Criterion> {
+    let text = files::read_text(path)?;
+    parse(&text).ok_or_else(|| {
+        let cause = format!(
+            "not a coverage property: `{}`; expected one like `{}`",
+            text::quoted(text.trim()),
+            specification(&Criterion::Branches)
+        );
+        Error::input(path, cause)
+    })
+}
+
+/// Reads `COVER( init(main()), FQL(COVER EDGES(X)) )`, spaced in any way, after any comments.
+pub fn parse(text: &str) -> Option<Criterion> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("//"));
+    let packed: String = lines.flat_map(str::split_whitespace).collect();
+    let edges = packed.strip_prefix("COVER(init(main()),FQL(COVEREDGES(@")?;
+    if let Some(call) = edges.strip_prefix("CALL(") {
+        let (name, _) = call.split_once("))))")?;
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
+            && name.starts_with(|c: char| !c.is_ascii_digit());
+        return is_name.then(|| Criterion::Call(name.to_owned()));
+    }
+    match edges.split_once(")))")?.0 {
+        "DECISIONEDGE" => Some(Criterion::Branches),
+        "CONDITIONEDGE" => Some(Criterion::Conditions),
+        "BASICBLOCKENTRY" => Some(Criterion::Statements),
+        _ => None,
+    }
+}
+
+/// The text of the property file for a criterion.
+pub fn specification(criterion: &Criterion) -> String {
+    let edges = match criterion {
+        Criterion::Branches => "DECISIONEDGE".to_owned(),
+        Criterion::Conditions => "CONDITIONEDGE".to_owned(),
+        Criterion::Statements => "BASICBLOCKENTRY".to_owned(),
+        Criterion::Call(name) => format!("CALL({name})"),
+    };
+    format!("COVER( init(main()), FQL(COVER EDGES(@{edges})) )")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_criterion_reads_back() {
+        for criterion in [Criterion::Branches, Criterion::Conditions, Criterion::Statements, Criterion::Call("f_1".into())] {
+            assert_eq!(parse(&format!("# licence\r\n{}\r\n\r\n", specification(&criterion))), Some(criterion));
+        }
+    }
+
+    #[test]
+    fn other_properties_are_refused() {
+        assert_eq!(parse("CHECK( init(main()), LTL(G ! call(reach_error())) )"), None);
+        assert_eq!(parse("COVER( init(main()), FQL(COVER EDGES(@CALL(a,b))) )"), None);
+        assert_eq!(parse("COVER( init(main()), FQL(COVER EDGES(@CALL())) )"), None);
+    }
+}

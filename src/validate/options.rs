@@ -1,0 +1,74 @@
+//! The settings of a validation.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use instrument::Criterion;
+
+use crate::build::Backend;
+use crate::build::cache::Cache;
+use crate::coverage::Scoring;
+use crate::replay::{Isolator, Limits};
+use crate::sandbox::Isolation;
+
+/// How to validate. Start from [`Options::default`], which matches `suitecov run`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What counts as a goal.
+    pub criterion: Criterion,
+    /// The backends to use. If empty, all that are installed.
+    pub backends: Vec<Backend>,
+    /// Which tests count.
+    pub scoring: Scoring,
+    /// What one test may use.
+    pub limits: Limits,
+    /// The number of tests that run at once. If `None`, one for each core.
+    pub jobs: Option<NonZero<usize>>,
+    /// Stop once the error is hit or coverage is full.
+    pub stop_early: bool,
+    /// A bound on the wall time of the whole validation.
+    pub budget: Option<Duration>,
+    /// Keep executables in the user's cache folder.
+    pub cache: bool,
+    /// The strongest isolation to try.
+    pub isolation: Isolation,
+    /// Fail rather than run tests with less isolation than this.
+    pub required_isolation: Isolation,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            criterion: Criterion::Branches,
+            backends: Vec::new(),
+            scoring: Scoring::default(),
+            limits: Limits::default(),
+            jobs: None,
+            stop_early: true,
+            budget: None,
+            cache: true,
+            isolation: Isolation::Namespaces,
+            required_isolation: Isolation::None,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn workers(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    }
+
+    /// The backends to report on, each once and in the order that breaks ties.
+    pub(crate) fn wanted_backends(&self) -> Vec<Backend> {
+        Backend::ALL.into_iter().filter(|backend| self.backends.is_empty() || self.backends.contains(backend)).collect()
+    }
+
+    pub(crate) fn build_cache(&self) -> Option<Cache> {
+        self.cache.then(Cache::of_user).flatten()
+    }
+
+    pub(crate) fn isolator(&self) -> Isolator {
+        Isolator::new(self.isolation, self.required_isolation)
+    }
+}
