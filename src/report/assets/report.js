@@ -1,0 +1,180 @@
+// The page of one validation.
+/* global byId, element, List, Table, setUpTabs, showPlot */
+
+/**
+ * @typedef {{id: string, kind: string, function: string, file?: string, line: number, column: number}} Goal
+ * @typedef {{goal: number, behind: number, forfeited: boolean}} FrontierEntry
+ * @typedef {{name: string, ending: string, counts: boolean, used: number, given: number,
+ *   seconds: number, reached: number, gained: number, set: number}} Test
+ * @typedef {{goals: Goal[], hits: number[], frontier: FrontierEntry[], curve: string,
+ *   tests: Test[], sets: string[]}} View
+ * @typedef {{name: string, score: string, percent: number, twin: string | null}} Backend
+ * @typedef {{program: string, source: string | null, headline: string, facts: string,
+ *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[]}} Data
+ */
+
+(() => {
+  const LONGEST_LINE = 2000;
+  const MOST_GOALS_SHOWN = 40;
+  const MOST_TESTS_NAMED = 12;
+
+  /** @type {Data} */
+  const data = JSON.parse(byId("data").textContent ?? "");
+  const lines = (data.source ?? "").replace(/\r?\n$/, "").split(/\r\n|\r|\n/);
+  /** @type {View} */
+  let view = { goals: [], hits: [], frontier: [], curve: "", tests: [], sets: [] };
+  /** @type {Map<number, number[]>} The goals on each line of the program's own file. */
+  let goalsByLine = new Map();
+  /** @type {Test | null} While the tests are open, the source shows what the selected one reached. */
+  let onlyTest = null;
+
+  /**
+   * @param {Test} test
+   * @param {number} goal
+   */
+  const reaches = (test, goal) => (((view.sets[test.set].charCodeAt(Math.floor(goal / 6)) || 63) - 63) >> goal % 6 & 1) === 1;
+  /** @param {number} goal */
+  const isCovered = (goal) => (onlyTest ? reaches(onlyTest, goal) : view.hits[goal] > 0);
+  /** @param {Goal} goal */
+  const place = (goal) => `${goal.file ? `${goal.file}:` : ""}${goal.line}:${goal.column}`;
+
+  /** @param {number} index */
+  function sourceRow(index) {
+    const goals = goalsByLine.get(index + 1) ?? [];
+    const covered = goals.filter(isCovered).length;
+    const state = goals.length === 0 ? "" : covered === goals.length ? "covered" : covered > 0 ? "partial" : "missed";
+    const marks = goals.slice(0, MOST_GOALS_SHOWN).map((goal) => {
+      const hit = isCovered(goal);
+      return element("span", `goal ${hit ? "good" : "bad"}`, `${hit ? "✓" : "✗"} ${view.goals[goal].kind}`);
+    });
+    const text = lines[index].length > LONGEST_LINE ? `${lines[index].slice(0, LONGEST_LINE)}…` : lines[index];
+    return element("div", state, element("span", "line-number", String(index + 1)), element("span", "", text), ...marks);
+  }
+
+  /** @param {Test[]} tests */
+  function names(tests) {
+    const more = tests.length > MOST_TESTS_NAMED ? ` and ${tests.length - MOST_TESTS_NAMED} more` : "";
+    return tests.slice(0, MOST_TESTS_NAMED).map((test) => (test.counts ? test.name : `${test.name} (${test.ending})`)).join(", ") + more;
+  }
+
+  /** @param {number[]} goals */
+  function describe(goals) {
+    const paragraphs = goals.slice(0, MOST_GOALS_SHOWN).map((index) => {
+      const goal = view.goals[index];
+      const tests = view.tests.filter((test) => reaches(test, index));
+      const counting = tests.filter((test) => test.counts);
+      const status = element("b", counting.length > 0 ? "good" : "bad", counting.length > 0 ? "covered" : "missed");
+      const by = counting.length > 0 ? ` by ${names(counting)}` : tests.length > 0 ? `: reached only by ${names(tests)}` : "";
+      return element("p", "", `${place(goal)} ${goal.kind} in ${goal.function} is `, status, by);
+    });
+    const hint = element("p", "faint", "Select a line with goals to see the tests that cover them.");
+    byId("detail").replaceChildren(...(paragraphs.length > 0 ? paragraphs : [hint]));
+  }
+
+  const source = new List(byId("source"), sourceRow, (index) => describe(goalsByLine.get(index + 1) ?? []));
+
+  /** @param {number} index */
+  function showGoal(index) {
+    const goal = view.goals[index];
+    const own = !goal.file && goal.line <= lines.length;
+    if (own) source.select(goal.line - 1, true);
+    describe([index, ...((own && goalsByLine.get(goal.line)) || []).filter((other) => other !== index)]);
+  }
+
+  /** @param {Test | null} test */
+  function showTest(test) {
+    onlyTest = test;
+    byId("program").textContent = test ? `${data.program}, as reached by ${test.name}` : data.program;
+    source.draw();
+  }
+
+  /**
+   * @template T
+   * @param {(item: T) => number} index
+   * @returns {Column<T>[]}
+   */
+  const goalColumns = (index) => [
+    { title: "Line", width: "1.1fr", key: (item) => place(view.goals[index(item)]) },
+    { title: "Goal", width: "1.4fr", key: (item) => view.goals[index(item)].kind },
+    { title: "Function", width: "1.6fr", key: (item) => view.goals[index(item)].function },
+  ];
+
+  /** @type {Table<FrontierEntry>} */
+  const frontier = new Table(byId("panel-frontier"), "frontier", [
+    ...goalColumns((/** @type {FrontierEntry} */ entry) => entry.goal),
+    { title: "Behind", width: "1.2fr", numeric: true, key: (entry) => entry.behind },
+  ], (entry) => showGoal(entry.goal));
+
+  /** @type {Table<number>} */
+  const allGoals = new Table(byId("panel-goals"), "goals", [
+    ...goalColumns((/** @type {number} */ goal) => goal),
+    {
+      title: "Tests", width: "1.2fr", numeric: true, key: (goal) => view.hits[goal],
+      text: (goal) => (view.hits[goal] > 0 ? String(view.hits[goal]) : "missed"),
+      tone: (goal) => (view.hits[goal] > 0 ? "good" : "bad"),
+    },
+  ], showGoal);
+
+  /** @type {Table<Test>} */
+  const tests = new Table(byId("panel-tests"), "tests", [
+    { title: "Test", width: "2.2fr", key: (test) => test.name },
+    {
+      title: "Ending", width: "2.2fr", key: (test) => test.ending,
+      text: (test) => (test.counts ? test.ending : `${test.ending}, not counted`),
+      tone: (test) => (/^(returned|exited|aborted|inputs|error)/.test(test.ending) ? "" : "bad"),
+    },
+    { title: "Inputs used", width: "1.5fr", numeric: true, key: (test) => test.used, text: (test) => `${test.used} of ${test.given}` },
+    { title: "Time", width: "1.2fr", numeric: true, key: (test) => test.seconds, text: (test) => (test.seconds < 1 ? `${(test.seconds * 1000).toFixed(1)} ms` : `${test.seconds.toFixed(1)} s`) },
+    { title: "Goals", width: "1fr", numeric: true, key: (test) => test.reached },
+    { title: "Gained", width: "1.1fr", numeric: true, key: (test) => test.gained },
+  ], showTest);
+
+  /** @param {Backend} backend */
+  function showBackend(backend) {
+    view = data.views[backend.twin ?? backend.name];
+    goalsByLine = new Map();
+    view.goals.forEach((goal, index) => {
+      if (!goal.file) goalsByLine.get(goal.line)?.push(index) ?? goalsByLine.set(goal.line, [index]);
+    });
+    data.backends.forEach((other, index) => buttons[index].setAttribute("aria-pressed", String(other === backend)));
+    const missed = view.hits.filter((hits) => hits === 0).length;
+    byId("frontier-hint").textContent =
+      view.frontier.length > 0 ? "Missed goals whose decision was reached, ranked by the missed goals that lie behind them."
+      : missed > 0 ? "No test came to the decision of any missed goal. They are under All goals."
+      : "No goal was missed.";
+    showTest(null);
+    describe([]);
+    frontier.show(view.frontier);
+    allGoals.show(view.goals.map((_, index) => index));
+    tests.show(view.tests);
+    showPlot(byId("panel-curve"), view.curve);
+    byId("tab-frontier").textContent = `Frontier (${view.frontier.length})`;
+    byId("tab-goals").textContent = `All goals (${view.goals.length})`;
+    byId("tab-tests").textContent = `Tests (${view.tests.length})`;
+    if (view.frontier.length > 0) frontier.list.select(0);
+  }
+
+  const buttons = data.backends.map((backend) => {
+    const bar = element("span", "");
+    bar.style.width = `${backend.percent}%`;
+    const name = backend.twin ? `${backend.name} (as ${backend.twin})` : backend.name;
+    const button = element("button", "", element("b", "", name), element("span", "", backend.score), element("span", "meter", bar));
+    button.toggleAttribute("disabled", !((backend.twin ?? backend.name) in data.views));
+    button.addEventListener("click", () => showBackend(backend));
+    return button;
+  });
+
+  byId("headline").textContent = data.headline;
+  byId("facts").textContent = `${data.program} · ${data.facts}`;
+  byId("backends").append(...buttons);
+  byId("tab-notes").textContent = `Warnings (${data.notes.length})`;
+  for (const note of data.notes.length > 0 ? data.notes : ["None."]) byId("note-list").append(element("li", "", note));
+  source.reset(lines.length);
+  setUpTabs((name) => {
+    byId("code").hidden = name === "curve" || name === "notes";
+    byId("side").classList.toggle("side", name === "frontier" || name === "goals");
+    showTest(name === "tests" ? tests.items[tests.list.selected] ?? null : null);
+  });
+  const best = data.backends.find((backend) => backend.name === data.best);
+  if (best) showBackend(best);
+})();

@@ -1,0 +1,10 @@
+<?xml version="1.0" encoding="UTF-8" standalone="no"?>
+<!DOCTYPE testcase PUBLIC "+//IDN sosy-lab.org//DTD test-format testcase 1.1//EN" "https://sosy-lab.org/test-format/testcase-1.1.dtd">
+<testcase coversError="true">
+  <input>3</input>
+  <input>4711</input>
+  <input>9</input>
+  <input>3</input>
+  <input>4711</input>
+  <input>9</input>
+</testcase>
