@@ -16,7 +16,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         // CFLAGS are left out: they are meant for code that is linked into suitecov itself.
         let status = std::process::Command::new(cc::Build::new().try_get_compiler()?.path())
             .args(["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIE", "-ffreestanding"])
-            .args(["-fno-stack-protector", "-fno-strict-aliasing", "-fno-asynchronous-unwind-tables"])
+            .args([
+                "-fno-stack-protector",
+                "-fno-strict-aliasing",
+                "-fno-asynchronous-unwind-tables",
+            ])
             .arg(format!("-m{bits}"))
             .args(["-c", "harness/harness.c", "-o"])
             .arg(out.join(format!("harness{bits}.o")))
@@ -36,8 +40,13 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut functions = String::from("&[");
     for line in fs::read_to_string("harness/inputs.def")?.lines() {
-        if let [form, name, c_type, class, ""] = line.split(['(', ',', ')']).map(str::trim).collect::<Vec<_>>()[..] {
-            writeln!(functions, "InputFunction::new({name:?}, {c_type:?}, {form:?}, CLASS_{class}),")?;
+        if let [form, name, c_type, class, ""] =
+            line.split(['(', ',', ')']).map(str::trim).collect::<Vec<_>>()[..]
+        {
+            writeln!(
+                functions,
+                "InputFunction::new({name:?}, {c_type:?}, {form:?}, CLASS_{class}),"
+            )?;
         }
     }
     fs::write(out.join("inputs.rs"), functions + "]")?;

@@ -34,14 +34,19 @@ pub fn file_name(path: &Path) -> String {
 }
 
 /// Replaces a file in one step, so that a kill or a parallel run never leaves a mixture.
-pub fn write_with(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+pub fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
     let write = || {
         let finish = |file: &File| {
             let mut writer = BufWriter::with_capacity(1 << 16, file);
             fill(&mut writer).and_then(|()| writer.flush())
         };
         // A device or pipe, such as /dev/stdout, must be written to and not replaced.
-        if fs::metadata(path).is_ok_and(|found| !found.is_file()) || path.starts_with("/dev") && path.is_symlink() {
+        if fs::metadata(path).is_ok_and(|found| !found.is_file())
+            || path.starts_with("/dev") && path.is_symlink()
+        {
             return finish(&File::create(path)?);
         }
         fs::create_dir_all(folder_of(path))?;
@@ -83,5 +88,8 @@ pub fn temporary_folder() -> Result<tempfile::TempDir> {
         .prefix("suitecov-")
         .permissions(Permissions::from_mode(0o700))
         .tempdir_in(&place)
-        .doing(&format!("make a temporary folder in {} (set TMPDIR to another place)", place.display()))
+        .doing(&format!(
+            "make a temporary folder in {} (set TMPDIR to another place)",
+            place.display()
+        ))
 }

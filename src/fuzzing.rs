@@ -14,7 +14,9 @@ pub fn suite(bytes: &[u8]) {
         use std::os::fd::AsRawFd;
         let file = crate::sandbox::executable_in_memory(bytes).expect("memory");
         if let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) {
-            let _ = suite.scan(&Stop::default()).and_then(|tests| crate::diagnose::lint::lint(&tests, None));
+            let _ = suite
+                .scan(&Stop::default())
+                .and_then(|tests| crate::diagnose::lint::lint(&tests, None));
         }
     }
 }
@@ -33,6 +35,9 @@ pub fn value(text: &str) {
     if let (Ok(single), Ok(double)) = (text.parse::<f32>(), text.parse::<f64>())
         && !double.is_nan()
     {
-        assert_eq!((bits(CLASS_FLOAT), bits(CLASS_DOUBLE)), (Some(single.to_bits().into()), Some(double.to_bits().into())));
+        assert_eq!(
+            (bits(CLASS_FLOAT), bits(CLASS_DOUBLE)),
+            (Some(single.to_bits().into()), Some(double.to_bits().into()))
+        );
     }
 }

@@ -26,8 +26,12 @@ pub enum Strategy {
 fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
     if *criterion == Criterion::Branches {
         let text = String::from_utf8_lossy(&build.text);
-        let slots = text.split(MAP_SYMBOL).filter_map(|rest| rest.strip_prefix('[')?.split_once(']')?.0.parse::<usize>().ok());
-        return slots.filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot)?)? as usize])).collect();
+        let slots = text
+            .split(MAP_SYMBOL)
+            .filter_map(|rest| rest.strip_prefix('[')?.split_once(']')?.0.parse::<usize>().ok());
+        return slots
+            .filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot)?)? as usize]))
+            .collect();
     }
     let mut lines: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, goal) in build.goals.kept.iter().enumerate() {
@@ -37,13 +41,22 @@ fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
 }
 
 /// The indices of tests that keep the score of every backend, in suite order.
-pub fn choose(report: &Report, built: &Built, criterion: &Criterion, strategy: Strategy) -> Vec<usize> {
+pub fn choose(
+    report: &Report,
+    built: &Built,
+    criterion: &Criterion,
+    strategy: Strategy,
+) -> Vec<usize> {
     // The matrices are laid side by side, as the goals of one program.
     let mut tests = vec![GoalSet::default(); report.suite.tests];
     let (mut all_lines, mut offset) = (Vec::new(), 0);
     for (backend, matrix) in report.measured() {
         for row in matrix.counting(report.scoring) {
-            let shifted = if offset == 0 { row.goals.clone() } else { row.goals.iter().map(|goal| goal + offset).collect() };
+            let shifted = if offset == 0 {
+                row.goals.clone()
+            } else {
+                row.goals.iter().map(|goal| goal + offset).collect()
+            };
             let goals = &mut tests[row.test.index];
             if goals.is_empty() {
                 *goals = shifted;
@@ -52,7 +65,11 @@ pub fn choose(report: &Report, built: &Built, criterion: &Criterion, strategy: S
             }
         }
         if let Some(build) = built.get(backend).filter(|_| strategy == Strategy::Diff) {
-            all_lines.extend(lines(build, criterion).into_iter().map(|line| line.into_iter().map(|goal| goal + offset).collect()));
+            all_lines.extend(
+                lines(build, criterion)
+                    .into_iter()
+                    .map(|line| line.into_iter().map(|goal| goal + offset).collect()),
+            );
         }
         offset += matrix.goals.len();
     }
@@ -63,7 +80,13 @@ pub fn choose(report: &Report, built: &Built, criterion: &Criterion, strategy: S
     };
     chosen.retain(|&test| !tests[test].is_empty());
     // A program without goals is covered by any test, but not by none.
-    let first = |matrix: &Matrix| matrix.counting(report.scoring).next().filter(|_| matrix.goals.is_empty()).map(|row| row.test.index);
+    let first = |matrix: &Matrix| {
+        matrix
+            .counting(report.scoring)
+            .next()
+            .filter(|_| matrix.goals.is_empty())
+            .map(|row| row.test.index)
+    };
     if !criterion.is_call() {
         chosen.extend(report.matrix().and_then(first));
     }

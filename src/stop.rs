@@ -27,7 +27,10 @@ impl Stop {
     /// Also ends the work when `budget` has passed, counted from now.
     pub fn with_budget(&self, budget: Option<Duration>) -> Stop {
         let deadline = budget.and_then(|budget| Instant::now().checked_add(budget));
-        Stop { signal: self.signal.clone(), deadline: deadline.into_iter().chain(self.deadline).min() }
+        Stop {
+            signal: self.signal.clone(),
+            deadline: deadline.into_iter().chain(self.deadline).min(),
+        }
     }
 
     /// The signal that came, if any did.

@@ -40,7 +40,8 @@ pub fn quoted(text: &str) -> String {
 
 /// Text for an XML or HTML element or attribute. XML has no way to write most control characters.
 pub fn markup(text: &str) -> String {
-    quick_xml::escape::escape(one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")).into_owned()
+    quick_xml::escape::escape(one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+        .into_owned()
 }
 
 /// `1 test`, `2 tests`.
@@ -92,7 +93,8 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
 
 /// Reads a positive number of seconds.
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds: &f64| seconds <= 1e9);
+    let seconds =
+        text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds: &f64| seconds <= 1e9);
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .filter(|duration| !duration.is_zero())
@@ -126,7 +128,10 @@ mod tests {
 
     #[test]
     fn foreign_text_starts_no_line() {
-        assert_eq!(one_line("a\nResult: TRUE\r\x1b\u{85}\u{2028}"), "a\\nResult: TRUE\\r\\u{1b}\\u{85}\\u{2028}");
+        assert_eq!(
+            one_line("a\nResult: TRUE\r\x1b\u{85}\u{2028}"),
+            "a\\nResult: TRUE\\r\\u{1b}\\u{85}\\u{2028}"
+        );
         assert_eq!(indented("a\nb\rc"), "a\n    b\\rc");
     }
 

@@ -43,9 +43,11 @@ impl Walk {
             StmtKind::If { condition, then, otherwise } => {
                 let decision = Some(prober.decision(chained_to));
                 let then_probe = goal(prober, GoalKind::Then, keyword, decision);
-                let is_chain = otherwise.as_ref().is_some_and(|arm| matches!(arm.kind, StmtKind::If { .. }));
+                let is_chain =
+                    otherwise.as_ref().is_some_and(|arm| matches!(arm.kind, StmtKind::If { .. }));
                 let else_token = otherwise.as_ref().map_or(keyword, |_| then.span.last + 1);
-                let else_probe = (!is_chain).then(|| goal(prober, GoalKind::Else, else_token, decision));
+                let else_probe =
+                    (!is_chain).then(|| goal(prober, GoalKind::Else, else_token, decision));
                 self.expression(prober, condition);
                 self.arm(prober, then, &then_probe);
                 match (otherwise, else_probe) {
@@ -110,6 +112,8 @@ impl Walk {
             let slot = prober.goal(kind, token, Point::Branch(question, kind), decision);
             prober.statement(slot)
         });
-        prober.ternary([condition, then, otherwise], probes, |prober, part| self.expression(prober, part));
+        prober.ternary([condition, then, otherwise], probes, |prober, part| {
+            self.expression(prober, part)
+        });
     }
 }

@@ -53,11 +53,14 @@ fn is_folded(prober: &Prober, condition: &Expr, then: &Expr, otherwise: &Expr) -
     }
     let ExprKind::Binary { operator, left, right } = &condition.kind else { return false };
     let negates = |arm: &Expr| match &arm.kind {
-        ExprKind::Unary { operator, operand } => prober.tokens.is(*operator, "-") && same(prober, operand, left),
+        ExprKind::Unary { operator, operand } => {
+            prober.tokens.is(*operator, "-") && same(prober, operand, left)
+        }
         _ => false,
     };
     let picks = |one: &Expr, other: &Expr| {
-        same(prober, one, left) && (same(prober, other, right) || (literal(right) == b"0" && negates(other)))
+        same(prober, one, left)
+            && (same(prober, other, right) || (literal(right) == b"0" && negates(other)))
     };
     matches!(prober.tokens.spelling(*operator), b"<" | b">" | b"<=" | b">=" | b"==" | b"!=")
         && (picks(then, otherwise) || picks(otherwise, then))
@@ -115,7 +118,8 @@ impl Walk {
     /// Stacked labels are one target. Falling through to it is not taking it, hence the `if (0)`.
     fn cases(self, prober: &mut Prober, first: &Stmt) {
         let keyword = first.span.first;
-        let kind = if prober.tokens.is(keyword, "default") { GoalKind::Default } else { GoalKind::Case };
+        let kind =
+            if prober.tokens.is(keyword, "default") { GoalKind::Default } else { GoalKind::Case };
         let slot = prober.goal(kind, keyword, Point::Branch(keyword, kind), self.switch);
         let (mut labelled, mut last_colon) = (first, keyword);
         while let StmtKind::Case { colon, then } = &labelled.kind {
@@ -156,9 +160,12 @@ impl Walk {
             ExprKind::Ternary { condition, then: None, otherwise } => {
                 // The operand is the result too, so its value must pass through.
                 let [yes, no] = Self::outcomes(prober, condition);
-                prober.edits.before(condition.span.first, "({ __auto_type __suitecov_value = (0, (");
+                prober
+                    .edits
+                    .before(condition.span.first, "({ __auto_type __suitecov_value = (0, (");
                 self.value(prober, condition);
-                let tail = format!(")); if (__suitecov_value) {yes}; else {no}; __suitecov_value; }})");
+                let tail =
+                    format!(")); if (__suitecov_value) {yes}; else {no}; __suitecov_value; }})");
                 prober.edits.after(condition.span.last, tail);
                 self.value(prober, otherwise);
             }

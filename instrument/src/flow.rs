@@ -70,7 +70,8 @@ impl Graph {
     /// For each point, the nearest of the others that every path to it passes.
     pub fn parents(&self, points: &[Point]) -> Vec<Option<usize>> {
         let dominators = dominators::simple_fast(&self.edges, self.root);
-        let nodes: Vec<Option<Node>> = points.iter().map(|point| self.points.get(point).copied()).collect();
+        let nodes: Vec<Option<Node>> =
+            points.iter().map(|point| self.points.get(point).copied()).collect();
         // For a node, the first point at or above it.
         let mut nearest: HashMap<Node, Option<usize>> = HashMap::new();
         for (index, node) in nodes.iter().enumerate() {
@@ -116,9 +117,21 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(program: &'a Program, graph: &'a mut Graph, entries: &'a HashMap<&'a [u8], Node>) -> Self {
+    fn new(
+        program: &'a Program,
+        graph: &'a mut Graph,
+        entries: &'a HashMap<&'a [u8], Node>,
+    ) -> Self {
         let any_label = graph.edges.add_node(());
-        Builder { program, graph, entries, labels: HashMap::new(), any_label, scope: Scope::default(), has_default: false }
+        Builder {
+            program,
+            graph,
+            entries,
+            labels: HashMap::new(),
+            any_label,
+            scope: Scope::default(),
+            has_default: false,
+        }
     }
 
     fn function(&mut self, function: &Function) {
@@ -153,7 +166,10 @@ impl<'a> Builder<'a> {
 
     fn label(&mut self, token: usize) -> Node {
         let edges = &mut self.graph.edges;
-        *self.labels.entry(self.program.tokens.spelling(token)).or_insert_with(|| edges.add_node(()))
+        *self
+            .labels
+            .entry(self.program.tokens.spelling(token))
+            .or_insert_with(|| edges.add_node(()))
     }
 
     fn scoped(&mut self, scope: Scope, body: &Stmt, from: Node) -> Node {
@@ -187,7 +203,11 @@ impl<'a> Builder<'a> {
                 let enter = self.point(branch(GoalKind::LoopBody), yes);
                 let exit = self.point(branch(GoalKind::LoopExit), no);
                 let repeat = self.join(&[]);
-                let end = self.scoped(Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope }, body, enter);
+                let end = self.scoped(
+                    Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope },
+                    body,
+                    enter,
+                );
                 self.edge(end, repeat);
                 let back = step.as_ref().map_or(repeat, |step| self.operand(step, repeat));
                 self.edge(back, head);
@@ -197,7 +217,11 @@ impl<'a> Builder<'a> {
                 let (head, repeat) = (self.join(&[at]), self.join(&[]));
                 let (yes, no) = self.sometimes(condition, repeat);
                 let exit = self.point(branch(GoalKind::LoopExit), no);
-                let end = self.scoped(Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope }, body, head);
+                let end = self.scoped(
+                    Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope },
+                    body,
+                    head,
+                );
                 self.edge(end, repeat);
                 self.edge(yes, head);
                 exit
@@ -206,7 +230,11 @@ impl<'a> Builder<'a> {
                 let head = self.value(value, at);
                 let (exit, nowhere) = (self.join(&[]), self.join(&[]));
                 let outer = std::mem::take(&mut self.has_default);
-                let end = self.scoped(Scope { exit: Some(exit), switch: Some(head), ..self.scope }, body, nowhere);
+                let end = self.scoped(
+                    Scope { exit: Some(exit), switch: Some(head), ..self.scope },
+                    body,
+                    nowhere,
+                );
                 self.edge(end, exit);
                 if !std::mem::replace(&mut self.has_default, outer) {
                     let implicit = self.point(branch(GoalKind::Default), head);
@@ -217,7 +245,8 @@ impl<'a> Builder<'a> {
             StmtKind::Case { then, .. } => {
                 let is_default = self.program.tokens.is(keyword, "default");
                 self.has_default |= is_default;
-                let case = self.point(branch(if is_default { GoalKind::Default } else { GoalKind::Case }), at);
+                let case = self
+                    .point(branch(if is_default { GoalKind::Default } else { GoalKind::Case }), at);
                 if let Some(head) = self.scope.switch {
                     self.edge(head, case);
                 }
@@ -289,7 +318,8 @@ impl<'a> Builder<'a> {
             ExprKind::Constant(token) if tokens.is(*token, "1") => (from, self.join(&[])),
             _ => {
                 let at = self.value(expression, from);
-                let [yes, no] = [true, false].map(|outcome| self.point(Point::Outcome(expression.span, outcome), at));
+                let [yes, no] = [true, false]
+                    .map(|outcome| self.point(Point::Outcome(expression.span, outcome), at));
                 (yes, no)
             }
         }
@@ -311,7 +341,8 @@ impl<'a> Builder<'a> {
                 self.join(&[yes, no])
             }
             ExprKind::Choice(choices) => {
-                let ends: Vec<Node> = choices.iter().map(|choice| self.value(choice, from)).collect();
+                let ends: Vec<Node> =
+                    choices.iter().map(|choice| self.value(choice, from)).collect();
                 self.join(&ends)
             }
             // Naming a function counts as calling it: its address may be called later.

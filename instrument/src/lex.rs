@@ -79,7 +79,14 @@ impl Tokens {
             first_on_line = false;
             let (line, column) = (lexer.line, (start - lexer.line_start) as u32 + 1);
             let kind = lexer.token();
-            list.push(Token { kind, start: start as u32, end: lexer.at as u32, file, line, column });
+            list.push(Token {
+                kind,
+                start: start as u32,
+                end: lexer.at as u32,
+                file,
+                line,
+                column,
+            });
         }
         Tokens { text, list, directives, files }
     }

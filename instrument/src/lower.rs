@@ -34,7 +34,11 @@ impl Lower<'_> {
             .map(|at| self.tokens.string(at).chars().take(40).collect())
             .collect();
         let nested = self.tokens.is(token, "{") && self.tokens.is(token.wrapping_sub(1), ")");
-        let what = if nested { "a nested function".to_owned() } else { format!("`{}`", self.tokens.string(token)) };
+        let what = if nested {
+            "a nested function".to_owned()
+        } else {
+            format!("`{}`", self.tokens.string(token))
+        };
         self.tokens.error(token, format!("cannot instrument {what} in `{}`", near.join(" ")))
     }
 
@@ -77,7 +81,9 @@ impl Lower<'_> {
                 {
                     StmtKind::Asm(arguments)
                 }
-                _ if self.tokens.is(span.first, "_Static_assert") => StmtKind::Declaration(Vec::new()),
+                _ if self.tokens.is(span.first, "_Static_assert") => {
+                    StmtKind::Declaration(Vec::new())
+                }
                 value => StmtKind::Expression(value),
             },
             Statement::If(inner) => StmtKind::If {
@@ -98,7 +104,9 @@ impl Lower<'_> {
             Statement::For(inner) => StmtKind::Loop {
                 init: match &inner.node.initializer.node {
                     ast::ForInitializer::Expression(value) => vec![self.expression(value)],
-                    ast::ForInitializer::Declaration(declaration) => self.initialisers(&declaration.node),
+                    ast::ForInitializer::Declaration(declaration) => {
+                        self.initialisers(&declaration.node)
+                    }
                     _ => Vec::new(),
                 },
                 condition: self.optional(&inner.node.condition),
@@ -212,7 +220,9 @@ impl Lower<'_> {
                 ExprKind::Comma(list.iter().map(|part| self.expression(part)).collect())
             }
             Expression::Statement(block) => ExprKind::Block(self.boxed(block)),
-            Expression::Member(inner) => ExprKind::Other(vec![self.expression(&inner.node.expression)]),
+            Expression::Member(inner) => {
+                ExprKind::Other(vec![self.expression(&inner.node.expression)])
+            }
             Expression::VaArg(inner) => ExprKind::Other(vec![self.expression(&inner.node.va_list)]),
             Expression::CompoundLiteral(inner) => {
                 let mut values = Vec::new();

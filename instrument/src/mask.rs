@@ -34,12 +34,40 @@ pub(crate) enum Word {
 pub(crate) fn classify(word: &[u8]) -> Word {
     match word {
         b"void" => Word::Type("void"),
-        b"char" | b"short" | b"int" | b"long" | b"float" | b"double" | b"signed" | b"unsigned"
-        | b"_Bool" | b"_Complex" | b"__signed" | b"__signed__" | b"__complex" | b"__complex__"
-        | b"__int128" | b"__int128_t" | b"__uint128_t" | b"__auto_type" | b"__builtin_va_list"
-        | b"__builtin_ms_va_list" | b"__builtin_sysv_va_list" | b"__float80" | b"__float128"
-        | b"__fp16" | b"__bf16" | b"_Float16" | b"_Float32" | b"_Float64" | b"_Float128"
-        | b"_Float32x" | b"_Float64x" | b"_Decimal32" | b"_Decimal64" | b"_Decimal128"
+        b"char"
+        | b"short"
+        | b"int"
+        | b"long"
+        | b"float"
+        | b"double"
+        | b"signed"
+        | b"unsigned"
+        | b"_Bool"
+        | b"_Complex"
+        | b"__signed"
+        | b"__signed__"
+        | b"__complex"
+        | b"__complex__"
+        | b"__int128"
+        | b"__int128_t"
+        | b"__uint128_t"
+        | b"__auto_type"
+        | b"__builtin_va_list"
+        | b"__builtin_ms_va_list"
+        | b"__builtin_sysv_va_list"
+        | b"__float80"
+        | b"__float128"
+        | b"__fp16"
+        | b"__bf16"
+        | b"_Float16"
+        | b"_Float32"
+        | b"_Float64"
+        | b"_Float128"
+        | b"_Float32x"
+        | b"_Float64x"
+        | b"_Decimal32"
+        | b"_Decimal64"
+        | b"_Decimal128"
         | b"__label__" => Word::Type("long"),
         b"typedef" => Word::Specifier("typedef"),
         b"static" | b"extern" | b"__thread" | b"_Thread_local" => Word::Specifier("static"),
@@ -288,9 +316,13 @@ impl Masker<'_> {
                     put(OPAQUE, self.after(at + 1))
                 }
                 // These take types or evaluate nothing.
-                b"__builtin_types_compatible_p" | b"__builtin_offsetof" | b"__builtin_constant_p"
-                | b"__builtin_has_attribute" | b"__builtin_classify_type"
-                | b"__builtin_object_size" | b"__builtin_dynamic_object_size"
+                b"__builtin_types_compatible_p"
+                | b"__builtin_offsetof"
+                | b"__builtin_constant_p"
+                | b"__builtin_has_attribute"
+                | b"__builtin_classify_type"
+                | b"__builtin_object_size"
+                | b"__builtin_dynamic_object_size"
                     if has_group =>
                 {
                     put("0", self.after(at + 1))
@@ -348,7 +380,8 @@ impl Masker<'_> {
     fn asm_operand(&self, mut at: usize, out: &mut Writer, asm: &mut Vec<usize>) -> usize {
         let end = asm.last().copied().unwrap_or(at);
         while at < end {
-            let at_run_time = || self.tokens.spelling(at - 1).iter().any(|c| b"rmgqabcdSD".contains(c));
+            let at_run_time =
+                || self.tokens.spelling(at - 1).iter().any(|c| b"rmgqabcdSD".contains(c));
             if self.tokens.is(at, "(") && at_run_time() {
                 out.piece(",", at);
                 out.piece("(", at + 1);

@@ -174,13 +174,26 @@ impl<'a> Prober<'a> {
     }
 
     /// Adds a goal that users see at `token` and that control passes at `point`.
-    pub fn goal(&mut self, kind: GoalKind, token: usize, point: Point, decision: Option<usize>) -> u32 {
+    pub fn goal(
+        &mut self,
+        kind: GoalKind,
+        token: usize,
+        point: Point,
+        decision: Option<usize>,
+    ) -> u32 {
         let slot = self.mark(decision);
         self.record(kind, token, point, decision, slot);
         slot
     }
 
-    fn record(&mut self, kind: GoalKind, token: usize, point: Point, decision: Option<usize>, slot: u32) {
+    fn record(
+        &mut self,
+        kind: GoalKind,
+        token: usize,
+        point: Point,
+        decision: Option<usize>,
+        slot: u32,
+    ) {
         let position = self.program.position(token);
         let header = position.file.as_deref().and_then(|file| file.rsplit('/').next());
         let mut id = header.map_or(String::new(), |name| format!("{name}:"));

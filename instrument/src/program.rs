@@ -90,7 +90,8 @@ impl Program {
         } else {
             outline.definitions.iter().map(parse).collect()
         };
-        let mut program = Program { tokens, partners, functions: Vec::new(), outline, origin, nesting: 0 };
+        let mut program =
+            Program { tokens, partners, functions: Vec::new(), outline, origin, nesting: 0 };
         let mut failure = None;
         for result in parsed {
             match result {

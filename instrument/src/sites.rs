@@ -24,16 +24,21 @@ pub(crate) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
     let mut sites = Vec::new();
     for function in &program.functions {
         for at in function.body.span.first..function.body.span.last {
-            if !tokens.spelling(at).starts_with(INPUT_PREFIX.as_bytes()) || !tokens.is(at + 1, "(") {
+            if !tokens.spelling(at).starts_with(INPUT_PREFIX.as_bytes()) || !tokens.is(at + 1, "(")
+            {
                 continue;
             }
             let name = tokens.string(at);
             // A declaration within a block, or none at all, may be out of scope or hide a type.
-            let declared = program.outline.declarations.get(&name).is_some_and(|found| found.token < at);
+            let declared =
+                program.outline.declarations.get(&name).is_some_and(|found| found.token < at);
             let before = tokens.spelling(at - 1);
             let declares = tokens.is_word(at - 1)
-                && (matches!(classify(before), Word::Type(_)) || program.outline.typedefs.contains_key(before));
-            let declares_pointer = before == b"*" && tokens.is_word(at - 2) && classify(tokens.spelling(at - 2)) != Word::Name;
+                && (matches!(classify(before), Word::Type(_))
+                    || program.outline.typedefs.contains_key(before));
+            let declares_pointer = before == b"*"
+                && tokens.is_word(at - 2)
+                && classify(tokens.spelling(at - 2)) != Word::Name;
             if !declared || declares || declares_pointer || program.defines(&name) {
                 continue;
             }

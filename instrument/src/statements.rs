@@ -35,7 +35,9 @@ fn operations(expression: &Expr, found: &mut Vec<usize>) {
             return operations(first, found);
         }
         ExprKind::Choice(_) => return,
-        ExprKind::Binary { operator, .. } | ExprKind::Unary { operator, .. } => found.push(*operator),
+        ExprKind::Binary { operator, .. } | ExprKind::Unary { operator, .. } => {
+            found.push(*operator)
+        }
         ExprKind::Call { callee, .. } => found.push(callee.span.first),
         _ => {}
     }
@@ -62,13 +64,17 @@ fn is_literal(expression: &Expr) -> bool {
 impl Walk {
     /// The probes, as statements, for the lines of some tokens.
     fn probes(&mut self, prober: &mut Prober, tokens: &[usize], point: Point) -> String {
-        let mut tokens: Vec<usize> = tokens.iter().copied().filter(|&at| prober.tokens.list[at].file == 0).collect();
+        let mut tokens: Vec<usize> =
+            tokens.iter().copied().filter(|&at| prober.tokens.list[at].file == 0).collect();
         tokens.sort_unstable();
         tokens.dedup_by_key(|at| prober.tokens.list[*at].line);
         let mut text = String::new();
         for token in tokens {
             let line = prober.tokens.list[token].line;
-            let slot = *self.lines.entry(line).or_insert_with(|| prober.goal(GoalKind::Line, token, point, None));
+            let slot = *self
+                .lines
+                .entry(line)
+                .or_insert_with(|| prober.goal(GoalKind::Line, token, point, None));
             text += &prober.statement(slot);
         }
         text
@@ -90,23 +96,30 @@ impl Walk {
             StmtKind::Expression(Some(value)) if is_literal(value) => Vec::new(),
             StmtKind::Expression(Some(Expr { kind: ExprKind::Block(_), .. })) => Vec::new(),
             StmtKind::Expression(value) => operations_of(value),
-            StmtKind::Declaration(values) if !values.is_empty() => with_first(operations_of(values)),
+            StmtKind::Declaration(values) if !values.is_empty() => {
+                with_first(operations_of(values))
+            }
             StmtKind::Return(value) => with_first(operations_of(value)),
             StmtKind::If { condition, .. } if is_literal(condition) => Vec::new(),
             StmtKind::If { condition, then, otherwise }
                 if then.is_empty() && otherwise.as_deref().is_none_or(Stmt::is_empty) =>
             {
-                operations_of([condition]).into_iter().filter(|&at| prober.tokens.is_word(at)).collect()
+                operations_of([condition])
+                    .into_iter()
+                    .filter(|&at| prober.tokens.is_word(at))
+                    .collect()
             }
-            StmtKind::If { condition: value, .. } | StmtKind::Switch { value, .. } | StmtKind::ComputedGoto(value) => {
-                with_first(operations_of([value]))
-            }
+            StmtKind::If { condition: value, .. }
+            | StmtKind::Switch { value, .. }
+            | StmtKind::ComputedGoto(value) => with_first(operations_of([value])),
             StmtKind::Loop { init, condition, .. } => {
                 let tests = condition.as_ref().is_some_and(|condition| !is_literal(condition));
                 let tokens = operations_of(init);
                 if tests || !init.is_empty() { with_first(tokens) } else { tokens }
             }
-            StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => vec![first],
+            StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => {
+                vec![first]
+            }
             _ => Vec::new(),
         };
         let probes = self.probes(prober, &tokens, Point::Before(first));
@@ -120,7 +133,9 @@ impl Walk {
                 if !prober.tokens.is(first - 1, ":") {
                     let probes = self.probes(prober, &[first], Point::Before(then.span.first));
                     let mut last = (*colon, then);
-                    while let StmtKind::Label { colon, then } | StmtKind::Case { colon, then } = &last.1.kind {
+                    while let StmtKind::Label { colon, then } | StmtKind::Case { colon, then } =
+                        &last.1.kind
+                    {
                         last = (*colon, then);
                     }
                     prober.edits.after(last.0, probes);
@@ -177,7 +192,9 @@ impl Walk {
             }
             ExprKind::Ternary { condition, then: Some(then), otherwise } if spans_lines => {
                 let probes = [then, otherwise].map(|arm| self.own_probes(prober, arm));
-                prober.ternary([condition, then, otherwise], probes, |prober, part| self.within(prober, part));
+                prober.ternary([condition, then, otherwise], probes, |prober, part| {
+                    self.within(prober, part)
+                });
             }
             _ => {
                 for part in Part::Expr(expression).parts() {

@@ -23,14 +23,35 @@ pub(crate) enum StmtKind {
     /// With the initialisers that run when control passes it.
     Declaration(Vec<Expr>),
     Expression(Option<Expr>),
-    If { condition: Expr, then: Box<Stmt>, otherwise: Option<Box<Stmt>> },
-    Switch { value: Expr, body: Box<Stmt> },
+    If {
+        condition: Expr,
+        then: Box<Stmt>,
+        otherwise: Option<Box<Stmt>>,
+    },
+    Switch {
+        value: Expr,
+        body: Box<Stmt>,
+    },
     /// `while` and `for`.
-    Loop { init: Vec<Expr>, condition: Option<Expr>, step: Option<Expr>, body: Box<Stmt> },
-    DoWhile { body: Box<Stmt>, condition: Expr },
-    Label { colon: usize, then: Box<Stmt> },
+    Loop {
+        init: Vec<Expr>,
+        condition: Option<Expr>,
+        step: Option<Expr>,
+        body: Box<Stmt>,
+    },
+    DoWhile {
+        body: Box<Stmt>,
+        condition: Expr,
+    },
+    Label {
+        colon: usize,
+        then: Box<Stmt>,
+    },
     /// `case` and `default`.
-    Case { colon: usize, then: Box<Stmt> },
+    Case {
+        colon: usize,
+        then: Box<Stmt>,
+    },
     /// With the token of its label.
     Goto(usize),
     ComputedGoto(Expr),
@@ -52,14 +73,32 @@ pub(crate) enum ExprKind {
     Constant(usize),
     /// Text that was not parsed. It holds no `?` and no statement.
     Opaque,
-    Unary { operator: usize, operand: Box<Expr> },
+    Unary {
+        operator: usize,
+        operand: Box<Expr>,
+    },
     Cast(Box<Expr>),
     /// Assignment and indexing too, but not `&&` and `||`.
-    Binary { operator: usize, left: Box<Expr>, right: Box<Expr> },
-    Logical { operator: usize, left: Box<Expr>, right: Box<Expr> },
+    Binary {
+        operator: usize,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+    Logical {
+        operator: usize,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
     /// `then` is missing in GNU's `a ?: b`.
-    Ternary { condition: Box<Expr>, then: Option<Box<Expr>>, otherwise: Box<Expr> },
-    Call { callee: Box<Expr>, arguments: Vec<Expr> },
+    Ternary {
+        condition: Box<Expr>,
+        then: Option<Box<Expr>>,
+        otherwise: Box<Expr>,
+    },
+    Call {
+        callee: Box<Expr>,
+        arguments: Vec<Expr>,
+    },
     Comma(Vec<Expr>),
     /// GNU's `({ ... })`.
     Block(Box<Stmt>),
@@ -87,9 +126,10 @@ impl<'a> Part<'a> {
                 StmtKind::Declaration(list) | StmtKind::Asm(list) => all(list),
                 StmtKind::Expression(value) | StmtKind::Return(value) => all(value.as_slice()),
                 StmtKind::ComputedGoto(value) => vec![expr(value)],
-                StmtKind::If { condition, then, otherwise } => {
-                    [expr(condition), stmt(then)].into_iter().chain(otherwise.as_deref().map(stmt)).collect()
-                }
+                StmtKind::If { condition, then, otherwise } => [expr(condition), stmt(then)]
+                    .into_iter()
+                    .chain(otherwise.as_deref().map(stmt))
+                    .collect(),
                 StmtKind::Switch { value, body } => vec![expr(value), stmt(body)],
                 StmtKind::Loop { init, condition, step, body } => {
                     init.iter().chain(condition).chain(step).map(expr).chain([stmt(body)]).collect()
@@ -105,7 +145,11 @@ impl<'a> Part<'a> {
                     vec![expr(left), expr(right)]
                 }
                 ExprKind::Ternary { condition, then, otherwise } => {
-                    [Some(condition), then.as_ref(), Some(otherwise)].into_iter().flatten().map(|part| expr(part)).collect()
+                    [Some(condition), then.as_ref(), Some(otherwise)]
+                        .into_iter()
+                        .flatten()
+                        .map(|part| expr(part))
+                        .collect()
                 }
                 ExprKind::Call { callee, arguments } => {
                     [&**callee].into_iter().chain(arguments).map(expr).collect()

@@ -8,7 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::tool::{self, Tool};
 
 /// One of the competition's four validator set-ups.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs, reason = "the names say it, and docs would crowd --help")]
 pub enum Backend {
@@ -20,7 +32,8 @@ pub enum Backend {
 
 impl Backend {
     /// All four, in the order in which ties are broken.
-    pub const ALL: [Backend; 4] = [Backend::Gcc, Backend::Clang, Backend::GccFormatted, Backend::ClangFormatted];
+    pub const ALL: [Backend; 4] =
+        [Backend::Gcc, Backend::Clang, Backend::GccFormatted, Backend::ClangFormatted];
 
     /// The same compiler without formatting.
     pub(crate) fn plain(self) -> Backend {
@@ -48,7 +61,8 @@ impl Backend {
 
     /// What must be installed before this backend can be used.
     pub(crate) fn lacks(self) -> Option<String> {
-        let tools = [self.compiler()].into_iter().chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
+        let tools =
+            [self.compiler()].into_iter().chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
         tools.filter_map(|tool| tool.path().err()).map(|missing| missing.to_string()).next()
     }
 }

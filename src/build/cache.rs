@@ -22,10 +22,21 @@ pub struct Cache {
 impl Cache {
     /// The user's cache, if the environment names a place for it.
     pub fn of_user() -> Option<Cache> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let standard = || Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("suitecov"));
-        let limit = std::env::var("SUITECOV_CACHE_SIZE").ok().and_then(|size| text::parse_size(&size).ok());
-        Some(Cache { folder: variable("SUITECOV_CACHE_DIR").or_else(standard)?, limit: limit.unwrap_or(DEFAULT_BYTES) })
+        let variable =
+            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let standard = || {
+            Some(
+                variable("XDG_CACHE_HOME")
+                    .or_else(|| Some(variable("HOME")?.join(".cache")))?
+                    .join("suitecov"),
+            )
+        };
+        let limit =
+            std::env::var("SUITECOV_CACHE_SIZE").ok().and_then(|size| text::parse_size(&size).ok());
+        Some(Cache {
+            folder: variable("SUITECOV_CACHE_DIR").or_else(standard)?,
+            limit: limit.unwrap_or(DEFAULT_BYTES),
+        })
     }
 
     fn entry(&self, key: &str) -> PathBuf {
@@ -42,7 +53,10 @@ impl Cache {
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
-        if made.is_ok() && files::write(&self.entry(key), [bytes, text::sha256(bytes).as_bytes()].concat()).is_ok() {
+        if made.is_ok()
+            && files::write(&self.entry(key), [bytes, text::sha256(bytes).as_bytes()].concat())
+                .is_ok()
+        {
             self.evict();
         }
     }
@@ -53,10 +67,16 @@ impl Cache {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let Ok((used, size)) = entry.metadata().and_then(|status| Ok((status.modified()?, status.len()))) else { continue };
+            let Ok((used, size)) =
+                entry.metadata().and_then(|status| Ok((status.modified()?, status.len())))
+            else {
+                continue;
+            };
             if name.strip_suffix(".build").is_some_and(|key| key.len() == CHECKSUM_BYTES) {
                 entries.push((used, size, entry.path()));
-            } else if name.starts_with(".suitecov-") && used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
+            } else if name.starts_with(".suitecov-")
+                && used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600))
+            {
                 let _ = fs::remove_file(entry.path());
             }
         }

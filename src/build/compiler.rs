@@ -15,8 +15,16 @@ const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, Break
 
 /// Signs, in a compiler's or linker's words, that the machine is at fault and not the program.
 const MISSING_LIBRARY: [&str; 10] = [
-    "bits/libc-header-start.h", "bits/wordsize.h", "gnu/stubs-32.h", "asm/errno.h", "sys/cdefs.h",
-    "Scrt1.o", "crti.o", "crtbeginS.o", "-lgcc", "cannot find -lc",
+    "bits/libc-header-start.h",
+    "bits/wordsize.h",
+    "gnu/stubs-32.h",
+    "asm/errno.h",
+    "sys/cdefs.h",
+    "Scrt1.o",
+    "crti.o",
+    "crtbeginS.o",
+    "-lgcc",
+    "cannot find -lc",
 ];
 
 /// One compiler, for one task.
@@ -34,7 +42,12 @@ pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
         false => &["-fpermissive"],
     };
     let common = ["-std=gnu11", "-O0", "-fPIE", "-w", "-D__alias__(x)="];
-    common.iter().chain(lenient).map(|&flag| flag.to_owned()).chain([format!("-m{}", model.bits())]).collect()
+    common
+        .iter()
+        .chain(lenient)
+        .map(|&flag| flag.to_owned())
+        .chain([format!("-m{}", model.bits())])
+        .collect()
 }
 
 /// The first lines of a tool's messages.
@@ -49,7 +62,10 @@ pub fn format(task: &Task, workshop: &Workshop) -> Result<Vec<u8>> {
     command.arg(FORMAT_STYLE).arg(workshop.write("unformatted.c", &task.source)?);
     match workshop.capture(command)? {
         (Outcome { success: true, .. }, formatted) => Ok(formatted),
-        (failed, _) => Err(Error::input(&task.program, format!("clang-format failed:\n{}", excerpt(&failed.messages)))),
+        (failed, _) => Err(Error::input(
+            &task.program,
+            format!("clang-format failed:\n{}", excerpt(&failed.messages)),
+        )),
     }
 }
 
@@ -65,7 +81,8 @@ impl Compiler<'_> {
     fn on_source(&self, text: &[u8], action: &str) -> Result<Command> {
         let mut command = self.command()?;
         command.current_dir(files::folder_of(&self.task.program));
-        let input = std::fs::File::open(self.workshop.write("source.c", text)?).doing("read a temporary file")?;
+        let input = std::fs::File::open(self.workshop.write("source.c", text)?)
+            .doing("read a temporary file")?;
         command.args([action, "-x", "c", "-"]).stdin(input);
         Ok(command)
     }
@@ -88,27 +105,40 @@ impl Compiler<'_> {
     pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Outcome> {
         let mut command = self.command()?;
         command.args(extra_flags).args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
-        command.arg(self.workshop.write("probed.c", text)?).arg("-o").arg(self.workshop.path("program.o"));
+        command
+            .arg(self.workshop.write("probed.c", text)?)
+            .arg("-o")
+            .arg(self.workshop.path("program.o"));
         self.workshop.run(command)
     }
 
     pub fn failure(&self, step: &str, outcome: &Outcome) -> Error {
         let (compiler, words) = (self.backend.compiler().name, excerpt(&outcome.messages));
         let says = |signs: &[&str]| {
-            let complaints = outcome.messages.lines().filter(|line| ["No such file", "not found", "cannot find", "cannot open"].iter().any(|sign| line.contains(sign)));
+            let complaints = outcome.messages.lines().filter(|line| {
+                ["No such file", "not found", "cannot find", "cannot open"]
+                    .iter()
+                    .any(|sign| line.contains(sign))
+            });
             complaints.into_iter().any(|line| signs.iter().any(|sign| line.contains(sign)))
         };
         let package = if says(&["libclang_rt", "libasan", "libubsan", "-lasan", "-lubsan"]) {
             Some(if self.backend.is_clang() { "libclang-rt-dev" } else { "gcc-multilib" })
         } else {
-            says(&MISSING_LIBRARY).then_some(if self.task.model() == DataModel::Ilp32 { "gcc-multilib" } else { "libc6-dev" })
+            says(&MISSING_LIBRARY).then_some(if self.task.model() == DataModel::Ilp32 {
+                "gcc-multilib"
+            } else {
+                "libc6-dev"
+            })
         };
         match package {
             Some(package) => Error::Tool(format!(
                 "{compiler} lacks a library for {}-bit programs (on Debian or Ubuntu: apt install {package}):\n{words}",
                 self.task.model().bits()
             )),
-            None => Error::input(&self.task.program, format!("{compiler} cannot {step} it:\n{words}")),
+            None => {
+                Error::input(&self.task.program, format!("{compiler} cannot {step} it:\n{words}"))
+            }
         }
     }
 }

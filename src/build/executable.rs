@@ -68,8 +68,14 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
     static ASSEMBLER: Tool = Tool::new("as");
     static LINKER: Tool = Tool::new("ld");
     const VARIABLES: [&str; 8] = [
-        "GCC_EXEC_PREFIX", "COMPILER_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH",
-        "CCC_OVERRIDE_OPTIONS", "LDEMULATION", "SOURCE_DATE_EPOCH",
+        "GCC_EXEC_PREFIX",
+        "COMPILER_PATH",
+        "LIBRARY_PATH",
+        "LD_LIBRARY_PATH",
+        "LD_RUN_PATH",
+        "CCC_OVERRIDE_OPTIONS",
+        "LDEMULATION",
+        "SOURCE_DATE_EPOCH",
     ];
     let model = compiler.task.model();
     let settings = format!(
@@ -85,7 +91,10 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
             (recipe.extra_flags, recipe.criterion, recipe.count_probes),
         )
     );
-    let digest = sha2::Sha256::new().chain_update(settings).chain_update(link::harness(model)).chain_update(recipe.text);
+    let digest = sha2::Sha256::new()
+        .chain_update(settings)
+        .chain_update(link::harness(model))
+        .chain_update(recipe.text);
     text::hex(&digest.finalize())
 }
 
@@ -95,14 +104,30 @@ fn split_entry(entry: &[u8]) -> Option<(Facts, &[u8])> {
     Some((serde_json::from_slice(facts).ok()?, image))
 }
 
-pub fn build(compiler: &Compiler, recipe: &Recipe, source: &[u8], cache: Option<&Cache>) -> Result<Executable> {
+pub fn build(
+    compiler: &Compiler,
+    recipe: &Recipe,
+    source: &[u8],
+    cache: Option<&Cache>,
+) -> Result<Executable> {
     let finish = |facts, image: &[u8], from_cache| {
         let file = sandbox::executable_in_memory(image).doing("hold the executable in memory")?;
-        Ok(Executable { file, model: compiler.task.model(), slots: recipe.slots as usize, facts, from_cache })
+        Ok(Executable {
+            file,
+            model: compiler.task.model(),
+            slots: recipe.slots as usize,
+            facts,
+            from_cache,
+        })
     };
     // The assembler can read files that no key would cover.
-    let includes_files = || [&b".incbin"[..], b".include"].iter().any(|word| recipe.text.windows(word.len()).any(|found| found == *word));
-    let cache = cache.filter(|_| !includes_files()).map(|cache| (cache, cache_key(compiler, recipe)));
+    let includes_files = || {
+        [&b".incbin"[..], b".include"]
+            .iter()
+            .any(|word| recipe.text.windows(word.len()).any(|found| found == *word))
+    };
+    let cache =
+        cache.filter(|_| !includes_files()).map(|cache| (cache, cache_key(compiler, recipe)));
     let entry = cache.as_ref().and_then(|(cache, key)| cache.get(key));
     if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
         return finish(facts, image, true);
@@ -129,12 +154,20 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         }
         return Err(compiler.failure("compile", &outcome));
     }
-    let object = Object::read(&compiler.workshop.read("program.o")?, recipe.count_probes).about(program)?;
+    let object =
+        Object::read(&compiler.workshop.read("program.o")?, recipe.count_probes).about(program)?;
     if !object.defines_main {
         return Err(Error::input(program, "has no function `main`"));
     }
-    let runtime_flags: Vec<String> = flags.into_iter().filter(|flag| flag.starts_with("-fsanitize")).collect();
-    let linker = Linker { compiler, program: recipe.program, object: &object, criterion: recipe.criterion, runtime_flags: &runtime_flags };
+    let runtime_flags: Vec<String> =
+        flags.into_iter().filter(|flag| flag.starts_with("-fsanitize")).collect();
+    let linker = Linker {
+        compiler,
+        program: recipe.program,
+        object: &object,
+        criterion: recipe.criterion,
+        runtime_flags: &runtime_flags,
+    };
     let undefined = linker.link()?;
     let references = object.undefined.into_iter().map(|symbol| symbol.name).collect();
     Ok(Facts { kept_slots: object.slots, references, undefined, compiler: object.compiler })

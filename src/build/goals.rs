@@ -24,7 +24,13 @@ impl Goals {
             (Criterion::Call(name), _) => compiled(ERROR_SLOT) || facts.references.contains(name),
             // One outcome alone is no branch.
             (Criterion::Conditions, Some(decision)) => {
-                compiled(slot) && probed.decisions[decision].slots.iter().filter(|&&slot| compiled(slot)).nth(1).is_some()
+                compiled(slot)
+                    && probed.decisions[decision]
+                        .slots
+                        .iter()
+                        .filter(|&&slot| compiled(slot))
+                        .nth(1)
+                        .is_some()
             }
             _ => compiled(slot),
         };
@@ -35,7 +41,8 @@ impl Goals {
             of_slot[probe.slot as usize] = Some(index as u32);
         }
         let parents = kept().map(|probe| {
-            let ancestors = std::iter::successors(probe.parent, |&above| probed.probes[above].parent);
+            let ancestors =
+                std::iter::successors(probe.parent, |&above| probed.probes[above].parent);
             ancestors.filter_map(|above| of_slot[probed.probes[above].slot as usize]).next()
         });
         Goals {
@@ -51,7 +58,11 @@ impl Goals {
     /// For each kept goal, whether control came to its decision, given the slots that were hit.
     /// A goal without a decision is approached when its parent is reached.
     pub fn approached(&self, hit: impl Fn(usize) -> bool) -> Vec<bool> {
-        let mut reached: Vec<bool> = self.decisions.iter().map(|decision| decision.slots.iter().any(|&slot| hit(slot as usize))).collect();
+        let mut reached: Vec<bool> = self
+            .decisions
+            .iter()
+            .map(|decision| decision.slots.iter().any(|&slot| hit(slot as usize)))
+            .collect();
         for (index, decision) in self.decisions.iter().enumerate().rev() {
             if let Some(earlier) = decision.chained_to {
                 reached[earlier] |= reached[index];

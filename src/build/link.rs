@@ -47,7 +47,12 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
             // The withdrawn function meant abort.
             (".text", "jmp __wrap_abort".to_owned())
         } else if symbol.is_function {
-            (".text", format!("movl ${number}, %{first}\nmovl ${is_error}, %{second}\njmp __suitecov_undefined"))
+            (
+                ".text",
+                format!(
+                    "movl ${number}, %{first}\nmovl ${is_error}, %{second}\njmp __suitecov_undefined"
+                ),
+            )
         } else if symbol.is_thread_local {
             (".section .tbss, \"awT\", @nobits", ".zero 4096".to_owned())
         } else {
@@ -61,7 +66,9 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
 /// The names that a linker says are undefined, in the words of ld, gold or lld.
 fn missing_names(messages: &str) -> HashSet<&str> {
     let names = messages.lines().filter_map(|line| {
-        let (_, name) = ["undefined reference to ", "undefined symbol: "].iter().find_map(|words| line.split_once(words))?;
+        let (_, name) = ["undefined reference to ", "undefined symbol: "]
+            .iter()
+            .find_map(|words| line.split_once(words))?;
         Some(name.trim_matches(['`', '\'']))
     });
     names.collect()
@@ -85,7 +92,11 @@ impl Linker<'_> {
         let mut undefined = Vec::new();
         if !outcome.success {
             let missing = missing_names(&outcome.messages);
-            let references = self.object.undefined.iter().filter(|symbol| missing.contains(symbol.name.as_str()));
+            let references = self
+                .object
+                .undefined
+                .iter()
+                .filter(|symbol| missing.contains(symbol.name.as_str()));
             undefined.extend(references.map(|symbol| self.classify(symbol)));
         }
         if !undefined.is_empty() {
@@ -97,16 +108,24 @@ impl Linker<'_> {
     }
 
     fn classify(&self, symbol: &Reference) -> Undefined {
-        let declared_so = self.program.declaration(&symbol.name).is_some_and(|(found, _)| found.is_function);
-        Undefined { name: symbol.name.clone(), is_function: symbol.is_called || declared_so, is_thread_local: symbol.is_thread_local }
+        let declared_so =
+            self.program.declaration(&symbol.name).is_some_and(|(found, _)| found.is_function);
+        Undefined {
+            name: symbol.name.clone(),
+            is_function: symbol.is_called || declared_so,
+            is_thread_local: symbol.is_thread_local,
+        }
     }
 
     fn attempt(&self, with_stubs: bool) -> Result<Outcome> {
         let workshop = self.compiler.workshop;
         // Both drivers run the same linker, and gcc starts several times faster.
         let own_driver = !self.runtime_flags.is_empty() || GCC.path().is_err();
-        let mut command = if own_driver { self.compiler.backend.compiler() } else { &GCC }.command()?;
-        command.current_dir(workshop.path("")).arg(format!("-m{}", self.compiler.task.model().bits()));
+        let mut command =
+            if own_driver { self.compiler.backend.compiler() } else { &GCC }.command()?;
+        command
+            .current_dir(workshop.path(""))
+            .arg(format!("-m{}", self.compiler.task.model().bits()));
         // Binding every symbol in the fork server saves each test from doing it.
         command.args(self.runtime_flags).args(["-pie", "-Wl,-z,now,--as-needed", "-o", "program"]);
         // The harness goes first: its initialiser must, and overflows run away from its data.

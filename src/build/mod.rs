@@ -74,38 +74,71 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(task: &'a Task, criterion: &'a Criterion, cache: Option<&'a Cache>, stop: &'a Stop) -> Self {
+    pub fn new(
+        task: &'a Task,
+        criterion: &'a Criterion,
+        cache: Option<&'a Cache>,
+        stop: &'a Stop,
+    ) -> Self {
         let source = Source::new(&task.source, &task.file_name());
         Builder { task, criterion, cache, stop, source, formatted: OnceLock::new() }
     }
 
     /// Builds for each backend, side by side if `parallel`. The outcomes are in the same order.
     pub fn build_all(&self, backends: &[Backend], parallel: bool) -> Vec<Outcome> {
-        let has_twin = |backend: &Backend| backend.is_formatted() && backends.contains(&backend.plain());
-        let layout_matters = backends.iter().any(|backend| backend.is_formatted()) && self.layout_matters();
+        let has_twin =
+            |backend: &Backend| backend.is_formatted() && backends.contains(&backend.plain());
+        let layout_matters =
+            backends.iter().any(|backend| backend.is_formatted()) && self.layout_matters();
         // A twin's program is needed to compare with before its build is done.
-        let parsed: Vec<OnceLock<Result<Arc<Program>>>> = Backend::ALL.iter().map(|_| OnceLock::new()).collect();
-        let parse = |backend: Backend| parsed[backend as usize].get_or_init(|| self.parse(backend, layout_matters)).clone();
+        let parsed: Vec<OnceLock<Result<Arc<Program>>>> =
+            Backend::ALL.iter().map(|_| OnceLock::new()).collect();
+        let parse = |backend: Backend| {
+            parsed[backend as usize].get_or_init(|| self.parse(backend, layout_matters)).clone()
+        };
         let build = |backend: Backend| -> Option<Result<Arc<Build>>> {
             if let Some(missing) = backend.lacks() {
                 return Some(Err(Error::Tool(missing)));
             }
             let same_as_twin = |own: &Program| {
-                *self.criterion != Criterion::Statements && parse(backend.plain()).is_ok_and(|twin| Source::same_tokens(own.text(), twin.text()))
+                *self.criterion != Criterion::Statements
+                    && parse(backend.plain())
+                        .is_ok_and(|twin| Source::same_tokens(own.text(), twin.text()))
             };
-            if has_twin(&backend) && (!layout_matters || parse(backend).is_ok_and(|own| same_as_twin(&own))) {
+            if has_twin(&backend)
+                && (!layout_matters || parse(backend).is_ok_and(|own| same_as_twin(&own)))
+            {
                 return None;
             }
-            Some(parse(backend).and_then(|program| self.build(backend, program, Variant::Plain)).map(Arc::new))
+            Some(
+                parse(backend)
+                    .and_then(|program| self.build(backend, program, Variant::Plain))
+                    .map(Arc::new),
+            )
         };
         let built: Vec<_> = std::thread::scope(|scope| {
             let others = backends.iter().skip(1).filter(|_| parallel);
-            let threads: Vec<_> = others.map(|&backend| scope.spawn(move || build(backend))).collect();
-            let own: Vec<_> = backends[..backends.len() - threads.len()].iter().map(|&backend| build(backend)).collect();
+            let threads: Vec<_> =
+                others.map(|&backend| scope.spawn(move || build(backend))).collect();
+            let own: Vec<_> = backends[..backends.len() - threads.len()]
+                .iter()
+                .map(|&backend| build(backend))
+                .collect();
             own.into_iter().chain(threads.into_iter().map(crate::join)).collect()
         });
-        let twin = |backend: Backend| backends.iter().zip(&built).find_map(|(other, build)| build.clone().filter(|_| *other == backend.plain()));
-        backends.iter().zip(&built).filter_map(|(&backend, build)| Some((backend, build.clone().or_else(|| twin(backend))?))).collect()
+        let twin = |backend: Backend| {
+            backends
+                .iter()
+                .zip(&built)
+                .find_map(|(other, build)| build.clone().filter(|_| *other == backend.plain()))
+        };
+        backends
+            .iter()
+            .zip(&built)
+            .filter_map(|(&backend, build)| {
+                Some((backend, build.clone().or_else(|| twin(backend))?))
+            })
+            .collect()
     }
 
     /// Builds the program of an earlier build in another way. Its goals keep their numbers.
@@ -120,27 +153,45 @@ impl<'a> Builder<'a> {
     }
 
     fn formatted(&self) -> Result<&Source> {
-        let format = || Ok(Source::new(&compiler::format(self.task, &Workshop::new(self.stop)?)?, &self.task.file_name()));
+        let format = || {
+            Ok(Source::new(
+                &compiler::format(self.task, &Workshop::new(self.stop)?)?,
+                &self.task.file_name(),
+            ))
+        };
         self.formatted.get_or_init(format).as_ref().map_err(Error::clone)
     }
 
     fn parse(&self, backend: Backend, layout_matters: bool) -> Result<Arc<Program>> {
         let original = (backend.is_formatted() && layout_matters).then_some(&self.source);
         let source = if original.is_some() { self.formatted()? } else { &self.source };
-        let with_compiler = |work: &dyn Fn(&Compiler) -> Result<Vec<u8>>| work(&Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? });
-        let preprocessed = source.needs_preprocessor().then(|| with_compiler(&|compiler| compiler.preprocess(&source.text()))).transpose()?;
-        Program::parse(source, preprocessed, original, Detail::of(self.criterion)).map(Arc::new).or_else(|error| {
-            // If it is not C at all, the compiler says best why.
-            if !error.cause.contains("the limit") {
-                with_compiler(&|compiler| compiler.check_syntax(&self.source.text()).map(|()| Vec::new()))?;
-            }
-            Err(Error::Input(error.to_string()))
-        })
+        let with_compiler = |work: &dyn Fn(&Compiler) -> Result<Vec<u8>>| {
+            work(&Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? })
+        };
+        let preprocessed = source
+            .needs_preprocessor()
+            .then(|| with_compiler(&|compiler| compiler.preprocess(&source.text())))
+            .transpose()?;
+        Program::parse(source, preprocessed, original, Detail::of(self.criterion))
+            .map(Arc::new)
+            .or_else(|error| {
+                // If it is not C at all, the compiler says best why.
+                if !error.cause.contains("the limit") {
+                    with_compiler(&|compiler| {
+                        compiler.check_syntax(&self.source.text()).map(|()| Vec::new())
+                    })?;
+                }
+                Err(Error::Input(error.to_string()))
+            })
     }
 
     fn build(&self, backend: Backend, program: Arc<Program>, variant: Variant) -> Result<Build> {
         let criterion = self.criterion;
-        let probed = program.probe(&ProbeOptions { criterion: criterion.clone(), labels: backend.is_clang(), trace: variant == Variant::Traced });
+        let probed = program.probe(&ProbeOptions {
+            criterion: criterion.clone(),
+            labels: backend.is_clang(),
+            trace: variant == Variant::Traced,
+        });
         let recipe = Recipe {
             program: &program,
             text: &probed.text,

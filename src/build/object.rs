@@ -31,7 +31,9 @@ fn probed_slot(elf: &Elf, code: &[u8], relocation: &Reloc) -> Option<u32> {
     match (elf.header.e_machine, relocation.r_type) {
         // Relative to the end of the instruction: four bytes of address and the stored value.
         (header::EM_X86_64, reloc::R_X86_64_PC32) => u32::try_from(relocation.r_addend? + 5).ok(),
-        (header::EM_386, reloc::R_386_GOTOFF) => Some(u32::from_le_bytes(instruction[2..6].try_into().ok()?)),
+        (header::EM_386, reloc::R_386_GOTOFF) => {
+            Some(u32::from_le_bytes(instruction[2..6].try_into().ok()?))
+        }
         _ => None,
     }
 }
@@ -41,14 +43,18 @@ impl Object {
     pub fn read(bytes: &[u8], count_probes: bool) -> Result<Object, String> {
         let elf = Elf::parse(bytes).map_err(|error| error.to_string())?;
         let name = |symbol: &sym::Sym| elf.strtab.get_at(symbol.st_name).unwrap_or("");
-        let contents = |section: &section_header::SectionHeader| section.file_range().and_then(|range| bytes.get(range)).unwrap_or(&[]);
+        let contents = |section: &section_header::SectionHeader| {
+            section.file_range().and_then(|range| bytes.get(range)).unwrap_or(&[])
+        };
         let map = elf.syms.iter().position(|symbol| count_probes && name(&symbol) == MAP_SYMBOL);
         let call = if elf.is_64 { reloc::R_X86_64_PLT32 } else { reloc::R_386_PLT32 };
 
         let (mut slots, mut called) = (Vec::new(), HashSet::new());
         for (index, relocations) in &elf.shdr_relocs {
             let target = elf.section_headers.get(elf.section_headers[*index].sh_info as usize);
-            let Some(code) = target.filter(|section| section.is_executable()).map(contents) else { continue };
+            let Some(code) = target.filter(|section| section.is_executable()).map(contents) else {
+                continue;
+            };
             for relocation in relocations {
                 if Some(relocation.r_sym) == map {
                     // Guessing here could give a wrong number of goals.
@@ -64,8 +70,15 @@ impl Object {
         slots.dedup();
 
         let is_global = |symbol: &sym::Sym| symbol.st_bind() != sym::STB_LOCAL;
-        let undefined = elf.syms.iter().enumerate().filter(|(_, symbol)| symbol.st_shndx == 0 && is_global(symbol));
-        let comment = elf.section_headers.iter().find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(".comment"));
+        let undefined = elf
+            .syms
+            .iter()
+            .enumerate()
+            .filter(|(_, symbol)| symbol.st_shndx == 0 && is_global(symbol));
+        let comment = elf
+            .section_headers
+            .iter()
+            .find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(".comment"));
         let comment = String::from_utf8_lossy(comment.map_or(&[], contents));
         Ok(Object {
             slots,
@@ -76,7 +89,9 @@ impl Object {
                     is_thread_local: symbol.st_type() == sym::STT_TLS,
                 })
                 .collect(),
-            defines_main: elf.syms.iter().any(|symbol| symbol.st_shndx != 0 && is_global(&symbol) && name(&symbol) == "main"),
+            defines_main: elf.syms.iter().any(|symbol| {
+                symbol.st_shndx != 0 && is_global(&symbol) && name(&symbol) == "main"
+            }),
             compiler: comment.split('\0').rfind(|entry| !entry.is_empty()).unwrap_or("").to_owned(),
         })
     }

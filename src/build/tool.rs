@@ -32,7 +32,9 @@ pub static CLANG_FORMAT: Tool = Tool::new("clang-format");
 
 /// What tells one build of a file from another.
 pub fn fingerprint(path: &Path) -> String {
-    let status = fs::metadata(path).ok().map(|status| (status.ino(), status.size(), status.mtime(), status.mtime_nsec()));
+    let status = fs::metadata(path)
+        .ok()
+        .map(|status| (status.ino(), status.size(), status.mtime(), status.mtime_nsec()));
     format!("{}={status:?};", path.display())
 }
 
@@ -43,15 +45,26 @@ impl Tool {
 
     fn all_on_path(&self) -> &[PathBuf] {
         self.found.get_or_init(|| {
-            let search = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-            let candidates = std::env::split_paths(&search).filter_map(|folder| std::path::absolute(folder.join(self.name)).ok());
-            candidates.filter(|path| fs::metadata(path).is_ok_and(|status| status.is_file() && status.mode() & 0o111 != 0)).collect()
+            let search =
+                std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+            let candidates = std::env::split_paths(&search)
+                .filter_map(|folder| std::path::absolute(folder.join(self.name)).ok());
+            candidates
+                .filter(|path| {
+                    fs::metadata(path)
+                        .is_ok_and(|status| status.is_file() && status.mode() & 0o111 != 0)
+                })
+                .collect()
         })
     }
 
     pub fn path(&self) -> Result<&Path> {
         let name = self.name;
-        let missing = || Error::Tool(format!("{name} is not installed (on Debian or Ubuntu: apt install {name})"));
+        let missing = || {
+            Error::Tool(format!(
+                "{name} is not installed (on Debian or Ubuntu: apt install {name})"
+            ))
+        };
         self.all_on_path().first().map(PathBuf::as_path).ok_or_else(missing)
     }
 
@@ -77,7 +90,9 @@ pub struct Outcome {
 /// Reads a limit that the environment may override.
 fn setting<T>(name: &str, parse: fn(&str) -> Result<T, String>, default: T) -> Result<T> {
     match std::env::var(name) {
-        Ok(value) => parse(&value).map_err(|cause| Error::Input(format!("{name}={value}: {cause}"))),
+        Ok(value) => {
+            parse(&value).map_err(|cause| Error::Input(format!("{name}={value}: {cause}")))
+        }
         Err(_) => Ok(default),
     }
 }
@@ -113,7 +128,8 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn run(&self, mut command: Command) -> Result<Outcome> {
-        let time_limit = setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds, Duration::from_secs(600))?;
+        let time_limit =
+            setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds, Duration::from_secs(600))?;
         let memory_limit = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?;
         let what = format!("run {}", Path::new(command.get_program()).display());
         command.env("TMPDIR", self.folder.path()).stderr(Stdio::piped());
@@ -131,10 +147,14 @@ impl<'a> Workshop<'a> {
                 break true;
             }
             let tick = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-            if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&tick)).is_ok_and(|ready| ready > 0) {
+            if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&tick))
+                .is_ok_and(|ready| ready > 0)
+            {
                 match pipe.read(&mut buffer) {
                     Ok(0) => break false,
-                    Ok(length) if messages.len() < MESSAGE_BYTES => messages.extend(&buffer[..length]),
+                    Ok(length) if messages.len() < MESSAGE_BYTES => {
+                        messages.extend(&buffer[..length])
+                    }
                     _ => {}
                 }
             }
@@ -144,10 +164,16 @@ impl<'a> Workshop<'a> {
         if cut_short {
             self.stop.check()?;
             let seconds = time_limit.as_secs_f64();
-            messages = format!("it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)\n{messages}");
-        } else if !status.success() && ["out of memory", "memory exhausted"].iter().any(|sign| messages.contains(sign)) {
+            messages = format!(
+                "it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)\n{messages}"
+            );
+        } else if !status.success()
+            && ["out of memory", "memory exhausted"].iter().any(|sign| messages.contains(sign))
+        {
             let mebibytes = memory_limit >> 20;
-            messages = format!("it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)\n{messages}");
+            messages = format!(
+                "it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)\n{messages}"
+            );
         } else if let Some(signal) = status.signal() {
             messages = format!("it died of signal {signal}\n{messages}");
         }

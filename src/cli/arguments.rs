@@ -83,7 +83,12 @@ pub struct BuildArgs {
 impl BuildArgs {
     pub fn options(&self) -> Result<Options> {
         let criterion = property::from_argument(&self.goal)?;
-        Ok(Options { criterion, backends: self.backend.clone(), cache: !self.no_cache, ..Options::default() })
+        Ok(Options {
+            criterion,
+            backends: self.backend.clone(),
+            cache: !self.no_cache,
+            ..Options::default()
+        })
     }
 }
 
@@ -101,7 +106,13 @@ pub struct SandboxArgs {
 }
 
 fn parse_stack(text: &str) -> Result<u64, String> {
-    text::parse_size(text).and_then(|bytes| if bytes >= 256 << 10 { Ok(bytes) } else { Err("a program needs at least 256KiB".to_owned()) })
+    text::parse_size(text).and_then(|bytes| {
+        if bytes >= 256 << 10 {
+            Ok(bytes)
+        } else {
+            Err("a program needs at least 256KiB".to_owned())
+        }
+    })
 }
 
 impl SandboxArgs {
@@ -151,7 +162,11 @@ impl EngineArgs {
         let limits = defaults.limits;
         Ok(self.sandbox.apply(Options {
             scoring: self.scoring.unwrap_or(defaults.scoring),
-            limits: Limits { time: self.timeout.or(limits.time), memory_bytes: self.memlimit.unwrap_or(limits.memory_bytes), ..limits },
+            limits: Limits {
+                time: self.timeout.or(limits.time),
+                memory_bytes: self.memlimit.unwrap_or(limits.memory_bytes),
+                ..limits
+            },
             budget: self.budget.or(defaults.budget),
             jobs: self.jobs,
             ..self.build.options()?

@@ -38,13 +38,31 @@ struct Listed<'a> {
 }
 
 fn list(built: &Built) -> Vec<Listed<'_>> {
-    let builds: Vec<_> = built.outcomes.iter().filter_map(|(backend, build)| Some((*backend, build.as_deref().ok()?))).collect();
-    let kept: HashMap<Backend, HashSet<&str>> =
-        builds.iter().map(|(backend, build)| (*backend, build.goals.kept.iter().map(|goal| goal.id.as_str()).collect())).collect();
+    let builds: Vec<_> = built
+        .outcomes
+        .iter()
+        .filter_map(|(backend, build)| Some((*backend, build.as_deref().ok()?)))
+        .collect();
+    let kept: HashMap<Backend, HashSet<&str>> = builds
+        .iter()
+        .map(|(backend, build)| {
+            (*backend, build.goals.kept.iter().map(|goal| goal.id.as_str()).collect())
+        })
+        .collect();
     let mut seen = HashSet::new();
-    let goals = builds.iter().flat_map(|(_, build)| &build.goals.all).filter(|goal| seen.insert(goal.id.as_str()));
-    let dropped_by = |goal: &Goal| builds.iter().map(|(backend, _)| *backend).filter(|backend| !kept[backend].contains(goal.id.as_str())).collect();
-    let mut listed: Vec<Listed> = goals.map(|goal| Listed { goal, dropped_by: dropped_by(goal) }).collect();
+    let goals = builds
+        .iter()
+        .flat_map(|(_, build)| &build.goals.all)
+        .filter(|goal| seen.insert(goal.id.as_str()));
+    let dropped_by = |goal: &Goal| {
+        builds
+            .iter()
+            .map(|(backend, _)| *backend)
+            .filter(|backend| !kept[backend].contains(goal.id.as_str()))
+            .collect()
+    };
+    let mut listed: Vec<Listed> =
+        goals.map(|goal| Listed { goal, dropped_by: dropped_by(goal) }).collect();
     listed.sort_by_key(|listed| &listed.goal.position);
     listed
 }
@@ -64,20 +82,43 @@ impl Goals {
         let places = goals.len();
         goals.retain(|listed| self.all || listed.dropped_by.len() < totals.len());
         if self.json {
-            return terminal::print_json(&json!({ "schema": SCHEMA, "totals": totals, "goals": goals })).map(|()| Exit::Success);
+            return terminal::print_json(
+                &json!({ "schema": SCHEMA, "totals": totals, "goals": goals }),
+            )
+            .map(|()| Exit::Success);
         }
         let program = built.task.program.to_string_lossy();
         let line = |Listed { goal, dropped_by }: &Listed| {
             let dropped: Vec<String> = dropped_by.iter().map(Backend::to_string).collect();
-            let dropped = if dropped.is_empty() { String::new() } else { format!("dropped by {}", dropped.join(", ")) };
-            [goal.position.in_program(&program), goal.kind.to_string(), goal.function.clone(), goal.id.clone(), dropped].map(|cell| quoted(&cell))
+            let dropped = if dropped.is_empty() {
+                String::new()
+            } else {
+                format!("dropped by {}", dropped.join(", "))
+            };
+            [
+                goal.position.in_program(&program),
+                goal.kind.to_string(),
+                goal.function.clone(),
+                goal.id.clone(),
+                dropped,
+            ]
+            .map(|cell| quoted(&cell))
         };
         terminal::print(|out| {
-            terminal::table(["POSITION", "KIND", "FUNCTION", "ID", ""], goals.iter().map(line), out)?;
-            let totals: Vec<String> = totals.iter().map(|(backend, total)| format!("{total} with {backend}")).collect();
+            terminal::table(
+                ["POSITION", "KIND", "FUNCTION", "ID", ""],
+                goals.iter().map(line),
+                out,
+            )?;
+            let totals: Vec<String> =
+                totals.iter().map(|(backend, total)| format!("{total} with {backend}")).collect();
             writeln!(out, "\nGoals: {}", totals.join(", "))?;
             if goals.len() < places {
-                writeln!(out, "Every backend drops {} as dead code; --all lists them", count(places - goals.len(), "more place"))?;
+                writeln!(
+                    out,
+                    "Every backend drops {} as dead code; --all lists them",
+                    count(places - goals.len(), "more place")
+                )?;
             }
             Ok(())
         })?;

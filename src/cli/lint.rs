@@ -38,9 +38,13 @@ impl Lint {
             None => lint::lint(&suite.scan(stop)?, None)?,
             Some(program) => {
                 let engine = replay::single_backend(&self.engine, stop)?;
-                let (built, tests) = engine.prepare(Task::load(program, self.model.get())?, &suite)?;
+                let (built, tests) =
+                    engine.prepare(Task::load(program, self.model.get())?, &suite)?;
                 let build = replay::traced(&engine, &built)?;
-                lint::lint(&tests, Some(Subject { engine: &engine, task: &built.task, build: &build }))?
+                lint::lint(
+                    &tests,
+                    Some(Subject { engine: &engine, task: &built.task, build: &build }),
+                )?
             }
         };
         let losses = findings.iter().filter(|finding| finding.loses_coverage).count();
@@ -49,9 +53,16 @@ impl Lint {
         } else {
             terminal::print(|out| {
                 findings.iter().try_for_each(|finding| writeln!(out, "{}", self.line(finding)))?;
-                writeln!(out, "{}, {losses} of which can lose coverage", count(findings.len(), "finding"))?;
+                writeln!(
+                    out,
+                    "{}, {losses} of which can lose coverage",
+                    count(findings.len(), "finding")
+                )?;
                 if self.program.is_none() {
-                    writeln!(out, "Give the program too, to check types, endings, the hash and coversError.")?;
+                    writeln!(
+                        out,
+                        "Give the program too, to check types, endings, the hash and coversError."
+                    )?;
                 }
                 Ok(())
             })?;
@@ -62,7 +73,14 @@ impl Lint {
     fn line(&self, finding: &Finding) -> String {
         let file = quoted(finding.file.as_deref().unwrap_or(&self.suite.suite.to_string_lossy()));
         let input = finding.input.map_or(String::new(), |input| format!(", input {input}"));
-        let severity = if finding.loses_coverage { style("error").red() } else { style("note").yellow() };
-        format!("{}: {}: {} [{}]", style(file + &input).bold(), severity.bold(), one_line(&finding.message), finding.kind)
+        let severity =
+            if finding.loses_coverage { style("error").red() } else { style("note").yellow() };
+        format!(
+            "{}: {}: {} [{}]",
+            style(file + &input).bold(),
+            severity.bold(),
+            one_line(&finding.message),
+            finding.kind
+        )
     }
 }

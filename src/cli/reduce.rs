@@ -49,11 +49,24 @@ impl Reduce {
         }
         let criterion = &engine.options.criterion;
         let chosen = reduction::choose(&report, &built, criterion, self.strategy);
-        write::copy(&tests, &chosen, &Provenance { producer: "suitecov", task: &built.task, criterion }, &self.output)?;
+        write::copy(
+            &tests,
+            &chosen,
+            &Provenance { producer: "suitecov", task: &built.task, criterion },
+            &self.output,
+        )?;
         let names: Vec<&str> = chosen.iter().map(|&test| &*tests.list[test].name).collect();
-        let dropped: Vec<&str> = chosen.iter().map(|&test| &tests.list[test]).filter(|test| test.dropped_by_testcov.is_some()).map(|test| &*test.name).collect();
+        let dropped: Vec<&str> = chosen
+            .iter()
+            .map(|&test| &tests.list[test])
+            .filter(|test| test.dropped_by_testcov.is_some())
+            .map(|test| &*test.name)
+            .collect();
         if !dropped.is_empty() {
-            terminal::warn(&format!("TestCov would drop {}, as it does in the original; see `suitecov lint`", crate::text::some_of(&dropped, 5)));
+            terminal::warn(&format!(
+                "TestCov would drop {}, as it does in the original; see `suitecov lint`",
+                crate::text::some_of(&dropped, 5)
+            ));
         }
         if self.json {
             terminal::print_json(&json!({
@@ -62,7 +75,14 @@ impl Reduce {
             }))?;
         } else {
             let (all, place) = (count(tests.list.len(), "test"), self.output.display());
-            terminal::print(|out| writeln!(out, "Kept {} of {all} in {place}\n{}", names.len(), quoted(&report.headline())))?;
+            terminal::print(|out| {
+                writeln!(
+                    out,
+                    "Kept {} of {all} in {place}\n{}",
+                    names.len(),
+                    quoted(&report.headline())
+                )
+            })?;
         }
         Ok(Exit::Success)
     }

@@ -16,6 +16,7 @@ use crate::coverage::TestResult;
 use crate::diagnose::reproducer;
 use crate::diagnose::trace::{self, Step};
 use crate::error::{Context, Error, Result};
+use crate::files;
 use crate::replay::Observation;
 use crate::report::SCHEMA;
 use crate::stop::Stop;
@@ -24,7 +25,6 @@ use crate::task::Task;
 use crate::text::{count, one_line, quoted, shortened};
 use crate::validate::recorder::Recorder;
 use crate::validate::{Built, Engine};
-use crate::files;
 
 static GDB: Tool = Tool::new("gdb");
 
@@ -54,7 +54,8 @@ pub struct Replay {
 pub fn single_backend(arguments: &EngineArgs, stop: &Stop) -> Result<Engine> {
     let mut options = arguments.options()?;
     let installed = || Backend::ALL.into_iter().find(|backend| backend.lacks().is_none());
-    options.backends = vec![options.backends.first().copied().or_else(installed).unwrap_or(Backend::Gcc)];
+    options.backends =
+        vec![options.backends.first().copied().or_else(installed).unwrap_or(Backend::Gcc)];
     Ok(Engine::new(options, stop))
 }
 
@@ -66,13 +67,23 @@ impl Replay {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = single_backend(&self.engine, stop)?;
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        if let Some(path) = self.emit.as_ref().filter(|path| files::same_file(path, &task.program)) {
+        if let Some(path) = self.emit.as_ref().filter(|path| files::same_file(path, &task.program))
+        {
             return Err(Error::input(path, "is the program, which is not overwritten"));
         }
         let (built, tests) = engine.prepare(task, &suite)?;
         let index = tests.find(&self.test)?;
         let (build, inputs) = (traced(&engine, &built)?, tests.inputs(index)?);
-        let reproducer = || reproducer::write(&built.task, &build, &engine.options.criterion, &tests.list[index].name, &inputs, inputs.len());
+        let reproducer = || {
+            reproducer::write(
+                &built.task,
+                &build,
+                &engine.options.criterion,
+                &tests.list[index].name,
+                &inputs,
+                inputs.len(),
+            )
+        };
         if let Some(path) = &self.emit {
             files::write(path, reproducer())?;
         }
@@ -88,13 +99,23 @@ impl Replay {
         if self.json {
             let steps: Vec<_> = steps.map(|step| step_as_json(&step)).collect();
             let output = String::from_utf8_lossy(&observation.output);
-            terminal::print_json(&json!({ "schema": SCHEMA, "backend": build.backend, "test": row.test, "trace": steps, "output": output }))?;
+            terminal::print_json(
+                &json!({ "schema": SCHEMA, "backend": build.backend, "test": row.test, "trace": steps, "output": output }),
+            )?;
         } else {
             let program = quoted(&built.task.program.to_string_lossy());
             terminal::print(|out| {
                 writeln!(out, "{} with {}\n", style(quoted(&row.test.name)).bold(), build.backend)?;
-                steps.into_iter().try_for_each(|step| writeln!(out, "{}", step_as_line(&step, &program)))?;
-                write_end(&row.test, row.goals.len(), &observation, engine.options.criterion.error_function(), out)
+                steps
+                    .into_iter()
+                    .try_for_each(|step| writeln!(out, "{}", step_as_line(&step, &program)))?;
+                write_end(
+                    &row.test,
+                    row.goals.len(),
+                    &observation,
+                    engine.options.criterion.error_function(),
+                    out,
+                )
             })?;
         }
         Ok(Exit::unless(engine.options.criterion.is_call() && !row.test.error_hit))
@@ -116,19 +137,39 @@ fn step_as_line(step: &Step, program: &str) -> String {
         Step::Read(read) => read,
         Step::Goal(goal) => {
             let place = one_line(&goal.position.in_program(program));
-            return format!("{} {place}  {} in {}", style("goal      ").green(), goal.kind, quoted(&goal.function));
+            return format!(
+                "{} {place}  {} in {}",
+                style("goal      ").green(),
+                goal.kind,
+                quoted(&goal.function)
+            );
         }
     };
     let outcome = match (read.text.map(|text| one_line(&shortened(text, 80))), &read.value) {
         (None, _) => style("no input is left".to_owned()).yellow(),
         (Some(text), None) => style(format!("`{text}` is unreadable")).red(),
-        (Some(text), Some((value, reading))) if reading.saturated => style(format!("`{text}` = {value} (saturated)")).yellow(),
-        (Some(text), Some((value, _))) => style(format!("`{text}` = {}", quoted(&value.to_string()))),
+        (Some(text), Some((value, reading))) if reading.saturated => {
+            style(format!("`{text}` = {value} (saturated)")).yellow()
+        }
+        (Some(text), Some((value, _))) => {
+            style(format!("`{text}` = {}", quoted(&value.to_string())))
+        }
     };
-    format!("{} {}  {} {outcome}", style(format!("input {:<4}", read.number)).cyan(), one_line(&read.place(program)), read.function.c_type)
+    format!(
+        "{} {}  {} {outcome}",
+        style(format!("input {:<4}", read.number)).cyan(),
+        one_line(&read.place(program)),
+        read.function.c_type
+    )
 }
 
-fn write_end(test: &TestResult, goals: usize, observation: &Observation, error_function: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write_end(
+    test: &TestResult,
+    goals: usize,
+    observation: &Observation,
+    error_function: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     if !observation.output.is_empty() {
         writeln!(out, "\n{}", style("Output").bold())?;
         let output = String::from_utf8_lossy(&observation.output).replace('\t', "    ");
@@ -148,14 +189,25 @@ fn debug(task: &Task, build: &Build, reproducer: &[u8], stop: &Stop) -> Result<E
     let source = workshop.write(&name.to_string_lossy(), reproducer)?;
     let executable = source.with_extension("out");
     let mut compiler = build.backend.compiler().command()?;
-    compiler.args(build::flags(build.backend, task.model())).arg("-g").arg(&source).arg("-o").arg(&executable).args(["-lm", "-pthread"]);
+    compiler
+        .args(build::flags(build.backend, task.model()))
+        .arg("-g")
+        .arg(&source)
+        .arg("-o")
+        .arg(&executable)
+        .args(["-lm", "-pthread"]);
     let outcome = workshop.run(compiler)?;
     if !outcome.success {
         return Err(Error::Tool(format!("cannot build the test for gdb:\n{}", outcome.messages)));
     }
     terminal::warn("under gdb the program runs outside the sandbox");
-    let status = Command::new(gdb).args(["-q", "-ex", "start"]).arg(executable).status().doing("run gdb")?;
+    let status =
+        Command::new(gdb).args(["-q", "-ex", "start"]).arg(executable).status().doing("run gdb")?;
     // Ctrl-C was meant for the debugger.
     stop.forget_signal();
-    if status.success() { Ok(Exit::Success) } else { Err(Error::Tool(format!("gdb ended with {status}"))) }
+    if status.success() {
+        Ok(Exit::Success)
+    } else {
+        Err(Error::Tool(format!("gdb ended with {status}")))
+    }
 }

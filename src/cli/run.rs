@@ -53,35 +53,55 @@ pub struct VerdictArgs {
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {
-    let percent = text.trim_end_matches('%').parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    let percent =
+        text.trim_end_matches('%').parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
     percent.ok_or_else(|| "expected a number from 0 to 100".to_owned())
 }
 
 impl VerdictArgs {
     pub fn print(&self, report: &Report) -> Result<()> {
-        terminal::print(|out| if self.json { json::write_brief(report, out) } else { summary::write(report, out) })
+        terminal::print(|out| {
+            if self.json { json::write_brief(report, out) } else { summary::write(report, out) }
+        })
     }
 
     /// Says so if coverage is too low. A figure that is printed as the threshold meets it.
     pub fn falls_short(&self, report: &Report) -> bool {
         let score = report.coverage.score;
-        let shown = if score.covered < score.total { score.rounded().parse().unwrap_or(0.0f64).min(99.99) } else { score.percent };
+        let shown = if score.covered < score.total {
+            score.rounded().parse().unwrap_or(0.0f64).min(99.99)
+        } else {
+            score.percent
+        };
         let short = self.fail_under.filter(|&least| score.percent.max(shown) < least);
-        short.inspect(|least| terminal::error(&format!("coverage is {}%, below --fail-under {least}", score.rounded()))).is_some()
+        short
+            .inspect(|least| {
+                terminal::error(&format!(
+                    "coverage is {}%, below --fail-under {least}",
+                    score.rounded()
+                ))
+            })
+            .is_some()
     }
 }
 
 /// Replays a suite with a progress bar.
 pub fn measure(engine: &Engine, built: &Built, tests: &Tests) -> Result<Report> {
     let mut bar = terminal::Progress::new("runs");
-    engine.measure(built, tests, &mut |progress| bar.update(progress.finished, progress.total, || progress.score.to_string()))
+    engine.measure(built, tests, &mut |progress| {
+        bar.update(progress.finished, progress.total, || progress.score.to_string())
+    })
 }
 
 /// Passes on the warnings, and the words of compilers that failed.
 pub fn warn(report: &Report) {
     report.warnings.iter().for_each(|warning| terminal::warn(warning));
     let mut said = Vec::new();
-    for backend in report.backends.iter().filter(|backend| backend.status == Status::Failed && report.verdict != Verdict::Error) {
+    for backend in report
+        .backends
+        .iter()
+        .filter(|backend| backend.status == Status::Failed && report.verdict != Verdict::Error)
+    {
         if let Some(message) = backend.message.as_ref().filter(|message| !said.contains(message)) {
             terminal::warn(&format!("{}: {message}", backend.name));
             said.push(message);
@@ -92,7 +112,10 @@ pub fn warn(report: &Report) {
 impl Run {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let audits = self.check_flaky || self.sanitize;
-        let engine = Engine::new(Options { stop_early: !self.no_stop && !audits, ..self.engine.options()? }, stop);
+        let engine = Engine::new(
+            Options { stop_early: !self.no_stop && !audits, ..self.engine.options()? },
+            stop,
+        );
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
         // Better to learn now than after the run that its results cannot be kept.
         self.output.iter().try_for_each(|folder| std::fs::create_dir_all(folder).about(folder))?;
@@ -104,7 +127,9 @@ impl Run {
         let mut formats = [&[Format::Json, Format::Html], &self.report[..]].concat();
         formats.sort_unstable();
         formats.dedup();
-        let saved = self.output.iter().try_for_each(|folder| formats.iter().try_for_each(|format| format.save(&report, folder)));
+        let saved = self.output.iter().try_for_each(|folder| {
+            formats.iter().try_for_each(|format| format.save(&report, folder))
+        });
         self.verdict.print(&report)?;
         if let Some(error) = built.failure().or(saved.err()) {
             terminal::error(&error.to_string());
@@ -117,14 +142,26 @@ impl Run {
     fn diagnose(&self, engine: &Engine, built: &Built, tests: &Tests, report: &mut Report) {
         let mut warnings = Vec::new();
         let mut noted = |what: &str, error: Error| warnings.push(format!("{what} failed: {error}"));
-        let parting = disagreement::find(engine, built, tests, report).map_err(|error| noted("tracing where the backends disagree", error));
+        let parting = disagreement::find(engine, built, tests, report)
+            .map_err(|error| noted("tracing where the backends disagree", error));
         let (mut flaky, mut undefined) = (None, None);
-        if let Some((build, matrix)) = report.coverage.backend.and_then(|backend| built.get(backend)).zip(report.matrix()) {
+        if let Some((build, matrix)) =
+            report.coverage.backend.and_then(|backend| built.get(backend)).zip(report.matrix())
+        {
             let audit = Audit::new(engine, built, tests, build, matrix);
-            flaky = self.check_flaky.then(|| audit.flaky().map_err(|error| noted("--check-flaky", error)).ok()).flatten();
-            undefined = self.sanitize.then(|| audit.undefined_behaviour().map_err(|error| noted("--sanitize", error)).ok()).flatten();
+            flaky = self
+                .check_flaky
+                .then(|| audit.flaky().map_err(|error| noted("--check-flaky", error)).ok())
+                .flatten();
+            undefined = self
+                .sanitize
+                .then(|| {
+                    audit.undefined_behaviour().map_err(|error| noted("--sanitize", error)).ok()
+                })
+                .flatten();
         }
-        (report.disagreement, report.flaky, report.undefined_behaviour) = (parting.ok().flatten(), flaky, undefined);
+        (report.disagreement, report.flaky, report.undefined_behaviour) =
+            (parting.ok().flatten(), flaky, undefined);
         report.warnings.append(&mut warnings);
     }
 }

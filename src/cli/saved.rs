@@ -30,7 +30,11 @@ impl Render {
         match (&self.output, &self.report[..]) {
             (None, []) => self.verdict.print(&report)?,
             (None, [format]) => terminal::print(|out| format.render(&report, out))?,
-            (None, _) => return Err(Error::Input("several formats need --output, a folder to write them to".to_owned())),
+            (None, _) => {
+                return Err(Error::Input(
+                    "several formats need --output, a folder to write them to".to_owned(),
+                ));
+            }
             (Some(folder), formats) => {
                 let formats = if formats.is_empty() { &[Format::Html] } else { formats };
                 formats.iter().try_for_each(|format| format.save(&report, folder))?;

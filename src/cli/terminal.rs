@@ -34,21 +34,38 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 /// Writes aligned columns under a header.
-pub fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>, out: &mut dyn Write) -> io::Result<()> {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let rows: Vec<[String; N]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
     rows.iter().try_for_each(|row| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect();
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect();
         writeln!(out, "{}", cells.trim_end())
     })
 }
 
 pub fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "{} {}", style("warning:").yellow().bold().for_stderr(), text::indented(message));
+    let _ = writeln!(
+        io::stderr(),
+        "{} {}",
+        style("warning:").yellow().bold().for_stderr(),
+        text::indented(message)
+    );
 }
 
 pub fn error(message: &str) {
-    let _ = writeln!(io::stderr(), "{} {}", style("error:").red().bold().for_stderr(), text::indented(message));
+    let _ = writeln!(
+        io::stderr(),
+        "{} {}",
+        style("error:").red().bold().for_stderr(),
+        text::indented(message)
+    );
 }
 
 /// A progress bar that appears only on a terminal, and only once work has taken a while.
@@ -69,8 +86,12 @@ impl Progress {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
-            let template = format!("{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}", self.noun);
-            let bar = ProgressBar::new(total as u64).with_style(ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+            let template =
+                format!("{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}", self.noun);
+            let bar = ProgressBar::new(total as u64).with_style(
+                ProgressStyle::with_template(&template)
+                    .unwrap_or_else(|_| ProgressStyle::default_bar()),
+            );
             bar.enable_steady_tick(Duration::from_millis(250));
             bar
         });

@@ -31,8 +31,12 @@ pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
             ready.extend((children[above] == 0).then_some(above));
         }
     }
-    let open = goals.filter(|&goal| !covered.contains(goal) && (matrix.goals[goal].approached || reached.contains(goal)));
-    let mut entries: Vec<Entry> = open.map(|goal| Entry { goal, behind: behind[goal], forfeited: reached.contains(goal) }).collect();
+    let open = goals.filter(|&goal| {
+        !covered.contains(goal) && (matrix.goals[goal].approached || reached.contains(goal))
+    });
+    let mut entries: Vec<Entry> = open
+        .map(|goal| Entry { goal, behind: behind[goal], forfeited: reached.contains(goal) })
+        .collect();
     entries.sort_by_key(|entry| (Reverse(entry.behind), &matrix.goals[entry.goal].goal.position));
     entries
 }

@@ -57,7 +57,10 @@ impl TestResult {
     /// The ending, with the signal or function that belongs to it.
     pub(crate) fn ending_in_words(&self) -> String {
         let detail = match self.ending {
-            Ending::Signal => self.signal.map(|signal| signal_hook::low_level::signal_name(signal).map_or(signal.to_string(), str::to_owned)),
+            Ending::Signal => self.signal.map(|signal| {
+                signal_hook::low_level::signal_name(signal)
+                    .map_or(signal.to_string(), str::to_owned)
+            }),
             Ending::UndefinedFunction => self.function.as_deref().map(str::to_owned),
             Ending::UnreadableValue => Some(format!("input {}", self.inputs_used)),
             _ => None,
@@ -104,7 +107,11 @@ impl Matrix {
 
     /// The score under a rule.
     pub fn score(&self, scoring: Scoring) -> Score {
-        Score::new(self.covered(scoring).len(), self.goals.len(), self.counting(scoring).next().is_some())
+        Score::new(
+            self.covered(scoring).len(),
+            self.goals.len(),
+            self.counting(scoring).next().is_some(),
+        )
     }
 
     /// The score of one test alone.
@@ -114,7 +121,10 @@ impl Matrix {
     }
 
     /// For each row, the goals that it adds to those before it, and the score so far.
-    pub(crate) fn accumulated(&self, scoring: Scoring) -> impl Iterator<Item = (&Row, usize, Score)> {
+    pub(crate) fn accumulated(
+        &self,
+        scoring: Scoring,
+    ) -> impl Iterator<Item = (&Row, usize, Score)> {
         let (mut covered, mut count, mut any) = (GoalSet::default(), 0, false);
         self.rows.iter().map(move |row| {
             let counts = scoring.counts(row.test.ending);
@@ -138,7 +148,10 @@ impl Matrix {
 
     /// Whether every index points at a goal, which a stored matrix must be checked for.
     pub(crate) fn is_consistent(&self) -> bool {
-        let parents = self.goals.iter().filter_map(|goal| goal.parent).map(|parent| parent as usize);
-        parents.chain(self.rows.iter().filter_map(|row| row.goals.iter().last())).all(|goal| goal < self.goals.len())
+        let parents =
+            self.goals.iter().filter_map(|goal| goal.parent).map(|parent| parent as usize);
+        parents
+            .chain(self.rows.iter().filter_map(|row| row.goals.iter().last()))
+            .all(|goal| goal < self.goals.len())
     }
 }

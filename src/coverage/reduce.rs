@@ -29,7 +29,11 @@ pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
     for line in lines {
         // TestCov takes one test for each line, and so loses goals where a line has several.
         loop {
-            let open: Vec<usize> = line.iter().copied().filter(|&goal| reachable.contains(goal) && !covered.contains(goal)).collect();
+            let open: Vec<usize> = line
+                .iter()
+                .copied()
+                .filter(|&goal| reachable.contains(goal) && !covered.contains(goal))
+                .collect();
             if open.is_empty() {
                 break;
             }
@@ -43,7 +47,8 @@ pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
 /// A greedy cover, from which every test that the others make redundant is then removed.
 pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
     // A gain only ever falls, so a stale one is an upper bound and most are never computed again.
-    let mut queue: BinaryHeap<_> = tests.iter().enumerate().map(|(test, goals)| (goals.len(), Reverse(test))).collect();
+    let mut queue: BinaryHeap<_> =
+        tests.iter().enumerate().map(|(test, goals)| (goals.len(), Reverse(test))).collect();
     let (mut covered, mut chosen) = (GoalSet::default(), Vec::new());
     while let Some((bound, Reverse(test))) = queue.pop() {
         match tests[test].gain_over(&covered) {

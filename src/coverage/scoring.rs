@@ -22,7 +22,11 @@ impl Scoring {
     /// Whether the goals of a test with this ending count.
     pub fn counts(self, ending: Ending) -> bool {
         use Ending::*;
-        self == Scoring::Reached || matches!(ending, Returned | Exited | InputsExhausted | UnreadableValue | Aborted | ErrorReached)
+        self == Scoring::Reached
+            || matches!(
+                ending,
+                Returned | Exited | InputsExhausted | UnreadableValue | Aborted | ErrorReached
+            )
     }
 }
 
@@ -69,7 +73,13 @@ impl Score {
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}% ({} of {})", self.rounded(), self.covered, crate::text::count(self.total, "goal"))
+        write!(
+            f,
+            "{}% ({} of {})",
+            self.rounded(),
+            self.covered,
+            crate::text::count(self.total, "goal")
+        )
     }
 }
 
@@ -79,9 +89,15 @@ mod tests {
 
     #[test]
     fn percentages_round_as_in_testcov() {
-        for (covered, total, expected) in
-            [(1, 2, "50.0"), (1, 8, "12.5"), (2, 3, "66.67"), (1, 32, "3.12"), (3, 32, "9.38"), (0, 7, "0.0"), (7, 7, "100.0")]
-        {
+        for (covered, total, expected) in [
+            (1, 2, "50.0"),
+            (1, 8, "12.5"),
+            (2, 3, "66.67"),
+            (1, 32, "3.12"),
+            (3, 32, "9.38"),
+            (0, 7, "0.0"),
+            (7, 7, "100.0"),
+        ] {
             assert_eq!(Score::new(covered, total, true).rounded(), expected);
         }
     }

@@ -12,28 +12,47 @@ use crate::validate::{Built, Engine};
 
 /// For each goal of `one`, its index in `other`. A goal that only one compiler keeps is no quarrel.
 fn counterparts(one: &Matrix, other: &Matrix) -> Vec<Option<usize>> {
-    let by_id: HashMap<&str, usize> = other.goals.iter().enumerate().map(|(index, column)| (column.goal.id.as_str(), index)).collect();
+    let by_id: HashMap<&str, usize> = other
+        .goals
+        .iter()
+        .enumerate()
+        .map(|(index, column)| (column.goal.id.as_str(), index))
+        .collect();
     one.goals.iter().map(|column| by_id.get(column.goal.id.as_str()).copied()).collect()
 }
 
 fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 2]> {
     let (forth, back) = (counterparts(one, other), counterparts(other, one));
-    let exceeds = |row: &Row, map: &[Option<usize>], twin: &Row| row.goals.iter().any(|goal| map[goal].is_some_and(|goal| !twin.goals.contains(goal)));
+    let exceeds = |row: &Row, map: &[Option<usize>], twin: &Row| {
+        row.goals.iter().any(|goal| map[goal].is_some_and(|goal| !twin.goals.contains(goal)))
+    };
     let cut_off = |row: &Row| row.test.ending.is_cut_off();
     one.rows.iter().find_map(|row| {
-        let twin = &other.rows[other.rows.binary_search_by_key(&row.test.index, |row| row.test.index).ok()?];
+        let twin = &other.rows
+            [other.rows.binary_search_by_key(&row.test.index, |row| row.test.index).ok()?];
         let facts = |row: &Row| (row.test.ending, row.test.error_hit, row.test.inputs_used);
-        let differ = || facts(row) != facts(twin) || exceeds(row, &forth, twin) || exceeds(twin, &back, row);
+        let differ =
+            || facts(row) != facts(twin) || exceeds(row, &forth, twin) || exceeds(twin, &back, row);
         (!cut_off(row) && !cut_off(twin) && differ()).then_some([row, twin])
     })
 }
 
 /// Costs a traced build and one run for each of two backends, and nothing if all agree.
-pub fn find(engine: &Engine, built: &Built, tests: &Tests, report: &Report) -> Result<Option<Disagreement>> {
+pub fn find(
+    engine: &Engine,
+    built: &Built,
+    tests: &Tests,
+    report: &Report,
+) -> Result<Option<Disagreement>> {
     let mut measured = report.measured();
     let Some((first, reference)) = measured.next() else { return Ok(None) };
-    let differences = measured.filter_map(|(backend, matrix)| Some((backend, matrix, first_difference(reference, matrix)?)));
-    let Some((second, matrix, rows)) = differences.min_by_key(|(.., rows)| rows[0].test.index) else { return Ok(None) };
+    let differences = measured.filter_map(|(backend, matrix)| {
+        Some((backend, matrix, first_difference(reference, matrix)?))
+    });
+    let Some((second, matrix, rows)) = differences.min_by_key(|(.., rows)| rows[0].test.index)
+    else {
+        return Ok(None);
+    };
 
     let inputs = tests.inputs(rows[0].test.index)?;
     let program = &report.program.path;
@@ -42,19 +61,32 @@ pub fn find(engine: &Engine, built: &Built, tests: &Tests, report: &Report) -> R
         let Some(plain) = built.get(backend) else { return Ok(Vec::new()) };
         let build = engine.builder(&built.task).rebuild(plain, Variant::Traced)?;
         let observation = trace::observe(engine, &build, &inputs)?;
-        let shared: std::collections::HashSet<&str> = other.goals.iter().map(|column| column.goal.id.as_str()).collect();
+        let shared: std::collections::HashSet<&str> =
+            other.goals.iter().map(|column| column.goal.id.as_str()).collect();
         let mut read_so_far = 0;
         let phrases = trace::steps(&build, &inputs, &observation).filter_map(|step| match step {
             Step::Read(read) => {
                 read_so_far = read.number;
-                Some((format!("reads input {} as {} at {}", read.number, read.function.c_type, read.place(program)), read.number))
+                Some((
+                    format!(
+                        "reads input {} as {} at {}",
+                        read.number,
+                        read.function.c_type,
+                        read.place(program)
+                    ),
+                    read.number,
+                ))
             }
-            Step::Goal(goal) => {
-                shared.contains(goal.id.as_str()).then(|| (format!("takes the {} at {}", goal.kind, goal.position.in_program(program)), read_so_far))
-            }
+            Step::Goal(goal) => shared.contains(goal.id.as_str()).then(|| {
+                (
+                    format!("takes the {} at {}", goal.kind, goal.position.in_program(program)),
+                    read_so_far,
+                )
+            }),
         });
         let mut phrases: Vec<_> = phrases.collect();
-        phrases.push((format!("ends: {}", row.test.ending_in_words()), row.test.inputs_used as usize));
+        phrases
+            .push((format!("ends: {}", row.test.ending_in_words()), row.test.inputs_used as usize));
         Ok(phrases)
     };
     let (one, other) = std::thread::scope(|scope| {

@@ -32,7 +32,9 @@ static __attribute__((unused)) unsigned long suitecov_next(const char *readable)
 
 fn c_string(text: &str) -> String {
     let escaped = text.bytes().map(|byte| match byte {
-        b' ' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'-' => char::from(byte).to_string(),
+        b' ' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'-' => {
+            char::from(byte).to_string()
+        }
         _ => format!("\\{byte:03o}"),
     });
     format!("\"{}\"", escaped.collect::<String>())
@@ -40,9 +42,15 @@ fn c_string(text: &str) -> String {
 
 fn literal(value: &Value, function: &InputFunction) -> String {
     let integer = |bits: u128| match function.class {
-        CLASS_INT128 | CLASS_UINT128 => format!("(unsigned __int128){:#x}ull << 64 | {:#x}ull", (bits >> 64) as u64, bits as u64),
+        CLASS_INT128 | CLASS_UINT128 => format!(
+            "(unsigned __int128){:#x}ull << 64 | {:#x}ull",
+            (bits >> 64) as u64,
+            bits as u64
+        ),
         _ if function.c_type.ends_with('*') => format!("(void *){bits}ul"),
-        _ if bits as i64 == i64::MIN || (bits as i64) < 0 && !function.is_signed() => format!("{}ull", bits as u64),
+        _ if bits as i64 == i64::MIN || (bits as i64) < 0 && !function.is_signed() => {
+            format!("{}ull", bits as u64)
+        }
         _ => (bits as i64).to_string(),
     };
     let real = |number: f64| {
@@ -69,51 +77,97 @@ fn define(out: &mut String, result: &str, name: &str, parameters: &str, body: &s
 
 /// Which call reads which input is not known, so each function has its own reading of them all.
 fn input_function(out: &mut String, function: &InputFunction, inputs: &[&str], model: DataModel) {
-    let values: Vec<Option<Value>> = inputs.iter().map(|text| Some(function.value(text, model)?.0)).collect();
-    let literals: Vec<String> = values.iter().map(|value| value.as_ref().map_or("0".to_owned(), |value| literal(value, function))).collect();
+    let values: Vec<Option<Value>> =
+        inputs.iter().map(|text| Some(function.value(text, model)?.0)).collect();
+    let literals: Vec<String> = values
+        .iter()
+        .map(|value| value.as_ref().map_or("0".to_owned(), |value| literal(value, function)))
+        .collect();
     let rows: String = literals.chunks(12).map(|row| format!("  {},\n", row.join(", "))).collect();
-    let readable: String = values.iter().map(|value| if value.is_some() { '1' } else { '0' }).collect();
+    let readable: String =
+        values.iter().map(|value| if value.is_some() { '1' } else { '0' }).collect();
     let (c_type, table) = (function.c_type, format!("suitecov_values_{}", function.name));
     let _ = writeln!(out, "static {c_type} {table}[SUITECOV_INPUTS + 1] = {{\n{rows}  0}};");
-    let (name, next) = (format!("{INPUT_PREFIX}{}", function.name), format!("{table}[suitecov_next(\"{readable}\")]"));
+    let (name, next) = (
+        format!("{INPUT_PREFIX}{}", function.name),
+        format!("{table}[suitecov_next(\"{readable}\")]"),
+    );
     match function.form {
-        "BYTES" => define(out, "void", &name, "unsigned char *block, unsigned long size", &format!("while (size--) *block++ = {next};")),
+        "BYTES" => define(
+            out,
+            "void",
+            &name,
+            "unsigned char *block, unsigned long size",
+            &format!("while (size--) *block++ = {next};"),
+        ),
         "INTEGER" => define(out, "long long", &name, "void", &format!("return {next};")),
         _ => define(out, c_type, &name, "void", &format!("return {next};")),
     }
 }
 
 /// The program, followed by input functions that give the first `used` of `inputs`.
-pub fn write(task: &Task, build: &Build, criterion: &Criterion, name: &str, inputs: &Inputs, used: usize) -> Vec<u8> {
+pub fn write(
+    task: &Task,
+    build: &Build,
+    criterion: &Criterion,
+    name: &str,
+    inputs: &Inputs,
+    used: usize,
+) -> Vec<u8> {
     let (model, facts) = (task.model(), &build.executable.facts);
     let inputs: Vec<&str> = inputs.iter().take(used).collect();
     let (name, compiler) = (text::quoted(name).replace("*/", "* /"), build.backend.compiler().name);
-    let mut tail = format!("\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{} -w FILE.c -lm */\n", model.bits());
+    let mut tail = format!(
+        "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{} -w FILE.c -lm */\n",
+        model.bits()
+    );
     let _ = write!(tail, "#define SUITECOV_INPUTS {}\n{SUPPORT}", inputs.len());
-    build.executable.input_functions().for_each(|function| input_function(&mut tail, function, &inputs, model));
+    build
+        .executable
+        .input_functions()
+        .for_each(|function| input_function(&mut tail, function, &inputs, model));
 
     let stop = |why: String| format!("suitecov_stop({});", c_string(&why));
     let target = criterion.error_function();
     for name in &facts.references {
         let undefined = facts.undefined.iter().find(|symbol| symbol.name == *name);
         match (name.as_str(), undefined) {
-            ("__VERIFIER_assume", _) => define(&mut tail, "void", name, "int holds", "if (!holds) __builtin_abort();"),
-            ("__VERIFIER_atomic_begin" | "__VERIFIER_atomic_end", _) => define(&mut tail, "void", name, "void", ""),
+            ("__VERIFIER_assume", _) => {
+                define(&mut tail, "void", name, "int holds", "if (!holds) __builtin_abort();")
+            }
+            ("__VERIFIER_atomic_begin" | "__VERIFIER_atomic_end", _) => {
+                define(&mut tail, "void", name, "void", "")
+            }
             // A target in the C library needs no stand-in.
-            _ if name == target && (undefined.is_some() || criterion.is_call() && !["abort", "exit"].contains(&target)) => {
+            _ if name == target
+                && (undefined.is_some()
+                    || criterion.is_call() && !["abort", "exit"].contains(&target)) =>
+            {
                 define(&mut tail, "void", name, "void", &stop(format!("{name} reached")));
             }
-            (_, Some(symbol)) if symbol.is_function => define(&mut tail, "void", name, "void", &stop(format!("{name} is not defined"))),
+            (_, Some(symbol)) if symbol.is_function => {
+                define(&mut tail, "void", name, "void", &stop(format!("{name} is not defined")))
+            }
             (_, Some(symbol)) => {
-                let (class, bytes) = if symbol.is_thread_local { ("__thread ", 4096) } else { ("", link::variable_bytes(&facts.undefined)) };
-                let _ = writeln!(tail, "{class}char suitecov_{name}[{bytes}] __asm__(\"{name}\") __attribute__((aligned(64)));");
+                let (class, bytes) = if symbol.is_thread_local {
+                    ("__thread ", 4096)
+                } else {
+                    ("", link::variable_bytes(&facts.undefined))
+                };
+                let _ = writeln!(
+                    tail,
+                    "{class}char suitecov_{name}[{bytes}] __asm__(\"{name}\") __attribute__((aligned(64)));"
+                );
             }
             _ => {}
         }
     }
     // The task's own headers would be missing elsewhere.
     let has_own_headers = String::from_utf8_lossy(&task.source).lines().any(|line| {
-        line.trim_start().strip_prefix('#').and_then(|rest| rest.trim_start().strip_prefix("include")).is_some_and(|rest| rest.trim_start().starts_with('"'))
+        line.trim_start()
+            .strip_prefix('#')
+            .and_then(|rest| rest.trim_start().strip_prefix("include"))
+            .is_some_and(|rest| rest.trim_start().starts_with('"'))
     });
     [if has_own_headers { build.program.text() } else { &task.source }, tail.as_bytes()].concat()
 }

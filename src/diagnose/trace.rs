@@ -37,15 +37,22 @@ impl Read<'_> {
 /// Runs one test and keeps its trace and output.
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
     let mode = Mode { trace: true, capture: true, ..Mode::default() };
-    let mut all = engine.replay(&[&build.executable], 1, &|_| Ok(Cow::Borrowed(inputs)), mode).collect()?;
+    let mut all =
+        engine.replay(&[&build.executable], 1, &|_| Ok(Cow::Borrowed(inputs)), mode).collect()?;
     all.pop().ok_or(crate::Error::Stopped)
 }
 
 /// Sites and goals are known only for a traced build.
-pub fn steps<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Step<'a>> {
+pub fn steps<'a>(
+    build: &'a Build,
+    inputs: &'a Inputs,
+    observation: &'a Observation,
+) -> impl Iterator<Item = Step<'a>> {
     let mut number = 0;
     observation.trace.iter().filter_map(move |event| match *event {
-        Event::Slot(slot) => Some(Step::Goal(&build.goals.kept[(*build.goals.of_slot.get(slot)?)? as usize])),
+        Event::Slot(slot) => {
+            Some(Step::Goal(&build.goals.kept[(*build.goals.of_slot.get(slot)?)? as usize]))
+        }
         Event::Input { site, function } => {
             let text = inputs.get(number);
             number += 1;
@@ -56,7 +63,11 @@ pub fn steps<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observat
     })
 }
 
-pub fn reads<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Read<'a>> {
+pub fn reads<'a>(
+    build: &'a Build,
+    inputs: &'a Inputs,
+    observation: &'a Observation,
+) -> impl Iterator<Item = Read<'a>> {
     steps(build, inputs, observation).filter_map(|step| match step {
         Step::Read(read) => Some(read),
         Step::Goal(_) => None,

@@ -25,8 +25,20 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(engine: &'a Engine, built: &'a Built, tests: &'a Tests, build: &'a Build, matrix: &'a Matrix) -> Self {
-        Audit { engine, built, tests, build, rows: matrix.rows.iter().filter(|row| !row.test.ending.is_cut_off()).collect() }
+    pub fn new(
+        engine: &'a Engine,
+        built: &'a Built,
+        tests: &'a Tests,
+        build: &'a Build,
+        matrix: &'a Matrix,
+    ) -> Self {
+        Audit {
+            engine,
+            built,
+            tests,
+            build,
+            rows: matrix.rows.iter().filter(|row| !row.test.ending.is_cut_off()).collect(),
+        }
     }
 
     /// Runs each test once, and notes the reasons that `judge` gives.
@@ -41,7 +53,10 @@ impl<'a> Audit<'a> {
         let executables = [&build.executable];
         let replay: Replay = self.engine.replay(&executables, self.rows.len(), &inputs, mode);
         replay.run(&mut |_, nth, observation| {
-            if let Some(reason) = (observation.ending != Ending::Unfinished).then(|| judge(self.rows[nth], &observation)).flatten() {
+            if let Some(reason) = (observation.ending != Ending::Unfinished)
+                .then(|| judge(self.rows[nth], &observation))
+                .flatten()
+            {
                 found.entry(nth).or_insert(reason);
             }
             Flow::Continue
@@ -50,44 +65,75 @@ impl<'a> Audit<'a> {
     }
 
     fn suspects(&self, found: BTreeMap<usize, String>) -> Vec<Suspect> {
-        found.into_iter().map(|(nth, reason)| Suspect { test: self.rows[nth].test.name.to_string(), reason }).collect()
+        found
+            .into_iter()
+            .map(|(nth, reason)| Suspect { test: self.rows[nth].test.name.to_string(), reason })
+            .collect()
     }
 
     fn change(&self, before: &GoalSet, after: &GoalSet) -> Option<String> {
-        let goal = before.iter().chain(after.iter()).find(|&goal| before.contains(goal) != after.contains(goal))?;
-        let (verb, goal) = (if before.contains(goal) { "loses" } else { "gains" }, &self.build.goals.kept[goal]);
-        Some(format!("{verb} the {} at {}", goal.kind, goal.position.in_program(&self.built.task.program.to_string_lossy())))
+        let goal = before
+            .iter()
+            .chain(after.iter())
+            .find(|&goal| before.contains(goal) != after.contains(goal))?;
+        let (verb, goal) =
+            (if before.contains(goal) { "loses" } else { "gains" }, &self.build.goals.kept[goal]);
+        Some(format!(
+            "{verb} the {} at {}",
+            goal.kind,
+            goal.position.in_program(&self.built.task.program.to_string_lossy())
+        ))
     }
 
     /// The tests whose coverage changes with the contents of uninitialised memory or with addresses.
     pub fn flaky(&self) -> Result<Vec<Suspect>> {
         // Compilers before gcc 12 cannot fill local variables. The stack is filled in any case.
-        let poisoned = match self.engine.builder(&self.built.task).rebuild(self.build, Variant::Poisoned) {
-            Err(Error::Input(_)) => None,
-            other => Some(other?),
-        };
+        let poisoned =
+            match self.engine.builder(&self.built.task).rebuild(self.build, Variant::Poisoned) {
+                Err(Error::Input(_)) => None,
+                other => Some(other?),
+            };
         let mut found = BTreeMap::new();
-        let passes = POISONS.iter().map(|&byte| (self.build, byte)).chain(poisoned.iter().map(|build| (build, POISONS[1])));
+        let passes = POISONS
+            .iter()
+            .map(|&byte| (self.build, byte))
+            .chain(poisoned.iter().map(|build| (build, POISONS[1])));
         for (build, byte) in passes {
-            self.pass(build, Mode { poison: Some(byte), ..Mode::default() }, &mut found, |row, observation| {
-                // A crash takes the test's coverage with it in the competition.
-                let counts = |ending| crate::Scoring::Testcov.counts(ending);
-                let ending = (counts(row.test.ending) != counts(observation.ending)).then(|| format!("ends with {}", observation.ending.words()));
-                let change = self.change(&row.goals, &goals_of(self.build, observation)).or(ending)?;
-                Some(format!("{change} with other addresses and other contents in uninitialised memory"))
-            })?;
+            self.pass(
+                build,
+                Mode { poison: Some(byte), ..Mode::default() },
+                &mut found,
+                |row, observation| {
+                    // A crash takes the test's coverage with it in the competition.
+                    let counts = |ending| crate::Scoring::Testcov.counts(ending);
+                    let ending = (counts(row.test.ending) != counts(observation.ending))
+                        .then(|| format!("ends with {}", observation.ending.words()));
+                    let change =
+                        self.change(&row.goals, &goals_of(self.build, observation)).or(ending)?;
+                    Some(format!(
+                        "{change} with other addresses and other contents in uninitialised memory"
+                    ))
+                },
+            )?;
         }
         Ok(self.suspects(found))
     }
 
     /// The tests on which AddressSanitizer or UndefinedBehaviorSanitizer reports.
     pub fn undefined_behaviour(&self) -> Result<Vec<Suspect>> {
-        let build = self.engine.builder(&self.built.task).rebuild(self.build, Variant::Sanitized)?;
+        let build =
+            self.engine.builder(&self.built.task).rebuild(self.build, Variant::Sanitized)?;
         let mut found = BTreeMap::new();
-        self.pass(&build, Mode { sanitize: true, capture: true, ..Mode::default() }, &mut found, |_, observation| {
-            // A sanitizer leaves through `_exit`; words that the program prints and survives are not its.
-            matches!(observation.ending, Ending::ImmediateExit | Ending::Signal).then(|| finding(&String::from_utf8_lossy(&observation.output)))?
-        })?;
+        self.pass(
+            &build,
+            Mode { sanitize: true, capture: true, ..Mode::default() },
+            &mut found,
+            |_, observation| {
+                // A sanitizer leaves through `_exit`; words that the program prints and survives are not its.
+                matches!(observation.ending, Ending::ImmediateExit | Ending::Signal)
+                    .then(|| finding(&String::from_utf8_lossy(&observation.output)))?
+            },
+        )?;
         Ok(self.suspects(found))
     }
 }

@@ -22,7 +22,9 @@ fn cell_bytes(class: usize) -> usize {
 
 impl Encoder {
     pub fn new(executable: &Executable) -> Encoder {
-        let used = executable.input_functions().flat_map(|function| [Some(function.class), function.takes_strings().then_some(CLASS_STRING)]);
+        let used = executable.input_functions().flat_map(|function| {
+            [Some(function.class), function.takes_strings().then_some(CLASS_STRING)]
+        });
         let mut classes: Vec<usize> = used.flatten().collect();
         classes.sort_unstable();
         classes.dedup();
@@ -50,7 +52,8 @@ impl Encoder {
             let mut masks = 0u32;
             for &class in &self.classes {
                 let reading = value::read(text, class, self.model);
-                masks |= reading.map_or(0, |reading| (1 | u32::from(reading.lenient) << 16) << class);
+                masks |=
+                    reading.map_or(0, |reading| (1 | u32::from(reading.lenient) << 16) << class);
                 let mut bits = reading.map_or(0, |reading| reading.bits);
                 if class == CLASS_STRING {
                     let string = value::string(text);

@@ -35,7 +35,10 @@ impl Isolator {
     /// The guarantees that are missing.
     pub fn warnings(&self) -> Vec<String> {
         let Some(found) = self.found() else { return Vec::new() };
-        let weak = found.level.lacks().map(|lack| format!("isolation is `{}`: {lack} (see `suitecov doctor`)", found.level));
+        let weak = found
+            .level
+            .lacks()
+            .map(|lack| format!("isolation is `{}`: {lack} (see `suitecov doctor`)", found.level));
         let random = (!found.fixed_addresses)
             .then(|| "address randomisation cannot be turned off here, so tests that depend on addresses may not repeat".to_owned());
         weak.into_iter().chain(random).collect()
@@ -56,14 +59,22 @@ impl Isolator {
             launch.isolation = level;
             match Sandbox::start(&launch) {
                 Ok(sandbox) => {
-                    let _ = self.found.set(Found { level, fixed_addresses: sandbox.fixed_addresses, refused });
+                    let _ = self.found.set(Found {
+                        level,
+                        fixed_addresses: sandbox.fixed_addresses,
+                        refused,
+                    });
                     return Ok(sandbox);
                 }
                 Err(refusal) if refusal.level_unavailable => refused.push((level, refusal.cause)),
                 Err(refusal) => return Err(failed(refusal.cause)),
             }
         }
-        let reasons: String = refused.iter().map(|(level, cause)| format!("\n{level}: {cause}")).collect();
-        Err(Error::Tool(format!("the required isolation, `{}`, is not available{reasons}", self.weakest)))
+        let reasons: String =
+            refused.iter().map(|(level, cause)| format!("\n{level}: {cause}")).collect();
+        Err(Error::Tool(format!(
+            "the required isolation, `{}`, is not available{reasons}",
+            self.weakest
+        )))
     }
 }

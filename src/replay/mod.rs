@@ -36,19 +36,31 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { time: Some(Duration::from_secs(10)), memory_bytes: 2_000_000_000, stack_bytes: 256 << 20 }
+        Limits {
+            time: Some(Duration::from_secs(10)),
+            memory_bytes: 2_000_000_000,
+            stack_bytes: 256 << 20,
+        }
     }
 }
 
 mod seconds {
     use super::*;
 
-    pub fn serialize<S: serde::Serializer>(time: &Option<Duration>, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: serde::Serializer>(
+        time: &Option<Duration>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
         time.map(|time| time.as_secs_f64()).serialize(to)
     }
 
-    pub fn deserialize<'a, D: serde::Deserializer<'a>>(from: D) -> Result<Option<Duration>, D::Error> {
-        Option::deserialize(from)?.map(Duration::try_from_secs_f64).transpose().map_err(serde::de::Error::custom)
+    pub fn deserialize<'a, D: serde::Deserializer<'a>>(
+        from: D,
+    ) -> Result<Option<Duration>, D::Error> {
+        Option::deserialize(from)?
+            .map(Duration::try_from_secs_f64)
+            .transpose()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -70,7 +82,9 @@ pub struct Mode {
 pub enum Flow {
     Continue,
     /// This executable needs no test after `last`. The others get a moment to catch up.
-    Enough { last: usize },
+    Enough {
+        last: usize,
+    },
     /// The question is answered for all executables.
     Answered,
 }
@@ -98,7 +112,8 @@ impl Replay<'_> {
         let (queue, receiver) = (Queue::new(self, workers), Mutex::new(receiver));
         let work = |number| worker::run(self, &queue, &receiver, number);
         std::thread::scope(|scope| {
-            let others: Vec<_> = (1..workers).map(|number| scope.spawn(move || work(number))).collect();
+            let others: Vec<_> =
+                (1..workers).map(|number| scope.spawn(move || work(number))).collect();
             let own = work(0);
             others.into_iter().try_for_each(crate::join).and(own)
         })

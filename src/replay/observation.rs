@@ -53,7 +53,11 @@ impl Ending {
 
     /// The name for use in a sentence.
     pub(crate) fn words(self) -> String {
-        if self == Ending::ImmediateExit { self.to_string() } else { self.to_string().replace('_', " ") }
+        if self == Ending::ImmediateExit {
+            self.to_string()
+        } else {
+            self.to_string().replace('_', " ")
+        }
     }
 }
 

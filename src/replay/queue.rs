@@ -32,7 +32,10 @@ pub struct Turn {
 }
 
 pub enum Work<'a> {
-    Fresh { target: usize, tests: Vec<usize> },
+    Fresh {
+        target: usize,
+        tests: Vec<usize>,
+    },
     /// With its suspended run, or to be started again.
     Slow(Turn, Option<Box<Batch<'a>>>),
 }
@@ -55,7 +58,8 @@ struct Fresh {
 
 impl Fresh {
     fn peek(&self) -> Option<usize> {
-        Some(self.returned.first().copied().unwrap_or(self.next)).filter(|&test| test < self.horizon)
+        Some(self.returned.first().copied().unwrap_or(self.next))
+            .filter(|&test| test < self.horizon)
     }
 
     fn pop(&mut self) -> Option<usize> {
@@ -93,7 +97,11 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(replay: &Replay, workers: usize) -> Self {
-        let fresh = replay.executables.iter().map(|_| Fresh { next: 0, returned: BTreeSet::new(), horizon: replay.tests });
+        let fresh = replay.executables.iter().map(|_| Fresh {
+            next: 0,
+            returned: BTreeSet::new(),
+            horizon: replay.tests,
+        });
         let state = State {
             fresh: fresh.collect(),
             slow: BTreeMap::new(),
@@ -103,7 +111,11 @@ impl<'a> Queue<'a> {
             deadline: None,
             prospects: BTreeMap::new(),
         };
-        Queue { state: Mutex::new(state), changed: Condvar::new(), memory_limit: replay.limits.memory_bytes }
+        Queue {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            memory_limit: replay.limits.memory_bytes,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<'a>> {
@@ -132,11 +144,18 @@ impl<'a> Queue<'a> {
         }
         let workers = state.memory.len();
         // The executables advance together, so that none starves another.
-        let waiting = state.fresh.iter_mut().enumerate().filter_map(|(target, fresh)| Some((fresh.peek()?, target, fresh)));
+        let waiting = state
+            .fresh
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(target, fresh)| Some((fresh.peek()?, target, fresh)));
         if let Some((first, target, fresh)) = waiting.min_by_key(|(first, ..)| *first) {
             // Small at the start for an early first result, and at the end to share the rest out.
             let size = (first / 2).min((fresh.horizon - first) / (2 * workers)).clamp(1, MAX_JOBS);
-            return Some(Work::Fresh { target, tests: std::iter::from_fn(|| fresh.pop()).take(size).collect() });
+            return Some(Work::Fresh {
+                target,
+                tests: std::iter::from_fn(|| fresh.pop()).take(size).collect(),
+            });
         }
         let first = state.slow.first_entry().filter(|_| state.deadline.is_none())?;
         if first.key().alone && state.busy > 0 {
@@ -179,10 +198,15 @@ impl<'a> Queue<'a> {
     pub fn at_slice_end(&self, slice: u32, memory: u64) -> Yield {
         let state = self.lock();
         let others_first = state.fresh.iter().any(|fresh| fresh.peek().is_some())
-            || state.slow.first_key_value().is_some_and(|(turn, _)| !turn.alone && turn.slice < slice);
+            || state
+                .slow
+                .first_key_value()
+                .is_some_and(|(turn, _)| !turn.alone && turn.slice < slice);
         if !others_first || state.exclusive {
             Yield::GoOn
-        } else if state.suspended().count() < MAX_SUSPENDED && state.suspended().sum::<u64>() + memory <= self.memory_limit / 2 {
+        } else if state.suspended().count() < MAX_SUSPENDED
+            && state.suspended().sum::<u64>() + memory <= self.memory_limit / 2
+        {
             Yield::Suspend
         } else if slice <= 2 && state.prospects.get(&slice).is_none_or(|&prospect| prospect >= 0) {
             // Most tests end within that slice, so starting this one again would waste its work.
@@ -200,10 +224,15 @@ impl<'a> Queue<'a> {
         let mut evicted = Vec::new();
         while running + state.suspended().sum::<u64>() > self.memory_limit {
             let suspended = state.slow.values_mut().filter(|batch| batch.is_some());
-            let Some(largest) = suspended.max_by_key(|batch| batch.as_ref().map(|batch| batch.memory())) else { break };
+            let Some(largest) =
+                suspended.max_by_key(|batch| batch.as_ref().map(|batch| batch.memory()))
+            else {
+                break;
+            };
             evicted.push(largest.take());
         }
-        let crowded_out = running > self.memory_limit && state.memory.iter().all(|&other| other <= memory);
+        let crowded_out =
+            running > self.memory_limit && state.memory.iter().all(|&other| other <= memory);
         // Ending a sandbox takes a while, and the others should not wait for it.
         drop(state);
         crowded_out
@@ -216,7 +245,12 @@ impl<'a> Queue<'a> {
             Flow::Answered => test,
         };
         let mut state = self.lock();
-        for (_, fresh) in state.fresh.iter_mut().enumerate().filter(|(other, _)| flow == Flow::Answered || *other == target) {
+        for (_, fresh) in state
+            .fresh
+            .iter_mut()
+            .enumerate()
+            .filter(|(other, _)| flow == Flow::Answered || *other == target)
+        {
             fresh.horizon = fresh.horizon.min(last.saturating_add(1));
         }
         state.deadline.get_or_insert_with(|| Instant::now() + GRACE);
@@ -231,6 +265,8 @@ impl<'a> Queue<'a> {
     /// Whether a running test should still be waited for.
     pub fn wants(&self, target: usize, test: usize) -> bool {
         let state = self.lock();
-        state.deadline.is_none_or(|deadline| Instant::now() < deadline && test < state.fresh[target].horizon)
+        state
+            .deadline
+            .is_none_or(|deadline| Instant::now() < deadline && test < state.fresh[target].horizon)
     }
 }

@@ -52,9 +52,13 @@ pub struct Server<'a> {
 }
 
 fn environment(mode: Mode) -> Vec<String> {
-    let mut variables = vec!["PATH=/usr/bin:/bin".to_owned(), "LC_ALL=C".to_owned(), "TZ=UTC".to_owned()];
+    let mut variables =
+        vec!["PATH=/usr/bin:/bin".to_owned(), "LC_ALL=C".to_owned(), "TZ=UTC".to_owned()];
     if let Some(byte) = mode.poison {
-        variables.push(format!("GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0", !byte));
+        variables.push(format!(
+            "GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0",
+            !byte
+        ));
     }
     if mode.sanitize {
         variables.push("ASAN_OPTIONS=detect_leaks=0:symbolize=0:allocator_may_return_null=1:verify_asan_link_order=0".to_owned());
@@ -66,10 +70,12 @@ impl<'a> Server<'a> {
     pub fn start(executable: &'a Executable, replay: &Replay) -> Result<Server<'a>> {
         let (mode, slots) = (replay.mode, executable.slots);
         // Output and trace have room for one test.
-        let capacity = if mode.capture || mode.trace { 1 } else { (BATCH_BYTES / slots).clamp(1, MAX_JOBS) };
+        let capacity =
+            if mode.capture || mode.trace { 1 } else { (BATCH_BYTES / slots).clamp(1, MAX_JOBS) };
         let events = if mode.trace { TRACE_EVENTS } else { 0 };
         let control_bytes = (MAPS + capacity * slots).next_multiple_of(4096);
-        let state_bytes = (4 * (STATE_WORDS + slots.div_ceil(4) + events * EVENT_WORDS)).next_multiple_of(4096);
+        let state_bytes =
+            (4 * (STATE_WORDS + slots.div_ceil(4) + events * EVENT_WORDS)).next_multiple_of(4096);
         let control = Shared::new("control", control_bytes).doing("share memory")?;
         let state = Shared::new("state", state_bytes).doing("share memory")?;
         // The last page stays out of the file, as the guard below the map.
@@ -80,12 +86,20 @@ impl<'a> Server<'a> {
             (CONTROL_STATE_BYTES, state_bytes),
             (CONTROL_SLOTS, slots),
             (CONTROL_TRACE_CAPACITY, events),
-            (CONTROL_OPTIONS, option(OPTION_UNBUFFERED, mode.capture) | option(OPTION_THREADS, executable.uses_threads())),
+            (
+                CONTROL_OPTIONS,
+                option(OPTION_UNBUFFERED, mode.capture)
+                    | option(OPTION_THREADS, executable.uses_threads()),
+            ),
             (CONTROL_STACK_FILL, mode.poison.map_or(0, usize::from)),
         ] {
             control.set(word, value);
         }
-        let pipe = mode.capture.then(|| rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC)).transpose().doing("make a pipe")?;
+        let pipe = mode
+            .capture
+            .then(|| rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC))
+            .transpose()
+            .doing("make a pipe")?;
         let sandbox = replay.isolator.start(Launch {
             isolation: Isolation::Namespaces,
             executable: executable.file.as_fd(),
@@ -101,7 +115,21 @@ impl<'a> Server<'a> {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
         let (encoder, encoded, output) = (Encoder::new(executable), Vec::new(), Vec::new());
-        let mut server = Server { executable, mode, sandbox, control, state, inputs, encoder, encoded, capacity, jobs: 0, input_bytes: 0, pipe, output };
+        let mut server = Server {
+            executable,
+            mode,
+            sandbox,
+            control,
+            state,
+            inputs,
+            encoder,
+            encoded,
+            capacity,
+            jobs: 0,
+            input_bytes: 0,
+            pipe,
+            output,
+        };
         server.await_ready(replay)?;
         Ok(server)
     }
@@ -114,14 +142,21 @@ impl<'a> Server<'a> {
                 None if started.elapsed() < START_LIMIT => {}
                 None => break "it did not answer".to_owned(),
                 Some(&[said]) if usize::from(said) == SAY_READY => return Ok(()),
-                Some(&[said]) if usize::from(said) == SAY_NO_MEMORY => break "its address space is full".to_owned(),
+                Some(&[said]) if usize::from(said) == SAY_NO_MEMORY => {
+                    break "its address space is full".to_owned();
+                }
                 Some(other) => break Sandbox::failure(other),
             }
         };
         self.read_output();
         let bits = self.executable.model.bits();
-        let hint = format!("can this machine run {bits}-bit programs, and do the program's variables fit in memory?");
-        Err(Error::Tool(format!("the program does not start: {cause}; {hint}\n{}", String::from_utf8_lossy(&self.output))))
+        let hint = format!(
+            "can this machine run {bits}-bit programs, and do the program's variables fit in memory?"
+        );
+        Err(Error::Tool(format!(
+            "the program does not start: {cause}; {hint}\n{}",
+            String::from_utf8_lossy(&self.output)
+        )))
     }
 
     /// The server's next message, empty if it has died. Serves the sandbox meanwhile.
@@ -130,13 +165,16 @@ impl<'a> Server<'a> {
         loop {
             let left = deadline.checked_duration_since(Instant::now())?;
             let channel = self.sandbox.channel();
-            let watched = [Some(channel), self.sandbox.requests(), self.pipe.as_ref().map(AsFd::as_fd)];
-            let mut polled = watched.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(channel), PollFlags::IN));
+            let watched =
+                [Some(channel), self.sandbox.requests(), self.pipe.as_ref().map(AsFd::as_fd)];
+            let mut polled =
+                watched.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(channel), PollFlags::IN));
             let _ = poll(&mut polled, Timespec::try_from(left).ok().as_ref());
             let [said, asked, printed] = polled.map(|fd| fd.revents());
             if !said.is_empty() {
                 let mut message = [0; 128];
-                let length = rustix::net::recv(channel, &mut message, RecvFlags::DONTWAIT).map_or(0, |(length, _)| length);
+                let length = rustix::net::recv(channel, &mut message, RecvFlags::DONTWAIT)
+                    .map_or(0, |(length, _)| length);
                 return Some(message[..length].to_vec());
             }
             if asked.contains(PollFlags::IN) {
@@ -167,7 +205,9 @@ impl<'a> Server<'a> {
     /// Adds a test to the next batch, and says whether there is room for another.
     pub fn push(&mut self, inputs: &Inputs) -> Result<bool> {
         self.encoder.encode(inputs, &mut self.encoded);
-        self.inputs.write(self.input_bytes, &self.encoded).doing("pass the inputs to the program")?;
+        self.inputs
+            .write(self.input_bytes, &self.encoded)
+            .doing("pass the inputs to the program")?;
         let job = Self::job(self.jobs);
         (job..job + JOB_WORDS).for_each(|word| self.control.set(word, 0));
         self.control.set(job + JOB_INPUTS, self.input_bytes);
@@ -188,9 +228,9 @@ impl<'a> Server<'a> {
         match self.receive(patience).as_deref() {
             None => Ok(Wake::Running),
             Some(&[said]) if usize::from(said) == SAY_DONE => Ok(Wake::Done),
-            Some(&[said]) if usize::from(said) == SAY_NO_FORK => {
-                Err(Error::Tool("cannot start a test: the machine has no memory or process to spare".to_owned()))
-            }
+            Some(&[said]) if usize::from(said) == SAY_NO_FORK => Err(Error::Tool(
+                "cannot start a test: the machine has no memory or process to spare".to_owned(),
+            )),
             Some(_) => Ok(Wake::Died),
         }
     }
@@ -204,7 +244,8 @@ impl<'a> Server<'a> {
     pub fn cut(&self) -> usize {
         let started = |claim: u32| claim & 0xffff;
         let cut = |claim| Some(started(claim) << 16 | started(claim));
-        let (Ok(before) | Err(before)) = self.control.word(CONTROL_CLAIM).fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
+        let (Ok(before) | Err(before)) =
+            self.control.word(CONTROL_CLAIM).fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
         started(before) as usize
     }
 
@@ -220,7 +261,8 @@ impl<'a> Server<'a> {
 
     /// How long ago a job began, if it has.
     pub fn age(&self, number: usize) -> Option<Duration> {
-        let start = Some(self.time(Self::job(number) + JOB_START_S, 1)).filter(|start| !start.is_zero())?;
+        let start =
+            Some(self.time(Self::job(number) + JOB_START_S, 1)).filter(|start| !start.is_zero())?;
         Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?.checked_sub(start)
     }
 
@@ -238,7 +280,8 @@ impl<'a> Server<'a> {
     /// What a job that has ended did.
     pub fn result(&mut self, number: usize) -> Observation {
         let job = Self::job(number);
-        let [mark, detail, flags, used] = [STATE_MARK, STATE_DETAIL, STATE_FLAGS, STATE_USED].map(|word| self.control.get(job + JOB_STATE + word));
+        let [mark, detail, flags, used] = [STATE_MARK, STATE_DETAIL, STATE_FLAGS, STATE_USED]
+            .map(|word| self.control.get(job + JOB_STATE + word));
         let status = self.control.get(job + JOB_STATUS) as i32;
         let signal = libc::WIFSIGNALED(status).then(|| libc::WTERMSIG(status));
         let flag = |bit: usize| flags as usize & bit != 0;
@@ -255,15 +298,21 @@ impl<'a> Server<'a> {
             _ => Ending::Exited,
         };
         let function = match ending {
-            Ending::UndefinedFunction => self.executable.facts.undefined.get(detail as usize).map(|symbol| symbol.name.clone()),
-            Ending::InputsExhausted | Ending::UnreadableValue => {
-                INPUT_FUNCTIONS.get(detail as usize).map(|function| format!("{}{}", instrument::INPUT_PREFIX, function.name))
-            }
+            Ending::UndefinedFunction => self
+                .executable
+                .facts
+                .undefined
+                .get(detail as usize)
+                .map(|symbol| symbol.name.clone()),
+            Ending::InputsExhausted | Ending::UnreadableValue => INPUT_FUNCTIONS
+                .get(detail as usize)
+                .map(|function| format!("{}{}", instrument::INPUT_PREFIX, function.name)),
             _ => None,
         };
         let mut map = vec![0; self.executable.slots];
         self.control.read(MAPS + number * map.len(), &mut map);
-        let chose_status = matches!(ending, Ending::Returned | Ending::Exited | Ending::ImmediateExit);
+        let chose_status =
+            matches!(ending, Ending::Returned | Ending::Exited | Ending::ImmediateExit);
         Observation {
             exit_status: chose_status.then(|| libc::WEXITSTATUS(status)),
             signal,
@@ -282,7 +331,13 @@ impl<'a> Server<'a> {
         self.observation(ending, map, self.state.get(STATE_FLAGS), self.state.get(STATE_USED))
     }
 
-    fn observation(&mut self, ending: Ending, map: Vec<u8>, flags: u32, inputs_used: u32) -> Observation {
+    fn observation(
+        &mut self,
+        ending: Ending,
+        map: Vec<u8>,
+        flags: u32,
+        inputs_used: u32,
+    ) -> Observation {
         self.read_output();
         Observation {
             ending,
@@ -301,11 +356,20 @@ impl<'a> Server<'a> {
     }
 
     fn trace(&self) -> Vec<Event> {
-        let length = if self.mode.trace { (self.state.get(STATE_TRACE_LENGTH) as usize).min(TRACE_EVENTS) } else { 0 };
+        let length = if self.mode.trace {
+            (self.state.get(STATE_TRACE_LENGTH) as usize).min(TRACE_EVENTS)
+        } else {
+            0
+        };
         let start = STATE_WORDS + self.executable.slots.div_ceil(4);
-        let event = |number: usize| match [0, 1].map(|word| self.state.get(start + number * EVENT_WORDS + word) as usize) {
+        let event = |number: usize| match [0, 1]
+            .map(|word| self.state.get(start + number * EVENT_WORDS + word) as usize)
+        {
             [slot, 0] => Some(Event::Slot(slot)),
-            [site, function] => Some(Event::Input { site: site.checked_sub(1), function: INPUT_FUNCTIONS.get(function - 1)? }),
+            [site, function] => Some(Event::Input {
+                site: site.checked_sub(1),
+                function: INPUT_FUNCTIONS.get(function - 1)?,
+            }),
         };
         (0..length).filter_map(event).collect()
     }

@@ -65,7 +65,8 @@ impl Batch<'_> {
             return Some(Ending::OutOfMemory);
         }
         let limit = replay.limits.time?;
-        (meter.cpu >= limit || meter.cpu + meter.idle >= limit + WALL_MARGIN).then_some(Ending::Timeout)
+        (meter.cpu >= limit || meter.cpu + meter.idle >= limit + WALL_MARGIN)
+            .then_some(Ending::Timeout)
     }
 
     fn snapshot(&mut self, ending: Ending) -> Observation {
@@ -83,7 +84,12 @@ struct Worker<'a, 'r> {
     servers: Vec<Option<Server<'a>>>,
 }
 
-pub fn run<'a>(replay: &Replay<'a>, queue: &Queue<'a>, receiver: &Mutex<&mut Receiver>, number: usize) -> Result<()> {
+pub fn run<'a>(
+    replay: &Replay<'a>,
+    queue: &Queue<'a>,
+    receiver: &Mutex<&mut Receiver>,
+    number: usize,
+) -> Result<()> {
     let report = |target, test, observation| {
         let flow = crate::lock(receiver)(target, test, observation);
         queue.steer(flow, target, test);
@@ -112,9 +118,10 @@ pub fn run<'a>(replay: &Replay<'a>, queue: &Queue<'a>, receiver: &Mutex<&mut Rec
 impl<'a> Worker<'a, '_> {
     fn work(&mut self, work: Work<'a>) -> Result<()> {
         let batch = match work {
-            Work::Fresh { target, tests } => {
-                self.submit(Turn { alone: false, slice: 0, test: tests[0], target, lost_server: false }, tests)?
-            }
+            Work::Fresh { target, tests } => self.submit(
+                Turn { alone: false, slice: 0, test: tests[0], target, lost_server: false },
+                tests,
+            )?,
             Work::Slow(turn, None) => self.submit(turn, vec![turn.test])?,
             Work::Slow(_, Some(mut batch)) => {
                 batch.meter.read_at = Some(Instant::now());
@@ -166,7 +173,8 @@ impl<'a> Worker<'a, '_> {
             clean &= !batch.server.is_dirty(batch.reported);
             batch.reported += 1;
             let test = batch.tests.get(batch.reported).copied().unwrap_or(batch.turn.test);
-            (batch.turn, batch.meter) = (Turn { slice: 0, test, lost_server: false, ..batch.turn }, Meter::default());
+            (batch.turn, batch.meter) =
+                (Turn { slice: 0, test, lost_server: false, ..batch.turn }, Meter::default());
         }
         clean
     }
@@ -186,7 +194,9 @@ impl<'a> Worker<'a, '_> {
             clean &= self.collect(&mut batch);
             let Turn { target, test, .. } = batch.turn;
             let left = &batch.tests[batch.reported..];
-            if wake == Wake::Done && (left.is_empty() || !clean) || wake == Wake::Died && left.is_empty() {
+            if wake == Wake::Done && (left.is_empty() || !clean)
+                || wake == Wake::Died && left.is_empty()
+            {
                 self.queue.give_back(target, left);
                 self.servers[target] = Some(batch.server).filter(|_| clean && wake == Wake::Done);
                 return Ok(());
@@ -202,22 +212,33 @@ impl<'a> Worker<'a, '_> {
             }
             let passed_limit = batch.measure(self.replay);
             let stopped = self.replay.stop.requested() || !self.queue.wants(target, test);
-            let crowded_out = passed_limit.is_none() && self.queue.is_crowded_out(self.number, batch.meter.memory);
+            let crowded_out = passed_limit.is_none()
+                && self.queue.is_crowded_out(self.number, batch.meter.memory);
             let used = batch.meter.cpu + batch.meter.idle;
             let slice_over = used >= slice_end(batch.turn.slice);
-            if !(passed_limit.is_some() || stopped || crowded_out || slice_over) || !self.isolate(&mut batch) {
+            if !(passed_limit.is_some() || stopped || crowded_out || slice_over)
+                || !self.isolate(&mut batch)
+            {
                 self.replay.stop.check()?;
                 continue;
             }
             if passed_limit.is_some() || stopped {
                 // A job that has only just been claimed may still show the previous one's map.
                 if batch.server.age(batch.reported).is_some() {
-                    (self.report)(target, test, batch.snapshot(passed_limit.unwrap_or(Ending::Unfinished)));
+                    (self.report)(
+                        target,
+                        test,
+                        batch.snapshot(passed_limit.unwrap_or(Ending::Unfinished)),
+                    );
                 }
                 return Ok(());
             }
             let next = if crowded_out { Yield::Restart } else { self.end_slice(&mut batch) };
-            let about_to_end = self.replay.limits.time.is_some_and(|limit| limit.saturating_sub(used) < ABOUT_TO_END);
+            let about_to_end = self
+                .replay
+                .limits
+                .time
+                .is_some_and(|limit| limit.saturating_sub(used) < ABOUT_TO_END);
             if !about_to_end {
                 (self.report)(target, test, batch.snapshot(Ending::Unfinished));
             }
@@ -242,7 +263,8 @@ impl<'a> Worker<'a, '_> {
         if !turn.lost_server {
             return self.queue.postpone(Turn { lost_server: true, ..turn }, None);
         }
-        let mut observation = Observation { signal: Some(libc::SIGKILL), ..batch.snapshot(Ending::Signal) };
+        let mut observation =
+            Observation { signal: Some(libc::SIGKILL), ..batch.snapshot(Ending::Signal) };
         if batch.server.age(batch.reported).is_none() {
             observation.map.fill(0);
         }

@@ -14,14 +14,44 @@ pub fn cell(text: &str) -> String {
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     table.write_record([
-        "test", "ending", "counts", "goals_reached", "goals_gained", "accumulated_percent", "error_hit", "inputs_used",
-        "inputs_given", "exit_status", "signal", "cpu_seconds", "wall_seconds", "memory_bytes",
+        "test",
+        "ending",
+        "counts",
+        "goals_reached",
+        "goals_gained",
+        "accumulated_percent",
+        "error_hit",
+        "inputs_used",
+        "inputs_given",
+        "exit_status",
+        "signal",
+        "cpu_seconds",
+        "wall_seconds",
+        "memory_bytes",
     ])?;
-    for (row, gained, score) in report.matrix().into_iter().flat_map(|matrix| matrix.accumulated(report.scoring)) {
+    for (row, gained, score) in
+        report.matrix().into_iter().flat_map(|matrix| matrix.accumulated(report.scoring))
+    {
         let test = &row.test;
         table.serialize((
-            (cell(&test.name), test.ending, report.scoring.counts(test.ending), row.goals.len(), gained, score.rounded(), test.error_hit),
-            (test.inputs_used, test.inputs_given, test.exit_status, test.signal, test.cpu_seconds, test.wall_seconds, test.memory_bytes),
+            (
+                cell(&test.name),
+                test.ending,
+                report.scoring.counts(test.ending),
+                row.goals.len(),
+                gained,
+                score.rounded(),
+                test.error_hit,
+            ),
+            (
+                test.inputs_used,
+                test.inputs_given,
+                test.exit_status,
+                test.signal,
+                test.cpu_seconds,
+                test.wall_seconds,
+                test.memory_bytes,
+            ),
         ))?;
     }
     table.flush()

@@ -17,7 +17,13 @@ const STYLE: &str = include_str!("assets/page.css");
 const WIDGETS: &str = include_str!("assets/widgets.js");
 
 /// Writes a page from its body, its script and the data that the script finds in `#data`.
-pub fn page(title: &str, body: &str, script: &str, data: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+pub fn page(
+    title: &str,
+    body: &str,
+    script: &str,
+    data: &impl Serialize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     // Within a script element only `<` can end the data early.
     let data = serde_json::to_string(data)?.replace('<', "\\u003c");
     write!(
@@ -66,12 +72,27 @@ fn view(report: &Report, matrix: &Matrix) -> serde_json::Value {
 
 fn notes(report: &Report) -> Vec<String> {
     let mut notes = report.warnings.clone();
-    notes.extend(report.backends.iter().filter_map(|backend| Some(format!("{}: {}", backend.name, backend.message.as_ref()?))));
+    notes.extend(
+        report
+            .backends
+            .iter()
+            .filter_map(|backend| Some(format!("{}: {}", backend.name, backend.message.as_ref()?))),
+    );
     notes.extend(report.disagreement.iter().map(|parting| {
-        format!("{} and {} disagree, first at {}: {}", parting.backends[0], parting.backends[1], parting.test, parting.description)
+        format!(
+            "{} and {} disagree, first at {}: {}",
+            parting.backends[0], parting.backends[1], parting.test, parting.description
+        )
     }));
-    for (suspects, what) in [(&report.flaky, "is flaky"), (&report.undefined_behaviour, "has undefined behaviour")] {
-        notes.extend(suspects.iter().flatten().map(|suspect| format!("{} {what}: {}", suspect.test, suspect.reason)));
+    for (suspects, what) in
+        [(&report.flaky, "is flaky"), (&report.undefined_behaviour, "has undefined behaviour")]
+    {
+        notes.extend(
+            suspects
+                .iter()
+                .flatten()
+                .map(|suspect| format!("{} {what}: {}", suspect.test, suspect.reason)),
+        );
     }
     notes
 }
@@ -86,7 +107,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let twin = (backend.status == super::Status::Reused).then(|| backend.name.plain());
         json!({ "name": backend.name, "score": score, "percent": backend.score.percent, "twin": twin })
     });
-    let isolation = report.isolation.map_or(String::new(), |level| format!(" · isolation: {level}"));
+    let isolation =
+        report.isolation.map_or(String::new(), |level| format!(" · isolation: {level}"));
     let data = json!({
         "program": report.program.path,
         "source": report.program.source,

@@ -46,7 +46,9 @@ pub fn failure(error: &Error) -> serde_json::Value {
 /// Says why a stored file of this format cannot be read, if a newer release wrote it.
 pub fn check_schema(path: &Path, schema: u32, supported: u32) -> Result<()> {
     if schema > supported {
-        let cause = format!("has format version {schema}, and this suitecov reads up to {supported}; upgrade it");
+        let cause = format!(
+            "has format version {schema}, and this suitecov reads up to {supported}; upgrade it"
+        );
         return Err(Error::input(path, cause));
     }
     Ok(())
@@ -73,7 +75,10 @@ impl Report {
         };
         check_schema(path, report.schema, SCHEMA)?;
         if report.coverage.backend.is_some() && report.matrix().is_none() {
-            return Err(Error::input(path, "has no matrix; use the report.json that --output writes, not what --json prints"));
+            return Err(Error::input(
+                path,
+                "has no matrix; use the report.json that --output writes, not what --json prints",
+            ));
         }
         if !report.measured().all(|(_, matrix)| matrix.is_consistent()) {
             return Err(Error::input(path, "is damaged: it refers to goals that it does not have"));

@@ -25,16 +25,34 @@ pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Resu
     let failures = cases.iter().filter(|case| matches!(case.outcome, Outcome::Failed(_))).count();
     let skipped = cases.iter().filter(|case| matches!(case.outcome, Outcome::Skipped(_))).count();
     let seconds = cases.iter().fold(0.0, |sum, case| sum + case.seconds);
-    let totals = format!(r#"name="{}" tests="{}" failures="{failures}" errors="0" time="{seconds:.3}""#, markup(suite), cases.len());
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} skipped=\"{skipped}\">")?;
+    let totals = format!(
+        r#"name="{}" tests="{}" failures="{failures}" errors="0" time="{seconds:.3}""#,
+        markup(suite),
+        cases.len()
+    );
+    writeln!(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} skipped=\"{skipped}\">"
+    )?;
     for case in cases {
-        write!(out, r#"<testcase classname="{}" name="{}" time="{:.3}">"#, markup(&case.class), markup(&case.name), case.seconds)?;
+        write!(
+            out,
+            r#"<testcase classname="{}" name="{}" time="{:.3}">"#,
+            markup(&case.class),
+            markup(&case.name),
+            case.seconds
+        )?;
         match &case.outcome {
             Outcome::Passed => {}
             Outcome::Skipped(why) => write!(out, r#"<skipped message="{}"/>"#, markup(why))?,
             Outcome::Failed(why) => {
                 let lines: Vec<String> = why.lines().map(markup).collect();
-                write!(out, r#"<failure message="{}">{}</failure>"#, lines.first().map_or("", String::as_str), lines.join("\n"))?;
+                write!(
+                    out,
+                    r#"<failure message="{}">{}</failure>"#,
+                    lines.first().map_or("", String::as_str),
+                    lines.join("\n")
+                )?;
             }
         }
         writeln!(out, "</testcase>")?;
@@ -44,7 +62,12 @@ pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Resu
 
 /// A test fails if its ending would cost its coverage in the competition, or its file is damaged.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let case = |name: &str, seconds, outcome| Case { class: report.program.path.clone(), name: name.to_owned(), seconds, outcome };
+    let case = |name: &str, seconds, outcome| Case {
+        class: report.program.path.clone(),
+        name: name.to_owned(),
+        seconds,
+        outcome,
+    };
     let rows = report.matrix().into_iter().flat_map(|matrix| &matrix.rows).map(|row| &row.test);
     let mut cases: Vec<Case> = rows
         .map(|test| {
@@ -57,7 +80,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             case(&test.name, test.wall_seconds, outcome)
         })
         .collect();
-    cases.extend(report.suite.skipped.iter().map(|file| case(&file.name, 0.0, Outcome::Failed(format!("skipped: {}", file.cause)))));
+    cases.extend(
+        report
+            .suite
+            .skipped
+            .iter()
+            .map(|file| case(&file.name, 0.0, Outcome::Failed(format!("skipped: {}", file.cause)))),
+    );
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
         cases.push(case("verdict", 0.0, Outcome::Failed(report.headline())));
     }

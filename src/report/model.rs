@@ -207,11 +207,17 @@ impl Report {
     /// The result in one sentence.
     pub(crate) fn headline(&self) -> String {
         let function = &self.error_function;
-        let Some(backend) = self.coverage.backend else { return "No backend could measure the suite".to_owned() };
+        let Some(backend) = self.coverage.backend else {
+            return "No backend could measure the suite".to_owned();
+        };
         match (self.verdict, self.matrix().and_then(Matrix::error_test)) {
-            (Verdict::True, Some(test)) => format!("{function} is reached by {} with {backend}", test.name),
+            (Verdict::True, Some(test)) => {
+                format!("{function} is reached by {} with {backend}", test.name)
+            }
             (Verdict::Unknown, _) => format!("{function} is not reached"),
-            _ => format!("{} coverage {} with {backend}", self.criterion_noun(), self.coverage.score),
+            _ => {
+                format!("{} coverage {} with {backend}", self.criterion_noun(), self.coverage.score)
+            }
         }
     }
 

@@ -24,17 +24,30 @@ pub struct Plot {
 /// A round distance between about five ticks.
 fn tick(end: f64) -> f64 {
     let magnitude = 10f64.powf((end / 5.0).log10().floor());
-    let step = [1.0, 2.0, 5.0, 10.0].into_iter().map(|factor| factor * magnitude).find(|step| end / step <= 6.0);
+    let step = [1.0, 2.0, 5.0, 10.0]
+        .into_iter()
+        .map(|factor| factor * magnitude)
+        .find(|step| end / step <= 6.0);
     step.unwrap_or(end).max(1.0)
 }
 
 impl Plot {
     pub fn new((x_label, x_end): (&str, f64), (y_label, y_end): (&str, f64)) -> Plot {
-        let mut plot = Plot { x_end: x_end.max(1.0), y_end: y_end.max(1.0), body: String::new(), legend: Vec::new() };
-        let ticks = |end: f64| (0..).map(move |nth| f64::from(nth) * tick(end)).take_while(move |&value| value <= end);
+        let mut plot = Plot {
+            x_end: x_end.max(1.0),
+            y_end: y_end.max(1.0),
+            body: String::new(),
+            legend: Vec::new(),
+        };
+        let ticks = |end: f64| {
+            (0..).map(move |nth| f64::from(nth) * tick(end)).take_while(move |&value| value <= end)
+        };
         for value in ticks(plot.y_end) {
             let y = plot.y(value);
-            let _ = write!(plot.body, r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="currentColor" opacity=".15"/>"#);
+            let _ = write!(
+                plot.body,
+                r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="currentColor" opacity=".15"/>"#
+            );
             plot.text(LEFT - 8.0, y + 4.0, "end", &value.to_string());
         }
         for value in ticks(plot.x_end) {
@@ -59,7 +72,11 @@ impl Plot {
     }
 
     fn text(&mut self, x: f64, y: f64, anchor: &str, text: &str) {
-        let _ = write!(self.body, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, markup(text));
+        let _ = write!(
+            self.body,
+            r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
+            markup(text)
+        );
     }
 
     /// The n-th value stands at n, from 1. Where they are denser than pixels, the highest shows.
@@ -69,7 +86,11 @@ impl Plot {
         let mut path = String::new();
         for (nth, group) in values.chunks(per_bar).enumerate() {
             let left = self.x((nth * per_bar) as f64 + (per_bar + 1) as f64 / 2.0) - width / 2.0;
-            let _ = write!(path, "M{left:.1} {BOTTOM}V{:.1}h{width:.2}V{BOTTOM}z", self.y(group.iter().copied().fold(0.0, f64::max)));
+            let _ = write!(
+                path,
+                "M{left:.1} {BOTTOM}V{:.1}h{width:.2}V{BOTTOM}z",
+                self.y(group.iter().copied().fold(0.0, f64::max))
+            );
         }
         let _ = write!(self.body, r#"<path d="{path}" fill="{colour}"/>"#);
         self.legend.push((name.to_owned(), colour.to_owned()));
@@ -85,7 +106,11 @@ impl Plot {
                 let _ = write!(path, "H{:.1}V{height:.1}", self.x(nth as f64 + 1.0));
             }
         }
-        let _ = write!(self.body, r#"<path d="{path}H{:.1}" fill="none" stroke="{colour}" stroke-width="2"/>"#, self.x(values.len() as f64));
+        let _ = write!(
+            self.body,
+            r#"<path d="{path}H{:.1}" fill="none" stroke="{colour}" stroke-width="2"/>"#,
+            self.x(values.len() as f64)
+        );
         self.legend.push((name.to_owned(), colour.to_owned()));
     }
 
@@ -94,7 +119,11 @@ impl Plot {
         let rows = if legend.len() > 1 { legend.len().div_ceil(3) } else { 0 };
         for (nth, (name, colour)) in legend.iter().enumerate().filter(|_| rows > 0) {
             let (x, y) = (LEFT + (nth % 3) as f64 * 215.0, HEIGHT + 14.0 + (nth / 3) as f64 * 20.0);
-            let _ = write!(self.body, r#"<rect x="{x}" y="{}" width="14" height="10" fill="{colour}"/>"#, y - 10.0);
+            let _ = write!(
+                self.body,
+                r#"<rect x="{x}" y="{}" width="14" height="10" fill="{colour}"/>"#,
+                y - 10.0
+            );
             self.text(x + 20.0, y, "start", name);
         }
         format!(
@@ -108,7 +137,9 @@ impl Plot {
 
 /// Each test's own coverage as bars, and the accumulated coverage as a line.
 pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, with_bars: bool) -> String {
-    let scores = matrix.accumulated(scoring).map(|(row, _, so_far)| (matrix.score_of(row, scoring).percent, so_far.percent));
+    let scores = matrix
+        .accumulated(scoring)
+        .map(|(row, _, so_far)| (matrix.score_of(row, scoring).percent, so_far.percent));
     let (own, accumulated): (Vec<f64>, Vec<f64>) = scores.unzip();
     let mut plot = Plot::new(("# Test Executed", own.len() as f64 + 0.5), (y_label, 100.0));
     if with_bars {

@@ -32,7 +32,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if let Some(parting) = &report.disagreement {
         let [one, other] = parting.backends;
         let input = parting.input.map_or(String::new(), |input| format!(", input {input}"));
-        heading(out, &format!("{one} and {other} disagree, first at {}{input}", quoted(&parting.test)))?;
+        heading(
+            out,
+            &format!("{one} and {other} disagree, first at {}{input}", quoted(&parting.test)),
+        )?;
         writeln!(out, "  {}", indented(&parting.description))?;
     }
     suspects("Flaky tests", &report.flaky, out)?;
@@ -48,10 +51,21 @@ fn backend_row(report: &Report, backend: &BackendResult) -> String {
     let mut row = match backend.status {
         Status::Skipped => return style(format!("skipped: {}", quoted(message))).dim().to_string(),
         // The whole message goes to standard error.
-        Status::Failed => return format!("{} {}", style("failed:").red(), quoted(message.lines().next().unwrap_or("").trim_end_matches(':'))),
+        Status::Failed => {
+            return format!(
+                "{} {}",
+                style("failed:").red(),
+                quoted(message.lines().next().unwrap_or("").trim_end_matches(':'))
+            );
+        }
         _ if report.is_call() && backend.error_hit => "reached".to_owned(),
         _ if report.is_call() => "not reached".to_owned(),
-        _ => format!("{:>6}%  {} of {}", backend.score.rounded(), backend.score.covered, backend.score.total),
+        _ => format!(
+            "{:>6}%  {} of {}",
+            backend.score.rounded(),
+            backend.score.covered,
+            backend.score.total
+        ),
     };
     if backend.status == Status::Reused {
         row += &style(format!("  (same tokens as {})", backend.name.plain())).dim().to_string();
@@ -73,10 +87,21 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
         0 => String::new(),
         files => format!(", {} skipped", count(files, "file")),
     };
-    heading(out, &format!("Ran {} of {}{stopped}{skipped}", matrix.rows.len(), count(report.suite.tests, "test")))?;
+    heading(
+        out,
+        &format!(
+            "Ran {} of {}{stopped}{skipped}",
+            matrix.rows.len(),
+            count(report.suite.tests, "test")
+        ),
+    )?;
     let mut by_ending: BTreeMap<(Ending, String), Vec<&TestResult>> = BTreeMap::new();
     for test in matrix.rows.iter().map(|row| &row.test) {
-        let words = if test.ending == Ending::UnreadableValue { test.ending.words() } else { test.ending_in_words() };
+        let words = if test.ending == Ending::UnreadableValue {
+            test.ending.words()
+        } else {
+            test.ending_in_words()
+        };
         by_ending.entry((test.ending, words)).or_default().push(test);
     }
     for ((ending, words), tests) in by_ending {
@@ -103,12 +128,24 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
 fn top_of_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let entries = frontier::of(matrix, report.scoring);
     if !entries.is_empty() {
-        heading(out, &format!("Frontier: missed goals whose decision was reached ({} of {})", entries.len().min(SHOWN), entries.len()))?;
+        heading(
+            out,
+            &format!(
+                "Frontier: missed goals whose decision was reached ({} of {})",
+                entries.len().min(SHOWN),
+                entries.len()
+            ),
+        )?;
     }
     for entry in entries.iter().take(SHOWN) {
         let goal = &matrix.goals[entry.goal].goal;
-        let behind = if entry.behind > 0 { format!(", {} more behind it", entry.behind) } else { String::new() };
-        let forfeited = if entry.forfeited { ", reached only by tests that do not count" } else { "" };
+        let behind = if entry.behind > 0 {
+            format!(", {} more behind it", entry.behind)
+        } else {
+            String::new()
+        };
+        let forfeited =
+            if entry.forfeited { ", reached only by tests that do not count" } else { "" };
         let place = style(quoted(&goal.position.in_program(&report.program.path))).cyan();
         writeln!(out, "  {place}  {} in {}{behind}{forfeited}", goal.kind, quoted(&goal.function))?;
     }
@@ -118,7 +155,13 @@ fn top_of_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io:
 fn suspects(title: &str, suspects: &Option<Vec<Suspect>>, out: &mut dyn Write) -> io::Result<()> {
     const MOST: usize = 20;
     let Some(suspects) = suspects else { return Ok(()) };
-    heading(out, &format!("{title}: {}", if suspects.is_empty() { "none".to_owned() } else { suspects.len().to_string() }))?;
+    heading(
+        out,
+        &format!(
+            "{title}: {}",
+            if suspects.is_empty() { "none".to_owned() } else { suspects.len().to_string() }
+        ),
+    )?;
     for suspect in suspects.iter().take(MOST) {
         writeln!(out, "  {}: {}", quoted(&suspect.test), quoted(&suspect.reason))?;
     }

@@ -70,15 +70,20 @@ pub enum Supervised {
     KillThread,
 }
 
-const SUPERVISED: [(Call, Supervised); 4] =
-    [(CLONE, Supervised::Fork), (FORK, Supervised::Fork), (KILL, Supervised::Kill), (KILL_THREAD, Supervised::KillThread)];
+const SUPERVISED: [(Call, Supervised); 4] = [
+    (CLONE, Supervised::Fork),
+    (FORK, Supervised::Fork),
+    (KILL, Supervised::Kill),
+    (KILL_THREAD, Supervised::KillThread),
+];
 
 fn numbers(call: &Call, architecture: u32) -> &'static [u32] {
     if architecture == X86_64 { call.1 } else { call.2 }
 }
 
 pub fn supervised(architecture: u32, number: i32) -> Option<Supervised> {
-    let found = SUPERVISED.iter().find(|(call, _)| numbers(call, architecture).contains(&(number as u32)));
+    let found =
+        SUPERVISED.iter().find(|(call, _)| numbers(call, architecture).contains(&(number as u32)));
     found.map(|(_, kind)| *kind)
 }
 
@@ -139,11 +144,15 @@ fn program(rules: &[(&[Call], Vec<sock_filter>)], otherwise: sock_filter) -> Vec
     for architecture in [X86_64, I386] {
         let mut body = vec![load(0)];
         for (calls, action) in rules {
-            let all: Vec<u32> = calls.iter().flat_map(|call| numbers(call, architecture)).copied().collect();
+            let all: Vec<u32> =
+                calls.iter().flat_map(|call| numbers(call, architecture)).copied().collect();
             body.extend(when(&all, action));
         }
         body.push(otherwise);
-        code.extend([if_equal(architecture, 1, 0), instruction(libc::BPF_JMP | libc::BPF_JA, body.len() as u32, 0, 0)]);
+        code.extend([
+            if_equal(architecture, 1, 0),
+            instruction(libc::BPF_JMP | libc::BPF_JA, body.len() as u32, 0, 0),
+        ]);
         code.extend(body);
     }
     code.push(verdict(libc::SECCOMP_RET_KILL_PROCESS));
@@ -156,11 +165,29 @@ pub fn allowlist(may_write: bool) -> Vec<sock_filter> {
     const WRITE_ACCESS: i32 = libc::O_WRONLY | libc::O_RDWR;
     // Early Landlock lets a file that is opened for reading be truncated.
     let open = |flags| match may_write {
-        true => vec![argument(flags), if_any(WRITE_ACCESS, 2, 0), if_any(libc::O_TRUNC, 0, 1), fail(libc::EACCES), allow()],
-        false => vec![argument(flags), if_any(WRITE_ACCESS | libc::O_CREAT | libc::O_TRUNC, 0, 1), fail(libc::EROFS), allow()],
+        true => vec![
+            argument(flags),
+            if_any(WRITE_ACCESS, 2, 0),
+            if_any(libc::O_TRUNC, 0, 1),
+            fail(libc::EACCES),
+            allow(),
+        ],
+        false => vec![
+            argument(flags),
+            if_any(WRITE_ACCESS | libc::O_CREAT | libc::O_TRUNC, 0, 1),
+            fail(libc::EROFS),
+            allow(),
+        ],
     };
     // F_SETOWN would send signals, and locks or leases would hold up other processes.
-    let fcntl = [libc::F_DUPFD, libc::F_DUPFD_CLOEXEC, libc::F_GETFD, libc::F_SETFD, libc::F_GETFL, libc::F_SETFL];
+    let fcntl = [
+        libc::F_DUPFD,
+        libc::F_DUPFD_CLOEXEC,
+        libc::F_GETFD,
+        libc::F_SETFD,
+        libc::F_GETFL,
+        libc::F_SETFL,
+    ];
     let prctl = [
         vec![argument(0), if_equal(libc::PR_SET_DUMPABLE as u32, 0, 4)],
         only(1, &[0]),
@@ -183,5 +210,8 @@ pub fn allowlist(may_write: bool) -> Vec<sock_filter> {
 
 /// The filter that hands forks and signals to the supervisor.
 pub fn supervision() -> Vec<sock_filter> {
-    program(&[(&SUPERVISED.map(|(call, _)| call), vec![verdict(libc::SECCOMP_RET_USER_NOTIF)])], allow())
+    program(
+        &[(&SUPERVISED.map(|(call, _)| call), vec![verdict(libc::SECCOMP_RET_USER_NOTIF)])],
+        allow(),
+    )
 }

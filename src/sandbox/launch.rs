@@ -13,11 +13,16 @@ use std::path::Path;
 use std::process::Command;
 
 use libc::c_long;
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+};
 use rustix::process::{Pid, Resource, Rlimit};
 
 use super::plan::{Entry, Plan};
-use super::{Isolation, Launch, MAX_PROCESSES, Refusal, SCRATCH_BYTES, Sandbox, Scratch, Supervisor, Tripwire};
+use super::{
+    Isolation, Launch, MAX_PROCESSES, Refusal, SCRATCH_BYTES, Sandbox, Scratch, Supervisor,
+    Tripwire,
+};
 use crate::protocol::{FD_CHANNEL, FD_INPUTS};
 
 /// The user that a test is within its namespace. Not being root there, it has no capabilities.
@@ -47,7 +52,8 @@ macro_rules! call {
 }
 
 fn limit(resource: Resource, value: u64) {
-    let value = Some(rustix::process::getrlimit(resource).maximum.map_or(value, |hard| hard.min(value)));
+    let value =
+        Some(rustix::process::getrlimit(resource).maximum.map_or(value, |hard| hard.min(value)));
     let _ = rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value });
 }
 
@@ -69,21 +75,41 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
     let unavailable = |cause: String| Refusal { cause, level_unavailable: true };
     let namespaces = request.isolation == Isolation::Namespaces;
     let scratch = (!namespaces).then(Scratch::new).transpose().map_err(broken)?;
-    let plan = Plan::new(request, scratch.as_ref().map_or(Path::new("/tmp"), Scratch::path)).map_err(unavailable)?;
-    let environment: Vec<*const c_char> = plan.environment.iter().map(|entry| entry.as_ptr()).chain([std::ptr::null()]).collect();
+    let plan = Plan::new(request, scratch.as_ref().map_or(Path::new("/tmp"), Scratch::path))
+        .map_err(unavailable)?;
+    let environment: Vec<*const c_char> =
+        plan.environment.iter().map(|entry| entry.as_ptr()).chain([std::ptr::null()]).collect();
     let null = File::options().read(true).write(true).open("/dev/null").map_err(broken)?;
-    let (channel, inner) = net::socketpair(net::AddressFamily::UNIX, net::SocketType::SEQPACKET, net::SocketFlags::CLOEXEC, None)
-        .map_err(|error| broken(error.into()))?;
+    let (channel, inner) = net::socketpair(
+        net::AddressFamily::UNIX,
+        net::SocketType::SEQPACKET,
+        net::SocketFlags::CLOEXEC,
+        None,
+    )
+    .map_err(|error| broken(error.into()))?;
 
     let new = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWNET;
-    let child = call!("clone", SYS_clone, libc::SIGCHLD | if namespaces { new } else { 0 }).map_err(|(_, error)| {
-        let cause = format!("clone: {}", io::Error::from_raw_os_error(error));
-        Refusal { cause, level_unavailable: namespaces && ![libc::EAGAIN, libc::ENOMEM].contains(&error) }
-    })?;
+    let child = call!("clone", SYS_clone, libc::SIGCHLD | if namespaces { new } else { 0 })
+        .map_err(|(_, error)| {
+            let cause = format!("clone: {}", io::Error::from_raw_os_error(error));
+            Refusal {
+                cause,
+                level_unavailable: namespaces && ![libc::EAGAIN, libc::ENOMEM].contains(&error),
+            }
+        })?;
     let Some(leader) = Pid::from_raw(child as i32) else {
         let output = request.output.unwrap_or(null.as_fd());
         let [control, state, inputs] = request.regions;
-        let descriptors = [null.as_fd(), output, output, inner.as_fd(), control, state, inputs, request.executable];
+        let descriptors = [
+            null.as_fd(),
+            output,
+            output,
+            inner.as_fd(),
+            control,
+            state,
+            inputs,
+            request.executable,
+        ];
         let mut child = Child { request, plan: &plan, channel: inner.as_raw_fd() };
         let _ = call!("close", SYS_close, channel.as_raw_fd());
         let Err((step, error)) = child.run(descriptors.map(|fd| fd.as_raw_fd()), &environment);
@@ -95,11 +121,20 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
 
     // On failure the child has not been told to go on, and ends when its channel closes.
     let tripwire = Tripwire::new(leader).map_err(broken)?;
-    let mut sandbox = Sandbox { leader, isolation: request.isolation, channel, supervisor: None, scratch, _tripwire: tripwire, fixed_addresses: false };
+    let mut sandbox = Sandbox {
+        leader,
+        isolation: request.isolation,
+        channel,
+        supervisor: None,
+        scratch,
+        _tripwire: tripwire,
+        fixed_addresses: false,
+    };
     if namespaces {
         map_user(leader).map_err(|error| unavailable(format!("map the user: {error}")))?;
     }
-    net::send(&sandbox.channel, b"g", net::SendFlags::NOSIGNAL).map_err(|error| broken(error.into()))?;
+    net::send(&sandbox.channel, b"g", net::SendFlags::NOSIGNAL)
+        .map_err(|error| broken(error.into()))?;
     loop {
         let (message, descriptor) = receive(sandbox.channel.as_fd()).map_err(broken)?;
         match &message[..] {
@@ -117,7 +152,11 @@ impl Sandbox {
     /// Explains a message that is not the one expected of a starting process.
     pub fn failure(message: &[u8]) -> String {
         match message {
-            [FAILED, error, step @ ..] => format!("{}: {}", String::from_utf8_lossy(step), io::Error::from_raw_os_error(i32::from(*error))),
+            [FAILED, error, step @ ..] => format!(
+                "{}: {}",
+                String::from_utf8_lossy(step),
+                io::Error::from_raw_os_error(i32::from(*error))
+            ),
             _ => "the process ended while it was starting".to_owned(),
         }
     }
@@ -128,7 +167,9 @@ fn receive(channel: BorrowedFd) -> io::Result<(Vec<u8>, Option<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut extra = RecvAncillaryBuffer::new(&mut space);
     let flags = net::RecvFlags::CMSG_CLOEXEC;
-    let received = rustix::io::retry_on_intr(|| net::recvmsg(channel, &mut [IoSliceMut::new(&mut bytes)], &mut extra, flags))?;
+    let received = rustix::io::retry_on_intr(|| {
+        net::recvmsg(channel, &mut [IoSliceMut::new(&mut bytes)], &mut extra, flags)
+    })?;
     let descriptor = extra.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
         _ => None,
@@ -138,7 +179,9 @@ fn receive(channel: BorrowedFd) -> io::Result<(Vec<u8>, Option<OwnedFd>)> {
 
 /// The kernel's limit on processes does not bind root, so root's tests run as nobody.
 fn map_user(child: Pid) -> io::Result<()> {
-    let write = |file: &str, text: String| fs::write(format!("/proc/{}/{file}", child.as_raw_nonzero()), text);
+    let write = |file: &str, text: String| {
+        fs::write(format!("/proc/{}/{file}", child.as_raw_nonzero()), text)
+    };
     let map = |file: &str, id: u32| write(file, format!("{INNER_ID} {id} 1\n"));
     let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
     if !(user.is_root() && map("gid_map", NOBODY).is_ok()) {
@@ -157,8 +200,22 @@ struct Child<'a> {
     channel: RawFd,
 }
 
-fn mount(source: &CStr, target: &CStr, kind: &CStr, flags: libc::c_ulong, options: &CStr) -> Result<c_long, Failure> {
-    call!("mount", SYS_mount, source.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, options.as_ptr())
+fn mount(
+    source: &CStr,
+    target: &CStr,
+    kind: &CStr,
+    flags: libc::c_ulong,
+    options: &CStr,
+) -> Result<c_long, Failure> {
+    call!(
+        "mount",
+        SYS_mount,
+        source.as_ptr(),
+        target.as_ptr(),
+        kind.as_ptr(),
+        flags,
+        options.as_ptr()
+    )
 }
 
 fn install(filter: &[libc::sock_filter], flags: libc::c_ulong) -> Result<c_long, Failure> {
@@ -172,7 +229,9 @@ impl Child<'_> {
     fn say(&self, parts: &[&[u8]; 2], descriptor: Option<RawFd>) {
         let parts = parts.map(IoSlice::new);
         // SAFETY: both descriptors stay open until exec.
-        let (channel, passed) = unsafe { (BorrowedFd::borrow_raw(self.channel), descriptor.map(|fd| BorrowedFd::borrow_raw(fd))) };
+        let (channel, passed) = unsafe {
+            (BorrowedFd::borrow_raw(self.channel), descriptor.map(|fd| BorrowedFd::borrow_raw(fd)))
+        };
         if passed.is_none() {
             // The allowlist has no `sendmsg`.
             let _ = rustix::io::writev(channel, &parts);
@@ -185,7 +244,11 @@ impl Child<'_> {
     }
 
     /// `descriptors` become 0 to 6; the last is the executable.
-    fn run(&mut self, descriptors: [RawFd; 8], environment: &[*const c_char]) -> Result<std::convert::Infallible, Failure> {
+    fn run(
+        &mut self,
+        descriptors: [RawFd; 8],
+        environment: &[*const c_char],
+    ) -> Result<std::convert::Infallible, Failure> {
         let (request, plan) = (self.request, self.plan);
         // The parent's tripwire names the group, and its user map must be written.
         call!("setsid", SYS_setsid)?;
@@ -201,9 +264,16 @@ impl Child<'_> {
         call!("chdir", SYS_chdir, plan.working_folder.as_ptr())?;
         // The fork server takes any other date as a sign that a test has written here.
         let epoch = [libc::timespec { tv_sec: 0, tv_nsec: 0 }; 2];
-        call!("date the scratch folder", SYS_utimensat, libc::AT_FDCWD, c".".as_ptr(), epoch.as_ptr())?;
+        call!(
+            "date the scratch folder",
+            SYS_utimensat,
+            libc::AT_FDCWD,
+            c".".as_ptr(),
+            epoch.as_ptr()
+        )?;
 
-        let fixed = request.fixed_addresses && call!("personality", SYS_personality, libc::ADDR_NO_RANDOMIZE).is_ok();
+        let fixed = request.fixed_addresses
+            && call!("personality", SYS_personality, libc::ADDR_NO_RANDOMIZE).is_ok();
         self.reset_signals();
         self.drop_privileges()?;
         if let Some(rules) = &plan.landlock {
@@ -227,7 +297,15 @@ impl Child<'_> {
         }
         self.say(&[&[if fixed { FIXED } else { RANDOM }], &[]], None);
         let arguments = [c"./program".as_ptr(), std::ptr::null()];
-        call!("execute", SYS_execveat, executable, c"".as_ptr(), arguments.as_ptr(), environment.as_ptr(), libc::AT_EMPTY_PATH)?;
+        call!(
+            "execute",
+            SYS_execveat,
+            executable,
+            c"".as_ptr(),
+            arguments.as_ptr(),
+            environment.as_ptr(),
+            libc::AT_EMPTY_PATH
+        )?;
         Err(("execute", 0))
     }
 
@@ -242,8 +320,12 @@ impl Child<'_> {
             call!("dup2", SYS_dup2, fd, number)?;
         }
         // The validator may have inherited descriptors that do not close on exec.
-        if call!("close_range", SYS_close_range, KEPT, u32::MAX, libc::CLOSE_RANGE_CLOEXEC).is_err() {
-            let highest = rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16);
+        if call!("close_range", SYS_close_range, KEPT, u32::MAX, libc::CLOSE_RANGE_CLOEXEC).is_err()
+        {
+            let highest = rustix::process::getrlimit(Resource::Nofile)
+                .current
+                .unwrap_or(u64::MAX)
+                .min(1 << 16);
             for fd in KEPT..highest as RawFd {
                 let _ = call!("fcntl", SYS_fcntl, fd, libc::F_SETFD, libc::FD_CLOEXEC);
             }
@@ -284,16 +366,30 @@ impl Child<'_> {
         for entry in &self.plan.root {
             match entry {
                 Entry::Folder(path) => call!("mkdir", SYS_mkdir, path.as_ptr(), 0o755).or(Ok(0)),
-                Entry::File(path) => call!("mknod", SYS_mknod, path.as_ptr(), libc::S_IFREG | 0o644),
-                Entry::Link { target, path } => call!("symlink", SYS_symlink, target.as_ptr(), path.as_ptr()),
-                Entry::Bind { source, path } => mount(source, path, c"", libc::MS_BIND | libc::MS_REC, c""),
+                Entry::File(path) => {
+                    call!("mknod", SYS_mknod, path.as_ptr(), libc::S_IFREG | 0o644)
+                }
+                Entry::Link { target, path } => {
+                    call!("symlink", SYS_symlink, target.as_ptr(), path.as_ptr())
+                }
+                Entry::Bind { source, path } => {
+                    mount(source, path, c"", libc::MS_BIND | libc::MS_REC, c"")
+                }
             }?;
         }
         if self.request.needs_proc {
             mount(c"proc", c"proc", c"proc", hardened | libc::MS_NOEXEC, c"subset=pid")?;
         }
         let read_only = [libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0, 0, 0];
-        call!("mount_setattr", SYS_mount_setattr, libc::AT_FDCWD, c".".as_ptr(), libc::AT_RECURSIVE, read_only.as_ptr(), size_of_val(&read_only))?;
+        call!(
+            "mount_setattr",
+            SYS_mount_setattr,
+            libc::AT_FDCWD,
+            c".".as_ptr(),
+            libc::AT_RECURSIVE,
+            read_only.as_ptr(),
+            size_of_val(&read_only)
+        )?;
         mount(c"scratch", c"tmp", c"tmpfs", hardened, &self.plan.scratch_options)?;
         call!("pivot_root", SYS_pivot_root, c".".as_ptr(), c".".as_ptr())?;
         call!("umount", SYS_umount2, c".".as_ptr(), libc::MNT_DETACH).map(drop)

@@ -33,7 +33,9 @@ pub const SCRATCH_BYTES: u64 = 64 << 20;
 pub const SCRATCH_FILES: u64 = 4096;
 
 /// How tests are kept from the host, from the weakest level to the strongest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
     /// Limits on time and memory only
@@ -140,7 +142,10 @@ impl Sandbox {
 
     /// Suspends or resumes every process.
     pub fn pause(&self, paused: bool) {
-        let _ = rustix::process::kill_process_group(self.leader, if paused { Signal::STOP } else { Signal::CONT });
+        let _ = rustix::process::kill_process_group(
+            self.leader,
+            if paused { Signal::STOP } else { Signal::CONT },
+        );
     }
 
     /// Ends every process.
@@ -168,6 +173,8 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.kill();
-        while rustix::process::waitpid(Some(self.leader), WaitOptions::empty()).is_err_and(|error| error == rustix::io::Errno::INTR) {}
+        while rustix::process::waitpid(Some(self.leader), WaitOptions::empty())
+            .is_err_and(|error| error == rustix::io::Errno::INTR)
+        {}
     }
 }

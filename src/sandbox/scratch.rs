@@ -24,7 +24,14 @@ impl Scratch {
         while let Some(folder) = folders.pop() {
             let entries = match fs::read_dir(&folder) {
                 Ok(entries) => entries,
-                Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => continue,
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                    ) =>
+                {
+                    continue;
+                }
                 Err(_) => return true,
             };
             for entry in entries.flatten() {
@@ -50,10 +57,17 @@ impl Drop for Scratch {
     /// opened up and emptied into the top, so nothing recurses.
     fn drop(&mut self) {
         let open_up = |entry: &fs::DirEntry| {
-            entry.file_type().is_ok_and(|kind| kind.is_dir()) && fs::set_permissions(entry.path(), Permissions::from_mode(0o700)).is_ok()
+            entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && fs::set_permissions(entry.path(), Permissions::from_mode(0o700)).is_ok()
         };
-        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().collect::<Vec<_>>();
-        let mut folders: Vec<_> = entries(self.path()).iter().filter(|entry| open_up(entry)).map(fs::DirEntry::path).collect();
+        let entries = |folder: &Path| {
+            fs::read_dir(folder).into_iter().flatten().flatten().collect::<Vec<_>>()
+        };
+        let mut folders: Vec<_> = entries(self.path())
+            .iter()
+            .filter(|entry| open_up(entry))
+            .map(fs::DirEntry::path)
+            .collect();
         let mut number = 0;
         while let Some(folder) = folders.pop() {
             for entry in entries(&folder).iter().filter(|entry| open_up(entry)) {

@@ -69,7 +69,9 @@ impl Shared {
     pub fn read(&self, offset: usize, into: &mut [u8]) {
         assert!(offset + into.len() <= self.length);
         // SAFETY: the range is mapped and apart from `into`; any bytes are valid.
-        unsafe { self.map.as_ptr().add(offset).copy_to_nonoverlapping(into.as_mut_ptr(), into.len()) }
+        unsafe {
+            self.map.as_ptr().add(offset).copy_to_nonoverlapping(into.as_mut_ptr(), into.len())
+        }
     }
 
     /// Writes bytes, and grows the file to hold them.
@@ -84,7 +86,9 @@ impl Shared {
             self.length = length;
         }
         // SAFETY: the range is mapped, within the file and apart from `bytes`.
-        unsafe { self.map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+        unsafe {
+            self.map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        }
         Ok(())
     }
 }

@@ -38,7 +38,10 @@ impl Supervisor {
         // SAFETY: the structure is plain integers, and the kernel wants it zeroed.
         let mut request: libc::seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: this request fills one `seccomp_notif`. It fails if the caller has died meanwhile.
-        if unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) } < 0 {
+        if unsafe {
+            libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request)
+        } < 0
+        {
             return;
         }
         let (error, flags) = match self.decide(&request, leader) {
@@ -48,7 +51,13 @@ impl Supervisor {
         };
         let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`.
-        unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+        unsafe {
+            libc::ioctl(
+                self.listener.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SEND,
+                &raw mut response,
+            )
+        };
     }
 
     fn decide(&mut self, request: &libc::seccomp_notif, leader: Pid) -> Answer {
@@ -57,7 +66,11 @@ impl Supervisor {
         match filter::supervised(request.data.arch, request.data.nr) {
             Some(Supervised::Fork) => {
                 self.started = if request.pid == leader_id as u32 { 0 } else { self.started + 1 };
-                if self.started > MAX_PROCESSES { Answer::Fail(libc::EAGAIN) } else { Answer::Proceed }
+                if self.started > MAX_PROCESSES {
+                    Answer::Fail(libc::EAGAIN)
+                } else {
+                    Answer::Proceed
+                }
             }
             // The leader is spared, as it is when it is the init process of a namespace.
             Some(_) if target == leader_id => Answer::Succeed,
@@ -68,7 +81,9 @@ impl Supervisor {
                 }
                 Answer::Succeed
             }
-            Some(_) if target > 0 && getpgid(Pid::from_raw(target)) == Ok(leader) => Answer::Proceed,
+            Some(_) if target > 0 && getpgid(Pid::from_raw(target)) == Ok(leader) => {
+                Answer::Proceed
+            }
             _ => Answer::Fail(libc::ESRCH),
         }
     }

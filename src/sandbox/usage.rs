@@ -34,17 +34,28 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = Pid> + use<> {
 
 /// Every process below `leader`, which adopts orphans and leads their process group.
 pub fn descendants(leader: Pid) -> Vec<Pid> {
-    static LISTS_CHILDREN: LazyLock<bool> = LazyLock::new(|| fs::exists("/proc/thread-self/children").unwrap_or(false));
+    static LISTS_CHILDREN: LazyLock<bool> =
+        LazyLock::new(|| fs::exists("/proc/thread-self/children").unwrap_or(false));
     if !*LISTS_CHILDREN {
-        let in_group = |&process: &Pid| process != leader && rustix::process::getpgid(Some(process)) == Ok(leader);
+        let in_group = |&process: &Pid| {
+            process != leader && rustix::process::getpgid(Some(process)) == Ok(leader)
+        };
         return numbered_entries("/proc").filter(in_group).collect();
     }
     let mut found = vec![leader];
     let mut next = 0;
     while let Some(parent) = found.get(next).map(|parent| parent.as_raw_nonzero()) {
         for thread in numbered_entries(&format!("/proc/{parent}/task")) {
-            let children = fs::read_to_string(format!("/proc/{parent}/task/{}/children", thread.as_raw_nonzero()));
-            found.extend(children.unwrap_or_default().split_whitespace().filter_map(|child| Pid::from_raw(child.parse().ok()?)));
+            let children = fs::read_to_string(format!(
+                "/proc/{parent}/task/{}/children",
+                thread.as_raw_nonzero()
+            ));
+            found.extend(
+                children
+                    .unwrap_or_default()
+                    .split_whitespace()
+                    .filter_map(|child| Pid::from_raw(child.parse().ok()?)),
+            );
         }
         next += 1;
     }
@@ -55,7 +66,8 @@ fn resident_bytes(process: Pid) -> u64 {
     let status = fs::read(format!("/proc/{}/status", process.as_raw_nonzero())).unwrap_or_default();
     let kib = |line: &str| {
         let (name, value) = line.split_once(':')?;
-        matches!(name, "RssAnon" | "RssShmem" | "VmPTE" | "VmSwap").then(|| value.split_whitespace().next()?.parse::<u64>().ok())?
+        matches!(name, "RssAnon" | "RssShmem" | "VmPTE" | "VmSwap")
+            .then(|| value.split_whitespace().next()?.parse::<u64>().ok())?
     };
     String::from_utf8_lossy(&status).lines().filter_map(kib).sum::<u64>() << 10
 }
@@ -65,14 +77,21 @@ pub fn measure(leader: Pid) -> Usage {
     let tick = Duration::from_secs(1) / rustix::param::clock_ticks_per_second() as u32;
     let mut usage = Usage::default();
     for process in descendants(leader) {
-        let Some(fields) = stat(process).filter(|fields| fields.len() >= CPU_FIELDS.end) else { continue };
+        let Some(fields) = stat(process).filter(|fields| fields.len() >= CPU_FIELDS.end) else {
+            continue;
+        };
         usage.processes += 1;
-        usage.cpu += tick * fields[CPU_FIELDS].iter().filter_map(|field| field.parse::<u32>().ok()).sum::<u32>();
+        usage.cpu += tick
+            * fields[CPU_FIELDS].iter().filter_map(|field| field.parse::<u32>().ok()).sum::<u32>();
         usage.runnable |= fields[0] == "R";
         usage.stopped |= fields[0] == "T";
         usage.memory += match fields[0].as_str() {
             // Once the main thread has ended, only the others tell the memory of the process.
-            "Z" => numbered_entries(&format!("/proc/{}/task", process.as_raw_nonzero())).take(3).map(resident_bytes).max().unwrap_or(0),
+            "Z" => numbered_entries(&format!("/proc/{}/task", process.as_raw_nonzero()))
+                .take(3)
+                .map(resident_bytes)
+                .max()
+                .unwrap_or(0),
             _ => resident_bytes(process),
         };
     }

@@ -51,7 +51,9 @@ fn claimed_members(file: &File, length: u64) -> Option<u64> {
     let mut tail = vec![0; length.min(1 << 17) as usize];
     let start = length - tail.len() as u64;
     file.read_exact_at(&mut tail, start).ok()?;
-    let locator = tail.windows(24).rposition(|bytes| bytes.starts_with(b"PK\x06\x07") && bytes.ends_with(b"PK\x05\x06"))?;
+    let locator = tail
+        .windows(24)
+        .rposition(|bytes| bytes.starts_with(b"PK\x06\x07") && bytes.ends_with(b"PK\x05\x06"))?;
     let record = u64::from_le_bytes(tail[locator + 8..locator + 16].try_into().ok()?);
     let mut count = [0; 8];
     file.read_exact_at(&mut count, record.checked_add(32)?).ok()?;
@@ -77,7 +79,8 @@ impl Container {
         } else {
             Box::new(BufReader::with_capacity(1024, file))
         };
-        let damaged = |cause| Error::input(path, format!("not a zip file, or a damaged one ({cause})"));
+        let damaged =
+            |cause| Error::input(path, format!("not a zip file, or a damaged one ({cause})"));
         let archive = ZipArchive::new(stream).map_err(damaged)?;
         let directory = archive.metadata();
         let mut members = Vec::with_capacity(directory.len());
@@ -85,17 +88,26 @@ impl Container {
             let entry = directory.entry(index).map_err(damaged)?;
             let name: Arc<str> = match str::from_utf8(entry.name_raw()) {
                 Ok(name) => name.into(),
-                Err(_) => entry.name().unwrap_or_else(|_| String::from_utf8_lossy(entry.name_raw())).into(),
+                Err(_) => entry
+                    .name()
+                    .unwrap_or_else(|_| String::from_utf8_lossy(entry.name_raw()))
+                    .into(),
             };
-            let refusal = if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
-                Some("its name leads outside the suite")
-            } else {
-                entry.is_symlink().then_some("it is a link, and links are not followed")
-            };
+            let refusal =
+                if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
+                    Some("its name leads outside the suite")
+                } else {
+                    entry.is_symlink().then_some("it is a link, and links are not followed")
+                };
             members.push(Member { name, size: entry.size(), refusal });
         }
         let repeats_names = archive.has_duplicate_names();
-        Ok(Container { path: path.to_owned(), members, repeats_names, store: Store::Zip(Mutex::new(archive)) })
+        Ok(Container {
+            path: path.to_owned(),
+            members,
+            repeats_names,
+            store: Store::Zip(Mutex::new(archive)),
+        })
     }
 
     fn folder(path: &Path) -> Result<Container> {
@@ -104,7 +116,8 @@ impl Container {
             let whole = path.join(&folder);
             for entry in fs::read_dir(&whole).about(&whole)? {
                 let entry = entry.about(&whole)?;
-                let (relative, status) = (folder.join(entry.file_name()), entry.metadata().about(&entry.path())?);
+                let (relative, status) =
+                    (folder.join(entry.file_name()), entry.metadata().about(&entry.path())?);
                 seen += 1;
                 if seen > MAX_MEMBERS {
                     return Err(too_many(path));
@@ -117,13 +130,21 @@ impl Container {
                     true => Some("it is a link, and links are not followed"),
                     false => (!status.is_file()).then_some("it is not a regular file"),
                 };
-                let member = Member { name: relative.to_string_lossy().into(), size: status.len(), refusal };
+                let member =
+                    Member { name: relative.to_string_lossy().into(), size: status.len(), refusal };
                 found.push((member, relative));
             }
         }
-        found.sort_by(|a, b| text::natural_order(a.1.as_os_str().as_bytes(), b.1.as_os_str().as_bytes()));
+        found.sort_by(|a, b| {
+            text::natural_order(a.1.as_os_str().as_bytes(), b.1.as_os_str().as_bytes())
+        });
         let (members, paths) = found.into_iter().unzip();
-        Ok(Container { path: path.to_owned(), members, repeats_names: false, store: Store::Folder(paths) })
+        Ok(Container {
+            path: path.to_owned(),
+            members,
+            repeats_names: false,
+            store: Store::Folder(paths),
+        })
     }
 
     pub fn is_zip(&self) -> bool {
@@ -140,10 +161,15 @@ impl Container {
             Store::Zip(archive) => {
                 let mut archive = archive.lock().unwrap_or_else(PoisonError::into_inner);
                 let damaged = |cause: String| {
-                    Error::input(&self.path, format!("cannot read {} from the zip: {cause}", text::quoted(&member.name)))
+                    Error::input(
+                        &self.path,
+                        format!("cannot read {} from the zip: {cause}", text::quoted(&member.name)),
+                    )
                 };
                 let file = archive.by_index(index).map_err(|cause| damaged(cause.to_string()))?;
-                file.take(wanted).read_to_end(&mut bytes).map_err(|cause| damaged(cause.to_string()))?;
+                file.take(wanted)
+                    .read_to_end(&mut bytes)
+                    .map_err(|cause| damaged(cause.to_string()))?;
                 if bytes.len() as u64 > member.size {
                     return Err(damaged("it is larger than the zip says".to_owned()));
                 }
@@ -152,7 +178,10 @@ impl Container {
                 let path = self.path.join(&paths[index]);
                 let mut options = File::options();
                 options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-                options.open(&path).and_then(|file| file.take(wanted).read_to_end(&mut bytes)).about(&path)?;
+                options
+                    .open(&path)
+                    .and_then(|file| file.take(wanted).read_to_end(&mut bytes))
+                    .about(&path)?;
             }
         }
         Ok(bytes)

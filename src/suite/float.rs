@@ -16,12 +16,15 @@ pub fn read(text: &str, single: bool) -> Option<Reading> {
         }
         number /= zero;
     }
-    let bits = if single { u128::from((number as f32).to_bits()) } else { u128::from(number.to_bits()) };
+    let bits =
+        if single { u128::from((number as f32).to_bits()) } else { u128::from(number.to_bits()) };
     Some(Reading { bits, lenient, saturated })
 }
 
 fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
-    text.split_at_checked(word.len()).filter(|(head, _)| head.eq_ignore_ascii_case(word)).map(|(_, rest)| rest)
+    text.split_at_checked(word.len())
+        .filter(|(head, _)| head.eq_ignore_ascii_case(word))
+        .map(|(_, rest)| rest)
 }
 
 fn split_digits(text: &str, radix: u32) -> (&str, &str) {
@@ -37,9 +40,11 @@ fn prefix(text: &str, single: bool) -> Option<(f64, &str)> {
             return Some((value.copysign(sign), rest));
         }
     }
-    let (radix, marker, body) = strip_word(text, "0x").map_or((10, "e", text), |body| (16, "p", body));
+    let (radix, marker, body) =
+        strip_word(text, "0x").map_or((10, "e", text), |body| (16, "p", body));
     let (whole, rest) = split_digits(body, radix);
-    let (fraction, mut rest) = rest.strip_prefix('.').map_or(("", rest), |rest| split_digits(rest, radix));
+    let (fraction, mut rest) =
+        rest.strip_prefix('.').map_or(("", rest), |rest| split_digits(rest, radix));
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
@@ -51,7 +56,8 @@ fn prefix(text: &str, single: bool) -> Option<(f64, &str)> {
         (digits, rest) = split_digits(signed.strip_prefix(['-', '+']).unwrap_or(signed), 10);
         if !digits.is_empty() {
             number = &text[..text.len() - rest.len()];
-            exponent = i64::from(digits.parse().unwrap_or(i32::MAX)) * if signed.starts_with('-') { -1 } else { 1 };
+            exponent = i64::from(digits.parse().unwrap_or(i32::MAX))
+                * if signed.starts_with('-') { -1 } else { 1 };
         }
     }
     let magnitude = match (radix, single) {
@@ -78,7 +84,8 @@ fn hexadecimal(whole: &str, fraction: &str, exponent: i64, single: bool) -> f64 
     let length = i64::from(128 - mantissa.leading_zeros());
     let excess = (length - precision).max(least - exponent).clamp(0, 127);
     if excess > 0 {
-        let (kept, dropped, half) = (mantissa >> excess, mantissa & ((1 << excess) - 1), 1 << (excess - 1));
+        let (kept, dropped, half) =
+            (mantissa >> excess, mantissa & ((1 << excess) - 1), 1 << (excess - 1));
         mantissa = kept + u128::from(dropped > half || (dropped == half && kept & 1 == 1));
         exponent += excess;
     }

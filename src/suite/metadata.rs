@@ -52,14 +52,19 @@ impl Metadata {
 
     /// Says so if the suite was made for another program. Only its length tells a hash's algorithm.
     pub fn hash_mismatch(&self, task: &Task) -> Option<String> {
-        let claimed = self.get("programhash").filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        let claimed = self
+            .get("programhash")
+            .filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         let (algorithm, actual) = match claimed.len() {
             40 => ("SHA-1", text::hex(&sha1::Sha1::digest(&task.source))),
             64 => ("SHA-256", text::sha256(&task.source)),
             _ => return None,
         };
         (!claimed.eq_ignore_ascii_case(&actual)).then(|| {
-            format!("programhash is {claimed}, but the {algorithm} hash of {} is {actual}", text::quoted(&task.file_name()))
+            format!(
+                "programhash is {claimed}, but the {algorithm} hash of {} is {actual}",
+                text::quoted(&task.file_name())
+            )
         })
     }
 
@@ -68,7 +73,10 @@ impl Metadata {
         let written = text::quoted(self.get("architecture")?);
         match self.data_model() {
             Some(own) if own == model => None,
-            Some(_) => Some(format!("architecture is {written}, but the program is built for {}bit ({model})", model.bits())),
+            Some(_) => Some(format!(
+                "architecture is {written}, but the program is built for {}bit ({model})",
+                model.bits()
+            )),
             None => Some(format!("architecture is `{written}`; expected 32bit or 64bit")),
         }
     }

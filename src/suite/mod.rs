@@ -72,12 +72,16 @@ impl Suite {
     pub fn open(path: impl AsRef<Path>) -> Result<Suite> {
         let container = Container::open(path.as_ref())?;
         let to_read = container.members.iter().filter(|member| is_xml(&member.name));
-        check_total(&container.path, to_read.map(|member| member.size).filter(|&size| size <= MAX_FILE_BYTES).sum())?;
+        check_total(
+            &container.path,
+            to_read.map(|member| member.size).filter(|&size| size <= MAX_FILE_BYTES).sum(),
+        )?;
         let first = container.members.iter().position(|member| {
             base_name(&member.name) == "metadata.xml" && member.refusal.is_none()
         });
         let metadata = match first {
-            Some(index) => Metadata::parse(&container.read(index, 1 << 20)?).map_err(|cause| format!("metadata.xml {cause}")),
+            Some(index) => Metadata::parse(&container.read(index, 1 << 20)?)
+                .map_err(|cause| format!("metadata.xml {cause}")),
             None => Err("there is no metadata.xml".to_owned()),
         };
         Ok(Suite { container, metadata })
@@ -105,15 +109,21 @@ impl Suite {
             Ok(metadata) => {
                 let missing = metadata.missing();
                 let missing = (!missing.is_empty()).then(|| format!("no {}", missing.join(", ")));
-                let causes = [missing, metadata.hash_mismatch(task), metadata.model_mismatch(task.model())];
+                let causes =
+                    [missing, metadata.hash_mismatch(task), metadata.model_mismatch(task.model())];
                 causes.into_iter().flatten().map(|cause| format!("metadata.xml: {cause}")).collect()
             }
             Err(cause) => vec![cause.clone()],
         };
         if self.container.repeats_names {
-            causes.push("several members have the same name, and only the last of each is read".to_owned());
+            causes.push(
+                "several members have the same name, and only the last of each is read".to_owned(),
+            );
         }
-        causes.iter().map(|cause| format!("{}: {cause}", text::quoted(&self.path().to_string_lossy()))).collect()
+        causes
+            .iter()
+            .map(|cause| format!("{}: {cause}", text::quoted(&self.path().to_string_lossy())))
+            .collect()
     }
 
     /// A hash of the zip file, or of the names and contents of a folder's files.
@@ -143,12 +153,19 @@ impl Suite {
             if matches!(base, "" | "metadata.xml") || base.starts_with("._") {
                 continue;
             }
-            let mut skip = |cause: String| tests.skipped.push(Skipped { name: member.name.to_string(), cause });
+            let mut skip = |cause: String| {
+                tests.skipped.push(Skipped { name: member.name.to_string(), cause })
+            };
             if let Some(refusal) = member.refusal {
                 skip(refusal.to_owned());
                 continue;
             }
-            if !is_xml(base) && !self.container.read(index, 4096).is_ok_and(|head| testcase::looks_like_test(&head)) {
+            if !is_xml(base)
+                && !self
+                    .container
+                    .read(index, 4096)
+                    .is_ok_and(|head| testcase::looks_like_test(&head))
+            {
                 continue;
             }
             if member.size > MAX_FILE_BYTES {
@@ -169,7 +186,8 @@ impl Suite {
                 Ok(None) => skip("its root element is not <testcase>".to_owned()),
                 Ok(Some(test)) => {
                     kept_bytes += test.inputs.bytes();
-                    let misnamed = (!base.ends_with(".xml")).then_some("its name does not end in `.xml`");
+                    let misnamed =
+                        (!base.ends_with(".xml")).then_some("its name does not end in `.xml`");
                     tests.list.push(Test {
                         name: member.name.clone(),
                         inputs_given: test.inputs.len() as u32,
@@ -187,7 +205,10 @@ impl Suite {
 
 fn check_total(path: &Path, bytes: u64) -> Result<()> {
     if bytes > MAX_TOTAL_BYTES {
-        return Err(Error::input(path, format!("unpacks to more than the limit of {} GiB", MAX_TOTAL_BYTES >> 30)));
+        return Err(Error::input(
+            path,
+            format!("unpacks to more than the limit of {} GiB", MAX_TOTAL_BYTES >> 30),
+        ));
     }
     Ok(())
 }
@@ -211,17 +232,23 @@ impl Tests<'_> {
     /// Finds a test by its path in the suite, or by its file name with or without `.xml`.
     pub fn find(&self, wanted: &str) -> Result<usize> {
         let names = || self.list.iter().map(|test| &*test.name).enumerate();
-        let short = |name: &str| base_name(name) == wanted || base_name(name).strip_suffix(".xml") == Some(wanted);
+        let short = |name: &str| {
+            base_name(name) == wanted || base_name(name).strip_suffix(".xml") == Some(wanted)
+        };
         let mut found: Vec<(usize, &str)> = names().filter(|(_, name)| *name == wanted).collect();
         if found.is_empty() {
             found.extend(names().filter(|(_, name)| short(name)));
         }
-        let listed = |found: Vec<(usize, &str)>| text::some_of(&found.iter().map(|(_, name)| name).collect::<Vec<_>>(), 5);
+        let listed = |found: Vec<(usize, &str)>| {
+            text::some_of(&found.iter().map(|(_, name)| name).collect::<Vec<_>>(), 5)
+        };
         let skipped = self.skipped.iter().find(|file| file.name == wanted || short(&file.name));
         let cause = match (&found[..], skipped) {
             ([(index, _)], _) => return Ok(*index),
             ([], Some(file)) => format!("{} is skipped: {}", text::quoted(&file.name), file.cause),
-            ([], None) => format!("has no test named {wanted}; its tests are: {}", listed(names().collect())),
+            ([], None) => {
+                format!("has no test named {wanted}; its tests are: {}", listed(names().collect()))
+            }
             _ => format!("has several tests named {wanted}: {}", listed(found)),
         };
         Err(Error::input(self.suite.path(), cause))

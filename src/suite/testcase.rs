@@ -60,7 +60,8 @@ pub struct TestCase {
 /// Whether the start of a file that is not named `*.xml` looks like a test.
 pub fn looks_like_test(head: &[u8]) -> bool {
     let (text, _) = xml::decode(head);
-    text.trim_start().starts_with('<') && (text.contains("<testcase") || text.contains("<!DOCTYPE testcase"))
+    text.trim_start().starts_with('<')
+        && (text.contains("<testcase") || text.contains("<!DOCTYPE testcase"))
 }
 
 /// TestCov looks at the first two lines as bytes.
@@ -70,25 +71,40 @@ fn prolog_fault(bytes: &[u8]) -> Option<&'static str> {
         return Some("line 1 does not start with `<?xml `");
     }
     let second = lines.next()?;
-    (!second.starts_with(b"<!DOCTYPE testcase ")).then_some("line 2 does not start with `<!DOCTYPE testcase `")
+    (!second.starts_with(b"<!DOCTYPE testcase "))
+        .then_some("line 2 does not start with `<!DOCTYPE testcase `")
 }
 
-fn check_element(element: &BytesStart, name: &str, attributes: &[&str], violations: &mut Vec<String>) {
+fn check_element(
+    element: &BytesStart,
+    name: &str,
+    attributes: &[&str],
+    violations: &mut Vec<String>,
+) {
     let mut report = |violation: String| {
         if violations.len() < 10 && !violations.contains(&violation) {
             violations.push(violation);
         }
     };
     if element.name().as_ref() != name {
-        report(format!("<{}> stands where <{name}> belongs", text::quoted(element.name().as_ref())));
+        report(format!(
+            "<{}> stands where <{name}> belongs",
+            text::quoted(element.name().as_ref())
+        ));
     }
     for attribute in element.attributes() {
         match attribute {
-            Ok(found) if found.key.as_ref() == "coversError" && !matches!(&*found.value, "true" | "false") => {
+            Ok(found)
+                if found.key.as_ref() == "coversError"
+                    && !matches!(&*found.value, "true" | "false") =>
+            {
                 report("coversError is neither `true` nor `false`".to_owned());
             }
             Ok(found) if attributes.contains(&found.key.as_ref()) => {}
-            Ok(found) => report(format!("<{name}> has the unknown attribute `{}`", text::quoted(found.key.as_ref()))),
+            Ok(found) => report(format!(
+                "<{name}> has the unknown attribute `{}`",
+                text::quoted(found.key.as_ref())
+            )),
             Err(_) => return report(format!("<{name}> has a malformed attribute")),
         }
     }
@@ -103,7 +119,11 @@ pub fn parse(bytes: &[u8], check_dtd: bool) -> Result<Option<TestCase>, String> 
             return Err(format!("has more than {MAX_INPUTS} inputs, the limit"));
         }
         if value.len() > MAX_VALUE_BYTES {
-            return Err(format!("input {} is longer than the limit of {} MiB", inputs.len() + 1, MAX_VALUE_BYTES >> 20));
+            return Err(format!(
+                "input {} is longer than the limit of {} MiB",
+                inputs.len() + 1,
+                MAX_VALUE_BYTES >> 20
+            ));
         }
         if check_dtd {
             check_element(element, "input", &["variable", "type"], &mut violations);
@@ -123,7 +143,8 @@ pub fn parse(bytes: &[u8], check_dtd: bool) -> Result<Option<TestCase>, String> 
     Ok(Some(TestCase {
         inputs,
         covers_error: claim.is_some_and(|claim| &*claim.value == "true"),
-        dropped_by_testcov: prolog_fault.or((repaired || root.sloppy).then_some("it is not well-formed XML")),
+        dropped_by_testcov: prolog_fault
+            .or((repaired || root.sloppy).then_some("it is not well-formed XML")),
         violations,
     }))
 }
@@ -142,7 +163,10 @@ mod tests {
     fn text_is_decoded_and_trimmed() {
         let body = "<testcase><input>\n 1<!-- c -->2 </input><x><![CDATA['<']]></x><input>&#39;&amp;'</input>\
                     <input>'<'</input><input/><input>7<b>8</b>9</input></testcase>";
-        assert_eq!(values(format!("{PROLOG}{body}").as_bytes()), ["12", "'<'", "'&'", "'<'", "", "7"]);
+        assert_eq!(
+            values(format!("{PROLOG}{body}").as_bytes()),
+            ["12", "'<'", "'&'", "'<'", "", "7"]
+        );
     }
 
     #[test]
@@ -176,6 +200,8 @@ mod tests {
 
     #[test]
     fn other_documents_are_no_tests() {
-        assert!(parse(b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>", false).unwrap().is_none());
+        assert!(
+            parse(b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>", false).unwrap().is_none()
+        );
     }
 }

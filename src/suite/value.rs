@@ -58,7 +58,12 @@ impl std::fmt::Display for Value<'_> {
 }
 
 impl InputFunction {
-    const fn new(name: &'static str, c_type: &'static str, form: &'static str, class: usize) -> Self {
+    const fn new(
+        name: &'static str,
+        c_type: &'static str,
+        form: &'static str,
+        class: usize,
+    ) -> Self {
         InputFunction { name, c_type, form, class }
     }
 
@@ -123,10 +128,16 @@ pub(super) fn is_suffix(rest: &str) -> bool {
 /// Reads a trimmed text as one of the classes of `harness/protocol.h`.
 pub fn read(text: &str, class: usize, model: DataModel) -> Option<Reading> {
     let mut reading = match class {
-        CLASS_STRING => Reading { bits: 0, lenient: text.is_empty() || text.contains('\n'), saturated: false },
+        CLASS_STRING => {
+            Reading { bits: 0, lenient: text.is_empty() || text.contains('\n'), saturated: false }
+        }
         CLASS_FLOAT | CLASS_DOUBLE => float::read(string(text).trim_start(), class == CLASS_FLOAT)?,
         CLASS_CHAR => match string(text).as_bytes() {
-            [byte, rest @ ..] if text.starts_with('\'') && str::from_utf8(rest).is_ok_and(is_suffix) && (*byte != b'\\' || rest.is_empty()) => {
+            [byte, rest @ ..]
+                if text.starts_with('\'')
+                    && str::from_utf8(rest).is_ok_and(is_suffix)
+                    && (*byte != b'\\' || rest.is_empty()) =>
+            {
                 Reading { bits: *byte as i8 as u128, lenient: false, saturated: false }
             }
             _ => integer(text, true, model.bits())?,
@@ -194,9 +205,14 @@ fn named_integer(text: &str) -> Option<i8> {
     let inner = text.strip_prefix('\'')?.strip_suffix('\'')?;
     let byte = match inner.as_bytes() {
         [byte] => *byte,
-        [b'\\', b'x', digit, ..] if digit.is_ascii_hexdigit() => u8::from_str_radix(&inner[2..], 16).ok()?,
+        [b'\\', b'x', digit, ..] if digit.is_ascii_hexdigit() => {
+            u8::from_str_radix(&inner[2..], 16).ok()?
+        }
         [b'\\', b'0'..=b'7', ..] if inner.len() <= 4 => u8::from_str_radix(&inner[1..], 8).ok()?,
-        [b'\\', letter] => b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\"?"[b"abefnrtv\\'\"?".iter().position(|known| known == letter)?],
+        [b'\\', letter] => {
+            b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\"?"
+                [b"abefnrtv\\'\"?".iter().position(|known| known == letter)?]
+        }
         _ => return None,
     };
     Some(byte as i8)
@@ -209,10 +225,13 @@ mod tests {
     /// The value under ILP32 and LP64; `!` marks a lenient reading.
     fn both(function: &str, text: &str) -> String {
         let function = InputFunction::named(&format!("__VERIFIER_nondet_{function}")).unwrap();
-        let [narrow, wide] = [DataModel::Ilp32, DataModel::Lp64].map(|model| match function.value(text, model) {
-            Some((value, reading)) => format!("{value}{}", if reading.lenient { "!" } else { "" }),
-            None => "rejected".to_owned(),
-        });
+        let [narrow, wide] =
+            [DataModel::Ilp32, DataModel::Lp64].map(|model| match function.value(text, model) {
+                Some((value, reading)) => {
+                    format!("{value}{}", if reading.lenient { "!" } else { "" })
+                }
+                None => "rejected".to_owned(),
+            });
         if narrow == wide { narrow } else { format!("{narrow} / {wide}") }
     }
 
@@ -276,7 +295,11 @@ mod tests {
             ("double", "-1.0/0.0", "-inf!"),
             ("double", "0.0/0.0", "NaN!"),
             ("double", "nan(0x1)", "NaN!"),
-            ("int128", "-170141183460469231731687303715884105729", "-170141183460469231731687303715884105728"),
+            (
+                "int128",
+                "-170141183460469231731687303715884105729",
+                "-170141183460469231731687303715884105728",
+            ),
             ("size_t", "5000000000", "4294967295 / 5000000000"),
             ("pchar", "\"hi\"", "\"hi\""),
         ] {
@@ -286,7 +309,9 @@ mod tests {
 
     #[test]
     fn unclear_spellings_are_rejected() {
-        for text in ["", "banana", "5.0", "1e3", "5ULLL", "(5)", "-", "''", "'ab'", "1 2", "0b", "'é'"] {
+        for text in
+            ["", "banana", "5.0", "1e3", "5ULLL", "(5)", "-", "''", "'ab'", "1 2", "0b", "'é'"]
+        {
             assert_eq!(both("int", text), "rejected", "{text}");
         }
         for text in ["", ".", "1.5d", "1,5", "e5", "1.0/3.0", "0x", "in"] {

@@ -35,7 +35,10 @@ fn metadata(tests: &Tests, about: &Provenance) -> Result<String> {
         ("inputtestsuitehash", suite.digest::<sha1::Sha1>()?),
         ("creationtime", format!("{:.0}", jiff::Timestamp::now())),
     ];
-    let elements: String = fields.iter().map(|(name, value)| format!("  <{name}>{}</{name}>\n", text::markup(value))).collect();
+    let elements: String = fields
+        .iter()
+        .map(|(name, value)| format!("  <{name}>{}</{name}>\n", text::markup(value)))
+        .collect();
     Ok(format!(
         "<?xml version='1.0' encoding='UTF-8'?>\n<!DOCTYPE test-metadata PUBLIC \
          \"+//IDN sosy-lab.org//DTD test-format test-metadata 1.1//EN\" \
@@ -49,26 +52,42 @@ fn metadata(tests: &Tests, about: &Provenance) -> Result<String> {
 pub fn copy(tests: &Tests, chosen: &[usize], about: &Provenance, path: &Path) -> Result<()> {
     let within = |inner: &Path| matches!((inner.canonicalize(), path.canonicalize()), (Ok(inner), Ok(outer)) if inner.starts_with(&outer));
     if within(tests.suite.path()) || within(&about.task.program) {
-        return Err(Error::input(path, "holds the input, which is not overwritten; choose another output"));
+        return Err(Error::input(
+            path,
+            "holds the input, which is not overwritten; choose another output",
+        ));
     }
     let head = ("metadata.xml", Ok(metadata(tests, about)?.into_bytes()));
     let members = chosen.iter().map(|&test| (&*tests.list[test].name, tests.bytes(test)));
     let members = [head].into_iter().chain(members);
-    if path.extension().is_some_and(|ending| ending == "zip") { to_zip(members, path) } else { to_folder(members, path) }
+    if path.extension().is_some_and(|ending| ending == "zip") {
+        to_zip(members, path)
+    } else {
+        to_folder(members, path)
+    }
 }
 
-fn to_zip<'a>(members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>, path: &Path) -> Result<()> {
+fn to_zip<'a>(
+    members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
+    path: &Path,
+) -> Result<()> {
     files::write_with(path, |out| {
         let mut zip = zip::ZipWriter::new(out);
         for (name, bytes) in members {
-            zip.start_file(name, SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored))?;
+            zip.start_file(
+                name,
+                SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
+            )?;
             zip.write_all(&bytes.map_err(io::Error::other)?)?;
         }
         zip.finish().map(drop).map_err(io::Error::other)
     })
 }
 
-fn to_folder<'a>(members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>, path: &Path) -> Result<()> {
+fn to_folder<'a>(
+    members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
+    path: &Path,
+) -> Result<()> {
     let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
     if path.exists() && !is_empty && !path.join("metadata.xml").is_file() {
         return Err(Error::input(path, "exists and is not a suite, so it is not replaced"));
@@ -80,7 +99,9 @@ fn to_folder<'a>(members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>, path
     // The reader has refused every name that could lead outside.
     for (name, bytes) in members {
         let (file, bytes) = (draft.join(name), bytes?);
-        fs::create_dir_all(files::folder_of(&file)).and_then(|()| fs::write(&file, bytes)).about(&path.join(text::quoted(name)))?;
+        fs::create_dir_all(files::folder_of(&file))
+            .and_then(|()| fs::write(&file, bytes))
+            .about(&path.join(text::quoted(name)))?;
     }
     // A parallel run may put its own result there at any moment.
     let mut outcome = Ok(());

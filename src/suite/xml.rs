@@ -46,9 +46,13 @@ pub struct Root<'a> {
 }
 
 fn resolve(reference: &BytesRef) -> Result<char, String> {
-    let predefined = quick_xml::escape::resolve_xml_entity(reference).and_then(|text| text.chars().next());
+    let predefined =
+        quick_xml::escape::resolve_xml_entity(reference).and_then(|text| text.chars().next());
     reference.resolve_char_ref().ok().flatten().or(predefined).ok_or_else(|| {
-        format!("uses the entity &{};, and only XML's own entities are expanded", text::quoted(reference))
+        format!(
+            "uses the entity &{};, and only XML's own entities are expanded",
+            text::quoted(reference)
+        )
     })
 }
 
@@ -67,7 +71,11 @@ pub fn children<'a>(
         let first = reader.buffer_position() == 0;
         let event = reader.read_event().map_err(|cause| {
             let before = document.as_bytes().iter().take(reader.error_position() as usize);
-            format!("line {}: {}", 1 + before.filter(|&&byte| byte == b'\n').count(), text::quoted(&cause.to_string()))
+            format!(
+                "line {}: {}",
+                1 + before.filter(|&&byte| byte == b'\n').count(),
+                text::quoted(&cause.to_string())
+            )
         })?;
         match event {
             Event::Start(element) => {
@@ -78,7 +86,9 @@ pub fn children<'a>(
                     1 => root = Some(element),
                     2 => open = Some(element),
                     _ if depth > MAX_DEPTH => {
-                        return Err(format!("elements are nested more than {MAX_DEPTH} deep, the limit"));
+                        return Err(format!(
+                            "elements are nested more than {MAX_DEPTH} deep, the limit"
+                        ));
                     }
                     _ => {}
                 }
@@ -98,7 +108,9 @@ pub fn children<'a>(
             }
             Event::Text(text) if depth == 0 => sloppy |= !text.trim().is_empty(),
             Event::Decl(_) => sloppy |= !first,
-            Event::Eof if depth > 0 => return Err("is cut off: it ends inside an element".to_owned()),
+            Event::Eof if depth > 0 => {
+                return Err("is cut off: it ends inside an element".to_owned());
+            }
             Event::Eof => break,
             _ => {}
         }

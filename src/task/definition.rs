@@ -48,7 +48,9 @@ pub struct Definition {
 }
 
 pub fn is_definition(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yml") || ending.eq_ignore_ascii_case("yaml"))
+    path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("yml") || ending.eq_ignore_ascii_case("yaml")
+    })
 }
 
 /// The files that a pattern matches, relative to `folder`, sorted.
@@ -60,7 +62,8 @@ pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     // In BenchExec `**` is no more than `*`.
     let folder = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
     let pattern = folder.join(pattern.replace("**", "*"));
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect()
 }
 
@@ -69,12 +72,20 @@ impl Definition {
         let text = files::read_text(path)?;
         let document: Document = serde_norway::from_str(&text).about(path)?;
         let options = document.options.unwrap_or_default();
-        let data_model = match options.data_model.as_deref().map(|model| model.trim().to_ascii_uppercase()).as_deref() {
+        let data_model = match options
+            .data_model
+            .as_deref()
+            .map(|model| model.trim().to_ascii_uppercase())
+            .as_deref()
+        {
             None => None,
             Some("ILP32") => Some(DataModel::Ilp32),
             Some("LP64") => Some(DataModel::Lp64),
             Some(other) => {
-                return Err(Error::input(path, format!("data_model is `{other}`; expected ILP32 or LP64")));
+                return Err(Error::input(
+                    path,
+                    format!("data_model is `{other}`; expected ILP32 or LP64"),
+                ));
             }
         };
         Ok(Definition {
@@ -98,7 +109,9 @@ impl Definition {
     /// The one C file of the task.
     pub fn program(&self) -> Result<PathBuf> {
         let wrong = |cause: String| Err(Error::input(&self.path, cause));
-        if let Some(language) = self.language.as_ref().filter(|language| !language.trim().eq_ignore_ascii_case("C")) {
+        if let Some(language) =
+            self.language.as_ref().filter(|language| !language.trim().eq_ignore_ascii_case("C"))
+        {
             return wrong(format!("the language is {language}, not C"));
         }
         let mut programs = Vec::new();
@@ -111,7 +124,9 @@ impl Definition {
         }
         match <[PathBuf; 1]>::try_from(programs) {
             Ok([program]) => Ok(program),
-            Err(programs) => wrong(format!("input_files names {} files; a task has one", programs.len())),
+            Err(programs) => {
+                wrong(format!("input_files names {} files; a task has one", programs.len()))
+            }
         }
     }
 }

@@ -36,7 +36,10 @@ pub fn load(path: &Path) -> Result<Criterion> {
 
 /// Reads `COVER( init(main()), FQL(COVER EDGES(X)) )`, spaced in any way, after any comments.
 pub fn parse(text: &str) -> Option<Criterion> {
-    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("//"));
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#') && !line.starts_with("//"));
     let packed: String = lines.flat_map(str::split_whitespace).collect();
     let edges = packed.strip_prefix("COVER(init(main()),FQL(COVEREDGES(@")?;
     if let Some(call) = edges.strip_prefix("CALL(") {
@@ -70,8 +73,16 @@ mod tests {
 
     #[test]
     fn every_criterion_reads_back() {
-        for criterion in [Criterion::Branches, Criterion::Conditions, Criterion::Statements, Criterion::Call("f_1".into())] {
-            assert_eq!(parse(&format!("# licence\r\n{}\r\n\r\n", specification(&criterion))), Some(criterion));
+        for criterion in [
+            Criterion::Branches,
+            Criterion::Conditions,
+            Criterion::Statements,
+            Criterion::Call("f_1".into()),
+        ] {
+            assert_eq!(
+                parse(&format!("# licence\r\n{}\r\n\r\n", specification(&criterion))),
+                Some(criterion)
+            );
         }
     }
 

@@ -10,7 +10,9 @@ use crate::build::{Backend, Build, Builder, Executable, Outcome};
 use crate::coverage::{Matrix, Score};
 use crate::error::{Error, Result};
 use crate::replay::{Ending, Isolator, Mode, Replay};
-use crate::report::{BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict};
+use crate::report::{
+    BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict,
+};
 use crate::stop::Stop;
 use crate::suite::{Inputs, Suite, Tests};
 use crate::task::Task;
@@ -53,14 +55,20 @@ impl Built {
 
     /// The builds that are no other's twin.
     pub fn distinct(&self) -> impl Iterator<Item = &Build> {
-        self.outcomes.iter().filter_map(|(name, build)| build.as_deref().ok().filter(|build| build.backend == *name))
+        self.outcomes.iter().filter_map(|(name, build)| {
+            build.as_deref().ok().filter(|build| build.backend == *name)
+        })
     }
 
     /// The most telling error, if no backend has a build.
     pub fn failure(&self) -> Option<Error> {
-        let errors = || self.outcomes.iter().filter_map(|(name, build)| Some((name, build.as_ref().err()?)));
+        let errors =
+            || self.outcomes.iter().filter_map(|(name, build)| Some((name, build.as_ref().err()?)));
         let installed = errors().find(|(name, _)| name.lacks().is_none());
-        installed.or_else(|| errors().next()).filter(|_| self.distinct().next().is_none()).map(|(_, error)| error.clone())
+        installed
+            .or_else(|| errors().next())
+            .filter(|_| self.distinct().next().is_none())
+            .map(|(_, error)| error.clone())
     }
 
     /// The first build, or why there is none.
@@ -79,7 +87,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(options: Options, stop: &Stop) -> Engine {
-        Engine { stop: stop.with_budget(options.budget), isolator: options.isolator(), cache: options.build_cache(), options }
+        Engine {
+            stop: stop.with_budget(options.budget),
+            isolator: options.isolator(),
+            cache: options.build_cache(),
+            options,
+        }
     }
 
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {
@@ -87,7 +100,9 @@ impl Engine {
     }
 
     pub fn build(&self, task: Task) -> Built {
-        let outcomes = self.builder(&task).build_all(&self.options.wanted_backends(), self.options.workers() > 1);
+        let outcomes = self
+            .builder(&task)
+            .build_all(&self.options.wanted_backends(), self.options.workers() > 1);
         Built { task, outcomes }
     }
 
@@ -109,29 +124,64 @@ impl Engine {
         mode: Mode,
     ) -> Replay<'a> {
         let Engine { options, stop, isolator, .. } = self;
-        Replay { executables, tests, inputs, limits: options.limits, mode, isolator, jobs: options.workers(), stop }
+        Replay {
+            executables,
+            tests,
+            inputs,
+            limits: options.limits,
+            mode,
+            isolator,
+            jobs: options.workers(),
+            stop,
+        }
     }
 
     /// Replays every test on every build. If there is no build, the verdict is `ERROR`.
-    pub fn measure(&self, built: &Built, tests: &Tests, progress: &mut (dyn FnMut(Progress) + Send)) -> Result<Report> {
+    pub fn measure(
+        &self,
+        built: &Built,
+        tests: &Tests,
+        progress: &mut (dyn FnMut(Progress) + Send),
+    ) -> Result<Report> {
         let builds: Vec<&Build> = built.distinct().collect();
         let executables: Vec<&Executable> = builds.iter().map(|build| &build.executable).collect();
-        let mut recorders: Vec<Recorder> = builds.iter().map(|build| Recorder::new(build, tests, &self.options)).collect();
+        let mut recorders: Vec<Recorder> =
+            builds.iter().map(|build| Recorder::new(build, tests, &self.options)).collect();
         let total = builds.len() * tests.list.len();
         let inputs = |test| tests.inputs(test);
-        self.replay(&executables, tests.list.len(), &inputs, Mode::default()).run(&mut |target, test, observation| {
-            let flow = recorders[target].record(test, observation);
-            let score = recorders.iter().map(|recorder| recorder.score).max_by(Score::compare).unwrap_or_default();
-            progress(Progress { finished: recorders.iter().map(|recorder| recorder.finished).sum(), total, score });
-            flow
-        })?;
-        let matrices = builds.iter().zip(recorders).map(|(build, recorder)| (build.backend, Arc::new(recorder.finish())));
+        self.replay(&executables, tests.list.len(), &inputs, Mode::default()).run(
+            &mut |target, test, observation| {
+                let flow = recorders[target].record(test, observation);
+                let score = recorders
+                    .iter()
+                    .map(|recorder| recorder.score)
+                    .max_by(Score::compare)
+                    .unwrap_or_default();
+                progress(Progress {
+                    finished: recorders.iter().map(|recorder| recorder.finished).sum(),
+                    total,
+                    score,
+                });
+                flow
+            },
+        )?;
+        let matrices = builds
+            .iter()
+            .zip(recorders)
+            .map(|(build, recorder)| (build.backend, Arc::new(recorder.finish())));
         Ok(self.report(built, tests, &matrices.collect::<Vec<_>>()))
     }
 
-    fn backend_result(&self, (name, build): &Outcome, matrices: &[(Backend, Arc<Matrix>)]) -> BackendResult {
+    fn backend_result(
+        &self,
+        (name, build): &Outcome,
+        matrices: &[(Backend, Arc<Matrix>)],
+    ) -> BackendResult {
         let own = build.as_ref().ok();
-        let matrix = matrices.iter().find(|(backend, _)| own.is_some_and(|build| build.backend == *backend)).map(|(_, matrix)| matrix);
+        let matrix = matrices
+            .iter()
+            .find(|(backend, _)| own.is_some_and(|build| build.backend == *backend))
+            .map(|(_, matrix)| matrix);
         let status = match own {
             Some(build) if build.backend == *name => Status::Measured,
             Some(_) => Status::Reused,
@@ -147,7 +197,9 @@ impl Engine {
             tests_run: matrix.map_or(0, |matrix| matrix.rows.len()),
             compiler: own.map(|build| build.executable.facts.compiler.clone()),
             cached: own.is_some_and(|build| build.executable.from_cache),
-            undefined: own.map(|build| build.executable.facts.undefined.clone()).unwrap_or_default(),
+            undefined: own
+                .map(|build| build.executable.facts.undefined.clone())
+                .unwrap_or_default(),
             matrix: matrix.filter(|_| status == Status::Measured).cloned(),
         }
     }
@@ -155,7 +207,8 @@ impl Engine {
     fn report(&self, built: &Built, tests: &Tests, matrices: &[(Backend, Arc<Matrix>)]) -> Report {
         let (options, task) = (&self.options, &built.task);
         let is_call = options.criterion.is_call();
-        let backends: Vec<BackendResult> = built.outcomes.iter().map(|outcome| self.backend_result(outcome, matrices)).collect();
+        let backends: Vec<BackendResult> =
+            built.outcomes.iter().map(|outcome| self.backend_result(outcome, matrices)).collect();
         let measured = backends.iter().rev().filter(|result| result.status == Status::Measured);
         let hit = |result: &BackendResult| is_call && result.error_hit;
         let best = measured.max_by(|a, b| hit(a).cmp(&hit(b)).then(a.score.compare(&b.score)));
@@ -165,12 +218,17 @@ impl Engine {
             Some(_) if is_call => Verdict::Unknown,
             Some(_) => Verdict::Done,
         };
-        let all_ran = |matrix: &Matrix| matrix.rows.iter().filter(|row| row.test.ending != Ending::Unfinished).count() == tests.list.len();
+        let all_ran = |matrix: &Matrix| {
+            matrix.rows.iter().filter(|row| row.test.ending != Ending::Unfinished).count()
+                == tests.list.len()
+        };
         let cut_short = matrices.iter().any(|(_, matrix)| !all_ran(matrix))
             || built.outcomes.iter().any(|(_, build)| matches!(build, Err(Error::Stopped)));
         let stopped = cut_short.then(|| match best {
             Some(best) if options.stop_early && hit(best) => Stopped::ErrorHit,
-            Some(best) if options.stop_early && !is_call && best.score.is_full() => Stopped::FullCoverage,
+            Some(best) if options.stop_early && !is_call && best.score.is_full() => {
+                Stopped::FullCoverage
+            }
             _ if self.stop.signal().is_some() => Stopped::Signal,
             _ => Stopped::Budget,
         });
@@ -182,19 +240,30 @@ impl Engine {
             goal: options.criterion.to_string(),
             error_function: options.criterion.error_function().to_owned(),
             scoring: options.scoring,
-            coverage: best.map(|best| Coverage { score: best.score, backend: Some(best.name) }).unwrap_or_default(),
+            coverage: best
+                .map(|best| Coverage { score: best.score, backend: Some(best.name) })
+                .unwrap_or_default(),
             program: ProgramInfo {
                 path: task.program.display().to_string(),
                 sha256: text::sha256(&task.source),
                 data_model: task.model(),
                 source: Some(String::from_utf8_lossy(&task.source).into()),
             },
-            suite: SuiteInfo { path: tests.suite.path().display().to_string(), tests: tests.list.len(), skipped: tests.skipped.clone() },
+            suite: SuiteInfo {
+                path: tests.suite.path().display().to_string(),
+                tests: tests.list.len(),
+                skipped: tests.skipped.clone(),
+            },
             limits: options.limits,
             isolation: found.map(|found| found.level),
             address_randomisation: found.is_some_and(|found| !found.fixed_addresses),
             stopped,
-            warnings: [suite_warnings(task, tests), self.program_warnings(built), self.isolator.warnings()].concat(),
+            warnings: [
+                suite_warnings(task, tests),
+                self.program_warnings(built),
+                self.isolator.warnings(),
+            ]
+            .concat(),
             disagreement: None,
             flaky: None,
             undefined_behaviour: None,
@@ -214,12 +283,18 @@ impl Engine {
             let names = text::some_of(&names, 50);
             warnings.push(format!("{program}: nothing defines {names}; a call ends its test, and a variable starts as zero"));
         }
-        if criterion.is_call() && built.failure().is_none() && built.distinct().all(|build| build.goals.kept.is_empty()) {
+        if criterion.is_call()
+            && built.failure().is_none()
+            && built.distinct().all(|build| build.goals.kept.is_empty())
+        {
             warnings.push(format!("{program}: never calls {}", criterion.error_function()));
         }
         let hard_stack = rustix::process::getrlimit(rustix::process::Resource::Stack).maximum;
         if let Some(hard) = hard_stack.filter(|&hard| hard < self.options.limits.stack_bytes) {
-            warnings.push(format!("tests get a stack of only {} MiB, the hard limit here (ulimit -Hs)", hard >> 20));
+            warnings.push(format!(
+                "tests get a stack of only {} MiB, the hard limit here (ulimit -Hs)",
+                hard >> 20
+            ));
         }
         warnings
     }
@@ -229,9 +304,15 @@ fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
     let suite = text::quoted(&tests.suite.path().to_string_lossy());
     let mut warnings = tests.suite.warnings(task);
     let skipped = tests.skipped.iter().take(SKIPPED_WARNINGS);
-    warnings.extend(skipped.map(|file| format!("{suite}: skipped {}: {}", text::quoted(&file.name), file.cause)));
+    warnings.extend(
+        skipped
+            .map(|file| format!("{suite}: skipped {}: {}", text::quoted(&file.name), file.cause)),
+    );
     if tests.skipped.len() > SKIPPED_WARNINGS {
-        warnings.push(format!("{suite}: skipped {} more files", tests.skipped.len() - SKIPPED_WARNINGS));
+        warnings.push(format!(
+            "{suite}: skipped {} more files",
+            tests.skipped.len() - SKIPPED_WARNINGS
+        ));
     }
     if tests.list.is_empty() {
         warnings.push(format!("{suite}: has no test in the exchange format"));

@@ -61,7 +61,10 @@ impl Options {
 
     /// The backends to report on, each once and in the order that breaks ties.
     pub(crate) fn wanted_backends(&self) -> Vec<Backend> {
-        Backend::ALL.into_iter().filter(|backend| self.backends.is_empty() || self.backends.contains(backend)).collect()
+        Backend::ALL
+            .into_iter()
+            .filter(|backend| self.backends.is_empty() || self.backends.contains(backend))
+            .collect()
     }
 
     pub(crate) fn build_cache(&self) -> Option<Cache> {

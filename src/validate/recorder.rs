@@ -37,7 +37,10 @@ fn shared<T: Clone + Eq + std::hash::Hash>(known: &mut HashSet<T>, value: T) -> 
 /// The kept goals that an observation reached.
 pub fn goals_of(build: &Build, observation: &Observation) -> GoalSet {
     let slots = build.goals.of_slot.iter().zip(&observation.map);
-    slots.filter(|(_, byte)| **byte == 1).filter_map(|(goal, _)| goal.map(|goal| goal as usize)).collect()
+    slots
+        .filter(|(_, byte)| **byte == 1)
+        .filter_map(|(goal, _)| goal.map(|goal| goal as usize))
+        .collect()
 }
 
 impl<'a> Recorder<'a> {
@@ -58,7 +61,9 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, index: usize, observation: Observation) -> Flow {
         let (options, test) = (self.options, &self.tests.list[index]);
-        for (first, _) in self.first_hit.iter_mut().zip(&observation.map).filter(|(_, byte)| **byte == 1) {
+        for (first, _) in
+            self.first_hit.iter_mut().zip(&observation.map).filter(|(_, byte)| **byte == 1)
+        {
             *first = index.min(*first);
         }
         let mut goals = goals_of(self.build, &observation);
@@ -74,7 +79,8 @@ impl<'a> Recorder<'a> {
         self.finished += usize::from(ending != Ending::Unfinished);
         let was_complete = self.is_complete(self.score);
         if options.scoring.counts(ending) {
-            self.score = Score::new(self.score.covered + self.covered.add(&goals), self.score.total, true);
+            self.score =
+                Score::new(self.score.covered + self.covered.add(&goals), self.score.total, true);
         }
         let test = TestResult {
             index,
@@ -94,7 +100,9 @@ impl<'a> Recorder<'a> {
         self.rows[index] = Some(Row { test, goals: shared(&mut self.sets, goals) });
         match options.stop_early {
             true if answered => Flow::Answered,
-            true if !was_complete && self.is_complete(self.score) => Flow::Enough { last: self.last_needed() },
+            true if !was_complete && self.is_complete(self.score) => {
+                Flow::Enough { last: self.last_needed() }
+            }
             _ => Flow::Continue,
         }
     }
@@ -106,25 +114,42 @@ impl<'a> Recorder<'a> {
     /// The first test at which the rows so far complete the coverage.
     fn last_needed(&self) -> usize {
         let mut covered = GoalSet::default();
-        let counting = self.rows.iter().flatten().filter(|row| self.options.scoring.counts(row.test.ending));
+        let counting =
+            self.rows.iter().flatten().filter(|row| self.options.scoring.counts(row.test.ending));
         let mut so_far = counting.map(|row| (row.test.index, covered.add(&row.goals)));
         let mut count = 0;
-        so_far.find(|(_, gained)| {
-            count += gained;
-            count == self.score.total
-        })
-        .map_or(usize::MAX, |(index, _)| index)
+        so_far
+            .find(|(_, gained)| {
+                count += gained;
+                count == self.score.total
+            })
+            .map_or(usize::MAX, |(index, _)| index)
     }
 
     pub fn finish(self) -> Matrix {
         // Tests that ran ahead of an early stop would not have run in plain order.
-        let last = if self.options.stop_early && self.is_complete(self.score) { self.last_needed() } else { usize::MAX - 1 };
+        let last = if self.options.stop_early && self.is_complete(self.score) {
+            self.last_needed()
+        } else {
+            usize::MAX - 1
+        };
         let goals = &self.build.goals;
         let approached = goals.approached(|slot| self.first_hit[slot] <= last);
         let columns = goals.kept.iter().zip(&goals.parents).zip(approached);
         Matrix {
-            goals: columns.map(|((goal, &parent), approached)| MatrixGoal { goal: goal.clone(), parent, approached }).collect(),
-            rows: self.rows.into_iter().flatten().take_while(|row| row.test.index <= last).collect(),
+            goals: columns
+                .map(|((goal, &parent), approached)| MatrixGoal {
+                    goal: goal.clone(),
+                    parent,
+                    approached,
+                })
+                .collect(),
+            rows: self
+                .rows
+                .into_iter()
+                .flatten()
+                .take_while(|row| row.test.index <= last)
+                .collect(),
         }
     }
 }

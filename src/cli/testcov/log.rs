@@ -53,8 +53,11 @@ impl Log {
 
     /// Writes to the file alone, for what may be too much for standard error.
     pub fn append(&mut self, level: Level, messages: impl IntoIterator<Item = String>) {
-        let time = self.zone.to_datetime(jiff::Timestamp::now()).strftime("%Y-%m-%d %H:%M:%S").to_string();
-        let lines = messages.into_iter().map(|message| format!("{time} {:<8} {}\n", level.name(), text::indented(&message)));
+        let time =
+            self.zone.to_datetime(jiff::Timestamp::now()).strftime("%Y-%m-%d %H:%M:%S").to_string();
+        let lines = messages
+            .into_iter()
+            .map(|message| format!("{time} {:<8} {}\n", level.name(), text::indented(&message)));
         if let Some(file) = &mut self.file {
             let _ = file.write_all(lines.collect::<String>().as_bytes());
         }

@@ -29,7 +29,9 @@ const NAMED: usize = 20;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse_from(super::arguments::command_line()).expanded();
-    let (Some(program), Some(suite), false) = (&arguments.file, &arguments.test_suite, arguments.version) else {
+    let (Some(program), Some(suite), false) =
+        (&arguments.file, &arguments.test_suite, arguments.version)
+    else {
         let _ = writeln!(std::io::stdout(), "{}", env!("CARGO_PKG_VERSION"));
         return ExitCode::SUCCESS;
     };
@@ -58,16 +60,24 @@ pub fn main() -> ExitCode {
     if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn set_up(arguments: &Arguments, program: &Path, suite: &Path, log: &mut Log) -> Result<(Engine, Task)> {
+fn set_up(
+    arguments: &Arguments,
+    program: &Path,
+    suite: &Path,
+    log: &mut Log,
+) -> Result<(Engine, Task)> {
     let stop = Stop::on_signals()?;
     let mut options = arguments.options(property::from_argument(&arguments.goal)?);
     // The suite's metadata never chooses the data model here.
-    let model = arguments.model.get().or((!definition::is_definition(program)).then(Default::default));
+    let model =
+        arguments.model.get().or((!definition::is_definition(program)).then(Default::default));
     let mut task = Task::load(program, model)?;
     task.data_model = Some(task.model());
     std::fs::metadata(suite).about(suite)?;
     let output = &arguments.output;
-    std::fs::create_dir_all(output).and_then(|()| log.open(&output.join("testcov.log"))).about(output)?;
+    std::fs::create_dir_all(output)
+        .and_then(|()| log.open(&output.join("testcov.log")))
+        .about(output)?;
     for backend in options.backends.iter_mut().filter(|backend| backend.plain().lacks().is_none()) {
         if let Some(missing) = backend.lacks() {
             log.write(Level::Warning, &format!("Going on without --format: {missing}"));
@@ -78,12 +88,21 @@ fn set_up(arguments: &Arguments, program: &Path, suite: &Path, log: &mut Log) ->
 }
 
 /// Returns the result block, and whether the exit status is 0.
-fn run(arguments: &Arguments, engine: &Engine, task: Task, suite: &Path, log: &mut Log) -> Result<(String, bool)> {
+fn run(
+    arguments: &Arguments,
+    engine: &Engine,
+    task: Task,
+    suite: &Path,
+    log: &mut Log,
+) -> Result<(String, bool)> {
     let suite = Suite::open(suite)?;
     let (built, tests) = engine.prepare(task, &suite)?;
     audit_inputs(engine, &built.task, &tests, log)?;
     for build in built.distinct() {
-        log.write(Level::Info, &format!("Backend {}: {}", build.backend, quoted(&build.executable.facts.compiler)));
+        log.write(
+            Level::Info,
+            &format!("Backend {}: {}", build.backend, quoted(&build.executable.facts.compiler)),
+        );
     }
     let mut last = None;
     let report = engine.measure(&built, &tests, &mut |progress| {
@@ -94,7 +113,8 @@ fn run(arguments: &Arguments, engine: &Engine, task: Task, suite: &Path, log: &m
     describe(&report, &tests, log);
     log.final_score(report.coverage.score);
 
-    let written = Outputs { arguments, engine, built: &built, tests: &tests, report: &report }.write(log);
+    let written =
+        Outputs { arguments, engine, built: &built, tests: &tests, report: &report }.write(log);
     if let Err(error) = &written {
         log.write(Level::Error, &error.to_string());
     }
@@ -110,10 +130,26 @@ fn run(arguments: &Arguments, engine: &Engine, task: Task, suite: &Path, log: &m
 fn audit_inputs(engine: &Engine, task: &Task, tests: &Tests, log: &mut Log) -> Result<()> {
     let (options, suite) = (&engine.options, tests.suite);
     for line in [
-        format!("testcov (suitecov) {}, scoring rule: {}", env!("CARGO_PKG_VERSION"), options.scoring),
-        format!("Goal: {}, data model: {}", property::specification(&options.criterion), task.model()),
-        format!("Program {} has SHA-256 {}", quoted(&task.program.to_string_lossy()), text::sha256(&task.source)),
-        format!("Test suite {} has SHA-256 {}", quoted(&suite.path().to_string_lossy()), suite.digest::<sha2::Sha256>()?),
+        format!(
+            "testcov (suitecov) {}, scoring rule: {}",
+            env!("CARGO_PKG_VERSION"),
+            options.scoring
+        ),
+        format!(
+            "Goal: {}, data model: {}",
+            property::specification(&options.criterion),
+            task.model()
+        ),
+        format!(
+            "Program {} has SHA-256 {}",
+            quoted(&task.program.to_string_lossy()),
+            text::sha256(&task.source)
+        ),
+        format!(
+            "Test suite {} has SHA-256 {}",
+            quoted(&suite.path().to_string_lossy()),
+            suite.digest::<sha2::Sha256>()?
+        ),
     ] {
         log.write(Level::Info, &line);
     }
@@ -125,9 +161,20 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
     for backend in &report.backends {
         match (backend.status, &backend.message) {
             // BenchExec takes a line that starts with ERROR for the verdict.
-            (Status::Failed, Some(why)) if report.verdict == Verdict::Error => log.write(Level::Error, &format!("Backend {} failed: {why}", backend.name)),
-            (_, Some(why)) => log.write(Level::Warning, &format!("Backend {} is left out: {why}", backend.name)),
-            (Status::Reused, _) => log.write(Level::Info, &format!("Backend {} has the same tokens as {}", backend.name, backend.name.plain())),
+            (Status::Failed, Some(why)) if report.verdict == Verdict::Error => {
+                log.write(Level::Error, &format!("Backend {} failed: {why}", backend.name))
+            }
+            (_, Some(why)) => {
+                log.write(Level::Warning, &format!("Backend {} is left out: {why}", backend.name))
+            }
+            (Status::Reused, _) => log.write(
+                Level::Info,
+                &format!(
+                    "Backend {} has the same tokens as {}",
+                    backend.name,
+                    backend.name.plain()
+                ),
+            ),
             _ => {}
         }
     }
@@ -137,24 +184,46 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
         log.write(Level::Info, &format!("Result of backend {best}, isolation: {isolation}"));
     }
     let whole_suite = match &tests.suite.metadata {
-        Ok(metadata) if metadata.missing().is_empty() => (!tests.suite.is_zip()).then_some("it is not a zip file"),
+        Ok(metadata) if metadata.missing().is_empty() => {
+            (!tests.suite.is_zip()).then_some("it is not a zip file")
+        }
         _ => Some("its metadata is not valid"),
     };
     if let Some(why) = whole_suite {
         log.write(Level::Info, &format!("TestCov 3.7 would refuse this suite: {why}"));
     }
     let lenient = matrix.counting(report.scoring).filter(|row| row.test.lenient).map(|row| {
-        let why = tests.list[row.test.index].dropped_by_testcov.unwrap_or("it has a value that TestCov 3.7 rejects");
-        format!("Counted only because more is read than in TestCov 3.7: {}: {why}", quoted(&row.test.name))
+        let why = tests.list[row.test.index]
+            .dropped_by_testcov
+            .unwrap_or("it has a value that TestCov 3.7 rejects");
+        format!(
+            "Counted only because more is read than in TestCov 3.7: {}: {why}",
+            quoted(&row.test.name)
+        )
     });
     name_some(lenient, log);
-    let uncounted = matrix.rows.iter().map(|row| &row.test).filter(|test| !report.scoring.counts(test.ending) && test.ending != Ending::Unfinished);
-    name_some(uncounted.map(|test| format!("Aborted execution for test {}: {}", quoted(&test.name), quoted(&test.ending_in_words()))), log);
+    let uncounted =
+        matrix.rows.iter().map(|row| &row.test).filter(|test| {
+            !report.scoring.counts(test.ending) && test.ending != Ending::Unfinished
+        });
+    name_some(
+        uncounted.map(|test| {
+            format!(
+                "Aborted execution for test {}: {}",
+                quoted(&test.name),
+                quoted(&test.ending_in_words())
+            )
+        }),
+        log,
+    );
     match (report.stopped, matrix.error_test()) {
         (Some(Stopped::Signal), _) => log.write(Level::Info, "Execution interrupted by user"),
         (Some(Stopped::Budget), _) => log.write(Level::Info, "Stopping. The budget ran out"),
-        (Some(Stopped::FullCoverage), _) => log.write(Level::Info, "Stopping. Achieved full coverage"),
-        (_, Some(test)) if report.is_call() => log.write(Level::Info, &format!("Stopping. Error found for test {}", quoted(&test.name))),
+        (Some(Stopped::FullCoverage), _) => {
+            log.write(Level::Info, "Stopping. Achieved full coverage")
+        }
+        (_, Some(test)) if report.is_call() => log
+            .write(Level::Info, &format!("Stopping. Error found for test {}", quoted(&test.name))),
         _ => {}
     }
 }
