@@ -4,9 +4,10 @@
 //! compiler leaves fewer than two outcomes is no branch there, and the caller drops it.
 
 use crate::flow::Point;
+use crate::folding::is_constant;
 use crate::goal::GoalKind;
 use crate::probe::Prober;
-use crate::tree::{Expr, ExprKind, Function, Part, Span, Stmt, StmtKind};
+use crate::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 pub(crate) fn insert(prober: &mut Prober, function: &Function) {
     Walk { switch: None }.statement(prober, &function.body);
@@ -28,44 +29,6 @@ fn has_default(prober: &Prober, statement: &Stmt) -> bool {
     }
 }
 
-/// The tokens of an expression without its outer parentheses.
-fn bare(prober: &Prober, expression: &Expr) -> Span {
-    let Span { mut first, mut last } = expression.span;
-    while prober.tokens.is(first, "(") && prober.program.partners[first] as usize == last {
-        (first, last) = (first + 1, last - 1);
-    }
-    Span { first, last }
-}
-
-fn same(prober: &Prober, left: &Expr, right: &Expr) -> bool {
-    let spell = |span: Span| (span.first..=span.last).map(|at| prober.tokens.spelling(at));
-    spell(bare(prober, left)).eq(spell(bare(prober, right)))
-}
-
-/// Whether gcc computes a `?:` without a jump: a truth value, a minimum, a maximum or a magnitude.
-fn is_folded(prober: &Prober, condition: &Expr, then: &Expr, otherwise: &Expr) -> bool {
-    let literal = |arm: &Expr| match arm.kind {
-        ExprKind::Constant(token) => prober.tokens.spelling(token),
-        _ => b"",
-    };
-    if matches!((literal(then), literal(otherwise)), (b"1", b"0") | (b"0", b"1")) {
-        return true;
-    }
-    let ExprKind::Binary { operator, left, right } = &condition.kind else { return false };
-    let negates = |arm: &Expr| match &arm.kind {
-        ExprKind::Unary { operator, operand } => {
-            prober.tokens.is(*operator, "-") && same(prober, operand, left)
-        }
-        _ => false,
-    };
-    let picks = |one: &Expr, other: &Expr| {
-        same(prober, one, left)
-            && (same(prober, other, right) || (literal(right) == b"0" && negates(other)))
-    };
-    matches!(prober.tokens.spelling(*operator), b"<" | b">" | b"<=" | b">=" | b"==" | b"!=")
-        && (picks(then, otherwise) || picks(otherwise, then))
-}
-
 impl Walk {
     fn parts(self, prober: &mut Prober, part: Part) {
         for part in part.parts() {
@@ -80,7 +43,7 @@ impl Walk {
         match &statement.kind {
             StmtKind::If { condition, then, otherwise } => {
                 // With nothing in either arm the compiler emits no jump.
-                if then.is_empty() && otherwise.as_deref().is_none_or(Stmt::is_empty) {
+                if prober.program.has_no_jump(statement) {
                     return self.last_operand(prober, condition);
                 }
                 self.condition(prober, condition);
@@ -151,7 +114,7 @@ impl Walk {
         match &expression.kind {
             ExprKind::Logical { .. } => self.condition(prober, expression),
             ExprKind::Ternary { condition, then: Some(then), otherwise }
-                if !is_folded(prober, condition, then, otherwise) =>
+                if !prober.program.is_folded(condition, then, otherwise) =>
             {
                 self.condition(prober, condition);
                 self.value(prober, then);
@@ -175,7 +138,7 @@ impl Walk {
 
     fn outcomes(prober: &mut Prober, expression: &Expr) -> [String; 2] {
         let decision = Some(prober.decision(None));
-        let token = bare(prober, expression).first;
+        let token = prober.program.bare(expression).first;
         [(GoalKind::True, true), (GoalKind::False, false)].map(|(kind, outcome)| {
             let slot = prober.goal(kind, token, Point::Outcome(expression.span, outcome), decision);
             prober.store(slot)
@@ -201,14 +164,5 @@ impl Walk {
                 prober.edits.after(expression.span.last, format!(") ? ({yes}, 1) : ({no}, 0))"));
             }
         }
-    }
-}
-
-fn is_constant(expression: &Expr) -> bool {
-    match &expression.kind {
-        ExprKind::Constant(_) => true,
-        ExprKind::Cast(operand) | ExprKind::Unary { operand, .. } => is_constant(operand),
-        ExprKind::Binary { left, right, .. } => is_constant(left) && is_constant(right),
-        _ => false,
     }
 }

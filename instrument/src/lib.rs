@@ -8,6 +8,7 @@ mod conditions;
 mod edit;
 mod error;
 mod flow;
+mod folding;
 mod goal;
 mod lex;
 mod lower;

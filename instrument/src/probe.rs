@@ -27,6 +27,13 @@ pub struct ProbeOptions {
     pub trace: bool,
 }
 
+impl ProbeOptions {
+    /// Probes alone.
+    pub fn new(criterion: Criterion, labels: bool) -> ProbeOptions {
+        ProbeOptions { criterion, labels, trace: false }
+    }
+}
+
 /// A goal and the slot of the map that records it.
 #[derive(Debug, Clone)]
 pub struct Probe {

@@ -92,23 +92,17 @@ impl Walk {
             tokens.push(first);
             tokens
         };
+        let is_variable_length = prober.program.declares_variable_length(statement);
         let tokens = match &statement.kind {
             StmtKind::Expression(Some(value)) if is_literal(value) => Vec::new(),
             StmtKind::Expression(Some(Expr { kind: ExprKind::Block(_), .. })) => Vec::new(),
             StmtKind::Expression(value) => operations_of(value),
-            StmtKind::Declaration(values) if !values.is_empty() => {
+            StmtKind::Declaration(values) if !values.is_empty() || is_variable_length => {
                 with_first(operations_of(values))
             }
             StmtKind::Return(value) => with_first(operations_of(value)),
             StmtKind::If { condition, .. } if is_literal(condition) => Vec::new(),
-            StmtKind::If { condition, then, otherwise }
-                if then.is_empty() && otherwise.as_deref().is_none_or(Stmt::is_empty) =>
-            {
-                operations_of([condition])
-                    .into_iter()
-                    .filter(|&at| prober.tokens.is_word(at))
-                    .collect()
-            }
+            _ if prober.program.vanishes(statement) && !is_variable_length => Vec::new(),
             StmtKind::If { condition: value, .. }
             | StmtKind::Switch { value, .. }
             | StmtKind::ComputedGoto(value) => with_first(operations_of([value])),
@@ -127,7 +121,14 @@ impl Walk {
             prober.edits.ahead_of(first, probes);
         }
         match &statement.kind {
-            StmtKind::Block(items) => items.iter().for_each(|item| self.statement(prober, item)),
+            StmtKind::Block(items) => {
+                // The opening brace saves the stack pointer for an array of variable length.
+                if items.iter().any(|item| prober.program.declares_variable_length(item)) {
+                    let probes = self.probes(prober, &[first], Point::Before(first));
+                    prober.edits.after(first, probes);
+                }
+                items.iter().for_each(|item| self.statement(prober, item));
+            }
             StmtKind::Label { colon, then } | StmtKind::Case { colon, then } => {
                 // Labels that follow each other share a block, which has the line of the first.
                 if !prober.tokens.is(first - 1, ":") {

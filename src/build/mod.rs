@@ -35,6 +35,8 @@ pub enum Variant {
     Sanitized,
     /// With a pattern in every uninitialised local variable.
     Poisoned,
+    /// With zeros there.
+    Zeroed,
 }
 
 impl Variant {
@@ -43,6 +45,7 @@ impl Variant {
             Variant::Plain | Variant::Traced => &[],
             Variant::Sanitized => &["-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
             Variant::Poisoned => &["-ftrivial-auto-var-init=pattern"],
+            Variant::Zeroed => &["-ftrivial-auto-var-init=zero"],
         };
         flags.iter().map(|&flag| flag.to_owned()).collect()
     }

@@ -87,17 +87,19 @@ impl<'a> Audit<'a> {
 
     /// The tests whose coverage changes with the contents of uninitialised memory or with addresses.
     pub fn flaky(&self) -> Result<Vec<Suspect>> {
-        // Compilers before gcc 12 cannot fill local variables. The stack is filled in any case.
-        let poisoned =
-            match self.engine.builder(&self.built.task).rebuild(self.build, Variant::Poisoned) {
-                Err(Error::Input(_)) => None,
-                other => Some(other?),
-            };
+        // Older compilers cannot fill local variables. The stack is filled in any case.
+        let mut filled = Vec::new();
+        for variant in [Variant::Poisoned, Variant::Zeroed] {
+            match self.engine.builder(&self.built.task).rebuild(self.build, variant) {
+                Err(Error::Input(_)) => {}
+                other => filled.push(other?),
+            }
+        }
         let mut found = BTreeMap::new();
         let passes = POISONS
             .iter()
             .map(|&byte| (self.build, byte))
-            .chain(poisoned.iter().map(|build| (build, POISONS[1])));
+            .chain(filled.iter().map(|build| (build, POISONS[1])));
         for (build, byte) in passes {
             self.pass(
                 build,

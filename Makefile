@@ -1,0 +1,43 @@
+# Every target installs what it needs and the machine lacks (scripts/install-tools).
+TOOLS := target/tools
+SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo release test lint test-slurm bench fuzz dist
+
+demo: release
+	target/release/suitecov run sv-samples/controlflow/vending_machine.yml \
+	    --suite sv-samples/suites/coverage-branches/vending_machine.yml/test-suite --output target/demo
+	@echo "The report is target/demo/report.html"
+
+release:
+	scripts/install-tools demo
+	cargo build --release --locked
+
+test: lint
+	cargo test --locked
+	node --test tests/browser/*.test.js
+	scripts/test-install
+
+lint:
+	scripts/install-tools test
+	cargo fmt --all --check
+	cargo clippy --all-targets --locked -- --deny warnings
+	shellcheck $(SCRIPTS)
+	$(TOOLS)/venv/bin/ruff check .
+	$(TOOLS)/venv/bin/ruff format --check .
+	$(TOOLS)/venv/bin/mypy --strict bench
+	npx eslint --max-warnings 0 .
+	npx tsc --project jsconfig.json
+
+bench: release
+	scripts/install-tools bench
+	$(TOOLS)/venv/bin/python bench/validation.py
+
+fuzz: release
+	scripts/install-tools fuzz
+	scripts/fuzz $(FUZZ_SECONDS)
+	python3 bench/csmith.py
+
+dist: release
+	scripts/make-archive target/release dist

@@ -1,0 +1,4 @@
+//! The suite reader, on any bytes.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| suitecov::fuzzing::suite(bytes));

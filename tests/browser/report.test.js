@@ -1,0 +1,64 @@
+import { cpSync } from "node:fs";
+import { test } from "node:test";
+import assert from "node:assert/strict";
+import { folder, open, screenshot, suitecov, write } from "./browser.js";
+
+const cells = (page, list, column) => page.locator(`#${list} .row > :nth-child(${column})`).allTextContents();
+
+test("it opens on the frontier, in light and dark, and works by keyboard", async () => {
+  cpSync("sv-samples/controlflow", `${folder}/controlflow`, { recursive: true });
+  cpSync("sv-samples/suites/coverage-branches/vending_machine.yml", folder, { recursive: true });
+  suitecov("run", "controlflow/vending_machine.yml", "--suite", "test-suite", "-o", "sample");
+  const backgrounds = [];
+  for (const scheme of ["light", "dark"]) {
+    const page = await open("sample/report.html", scheme);
+    assert.match(await page.textContent("#headline"), /60\.0% \(9 of 15 goals\)/);
+    assert.ok(await page.isVisible("#panel-frontier"));
+    assert.match(await page.textContent("#detail"), /is missed.*is covered by test-/);
+    backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    await screenshot(page, `frontier-${scheme}`);
+
+    await page.focus("#frontier");
+    await page.keyboard.press("ArrowDown");
+    const line = (await cells(page, "frontier", 1))[1].split(":")[0];
+    assert.equal(await page.textContent("#source-selected .line-number"), line);
+    await page.focus("#tab-frontier");
+    for (const view of ["goals", "tests", "curve"]) {
+      await page.keyboard.press("ArrowRight");
+      assert.ok(await page.isVisible(`#panel-${view}`));
+      await screenshot(page, `${view}-${scheme}`);
+    }
+    assert.ok(await page.isVisible("#panel-curve svg"));
+  }
+  assert.notEqual(backgrounds[0], backgrounds[1]);
+});
+
+test("source text and test names stay text", async () => {
+  const attack = "<img src=x onerror=window.hit=1><!--";
+  write("p.c", `// </script>${attack}\nint main(void) { int x = 0; if (x) return 1; }\n`);
+  write(`names/${attack}.xml`, "<testcase/>");
+  write(`names/${attack}-cut.xml`, "<testcase>");
+  suitecov("run", "p.c", "--suite", "names", "--backend", "gcc", "-o", "hostile");
+  const page = await open("hostile/report.html");
+  assert.ok((await page.textContent("#source")).includes(`</script>${attack}`));
+  await page.click("#tab-tests");
+  assert.deepEqual(await cells(page, "tests", 1), [`${attack}.xml`]);
+  assert.equal(await page.evaluate(() => window.hit ?? document.images.length), 0);
+});
+
+test("70,000 lines and 10,000 tests make a small document, and the table sorts", async () => {
+  const decisions = Array.from({ length: 5000 }, (_, n) => `if (x == ${n}) y++;${"\n".repeat(14)}`);
+  write("big.c", `int __VERIFIER_nondet_int(void);\nint main(void) { int x = __VERIFIER_nondet_int(), y = 0;\n${decisions.join("")}}\n`);
+  for (let n = 0; n < 10000; n++) write(`many/t${n}.xml`, `<testcase><input>${n % 2500}</input></testcase>`);
+  suitecov("run", "big.c", "--suite", "many", "--backend", "gcc", "-o", "big");
+  const page = await open("big/report.html");
+  await page.focus("#source");
+  await page.keyboard.press("End");
+  assert.equal(await page.textContent("#source-selected .line-number"), "70003");
+  await page.click("#tab-tests");
+  const title = page.locator("#panel-tests .head button").first();
+  await title.click();
+  await title.click();
+  assert.equal((await cells(page, "tests", 1))[0], "t9999.xml");
+  assert.ok((await page.locator("*").count()) < 2000);
+});

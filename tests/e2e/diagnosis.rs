@@ -1,0 +1,195 @@
+//! The commands that explain: goals, lint, replay, diff, doctor, and the audits of a run.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::lab::{Lab, PROLOG, Ran, SIGN, SUITECOV, column, finish, metadata, score, test_file};
+
+#[test]
+fn goals_are_listed_with_the_backends_that_drop_them() {
+    let lab = Lab::with("int main(void) {\n  if (0) return 1;\n}\n", &[&[1]]);
+    let goals = &lab.suitecov("goals p.c --json --backend gcc,clang").exits(0).json()["goals"];
+    assert_eq!(column(goals, "id"), ["3:3:then", "3:3:else"]);
+    assert_eq!(column(goals, "dropped_by"), [r#"["gcc"]"#, "[]"]);
+    assert_eq!(
+        (&goals[0]["line"], &goals[0]["column"], &goals[0]["function"]),
+        (&3.into(), &3.into(), &"main".into())
+    );
+}
+
+#[test]
+fn the_frontier_is_ranked_by_what_lies_behind() {
+    let program = "void deep(int x) { if (x == 5) x++; if (x == 6) x++; }\nint main(void) { int x = __VERIFIER_nondet_int();\nif (x == 1) x++;\nif (x > 3) deep(x);\n}";
+    let ran = Lab::with(program, &[&[0]]).suitecov("run p.c --suite s.zip --backend gcc").exits(0);
+    assert!(
+        ran.stdout
+            .ends_with("  p.c:5:1  then in main, 4 more behind it\n  p.c:4:1  then in main\n"),
+        "{}",
+        ran.stdout
+    );
+}
+
+#[test]
+fn lint_names_each_kind_of_finding() {
+    let lab = Lab::new();
+    lab.write("p.c", "int __VERIFIER_nondet_int(void); char __VERIFIER_nondet_char(void);
+        int main(void) { int x = __VERIFIER_nondet_int(); return 100 / x + __VERIFIER_nondet_char(); }");
+    let raw = |body: &str| format!("{PROLOG}{body}");
+    let cases = [
+        ("metadata.xml", metadata(64).replace("null", &"0".repeat(40)), "data-model hash"),
+        ("cut.xml", raw("<testcase>"), "skipped"),
+        ("fine.xml", test_file(&[1, 1]), ""),
+        ("same.xml", test_file(&[1, 1]), "duplicate"),
+        (
+            "bare.xml",
+            "<testcase><input>2</input><input>2</input></testcase>".to_owned(),
+            "dropped-by-testcov",
+        ),
+        (
+            "odd.xml",
+            raw("<testcase coversError=\"true\"><value>3</value><input>3</input></testcase>"),
+            "dtd false-claim",
+        ),
+        ("big.xml", test_file(&[9_999_999_999i64, 300]), "saturated wrapped"),
+        ("binary.xml", test_file(&["0b1", "1", "1"]), "rejected-by-testcov unused-inputs"),
+        ("word.xml", test_file(&["one"]), "unreadable"),
+        ("short.xml", test_file(&[4]), "too-few-inputs"),
+        ("crash.xml", test_file(&[0, 0]), "ending"),
+    ];
+    lab.zip("s.zip", cases.iter().map(|(name, text, _)| (name, text)));
+    let findings =
+        lab.suitecov("lint p.c -32 --suite s.zip --json").exits(1).json()["findings"].take();
+    for (name, _, expected) in cases {
+        let own: Vec<_> = findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["file"] == name)
+            .cloned()
+            .collect();
+        assert_eq!(column(&own.into(), "kind").join(" "), expected, "{name}");
+    }
+    lab.suitecov("lint --suite s.zip").exits(1).says(&["bare.xml: error", "word.xml, input 1"]);
+    lab.suite("s.zip", &[[1, 1], [1, 1]]);
+    lab.suitecov("lint p.c --suite s.zip").exits(0).says(&["duplicate"]);
+}
+
+const CHATTY: &str = "int printf(const char *, ...);\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x > 5) printf(\"big %d\\n\", x);\n  return 3;\n}\n";
+
+#[test]
+fn replay_traces_inputs_and_goals_and_emits_a_reproducer() {
+    let lab = Lab::with(CHATTY, &[&["0x10"]]);
+    for flags in ["-32", "-64", "-32 --backend clang"] {
+        let phrases = [
+            "p.c:4:11  int `0x10` = 16",
+            "p.c:5:3  then in main",
+            "big 16",
+            "returned with status 3",
+        ];
+        lab.suitecov(&format!("replay p.c --suite s.zip --test t1 --emit alone.c {flags}"))
+            .exits(0)
+            .says(&phrases);
+    }
+    lab.tool("gcc", "-m32 alone.c -o alone").exits(0);
+    lab.tool(lab.path("alone"), "").exits(3).says(&["big 16"]);
+    lab.suitecov("replay p.c --suite s.zip --test t9")
+        .exits(2)
+        .says(&["no test named t9", "t1.xml"]);
+}
+
+#[test]
+fn replay_opens_the_real_debugger() {
+    let lab = Lab::with(CHATTY, &[&[41]]);
+    let mut command = lab.command(SUITECOV, "replay p.c -64 --suite s.zip --test t1 --gdb");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(b"next\nprint x + 1\nkill\nquit\n").unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(0).says(&["$1 = 42"]);
+}
+
+#[test]
+fn diff_shows_goals_gained_and_lost() {
+    let lab = Lab::with(SIGN, &[&[1], &[0]]);
+    lab.run("-o a");
+    lab.suite("s.zip", &[[1], [-1]]);
+    lab.run("-o b");
+    let diff = lab.suitecov("diff a/report.json b --json --fail-on-loss").exits(1).json();
+    assert_eq!(
+        [column(&diff["gained"], "id"), column(&diff["lost"], "id")],
+        [["4:3:then"], ["5:8:then"]]
+    );
+}
+
+#[test]
+fn the_summary_says_where_backends_part() {
+    let program = "int f(int a, int b) { return a < b ? 5 : 6; }\nint main(void) { if (!__VERIFIER_nondet_int()) return 0;\nreturn f(__VERIFIER_nondet_int(),\n__VERIFIER_nondet_int()); }";
+    Lab::with(program, &[&[0][..], &[1, 1, 2]]).suitecov("run p.c --suite s.zip").exits(0).says(&[
+        "gcc and clang disagree, first at t2.xml, input 2",
+        "gcc reads input 2 as int at p.c:5:1, while clang reads input 2 as int at p.c:4:10",
+    ]);
+}
+
+#[test]
+fn flaky_tests_and_undefined_behaviour_are_named_without_changing_the_score() {
+    let program = "void *malloc(unsigned long);
+int local(void) { int unset[40]; return unset[3]; }
+int main(void) {
+  int x = __VERIFIER_nondet_int(), *heap = malloc(400);
+  if (x == 1 && local()) return 1;
+  if (x == 2 && heap[50]) return 2;
+  if (x == 3) return heap[100];
+  return x + 1;
+}";
+    let lab = Lab::with(program, &[&[0], &[1], &[2], &[3], &[i32::MAX]]);
+    for flags in ["-32", "-64", "-64 --backend clang"] {
+        let (plain, audited) =
+            (lab.run(flags), lab.run(&format!("{flags} --check-flaky --sanitize")));
+        assert_eq!(column(&audited["flaky"], "test"), ["t2.xml", "t3.xml"], "{flags}");
+        let undefined = &audited["undefined_behaviour"];
+        assert_eq!(column(undefined, "test"), ["t4.xml", "t5.xml"], "{flags}");
+        assert!(
+            undefined.to_string().contains("heap-buffer-overflow")
+                && undefined.to_string().contains("at p.c:9")
+        );
+        assert_eq!(score(&plain), score(&audited));
+    }
+}
+
+#[test]
+fn colour_and_progress_are_for_terminals() {
+    let lab = Lab::with(
+        "int usleep(unsigned); int main(void) { if (__VERIFIER_nondet_int()) usleep(600000); }",
+        &[&[1]],
+    );
+    let line = format!("{SUITECOV} run p.c --suite s.zip --backend gcc");
+    let on_terminal = |setting: &str| {
+        let mut script = lab.command("script", "-qec");
+        script
+            .args([&format!("{setting} {line}"), "/dev/null"])
+            .env("TERM", "xterm")
+            .env_remove("NO_COLOR");
+        finish(&mut script).exits(0).stdout
+    };
+    let coloured = on_terminal("");
+    assert!(coloured.contains("\x1b[32m") && coloured.contains("/1 runs"), "{coloured:?}");
+    assert!(!on_terminal("NO_COLOR=1").contains("\x1b[3"));
+    let piped = lab.suitecov("run p.c --suite s.zip --backend gcc");
+    assert!(!piped.stdout.contains('\x1b') && piped.stderr.is_empty(), "{piped:?}");
+}
+
+#[test]
+fn doctor_completions_and_manual_work() {
+    let lab = Lab::new();
+    let report = lab.suitecov("doctor --json").exits(0).json();
+    assert!(column(&report["checks"], "ok").iter().all(|ok| ok == "true"), "{report}");
+    lab.write(
+        "completions.bash",
+        lab.suitecov("completions bash").exits(0).says(&["--fail-under"]).stdout,
+    );
+    lab.tool("bash", "-n completions.bash").exits(0);
+    lab.suitecov("man").exits(0).says(&[".TH suitecov", "SUITECOV RUN"]);
+}

@@ -1,0 +1,18 @@
+//! End-to-end tests, through the binaries and with the real compilers. `make test` installs the
+//! tools that they need. They are one crate so that they are linked once.
+
+mod lab;
+mod programs;
+
+mod benchexec;
+mod cache;
+mod conformance;
+mod diagnosis;
+mod instrumenting;
+mod reduction;
+mod reports;
+mod run;
+mod sandbox;
+mod scheduling;
+mod suites;
+mod testcov;

@@ -1,0 +1,195 @@
+//! `suitecov run`: tasks, endings, backends, exit statuses and messages.
+
+use std::os::unix::fs::symlink;
+
+use crate::lab::{DECLARATIONS, Lab, SIGN, SUITECOV, column, finish, metadata, score, test_file};
+
+const ENDINGS: &str = "void _exit(int); int nowhere(void); void *malloc(unsigned long); void free(void *); extern int lost[4];
+int main(void) {
+  switch (__VERIFIER_nondet_int()) {
+  case 0: return 4 + lost[3];
+  case 1: exit(5);
+  case 2: _exit(6);
+  case 3: __VERIFIER_nondet_int();
+  case 4: reach_error();
+  case 5: *(volatile int *)0 = 1;
+  case 6: for (;;) {}
+  case 7: for (int i = 0; i < 100000; i++) *(char *)malloc(4096) = 1; for (;;) {}
+  case 8: nowhere();
+  case 9: { void *block = malloc(8); free(block); free(block); }
+  }
+}";
+
+#[test]
+fn every_ending_is_told_apart() {
+    let values = ["0", "1", "2", "3", "banana", "4", "5", "6", "7", "8", "9"].map(|value| [value]);
+    let lab = Lab::with(ENDINGS, &values.each_ref().map(|test| &test[..]));
+    for flags in ["-32", "-64 --backend clang"] {
+        let report = lab.run(&format!("{flags} --timeout 1 --memlimit 50MB"));
+        assert_eq!(
+            column(&report["tests"], "ending").join(" "),
+            "returned exited _exit inputs_exhausted unreadable_value aborted signal timeout out_of_memory undefined_function signal"
+        );
+        assert_eq!(column(&report["tests"], "exit_status")[..3], ["4", "5", "6"]);
+        assert!(report["warnings"].to_string().contains("nothing defines lost, nowhere"));
+    }
+    let strict = lab.run("--timeout 1 --memlimit 50MB --scoring testcov");
+    assert_eq!(score(&strict), (4, 14));
+    assert_eq!(
+        column(&lab.run("--timeout 1 --memlimit 50MB --goal error")["tests"], "ending")[5],
+        "error_reached"
+    );
+}
+
+#[test]
+fn exit_statuses_tell_the_outcome() {
+    let lab = Lab::with(SIGN, &[&[1], &[0]]);
+    lab.suite("hit.zip", &[[7]]);
+    let run = |flags: &str| lab.suitecov(&format!("run --backend gcc {flags}"));
+    run("p.c --suite s.zip").exits(0).says(&["50.0% (2 of 4 goals)", "p.c:4:3"]);
+    run("p.c --suite s.zip --fail-under 50").exits(0);
+    run("p.c --suite s.zip --fail-under 50.1").exits(1).says(&["below --fail-under"]);
+    run("p.c --suite hit.zip --goal error").exits(0).says(&["TRUE"]);
+    run("p.c --suite s.zip --goal error").exits(1).says(&["UNKNOWN"]);
+    run("q.c --suite s.zip").exits(2).says(&["q.c", "No such file"]);
+    run("p.c --suite p.c").exits(2).says(&["p.c: not a zip"]);
+    run("p.c --suite s.zip --goal p.c").exits(2).says(&["p.c: not a coverage property"]);
+    assert_eq!(run("p.c --suite none.zip --json").exits(2).json()["verdict"], "ERROR");
+    assert_eq!(lab.list(""), ["cache", "hit.zip", "p.c", "s.zip", "tmp"]);
+    assert_eq!(lab.list("tmp"), [""; 0]);
+}
+
+#[test]
+fn any_function_can_be_the_goal() {
+    let lab = Lab::with(
+        "int puts(const char *); static int f(void) { return 1; }\nint main(void) { if (__VERIFIER_nondet_int()) return f(); puts(\"x\"); }",
+        &[&[0]],
+    );
+    for (function, verdict) in [("f", "UNKNOWN"), ("puts", "TRUE"), ("main", "TRUE")] {
+        lab.write(
+            "goal.prp",
+            format!("COVER( init(main()), FQL(COVER EDGES(@CALL({function}))) )\n"),
+        );
+        assert_eq!(lab.run("--goal goal.prp")["verdict"], verdict, "{function}");
+    }
+}
+
+#[test]
+fn the_data_model_comes_from_task_then_flag_then_suite() {
+    let lab = Lab::with("int main(void) { return sizeof(long); }", &[&[0]]);
+    lab.zip("wide.zip", [("metadata.xml", metadata(64)), ("t.xml", test_file(&[0]))]);
+    lab.write("t.yml", "\u{feff}format_version: '2.0'\r\ninput_files: [p.c]\r\noptions: {language: C, data_model: ILP32}\r\n");
+    for (arguments, bytes, warns) in [
+        ("p.c --suite wide.zip", 8, false),
+        ("p.c -32 --suite wide.zip", 4, true),
+        ("t.yml --suite wide.zip", 4, true),
+        ("p.c -64 --suite s.zip", 8, true),
+    ] {
+        let ran = lab.suitecov(&format!("run --json --backend gcc {arguments}"));
+        assert_eq!(ran.json()["tests"][0]["exit_status"], bytes, "{arguments}");
+        assert_eq!(ran.stderr.contains("architecture is"), warns, "{arguments}");
+    }
+    lab.testcov("--test-suite wide.zip p.c").exits(0);
+    assert_eq!(lab.json("output/results.json")[0]["Returncode"], 4);
+    lab.suitecov("run t.yml -64 --suite s.zip").exits(2).says(&["t.yml", "ILP32"]);
+}
+
+#[test]
+fn every_input_function_works_in_both_models() {
+    let types = "bool:_Bool _Bool:_Bool char:char uchar:char u8:char U8:char unsigned_char:char short:short ushort:short u16:short \
+        U16:short unsigned_short:short int:int uint:int unsigned:int u32:int U32:int unsigned_int:int long:long ulong:long size_t:long \
+        pthread_t:long longlong:wide ulonglong:wide loff_t:wide sector_t:wide float:float double:double pointer:address pchar:address charp:address";
+    let (mut head, mut body) =
+        ("typedef long long wide; typedef char *address;\n".to_owned(), String::new());
+    for (name, c_type) in types.split_whitespace().map(|pair| pair.split_once(':').unwrap()) {
+        head += &format!("{c_type} __VERIFIER_nondet_{name}(void);\n");
+        body += &format!("sum += (long)__VERIFIER_nondet_{name}();\n");
+    }
+    let lab = Lab::new();
+    lab.write("p.c", format!("{head} void __VERIFIER_atomic_begin(void), __VERIFIER_atomic_end(void);
+        int main(void) {{ long sum = 0; __VERIFIER_atomic_begin(); {body} __VERIFIER_atomic_end(); return sum; }}"));
+    lab.suite("s.zip", &[[2; 31]]);
+    for model in ["-32", "-64"] {
+        assert_eq!(lab.run(model)["tests"][0]["exit_status"], 2 + 29 * 2);
+    }
+}
+
+#[test]
+fn programs_may_hold_any_bytes() {
+    let lab = Lab::with(SIGN, &[&[1]]);
+    lab.write(
+        "p.c",
+        [
+            b"/* caf\xe9 \xff */ char *s = \"\xe9\";\r\n",
+            DECLARATIONS.as_bytes(),
+            SIGN.replace('\n', "\r\n").as_bytes(),
+        ]
+        .concat(),
+    );
+    assert_eq!(score(&lab.run("")), (1, 4));
+}
+
+#[test]
+fn a_compile_error_is_shown_at_the_users_line() {
+    let lab = Lab::with("int main(void) {\n  if (1) return missing_name;\n}\n", &[&[1]]);
+    let ran = lab
+        .suitecov("run p.c --suite s.zip")
+        .exits(2)
+        .says(&["p.c:3:17", "if (1) return missing_name;"]);
+    assert!(!ran.stderr.contains("__suitecov"));
+}
+
+#[test]
+fn a_backend_that_fails_is_one_row() {
+    let lab = Lab::with(
+        "#ifdef __clang__\n#error no\n#endif\nint main(void) { return __VERIFIER_nondet_int() ? 1 : 0; }",
+        &[&[1]],
+    );
+    let report = lab.suitecov("run p.c --suite s.zip --json").exits(0).json();
+    assert_eq!(column(&report["backends"], "status"), ["measured", "failed", "reused", "failed"]);
+}
+
+#[test]
+fn formatting_counts_where_it_changes_the_tokens() {
+    let lab = Lab::with(
+        "int main(void) { int a = __LINE__; int b = __LINE__; if (a != b) reach_error(); }",
+        &[&[1]],
+    );
+    let report =
+        lab.suitecov("run p.c --suite s.zip --json --goal error --no-stop").exits(0).json();
+    assert_eq!(column(&report["backends"], "error_hit"), ["false", "false", "true", "true"]);
+}
+
+#[test]
+fn missing_tools_are_named_with_their_package() {
+    let lab = Lab::with(SIGN, &[&[1]]);
+    let with_path =
+        |arguments| finish(lab.command(SUITECOV, arguments).env("PATH", lab.path("bin")));
+    with_path("run p.c --suite s.zip").exits(3).says(&["apt install gcc"]);
+    with_path("doctor").exits(1).says(&["apt install gcc"]);
+
+    // A gcc without 32-bit libraries.
+    lab.script("bin/gcc", "case \"$*\" in *-m32*-pie*) echo 'ld: cannot find Scrt1.o' >&2; exit 1;; esac\nexec /usr/bin/gcc \"$@\"");
+    for tool in ["as", "ld"] {
+        symlink(format!("/usr/bin/{tool}"), lab.path(&format!("bin/{tool}"))).unwrap();
+    }
+    with_path("run p.c --suite s.zip -32").exits(3).says(&["apt install gcc-multilib"]);
+    let report = with_path("run p.c --suite s.zip -64 --json").exits(0).json();
+    assert_eq!(
+        column(&report["backends"], "status"),
+        ["measured", "skipped", "skipped", "skipped"]
+    );
+}
+
+#[test]
+fn rows_are_the_same_for_any_number_of_workers() {
+    let lab = Lab::new();
+    lab.write("p.c", crate::programs::program(3));
+    lab.suite("s.zip", &crate::programs::tests(3, 600));
+    let rows = |jobs: u32| {
+        lab.run(&format!("--jobs {jobs} --output out"));
+        let rows = &lab.json("out/report.json")["backends"][0]["matrix"]["rows"];
+        ["name", "ending", "exit_status", "goals"].map(|key| column(rows, key))
+    };
+    assert_eq!(rows(1), rows(5));
+}
