@@ -17,6 +17,7 @@ release:
 test: lint
 	cargo test --locked
 	node --test tests/browser/*.test.js
+	$(MAKE) test-slurm
 	scripts/test-install
 
 lint:
@@ -29,6 +30,11 @@ lint:
 	$(TOOLS)/venv/bin/mypy --strict bench
 	npx eslint --max-warnings 0 .
 	npx tsc --project jsconfig.json
+	$(TOOLS)/actionlint/bin/actionlint
+
+test-slurm:
+	scripts/install-tools slurm
+	scripts/with-slurm cargo test --locked --test e2e -- --ignored slurm
 
 bench: release
 	scripts/install-tools bench

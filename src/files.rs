@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use sha2::Digest;
 
@@ -92,4 +92,50 @@ pub fn temporary_folder() -> Result<tempfile::TempDir> {
             "make a temporary folder in {} (set TMPDIR to another place)",
             place.display()
         ))
+}
+
+/// An absolute path without links or `..`, also for a file that does not exist.
+pub fn resolved(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        match (path.components().next_back(), path.parent()) {
+            (Some(Component::Normal(name)), _) => resolved(folder_of(path)).join(name),
+            (Some(Component::ParentDir), Some(inner)) => folder_of(&resolved(inner)).to_owned(),
+            _ => path.to_owned(),
+        }
+    })
+}
+
+/// A path for a message: relative to the working folder if it lies within it.
+pub fn shown(path: &Path) -> String {
+    let path = resolved(folder_of(path)).join(path.file_name().unwrap_or_default());
+    let inner = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    inner.unwrap_or(&path).display().to_string()
+}
+
+/// Visits everything below a folder that is not hidden, in order. `visit` learns whether a path
+/// is a folder, and says whether to enter it. Links are followed, but not in circles.
+pub fn walk(folder: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) -> Result<()> {
+    fs::read_dir(folder).about(folder)?;
+    let mut entries = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error)
+                if error.io_error().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) =>
+            {
+                continue;
+            }
+            Err(error) => return Err(Error::input(folder, error)),
+        };
+        let (is_folder, is_hidden) =
+            (entry.file_type().is_dir(), entry.file_name().as_encoded_bytes().starts_with(b"."));
+        if (is_hidden || !visit(entry.path(), is_folder)) && is_folder {
+            entries.skip_current_dir();
+        }
+    }
+    Ok(())
 }

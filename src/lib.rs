@@ -13,13 +13,16 @@
 //! ```
 #![warn(missing_docs)]
 
+mod batch;
 mod build;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod coverage;
 mod diagnose;
 mod error;
 mod files;
+mod parallel;
 mod protocol;
 mod reduction;
 mod replay;

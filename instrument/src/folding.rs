@@ -1,5 +1,6 @@
 //! What gcc does away with even without optimisation, and gcov therefore does not count.
 
+use crate::mask::{Word, classify};
 use crate::program::Program;
 use crate::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
 
@@ -104,23 +105,20 @@ impl Program {
     /// Whether a statement declares an array whose length names something other than a constant.
     pub(crate) fn declares_variable_length(&self, statement: &Stmt) -> bool {
         let tokens = &self.tokens;
-        // Enumerators are not known here, so a length counts only if the text assigns to its name.
-        let is_variable = |name: usize| {
-            let assigned = |at: usize| {
-                tokens.spelling(at) == tokens.spelling(name)
-                    && tokens.is(at + 1, "=")
-                    && !matches!(tokens.spelling(at - 1), b",")
-            };
-            tokens.is_word(name) && (1..name).rev().take(20_000).any(assigned)
+        let is_variable = |at: usize| {
+            let name = tokens.spelling(at);
+            tokens.is_word(at)
+                && classify(name) == Word::Name
+                && !self.outline.typedefs.contains_key(name)
+                && !self.outline.enumerators.contains(name)
         };
-        let mut lengths =
-            (statement.span.first..statement.span.last).filter(|&at| tokens.is(at, "["));
+        let declarators =
+            (statement.span.first..statement.span.last).take_while(|&at| !tokens.is(at, "="));
+        let length = |open: usize| {
+            (open..self.partners[open] as usize).take_while(|&at| !tokens.is(at, "sizeof"))
+        };
         matches!(statement.kind, StmtKind::Declaration(_))
-            && lengths.any(|open| {
-                (open..self.partners[open] as usize)
-                    .take_while(|&at| !tokens.is(at, "sizeof"))
-                    .any(is_variable)
-            })
+            && declarators.filter(|&at| tokens.is(at, "[")).flat_map(length).any(is_variable)
     }
 }
 

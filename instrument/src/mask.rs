@@ -262,6 +262,8 @@ impl Masker<'_> {
                     put(";", at + 1)
                 }
                 b"&&" if self.takes_label_address(at) => put("&", at + 1),
+                // Before a syntax error the parser would try each of them as two signs as well.
+                b"++" | b"--" if self.is_prefix(at) => put("~", at + 1),
                 _ => put(&String::from_utf8_lossy(spelling), at + 1),
             },
         }
@@ -272,6 +274,20 @@ impl Masker<'_> {
             && self.tokens.is_word(colon + 2);
         typedef_then_name
             || (self.is_type_keyword(colon + 1) && self.word(colon + 1) != Some(Word::Attribute))
+    }
+
+    fn is_prefix(&self, at: usize) -> bool {
+        match self.tokens.spelling(at - 1) {
+            b")" => {
+                let open = self.partners[at - 1] as usize;
+                let is_cast = self.is_type_keyword(open + 1)
+                    || self.typedefs.contains(self.tokens.spelling(open + 1));
+                is_cast && !self.tokens.is_word(open - 1)
+            }
+            b"]" | b"}" => false,
+            b"sizeof" | b"__extension__" | b"__real__" | b"__imag__" => true,
+            _ => self.tokens.kind(at - 1) == Some(Kind::Punctuation),
+        }
     }
 
     fn takes_label_address(&self, at: usize) -> bool {

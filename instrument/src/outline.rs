@@ -28,6 +28,8 @@ pub(crate) struct Definition {
 pub(crate) struct Outline {
     /// Each typedef name, with the words of its type.
     pub typedefs: HashMap<Vec<u8>, Vec<String>>,
+    /// The names within the braces of any `enum`, whatever its scope.
+    pub enumerators: HashSet<Vec<u8>>,
     pub definitions: Vec<Definition>,
     pub declarations: HashMap<String, Declaration>,
 }
@@ -44,6 +46,10 @@ impl Outline {
         let mut at = 0;
         while at < tokens.list.len() {
             at = scanner.item(at)?;
+        }
+        for keyword in (0..tokens.list.len()).filter(|&at| tokens.is(at, "enum")) {
+            let names = (keyword..scanner.skip_tagged(keyword)).filter(|&at| tokens.is_word(at));
+            scanner.outline.enumerators.extend(names.map(|at| tokens.spelling(at).to_vec()));
         }
         Ok(scanner.outline)
     }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::goal::{Criterion, Position};
 use crate::lex::Tokens;
-use crate::mask::Masker;
+use crate::mask::{Masker, Word, classify};
 use crate::origin::Origin;
 use crate::outline::{Declaration, Outline};
 use crate::source::Source;
@@ -125,6 +125,24 @@ impl Program {
     pub fn first_use(&self, name: &str) -> Option<Position> {
         let mut bodies = self.functions.iter().flat_map(|f| f.body.span.first..f.body.span.last);
         bodies.find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+    }
+
+    /// Whether a function's body has a declaration of a function with this name.
+    pub fn is_declared_in_block(&self, name: &str) -> bool {
+        let mut bodies = self.functions.iter().flat_map(|f| f.body.span.first..f.body.span.last);
+        bodies.any(|at| self.tokens.is(at, name) && self.follows_type(at))
+    }
+
+    /// Whether a name is being declared, as far as the tokens before it tell.
+    pub(crate) fn follows_type(&self, at: usize) -> bool {
+        let (tokens, before) = (&self.tokens, self.tokens.spelling(at - 1));
+        let is_type = tokens.is_word(at - 1)
+            && (matches!(classify(before), Word::Type(_))
+                || self.outline.typedefs.contains_key(before));
+        is_type
+            || before == b"*"
+                && tokens.is_word(at - 2)
+                && classify(tokens.spelling(at - 2)) != Word::Name
     }
 
     /// Where a name first occurs at all.

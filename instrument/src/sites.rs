@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use crate::edit::Edits;
 use crate::goal::Position;
-use crate::mask::{Word, classify};
 use crate::program::Program;
 
 /// What the name of every input function begins with.
@@ -32,14 +31,7 @@ pub(crate) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
             // A declaration within a block, or none at all, may be out of scope or hide a type.
             let declared =
                 program.outline.declarations.get(&name).is_some_and(|found| found.token < at);
-            let before = tokens.spelling(at - 1);
-            let declares = tokens.is_word(at - 1)
-                && (matches!(classify(before), Word::Type(_))
-                    || program.outline.typedefs.contains_key(before));
-            let declares_pointer = before == b"*"
-                && tokens.is_word(at - 2)
-                && classify(tokens.spelling(at - 2)) != Word::Name;
-            if !declared || declares || declares_pointer || program.defines(&name) {
+            if !declared || program.follows_type(at) || program.defines(&name) {
                 continue;
             }
             let stub = format!("__suitecov_site_{}", sites.len());

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use crate::{files, text};
@@ -17,6 +18,8 @@ const CHECKSUM_BYTES: usize = 64;
 pub struct Cache {
     pub folder: PathBuf,
     pub limit: u64,
+    /// What this process may add before it looks at the folder again.
+    room: Arc<Mutex<u64>>,
 }
 
 impl Cache {
@@ -36,6 +39,7 @@ impl Cache {
         Some(Cache {
             folder: variable("SUITECOV_CACHE_DIR").or_else(standard)?,
             limit: limit.unwrap_or(DEFAULT_BYTES),
+            room: Arc::default(),
         })
     }
 
@@ -57,13 +61,17 @@ impl Cache {
             && files::write(&self.entry(key), [bytes, text::sha256(bytes).as_bytes()].concat())
                 .is_ok()
         {
-            self.evict();
+            // Looking at every entry after each of many builds would take quadratic time.
+            let mut room = crate::lock(&self.room);
+            *room = room
+                .checked_sub((bytes.len() + CHECKSUM_BYTES) as u64)
+                .unwrap_or_else(|| self.evict() / 8);
         }
     }
 
     /// Removes the entries used longest ago until the rest fit, and the drafts of killed runs.
-    /// Files that are not the cache's own are left alone.
-    fn evict(&self) {
+    /// Files that are not the cache's own are left alone. Returns the room that is left.
+    fn evict(&self) -> u64 {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -88,5 +96,6 @@ impl Cache {
                 let _ = fs::remove_file(path);
             }
         }
+        self.limit.saturating_sub(total)
     }
 }

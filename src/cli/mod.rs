@@ -1,6 +1,8 @@
 //! The command line: arguments in, library calls, exit status out.
 
 mod arguments;
+mod batch;
+mod check;
 mod doctor;
 mod goals;
 mod lint;
@@ -65,6 +67,12 @@ enum Command {
     Diff(saved::Diff),
     /// Render a saved report in other formats, without running anything
     Report(saved::Render),
+    /// Validate many generators' suites on many tasks, and rank the generators
+    Batch(batch::Batch),
+    /// Join the shards of a batch
+    Merge(batch::Merge),
+    /// Check that a repository's tasks are consistent, build, and keep their coverage
+    Check(check::Check),
     /// Check the compilers, 32-bit support and the sandbox
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -86,6 +94,9 @@ impl Command {
             Command::Replay(command) => command.execute(stop),
             Command::Diff(command) => command.execute(),
             Command::Report(command) => command.execute(),
+            Command::Batch(command) => command.execute(stop),
+            Command::Merge(command) => command.execute(),
+            Command::Check(command) => command.execute(stop),
             Command::Doctor(command) => command.execute(stop),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

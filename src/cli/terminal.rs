@@ -50,6 +50,11 @@ pub fn table<const N: usize>(
     })
 }
 
+/// News of long work.
+pub fn note(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", text::indented(message));
+}
+
 pub fn warn(message: &str) {
     let _ = writeln!(
         io::stderr(),

@@ -33,6 +33,19 @@ impl GoalSet {
         self.0.is_clear()
     }
 
+    /// As text with six goals to a character, which keeps ten thousand of them small.
+    pub(crate) fn packed(&self) -> String {
+        let mut sextets = vec![0u8; self.0.len().div_ceil(6)];
+        self.iter().for_each(|goal| sextets[goal / 6] |= 1 << (goal % 6));
+        sextets.into_iter().map(|sextet| char::from(b'?' + sextet)).collect()
+    }
+
+    pub(crate) fn unpacked(text: &str) -> GoalSet {
+        let has =
+            |goal: &usize| text.as_bytes()[goal / 6].wrapping_sub(b'?') >> (goal % 6) & 1 == 1;
+        (0..6 * text.len()).filter(has).collect()
+    }
+
     /// The number of its goals that `covered` lacks.
     pub(crate) fn gain_over(&self, covered: &GoalSet) -> usize {
         self.0.difference_count(&covered.0)

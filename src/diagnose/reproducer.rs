@@ -163,11 +163,6 @@ pub fn write(
         }
     }
     // The task's own headers would be missing elsewhere.
-    let has_own_headers = String::from_utf8_lossy(&task.source).lines().any(|line| {
-        line.trim_start()
-            .strip_prefix('#')
-            .and_then(|rest| rest.trim_start().strip_prefix("include"))
-            .is_some_and(|rest| rest.trim_start().starts_with('"'))
-    });
+    let has_own_headers = crate::task::includes::names(&task.source).next().is_some();
     [if has_own_headers { build.program.text() } else { &task.source }, tail.as_bytes()].concat()
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Report, plot};
-use crate::coverage::{GoalSet, Matrix, frontier};
+use crate::coverage::{Matrix, frontier};
 use crate::text::markup;
 
 const STYLE: &str = include_str!("assets/page.css");
@@ -38,18 +38,11 @@ pub fn page(
     )
 }
 
-/// A set as six goals to a character, which keeps ten thousand of them small.
-fn packed(goals: &GoalSet) -> String {
-    let mut sextets = vec![0u8; goals.iter().last().map_or(0, |last| last / 6 + 1)];
-    goals.iter().for_each(|goal| sextets[goal / 6] |= 1 << (goal % 6));
-    sextets.into_iter().map(|sextet| char::from(b'?' + sextet)).collect()
-}
-
 fn view(report: &Report, matrix: &Matrix) -> serde_json::Value {
     let (mut numbers, mut sets) = (HashMap::new(), Vec::new());
     let tests = matrix.accumulated(report.scoring).map(|(row, gained, _)| {
         let set = *numbers.entry(&row.goals).or_insert_with(|| {
-            sets.push(packed(&row.goals));
+            sets.push(row.goals.packed());
             sets.len() - 1
         });
         let test = &row.test;

@@ -21,6 +21,11 @@ pub struct Plot {
     legend: Vec<(String, String)>,
 }
 
+/// The colour of the n-th line. Successive hues lie far apart, and all show on light and dark.
+pub fn colour(nth: usize) -> String {
+    format!("hsl({} 70% {}%)", (210 + nth * 137) % 360, [48, 60, 40][nth / 8 % 3])
+}
+
 /// A round distance between about five ticks.
 fn tick(end: f64) -> f64 {
     let magnitude = 10f64.powf((end / 5.0).log10().floor());
@@ -98,12 +103,21 @@ impl Plot {
 
     /// A line through the n-th value at n, from 1, that keeps its height until the next.
     pub fn steps(&mut self, name: &str, colour: &str, values: &[f64]) {
-        let mut path = format!("M{LEFT} {BOTTOM}");
-        let mut height = BOTTOM;
+        self.staircase(name, colour, values, 0.0, 1.0);
+    }
+
+    /// A line that has the n-th value between n - 1 and n.
+    pub fn quantiles(&mut self, name: &str, colour: &str, values: &[f64]) {
+        self.staircase(name, colour, values, values.first().copied().unwrap_or(0.0), 0.0);
+    }
+
+    fn staircase(&mut self, name: &str, colour: &str, values: &[f64], start: f64, shift: f64) {
+        let mut height = self.y(start);
+        let mut path = format!("M{LEFT} {height:.1}");
         for (nth, &value) in values.iter().enumerate() {
             if (self.y(value) - height).abs() >= 0.1 {
                 height = self.y(value);
-                let _ = write!(path, "H{:.1}V{height:.1}", self.x(nth as f64 + 1.0));
+                let _ = write!(path, "H{:.1}V{height:.1}", self.x(nth as f64 + shift));
             }
         }
         let _ = write!(

@@ -3,6 +3,7 @@
 mod container;
 mod float;
 pub mod metadata;
+pub mod store;
 pub mod testcase;
 pub mod value;
 pub mod write;

@@ -106,12 +106,38 @@ impl Definition {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    /// The line, from 1, on which some words first stand outside a comment.
+    pub fn line_of(&self, words: &str) -> u32 {
+        let position = self
+            .text
+            .lines()
+            .position(|line| line.split('#').next().is_some_and(|code| code.contains(words)));
+        position.map_or(1, |index| index as u32 + 1)
+    }
+
+    pub fn is_c(&self) -> bool {
+        self.language.as_ref().is_none_or(|language| language.trim().eq_ignore_ascii_case("C"))
+    }
+
+    pub fn property_file(&self, property: &Property) -> Result<PathBuf> {
+        let name = &property.property_file;
+        match <[PathBuf; 1]>::try_from(expand(self.folder(), name)) {
+            Ok([file]) => Ok(file),
+            Err(files) if files.is_empty() => Err(Error::input(
+                &self.path,
+                format!("property_file names `{name}`, which does not exist"),
+            )),
+            Err(_) => Err(Error::input(
+                &self.path,
+                format!("property_file `{name}` matches several files"),
+            )),
+        }
+    }
+
     /// The one C file of the task.
     pub fn program(&self) -> Result<PathBuf> {
         let wrong = |cause: String| Err(Error::input(&self.path, cause));
-        if let Some(language) =
-            self.language.as_ref().filter(|language| !language.trim().eq_ignore_ascii_case("C"))
-        {
+        if let Some(language) = self.language.as_ref().filter(|_| !self.is_c()) {
             return wrong(format!("the language is {language}, not C"));
         }
         let mut programs = Vec::new();

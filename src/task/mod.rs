@@ -1,7 +1,9 @@
 //! Tasks: a program with its data model, read from a C file or a task definition.
 
 pub mod definition;
+pub mod includes;
 pub mod property;
+pub mod selection;
 
 use std::fmt;
 use std::path::{Path, PathBuf};

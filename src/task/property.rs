@@ -22,6 +22,21 @@ pub fn from_argument(argument: &Path) -> Result<Criterion> {
     })
 }
 
+/// Whether a goal is given by its name, and not as a file.
+pub fn is_name(argument: &Path) -> bool {
+    matches!(argument.to_str(), Some("branches" | "conditions" | "statements" | "error"))
+}
+
+/// What sv-benchmarks calls the property's file.
+pub fn file_stem(criterion: &Criterion) -> &'static str {
+    match criterion {
+        Criterion::Branches => "coverage-branches",
+        Criterion::Conditions => "coverage-conditions",
+        Criterion::Statements => "coverage-statements",
+        Criterion::Call(_) => "coverage-error-call",
+    }
+}
+
 pub fn load(path: &Path) -> Result<Criterion> {
     let text = files::read_text(path)?;
     parse(&text).ok_or_else(|| {

@@ -78,10 +78,11 @@ impl Built {
 }
 
 /// The settings and the machine's state, which all commands build and replay with.
+#[derive(Clone)]
 pub struct Engine {
     pub options: Options,
     pub stop: Stop,
-    pub isolator: Isolator,
+    pub isolator: Arc<Isolator>,
     cache: Option<Cache>,
 }
 
@@ -89,10 +90,15 @@ impl Engine {
     pub fn new(options: Options, stop: &Stop) -> Engine {
         Engine {
             stop: stop.with_budget(options.budget),
-            isolator: options.isolator(),
+            isolator: Arc::new(options.isolator()),
             cache: options.build_cache(),
             options,
         }
+    }
+
+    /// The same engine, for work that must end within `budget` from now.
+    pub fn with_budget(&self, budget: Option<std::time::Duration>) -> Engine {
+        Engine { stop: self.stop.with_budget(budget), ..self.clone() }
     }
 
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {

@@ -59,6 +59,12 @@ impl Options {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
 
+    /// For several tasks: how many to work on at once, and the options for each.
+    pub(crate) fn shared_out(self, tasks: usize) -> (usize, Options) {
+        let at_once = self.workers().min(tasks).max(1);
+        (at_once, Options { jobs: NonZero::new(self.workers() / at_once), ..self })
+    }
+
     /// The backends to report on, each once and in the order that breaks ties.
     pub(crate) fn wanted_backends(&self) -> Vec<Backend> {
         Backend::ALL

@@ -119,3 +119,14 @@ int main(void)
         );
     }
 }
+
+#[test]
+fn a_syntax_error_after_many_increments_does_not_hang_the_parser() {
+    for step in ["--", "++*", "--(int)", "sizeof --"] {
+        let source = Source::new(
+            format!("int main(void) {{ {} return; }}", step.repeat(100)).as_bytes(),
+            "p.c",
+        );
+        assert!(Program::parse(&source, None, None, Detail::Operators).is_err(), "{step}");
+    }
+}

@@ -4,8 +4,10 @@
 mod lab;
 mod programs;
 
+mod batch;
 mod benchexec;
 mod cache;
+mod check;
 mod conformance;
 mod diagnosis;
 mod instrumenting;

@@ -1,0 +1,285 @@
+//! `suitecov batch` and `merge`: finding tasks and suites, tables, resuming and shards.
+
+use rustix::process::Signal;
+
+use crate::lab::{
+    DECLARATIONS, Lab, SIGN, SUITECOV, column, eventually, metadata, project, python_tool, signal,
+    test_file,
+};
+
+impl Lab {
+    /// A task such as `tasks/a/t`, with both coverage properties.
+    pub fn task(&self, path: &str, program: &str) {
+        self.write(&format!("{path}.c"), format!("{DECLARATIONS}{program}"));
+        let name = path.rsplit('/').next().unwrap();
+        self.write(
+            &format!("{path}.yml"),
+            self.read(&project("sv-samples/loops/collatz.yml")).replace("collatz", name),
+        );
+        self.tool("cp", &format!("-R {} tasks", project("sv-samples/properties"))).exits(0);
+    }
+
+    /// Some columns of a table, with spaces between them.
+    pub fn csv(&self, name: &str, titles: &str) -> Vec<String> {
+        let rows = csv::Reader::from_path(self.path(name))
+            .unwrap()
+            .into_deserialize::<std::collections::HashMap<String, String>>();
+        rows.map(Result::unwrap)
+            .map(|row| {
+                titles.split(' ').map(|title| row[title].as_str()).collect::<Vec<_>>().join(" ")
+            })
+            .collect()
+    }
+}
+
+const BATCH: &str = "batch --tasks tasks/A.set tasks/B.set --suites one=one two=two --backend gcc";
+
+fn competition() -> Lab {
+    let lab = Lab::new();
+    ["tasks/a/p", "tasks/a/q", "tasks/a/r", "tasks/b/s"]
+        .iter()
+        .for_each(|task| lab.task(task, SIGN));
+    lab.task("tasks/a/r", "int main(void) { return missing; }");
+    lab.write("tasks/A.set", "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n");
+    lab.write("tasks/B.set", "b/*.yml\n");
+    for (suite, tests) in [
+        ("one/logs/Test-Comp26_coverage-branches/p.yml/test-suite.zip", &[[1], [0]][..]),
+        ("one/logs/Test-Comp26_coverage-error-call/p.yml/test-suite.zip", &[[7]]),
+        ("one/r.zip", &[[1]]),
+        ("one/s.zip", &[[1], [0], [-1], [7]]),
+        ("two/p.zip", &[[1], [-1], [7]]),
+    ] {
+        lab.suite(suite, tests);
+    }
+    lab.write("one/q.zip", "damaged");
+    lab.write("two/deep/q.yml/test-suite/t.xml", test_file(&[0]));
+    lab
+}
+
+#[test]
+fn every_pair_is_one_row_and_scores_are_normalised() {
+    let lab = competition();
+    lab.suitecov(&format!("{BATCH} --goal tasks/properties/coverage-branches.prp -o out")).exits(0);
+    assert_eq!(
+        lab.csv("out/results.csv", "tool task category verdict covered total percent"),
+        [
+            "one a/p.yml A DONE 2 4 50.0",
+            "two a/p.yml A DONE 3 4 75.0",
+            "one a/q.yml A ERROR 0 0 0.0",
+            "two a/q.yml A DONE 1 4 25.0",
+            "one a/r.yml A ERROR 0 0 0.0",
+            "two a/r.yml A MISSING 0 0 0.0",
+            "one b/s.yml B DONE 4 4 100.0",
+            "two b/s.yml B MISSING 0 0 0.0",
+        ]
+    );
+    assert_eq!(
+        lab.csv("out/scores.csv", "tool category score"),
+        [
+            "one A 0.5000",
+            "one B 1.0000",
+            "one Overall 2.3333",
+            "two A 1.0000",
+            "two B 0.0000",
+            "two Overall 0.6667",
+        ]
+    );
+    assert!(
+        lab.read("out/index.html")
+            .contains(r#"{"task":"a/p.yml","tool":"one","count":1,"goals":"5:8:then"}"#)
+    );
+
+    lab.tool(
+        python_tool("table-generator"),
+        "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables",
+    )
+    .exits(0);
+    let table = lab.read(&format!("tables/{}", lab.list("tables")[0]));
+    assert!(
+        table.lines().any(|line| line.starts_with("a/p.yml\tdone")
+            && line.contains("\t50.0")
+            && line.contains("\t75.0")),
+        "{table}"
+    );
+
+    lab.suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors")).exits(0);
+    assert_eq!(
+        lab.csv("errors/results.csv", "verdict score")[..4],
+        ["TRUE 1.0000", "TRUE 1.0000", "ERROR 0.0000", "UNKNOWN 0.0000"]
+    );
+    assert!(lab.read("errors/results.jsonl").contains(r#"\"timeout_seconds\":50.0"#));
+}
+
+#[test]
+fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
+    let lab = competition();
+    lab.write(
+        "tasks/a/q.yml",
+        lab.read("tasks/a/q.yml").replace("coverage-branches", "coverage-error-call"),
+    );
+    lab.write("tasks/a/r.yml", "input_files: [");
+    lab.write("tasks/Slow.set", "a/r.yml\n");
+    lab.write("bench.xml", "<benchmark><rundefinition name='r'><tasks name='Joined'><includesfile>tasks/A.set</includesfile>
+        <includesfile>tasks/B.set</includesfile><excludesfile>tasks/Slow.set</excludesfile></tasks>
+        <tasks name='Errors'><include>tasks/a/p.yml</include><propertyfile>tasks/properties/coverage-error-call.prp</propertyfile></tasks>
+        </rundefinition></benchmark>");
+    let rows = |tasks: &str| {
+        lab.suitecov(&format!("batch --tasks {tasks} --suites two --backend gcc -o out")).exits(0);
+        lab.csv("out/results.csv", "task category verdict")
+    };
+    assert_eq!(rows("bench.xml"), ["a/p.yml Joined DONE", "b/s.yml Joined MISSING"]);
+    assert_eq!(rows("tasks"), ["a/p.yml a DONE", "a/r.yml a ERROR", "b/s.yml b MISSING"]);
+    let elsewhere = project("sv-samples/properties/coverage-branches.prp");
+    lab.suitecov(&format!("batch --tasks tasks/b --suites two -o out --goal {elsewhere}"))
+        .exits(2)
+        .says(&["has the property"]);
+    lab.write("tasks/B.set", "c/*.yml\n");
+    lab.suitecov(&format!("{BATCH} -o out")).exits(2).says(&["B.set: matches no task"]);
+}
+
+#[test]
+fn namesakes_and_goals_are_never_mixed_up() {
+    let lab = Lab::new();
+    lab.task("tasks/a/t", SIGN);
+    lab.task("tasks/b/t", &format!("{SIGN}\n"));
+    let hash = lab.tool("sha256sum", "tasks/b/t.c").stdout[..64].to_owned();
+    let suite = |path: &str, metadata: String| {
+        lab.zip(path, [("metadata.xml", metadata), ("t.xml", test_file(&[1]))])
+    };
+    suite("by-folder/a/t.yml/test-suite.zip", metadata(32));
+    suite("by-hash/t.zip", metadata(32).replace("null", &hash));
+    suite("unclear/t.yml/test-suite.zip", metadata(32));
+    suite("twice/1/a/t.yml/test-suite.zip", metadata(32));
+    suite("twice/2/a/t.yml/test-suite.zip", metadata(32));
+    suite("by-claim/1/a/t.yml/test-suite.zip", metadata(32).replace("none", "@CALL(reach_error)"));
+    suite("by-claim/2/a/t.yml/test-suite.zip", metadata(32).replace("none", "@DECISIONEDGE"));
+    lab.suitecov("batch --tasks tasks --suites by-folder by-hash unclear twice by-claim --backend gcc -o out").exits(0);
+    assert_eq!(
+        lab.csv("out/results.csv", "verdict").join(" "),
+        "DONE MISSING ERROR ERROR DONE MISSING DONE ERROR MISSING MISSING"
+    );
+    assert!(
+        lab.csv("out/results.csv", "suite")[4].contains("/2/")
+            && lab.csv("out/results.csv", "message")[2].contains("ambiguous")
+    );
+    lab.suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out").exits(0);
+    assert_eq!(lab.csv("out/results.csv", "verdict"), ["MISSING"]);
+}
+
+fn tables(lab: &Lab, folder: &str) -> [String; 3] {
+    ["results.csv", "scores.csv", "index.html"].map(|name| lab.read(&format!("{folder}/{name}")))
+}
+
+#[test]
+fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
+    let lab = competition();
+    let computed = |folder: &str| {
+        lab.suitecov(&format!("{BATCH} --json -o {folder}")).exits(0).json()["computed"]
+            .as_u64()
+            .unwrap()
+    };
+    assert_eq!([computed("out"), computed("out")], [8, 0]);
+
+    // A kill leaves some beginning of the journal.
+    let (journal, expected) = (lab.read("out/results.jsonl"), tables(&lab, "out"));
+    for length in (0..journal.len()).step_by(journal.len() / 12) {
+        lab.write("cut/results.jsonl", &journal[..length]);
+        let whole = journal[..length]
+            .split_inclusive('\n')
+            .filter(|line| line.starts_with("{\"result\"") && line.ends_with('\n'));
+        assert_eq!(computed("cut"), 8 - whole.count() as u64);
+        assert_eq!(tables(&lab, "cut"), expected);
+    }
+
+    lab.suite("two/p.zip", &[[1]]);
+    assert_eq!(computed("out"), 1);
+    for header in ["", "int more;"] {
+        lab.task("tasks/a/p", &format!("#include \"p.h\"\n{SIGN}"));
+        lab.write("tasks/a/p.h", header);
+        assert_eq!(computed("out"), 2);
+    }
+}
+
+#[test]
+fn a_killed_batch_ends_with_the_same_tables() {
+    let lab = competition();
+    lab.task(
+        "tasks/b/s",
+        "unsigned sleep(unsigned); int main(void) { if (__VERIFIER_nondet_int() == 7) sleep(1); }",
+    );
+    let mut child = lab.spawn(SUITECOV, &format!("{BATCH} -o killed"));
+    eventually("a result is written", || {
+        std::fs::read_to_string(lab.path("killed/results.jsonl"))
+            .is_ok_and(|text| text.contains("\"result\""))
+    });
+    signal(&child, Signal::KILL);
+    child.wait().unwrap();
+    ["killed", "out"]
+        .iter()
+        .for_each(|folder| _ = lab.suitecov(&format!("{BATCH} -o {folder}")).exits(0));
+    assert_eq!(tables(&lab, "killed"), tables(&lab, "out"));
+}
+
+#[test]
+fn shards_merge_to_the_tables_of_the_whole() {
+    let lab = competition();
+    for flags in [
+        "-o out",
+        "--shard 1/3 -o x",
+        "--shard 2/3 -o x",
+        "--shard 3/3 -o y",
+        "--shard 3/3 --timeout 1 -o other",
+    ] {
+        lab.suitecov(&format!("{BATCH} {flags}")).exits(0);
+    }
+    lab.suitecov("merge y x -o merged").exits(0);
+    assert_eq!(tables(&lab, "merged"), tables(&lab, "out"));
+    lab.suitecov("merge x -o no").exits(2).says(&["missing: 3/3"]);
+    lab.suitecov("merge x other -o no").exits(2).says(&["other/shard-3-of-3.jsonl", "settings"]);
+    lab.write(
+        "y/shard-3-of-3.jsonl",
+        lab.read("y/shard-3-of-3.jsonl").replace("\"complete\"\n", ""),
+    );
+    lab.suitecov("merge x y -o no").exits(2).says(&["not complete"]);
+    lab.suitecov(&format!("{BATCH} --shard 0/3 -o no")).exits(2).says(&["from 1 to N"]);
+}
+
+#[test]
+fn a_stored_journal_of_version_1_opens_whole() {
+    let (lab, stored) = (Lab::new(), project("tests/data/stored/batch-1.jsonl"));
+    let merged = lab.suitecov(&format!("merge {stored} -o out --json")).exits(0).json();
+    assert_eq!(
+        (column(&merged["ranking"], "tool"), &merged["tasks"]),
+        (vec!["samples".to_owned()], &12.into())
+    );
+    assert_eq!(lab.csv("out/results.csv", "task covered total")[6], "loops/collatz.yml 7 8");
+    let lines = |path: &str| {
+        lab.read(path).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(lines("out/results.jsonl"), lines(&stored));
+
+    let newer = lab.read(&stored).replace("\"schema\":1", "\"schema\":2");
+    lab.write("newer/results.jsonl", &newer);
+    lab.suitecov(&format!("batch --tasks {0} --suites {0}/suites -o newer", project("sv-samples")))
+        .exits(2)
+        .says(&["format version 2"]);
+    assert_eq!(lab.read("newer/results.jsonl"), newer);
+}
+
+#[test]
+#[ignore = "needs the cluster that `make test-slurm` starts"]
+fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
+    let lab = competition();
+    lab.task(
+        "tasks/b/s",
+        "unsigned sleep(unsigned); int main(void) { if (__VERIFIER_nondet_int() == 7) sleep(5); }",
+    );
+    let mut child = lab.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
+    eventually("the second shard runs", || lab.path("cluster/shards/shard-2-of-2.jsonl").exists());
+    let job = lab.read("log").split_whitespace().nth(2).unwrap().to_owned();
+    lab.tool("scancel", &format!("--signal=KILL --full {job}_2")).exits(0);
+    assert!(child.wait().unwrap().success(), "{}", lab.read("log"));
+    assert!(lab.read("log").contains("for shards 2\n"), "{}", lab.read("log"));
+    lab.suitecov(&format!("{BATCH} -o out")).exits(0);
+    assert_eq!(tables(&lab, "cluster"), tables(&lab, "out"));
+}

@@ -1,0 +1,208 @@
+//! `suitecov check`: findings, changed tasks and baselines.
+
+use crate::lab::{Lab, SIGN, column, project};
+
+#[test]
+fn each_fault_is_found_at_its_line() {
+    let lab = Lab::new();
+    let with = |more: &str| format!("{more}\n{SIGN}");
+    let programs = [
+        (
+            "good",
+            with(
+                "unsigned long __VERIFIER_nondet_size_t(void); void f(void) { float __VERIFIER_nondet_float(void); __VERIFIER_nondet_size_t(); __VERIFIER_nondet_float(); }",
+            ),
+            "",
+        ),
+        ("broken", with("\nint x = ;"), "broken.c:3 build"),
+        ("undefined", with("int g(void);\nint f(void) { return g(); }"), "undefined.c:3 undefined"),
+        (
+            "unknown",
+            with("int f(void) { return __VERIFIER_nondet_banana(); }"),
+            "unknown.c:2 verifier-function",
+        ),
+        (
+            "wrong",
+            with(
+                "int __VERIFIER_nondet_uint(void);\nint f(void) { return __VERIFIER_nondet_uint(); }",
+            ),
+            "wrong.c:2 verifier-function",
+        ),
+        (
+            "implicit",
+            with("int f(void) { return __VERIFIER_nondet_double(); }"),
+            "implicit.c:2 verifier-function",
+        ),
+        ("deaf", "int main(int n) { if (n) reach_error(); }".to_owned(), "deaf.yml:8 no-input"),
+        (
+            "straight",
+            "int main(void) { __VERIFIER_nondet_int(); reach_error(); }".to_owned(),
+            "straight.yml:8 no-goals",
+        ),
+        ("harmless", SIGN.replace("reach_error()", "x++"), "harmless.yml:9 no-error-call"),
+    ];
+    let definitions = [
+        ("syntax", ("input_files: 'syntax.c'", "input_files: a: b"), "syntax.yml:3 definition"),
+        ("lost", ("lost.c", "gone.c"), "lost.yml:3 definition"),
+        ("number", ("'2.0'", "2.0"), "number.yml:1 definition"),
+        ("typo", ("coverage-branches", "coverage-branch"), "typo.yml:8 property"),
+        ("holds", ("false", "true"), "holds.yml:9 property"),
+        (
+            "verdict",
+            ("branches.prp", "branches.prp\n    expected_verdict: true"),
+            "verdict.yml:8 property",
+        ),
+    ];
+    programs.iter().for_each(|(name, program, _)| lab.task(&format!("tasks/a/{name}"), program));
+    for (name, (old, new), _) in definitions {
+        lab.task(&format!("tasks/a/{name}"), SIGN);
+        lab.write(
+            &format!("tasks/a/{name}.yml"),
+            lab.read(&format!("tasks/a/{name}.yml")).replace(old, new),
+        );
+    }
+    lab.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
+    let report = lab.suitecov("check tasks --backend gcc --json -o out").exits(1).json();
+    assert_eq!(report["tasks"].as_array().unwrap().len(), 15);
+    for (name, expected) in
+        programs.iter().map(|case| (case.0, case.2)).chain(definitions.map(|case| (case.0, case.2)))
+    {
+        let task = report["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|task| task["task"] == format!("tasks/a/{name}.yml"))
+            .unwrap();
+        let [files, lines, kinds] =
+            ["file", "line", "kind"].map(|key| column(&task["findings"], key));
+        let found: Vec<String> = (0..files.len())
+            .map(|n| format!("{}:{} {}", &files[n]["tasks/a/".len()..], lines[n], kinds[n]))
+            .collect();
+        assert_eq!(found.join(", "), expected);
+    }
+    assert_eq!(lab.tool("xmllint", "--xpath count(//failure) out/junit.xml").stdout.trim(), "14");
+    assert!(
+        lab.read("out/summary.md")
+            .contains("| tasks/a/undefined.c:3 | undefined | nothing defines g |")
+    );
+    lab.suitecov("check tasks/a/good.yml").exits(0);
+    lab.suitecov("check tasks/a/undefined.yml")
+        .exits(1)
+        .says(&["tasks/a/undefined.c:3: error: [undefined] nothing defines g\nChecked 1 task"]);
+}
+
+#[test]
+fn a_change_selects_the_tasks_that_it_touches() {
+    let lab = Lab::new();
+    ["tasks/a/p", "tasks/a/q", "tasks/b/r"].iter().for_each(|task| lab.task(task, SIGN));
+    lab.task("tasks/b/s", &format!("#include \"../outer.h\"\n{SIGN}"));
+    lab.write("tasks/outer.h", "#include \"a/inner.h\"\n");
+    lab.write("tasks/a/inner.h", "");
+    lab.suite("tasks/suites/r.zip", &[[1]]);
+    for arguments in
+        ["init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first"]
+    {
+        lab.tool("git", &format!("-C tasks {arguments}")).exits(0);
+    }
+    let touched = || {
+        column(
+            &lab.suitecov(
+                "check tasks --changed-since HEAD --suites tasks/suites --backend gcc --json",
+            )
+            .json()["tasks"],
+            "task",
+        )
+        .join(" ")
+    };
+    assert_eq!(touched(), "");
+    for (file, task) in
+        [("a/p.yml", "a/p"), ("a/q.c", "a/q"), ("a/inner.h", "b/s"), ("suites/r.zip", "b/r")]
+    {
+        lab.write(&format!("tasks/{file}"), lab.read(&format!("tasks/{file}")) + "\n");
+        assert_eq!(touched(), format!("tasks/{task}.yml"));
+        lab.tool("git", "-C tasks checkout .").exits(0);
+    }
+    lab.tool("git", "-C tasks rm a/inner.h a/q.c").exits(0);
+    lab.task("tasks/b/new", SIGN);
+    assert_eq!(touched(), "tasks/a/q.yml tasks/b/new.yml tasks/b/s.yml");
+    lab.suitecov("check tasks --changed-since nowhere").exits(2).says(&["no revision `nowhere`"]);
+}
+
+#[test]
+fn a_baseline_guards_coverage_errors_and_verdicts() {
+    let lab = Lab::new();
+    ["tasks/a/p", "tasks/a/q"].iter().for_each(|task| lab.task(task, SIGN));
+    lab.suite("s/coverage-branches/p.zip", &[[1], [0]]);
+    lab.suite("s/coverage-error-call/p.zip", &[[7]]);
+    lab.suite("s/coverage-branches/q.zip", &[[7]]);
+    let check = |flags: &str| {
+        lab.suitecov(&format!(
+            "check {flags} --suites s --baseline tasks/baseline.csv --backend gcc"
+        ))
+    };
+    check("tasks").exits(2).says(&["baseline.csv"]);
+    check("tasks --update-baseline").exits(0);
+    check("tasks/a/p.yml --update-baseline").exits(0);
+    assert_eq!(lab.read("tasks/baseline.csv"), include_str!("../data/stored/baseline-1.csv"));
+    check("tasks").exits(0);
+
+    lab.task("tasks/a/p", &SIGN.replace("== 7", "== 8").replace("== 0", "== 9"));
+    lab.write(
+        "tasks/a/q.yml",
+        lab.read("tasks/a/q.yml")
+            .replace("false", "true")
+            .replace("  - property_file: ../properties/coverage-error-call.prp\n", ""),
+    );
+    check("tasks").exits(1).says(&[
+        "fell from 50.0% (2 of 4 goals) to 25.0%",
+        "no longer reaches the error",
+        "q.yml:6: error: [verdict]",
+    ]);
+    lab.tool("rm", "s/coverage-branches/q.zip").exits(0);
+    check("tasks/a/q.yml").exits(1).says(&["missing now"]);
+    lab.write(
+        "tasks/baseline.csv",
+        lab.read("tasks/baseline.csv").replace("version 1", "version 2"),
+    );
+    check("tasks --update-baseline").exits(2).says(&["format version 2"]);
+}
+
+#[test]
+fn the_samples_pass_with_their_baseline() {
+    let samples = project("sv-samples");
+    Lab::new()
+        .suitecov(&format!(
+            "check {samples} --suites {samples}/suites --baseline {samples}/baseline.csv"
+        ))
+        .exits(0)
+        .says(&["Checked 12 tasks: 0 rejected"]);
+}
+
+#[test]
+fn the_ci_templates_run_a_working_command() {
+    let lab = Lab::new();
+    lab.task("tasks/a/p", "int main(void) { return missing; }");
+    let yaml = |path: &str| {
+        serde_norway::from_str::<serde_json::Value>(&lab.read(&project(path))).unwrap()
+    };
+    let (action, gitlab) = (yaml("ci/action/action.yml"), yaml("ci/gitlab-ci.yml"));
+    let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
+    let path = format!(
+        "{}:/usr/bin:/bin",
+        std::path::Path::new(crate::lab::SUITECOV).parent().unwrap().display()
+    );
+    for script in [&step["run"], &gitlab["suitecov-check"]["script"][0]] {
+        lab.write("step.sh", script.as_str().unwrap());
+        lab.tool("shellcheck", "--shell bash step.sh").exits(0);
+        let mut shell = lab.command("bash", "-e step.sh");
+        shell
+            .env("PATH", &path)
+            .env("SUITECOV_PATHS", "tasks")
+            .env("GITHUB_STEP_SUMMARY", "summary")
+            .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA");
+        crate::lab::finish(&mut shell).exits(1).says(&["p.c:2: error: [build]"]);
+    }
+    assert!(
+        lab.read("summary").contains("1 rejected") && lab.path("suitecov-check/junit.xml").exists()
+    );
+}
