@@ -1,6 +1,6 @@
 # Every target installs what it needs and the machine lacks (scripts/install-tools).
 TOOLS := target/tools
-SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh
+SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh harness/afl.sh
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo release test lint test-slurm bench fuzz dist
@@ -25,6 +25,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --all-targets --locked -- --deny warnings
 	shellcheck $(SCRIPTS)
+	for bits in 32 64; do gcc -m$$bits -Wall -Wextra -Werror -fsyntax-only harness/afl.c || exit; done
 	$(TOOLS)/venv/bin/ruff check .
 	$(TOOLS)/venv/bin/ruff format --check .
 	$(TOOLS)/venv/bin/mypy --strict bench
@@ -39,6 +40,7 @@ test-slurm:
 bench: release
 	scripts/install-tools bench
 	$(TOOLS)/venv/bin/python bench/validation.py
+	$(TOOLS)/venv/bin/python bench/batch.py
 
 fuzz: release
 	scripts/install-tools fuzz

@@ -77,7 +77,10 @@
 #define INPUTS_COUNT 0
 #define INPUTS_STRIDE 1
 #define INPUTS_CELLS 2
-#define INPUTS_WORDS 14
+#define INPUTS_PARAMETER 13
+/* The steps that a build for the generator may take; zero for any other. */
+#define INPUTS_FUEL 14
+#define INPUTS_WORDS 16
 #define INPUTS_WINDOW 0x18000000
 
 #define CLASS_CHAR 0
@@ -91,6 +94,21 @@
 #define CLASS_FLOAT 8
 #define CLASS_DOUBLE 9
 #define CLASS_STRING 10
+
+/* The map of a build for the generator, in words. */
+#define GUIDE_STEPS 1
+#define GUIDE_RUNS 2
+/* Where the outcome that INPUTS_PARAMETER names was missed most narrowly: the inputs read by then,
+ * 1 for integers or 2 for reals, and the two operands of two words each. */
+#define GUIDE_USED 3
+#define GUIDE_KIND 4
+#define GUIDE_LEFT 6
+#define GUIDE_RIGHT 8
+/* For each run of inputs of one function: its first input << 8 | the function's number. */
+#define GUIDE_TYPES 16
+/* Two words for each outcome: 0 if its comparison never ran, all ones if it came about, and
+ * otherwise one less than the complement of the bits of the least distance, a double. */
+#define GUIDE_DISTANCES 960
 
 /* The one-byte messages of the server. */
 #define SAY_READY 82

@@ -73,15 +73,13 @@ typedef union __attribute__((packed)) {
 #endif
 } cell;
 
-static const word *inputs(void) {
-    return *(const word *volatile *)(state + STATE_INPUTS);
-}
-
 static const record *next_record(word function, word site) {
     word number = __atomic_fetch_add(state + STATE_USED, 1, __ATOMIC_RELAXED);
     trace(site, function + 1);
     if (number >= inputs()[INPUTS_COUNT])
         end(MARK_EXHAUSTED, function);
+    if (inputs()[INPUTS_FUEL])
+        note_type(number, function);
     return (const record *)((const char *)(inputs() + INPUTS_WORDS) + number * inputs()[INPUTS_STRIDE]);
 }
 

@@ -69,6 +69,23 @@ pub fn same_file(left: &Path, right: &Path) -> bool {
     matches!((fs::canonicalize(left), fs::canonicalize(right)), (Ok(left), Ok(right)) if left == right)
 }
 
+/// Refuses an output that is one of the inputs, or a folder that holds one.
+pub fn protect(output: &Path, inputs: &[&Path]) -> Result<()> {
+    match inputs
+        .iter()
+        .find(|input| output.exists() && resolved(input).starts_with(resolved(output)))
+    {
+        Some(input) => Err(Error::input(
+            output,
+            format!(
+                "holds the input {}, which is not overwritten; choose another output",
+                input.display()
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Feeds a file to a hash without holding it in memory.
 pub fn digest_file(path: &Path, digest: &mut impl Digest) -> Result<()> {
     let mut file = File::open(path).about(path)?;

@@ -18,10 +18,13 @@ mod build;
 mod check;
 #[doc(hidden)]
 pub mod cli;
+mod cond;
 mod coverage;
 mod diagnose;
 mod error;
 mod files;
+mod generate;
+mod harvest;
 mod parallel;
 mod protocol;
 mod reduction;
@@ -33,6 +36,7 @@ mod suite;
 mod task;
 mod text;
 mod validate;
+mod witness;
 
 pub use build::Backend;
 pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, Scoring, TestResult};

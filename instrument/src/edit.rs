@@ -6,7 +6,8 @@ use crate::lex::Tokens;
 /// opens before a construct's parts and closes after them nests correctly.
 pub(crate) struct Edits<'a> {
     tokens: &'a Tokens,
-    list: Vec<(u32, u32, String)>,
+    /// Start, end, whether it belongs to the token that follows, and text.
+    list: Vec<(u32, u32, bool, String)>,
 }
 
 impl<'a> Edits<'a> {
@@ -16,12 +17,12 @@ impl<'a> Edits<'a> {
 
     pub fn before(&mut self, token: usize, text: impl Into<String>) {
         let at = self.tokens.list[token].start;
-        self.list.push((at, at, text.into()));
+        self.list.push((at, at, true, text.into()));
     }
 
     pub fn after(&mut self, token: usize, text: impl Into<String>) {
         let at = self.tokens.list[token].end;
-        self.list.push((at, at, text.into()));
+        self.list.push((at, at, false, text.into()));
     }
 
     /// Inserts before a statement, and before any `#pragma` that belongs to it.
@@ -29,17 +30,24 @@ impl<'a> Edits<'a> {
         self.after(token - 1, text);
     }
 
+    /// Takes back the changes that `work` makes to the edits of `owner`.
+    pub fn undo<T>(owner: &mut T, edits: fn(&mut T) -> &mut Self, work: impl FnOnce(&mut T)) {
+        let length = edits(owner).list.len();
+        work(owner);
+        edits(owner).list.truncate(length);
+    }
+
     pub fn replace(&mut self, token: usize, text: impl Into<String>) {
         let token = self.tokens.list[token];
-        self.list.push((token.start, token.end, text.into()));
+        self.list.push((token.start, token.end, true, text.into()));
     }
 
     pub fn apply(mut self, prelude: &str) -> Vec<u8> {
-        self.list.sort_by_key(|&(start, end, _)| (start, end));
+        self.list.sort_by_key(|&(start, end, opens, _)| (start, end, opens));
         let text = &self.tokens.text;
         let mut out = prelude.as_bytes().to_vec();
         let mut copied = 0;
-        for (start, end, insertion) in &self.list {
+        for (start, end, _, insertion) in &self.list {
             out.extend(&text[copied..*start as usize]);
             out.push(b' ');
             out.extend(insertion.as_bytes());

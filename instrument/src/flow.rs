@@ -1,6 +1,6 @@
 //! The control-flow graph of a whole program, with a node wherever a goal can stand.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -26,24 +26,35 @@ pub(crate) enum Point {
     Outcome(Span, bool),
 }
 
-type Node = NodeIndex<u32>;
+pub(crate) type Node = NodeIndex<u32>;
 
+#[derive(Default)]
 pub(crate) struct Graph {
     /// A call has an edge into its callee and an edge to what follows it. Returns have none.
-    edges: DiGraph<(), ()>,
+    pub edges: DiGraph<(), ()>,
     root: Node,
-    points: HashMap<Point, Node>,
+    pub points: HashMap<Point, Node>,
+    /// For the entry of each function, the node by which it returns.
+    pub exits: HashMap<Node, Node>,
+    /// The entry of a callee, and a node from which all that may follow the call can be reached.
+    pub calls: Vec<(Node, Node)>,
+    /// The tokens that name the callees.
+    pub named: HashSet<usize>,
+    /// Calls through pointers and into libraries.
+    pub unknown_calls: Vec<Node>,
+    pub setjmps: Vec<Node>,
 }
 
 impl Graph {
     pub fn new(program: &Program) -> Graph {
         let mut edges = DiGraph::new();
         let root = edges.add_node(());
-        let mut graph = Graph { edges, root, points: HashMap::new() };
+        let mut graph = Graph { edges, root, ..Graph::default() };
         let mut entries = HashMap::new();
         for function in &program.functions {
             let entry = graph.edges.add_node(());
             graph.points.insert(Point::Entry(function.name), entry);
+            graph.exits.insert(entry, graph.edges.add_node(()));
             entries.insert(program.tokens.spelling(function.name), entry);
         }
         // A function that is named outside every body, say in a table, may be called from anywhere.
@@ -114,6 +125,11 @@ struct Builder<'a> {
     any_label: Node,
     scope: Scope,
     has_default: bool,
+    exit: Node,
+    /// The start of the statement whose expressions are being added. The order in which the parts
+    /// of an expression run is the compiler's choice, so only this surely precedes them all.
+    start: Node,
+    in_expression: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -131,13 +147,18 @@ impl<'a> Builder<'a> {
             any_label,
             scope: Scope::default(),
             has_default: false,
+            exit: any_label,
+            start: any_label,
+            in_expression: false,
         }
     }
 
     fn function(&mut self, function: &Function) {
         let entry = self.graph.points[&Point::Entry(function.name)];
+        self.exit = self.graph.exits[&entry];
         let end = self.statement(&function.body, entry);
-        self.point(Point::End(function.name), end);
+        let end = self.point(Point::End(function.name), end);
+        self.edge(end, self.exit);
     }
 
     fn edge(&mut self, from: Node, to: Node) {
@@ -181,9 +202,21 @@ impl<'a> Builder<'a> {
 
     /// Adds a statement that control enters from `from`, and returns the node that it leaves by.
     fn statement(&mut self, statement: &Stmt, from: Node) -> Node {
+        let (at, outer) = (self.point(Point::Before(statement.span.first), from), self.start);
+        if !self.in_expression {
+            self.start = at;
+        }
+        let end = self.statement_at(statement, at);
+        self.start = outer;
+        end
+    }
+
+    fn statement_at(&mut self, statement: &Stmt, at: Node) -> Node {
         let keyword = statement.span.first;
         let branch = |kind| Point::Branch(keyword, kind);
-        let at = self.point(Point::Before(keyword), from);
+        if self.program.declares_variable_length(statement) {
+            self.graph.unknown_calls.push(at);
+        }
         match &statement.kind {
             StmtKind::If { condition, then, otherwise } => {
                 let (yes, no) = self.condition(condition, at);
@@ -267,7 +300,7 @@ impl<'a> Builder<'a> {
             StmtKind::Return(_) | StmtKind::ComputedGoto(_) => {
                 let end = self.parts(Part::Stmt(statement), at);
                 let is_goto = matches!(statement.kind, StmtKind::ComputedGoto(_));
-                self.jump(end, is_goto.then_some(self.any_label))
+                self.jump(end, Some(if is_goto { self.any_label } else { self.exit }))
             }
             StmtKind::Asm(_) => {
                 let end = self.parts(Part::Stmt(statement), at);
@@ -346,17 +379,41 @@ impl<'a> Builder<'a> {
                 self.join(&ends)
             }
             // Naming a function counts as calling it: its address may be called later.
-            ExprKind::Name | ExprKind::Opaque => {
-                for at in expression.span.first..=expression.span.last {
-                    if self.program.tokens.is_word(at)
-                        && let Some(&entry) = self.entries.get(self.program.tokens.spelling(at))
-                    {
-                        self.edge(from, entry);
-                    }
+            ExprKind::Name | ExprKind::Opaque => (expression.span.first..=expression.span.last)
+                .fold(from, |at, token| self.name(token, at)),
+            ExprKind::Call { callee, .. } => {
+                let span = self.program.bare(callee);
+                let name = if span.first == span.last {
+                    self.program.tokens.spelling(span.first)
+                } else {
+                    b""
+                };
+                let end = self.parts(Part::Expr(expression), from);
+                if name.ends_with(b"setjmp") || name == b"getcontext" {
+                    self.graph.setjmps.push(self.start);
+                } else if !self.entries.contains_key(name) && !name.starts_with(b"__VERIFIER_") {
+                    self.graph.unknown_calls.push(end);
                 }
-                from
+                end
+            }
+            ExprKind::Block(block) => {
+                let outer = std::mem::replace(&mut self.in_expression, true);
+                let end = self.statement(block, from);
+                self.in_expression = outer;
+                end
             }
             _ => self.parts(Part::Expr(expression), from),
         }
+    }
+
+    fn name(&mut self, token: usize, from: Node) -> Node {
+        let Some(&entry) = self.entries.get(self.program.tokens.spelling(token)) else {
+            return from;
+        };
+        self.edge(from, entry);
+        let after = self.join(&[from]);
+        self.graph.calls.push((entry, if from == self.start { after } else { self.start }));
+        self.graph.named.insert(token);
+        after
     }
 }

@@ -8,7 +8,11 @@ impl Program {
     /// The tokens of an expression without its outer parentheses.
     pub(crate) fn bare(&self, expression: &Expr) -> Span {
         let Span { mut first, mut last } = expression.span;
-        while self.tokens.is(first, "(") && self.partners[first] as usize == last {
+        // Those of `({ ... })` are part of it.
+        while self.tokens.is(first, "(")
+            && self.partners[first] as usize == last
+            && !self.tokens.is(first + 1, "{")
+        {
             (first, last) = (first + 1, last - 1);
         }
         Span { first, last }

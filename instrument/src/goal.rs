@@ -15,6 +15,9 @@ pub enum Criterion {
     Statements,
     /// Entry into the named function (`@CALL(f)`).
     Call(String),
+    /// The program's own labels named `GOAL_n`, as CondTest writes them.
+    #[doc(hidden)]
+    Labels,
 }
 
 impl Criterion {
@@ -39,6 +42,7 @@ impl fmt::Display for Criterion {
             Criterion::Conditions => "conditions",
             Criterion::Statements => "statements",
             Criterion::Call(_) => "error",
+            Criterion::Labels => "labels",
         })
     }
 }
@@ -60,6 +64,7 @@ pub enum GoalKind {
     False,
     Line,
     Call,
+    Label,
 }
 
 impl fmt::Display for GoalKind {

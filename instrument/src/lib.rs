@@ -5,25 +5,33 @@
 
 mod branches;
 mod conditions;
+mod distances;
 mod edit;
 mod error;
 mod flow;
 mod folding;
 mod goal;
+mod labels;
 mod lex;
+mod liveness;
 mod lower;
 mod mask;
+mod mutants;
 mod origin;
 mod outline;
 mod probe;
 mod program;
+mod residual;
 mod sites;
 mod source;
 mod statements;
 mod tree;
 
+pub use distances::{Formula, Guided};
 pub use error::Error;
 pub use goal::{Criterion, Goal, GoalKind, Position};
+pub use labels::is_goal_label;
+pub use mutants::{Mutant, Mutated, Operator};
 pub use outline::Declaration;
 pub use probe::{Decision, ERROR_SLOT, MAP_SYMBOL, Probe, ProbeOptions, Probed};
 pub use program::{Detail, Program};

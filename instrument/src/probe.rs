@@ -1,6 +1,6 @@
 //! Probes: the stores that record a goal, and the bookkeeping that all criteria share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use crate::edit::Edits;
@@ -9,8 +9,8 @@ use crate::goal::{Criterion, Goal, GoalKind};
 use crate::lex::{Kind, Tokens};
 use crate::program::Program;
 use crate::sites::{self, Site};
-use crate::tree::{Expr, ExprKind, Function, Span};
-use crate::{branches, conditions, statements};
+use crate::tree::{Expr, ExprKind, Function, Part, Span};
+use crate::{branches, conditions, labels, statements};
 
 /// The array that probes store into. The harness defines it.
 pub const MAP_SYMBOL: &str = "__suitecov_map";
@@ -25,12 +25,27 @@ pub struct ProbeOptions {
     pub labels: bool,
     /// Also reports each probe and the place of each input call to the harness, in order.
     pub trace: bool,
+    pub(crate) marks: Option<Marks>,
+}
+
+/// Text in place of probes, for a program that goes to other tools.
+#[derive(Debug, Clone)]
+pub(crate) struct Marks {
+    /// By slot. Other goals get nothing.
+    pub text: HashMap<u32, String>,
+    /// The functions that have any. The others stay as they are.
+    pub functions: HashSet<String>,
+    /// They are expressions, which need no GNU C. Otherwise they are labels.
+    pub are_calls: bool,
+    /// For the start of each of those functions.
+    pub declaration: &'static str,
+    pub renamed: Option<(&'static str, &'static str)>,
 }
 
 impl ProbeOptions {
     /// Probes alone.
     pub fn new(criterion: Criterion, labels: bool) -> ProbeOptions {
-        ProbeOptions { criterion, labels, trace: false }
+        ProbeOptions { criterion, labels, trace: false, marks: None }
     }
 }
 
@@ -43,6 +58,9 @@ pub struct Probe {
     pub decision: Option<usize>,
     /// The nearest goal that every path to this one passes, as an index into [`Probed::probes`].
     pub parent: Option<usize>,
+    /// The name of the label that it is, under [`Criterion::Labels`].
+    pub label: Option<String>,
+    pub(crate) point: Point,
 }
 
 /// A choice between goals.
@@ -75,7 +93,6 @@ pub(crate) struct Prober<'a> {
     decisions: Vec<Decision>,
     options: &'a ProbeOptions,
     probes: Vec<Probe>,
-    points: Vec<Point>,
     ids: HashMap<String, u32>,
     function: String,
     slots: u32,
@@ -87,7 +104,17 @@ impl Program {
         self.deep(|| {
             let mut prober = Prober::new(self, options);
             for function in &self.functions {
-                prober.function(function);
+                let name = self.tokens.string(function.name);
+                // A function without marks is walked too, so that the slots stay the same.
+                if options.marks.as_ref().is_some_and(|marks| !marks.functions.contains(&name)) {
+                    Edits::undo(
+                        &mut prober,
+                        |prober| &mut prober.edits,
+                        |prober| prober.function(function),
+                    );
+                } else {
+                    prober.function(function);
+                }
             }
             prober.finish()
         })
@@ -104,7 +131,7 @@ impl<'a> Prober<'a> {
             decisions: Vec::new(),
             options,
             probes: Vec::new(),
-            points: Vec::new(),
+
             ids: HashMap::new(),
             function: String::new(),
             slots: ERROR_SLOT + 1,
@@ -115,18 +142,28 @@ impl<'a> Prober<'a> {
         self.function = self.tokens.string(function.name);
         let criterion = &self.options.criterion;
         let is_error = self.function == criterion.error_function();
-        if is_error {
-            let stop = if criterion.is_call() { "__suitecov_error();" } else { "" };
-            let hook = format!("{{ {}; {stop}", self.store(ERROR_SLOT));
-            self.edits.before(function.body.span.first, hook);
+        let hook = match &self.options.marks {
+            Some(marks) if is_error && criterion.is_call() => {
+                format!("{} {}", marks.declaration, self.statement(ERROR_SLOT))
+            }
+            Some(marks) => marks.declaration.to_owned(),
+            None if is_error && criterion.is_call() => {
+                format!("{}; __suitecov_error();", self.store(ERROR_SLOT))
+            }
+            None if is_error => format!("{};", self.store(ERROR_SLOT)),
+            None => String::new(),
+        };
+        if !hook.is_empty() {
+            self.edits.before(function.body.span.first, format!("{{ {hook}"));
         }
         match criterion {
             Criterion::Branches => branches::insert(self, function),
             Criterion::Conditions => conditions::insert(self, function),
             Criterion::Statements => statements::insert(self, function),
+            Criterion::Labels => labels::insert(self, Part::Stmt(&function.body)),
             Criterion::Call(_) => {}
         }
-        if is_error {
+        if !hook.is_empty() {
             self.edits.after(function.body.span.last, "}");
         }
     }
@@ -139,7 +176,7 @@ impl<'a> Prober<'a> {
             .or_else(|| (0..self.tokens.list.len()).find(|&at| self.tokens.is(at, name)));
         if let Some(token) = token {
             self.function = name.to_owned();
-            self.record(GoalKind::Call, token, Point::Before(token), None, ERROR_SLOT);
+            self.record(GoalKind::Call, token, Point::Entry(token), None, ERROR_SLOT);
         }
     }
 
@@ -151,7 +188,8 @@ impl<'a> Prober<'a> {
         if let Criterion::Call(name) = &self.options.criterion {
             self.call_goal(name);
         } else {
-            let parents = flow::Graph::new(self.program).parents(&self.points);
+            let points: Vec<Point> = self.probes.iter().map(|probe| probe.point).collect();
+            let parents = flow::Graph::new(self.program).parents(&points);
             for (probe, parent) in self.probes.iter_mut().zip(parents) {
                 probe.parent = parent;
             }
@@ -161,6 +199,15 @@ impl<'a> Prober<'a> {
             sites = sites::redirect(self.program, &mut self.edits, &mut prelude);
         }
         prelude.push('\n');
+        if let Some(marks) = &self.options.marks {
+            prelude.clear();
+            if let Some((old, new)) = marks.renamed {
+                let tokens = self.tokens;
+                (0..tokens.list.len())
+                    .filter(|&at| tokens.is(at, old))
+                    .for_each(|at| self.edits.replace(at, new));
+            }
+        }
         let Prober { edits, probes, decisions, slots, .. } = self;
         Probed { text: edits.apply(&prelude), probes, decisions, slots, sites }
     }
@@ -211,12 +258,19 @@ impl<'a> Prober<'a> {
             let _ = write!(id, "#{nth}");
         }
         let goal = Goal { id, kind, function: self.function.clone(), position };
-        self.probes.push(Probe { goal, slot, decision, parent: None });
-        self.points.push(point);
+        let label = (kind == GoalKind::Label).then(|| self.tokens.string(token));
+        self.probes.push(Probe { goal, slot, decision, parent: None, label, point });
     }
 
     /// A probe as an expression.
     pub fn store(&self, slot: u32) -> String {
+        if let Some(marks) = &self.options.marks {
+            return match marks.text.get(&slot) {
+                Some(call) if marks.are_calls => call.clone(),
+                Some(label) => format!("({{ {label}; }})"),
+                None => "(void)0".to_owned(),
+            };
+        }
         if self.options.trace {
             return format!("(__suitecov_trace({slot}), {MAP_SYMBOL}[{slot}] = 1)");
         }
@@ -225,6 +279,9 @@ impl<'a> Prober<'a> {
 
     /// A probe as a statement.
     pub fn statement(&self, slot: u32) -> String {
+        if let Some(marks) = &self.options.marks {
+            return marks.text.get(&slot).map_or(String::new(), |mark| format!("{mark};"));
+        }
         let labelled = self.options.labels && self.options.criterion == Criterion::Branches;
         let label = if labelled { format!("__suitecov_{slot}: ") } else { String::new() };
         format!("{label}{};", self.store(slot))
@@ -249,16 +306,25 @@ impl<'a> Prober<'a> {
         visit(self, condition);
         if let Some(arm) = null {
             let (operator, value) = [("&&", 1), ("||", 0)][arm];
-            let tail = format!(") {operator} (({{ {} }}), {value}))", probes[arm]);
+            let tail = format!(") {operator} ({}{value}))", self.as_operands(&probes[arm]));
             self.edits.after(condition.span.last, tail);
         }
         for (nth, (arm, probe)) in [then, otherwise].into_iter().zip(probes).enumerate() {
             if null != Some(nth) {
-                self.edits.before(arm.span.first, format!("({{ {probe}"));
+                let (open, close) = match self.options.marks {
+                    Some(_) => (format!("({}", self.as_operands(&probe)), ")"),
+                    None => (format!("({{ {probe}"), "; })"),
+                };
+                self.edits.before(arm.span.first, open);
                 visit(self, arm);
-                self.edits.after(arm.span.last, "; })");
+                self.edits.after(arm.span.last, close);
             }
         }
+    }
+
+    /// Probes that are statements, as what stands before the last operand of a comma.
+    pub fn as_operands(&self, probes: &str) -> String {
+        if probes.contains(':') { format!("({{ {probes} }}), ") } else { probes.replace(';', ",") }
     }
 
     fn is_number(&self, expression: &Expr) -> bool {

@@ -27,7 +27,7 @@ impl Detail {
     /// The least detail that the goals of a criterion need.
     pub fn of(criterion: &Criterion) -> Detail {
         match criterion {
-            Criterion::Branches | Criterion::Call(_) => Detail::Decisions,
+            Criterion::Branches | Criterion::Call(_) | Criterion::Labels => Detail::Decisions,
             Criterion::Conditions | Criterion::Statements => Detail::Operators,
         }
     }

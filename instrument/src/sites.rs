@@ -14,6 +14,8 @@ pub const INPUT_PREFIX: &str = "__VERIFIER_nondet_";
 pub struct Site {
     pub function: String,
     pub position: Position,
+    /// The name that the value is assigned to, if it goes straight into one.
+    pub variable: Option<String>,
 }
 
 /// Sends each call through a stub that notes its number and jumps on. The call stays a plain call,
@@ -43,8 +45,21 @@ pub(crate) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
                 sites.len() + 1,
             );
             edits.replace(at, format!("((__typeof__(&{name})){stub})"));
-            sites.push(Site { function: name, position: program.position(at) });
+            sites.push(Site {
+                function: name,
+                position: program.position(at),
+                variable: assigned(program, at),
+            });
         }
     }
     sites
+}
+
+fn assigned(program: &Program, call: usize) -> Option<String> {
+    let tokens = &program.tokens;
+    let start = if tokens.is(call - 1, ")") { program.partners[call - 1] as usize } else { call };
+    let is_whole =
+        matches!(tokens.spelling(program.partners[call + 1] as usize + 1), b";" | b"," | b")");
+    (is_whole && tokens.is(start - 1, "=") && tokens.is_word(start - 2))
+        .then(|| tokens.string(start - 2))
 }

@@ -177,7 +177,7 @@ impl Walk {
         if probes.is_empty() {
             return self.within(prober, expression);
         }
-        prober.edits.before(expression.span.first, format!("({}", probes.replace(';', ",")));
+        prober.edits.before(expression.span.first, format!("({}", prober.as_operands(&probes)));
         self.within(prober, expression);
         prober.edits.after(expression.span.last, ")");
     }

@@ -70,6 +70,7 @@ pub type Outcome = (Backend, Result<Arc<Build>>);
 pub struct Builder<'a> {
     task: &'a Task,
     criterion: &'a Criterion,
+    detail: Detail,
     cache: Option<&'a Cache>,
     stop: &'a Stop,
     source: Source,
@@ -80,11 +81,12 @@ impl<'a> Builder<'a> {
     pub fn new(
         task: &'a Task,
         criterion: &'a Criterion,
+        detail: Detail,
         cache: Option<&'a Cache>,
         stop: &'a Stop,
     ) -> Self {
         let source = Source::new(&task.source, &task.file_name());
-        Builder { task, criterion, cache, stop, source, formatted: OnceLock::new() }
+        Builder { task, criterion, detail, cache, stop, source, formatted: OnceLock::new() }
     }
 
     /// Builds for each backend, side by side if `parallel`. The outcomes are in the same order.
@@ -150,6 +152,60 @@ impl<'a> Builder<'a> {
         Ok(Build { goals: build.goals.clone(), ..rebuilt })
     }
 
+    /// Builds another rewriting of the program of a build, with a map of `slots` bytes.
+    pub fn rewritten(
+        &self,
+        build: &Build,
+        text: &[u8],
+        slots: u32,
+        count_probes: bool,
+    ) -> Result<Executable> {
+        self.compile(
+            build.backend,
+            &Recipe {
+                program: &build.program,
+                text,
+                slots,
+                criterion: self.criterion,
+                extra_flags: &[],
+                count_probes,
+            },
+        )
+    }
+
+    fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
+        let compiler = Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? };
+        executable::build(&compiler, recipe, &self.source.text(), self.cache)
+    }
+
+    /// A rewriting of the program of a build as a file for other tools. It includes its headers
+    /// where that gives the same program, since one compiler may reject another's copy of them.
+    pub fn as_source(&self, build: &Build, rewritten: &[u8]) -> Result<Vec<u8>> {
+        if rewritten.trim_ascii_end() == build.program.text().trim_ascii_end() {
+            return Ok(self.task.source.clone());
+        }
+        if !self.source.needs_preprocessor() {
+            // The first line only names the file.
+            return Ok(rewritten
+                .splitn(2, |&byte| byte == b'\n')
+                .last()
+                .unwrap_or_default()
+                .to_vec());
+        }
+        let refolded = self.source.refold(rewritten);
+        let compiler = Compiler {
+            backend: build.backend,
+            task: self.task,
+            workshop: &Workshop::new(self.stop)?,
+        };
+        let again = compiler.preprocess(&Source::new(&refolded, &self.task.file_name()).text());
+        Ok(if again.is_ok_and(|again| Source::same_tokens(&again, rewritten)) {
+            refolded
+        } else {
+            rewritten.to_vec()
+        })
+    }
+
     /// Whether formatting could change the result. If not, `clang-format` need not run.
     fn layout_matters(&self) -> bool {
         *self.criterion == Criterion::Statements || self.source.depends_on_layout()
@@ -175,26 +231,22 @@ impl<'a> Builder<'a> {
             .needs_preprocessor()
             .then(|| with_compiler(&|compiler| compiler.preprocess(&source.text())))
             .transpose()?;
-        Program::parse(source, preprocessed, original, Detail::of(self.criterion))
-            .map(Arc::new)
-            .or_else(|error| {
-                // If it is not C at all, the compiler says best why.
-                if !error.cause.contains("the limit") {
-                    with_compiler(&|compiler| {
-                        compiler.check_syntax(&self.source.text()).map(|()| Vec::new())
-                    })?;
-                }
-                Err(Error::Input(error.to_string()))
-            })
+        Program::parse(source, preprocessed, original, self.detail).map(Arc::new).or_else(|error| {
+            // If it is not C at all, the compiler says best why.
+            if !error.cause.contains("the limit") {
+                with_compiler(&|compiler| {
+                    compiler.check_syntax(&self.source.text()).map(|()| Vec::new())
+                })?;
+            }
+            Err(Error::Input(error.to_string()))
+        })
     }
 
     fn build(&self, backend: Backend, program: Arc<Program>, variant: Variant) -> Result<Build> {
         let criterion = self.criterion;
-        let probed = program.probe(&ProbeOptions {
-            criterion: criterion.clone(),
-            labels: backend.is_clang(),
-            trace: variant == Variant::Traced,
-        });
+        let mut options = ProbeOptions::new(criterion.clone(), backend.is_clang());
+        options.trace = variant == Variant::Traced;
+        let probed = program.probe(&options);
         let recipe = Recipe {
             program: &program,
             text: &probed.text,
@@ -203,8 +255,7 @@ impl<'a> Builder<'a> {
             extra_flags: &variant.flags(),
             count_probes: variant == Variant::Plain,
         };
-        let compiler = Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? };
-        let executable = executable::build(&compiler, &recipe, &self.source.text(), self.cache)?;
+        let executable = self.compile(backend, &recipe)?;
         let goals = Goals::new(&probed, &executable.facts, criterion);
         Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
     }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::Pid;
+use rustix::process::{Pid, PidfdFlags, Signal};
 
 use crate::error::{Context, Error, Result};
 use crate::sandbox::{self, Tripwire};
@@ -83,8 +84,18 @@ impl Tool {
 /// How a tool ended.
 pub struct Outcome {
     pub success: bool,
+    pub timed_out: bool,
     /// Its standard error, and the limit that it ran into, if any.
     pub messages: String,
+}
+
+/// What a tool may use.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub time: Duration,
+    pub memory_bytes: u64,
+    /// Between being asked to end and being killed.
+    pub grace: Duration,
 }
 
 /// Reads a limit that the environment may override.
@@ -127,56 +138,84 @@ impl<'a> Workshop<'a> {
         Ok((self.run(command)?, self.read("stdout")?))
     }
 
-    pub fn run(&self, mut command: Command) -> Result<Outcome> {
-        let time_limit =
+    /// Runs a compiler or the like.
+    pub fn run(&self, command: Command) -> Result<Outcome> {
+        let time =
             setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds, Duration::from_secs(600))?;
-        let memory_limit = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?;
+        let memory_bytes = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?;
+        let mut outcome =
+            self.run_within(command, Allowance { time, memory_bytes, grace: Duration::ZERO })?;
+        let is_out_of_memory = !outcome.success
+            && ["out of memory", "memory exhausted"]
+                .iter()
+                .any(|sign| outcome.messages.contains(sign));
+        if outcome.timed_out {
+            outcome.messages.insert_str(
+                0,
+                &format!(
+                    "it ran past the limit of {} s (SUITECOV_COMPILE_TIMEOUT)\n",
+                    time.as_secs_f64()
+                ),
+            );
+        } else if is_out_of_memory {
+            outcome.messages.insert_str(
+                0,
+                &format!(
+                    "it ran past the limit of {} MiB (SUITECOV_COMPILE_MEMLIMIT)\n",
+                    memory_bytes >> 20
+                ),
+            );
+        }
+        Ok(outcome)
+    }
+
+    pub fn run_within(&self, mut command: Command, allowance: Allowance) -> Result<Outcome> {
         let what = format!("run {}", Path::new(command.get_program()).display());
         command.env("TMPDIR", self.folder.path()).stderr(Stdio::piped());
-        sandbox::limit_tool(&mut command, memory_limit, FILE_BYTES);
+        sandbox::limit_tool(&mut command, allowance.memory_bytes, FILE_BYTES);
         let started = Instant::now();
         let mut child = command.spawn().doing(&what)?;
         let group = Pid::from_child(&child);
         let _tripwire = Tripwire::new(group).doing(&what)?;
-        let mut pipe = child.stderr.take().ok_or("no pipe").doing(&what)?;
-
-        let (mut messages, mut buffer) = (Vec::new(), [0; 1 << 14]);
-        let cut_short = loop {
-            if self.stop.requested() || started.elapsed() > time_limit {
-                let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-                break true;
+        // Without it, the end of the tool is noticed at the next tick.
+        let end = rustix::process::pidfd_open(group, PidfdFlags::empty()).ok();
+        let (mut pipe, mut messages, mut asked) = (child.stderr.take(), Vec::new(), None);
+        let status = loop {
+            if asked.is_none() && (self.stop.requested() || started.elapsed() > allowance.time) {
+                let _ = rustix::process::kill_process_group(group, Signal::TERM);
+                asked = Some(Instant::now());
             }
-            let tick = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-            if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&tick))
-                .is_ok_and(|ready| ready > 0)
-            {
-                match pipe.read(&mut buffer) {
-                    Ok(0) => break false,
-                    Ok(length) if messages.len() < MESSAGE_BYTES => {
-                        messages.extend(&buffer[..length])
+            if asked.is_some_and(|asked| asked.elapsed() >= allowance.grace) {
+                let _ = rustix::process::kill_process_group(group, Signal::KILL);
+            }
+            let watched = pipe.iter().map(AsFd::as_fd).chain(end.iter().map(AsFd::as_fd));
+            let mut watched: Vec<PollFd> =
+                watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+            let _ = poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: 20_000_000 }));
+            let has_words = pipe.is_some() && !watched[0].revents().is_empty();
+            let mut buffer = [0; 1 << 14];
+            match pipe.as_mut().filter(|_| has_words).map(|pipe| pipe.read(&mut buffer)) {
+                Some(Ok(0)) => pipe = None,
+                Some(Ok(length)) if messages.len() < MESSAGE_BYTES => {
+                    messages.extend(&buffer[..length])
+                }
+                _ => {
+                    if let Some(status) = child.try_wait().doing(&what)? {
+                        break status;
                     }
-                    _ => {}
                 }
             }
         };
-        let status = child.wait().doing(&what)?;
         let mut messages = String::from_utf8_lossy(&messages).into_owned();
-        if cut_short {
+        if asked.is_some() {
             self.stop.check()?;
-            let seconds = time_limit.as_secs_f64();
-            messages = format!(
-                "it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)\n{messages}"
-            );
-        } else if !status.success()
-            && ["out of memory", "memory exhausted"].iter().any(|sign| messages.contains(sign))
-        {
-            let mebibytes = memory_limit >> 20;
-            messages = format!(
-                "it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)\n{messages}"
-            );
         } else if let Some(signal) = status.signal() {
-            messages = format!("it died of signal {signal}\n{messages}");
+            messages.insert_str(0, &format!("it died of signal {signal}\n"));
         }
-        Ok(Outcome { success: status.success() && !cut_short, messages })
+        Ok(Outcome {
+            success: status.success() && asked.is_none(),
+            timed_out: asked.is_some(),
+            messages,
+        })
     }
 }

@@ -63,14 +63,21 @@ impl TaskArgs {
 #[derive(Args, Clone)]
 pub struct SuiteArg {
     /// The test suite: a zip file or a folder
-    #[arg(long, value_name = "SUITE")]
+    #[arg(long, alias = "test-suite", value_name = "SUITE")]
     pub suite: PathBuf,
+}
+
+#[derive(Args, Clone)]
+pub struct SeedArg {
+    /// The seed of all random choices
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub seed: u64,
 }
 
 #[derive(Args, Clone)]
 pub struct BuildArgs {
     /// branches, error, conditions, statements, or a property file (.prp)
-    #[arg(long, default_value = "branches")]
+    #[arg(long, alias = "spec", default_value = "branches")]
     pub goal: PathBuf,
     /// The backends to use, separated by commas [default: all that are installed]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]

@@ -37,7 +37,8 @@ impl Lint {
         let findings = match &self.program {
             None => lint::lint(&suite.scan(stop)?, None)?,
             Some(program) => {
-                let engine = replay::single_backend(&self.engine, stop)?;
+                let engine =
+                    crate::validate::Engine::new(self.engine.options()?.with_one_backend(), stop);
                 let (built, tests) =
                     engine.prepare(Task::load(program, self.model.get())?, &suite)?;
                 let build = replay::traced(&engine, &built)?;

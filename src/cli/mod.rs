@@ -3,7 +3,9 @@
 mod arguments;
 mod batch;
 mod check;
+mod cond;
 mod doctor;
+mod generate;
 mod goals;
 mod lint;
 mod reduce;
@@ -12,6 +14,7 @@ mod run;
 mod saved;
 mod terminal;
 pub mod testcov;
+mod witness;
 
 use std::process::ExitCode;
 
@@ -43,7 +46,7 @@ impl Exit {
 /// Validates Test-Comp test suites: replays each test against a C program in a sandbox, and
 /// reports the coverage or whether the error function is reached.
 #[derive(Parser)]
-#[command(name = "suitecov", version, args_override_self = true, max_term_width = 100, after_help = EXIT_HELP)]
+#[command(name = "suitecov", version, propagate_version = true, args_override_self = true, max_term_width = 100, after_help = EXIT_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -73,6 +76,13 @@ enum Command {
     Merge(batch::Merge),
     /// Check that a repository's tasks are consistent, build, and keep their coverage
     Check(check::Check),
+    /// Search for tests that cover the open goals
+    Generate(generate::Generate),
+    /// Conditional testing: cut a program down to its open goals, and combine testers
+    #[command(subcommand)]
+    Cond(cond::Cond),
+    /// Turn a verifier's violation witness into a test
+    Witness(witness::Witness),
     /// Check the compilers, 32-bit support and the sandbox
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -97,6 +107,9 @@ impl Command {
             Command::Batch(command) => command.execute(stop),
             Command::Merge(command) => command.execute(),
             Command::Check(command) => command.execute(stop),
+            Command::Generate(command) => command.execute(stop),
+            Command::Cond(command) => command.execute(stop),
+            Command::Witness(command) => command.execute(stop),
             Command::Doctor(command) => command.execute(stop),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
 use super::{Exit, terminal};
 use crate::build::tool::{Tool, Workshop};
-use crate::build::{self, Backend, Build, Variant};
+use crate::build::{self, Build, Variant};
 use crate::coverage::TestResult;
 use crate::diagnose::reproducer;
 use crate::diagnose::trace::{self, Step};
@@ -50,27 +50,17 @@ pub struct Replay {
     engine: EngineArgs,
 }
 
-/// An engine for the first backend that was asked for, or else the first that is installed.
-pub fn single_backend(arguments: &EngineArgs, stop: &Stop) -> Result<Engine> {
-    let mut options = arguments.options()?;
-    let installed = || Backend::ALL.into_iter().find(|backend| backend.lacks().is_none());
-    options.backends =
-        vec![options.backends.first().copied().or_else(installed).unwrap_or(Backend::Gcc)];
-    Ok(Engine::new(options, stop))
-}
-
 pub fn traced(engine: &Engine, built: &Built) -> Result<Build> {
     engine.builder(&built.task).rebuild(built.first()?, Variant::Traced)
 }
 
 impl Replay {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let engine = single_backend(&self.engine, stop)?;
+        let engine = Engine::new(self.engine.options()?.with_one_backend(), stop);
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        if let Some(path) = self.emit.as_ref().filter(|path| files::same_file(path, &task.program))
-        {
-            return Err(Error::input(path, "is the program, which is not overwritten"));
-        }
+        self.emit
+            .iter()
+            .try_for_each(|path| files::protect(path, &[&task.program, suite.path()]))?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let index = tests.find(&self.test)?;
         let (build, inputs) = (traced(&engine, &built)?, tests.inputs(index)?);

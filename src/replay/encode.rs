@@ -39,8 +39,9 @@ impl Encoder {
     }
 
     /// Replaces the contents of `out`. Its length comes to a multiple of four.
-    pub fn encode(&self, inputs: &Inputs, out: &mut Vec<u8>) {
+    pub fn encode(&self, inputs: &Inputs, mutant: u32, out: &mut Vec<u8>) {
         let mut header = self.header;
+        header[INPUTS_PARAMETER] = mutant;
         header[INPUTS_COUNT] = inputs.len() as u32;
         out.clear();
         out.extend(header.iter().flat_map(|word| word.to_le_bytes()));

@@ -5,9 +5,9 @@ mod isolator;
 mod observation;
 mod queue;
 mod server;
+mod session;
 mod worker;
 
-use std::borrow::Cow;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -16,10 +16,12 @@ use serde::{Deserialize, Serialize};
 use crate::build::Executable;
 use crate::error::Result;
 use crate::stop::Stop;
-use crate::suite::Inputs;
+pub use encode::Encoder;
 pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};
 use queue::Queue;
+use server::Server;
+pub use session::Session;
 
 /// What one test may use.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -91,9 +93,9 @@ pub enum Flow {
 
 /// Every test, on every executable.
 pub struct Replay<'a> {
-    pub executables: &'a [&'a Executable],
+    pub executables: Vec<&'a Executable>,
     pub tests: usize,
-    pub inputs: &'a (dyn Fn(usize) -> Result<Cow<'a, Inputs>> + Sync),
+    pub feed: Box<Feed<'a>>,
     pub limits: Limits,
     pub mode: Mode,
     pub isolator: &'a Isolator,
@@ -104,17 +106,27 @@ pub struct Replay<'a> {
 /// Takes the index of an executable, the index of a test, and what happened.
 type Receiver<'a> = dyn FnMut(usize, usize, Observation) -> Flow + Send + 'a;
 
-impl Replay<'_> {
+/// Lays out the inputs of a test for the harness.
+type Feed<'a> = dyn Fn(usize, &Encoder, &mut Vec<u8>) -> Result<()> + Sync + 'a;
+
+impl<'a> Replay<'a> {
     /// Observations come in no fixed order. A slow test may come several times as
     /// [`Ending::Unfinished`] before it ends; after a stop, some tests never come.
     pub fn run(&self, receiver: &mut Receiver) -> Result<()> {
+        self.run_on(&mut Vec::new(), receiver)
+    }
+
+    /// The calling thread starts with `servers`, and leaves its idle ones there.
+    fn run_on(&self, servers: &mut Vec<Option<Server<'a>>>, receiver: &mut Receiver) -> Result<()> {
         let workers = self.jobs.clamp(1, (self.tests * self.executables.len()).max(1));
         let (queue, receiver) = (Queue::new(self, workers), Mutex::new(receiver));
-        let work = |number| worker::run(self, &queue, &receiver, number);
+        let work =
+            |number, servers: &mut Vec<_>| worker::run(self, &queue, &receiver, number, servers);
         std::thread::scope(|scope| {
-            let others: Vec<_> =
-                (1..workers).map(|number| scope.spawn(move || work(number))).collect();
-            let own = work(0);
+            let others: Vec<_> = (1..workers)
+                .map(|number| scope.spawn(move || work(number, &mut Vec::new())))
+                .collect();
+            let own = work(0, servers);
             others.into_iter().try_for_each(crate::join).and(own)
         })
     }

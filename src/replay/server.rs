@@ -16,7 +16,7 @@ use crate::build::Executable;
 use crate::error::{Context, Error, Result};
 use crate::protocol::*;
 use crate::sandbox::{Isolation, Launch, Sandbox, Shared, Usage};
-use crate::suite::Inputs;
+
 use crate::suite::value::INPUT_FUNCTIONS;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -203,8 +203,8 @@ impl<'a> Server<'a> {
     }
 
     /// Adds a test to the next batch, and says whether there is room for another.
-    pub fn push(&mut self, inputs: &Inputs) -> Result<bool> {
-        self.encoder.encode(inputs, &mut self.encoded);
+    pub fn push(&mut self, test: usize, replay: &Replay) -> Result<bool> {
+        (replay.feed)(test, &self.encoder, &mut self.encoded)?;
         self.inputs
             .write(self.input_bytes, &self.encoded)
             .doing("pass the inputs to the program")?;

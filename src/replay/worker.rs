@@ -81,7 +81,7 @@ struct Worker<'a, 'r> {
     report: &'r dyn Fn(usize, usize, Observation),
     number: usize,
     /// An idle server for each executable.
-    servers: Vec<Option<Server<'a>>>,
+    servers: &'r mut Vec<Option<Server<'a>>>,
 }
 
 pub fn run<'a>(
@@ -89,12 +89,13 @@ pub fn run<'a>(
     queue: &Queue<'a>,
     receiver: &Mutex<&mut Receiver>,
     number: usize,
+    servers: &mut Vec<Option<Server<'a>>>,
 ) -> Result<()> {
     let report = |target, test, observation| {
         let flow = crate::lock(receiver)(target, test, observation);
         queue.steer(flow, target, test);
     };
-    let servers = replay.executables.iter().map(|_| None).collect();
+    servers.resize_with(replay.executables.len(), || None);
     let mut worker = Worker { replay, queue, report: &report, number, servers };
     let mut outcome = Ok(());
     while let Some(work) = queue.take() {
@@ -142,7 +143,7 @@ impl<'a> Worker<'a, '_> {
         let mut taken = 0;
         for &test in &tests {
             taken += 1;
-            if !server.push(&*(self.replay.inputs)(test)?)? {
+            if !server.push(test, self.replay)? {
                 break;
             }
         }

@@ -190,6 +190,12 @@ impl Report {
         self.matrix_of(self.coverage.backend?)
     }
 
+    /// Takes rows out of every matrix. The scores stay as they were.
+    pub(crate) fn retain_rows(&mut self, keep: impl Fn(&crate::coverage::Row) -> bool) {
+        let matrices = self.backends.iter_mut().filter_map(|backend| backend.matrix.as_mut());
+        matrices.for_each(|matrix| Arc::make_mut(matrix).rows.retain(&keep));
+    }
+
     /// For each goal of the best backend, the number of tests that cover it.
     pub(crate) fn hits(&self) -> Vec<usize> {
         self.matrix().map(|matrix| matrix.hits(self.scoring)).unwrap_or_default()

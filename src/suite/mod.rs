@@ -3,6 +3,7 @@
 mod container;
 mod float;
 pub mod metadata;
+mod shelf;
 pub mod store;
 pub mod testcase;
 pub mod value;
@@ -21,12 +22,11 @@ use crate::task::{DataModel, Task};
 use crate::{files, text};
 use container::Container;
 use metadata::Metadata;
+use shelf::{Kept, Shelf};
 pub use testcase::Inputs;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 pub const MAX_TOTAL_BYTES: u64 = 4 << 30;
-/// Inputs are kept in memory up to this sum. The rest are read again when their test runs.
-const KEPT_BYTES: usize = 24 << 20;
 
 /// A test suite: a zip file or a folder.
 pub struct Suite {
@@ -43,7 +43,7 @@ pub struct Test {
     /// Why TestCov 3.7 would not take the file as a test.
     pub dropped_by_testcov: Option<&'static str>,
     member: usize,
-    kept: Option<Inputs>,
+    kept: Kept,
 }
 
 /// A file that was meant as a test and cannot be one.
@@ -58,6 +58,7 @@ pub struct Tests<'a> {
     pub suite: &'a Suite,
     pub list: Vec<Test>,
     pub skipped: Vec<Skipped>,
+    shelf: Shelf,
 }
 
 fn base_name(name: &str) -> &str {
@@ -145,8 +146,9 @@ impl Suite {
 
     /// Reads every file once, to learn which are tests.
     pub(crate) fn scan(&self, stop: &Stop) -> Result<Tests<'_>> {
-        let mut tests = Tests { suite: self, list: Vec::new(), skipped: Vec::new() };
-        let (mut kept_bytes, mut read_bytes) = (0, 0);
+        let mut tests =
+            Tests { suite: self, list: Vec::new(), skipped: Vec::new(), shelf: Shelf::default() };
+        let mut read_bytes = 0;
         for (index, member) in self.container.members.iter().enumerate() {
             stop.check()?;
             let base = base_name(&member.name);
@@ -186,7 +188,6 @@ impl Suite {
                 Err(cause) => skip(cause),
                 Ok(None) => skip("its root element is not <testcase>".to_owned()),
                 Ok(Some(test)) => {
-                    kept_bytes += test.inputs.bytes();
                     let misnamed =
                         (!base.ends_with(".xml")).then_some("its name does not end in `.xml`");
                     tests.list.push(Test {
@@ -195,7 +196,7 @@ impl Suite {
                         covers_error: test.covers_error,
                         dropped_by_testcov: misnamed.or(test.dropped_by_testcov),
                         member: index,
-                        kept: (kept_bytes <= KEPT_BYTES).then_some(test.inputs),
+                        kept: tests.shelf.put(test.inputs),
                     });
                 }
             }
@@ -221,8 +222,8 @@ impl Tests<'_> {
     }
 
     pub fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
-        if let Some(inputs) = &self.list[test].kept {
-            return Ok(Cow::Borrowed(inputs));
+        if let Some(inputs) = self.shelf.get(&self.list[test].kept) {
+            return Ok(inputs);
         }
         match testcase::parse(&self.bytes(test)?, false) {
             Ok(Some(test)) => Ok(Cow::Owned(test.inputs)),

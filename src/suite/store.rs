@@ -117,7 +117,7 @@ impl Candidate {
     /// Generators misspell the property, so only its keyword is looked for.
     fn claims(&self, criterion: &Criterion) -> bool {
         let keyword = match criterion {
-            Criterion::Branches => "DECISIONEDGE",
+            Criterion::Branches | Criterion::Labels => "DECISIONEDGE",
             Criterion::Conditions => "CONDITIONEDGE",
             Criterion::Statements => "BASICBLOCKENTRY",
             Criterion::Call(_) => "CALL(",

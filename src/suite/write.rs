@@ -1,4 +1,4 @@
-//! Writes a choice of a suite's tests as a new suite, with valid metadata.
+//! Writes suites with valid metadata: of new tests, or of some of another suite's.
 
 use std::fs;
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use instrument::Criterion;
 use sha2::Digest;
 use zip::write::SimpleFileOptions;
 
-use super::Tests;
+use super::{Inputs, Suite, Tests};
 use crate::error::{Context, Error, Result};
 use crate::task::{Task, property};
 use crate::{files, text};
@@ -20,10 +20,13 @@ pub struct Provenance<'a> {
     pub criterion: &'a Criterion,
 }
 
-fn metadata(tests: &Tests, about: &Provenance) -> Result<String> {
-    let suite = tests.suite;
-    let entry = suite.metadata.as_ref().ok().and_then(|metadata| metadata.get("entryfunction"));
-    let fields = [
+fn metadata(
+    source: Option<&Suite>,
+    about: &Provenance,
+    date: Option<jiff::Timestamp>,
+) -> Result<String> {
+    let entry = source.and_then(|suite| suite.metadata.as_ref().ok()?.get("entryfunction"));
+    let mut fields = vec![
         ("sourcecodelang", "C".to_owned()),
         ("producer", format!("{} {}", about.producer, env!("CARGO_PKG_VERSION"))),
         ("specification", property::specification(about.criterion)),
@@ -31,10 +34,12 @@ fn metadata(tests: &Tests, about: &Provenance) -> Result<String> {
         ("programhash", text::hex(&sha1::Sha1::digest(&about.task.source))),
         ("entryfunction", entry.filter(|name| !name.is_empty()).unwrap_or("main").to_owned()),
         ("architecture", format!("{}bit", about.task.model().bits())),
-        ("inputtestsuitefile", suite.path().display().to_string()),
-        ("inputtestsuitehash", suite.digest::<sha1::Sha1>()?),
-        ("creationtime", format!("{:.0}", jiff::Timestamp::now())),
     ];
+    if let Some(suite) = source {
+        fields.push(("inputtestsuitefile", suite.path().display().to_string()));
+        fields.push(("inputtestsuitehash", suite.digest::<sha1::Sha1>()?));
+    }
+    fields.push(("creationtime", format!("{:.0}", date.unwrap_or_else(jiff::Timestamp::now))));
     let elements: String = fields
         .iter()
         .map(|(name, value)| format!("  <{name}>{}</{name}>\n", text::markup(value)))
@@ -47,24 +52,69 @@ fn metadata(tests: &Tests, about: &Provenance) -> Result<String> {
     ))
 }
 
+pub fn is_zip(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+}
+
+/// Fails unless a suite may be written at `path`. An earlier suite is replaced; nothing else is.
+pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
+    files::protect(path, inputs)?;
+    let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+    let is_replaceable =
+        if is_zip(path) { !path.is_dir() } else { is_empty || path.join("metadata.xml").is_file() };
+    if path.exists() && !is_replaceable {
+        return Err(Error::input(path, "exists and is not a suite, so it is not replaced"));
+    }
+    fs::create_dir_all(files::folder_of(path)).about(path)
+}
+
 /// Copies the chosen tests, byte for byte and in the given order, to a zip if `path` ends in
-/// `.zip` and to a folder otherwise. An earlier suite at `path` is replaced; nothing else is.
+/// `.zip` and to a folder otherwise.
 pub fn copy(tests: &Tests, chosen: &[usize], about: &Provenance, path: &Path) -> Result<()> {
-    let within = |inner: &Path| matches!((inner.canonicalize(), path.canonicalize()), (Ok(inner), Ok(outer)) if inner.starts_with(&outer));
-    if within(tests.suite.path()) || within(&about.task.program) {
-        return Err(Error::input(
-            path,
-            "holds the input, which is not overwritten; choose another output",
-        ));
-    }
-    let head = ("metadata.xml", Ok(metadata(tests, about)?.into_bytes()));
+    check_place(path, &[tests.suite.path(), &about.task.program])?;
     let members = chosen.iter().map(|&test| (&*tests.list[test].name, tests.bytes(test)));
-    let members = [head].into_iter().chain(members);
-    if path.extension().is_some_and(|ending| ending == "zip") {
-        to_zip(members, path)
-    } else {
-        to_folder(members, path)
-    }
+    store(metadata(Some(tests.suite), about, None)?, members, path)
+}
+
+pub struct NewTest<'a> {
+    pub inputs: &'a Inputs,
+    pub covers_error: bool,
+}
+
+/// Writes new tests, in the form that TestCov insists on.
+pub fn create(
+    tests: &[NewTest],
+    about: &Provenance,
+    date: Option<jiff::Timestamp>,
+    path: &Path,
+) -> Result<()> {
+    check_place(path, &[&about.task.program])?;
+    let file = |test: &NewTest| {
+        let claim = if test.covers_error { " coversError=\"true\"" } else { "" };
+        let inputs: String = test
+            .inputs
+            .iter()
+            .map(|value| format!("  <input>{}</input>\n", quick_xml::escape::partial_escape(value)))
+            .collect();
+        let prolog = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE testcase PUBLIC \
+            \"+//IDN sosy-lab.org//DTD test-format testcase 1.1//EN\" \"https://sosy-lab.org/test-format/testcase-1.1.dtd\">";
+        Ok(format!("{prolog}\n<testcase{claim}>\n{inputs}</testcase>\n").into_bytes())
+    };
+    let names: Vec<String> = (1..=tests.len()).map(|number| format!("test-{number}.xml")).collect();
+    store(
+        metadata(None, about, date)?,
+        names.iter().map(String::as_str).zip(tests.iter().map(file)),
+        path,
+    )
+}
+
+fn store<'a>(
+    metadata: String,
+    tests: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
+    path: &Path,
+) -> Result<()> {
+    let members = [("metadata.xml", Ok(metadata.into_bytes()))].into_iter().chain(tests);
+    if is_zip(path) { to_zip(members, path) } else { to_folder(members, path) }
 }
 
 fn to_zip<'a>(
@@ -88,12 +138,7 @@ fn to_folder<'a>(
     members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
     path: &Path,
 ) -> Result<()> {
-    let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-    if path.exists() && !is_empty && !path.join("metadata.xml").is_file() {
-        return Err(Error::input(path, "exists and is not a suite, so it is not replaced"));
-    }
     let parent = files::folder_of(path);
-    fs::create_dir_all(parent).about(parent)?;
     let drafts = tempfile::Builder::new().prefix(".suitecov-").tempdir_in(parent).about(parent)?;
     let draft = drafts.path().join("new");
     // The reader has refused every name that could lead outside.

@@ -10,7 +10,8 @@ use crate::{files, text};
 /// Reads a goal as the command line gives it: a criterion's name or a property file.
 pub fn from_argument(argument: &Path) -> Result<Criterion> {
     Ok(match argument.to_str() {
-        Some("branches") => Criterion::Branches,
+        // BenchExec passes `None` to CondTest's tools if there is no property.
+        Some("branches" | "None") => Criterion::Branches,
         Some("conditions") => Criterion::Conditions,
         Some("statements") => Criterion::Statements,
         Some("error") => Criterion::Call("reach_error".to_owned()),
@@ -30,7 +31,7 @@ pub fn is_name(argument: &Path) -> bool {
 /// What sv-benchmarks calls the property's file.
 pub fn file_stem(criterion: &Criterion) -> &'static str {
     match criterion {
-        Criterion::Branches => "coverage-branches",
+        Criterion::Branches | Criterion::Labels => "coverage-branches",
         Criterion::Conditions => "coverage-conditions",
         Criterion::Statements => "coverage-statements",
         Criterion::Call(_) => "coverage-error-call",
@@ -74,7 +75,7 @@ pub fn parse(text: &str) -> Option<Criterion> {
 /// The text of the property file for a criterion.
 pub fn specification(criterion: &Criterion) -> String {
     let edges = match criterion {
-        Criterion::Branches => "DECISIONEDGE".to_owned(),
+        Criterion::Branches | Criterion::Labels => "DECISIONEDGE".to_owned(),
         Criterion::Conditions => "CONDITIONEDGE".to_owned(),
         Criterion::Statements => "BASICBLOCKENTRY".to_owned(),
         Criterion::Call(name) => format!("CALL({name})"),

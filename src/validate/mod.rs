@@ -5,6 +5,8 @@ pub mod recorder;
 
 use std::sync::Arc;
 
+use instrument::Detail;
+
 use crate::build::cache::Cache;
 use crate::build::{Backend, Build, Builder, Executable, Outcome};
 use crate::coverage::{Matrix, Score};
@@ -84,6 +86,8 @@ pub struct Engine {
     pub stop: Stop,
     pub isolator: Arc<Isolator>,
     cache: Option<Cache>,
+    /// If absent, the least that the goals need.
+    detail: Option<Detail>,
 }
 
 impl Engine {
@@ -92,6 +96,7 @@ impl Engine {
             stop: stop.with_budget(options.budget),
             isolator: Arc::new(options.isolator()),
             cache: options.build_cache(),
+            detail: None,
             options,
         }
     }
@@ -102,7 +107,13 @@ impl Engine {
     }
 
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {
-        Builder::new(task, &self.options.criterion, self.cache.as_ref(), &self.stop)
+        let detail = self.detail.unwrap_or(Detail::of(&self.options.criterion));
+        Builder::new(task, &self.options.criterion, detail, self.cache.as_ref(), &self.stop)
+    }
+
+    /// For work that rewrites expressions.
+    pub fn parsing_operators(self) -> Engine {
+        Engine { detail: Some(Detail::Operators), ..self }
     }
 
     pub fn build(&self, task: Task) -> Built {
@@ -124,16 +135,18 @@ impl Engine {
     /// A replay of some tests, to be run or collected.
     pub fn replay<'a>(
         &'a self,
-        executables: &'a [&'a Executable],
+        executables: &[&'a Executable],
         tests: usize,
         inputs: &'a (dyn Fn(usize) -> Result<std::borrow::Cow<'a, Inputs>> + Sync),
         mode: Mode,
     ) -> Replay<'a> {
         let Engine { options, stop, isolator, .. } = self;
         Replay {
-            executables,
+            executables: executables.to_vec(),
             tests,
-            inputs,
+            feed: Box::new(|test, encoder, out| {
+                inputs(test).map(|inputs| encoder.encode(&inputs, 0, out))
+            }),
             limits: options.limits,
             mode,
             isolator,
@@ -306,7 +319,7 @@ impl Engine {
     }
 }
 
-fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
+pub fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
     let suite = text::quoted(&tests.suite.path().to_string_lossy());
     let mut warnings = tests.suite.warnings(task);
     let skipped = tests.skipped.iter().take(SKIPPED_WARNINGS);

@@ -1,0 +1,327 @@
+//! Mutants: small faults, all in one program and each switched on by its number.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::distances::{LEFT, OPERAND_MACROS, RIGHT};
+use crate::edit::Edits;
+use crate::folding::is_constant;
+use crate::goal::Position;
+use crate::lex::Kind;
+use crate::probe::{ERROR_SLOT, MAP_SYMBOL};
+use crate::program::Program;
+use crate::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
+
+/// Arithmetic on pointers has no mutant: the compiler drops its probe with the unchosen operand.
+const PRELUDE: &str = "\
+extern volatile char __suitecov_map[] __attribute__((visibility(\"hidden\")));
+extern unsigned __suitecov_parameter(void);
+#define __suitecov_is_on(n) (__suitecov_map[n] = 1, __suitecov_parameter() == n)
+#define __suitecov_arithmetic(n, op, other) __builtin_choose_expr(\
+__suitecov_is(5, __suitecov_l) || __suitecov_is(5, __suitecov_r), __suitecov_l op __suitecov_r, \
+__suitecov_is_on(n) ? __suitecov_L other __suitecov_R : __suitecov_L op __suitecov_R)
+";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operator {
+    Relational,
+    Arithmetic,
+    Logical,
+    NegatedCondition,
+    Constant,
+    DeletedStatement,
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Mutant {
+    /// The slot that shows that it was reached, and the number that switches it on.
+    pub slot: u32,
+    pub operator: Operator,
+    pub function: String,
+    pub position: Position,
+    /// Tokens, in order, each with the text that stands in its place.
+    changes: Vec<(usize, String)>,
+}
+
+pub struct Mutated {
+    pub text: Vec<u8>,
+    pub mutants: Vec<Mutant>,
+}
+
+struct Walk<'a> {
+    program: &'a Program,
+    edits: Edits<'a>,
+    mutants: Vec<Mutant>,
+    function: String,
+}
+
+impl Program {
+    /// Mutates the functions of the program's own file, apart from the error function.
+    ///
+    /// Needs [`Detail::Operators`](crate::Detail::Operators).
+    pub fn mutate(&self, error_function: &str) -> Mutated {
+        let mut walk = Walk {
+            program: self,
+            edits: Edits::new(&self.tokens),
+            mutants: Vec::new(),
+            function: String::new(),
+        };
+        for function in &self.functions {
+            walk.function = self.tokens.string(function.name);
+            if walk.function == error_function {
+                walk.edits.before(
+                    function.body.span.first,
+                    format!("{{ {MAP_SYMBOL}[{ERROR_SLOT}] = 1;"),
+                );
+                walk.edits.after(function.body.span.last, "}");
+            } else if self.tokens.list[function.name].file == 0 {
+                self.deep(|| walk.statement(&function.body));
+            }
+        }
+        Mutated {
+            text: walk.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
+            mutants: walk.mutants,
+        }
+    }
+
+    /// The program with one mutant, as ordinary C.
+    pub fn with_mutant(&self, mutant: &Mutant) -> Vec<u8> {
+        let mut edits = Edits::new(&self.tokens);
+        mutant.changes.iter().for_each(|(token, text)| edits.replace(*token, text.as_str()));
+        edits.apply("")
+    }
+
+    /// The code around a mutant on one line, before and after.
+    pub fn diff(&self, mutant: &Mutant) -> [String; 2] {
+        const CONTEXT: usize = 12;
+        let list = &self.tokens.list;
+        let (first, last) = (mutant.changes[0].0, mutant.changes[mutant.changes.len() - 1].0);
+        let start = (first.saturating_sub(CONTEXT)..first)
+            .find(|&at| list[at].line == list[first].line)
+            .unwrap_or(first);
+        let end = (last..list.len().min(last + CONTEXT))
+            .rfind(|&at| list[at].line == list[last].line)
+            .unwrap_or(last);
+        [&[][..], &mutant.changes].map(|changes| {
+            let piece = |at: usize| {
+                let text = changes
+                    .binary_search_by_key(&at, |change| change.0)
+                    .map_or_else(|_| self.tokens.string(at), |nth| changes[nth].1.clone());
+                if at > start && list[at - 1].end < list[at].start && !text.is_empty() {
+                    format!(" {text}")
+                } else {
+                    text
+                }
+            };
+            (start..=end).map(piece).collect::<String>().trim().to_owned()
+        })
+    }
+}
+
+impl Walk<'_> {
+    /// `wrapped` gives spans to put in parentheses, each after some text.
+    fn add(
+        &mut self,
+        operator: Operator,
+        token: usize,
+        mut changes: Vec<(usize, String)>,
+        wrapped: &[(Span, &str)],
+    ) -> u32 {
+        for &(span, prefix) in wrapped {
+            for (at, before, after) in
+                [(span.first, format!("{prefix}("), ""), (span.last, String::new(), ")")]
+            {
+                let nth = changes.iter().position(|change| change.0 == at).unwrap_or_else(|| {
+                    changes.push((at, self.program.tokens.string(at)));
+                    changes.len() - 1
+                });
+                changes[nth].1 = format!("{before}{}{after}", changes[nth].1);
+            }
+        }
+        changes.sort_by_key(|change| change.0);
+        let slot = ERROR_SLOT + 1 + self.mutants.len() as u32;
+        self.mutants.push(Mutant {
+            slot,
+            operator,
+            function: self.function.clone(),
+            position: self.program.position(token),
+            changes,
+        });
+        slot
+    }
+
+    fn replace(&mut self, operator: Operator, token: usize, text: &str) -> u32 {
+        self.add(operator, token, vec![(token, text.to_owned())], &[])
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        let Span { first, last } = statement.span;
+        match &statement.kind {
+            StmtKind::Expression(Some(Expr {
+                kind: ExprKind::Binary { .. } | ExprKind::Unary { .. } | ExprKind::Call { .. },
+                ..
+            }))
+            | StmtKind::Break
+            | StmtKind::Continue => {
+                let changes = (first..=last)
+                    .map(|at| (at, if at == last { ";" } else { "" }.to_owned()))
+                    .collect();
+                let slot = self.add(Operator::DeletedStatement, first, changes, &[]);
+                self.edits.before(first, format!("{{ if (!__suitecov_is_on({slot}))"));
+                self.parts(Part::Stmt(statement), None);
+                self.edits.after(last, "}");
+            }
+            StmtKind::If { condition, .. }
+            | StmtKind::DoWhile { condition, .. }
+            | StmtKind::Loop { condition: Some(condition), .. } => {
+                self.parts(Part::Stmt(statement), Some(condition));
+            }
+            StmtKind::Asm(_) => {}
+            _ => self.parts(Part::Stmt(statement), None),
+        }
+    }
+
+    fn parts(&mut self, whole: Part, condition: Option<&Expr>) {
+        for part in whole.parts() {
+            match part {
+                Part::Stmt(statement) => self.statement(statement),
+                Part::Expr(expression)
+                    if condition.is_some_and(|condition| condition.span == expression.span) =>
+                {
+                    self.condition(expression)
+                }
+                Part::Expr(expression) => self.value(expression),
+            }
+        }
+    }
+
+    fn condition(&mut self, condition: &Expr) {
+        if !is_constant(condition) {
+            let slot = self.add(
+                Operator::NegatedCondition,
+                condition.span.first,
+                Vec::new(),
+                &[(condition.span, "!")],
+            );
+            self.edits.before(condition.span.first, format!("(__suitecov_is_on({slot}) ^ !!("));
+            self.value(condition);
+            self.edits.after(condition.span.last, "))");
+        }
+    }
+
+    fn value(&mut self, expression: &Expr) {
+        let tokens = &self.program.tokens;
+        match &expression.kind {
+            ExprKind::Constant(token)
+                if matches!(tokens.kind(*token), Some(Kind::Number | Kind::Character)) =>
+            {
+                let text = tokens.string(*token);
+                let slot = self.replace(Operator::Constant, *token, &format!("({text} + 1)"));
+                self.edits
+                    .replace(*token, format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})"));
+            }
+            // These may be null pointer constants, which would stop being ones.
+            ExprKind::Cast(operand) if is_constant(operand) => {}
+            ExprKind::Ternary { condition, then: Some(_), .. } => {
+                self.parts(Part::Expr(expression), Some(condition))
+            }
+            ExprKind::Logical { operator, left, right } => {
+                self.logical(expression, *operator, left, right)
+            }
+            ExprKind::Binary { operator, left, right } => self.binary(*operator, left, right),
+            // Builtins want constants, and a failed assertion's are only its message.
+            ExprKind::Call { callee, arguments }
+                if [&b"__builtin"[..], b"__assert"]
+                    .iter()
+                    .any(|name| tokens.spelling(callee.span.first).starts_with(name)) =>
+            {
+                arguments
+                    .iter()
+                    .filter(|argument| !is_constant(argument))
+                    .for_each(|argument| self.value(argument));
+            }
+            // The last statement gives the value.
+            ExprKind::Block(block) => {
+                if let StmtKind::Block(items) = &block.kind
+                    && let Some((result, others)) = items.split_last()
+                {
+                    others.iter().for_each(|item| self.statement(item));
+                    self.parts(Part::Stmt(result), None);
+                }
+            }
+            _ => self.parts(Part::Expr(expression), None),
+        }
+    }
+
+    fn logical(&mut self, whole: &Expr, operator: usize, left: &Expr, right: &Expr) {
+        let (other, goes_on) =
+            if self.program.tokens.is(operator, "&&") { ("||", "!=") } else { ("&&", "==") };
+        // The two operators bind differently, and the mutant must keep the grouping.
+        let is_bare = |part: &&Expr| {
+            matches!(part.kind, ExprKind::Logical { .. }) && self.program.bare(part) == part.span
+        };
+        let is_operand = [whole.span.first - 1, whole.span.last + 1]
+            .iter()
+            .any(|&at| matches!(self.program.tokens.spelling(at), b"&&" | b"||"));
+        let wrapped: Vec<_> = [left, right]
+            .into_iter()
+            .chain(is_operand.then_some(whole))
+            .filter(is_bare)
+            .map(|part| (part.span, ""))
+            .collect();
+        let slot =
+            self.add(Operator::Logical, operator, vec![(operator, other.to_owned())], &wrapped);
+        self.edits.before(left.span.first, "({ int __suitecov_l = !!(");
+        self.value(left);
+        self.edits
+            .replace(operator, format!("); __suitecov_l {goes_on} __suitecov_is_on({slot}) ? !!("));
+        self.value(right);
+        self.edits.after(right.span.last, ") : __suitecov_l; })");
+    }
+
+    fn binary(&mut self, operator: usize, left: &Expr, right: &Expr) {
+        let own = self.program.tokens.string(operator);
+        let others: &[&str] = match own.as_str() {
+            "<" => &["<=", ">="],
+            "<=" => &["<", ">"],
+            ">" => &[">=", "<="],
+            ">=" => &[">", "<"],
+            "==" => &["!="],
+            "!=" => &["=="],
+            "+" => &["-"],
+            "-" => &["+"],
+            "*" => &["/"],
+            "/" | "%" => &["*"],
+            _ => return [left, right].into_iter().for_each(|operand| self.value(operand)),
+        };
+        let result = if self.program.is_comparison(operator) {
+            let choice = |other: &&str| {
+                format!(
+                    "__suitecov_is_on({}) ? __suitecov_l {other} __suitecov_r : ",
+                    self.replace(Operator::Relational, operator, other)
+                )
+            };
+            others.iter().map(choice).collect::<String>()
+                + &format!("__suitecov_l {own} __suitecov_r")
+        } else {
+            format!(
+                "__suitecov_arithmetic({}, {own}, {})",
+                self.replace(Operator::Arithmetic, operator, others[0]),
+                others[0]
+            )
+        };
+        self.edits.before(left.span.first, LEFT);
+        self.value(left);
+        self.edits.replace(operator, RIGHT);
+        self.value(right);
+        self.edits.after(right.span.last, format!(")); {result}; }})"));
+    }
+}
