@@ -12,12 +12,20 @@ AFL_DONT_OPTIMIZE=1 $compiler "-m$4" -O0 -std=gnu11 -w '-D__alias__(x)=' -x c "$
 
 mkdir seeds
 printf '\0' >seeds/short
-head -c 256 /dev/zero >seeds/zeros
-for _ in $(seq 64); do printf '\1\0\0\0'; done >seeds/ones
+head -c 1024 /dev/zero >seeds/zeros
+for _ in $(seq 256); do printf '\1\0\0\0'; done >seeds/ones
+
+# The program's numbers as a dictionary, each in four bytes and with either sign.
+{ echo 1; grep -ow '[0-9]\{1,10\}' "$1"; } | sort -un | head -n 1000 | awk '{
+    for (sign = 0; sign < 2; sign++) {
+        value = sign ? 2 ^ 32 - $1 % 2 ^ 32 : $1; bytes = ""
+        for (byte = 0; byte < 4; byte++) { bytes = bytes sprintf("\\x%02x", value % 256); value = int(value / 256) }
+        print "\"" bytes "\""
+    } }' >dictionary
 
 # A tenth of the time is left for writing the tests.
 left=$(awk "BEGIN { left = $3 * 0.9 - ($(date +%s%N) - $started) / 1e9; print (left > 0.2 ? left : 0.2) }")
-timeout --foreground --signal INT "$left" afl-fuzz -i seeds -o found -s "$5" -t 200 -- ./target >log 2>&1 || true
+timeout --foreground --signal INT "$left" afl-fuzz -i seeds -o found -x dictionary -s "$5" -t 200 -- ./target >log 2>&1 || true
 [ -d found/default/queue ] || { tail log >&2; exit 1; }
 
 number=0

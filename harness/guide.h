@@ -42,8 +42,11 @@ static inline int record_outcome(word outcome, double distance, quad left, quad 
         end(MARK_EXHAUSTED, 0);
     volatile quad *nearness = (volatile quad *)(guide + GUIDE_DISTANCES);
     const word missed = outcome ^ 1;
-    const quad near = ~(bits_of(distance) & ~0ULL >> 1) - 1;
-    nearness[outcome] = ~0ULL;
+    const quad times = nearness[outcome] >> 63 ? 0 : nearness[outcome] >> 56;
+    nearness[outcome] = (times + (times < GUIDE_MOST_TIMES)) << 56;
+    quad near = ~(bits_of(distance) & ~0ULL >> 1);
+    if (nearness[missed] && !(nearness[missed] >> 63))
+        near = (nearness[missed] >> 56 << 56) | (near << 1 >> 8);
     if (near > nearness[missed]) {
         nearness[missed] = near;
         if (missed == inputs()[INPUTS_PARAMETER]) {

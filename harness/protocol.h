@@ -106,8 +106,11 @@
 #define GUIDE_RIGHT 8
 /* For each run of inputs of one function: its first input << 8 | the function's number. */
 #define GUIDE_TYPES 16
-/* Two words for each outcome: 0 if its comparison never ran, all ones if it came about, and
- * otherwise one less than the complement of the bits of the least distance, a double. */
+/* Two words for each outcome, 0 if its comparison never ran. If it never came about, they are the
+ * complement of the bits of the least distance, a double, so the top bit is set. Otherwise the top
+ * byte counts the times, and the rest is the upper part of that complement, without the top bit,
+ * for the misses since the last time. */
+#define GUIDE_MOST_TIMES 100
 #define GUIDE_DISTANCES 960
 
 /* The one-byte messages of the server. */

@@ -22,6 +22,8 @@ pub struct Harvest<'a> {
     /// It runs all tests, and no deadline stops it.
     engine: Engine,
     built: &'a Built,
+    /// There is time to compile twice more in the check for flaky tests.
+    rebuilds: bool,
 }
 
 pub struct Crop {
@@ -31,10 +33,10 @@ pub struct Crop {
 }
 
 impl<'a> Harvest<'a> {
-    pub fn new(engine: &Engine, built: &'a Built) -> Self {
+    pub fn new(engine: &Engine, built: &'a Built, rebuilds: bool) -> Self {
         let mut engine = engine.clone();
         (engine.stop, engine.options.stop_early) = (Stop::default(), false);
-        Harvest { engine, built }
+        Harvest { engine, built, rebuilds }
     }
 
     fn provenance(&self) -> Provenance<'_> {
@@ -85,7 +87,8 @@ impl<'a> Harvest<'a> {
                 .zip(report.matrix())
                 .filter(|_| trusted < tests.len())
             {
-                flaky = Audit::new(&self.engine, self.built, scanned, build, matrix).flaky()?;
+                flaky = Audit::new(&self.engine, self.built, scanned, build, matrix)
+                    .flaky(self.rebuilds)?;
             }
             let flaky: Vec<usize> = flaky
                 .iter()

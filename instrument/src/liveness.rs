@@ -109,20 +109,19 @@ impl<'a> Liveness<'a> {
             let mut live = direct;
             let mut returning: Vec<Node> = escapes.entries.clone();
             loop {
-                let known = live.len();
                 spread(
                     graph,
                     &mut live,
                     returning.iter().map(|entry| graph.exits[entry]).collect(),
                     false,
                 );
-                if live.len() == known && returning.is_empty() {
-                    break;
-                }
                 let leads_on = graph.calls.iter().filter(|(entry, after)| {
                     live.contains(after) && !live.contains(&graph.exits[entry])
                 });
                 returning = leads_on.map(|(entry, _)| *entry).collect();
+                if returning.is_empty() {
+                    break;
+                }
             }
 
             // An unknown callee may call an escaped function, or jump back to a `setjmp`.

@@ -117,14 +117,13 @@ impl Scanner<'_> {
 
     /// The parameter list that follows a name, if the name is that of a function.
     fn parameter_list(&self, name: usize) -> Option<Range<usize>> {
-        let mut depth = 0;
-        while name > depth
-            && self.tokens.is(name - depth - 1, "(")
-            && self.tokens.is(name + depth + 1, ")")
+        // It may stand in parentheses, with attributes but with no `*`.
+        let (mut first, mut open) = (name, name + 1);
+        while self.tokens.is(open, ")")
+            && self.skip_attributes(self.partners[open] as usize + 1) == first
         {
-            depth += 1;
+            (first, open) = (self.partners[open] as usize, open + 1);
         }
-        let open = name + depth + 1;
         self.tokens.is(open, "(").then(|| open + 1..self.after(open) - 1)
     }
 

@@ -125,7 +125,10 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
         broken(*line, "no-input", "is a coverage task, but its program reads no input".to_owned());
     }
     let targets = promises.coverage.iter().cloned().chain(
-        promises.unreach_call.map(|(_, line)| (Criterion::Call("reach_error".to_owned()), line)),
+        promises
+            .unreach_call
+            .filter(|(holds, _)| !holds)
+            .map(|(_, line)| (Criterion::Call("reach_error".to_owned()), line)),
     );
     let mut named = Vec::new();
     for (criterion, line) in targets {

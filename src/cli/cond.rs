@@ -186,8 +186,10 @@ impl Combine {
         let engine =
             Engine::new(self.engine.over(&Options { limits, ..Options::default() })?, stop)
                 .parsing_operators();
+        let started = std::time::Instant::now();
         let built = engine.build(task);
-        let (goals, harvest) = (Goals::new(&engine, &built)?, Harvest::new(&engine, &built));
+        let harvest = Harvest::new(&engine, &built, started.elapsed() < self.time / 10);
+        let goals = Goals::new(&engine, &built)?;
 
         let (reducer, seed, trusted) = (self.reducer, self.find.seed.seed, given.len());
         let mut all = Combination {

@@ -133,10 +133,13 @@ impl Generate {
         let built = engine.build(task);
         let subject = Subject::new(&engine, &built)?;
 
-        // The check for flaky tests takes about as long as the builds did.
+        // The thorough check for flaky tests takes about as long as the builds did.
         let (building, given) = (started.elapsed(), tests.len());
-        let time =
-            self.time.map(|time| time.mul_f64(0.9).saturating_sub(2 * building).max(time / 2));
+        let rebuilds =
+            self.executions.is_some() || self.time.is_some_and(|time| building < time / 5);
+        let time = self.time.map(|time| {
+            time.mul_f64(0.9).saturating_sub(building * (1 + u32::from(rebuilds))).max(time / 2)
+        });
         let (searching, minimising) = (
             engine.stop.with_budget(time),
             engine.stop.with_budget(time.map(|time| time.mul_f64(1.05))),
@@ -159,7 +162,8 @@ impl Generate {
         tests.extend(search.finish(if executions >= most { stop } else { &minimising })?);
 
         let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);
-        let crop = self.find.harvest(&Harvest::new(&engine, &built), &tests, given, date)?;
+        let crop =
+            self.find.harvest(&Harvest::new(&engine, &built, rebuilds), &tests, given, date)?;
         conclude(
             &crop.report,
             &self.find.output,

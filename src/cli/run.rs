@@ -151,7 +151,7 @@ impl Run {
             let audit = Audit::new(engine, built, tests, build, matrix);
             flaky = self
                 .check_flaky
-                .then(|| audit.flaky().map_err(|error| noted("--check-flaky", error)).ok())
+                .then(|| audit.flaky(true).map_err(|error| noted("--check-flaky", error)).ok())
                 .flatten();
             undefined = self
                 .sanitize

@@ -86,10 +86,11 @@ impl<'a> Audit<'a> {
     }
 
     /// The tests whose coverage changes with the contents of uninitialised memory or with addresses.
-    pub fn flaky(&self) -> Result<Vec<Suspect>> {
+    /// Local variables are sure to be filled only with `rebuilds`, which costs two compiles.
+    pub fn flaky(&self, rebuilds: bool) -> Result<Vec<Suspect>> {
         // Older compilers cannot fill local variables. The stack is filled in any case.
         let mut filled = Vec::new();
-        for variant in [Variant::Poisoned, Variant::Zeroed] {
+        for variant in [Variant::Poisoned, Variant::Zeroed].into_iter().filter(|_| rebuilds) {
             match self.engine.builder(&self.built.task).rebuild(self.build, variant) {
                 Err(Error::Input(_)) => {}
                 other => filled.push(other?),

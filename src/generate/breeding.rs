@@ -221,7 +221,7 @@ impl Breeder {
     fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
         let value = child.genes[step.at].value;
         let moved = value.real() - step.from.real();
-        match (run.nearness(focus).distance(), &step.parent) {
+        match (run.nearness(focus).miss(), &step.parent) {
             // Two distances give a slope, and that says where the distance is zero.
             (Some(distance), _)
                 if distance != step.distance

@@ -65,6 +65,8 @@ pub struct Search<'a> {
     scoring: Scoring,
     guided: Session<'a>,
     plain: Session<'a>,
+    /// The ordinary build, with other contents in uninitialised memory.
+    poisoned: Session<'a>,
     population: Population<'a>,
     breeder: Breeder,
     /// For each goal, the shortest test that covers it on the ordinary build.
@@ -76,9 +78,13 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(engine: &'a Engine, subject: &'a Subject, seed: u64) -> Self {
         let Subject { build, guided, executable } = subject;
-        let session = |executable| {
-            let mut replay =
-                engine.replay(&[executable], 0, &|_| Ok(Default::default()), Mode::default());
+        let session = |executable, poison| {
+            let mut replay = engine.replay(
+                &[executable],
+                0,
+                &|_| Ok(Default::default()),
+                Mode { poison, ..Mode::default() },
+            );
             replay.limits.time = replay.limits.time.into_iter().chain([TIME_LIMIT]).min();
             Session::new(replay)
         };
@@ -89,8 +95,9 @@ impl<'a> Search<'a> {
         Search {
             subject,
             scoring: engine.options.scoring,
-            guided: session(executable),
-            plain: session(&build.executable),
+            guided: session(executable, None),
+            plain: session(&build.executable, None),
+            poisoned: session(&build.executable, Some(0xa5)),
             population: Population::new(&build.goals, guided),
             breeder: Breeder::new(
                 Variation::new(seed, constants, has_reals),
@@ -105,7 +112,7 @@ impl<'a> Search<'a> {
     /// Every goal has a test that would count in the competition.
     pub fn is_done(&self) -> bool {
         self.executions > 0
-            && self.archive.iter().all(|test| test.as_ref().is_some_and(|test| test.is_clean))
+            && self.archive.iter().all(|test| test.as_ref().is_some_and(|test| !test.rank().0))
     }
 
     /// Starts from the tests of a suite.
@@ -183,7 +190,10 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let texts: Vec<Inputs> = tests.iter().map(|test| genes::texts(&test.genes)).collect();
-        for (observation, test) in self.plain.run(&texts)?.into_iter().zip(tests) {
+        let again = self.poisoned.run(&texts)?;
+        for ((observation, again), test) in
+            self.plain.run(&texts)?.into_iter().zip(again).zip(tests)
+        {
             let counts =
                 |ending: crate::Ending| self.scoring.counts(ending) && !ending.is_cut_off();
             let Some(observation) = observation.filter(|observation| counts(observation.ending))
@@ -191,6 +201,8 @@ impl<'a> Search<'a> {
                 continue;
             };
             let goals = goals_of(self.subject.build, &observation);
+            test.is_flaky
+                .set(again.is_some_and(|again| goals_of(self.subject.build, &again) != goals));
             for goal in goals.iter() {
                 if self.archive[goal].as_ref().is_none_or(|known| test.rank() <= known.rank()) {
                     self.archive[goal] = Some(test.clone());

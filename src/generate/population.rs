@@ -16,12 +16,16 @@ use super::variation::Aim;
 use crate::build::Goals;
 use crate::coverage::GoalSet;
 
+/// In some programs every test is flaky, and each one that might not be costs two more runs.
+const RETRIES: u8 = 30;
+
 /// A test that has run.
 pub struct Individual {
     pub genes: Vec<Gene>,
     pub taken: Vec<u32>,
     pub steps: u32,
     pub is_clean: bool,
+    pub is_flaky: Cell<bool>,
     pub wants_more_inputs: bool,
     /// The work that has gone into its offspring.
     pub spent: Cell<u64>,
@@ -39,13 +43,14 @@ impl Individual {
             steps: run.steps(),
             is_clean: run.is_clean(),
             wants_more_inputs: run.wants_more_inputs(),
+            is_flaky: Cell::new(false),
             spent: Cell::new(0),
         })
     }
 
     /// Less is better.
     pub fn rank(&self) -> (bool, usize) {
-        (!self.is_clean, self.genes.len())
+        (!self.is_clean || self.is_flaky.get(), self.genes.len())
     }
 }
 
@@ -53,6 +58,8 @@ impl Individual {
 pub enum Target {
     Goal(usize),
     Outcome(u32),
+    /// To take an outcome once more, as a loop that checks its inputs one by one demands.
+    Again(u32),
 }
 
 /// The best test for an objective.
@@ -73,8 +80,10 @@ pub struct Population<'a> {
     /// The open goals whose turn has come.
     active: Vec<usize>,
     leaders: BTreeMap<Target, Leader>,
-    /// The keys of `leaders`, and some that have since been reached.
-    targets: Vec<Target>,
+    /// The keys of `leaders` and some that have since been reached; those to take again apart.
+    targets: [Vec<Target>; 2],
+    /// By outcome: how many of its stones have been flaky or have crashed.
+    retries: Vec<u8>,
     /// By outcome.
     stones: Vec<Option<Rc<Individual>>>,
     reached: Vec<u32>,
@@ -88,7 +97,8 @@ impl<'a> Population<'a> {
             formulas: goals.kept.iter().map(|goal| guided.formulas.get(&goal.id)).collect(),
             active: Vec::new(),
             leaders: BTreeMap::new(),
-            targets: Vec::new(),
+            targets: Default::default(),
+            retries: vec![0; 2 * guided.choices.len()],
             stones: vec![None; 2 * guided.choices.len()],
             reached: Vec::new(),
         };
@@ -136,9 +146,13 @@ impl<'a> Population<'a> {
         let (rank, mut is_new) = ((!run.is_clean(), length), false);
         let mut contenders = Vec::new();
         for (outcome, nearness) in run.outcomes() {
+            let more = nearness.cost_of_more().filter(|_| self.choices[outcome as usize / 2]);
+            contenders.extend(more.map(|cost| (Target::Again(outcome), cost, Some(outcome))));
+            let retries = &mut self.retries[outcome as usize];
             match &mut self.stones[outcome as usize] {
-                Some(known) if nearness.is_taken() && rank < known.rank() => {
+                Some(known) if nearness.is_taken() && rank < known.rank() && *retries < RETRIES => {
                     is_new |= rank.0 != known.rank().0;
+                    *retries += u8::from(rank.0 != known.rank().0);
                     *known = test();
                 }
                 stone @ None if nearness.is_taken() => {
@@ -160,7 +174,7 @@ impl<'a> Population<'a> {
         for (target, fitness, next) in contenders {
             let spent = match self.leaders.get(&target) {
                 None => {
-                    self.targets.push(target);
+                    self.targets[usize::from(matches!(target, Target::Again(_)))].push(target);
                     0
                 }
                 Some(leader) if fitness < leader.fitness => leader.spent - leader.spent / 8,
@@ -173,7 +187,7 @@ impl<'a> Population<'a> {
                     leader.spent
                 }
                 Some(leader)
-                    if rank < leader.test.rank()
+                    if rank < (!leader.test.is_clean, leader.test.genes.len())
                         || drifts && next == focus && length <= leader.test.genes.len() + 16 =>
                 {
                     leader.spent
@@ -181,7 +195,7 @@ impl<'a> Population<'a> {
                 Some(_) => continue,
             };
             let aim = Aim {
-                distance: next.and_then(|next| run.nearness(next).distance()),
+                distance: next.and_then(|next| run.nearness(next).miss()),
                 operands: run.operands().filter(|_| next == focus),
             };
             self.leaders.insert(target, Leader { test: test(), fitness, focus: next, aim, spent });
@@ -195,11 +209,13 @@ impl<'a> Population<'a> {
         random: &mut Rng,
         cost: impl Fn(&Individual) -> u64,
     ) -> Option<Leader> {
-        if self.targets.len() > self.leaders.len() {
-            self.targets = self.leaders.keys().copied().collect();
+        let [first, again] = &mut self.targets;
+        if first.len() + again.len() > self.leaders.len() {
+            first.retain(|target| self.leaders.contains_key(target));
         }
+        let targets = if first.is_empty() || random.u32(..5) == 0 { &*again } else { &*first };
         let target = *(0..3)
-            .filter_map(|_| random.choice(&self.targets))
+            .filter_map(|_| random.choice(targets))
             .min_by_key(|target| self.leaders[target].spent)?;
         let leader = self.leaders.get_mut(&target)?;
         leader.spent += cost(&leader.test);

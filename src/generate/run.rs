@@ -20,12 +20,24 @@ pub struct Nearness(u64);
 
 impl Nearness {
     pub fn is_taken(self) -> bool {
-        self.0 == u64::MAX
+        self.0 != 0 && self.0 >> 63 == 0
     }
 
     /// `None` if the outcome came about, or its comparison never ran.
     pub fn distance(self) -> Option<f64> {
-        (self.0 != 0 && !self.is_taken()).then(|| f64::from_bits(!(self.0 + 1)))
+        (self.0 != 0 && !self.is_taken()).then(|| f64::from_bits(!self.0))
+    }
+
+    /// The least distance since the outcome last came about, if it has been missed since.
+    pub fn miss(self) -> Option<f64> {
+        self.distance()
+            .or_else(|| (self.0 << 8 != 0).then(|| f64::from_bits(!(self.0 << 8 | 0xff) >> 1)))
+    }
+
+    /// Less is better: it came about more often, or nearly did. `None` if that is no aim.
+    pub fn cost_of_more(self) -> Option<f64> {
+        let has_room = self.is_taken() && self.0 >> 56 < GUIDE_MOST_TIMES as u64;
+        self.miss().filter(|_| has_room).map(|_| -(self.0 as f64))
     }
 
     /// The normalised branch distance: 0 if taken, 1 if the comparison never ran. The bits of a

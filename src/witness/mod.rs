@@ -86,9 +86,9 @@ impl Witness {
                     })
                     .collect();
                 if variable.is_some() && step.is_before {
-                    found.extend(
-                        candidates.rfind(|&site| step.lines.is_some_and(|(line, _)| sites[site].position.line <= line)),
-                    );
+                    found.extend(candidates.rfind(|&site| {
+                        step.lines.is_some_and(|(line, _)| sites[site].position.line <= line)
+                    }));
                 }
                 let function = step.function.as_deref().filter(|_| variable.is_none());
                 if function.map_or(!found.is_empty(), |name| name.starts_with(INPUT_PREFIX)) {

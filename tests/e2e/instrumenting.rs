@@ -130,3 +130,9 @@ fn a_syntax_error_after_many_increments_does_not_hang_the_parser() {
         assert!(Program::parse(&source, None, None, Detail::Operators).is_err(), "{step}");
     }
 }
+
+#[test]
+fn a_function_may_have_attributes_within_parentheses() {
+    let program = "int ( __attribute__((__stdcall__)) (f))(int x) { return x ? 2 : 3; }\nint (*pointer)(int) = f;\nint main(void) { return pointer(1); }";
+    assert_eq!(score(&Lab::with(program, &[&[0]]).run("")), (1, 2));
+}

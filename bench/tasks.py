@@ -1,0 +1,39 @@
+"""Chooses public tasks from a copy of sv-benchmarks' `c` folder, the same ones every time."""
+
+import random
+import re
+from pathlib import Path
+
+# Test-Comp's sub-categories, by the folders that belong to them.
+CATEGORIES = {
+    "Arrays": "array-.*",
+    "BitVectors": "bitvector.*",
+    "ControlFlow": "ntdrivers-simplified|openssl-simplified|locks",
+    "ECA": "eca-rers2012|psyco",
+    "Floats": "float.*",
+    "Loops": "loop.*|nla-digbench",
+    "Recursive": "recursive.*",
+    "Sequentialized": "systemc|seq-mthreaded",
+    "Termination": "termination-.*",
+    "XCSP": "xcsp",
+}
+LARGEST_PROGRAM = 400_000
+
+
+def is_usable(definition: Path) -> bool:
+    text = definition.read_text()
+    named = re.search(r"input_files: *'([^']+)'", text)
+    program = definition.parent / (named[1] if named else "none")
+    return "coverage-branches" in text and program.is_file() and program.stat().st_size <= LARGEST_PROGRAM
+
+
+def choose(root: Path, each: int, for_tuning: bool = False) -> list[tuple[str, Path]]:
+    """Tasks to tune on come from one end of each shuffled category, and tasks to report from the other."""
+    chosen = []
+    for category, folders in CATEGORIES.items():
+        tasks = [task for task in sorted(root.glob("*/*.yml")) if re.fullmatch(folders, task.parent.name)]
+        tasks = [task for task in tasks if is_usable(task)]
+        random.Random(category).shuffle(tasks)
+        half = len(tasks) // 2
+        chosen += [(category, task.resolve()) for task in (tasks[half:] if for_tuning else tasks[:half])[:each]]
+    return chosen

@@ -1,0 +1,261 @@
+//! `suitecov cond`: residual programs, and testers combined.
+
+use std::collections::BTreeSet;
+
+use crate::lab::{Lab, SIGN, column, score, test_file};
+use crate::programs;
+
+/// For each test of `s.zip`, the numbers of the labels that it passes. Each label is made a `printf`,
+/// so suitecov has no part in the answer.
+fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u32>> {
+    let mut parts = lab.read(program).split("GOAL_").map(str::to_owned).collect::<Vec<_>>();
+    for part in &mut parts[1..] {
+        let (number, rest) = part.split_once(':').unwrap();
+        *part = format!("dprintf(2, \"{number} \"){rest}");
+    }
+    lab.write("printing.c", format!("int dprintf(int, const char *, ...);{}", parts.concat()));
+    lab.write("harness.c", programs::PLAIN_HARNESS);
+    lab.tool("gcc", "-w printing.c harness.c -o printing").exits(0);
+    let passed = |test: &Vec<u32>| {
+        lab.tool(lab.path("printing"), &programs::arguments(test))
+            .stderr
+            .split_whitespace()
+            .map(|number| number.parse().unwrap())
+            .collect()
+    };
+    tests.iter().map(passed).collect()
+}
+
+#[test]
+fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in_the_original() {
+    let (mut shortened, mut reached) = (0, 0);
+    for seed in 0..12 {
+        let (lab, tests, mut random) =
+            (Lab::new(), programs::tests(seed, 25), fastrand::Rng::with_seed(seed));
+        // Each of these alone makes much of a program live, so some programs go without.
+        let mut program = programs::program(seed);
+        for (bit, old, new) in [
+            (1, "atexit(report);", ""),
+            (2, "{ f2, f3 }", "{ 0, 0 }"),
+            (2, "x = table[", "x = 0 && table["),
+            (4, "_setjmp(escape)", "may_escape"),
+        ] {
+            program = if seed & bit == 0 { program.replace(old, new) } else { program };
+        }
+        lab.write(
+            "p.c",
+            if seed & 4 == 0 { program.replace("longjmp(escape, 1)", "sum++") } else { program },
+        );
+        lab.suitecov("cond instrument p.c -64 -o labelled.c").exits(0);
+        let original = labels_passed(&lab, "labelled.c", &tests);
+        let passed: BTreeSet<u32> = original.iter().flatten().copied().collect();
+        for _ in 0..3 {
+            let open: BTreeSet<u32> =
+                random.choose_multiple(passed.iter().copied(), 2).into_iter().collect();
+            lab.write(
+                "covered",
+                (1..999)
+                    .filter(|goal| !open.contains(goal))
+                    .map(|goal| format!("GOAL_{goal}\n"))
+                    .collect::<String>(),
+            );
+            lab.suitecov("cond prune labelled.c -64 --covered-labels covered -o residual.c")
+                .exits(0);
+            for (before, after) in original.iter().zip(labels_passed(&lab, "residual.c", &tests)) {
+                assert_eq!(before & &open, &after & &open, "seed {seed}");
+                (shortened, reached) = (
+                    shortened + usize::from(after.len() < before.len()),
+                    reached + (before & &open).len(),
+                );
+            }
+        }
+        lab.suitecov("cond annotate labelled.c -64 --covered-labels covered -o annotated.c")
+            .exits(0);
+        lab.suite("s.zip", &tests);
+        let covered = lab.read("covered");
+        let hits = |goals: &BTreeSet<u32>| {
+            goals.iter().any(|goal| !covered.contains(&format!("GOAL_{goal}\n"))).to_string()
+        };
+        // Exit handlers do not run when the inputs run out, with either harness.
+        let report = lab
+            .suitecov(
+                "run annotated.c -64 --suite s.zip --goal error --no-stop --backend gcc --json",
+            )
+            .json();
+        assert_eq!(
+            column(&report["tests"], "error_hit"),
+            original.iter().map(hits).collect::<Vec<_>>(),
+            "seed {seed}"
+        );
+    }
+    assert!(
+        shortened > 100 && reached > 100,
+        "{shortened} runs were cut short, {reached} open goals reached"
+    );
+}
+
+#[test]
+fn pruning_spares_every_indirect_way_to_a_goal() {
+    let head = "#include <pthread.h>\n#include <setjmp.h>\n#include <signal.h>\n#include <stdlib.h>\nint ready; jmp_buf back;\nvoid goal(void) { if (ready == 2) { GOAL_1:; } }\n";
+    for rest in [
+        "int main(void) { atexit(goal); ready++; ready++; }",
+        "__attribute__((destructor)) void last(void) { goal(); }\nint main(void) { ready++; ready++; }",
+        "void handle(int s) { goal(); }\nint main(void) { signal(SIGFPE, handle); ready++; ready++; raise(SIGFPE); }",
+        "void *work(void *p) { while (ready < 2) {} goal(); return p; }\nint main(void) { pthread_t t; pthread_create(&t, 0, work, 0); ready++; ready++; pthread_join(t, 0); }",
+        "void jump(void) { ready++; longjmp(back, 1); }\nint main(void) { if (setjmp(back)) { goal(); return 0; } ready++; jump(); }",
+        "int order(const void *a, const void *b) { goal(); return 0; }\nint (*by)(const void *, const void *) = order;\nint main(void) { char s[2]; ready = 2; qsort(s, 2, 1, by); }",
+        "int size(void) { ready++; return 1; }\nint main(void) { ready++; int a[size()]; goal(); }",
+        "int bump(void) { ready += 2; return 1; }\nvoid use(int x) { goal(); }\nint main(void) { use(bump()); }",
+        "void down(int n) { if (n) { down(n - 1); goal(); } else { ready = 2; } }\nint main(void) { down(1); }",
+        "int main(void) { void *to = &&again; again: goal(); if (ready++ < 2) goto *to; }",
+    ] {
+        let lab = Lab::with("", &[&[0]]);
+        lab.write("p.c", format!("{head}{rest}\n"));
+        lab.suitecov("cond prune p.c -o r.c").exits(0);
+        assert_eq!(
+            lab.suitecov("cond extract r.c --suite s.zip").exits(0).stdout,
+            "GOAL_1\n",
+            "{rest}"
+        );
+    }
+}
+
+#[test]
+fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
+    let program = "#include <stdio.h>\n#define LIMIT 5\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x < 0) { puts(\"low\"); reach_error(); }\n  // A comment.\n  else x = x > LIMIT ? 1 : 2;\n  return x;\n}\n";
+    let lab = Lab::with(program, &[&[-1], &[3]]);
+    lab.suitecov("cond instrument --output instrumented.c --spec None p.c").exits(0);
+    lab.suitecov(
+        "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
+    )
+    .exits(0);
+    assert_eq!(lab.read("covered_goals.txt"), "GOAL_1\nGOAL_2\nGOAL_4\n");
+    assert_eq!(
+        lab.suitecov("cond extract --suite s.zip p.c").stdout,
+        lab.read("covered_goals.txt")
+    );
+
+    lab.write("joined", "GOAL_1\r\n\r\nGOAL_2GOAL_4\nGOAL_1\nGOAL_99");
+    lab.suite("s.zip", &[[-1], [3], [9]]);
+    for (reducer, key, expected) in [
+        ("annotate", "error_hit", "false false true"),
+        ("prune", "ending", "exited exited exited"),
+        ("identity", "ending", "aborted returned returned"),
+    ] {
+        lab.suitecov(&format!("cond {reducer} --output reduced.c --covered-labels joined p.c"))
+            .exits(0)
+            .says(&["no goal GOAL_99"]);
+        let reduced = lab.read("reduced.c");
+        assert!(
+            reduced.lines().nth(1) == Some("#include <stdio.h>")
+                && reduced.lines().nth(6) == Some("  // A comment."),
+            "{reduced}"
+        );
+        ["gcc", "clang"].iter().for_each(|compiler| {
+            _ = lab.tool(compiler, "-std=c99 -pedantic-errors -c reduced.c").exits(0)
+        });
+        assert_eq!(
+            column(
+                &lab.suitecov("run reduced.c --suite s.zip --no-stop --json").json()["tests"],
+                key
+            )
+            .join(" "),
+            expected
+        );
+    }
+    lab.write("joined", "GOAL_1\nbranch 2\n");
+    lab.suitecov("cond prune p.c --covered-labels joined").exits(2).says(&["joined:2", "branch 2"]);
+    lab.suitecov("cond prune p.c -o p.c").exits(2).says(&["not overwritten"]);
+}
+
+/// Testers that always write the same test, and some that go wrong.
+fn lab_with_testers() -> Lab {
+    let lab = Lab::with(SIGN, &[&[1]]);
+    ["-1", "0", "7"]
+        .iter()
+        .for_each(|value| lab.write(&format!("tools/{value}.xml"), test_file(&[value])));
+    lab.script("tools/copy", "cp \"$1\" \"$2\" && cp \"$3\" \"$1.given\"");
+    lab.write(
+        "tools/testers.toml",
+        r#"
+        testers.low.command = ["./copy", "{config}/-1.xml", "{output}", "{program}"]
+        testers.zero.command = "cp {config}/0.xml {output}; cp {program} {config}/zero.given"
+        testers.fails.command = "cp {config}/7.xml {output}; echo broken >&2; exit 1"
+        testers.hangs.command = "exec 2>&-; trap '' TERM; sleep 60"
+        testers.absent.command = ["no-such-tester"]
+        rules = [{ when = ["loops"], testers = ["low"] }, { unless = ["heap"], testers = ["zero"] }]
+    "#,
+    );
+    lab
+}
+
+#[test]
+fn each_mode_combines_its_testers() {
+    let lab = lab_with_testers();
+    let steps = |flags: &str| {
+        let report = lab.suitecov(&format!("cond run p.c --config tools/testers.toml --backend gcc --from s.zip -o g.zip --json --time 60 --testers low,zero {flags}")).exits(0).json();
+        assert_eq!(score(&report), score(&lab.run("--suite g.zip")));
+        let [testers, open, gained] =
+            ["tester", "open", "gained"].map(|key| column(&report["steps"], key));
+        (0..testers.len())
+            .map(|n| format!("{} {}+{}", testers[n], open[n], gained[n]))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    assert_eq!(steps(""), "low 3+1, zero 2+1");
+    assert!(lab.read("tools/zero.given").contains("exit(0); }  return 1"));
+    assert_eq!(steps("--mode parallel --reducer identity"), "low 3+1, zero 3+1");
+    assert_eq!(lab.read("tools/zero.given"), lab.read("p.c"));
+    assert_eq!(steps("--mode split"), "low 2+1, zero 1+1");
+    assert_eq!(steps("--mode cycle"), "low 3+1, zero 2+1, low 1+0, zero 1+0");
+    assert_eq!(steps("--mode rules"), "zero 3+1");
+    lab.suitecov("cond run p.c --time 1 -o g.zip --testers klee")
+        .exits(2)
+        .says(&["no tester named `klee`", "afl, generate"]);
+}
+
+#[test]
+fn a_tester_that_fails_or_hangs_loses_only_its_share() {
+    let ran = lab_with_testers().suitecov("cond run p.c --config tools/testers.toml --backend gcc -o g.zip --time 4 --testers hangs,absent,fails,low");
+    ran.exits(0).says(&[
+        "stopped at its time limit",
+        "cannot run no-such-tester",
+        "failed: broken",
+        "(2 of 4 goals)",
+    ]);
+}
+
+#[test]
+fn the_default_testers_find_tests() {
+    let lab = Lab::with(
+        "char __VERIFIER_nondet_char(void);\nint main(void) { char c = __VERIFIER_nondet_char(); if (c < 0) return 1; if (c) abort(); }",
+        &[&[1]],
+    );
+    for flags in ["--testers afl -32", "--testers afl -64", "--testers generate"] {
+        let report = lab
+            .suitecov(&format!("cond run p.c --backend gcc -o g.zip --json --time 5 {flags}"))
+            .exits(0)
+            .json();
+        assert_eq!(score(&report), (4, 4), "{report}");
+    }
+}
+
+#[test]
+fn a_verifier_serves_as_a_tester() {
+    // It stands in for a verifier: a recorded witness for the first open goal that it has one for.
+    let lab = Lab::with(SIGN, &[&[1]]);
+    for (line, value) in [(4, -3), (5, 0), (6, 7)] {
+        lab.write(
+            &format!("{line}.yml"),
+            crate::witness::yaml(&[("function_return", 3, &format!("\\result == {value}"))]),
+        );
+    }
+    lab.script("verify", "line=$(grep -n '{ reach_error();' \"$1\" | head -n 1 | cut -d: -f1); grep -q LTL \"$2\" && cp \"$3/$line.yml\" witness.yml");
+    lab.write("testers.toml", "[testers.verifier]\ncommand = ['./verify', '{program}', '{property}', '{config}']\nverifier = true\n");
+    let report = lab.suitecov("cond run p.c --from s.zip --config testers.toml --testers verifier --mode cycle --time 100 --backend gcc -o g.zip --json").exits(0).json();
+    assert_eq!(
+        (column(&report["steps"], "gained").join(" "), score(&report)),
+        ("1 1 1".to_owned(), (4, 4)),
+        "{report}"
+    );
+}

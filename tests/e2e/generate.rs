@@ -1,0 +1,129 @@
+//! `suitecov generate`. Its searches are bounded in runs, so nothing depends on the machine's speed.
+
+use rustix::process::Signal;
+
+use crate::lab::{Lab, SIGN, SUITECOV, column, descendants, eventually, score, signal};
+use crate::programs;
+
+const HEAD: &str = "double __VERIFIER_nondet_double(void); float __VERIFIER_nondet_float(void); char __VERIFIER_nondet_char(void);
+void assume(int holds) { if (!holds) abort(); }\n";
+
+fn lab(body: &str) -> Lab {
+    Lab::with(
+        &format!(
+            "{HEAD}int main(void) {{ {} return 0; }}",
+            body.replace("INPUT", "__VERIFIER_nondet_int()")
+        ),
+        &[&[0]],
+    )
+}
+
+#[test]
+fn the_search_solves_what_chance_does_not() {
+    for body in [
+        "if (INPUT == 1017 * 1017) reach_error();",
+        "int x = INPUT, y = INPUT; if (3 * x + 7 == y && y > 100000) reach_error();",
+        "double x = __VERIFIER_nondet_double(); if (x * 3 > 1234.5678 && x * 3 < 1234.5679) reach_error();",
+        "float x = __VERIFIER_nondet_float(); if (x * x > 2.0f && x * x < 2.0001f) reach_error();",
+        "switch (INPUT / 5 - 77) { case 1: break; case 400000: reach_error(); }",
+        "int x = INPUT; assume(x + 5 > 90000); assume(x + 5 < 90002 || x == 3); reach_error();",
+        "for (int i = 0; i < 12; i++) if (__VERIFIER_nondet_char() != \"open sesame!\"[i]) return 1; reach_error();",
+        "for (int i = 0; i < 3000; i++) INPUT; if (INPUT == 77 * 1001) reach_error();",
+    ] {
+        let lab = lab(body);
+        for seed in 0..2 {
+            let ran = lab.suitecov(&format!(
+                "generate p.c --goal error --backend gcc --executions 8000 --seed {seed} -o g.zip"
+            ));
+            assert_eq!(ran.status, Some(0), "{body} {seed}: {ran:?}");
+        }
+    }
+    lab("if (INPUT == 1017 * 1017) reach_error();")
+        .suitecov(
+            "generate p.c --goal error --backend gcc --executions 8000 --strategy random -o g.zip",
+        )
+        .exits(1);
+}
+
+#[test]
+fn a_seed_repeats_and_the_coverage_is_what_both_validators_measure() {
+    let lab = Lab::new();
+    lab.write("p.c", programs::program(21).replace("atexit(report);", ""));
+    let generate = |flags: &str| {
+        lab.suitecov(&format!("generate p.c --executions 3000 --json {flags}")).exits(0).json()
+    };
+    let (found, again) = (generate("--seed 5 -o s.zip"), generate("--seed 5 -o again.zip"));
+    generate("--seed 6 -o other.zip");
+    assert_eq!((lab.unzip("s.zip"), score(&found)), (lab.unzip("again.zip"), score(&again)));
+    assert_ne!(lab.unzip("s.zip"), lab.unzip("other.zip"));
+    assert_eq!(lab.suitecov("run p.c --suite s.zip --json").json()["coverage"], found["coverage"]);
+    lab.suitecov("lint p.c --suite s.zip").exits(0);
+    let block = lab.testcov("--test-suite s.zip p.c").stdout;
+    assert_eq!(lab.original_testcov("--test-suite s.zip p.c").stdout, block);
+}
+
+#[test]
+fn every_goal_and_backend_can_be_searched() {
+    for (seed, flags) in [
+        (1, "--goal conditions -64"),
+        (2, "--goal statements"),
+        (3, "--backend clang"),
+        (4, "--backend clang -64"),
+    ] {
+        let lab = Lab::new();
+        lab.write("p.c", programs::program(seed));
+        lab.suite("s.zip", &programs::tests(seed, 3));
+        let before = lab.suitecov(&format!("run p.c --suite s.zip --json {flags}")).json();
+        let after = lab
+            .suitecov(&format!(
+                "generate p.c --from s.zip --executions 2000 -o g.zip --json {flags}"
+            ))
+            .exits(0)
+            .json();
+        assert!(score(&after).0 > score(&before).0, "{flags}");
+    }
+}
+
+#[test]
+fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
+    let lab = lab(
+        "int *heap = __builtin_malloc(99), x; while ((x = INPUT) != 41) { if (x == 42) for (;;) {} if (x == 43 && heap[9]) return 1; }",
+    );
+    lab.suitecov("generate p.c --backend gcc --executions 4000 -o s.zip").exits(0);
+    let report = lab.run("--check-flaky");
+    assert_eq!(report["flaky"], serde_json::json!([]));
+    assert!(
+        column(&report["tests"], "inputs_given")
+            .iter()
+            .all(|count| count.parse::<u32>().unwrap() <= 2),
+        "{report}"
+    );
+    assert!(!column(&report["tests"], "ending").contains(&"timeout".to_owned()));
+    assert_eq!(score(&report).0, 4);
+}
+
+#[test]
+fn an_interrupted_search_keeps_what_it_has_found() {
+    let lab =
+        Lab::with(&format!("int unused(int x) {{ return x ? 2 : 3; }}\n{SIGN}"), &[&[1], &[0]]);
+    let mut child =
+        lab.spawn(SUITECOV, "generate p.c --from s.zip --backend gcc --time 1000 -o g.zip");
+    let is_server = |process: &u32| {
+        std::fs::read(format!("/proc/{process}/cmdline"))
+            .is_ok_and(|line| line.starts_with(b"./program"))
+    };
+    eventually("the search runs", || descendants(child.id()).iter().any(is_server));
+    signal(&child, Signal::INT);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(score(&lab.run("--suite g.zip")).0 >= 2);
+}
+
+#[test]
+fn a_bad_output_is_refused_before_the_search() {
+    let lab = Lab::with(SIGN, &[&[1]]);
+    for output in ["s.zip", "p.c", "."] {
+        lab.suitecov(&format!("generate p.c --from s.zip --time 1000 -o {output}"))
+            .exits(2)
+            .says(&["not overwritten"]);
+    }
+}
