@@ -2,6 +2,8 @@
 # AFL++ as a tester: afl.sh PROGRAM OUTPUT SECONDS BITS SEED. It runs beside afl.c and inputs.def.
 set -eu
 started=$(date +%s%N)
+# Without these, each run of a 32-bit program clears a map of 8 MiB, and is twenty times slower.
+[ "$4" = 64 ] || export AFL_MAP_SIZE=65536 AFL_SKIP_BIN_CHECK=1
 export AFL_QUIET=1 AFL_NO_UI=1 AFL_SKIP_CPUFREQ=1 AFL_NO_AFFINITY=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1
 command -v afl-fuzz >/dev/null || { echo "afl-fuzz is not installed (on Debian or Ubuntu: apt install afl++)" >&2; exit 1; }
 
