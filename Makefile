@@ -28,7 +28,7 @@ lint:
 	for bits in 32 64; do gcc -m$$bits -Wall -Wextra -Werror -fsyntax-only harness/afl.c || exit; done
 	$(TOOLS)/venv/bin/ruff check .
 	$(TOOLS)/venv/bin/ruff format --check .
-	$(TOOLS)/venv/bin/mypy --strict bench
+	$(TOOLS)/venv/bin/mypy --strict bench examples
 	npx eslint --max-warnings 0 .
 	npx tsc --project jsconfig.json
 	$(TOOLS)/actionlint/bin/actionlint

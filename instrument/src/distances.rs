@@ -1,12 +1,12 @@
 //! Branch distances: each comparison reports how near it came to each of its outcomes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use crate::edit::Edits;
 use crate::flow::Point;
 use crate::folding::is_constant;
 use crate::goal::{Criterion, GoalKind};
-use crate::lex::Kind;
+
 use crate::probe::ProbeOptions;
 use crate::program::Program;
 use crate::tree::{Expr, ExprKind, Part, Stmt, StmtKind};
@@ -44,8 +44,6 @@ pub struct Guided {
     pub choices: Vec<bool>,
     /// By the goal's id.
     pub formulas: HashMap<String, Formula>,
-    /// The numbers and characters in the program's functions, as written.
-    pub constants: BTreeSet<String>,
 }
 
 struct Walk<'a> {
@@ -70,15 +68,9 @@ impl Program {
             .probes
             .iter()
             .filter_map(|probe| Some((probe.goal.id.clone(), walk.formulas.remove(&probe.point)?)));
-        let bodies = self
-            .functions
-            .iter()
-            .flat_map(|function| function.body.span.first..function.body.span.last);
-        let literals = bodies
-            .filter(|&at| matches!(self.tokens.kind(at), Some(Kind::Number | Kind::Character)));
         Guided {
             formulas: formulas.collect(),
-            constants: literals.map(|at| self.tokens.string(at)).collect(),
+
             text: walk.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
             choices: walk.choices,
         }

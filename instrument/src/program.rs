@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::goal::{Criterion, Position};
-use crate::lex::Tokens;
+use crate::lex::{Kind, Tokens};
 use crate::mask::{Masker, Word, classify};
 use crate::origin::Origin;
 use crate::outline::{Declaration, Outline};
@@ -123,14 +123,12 @@ impl Program {
 
     /// Where a name is first used in a function's body.
     pub fn first_use(&self, name: &str) -> Option<Position> {
-        let mut bodies = self.functions.iter().flat_map(|f| f.body.span.first..f.body.span.last);
-        bodies.find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+        self.body_tokens().find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
     }
 
     /// Whether a function's body has a declaration of a function with this name.
     pub fn is_declared_in_block(&self, name: &str) -> bool {
-        let mut bodies = self.functions.iter().flat_map(|f| f.body.span.first..f.body.span.last);
-        bodies.any(|at| self.tokens.is(at, name) && self.follows_type(at))
+        self.body_tokens().any(|at| self.tokens.is(at, name) && self.follows_type(at))
     }
 
     /// Whether a name is being declared, as far as the tokens before it tell.
@@ -143,6 +141,17 @@ impl Program {
             || before == b"*"
                 && tokens.is_word(at - 2)
                 && classify(tokens.spelling(at - 2)) != Word::Name
+    }
+
+    /// The numbers and characters in the program's functions, as written.
+    pub fn constants(&self) -> std::collections::BTreeSet<String> {
+        let is_literal =
+            |&at: &usize| matches!(self.tokens.kind(at), Some(Kind::Number | Kind::Character));
+        self.body_tokens().filter(is_literal).map(|at| self.tokens.string(at)).collect()
+    }
+
+    fn body_tokens(&self) -> impl Iterator<Item = usize> {
+        self.functions.iter().flat_map(|function| function.body.span.first..function.body.span.last)
     }
 
     /// Where a name first occurs at all.

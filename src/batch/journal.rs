@@ -39,6 +39,9 @@ pub struct Outcome {
     pub goals: String,
     pub cpu_seconds: f64,
     pub wall_seconds: f64,
+    /// The mutation score, if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutation_percent: Option<f64>,
 }
 
 impl Outcome {

@@ -16,6 +16,7 @@ use sha2::Digest;
 use crate::build::tool::{CLANG, CLANG_FORMAT, GCC, Tool};
 use crate::coverage::GoalSet;
 use crate::error::{Error, Result};
+use crate::mutation::{Analysis, Schemata};
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
 use crate::task::{Task, includes};
@@ -38,6 +39,7 @@ struct Subject<'a> {
     task: Result<Task>,
     fingerprint: String,
     built: Option<(Built, Vec<String>)>,
+    schemata: Option<Result<Schemata>>,
 }
 
 impl Batch<'_> {
@@ -58,13 +60,20 @@ impl Batch<'_> {
             .map_or_else(|| Task::load(&planned.path, None), |fault| Err(Error::Input(fault)));
         let mut digest = sha2::Sha256::new().chain_update(&self.plan.settings);
         digest.update([&GCC, &CLANG, &CLANG_FORMAT].map(Tool::fingerprint).concat());
+        digest.update([u8::from(self.plan.mutation)]);
         if let Ok(task) = &task {
             digest.update(format!("{} {}", task.model(), task.file_name()));
             for file in includes::closure(&task.program).iter().filter(|file| file.is_file()) {
                 let _ = files::digest_file(file, &mut digest);
             }
         }
-        Subject { planned, task, fingerprint: text::hex(&digest.finalize()[..16]), built: None }
+        Subject {
+            planned,
+            task,
+            fingerprint: text::hex(&digest.finalize()[..16]),
+            built: None,
+            schemata: None,
+        }
     }
 
     fn settle(&self, subject: &mut Subject, store: &Store) -> Result<bool> {
@@ -144,7 +153,36 @@ impl Batch<'_> {
         let rows = report.measured().flat_map(|(_, matrix)| &matrix.rows);
         outcome.cpu_seconds = rows.fold(0.0, |sum, row| sum + row.test.cpu_seconds);
         outcome.wall_seconds = started.elapsed().as_secs_f64();
-        Ok(Some(outcome.measured(&report)))
+        let mut outcome = outcome.measured(&report);
+        if let (true, Ok(build)) = (self.plan.mutation, built.first()) {
+            let schemata = subject
+                .schemata
+                .get_or_insert_with(|| Schemata::new(self.engine, built, build, None, 0));
+            let judged = schemata.as_ref().map_err(Error::clone).and_then(|schemata| {
+                let analysis = Analysis {
+                    schemata,
+                    engine: &self.engine.with_budget(self.plan.budget),
+                    tests: &tests,
+                    is_exhaustive: false,
+                };
+                analysis
+                    .judge(report.matrix_of(build.backend).ok_or(Error::Stopped)?, &mut |_, _| {})
+            });
+            // The coverage stands in any case.
+            match judged {
+                Ok((mutants, _)) => outcome.mutation_percent = mutants.percent,
+                Err(error) => {
+                    outcome.message = format!(
+                        "{} no mutation score: {}",
+                        outcome.message,
+                        text::shortened(&error.to_string(), 300)
+                    )
+                    .trim()
+                    .to_owned()
+                }
+            }
+        }
+        Ok(Some(outcome))
     }
 
     /// Also gives the ids of the goals that any backend keeps, sorted. Results number them so.

@@ -67,6 +67,8 @@ pub struct Plan {
     /// Those of all shards.
     pub tasks: Vec<Planned>,
     pub shard: Option<Shard>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mutation: bool,
     /// For one suite on one backend.
     #[serde(skip)]
     pub budget: Option<Duration>,
@@ -134,6 +136,7 @@ impl Plan {
             tools,
             tasks: tasks.collect(),
             shard: None,
+            mutation: false,
             budget: options.budget,
         }
     }
@@ -150,7 +153,7 @@ impl Plan {
             (&one.name, &one.categories) == (&other.name, &other.categories)
         };
         let differences = [
-            (self.settings != other.settings, "settings"),
+            ((&self.settings, self.mutation) != (&other.settings, other.mutation), "settings"),
             (self.tools != other.tools, "generators"),
             (
                 self.tasks.len() != other.tasks.len()

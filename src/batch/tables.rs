@@ -90,13 +90,14 @@ pub fn write(plan: &Plan, journal: &Journal, folder: &Path) -> Result<Vec<Standi
 /// It has no times, so that it is the same whenever the inputs are.
 fn results(plan: &Plan, journal: &Journal, out: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
-    table.write_record([
-        "tool", "task", "category", "verdict", "covered", "total", "percent", "score", "backend",
-        "tests", "suite", "message",
-    ])?;
+    let titles =
+        "tool task category verdict covered total percent score backend tests suite message";
+    table.write_record(titles.split(' ').chain(plan.mutation.then_some("mutation_score")))?;
     for task in plan.own_tasks() {
         for outcome in journal.outcomes(&task.name, &plan.tools).map_err(io::Error::other)? {
             let Outcome { coverage, backend, tests, .. } = outcome;
+            let mutation =
+                outcome.mutation_percent.map_or(String::new(), |percent| format!("{percent:.2}"));
             for category in &task.categories {
                 table.serialize((
                     (cell(&outcome.tool), cell(&task.name), cell(category), outcome.verdict_name()),
@@ -107,6 +108,7 @@ fn results(plan: &Plan, journal: &Journal, out: &mut dyn Write) -> io::Result<()
                         format!("{:.4}", outcome.points()),
                     ),
                     (backend, tests, cell(&outcome.suite), cell(&outcome.message)),
+                    Vec::from_iter(plan.mutation.then_some(&mutation)),
                 ))?;
             }
         }

@@ -43,6 +43,9 @@ pub struct Batch {
     /// The scoring and the limits that hold where no flag sets them
     #[arg(long)]
     rules: Option<Rules>,
+    /// Add the mutation score as a column
+    #[arg(long)]
+    mutation: bool,
     /// Memory for all tests together; fewer tasks run at once if need be [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = text::parse_size)]
     max_memory: Option<u64>,
@@ -93,6 +96,7 @@ impl Batch {
         let tools = stores.iter().map(|store| store.name.clone()).collect();
         let plan = Plan {
             shard: self.shard,
+            mutation: self.mutation,
             ..Plan::new(&listed, &self.engine.build.goal, &options, tools)
         };
         if plan.tasks.is_empty() {
@@ -113,7 +117,9 @@ impl Batch {
             .or_else(batch::available_memory)
             .map_or(u64::MAX, |bytes| bytes / options.limits.memory_bytes);
         let (workers, options) = options.shared_out(tasks.min(fitting as usize));
-        let engine = Engine::new(Options { budget: None, ..options }, stop);
+        let engine =
+            Engine::new(Options { budget: None, stop_early: !self.mutation, ..options }, stop);
+        let engine = if self.mutation { engine.parsing_operators() } else { engine };
         let waiting = |path: &Path| {
             terminal::warn(&format!("waiting for another batch that writes {}", path.display()))
         };

@@ -5,9 +5,13 @@ mod batch;
 mod check;
 mod cond;
 mod doctor;
+mod evaluate;
 mod generate;
 mod goals;
+mod help;
 mod lint;
+mod mutate;
+mod prioritize;
 mod reduce;
 mod replay;
 mod run;
@@ -18,7 +22,7 @@ mod witness;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::stop::Stop;
@@ -83,6 +87,12 @@ enum Command {
     Cond(cond::Cond),
     /// Turn a verifier's violation witness into a test
     Witness(witness::Witness),
+    /// Measure which small faults in the program a suite would notice
+    Mutate(mutate::Mutate),
+    /// Order a suite's tests so that faults show early
+    Prioritize(prioritize::Prioritize),
+    /// Compare strategies for ordering tests
+    Evaluate(evaluate::Evaluate),
     /// Check the compilers, 32-bit support and the sandbox
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -110,31 +120,19 @@ impl Command {
             Command::Generate(command) => command.execute(stop),
             Command::Cond(command) => command.execute(stop),
             Command::Witness(command) => command.execute(stop),
+            Command::Mutate(command) => command.execute(stop),
+            Command::Prioritize(command) => command.execute(stop),
+            Command::Evaluate(command) => command.execute(stop),
             Command::Doctor(command) => command.execute(stop),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Arguments::command(), "suitecov", &mut script);
                 terminal::print(|out| out.write_all(&script)).map(|()| Exit::Success)
             }
-            Command::Man => terminal::print(manual).map(|()| Exit::Success),
+            Command::Man => terminal::print(|out| help::manual(Arguments::command(), out))
+                .map(|()| Exit::Success),
         }
     }
-}
-
-/// One page, with a section for each command.
-fn manual(out: &mut dyn std::io::Write) -> std::io::Result<()> {
-    let mut root = Arguments::command().disable_help_subcommand(true);
-    root.build();
-    clap_mangen::Man::new(root.clone()).render(out)?;
-    for command in root.get_subcommands().filter(|command| command.get_arguments().count() > 1) {
-        let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
-        page.render_synopsis_section(&mut text)?;
-        page.render_description_section(&mut text)?;
-        page.render_options_section(&mut text)?;
-        let sections = String::from_utf8_lossy(&text).replace(".SH ", ".SS ");
-        writeln!(out, ".SH \"SUITECOV {}\"\n{sections}", command.get_name().to_uppercase())?;
-    }
-    Ok(())
 }
 
 /// A panic in one thread must not leave the others waiting for it. The kernel ends the sandboxes.
@@ -148,7 +146,9 @@ fn end_on_panic(status: i32) {
 
 pub fn main() -> ExitCode {
     terminal::set_up();
-    let command = Arguments::parse_from(arguments::command_line()).command;
+    let matches = help::grouped(Arguments::command()).get_matches_from(arguments::command_line());
+    let command =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     end_on_panic(Exit::ToolFailed as i32);
     let stop = Stop::on_signals().unwrap_or_default();
     let exit = command.execute(&stop).unwrap_or_else(|error| {

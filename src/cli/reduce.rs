@@ -39,14 +39,7 @@ impl Reduce {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = Engine::new(Options { stop_early: false, ..self.engine.options()? }, stop);
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        let (built, tests) = engine.prepare(task, &suite)?;
-        built.first()?;
-        let report = run::measure(&engine, &built, &tests)?;
-        run::warn(&report);
-        // Tests that never ran might have had goals of their own.
-        if report.stopped.is_some() {
-            engine.stop.check()?;
-        }
+        let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
         let criterion = &engine.options.criterion;
         let chosen = reduction::choose(&report, &built, criterion, self.strategy);
         write::copy(

@@ -93,6 +93,22 @@ pub fn measure(engine: &Engine, built: &Built, tests: &Tests) -> Result<Report> 
     })
 }
 
+/// Builds, replays and warns, for work that needs the row of every test.
+pub fn measure_all<'s>(
+    engine: &Engine,
+    task: crate::Task,
+    suite: &'s Suite,
+) -> Result<(Built, Tests<'s>, Report)> {
+    let (built, tests) = engine.prepare(task, suite)?;
+    built.first()?;
+    let report = measure(engine, &built, &tests)?;
+    warn(&report);
+    if report.stopped.is_some() {
+        engine.stop.check()?;
+    }
+    Ok((built, tests, report))
+}
+
 /// Passes on the warnings, and the words of compilers that failed.
 pub fn warn(report: &Report) {
     report.warnings.iter().for_each(|warning| terminal::warn(warning));

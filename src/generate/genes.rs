@@ -13,15 +13,9 @@ pub enum Number {
 
 impl Number {
     pub fn parse(text: &str) -> Option<Number> {
-        // C reads a leading zero as octal, and test suites do not. Either is only a suggestion here.
-        let class = if text.starts_with('\'') { CLASS_CHAR } else { CLASS_INT128 };
-        let integer = value::read(text, class, DataModel::Lp64)
-            .map(|reading| Number::Integer(reading.bits as i64));
-        integer.or_else(|| {
-            Some(Number::Real(f64::from_bits(
-                value::read(text, CLASS_DOUBLE, DataModel::Lp64)?.bits as u64,
-            )))
-        })
+        value::integer_of(text)
+            .map(|integer| Number::Integer(integer as i64))
+            .or_else(|| value::number(text).map(Number::Real))
     }
 
     pub fn integer(self) -> i64 {

@@ -88,7 +88,8 @@ impl<'a> Search<'a> {
             replay.limits.time = replay.limits.time.into_iter().chain([TIME_LIMIT]).min();
             Session::new(replay)
         };
-        let constants = guided.constants.iter().filter_map(|text| Number::parse(text)).collect();
+        let constants =
+            build.program.constants().iter().filter_map(|text| Number::parse(text)).collect();
         let has_reals = executable
             .input_functions()
             .any(|function| matches!(function.class, CLASS_FLOAT | CLASS_DOUBLE));

@@ -77,6 +77,10 @@ fn notes(report: &Report) -> Vec<String> {
             parting.backends[0], parting.backends[1], parting.test, parting.description
         )
     }));
+    let unstable = report.mutants.iter().flat_map(|mutants| &mutants.unstable);
+    notes.extend(
+        unstable.map(|test| format!("{test} is unstable or endless, and was not run on mutants")),
+    );
     for (suspects, what) in
         [(&report.flaky, "is flaky"), (&report.undefined_behaviour, "has undefined behaviour")]
     {
@@ -114,6 +118,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "backends": backends.collect::<Vec<_>>(),
         "views": report.measured().map(|(backend, matrix)| (backend.to_string(), view(report, matrix))).collect::<serde_json::Map<_, _>>(),
         "notes": notes(report),
+        "mutation": report.mutants.as_ref().map(|mutants| json!({ "headline": mutants.headline(), "list": mutants.list })),
     });
     let title = format!("{}: {}", report.program.path, report.headline());
     page(&title, include_str!("assets/report.html"), include_str!("assets/report.js"), &data, out)

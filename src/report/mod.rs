@@ -8,6 +8,7 @@ pub mod json;
 pub mod junit;
 pub mod lcov;
 mod model;
+pub mod mutants;
 pub mod plot;
 pub mod summary;
 pub mod testcov;

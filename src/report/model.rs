@@ -173,6 +173,9 @@ pub struct Report {
     pub(crate) flaky: Option<Vec<Suspect>>,
     /// Present if `--sanitize` was given.
     pub(crate) undefined_behaviour: Option<Vec<Suspect>>,
+    /// Present after a mutation analysis.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mutants: Option<super::mutants::Mutants>,
     /// One result for each backend that was asked for.
     pub backends: Vec<BackendResult>,
 }

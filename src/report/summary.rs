@@ -38,6 +38,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         )?;
         writeln!(out, "  {}", indented(&parting.description))?;
     }
+    if let Some(mutants) = &report.mutants {
+        writeln!(out)?;
+        mutants.write(&report.program.path, out)?;
+    }
     suspects("Flaky tests", &report.flaky, out)?;
     suspects("Tests with undefined behaviour", &report.undefined_behaviour, out)
 }

@@ -120,6 +120,19 @@ pub fn string(text: &str) -> &str {
     }
 }
 
+/// The integer that a text spells, whatever reads it.
+pub fn integer_of(text: &str) -> Option<i128> {
+    let class = if text.starts_with('\'') { CLASS_CHAR } else { CLASS_INT128 };
+    read(text, class, DataModel::Lp64).map(|reading| reading.bits as i128)
+}
+
+pub fn number(text: &str) -> Option<f64> {
+    let real = || {
+        read(text, CLASS_DOUBLE, DataModel::Lp64).map(|reading| f64::from_bits(reading.bits as u64))
+    };
+    integer_of(text).map(|integer| integer as f64).or_else(real)
+}
+
 /// Whether `rest` may follow a number.
 pub(super) fn is_suffix(rest: &str) -> bool {
     rest.len() <= 3 && rest.bytes().all(|byte| b"lLuUfF".contains(&byte))

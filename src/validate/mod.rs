@@ -286,6 +286,7 @@ impl Engine {
             disagreement: None,
             flaky: None,
             undefined_behaviour: None,
+            mutants: None,
             backends,
         }
     }

@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::protocol::{CLASS_CHAR, CLASS_DOUBLE, CLASS_INT128};
 use crate::suite::value;
-use crate::task::DataModel;
 
 /// Each with the results of comparing that satisfy it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
@@ -55,14 +53,8 @@ impl Constraint {
         let read = |name: &str, number: &str, allowed: Vec<Ordering>| {
             let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_$\\".contains(c));
-            let class = if number.starts_with('\'') { CLASS_CHAR } else { CLASS_INT128 };
-            let integer =
-                value::read(number, class, DataModel::Lp64).map(|reading| reading.bits as i128);
-            let real = || {
-                value::read(number, CLASS_DOUBLE, DataModel::Lp64)
-                    .map(|reading| f64::from_bits(reading.bits as u64))
-            };
-            let real = integer.map(|integer| integer as f64).or_else(real).filter(|_| is_name)?;
+            let (integer, real) =
+                (value::integer_of(number), value::number(number).filter(|_| is_name)?);
             Some(Constraint {
                 variable: (!name.starts_with('\\')).then(|| name.to_owned()),
                 allowed,

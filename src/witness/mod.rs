@@ -21,7 +21,8 @@ use crate::task::DataModel;
 use crate::validate::{Built, Engine};
 use constraint::Constraint;
 
-/// The inputs that a test may have beyond those of the witness.
+/// The inputs that a test may have beyond those of the witness. Early attempts get fewer, as a wrong
+/// guess may make the program ask for ever.
 const SPARE_INPUTS: usize = 2000;
 
 /// What one step of a witness says.
@@ -122,10 +123,17 @@ impl Witness {
             Mode { trace: true, ..Mode::default() },
         );
         replay.limits.time = replay.limits.time.into_iter().chain([time]).min();
+        let constants: Vec<i64> = build
+            .program
+            .constants()
+            .iter()
+            .filter_map(|text| crate::suite::value::integer_of(text)?.try_into().ok())
+            .collect();
         let (mut session, mut first) = (Session::new(replay), None);
         for attempt in 0.. {
             let mut guide = Guide {
                 answers: &answers,
+                constants: &constants,
                 attempt,
                 random: Rng::with_seed(seed.wrapping_add(attempt)),
                 next: 0,
@@ -140,8 +148,8 @@ impl Witness {
                     Event::Input { site, function } => Some((site, function)),
                     Event::Slot(_) => None,
                 });
-                let may_go_on =
-                    guide.guessed < SPARE_INPUTS && (attempt == 0 || !deadline.requested());
+                let may_go_on = guide.guessed < SPARE_INPUTS.min(20 << (attempt / 4).min(7))
+                    && (attempt == 0 || !deadline.requested());
                 match asked.filter(|_| observation.ending == Ending::InputsExhausted && may_go_on) {
                     Some(call) => guide.answer(call),
                     None => break observation.hit(ERROR_SLOT as usize),
@@ -167,6 +175,7 @@ impl Witness {
 /// One attempt to follow a witness.
 struct Guide<'a> {
     answers: &'a [Answer<'a>],
+    constants: &'a [i64],
     attempt: u64,
     random: Rng,
     /// The first answer that has not been passed.
@@ -194,7 +203,11 @@ impl Guide<'_> {
         let guess = match self.attempt {
             0 | 1 => 0,
             2 => 1,
-            _ if function.class == CLASS_BOOL || self.attempt % 2 == 1 => self.random.i64(0..2),
+            _ if function.class == CLASS_BOOL || self.attempt % 4 == 1 => self.random.i64(0..2),
+            _ if self.attempt % 4 > 1 => self
+                .random
+                .choice(self.constants)
+                .map_or(0, |constant| constant.wrapping_add([0, 0, 1, -1][self.random.usize(..4)])),
             _ => self.random.i64(..) >> self.random.u32(52..64),
         };
         let value = found.and_then(|ahead| {

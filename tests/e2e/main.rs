@@ -13,6 +13,8 @@ mod conformance;
 mod diagnosis;
 mod generate;
 mod instrumenting;
+mod mutation;
+mod prioritize;
 mod reduction;
 mod reports;
 mod run;

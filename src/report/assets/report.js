@@ -10,7 +10,9 @@
  *   tests: Test[], sets: string[]}} View
  * @typedef {{name: string, score: string, percent: number, twin: string | null}} Backend
  * @typedef {{program: string, source: string | null, headline: string, facts: string,
- *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[]}} Data
+ *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[],
+ *   mutation: {headline: string, list: Mutant[]} | null}} Data
+ * @typedef {{line: number, before: string, after: string, fate: string, test: string | null}} Mutant
  */
 
 (() => {
@@ -128,6 +130,33 @@
     { title: "Goals", width: "1fr", numeric: true, key: (test) => test.reached },
     { title: "Gained", width: "1.1fr", numeric: true, key: (test) => test.gained },
   ], showTest);
+
+  /** @param {Mutant} mutant */
+  function showMutant(mutant) {
+    source.select(Math.min(mutant.line, lines.length) - 1, true);
+    byId("detail").replaceChildren(
+      element("p", "bad", `- ${mutant.before}`),
+      element("p", "good", `+ ${mutant.after}`),
+      element("p", "", mutant.fate.replace("_", " ") + (mutant.test ? ` with ${mutant.test}` : "")));
+  }
+
+  if (data.mutation) {
+    const fates = ["survived", "not_reached", "timed_out", "killed"];
+    /** @type {Table<Mutant>} */
+    const mutants = new Table(byId("panel-mutants"), "mutants", [
+      { title: "Line", width: "3.5em", numeric: true, key: (mutant) => mutant.line },
+      {
+        title: "Fate", width: "7em", key: (mutant) => fates.indexOf(mutant.fate),
+        text: (mutant) => mutant.fate.replace("_", " "), tone: (mutant) => (mutant.test ? "good" : "bad"),
+      },
+      { title: "Mutant", width: "1fr", key: (mutant) => mutant.after },
+    ], showMutant);
+    mutants.show(fates.flatMap((fate) => data.mutation?.list.filter((mutant) => mutant.fate === fate) ?? []));
+    byId("mutation-score").textContent = data.mutation.headline;
+  } else {
+    byId("tab-mutants").remove();
+    byId("panel-mutants").remove();
+  }
 
   /** @param {Backend} backend */
   function showBackend(backend) {

@@ -1,0 +1,116 @@
+//! `suitecov mutate`.
+
+use std::collections::HashSet;
+
+use instrument::{Detail, Program, Source};
+
+use crate::lab::{Lab, SIGN, column};
+use crate::programs;
+
+#[test]
+fn mutants_compiled_one_by_one_get_the_same_verdicts() {
+    let (mut fates, mut operators) = (HashSet::new(), HashSet::new());
+    for (seed, compiler) in [(2, "gcc"), (7, "clang")] {
+        let (lab, text, tests) = (Lab::new(), programs::program(seed), programs::tests(seed, 6));
+        lab.write("p.c", &text);
+        lab.suite("s.zip", &tests);
+        lab.write("harness.c", programs::PLAIN_HARNESS);
+        lab.tool("gcc", "-c harness.c").exits(0);
+        let report = lab
+            .suitecov(&format!(
+                "mutate p.c -64 --suite s.zip --backend {compiler} --max-mutants 50 --json"
+            ))
+            .exits(0)
+            .json();
+        assert_eq!(report["mutants"]["unstable"], serde_json::json!([]));
+
+        let program =
+            Program::parse(&Source::new(text.as_bytes(), "p.c"), None, None, Detail::Operators)
+                .unwrap();
+        let build = |text: &[u8]| {
+            lab.write("one.c", text);
+            lab.tool(compiler, "-w one.c harness.o -o one").exits(0);
+        };
+        let run = |test: &Vec<u32>| {
+            let ran = lab.tool(
+                "prlimit",
+                &format!("--cpu=1 --core=0 stdbuf -o0 ./one {}", programs::arguments(test)),
+            );
+            (ran.status, ran.stdout)
+        };
+        build(text.as_bytes());
+        let (original, mutants): (Vec<_>, _) =
+            (tests.iter().map(run).collect(), program.mutate("reach_error").mutants);
+        for result in report["mutants"]["list"].as_array().unwrap() {
+            build(
+                &program.with_mutant(
+                    mutants.iter().find(|mutant| result["id"] == mutant.slot).unwrap(),
+                ),
+            );
+            let killer =
+                tests.iter().zip(&original).position(|(test, expected)| run(test) != *expected);
+            assert_eq!(
+                result["test"].as_str(),
+                killer.map(|test| format!("t{}.xml", test + 1)).as_deref(),
+                "{result}"
+            );
+            fates.insert(result["fate"].to_string());
+            operators.insert(result["operator"].to_string());
+        }
+    }
+    assert!(fates.len() >= 3 && operators.len() == 6, "{fates:?} {operators:?}");
+}
+
+#[test]
+fn each_fate_is_reported_and_unstable_tests_are_named() {
+    let program = "int printf(const char *, ...);
+int main(void) {
+  int n = __VERIFIER_nondet_int(), *p = &n;
+  if (n < 0) return printf(\"%p\", p + n);
+  unsigned long long left = n;
+  while (left) left--;
+  return n;
+}";
+    let lab = Lab::with(program, &[&[3], &[-1]]);
+    let report = lab.suitecov("mutate p.c --suite s.zip --json -o out").exits(0).json();
+    let (mutants, list) = (&report["mutants"], &report["mutants"]["list"]);
+    assert_eq!(mutants["unstable"], serde_json::json!(["t2.xml"]));
+    assert_eq!(
+        column(list, "operator").join(" "),
+        "negated-condition relational relational constant negated-condition deleted-statement"
+    );
+    assert_eq!(
+        column(list, "fate").join(" "),
+        "killed survived killed survived survived timed_out"
+    );
+    assert_eq!(
+        ["total", "killed", "timed_out", "survived", "not_reached"]
+            .map(|key| mutants[key].as_u64().unwrap()),
+        [6, 2, 1, 3, 0]
+    );
+    lab.suitecov("report out").exits(0).says(&[
+        "p.c:5:9  survived:  if (n < 0) return printf(\"%p\", p + n)",
+        "=>  if (n <= 0) return",
+        "Mutation score 50.0%",
+    ]);
+}
+
+#[test]
+fn a_batch_has_the_score_as_a_column() {
+    let lab = Lab::new();
+    lab.task("tasks/a/p", SIGN);
+    lab.suite("one/p.zip", &[[-1]]);
+    lab.suite("two/p.zip", &[[-1], [0], [7], [1]]);
+    let single = |tool: &str| {
+        lab.suitecov(&format!("mutate tasks/a/p.yml --suite {tool}/p.zip --json")).json()["mutants"]
+            .take()
+    };
+    assert!(single("one")["not_reached"].as_u64() > Some(0) && single("two")["percent"] == 100.0);
+    ["", "--mutation"].iter().for_each(|flag| {
+        _ = lab.suitecov(&format!("batch --tasks tasks --suites one two -o out {flag}")).exits(0)
+    });
+    assert_eq!(
+        lab.csv("out/results.csv", "mutation_score"),
+        ["one", "two"].map(|tool| format!("{:.2}", single(tool)["percent"].as_f64().unwrap()))
+    );
+}
