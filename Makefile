@@ -41,6 +41,7 @@ bench: release
 	scripts/install-tools bench
 	$(TOOLS)/venv/bin/python bench/validation.py
 	$(TOOLS)/venv/bin/python bench/batch.py
+	$(TOOLS)/venv/bin/python bench/judging.py
 
 fuzz: release
 	scripts/install-tools fuzz

@@ -1,4 +1,5 @@
 import { cpSync } from "node:fs";
+import { resolve } from "node:path";
 import { test } from "node:test";
 import assert from "node:assert/strict";
 import { folder, open, screenshot, suitecov, write } from "./browser.js";
@@ -61,4 +62,35 @@ test("70,000 lines and 10,000 tests make a small document, and the table sorts",
   await title.click();
   assert.equal((await cells(page, "tests", 1))[0], "t9999.xml");
   assert.ok((await page.locator("*").count()) < 2000);
+});
+
+test("a survivor is shown as a diff at its line", async () => {
+  write("m.c", "int __VERIFIER_nondet_int(void);\nint main(void) {\n  return __VERIFIER_nondet_int() < 5;\n}\n");
+  write("one/t.xml", "<testcase><input>1</input></testcase>");
+  suitecov("mutate", "m.c", "--suite", "one", "-o", "mutated");
+  const page = await open("mutated/report.html");
+  await page.click("#tab-mutants");
+  assert.deepEqual(await cells(page, "mutants", 2), ["survived", "survived", "killed"]);
+  await page.click("#mutants .row");
+  assert.match(await page.textContent("#detail"), /- return .* < 5;\+ return .* <= 5;survived/);
+  assert.equal(await page.textContent("#source-selected .line-number"), "3");
+  await screenshot(page, "mutants");
+});
+
+test("the overview of a batch ranks, plots and compares its tools", async () => {
+  cpSync("sv-samples/suites/coverage-branches", `${folder}/few`, { recursive: true, filter: (path) => !/test-[2-9]/.test(path) });
+  suitecov("batch", "--tasks", resolve("sv-samples"), "--suites", "few", `all=${resolve("sv-samples/suites")}`, "--backend", "gcc", "-o", "batch");
+  const page = await open("batch/index.html");
+  assert.deepEqual(await cells(page, "ranking", 2), ["all", "few"]);
+  await screenshot(page, "ranking");
+  await page.click("#tab-quantiles");
+  assert.equal(await page.locator("#quantile-plot path[stroke-width='2']").count(), 2);
+  await screenshot(page, "quantiles");
+  await page.click("#tab-scatter");
+  assert.equal(await page.locator("#points circle").count(), 12);
+  assert.match(await page.textContent("#tally"), /all is better on \d+ tasks, few on 0/);
+  await screenshot(page, "scatter");
+  await page.click("#tab-unique");
+  assert.deepEqual(new Set(await cells(page, "unique", 2)), new Set(["all"]));
+  await screenshot(page, "unique");
 });

@@ -13,6 +13,7 @@ mod conformance;
 mod diagnosis;
 mod generate;
 mod instrumenting;
+mod manual;
 mod mutation;
 mod prioritize;
 mod reduction;

@@ -129,7 +129,7 @@
     { title: "Time", width: "1.2fr", numeric: true, key: (test) => test.seconds, text: (test) => (test.seconds < 1 ? `${(test.seconds * 1000).toFixed(1)} ms` : `${test.seconds.toFixed(1)} s`) },
     { title: "Goals", width: "1fr", numeric: true, key: (test) => test.reached },
     { title: "Gained", width: "1.1fr", numeric: true, key: (test) => test.gained },
-  ], showTest);
+  ], (test) => showTest(test));
 
   /** @param {Mutant} mutant */
   function showMutant(mutant) {
