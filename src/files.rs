@@ -11,12 +11,26 @@ use crate::error::{Context, Error, Result};
 
 /// Reads a whole file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).about(path)?;
+    let bytes = head(path, limit + 1)?;
     if bytes.len() as u64 > limit {
         return Err(Error::input(path, format!("larger than the limit of {} MiB", limit >> 20)));
     }
     Ok(bytes)
+}
+
+/// The first bytes of a file.
+pub fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).about(path)?;
+    Ok(bytes)
+}
+
+/// Makes the folder for a command's results. Better to learn before the work that it cannot be.
+pub fn make_folder(path: &Path) -> Result<()> {
+    if path.is_file() {
+        return Err(Error::input(path, "is a file, and the output is a folder"));
+    }
+    fs::create_dir_all(path).about(path)
 }
 
 /// Reads a small text file as editors save it: UTF-8, or UTF-16 with a byte-order mark.

@@ -47,10 +47,12 @@ impl<'a> Harvest<'a> {
         }
     }
 
-    /// Replays tests as any suite is replayed. A test that does not end is left out of the report.
+    /// Replays tests as any suite is replayed. A test that does not end is left out of the
+    /// report, unless it is one of the first `given`.
     fn with_report<T>(
         &self,
         tests: &[Inputs],
+        given: usize,
         then: impl FnOnce(&Tests, Report) -> Result<T>,
     ) -> Result<T> {
         let folder = files::temporary_folder()?;
@@ -61,31 +63,32 @@ impl<'a> Harvest<'a> {
         let suite = Suite::open(&path)?;
         let tests = suite.scan(&self.engine.stop)?;
         let mut report = self.engine.measure(self.built, &tests, &mut |_| {})?;
-        report.retain_rows(|row| !row.test.ending.is_cut_off());
+        report.retain_rows(|row| row.test.index < given || !row.test.ending.is_cut_off());
         then(&tests, report)
     }
 
     pub fn measure(&self, tests: &[Inputs]) -> Result<Report> {
-        self.with_report(tests, |_, report| Ok(report))
+        self.with_report(tests, 0, |_, report| Ok(report))
     }
 
-    /// The first `trusted` tests are the user's own, and stay even if they are flaky. With a fixed
+    /// The first `trusted` tests are the user's own, and stay even if they are flaky or endless. With a fixed
     /// date the suite is the same, byte for byte, whenever the tests are.
     pub fn write(
         &self,
         tests: &[Inputs],
         trusted: usize,
+        keeps_flaky: bool,
         date: Option<jiff::Timestamp>,
         path: &Path,
     ) -> Result<Crop> {
-        let flaky = self.with_report(tests, |scanned, mut report| {
+        let flaky = self.with_report(tests, trusted, |scanned, mut report| {
             let mut flaky = Vec::new();
             if let Some((build, matrix)) = report
                 .coverage
                 .backend
                 .and_then(|best| self.built.get(best))
                 .zip(report.matrix())
-                .filter(|_| trusted < tests.len())
+                .filter(|_| !keeps_flaky)
             {
                 flaky = Audit::new(&self.engine, self.built, scanned, build, matrix)
                     .flaky(self.rebuilds)?;

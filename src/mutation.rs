@@ -45,6 +45,8 @@ fn behaviour(observation: &Observation) -> u64 {
 
 pub struct Analysis<'a> {
     pub schemata: &'a Schemata,
+    /// The build that they were made from.
+    pub build: &'a Build,
     pub engine: &'a Engine,
     pub tests: &'a Tests<'a>,
     /// Go on with a mutant that has been killed, to learn every test that kills it.
@@ -60,7 +62,7 @@ impl Schemata {
         most: Option<usize>,
         seed: u64,
     ) -> Result<Schemata> {
-        let mut mutated = build.program.mutate(engine.options.criterion.error_function());
+        let mut mutated = build.program.mutate(&engine.options.criterion);
         let executable = engine.builder(&built.task).rewritten(
             build,
             &mutated.text,
@@ -85,18 +87,15 @@ impl Analysis<'_> {
     /// Runs jobs, each a test and the slot of a mutant. A job that `is_wanted` no more gets no inputs.
     fn run(
         &self,
+        executable: &Executable,
         jobs: &[(usize, u32)],
         (limit, poison): (Option<Duration>, Option<u8>),
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
         receive: &mut (dyn FnMut(usize, Observation) + Send),
     ) -> Result<()> {
         let mode = Mode { capture: true, poison, ..Mode::default() };
-        let mut replay = self.engine.replay(
-            &[&self.schemata.executable],
-            jobs.len(),
-            &|_| Ok(Default::default()),
-            mode,
-        );
+        let mut replay =
+            self.engine.replay(&[executable], jobs.len(), &|_| Ok(Default::default()), mode);
         replay.limits.time = replay.limits.time.into_iter().chain(limit).min();
         replay.feed = Box::new(|job, encoder, out| {
             match jobs[job] {
@@ -116,7 +115,7 @@ impl Analysis<'_> {
         self.engine.stop.check()
     }
 
-    /// The tests that end as they do on the ordinary build, and alike in three runs, one of them
+    /// The tests that behave as they do on the ordinary build, also
     /// with other addresses and other contents in uninitialised memory.
     fn references(&self, ordinary: &Matrix) -> Result<Vec<Reference>> {
         let rows: Vec<_> = ordinary
@@ -127,22 +126,30 @@ impl Analysis<'_> {
             .collect();
         let jobs: Vec<(usize, u32)> = rows.iter().map(|test| (test.index, 0)).collect();
         let mut references: Vec<Option<Reference>> = jobs.iter().map(|_| None).collect();
-        self.run(&jobs, (None, None), &|_| true, &mut |job, observation| {
-            // Few distinct limits make few replays.
-            let times = (observation.cpu * SLOWDOWN).div_duration_f64(LEAST_TIME).ceil() as u32;
-            references[job] = ((observation.ending, observation.exit_status)
-                == (rows[job].ending, rows[job].exit_status))
-                .then(|| Reference {
-                    test: rows[job].index,
-                    behaviour: behaviour(&observation),
-                    limit: LEAST_TIME * times.next_power_of_two(),
-                    reached: (0..observation.map.len())
-                        .filter(|&slot| observation.hit(slot))
-                        .collect(),
-                });
-        })?;
-        for poison in [None, Some(0xa5)] {
-            self.run(&jobs, (None, poison), &|_| true, &mut |job, observation| {
+        self.run(
+            &self.schemata.executable,
+            &jobs,
+            (None, None),
+            &|_| true,
+            &mut |job, observation| {
+                // Few distinct limits make few replays.
+                let times = (observation.cpu * SLOWDOWN).div_duration_f64(LEAST_TIME).ceil() as u32;
+                references[job] = ((observation.ending, observation.exit_status)
+                    == (rows[job].ending, rows[job].exit_status))
+                    .then(|| Reference {
+                        test: rows[job].index,
+                        behaviour: behaviour(&observation),
+                        limit: LEAST_TIME * times.next_power_of_two(),
+                        reached: (0..observation.map.len())
+                            .filter(|&slot| observation.hit(slot))
+                            .collect(),
+                    });
+            },
+        )?;
+        for (executable, poison) in
+            [(&self.build.executable, None), (&self.schemata.executable, Some(0xa5))]
+        {
+            self.run(executable, &jobs, (None, poison), &|_| true, &mut |job, observation| {
                 _ = references[job].take_if(|known| known.behaviour != behaviour(&observation))
             })?;
         }
@@ -187,20 +194,26 @@ impl Analysis<'_> {
                     .collect();
                 let is_wanted =
                     |job: usize| pairs[job].0 < ends[pairs[job].1].load(Ordering::Relaxed);
-                self.run(&jobs, (Some(limit), None), &is_wanted, &mut |job, observation| {
-                    let (nth, mutant) = pairs[job];
-                    if is_wanted(job) && behaviour(&observation) != references[nth].behaviour {
-                        let fate = if observation.ending == Ending::Timeout {
-                            Fate::TimedOut
-                        } else {
-                            Fate::Killed
-                        };
-                        verdicts[mutant].insert(nth, fate);
-                        if observation.ending.is_cut_off() || !self.is_exhaustive {
-                            ends[mutant].fetch_min(nth, Ordering::Relaxed);
+                self.run(
+                    &self.schemata.executable,
+                    &jobs,
+                    (Some(limit), None),
+                    &is_wanted,
+                    &mut |job, observation| {
+                        let (nth, mutant) = pairs[job];
+                        if is_wanted(job) && behaviour(&observation) != references[nth].behaviour {
+                            let fate = if observation.ending == Ending::Timeout {
+                                Fate::TimedOut
+                            } else {
+                                Fate::Killed
+                            };
+                            verdicts[mutant].insert(nth, fate);
+                            if observation.ending.is_cut_off() || !self.is_exhaustive {
+                                ends[mutant].fetch_min(nth, Ordering::Relaxed);
+                            }
                         }
-                    }
-                })?;
+                    },
+                )?;
             }
             progress(
                 verdicts.iter().filter(|verdicts| !verdicts.is_empty()).count(),

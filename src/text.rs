@@ -91,6 +91,10 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
+pub fn parse_count(text: &str) -> Result<std::num::NonZero<usize>, &'static str> {
+    text.parse().map_err(|_| "expected a whole number above zero")
+}
+
 /// Reads a positive number of seconds.
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {
     let seconds =

@@ -15,18 +15,18 @@ use crate::tree::{Expr, ExprKind, Part, Stmt, StmtKind};
 pub(crate) const OPERAND_MACROS: &str = "\
 #define __suitecov_is(class, x) (__builtin_classify_type(x) == class)
 #define __suitecov_number(x) __builtin_choose_expr(__suitecov_is(5, x), 0, x)
-#define __suitecov_L __suitecov_number(__suitecov_l)
-#define __suitecov_R __suitecov_number(__suitecov_r)
 ";
 const PRELUDE: &str = "\
 extern int __suitecov_integers(unsigned, int, long long, long long), __suitecov_reals(unsigned, int, double, double);
+#define __suitecov_L __suitecov_number(__suitecov_l)
+#define __suitecov_R __suitecov_number(__suitecov_r)
 #define __suitecov_compare(n, op) __builtin_choose_expr(__suitecov_is(8, __suitecov_L + __suitecov_R), \
 __suitecov_reals, __suitecov_integers)(n, __suitecov_l op __suitecov_r, \
 1 ? __suitecov_L : __suitecov_R, 0 ? __suitecov_L : __suitecov_R)
 ";
 /// The comma turns an array or a bit-field into a value.
-pub(crate) const LEFT: &str = "({ __auto_type __suitecov_l = (0, (";
-pub(crate) const RIGHT: &str = ")); __auto_type __suitecov_r = (0, (";
+const LEFT: &str = "({ __auto_type __suitecov_l = (0, (";
+const RIGHT: &str = ")); __auto_type __suitecov_r = (0, (";
 
 /// What takes control to a goal once its decision is reached. Comparison `n` has the outcomes
 /// `2n` (false) and `2n + 1` (true).
@@ -64,10 +64,9 @@ impl Program {
         };
         self.deep(|| self.functions.iter().for_each(|function| walk.passed(&function.body)));
         let probed = self.probe(&ProbeOptions::new(criterion.clone(), false));
-        let formulas = probed
-            .probes
-            .iter()
-            .filter_map(|probe| Some((probe.goal.id.clone(), walk.formulas.remove(&probe.point)?)));
+        let formulas = probed.probes.iter().filter_map(|probe| {
+            Some((probe.goal.id.clone(), walk.formulas.remove(&probe.points[0])?))
+        });
         Guided {
             formulas: formulas.collect(),
 
@@ -160,6 +159,8 @@ impl Walk<'_> {
     fn switch(&mut self, keyword: usize, value: &Expr, body: &Stmt) {
         let (tokens, mut labels) = (&self.program.tokens, Vec::new());
         cases(body, &mut labels);
+        let declares_types = (body.span.first..body.span.last)
+            .any(|at| matches!(tokens.spelling(at), b"enum" | b"typedef"));
         let (mut tests, mut default) = (String::new(), keyword);
         for label in labels {
             let (StmtKind::Case { colon, .. }, first) = (&label.kind, label.span.first) else {
@@ -167,6 +168,10 @@ impl Walk<'_> {
             };
             if tokens.is(first, "default") {
                 default = first;
+                continue;
+            }
+            // The constant is copied to before the body, where what the body declares is unknown.
+            if declares_types && (first + 1..*colon).any(|at| tokens.is_word(at)) {
                 continue;
             }
             let number = self.comparison(true);

@@ -203,12 +203,17 @@ impl<'a> Builder<'a> {
     /// Adds a statement that control enters from `from`, and returns the node that it leaves by.
     fn statement(&mut self, statement: &Stmt, from: Node) -> Node {
         let (at, outer) = (self.point(Point::Before(statement.span.first), from), self.start);
-        if !self.in_expression {
-            self.start = at;
-        }
+        self.begin_at(at);
         let end = self.statement_at(statement, at);
         self.start = outer;
         end
+    }
+
+    /// A whole expression may begin here. A jump into a loop passes none of the loop's earlier nodes.
+    fn begin_at(&mut self, node: Node) {
+        if !self.in_expression {
+            self.start = node;
+        }
     }
 
     fn statement_at(&mut self, statement: &Stmt, at: Node) -> Node {
@@ -229,6 +234,7 @@ impl<'a> Builder<'a> {
             StmtKind::Loop { init, condition, step, body } => {
                 let start = init.iter().fold(at, |at, value| self.value(value, at));
                 let head = self.join(&[start]);
+                self.begin_at(head);
                 let (yes, no) = match condition {
                     Some(condition) => self.sometimes(condition, head),
                     None => (head, self.join(&[])),
@@ -242,12 +248,14 @@ impl<'a> Builder<'a> {
                     enter,
                 );
                 self.edge(end, repeat);
+                self.begin_at(repeat);
                 let back = step.as_ref().map_or(repeat, |step| self.operand(step, repeat));
                 self.edge(back, head);
                 exit
             }
             StmtKind::DoWhile { body, condition } => {
                 let (head, repeat) = (self.join(&[at]), self.join(&[]));
+                self.begin_at(repeat);
                 let (yes, no) = self.sometimes(condition, repeat);
                 let exit = self.point(branch(GoalKind::LoopExit), no);
                 let end = self.scoped(

@@ -6,25 +6,32 @@ use crate::probe::Prober;
 use crate::program::Program;
 use crate::tree::{Part, StmtKind};
 
-pub(crate) fn insert(prober: &mut Prober, part: Part) {
-    if let Part::Stmt(statement) = part
-        && let StmtKind::Label { colon, then } = &statement.kind
-        && is_goal_label(prober.tokens.spelling(colon - 1))
-    {
-        let slot = prober.goal(GoalKind::Label, colon - 1, Point::Before(then.span.first), None);
-        // The label may be the whole arm of an `if`. Before a declaration it cannot be.
-        let braces = then.span.last != *colon;
-        if braces {
-            prober.edits.before(statement.span.first, "{");
+/// `is_item` says that a statement stands in a block, where another may be put beside it.
+pub(crate) fn insert(prober: &mut Prober, part: Part, is_item: bool) {
+    let Part::Stmt(statement) = part else {
+        return part.parts().into_iter().for_each(|inner| insert(prober, inner, false));
+    };
+    match &statement.kind {
+        StmtKind::Label { colon, then } if is_goal_label(prober.tokens.spelling(colon - 1)) => {
+            let slot =
+                prober.goal(GoalKind::Label, colon - 1, Point::Before(then.span.first), None);
+            if !is_item {
+                prober.edits.before(statement.span.first, "{");
+            }
+            prober.edits.after(*colon, prober.statement(slot));
+            insert(prober, Part::Stmt(then), true);
+            if !is_item {
+                prober.edits.after(statement.span.last, "}");
+            }
         }
-        prober.edits.after(*colon, prober.statement(slot));
-        insert(prober, Part::Stmt(then));
-        if braces {
-            prober.edits.after(statement.span.last, "}");
+        StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => {
+            insert(prober, Part::Stmt(then), is_item)
         }
-        return;
+        kind => part
+            .parts()
+            .into_iter()
+            .for_each(|inner| insert(prober, inner, matches!(kind, StmtKind::Block(_)))),
     }
-    part.parts().into_iter().for_each(|inner| insert(prober, inner));
 }
 
 /// Whether a name is `GOAL_` and a decimal number.

@@ -34,6 +34,18 @@ const DEFERRING: [&str; 9] = [
 /// These attributes have a function called that no call names.
 const ATTRIBUTES: [&str; 6] = ["constructor", "destructor", "cleanup", "alias", "ifunc", "section"];
 
+/// Whether the C library or compiled code calls a function of this name, if the program has one.
+fn is_interposed(name: &[u8]) -> bool {
+    let allocators = ["malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"];
+    allocators.iter().any(|own| own.as_bytes() == name)
+        || [&b"mem"[..], b"str", b"put", b"fput", b"fwrite"]
+            .iter()
+            .any(|start| name.starts_with(start) && name.len() <= 8)
+        || name.starts_with(b"__")
+            && !name.starts_with(b"__VERIFIER_")
+            && name.last().is_some_and(u8::is_ascii_digit)
+}
+
 pub(crate) struct Liveness<'a> {
     graph: &'a Graph,
     live: HashSet<Node>,
@@ -59,11 +71,18 @@ impl Escapes {
             .collect();
         let mut bodies = program.functions.iter().map(|function| function.body.span).peekable();
         let (mut entries, mut at_any_time, mut has_attribute) = (HashSet::new(), false, false);
-        for at in (0..tokens.list.len()).filter(|&at| tokens.is_word(at)) {
+        let mut bracket_end = 0;
+        for at in 0..tokens.list.len() {
+            if tokens.is(at, "[") {
+                bracket_end = bracket_end.max(program.partners[at] as usize);
+            }
+            if !tokens.is_word(at) {
+                continue;
+            }
             while bodies.next_if(|body| body.last < at).is_some() {}
             let (in_body, is_call) =
                 (bodies.peek().is_some_and(|body| body.first < at), tokens.is(at + 1, "("));
-            let (word, is_used) = (tokens.string(at), in_body || !is_call);
+            let (word, is_used) = (tokens.string(at), in_body || !is_call || at < bracket_end);
             if is_used && CONCURRENT.contains(&word.as_str()) {
                 return None;
             }
@@ -76,6 +95,10 @@ impl Escapes {
                 at_any_time |= is_hidden;
                 entries.extend((is_hidden || !is_call).then_some(entry));
             }
+        }
+        for (_, entry) in functions.iter().filter(|(name, _)| is_interposed(name)) {
+            at_any_time = true;
+            entries.insert(*entry);
         }
         if has_attribute {
             entries.extend(

@@ -4,23 +4,27 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::distances::{LEFT, OPERAND_MACROS, RIGHT};
+use crate::distances::OPERAND_MACROS;
 use crate::edit::Edits;
 use crate::folding::is_constant;
-use crate::goal::Position;
+use crate::goal::{Criterion, Position};
 use crate::lex::Kind;
 use crate::probe::{ERROR_SLOT, MAP_SYMBOL};
 use crate::program::Program;
 use crate::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
 
+/// In tokens.
+const LONGEST_OPERATION: usize = 400;
+
 /// Arithmetic on pointers has no mutant: the compiler drops its probe with the unchosen operand.
 const PRELUDE: &str = "\
 extern volatile char __suitecov_map[] __attribute__((visibility(\"hidden\")));
 extern unsigned __suitecov_parameter(void);
+extern void __suitecov_error(void);
 #define __suitecov_is_on(n) (__suitecov_map[n] = 1, __suitecov_parameter() == n)
-#define __suitecov_arithmetic(n, op, other) __builtin_choose_expr(\
-__suitecov_is(5, __suitecov_l) || __suitecov_is(5, __suitecov_r), __suitecov_l op __suitecov_r, \
-__suitecov_is_on(n) ? __suitecov_L other __suitecov_R : __suitecov_L op __suitecov_R)
+#define __suitecov_arithmetic(n, left, op, right) \
+__builtin_choose_expr(__suitecov_is(5, left) || __suitecov_is(5, right), 0, __suitecov_is_on(n)) ? \
+__suitecov_number(left) op __suitecov_number(right)
 ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +71,7 @@ impl Program {
     /// Mutates the functions of the program's own file, apart from the error function.
     ///
     /// Needs [`Detail::Operators`](crate::Detail::Operators).
-    pub fn mutate(&self, error_function: &str) -> Mutated {
+    pub fn mutate(&self, criterion: &Criterion) -> Mutated {
         let mut walk = Walk {
             program: self,
             edits: Edits::new(&self.tokens),
@@ -76,10 +80,11 @@ impl Program {
         };
         for function in &self.functions {
             walk.function = self.tokens.string(function.name);
-            if walk.function == error_function {
+            if walk.function == criterion.error_function() {
+                let stop = if criterion.is_call() { "__suitecov_error();" } else { "" };
                 walk.edits.before(
                     function.body.span.first,
-                    format!("{{ {MAP_SYMBOL}[{ERROR_SLOT}] = 1;"),
+                    format!("{{ {MAP_SYMBOL}[{ERROR_SLOT}] = 1; {stop}"),
                 );
                 walk.edits.after(function.body.span.last, "}");
             } else if self.tokens.list[function.name].file == 0 {
@@ -300,28 +305,38 @@ impl Walk<'_> {
             "-" => &["+"],
             "*" => &["/"],
             "/" | "%" => &["*"],
-            _ => return [left, right].into_iter().for_each(|operand| self.value(operand)),
+            _ => &[],
         };
-        let result = if self.program.is_comparison(operator) {
-            let choice = |other: &&str| {
-                format!(
-                    "__suitecov_is_on({}) ? __suitecov_l {other} __suitecov_r : ",
+        // A mutant gets a copy of the operands, and the original stays as it is written: a
+        // temporary would change the order of evaluation, x87 precision and bit-fields' types.
+        // Blocks cannot be copied, for their labels; and long chains would grow quadratically.
+        let (tokens, whole) = (&self.program.tokens, left.span.first..=right.span.last);
+        let has_mutants = !others.is_empty()
+            && right.span.last - left.span.first < LONGEST_OPERATION
+            && !whole.clone().any(|at| tokens.is(at, "{"));
+        if has_mutants {
+            let [one, two] = [left, right].map(|operand| {
+                (operand.span.first..=operand.span.last)
+                    .map(|at| tokens.string(at) + " ")
+                    .collect::<String>()
+            });
+            let choice = |other: &&str| match self.program.is_comparison(operator) {
+                true => format!(
+                    "__suitecov_is_on({}) ? ({one}) {other} ({two}) : ",
                     self.replace(Operator::Relational, operator, other)
-                )
+                ),
+                false => format!(
+                    "__suitecov_arithmetic({}, ({one}), {other}, ({two})) : ",
+                    self.replace(Operator::Arithmetic, operator, other)
+                ),
             };
-            others.iter().map(choice).collect::<String>()
-                + &format!("__suitecov_l {own} __suitecov_r")
-        } else {
-            format!(
-                "__suitecov_arithmetic({}, {own}, {})",
-                self.replace(Operator::Arithmetic, operator, others[0]),
-                others[0]
-            )
-        };
-        self.edits.before(left.span.first, LEFT);
+            let choices: String = others.iter().map(choice).collect();
+            self.edits.before(left.span.first, format!("({choices}"));
+        }
         self.value(left);
-        self.edits.replace(operator, RIGHT);
         self.value(right);
-        self.edits.after(right.span.last, format!(")); {result}; }})"));
+        if has_mutants {
+            self.edits.after(right.span.last, ")");
+        }
     }
 }

@@ -60,7 +60,8 @@ pub struct Probe {
     pub parent: Option<usize>,
     /// The name of the label that it is, under [`Criterion::Labels`].
     pub label: Option<String>,
-    pub(crate) point: Point,
+    /// Where control passes it. A line may have several such places.
+    pub(crate) points: Vec<Point>,
 }
 
 /// A choice between goals.
@@ -160,7 +161,7 @@ impl<'a> Prober<'a> {
             Criterion::Branches => branches::insert(self, function),
             Criterion::Conditions => conditions::insert(self, function),
             Criterion::Statements => statements::insert(self, function),
-            Criterion::Labels => labels::insert(self, Part::Stmt(&function.body)),
+            Criterion::Labels => labels::insert(self, Part::Stmt(&function.body), false),
             Criterion::Call(_) => {}
         }
         if !hook.is_empty() {
@@ -188,7 +189,7 @@ impl<'a> Prober<'a> {
         if let Criterion::Call(name) = &self.options.criterion {
             self.call_goal(name);
         } else {
-            let points: Vec<Point> = self.probes.iter().map(|probe| probe.point).collect();
+            let points: Vec<Point> = self.probes.iter().map(|probe| probe.points[0]).collect();
             let parents = flow::Graph::new(self.program).parents(&points);
             for (probe, parent) in self.probes.iter_mut().zip(parents) {
                 probe.parent = parent;
@@ -240,6 +241,13 @@ impl<'a> Prober<'a> {
         slot
     }
 
+    /// Adds another place at which control passes the goal of a slot.
+    pub fn also_at(&mut self, slot: u32, point: Point) {
+        if let Ok(index) = self.probes.binary_search_by_key(&slot, |probe| probe.slot) {
+            self.probes[index].points.push(point);
+        }
+    }
+
     fn record(
         &mut self,
         kind: GoalKind,
@@ -259,7 +267,7 @@ impl<'a> Prober<'a> {
         }
         let goal = Goal { id, kind, function: self.function.clone(), position };
         let label = (kind == GoalKind::Label).then(|| self.tokens.string(token));
-        self.probes.push(Probe { goal, slot, decision, parent: None, label, point });
+        self.probes.push(Probe { goal, slot, decision, parent: None, label, points: vec![point] });
     }
 
     /// A probe as an expression.

@@ -50,11 +50,15 @@ impl Program {
                 renamed: Some((ERROR, OWN_ERROR)),
             },
         );
-        let lacks_own = self.first_mention(ERROR).is_some() && !self.defines(ERROR);
-        for name in [ERROR].into_iter().chain(lacks_own.then_some(OWN_ERROR)) {
-            text.extend(
-                format!("void {name}(void) {{ extern void abort(void); abort(); }}\n").bytes(),
-            );
+        let declares =
+            if self.declaration("abort").is_some() { "" } else { "extern void abort(void); " };
+        text.extend(format!("void {ERROR}(void) {{ {declares}abort(); }}\n").bytes());
+        if self.first_mention(ERROR).is_some() && !self.defines(ERROR) {
+            let undeclared = if self.is_declared_in_block(ERROR) { "void" } else { "int" };
+            let result = self
+                .declaration(ERROR)
+                .map_or(undeclared.to_owned(), |(found, _)| found.type_words.join(" "));
+            text.extend(format!("{result} {OWN_ERROR}() {{ {declares}abort(); }}\n").bytes());
         }
         text
     }
@@ -69,7 +73,7 @@ impl Program {
                     .declaration(name)
                     .is_none_or(|(found, _)| found.is_function && found.type_words == ["void"])
         };
-        let points: Vec<Point> = open.iter().map(|probe| probe.point).collect();
+        let points: Vec<Point> = open.iter().flat_map(|probe| probe.points.clone()).collect();
         // A function that the program does not define has no place in the graph.
         let has_place =
             !matches!(criterion, Criterion::Call(name) if !self.defines(name)) || open.is_empty();
@@ -162,7 +166,9 @@ impl Source {
     /// Puts a rewritten text back into this file's form: its directives stay, so its headers are
     /// included and not copied, and every token stays on its line. What the rewriting did to
     /// headers is lost, so the result must be preprocessed and compared.
-    pub fn refold(&self, rewritten: &[u8]) -> Vec<u8> {
+    ///
+    /// A line that is the same as in `preprocessed` keeps its macros.
+    pub fn refold(&self, rewritten: &[u8], preprocessed: &[u8]) -> Vec<u8> {
         let (own, new) = (&self.tokens, Tokens::new(rewritten.to_vec(), &self.tokens.files[0]));
         let spellings = |tokens: &Tokens| {
             let mut lines: BTreeMap<u32, Vec<Vec<u8>>> = BTreeMap::new();
@@ -172,12 +178,13 @@ impl Source {
             lines
         };
         let (before, mut after) = (spellings(own), spellings(&new));
+        let expanded = spellings(&Tokens::new(preprocessed.to_vec(), &own.files[0]));
         let mut code: HashMap<u32, (usize, usize)> = HashMap::new();
         for token in &own.list {
             code.entry(token.line).or_insert((token.start as usize, 0)).1 = token.end as usize;
         }
         let changed: HashSet<u32> =
-            before.keys().copied().filter(|line| before.get(line) != after.get(line)).collect();
+            before.keys().copied().filter(|line| expanded.get(line) != after.get(line)).collect();
 
         let (mut out, mut copied) = (Vec::new(), 0);
         for line in before.keys() {

@@ -74,6 +74,7 @@ impl Walk {
             let slot = *self
                 .lines
                 .entry(line)
+                .and_modify(|slot| prober.also_at(*slot, point))
                 .or_insert_with(|| prober.goal(GoalKind::Line, token, point, None));
             text += &prober.statement(slot);
         }

@@ -3,7 +3,7 @@
 //! Later lines override earlier ones. Only the places of the lines are kept in memory.
 
 use std::collections::HashMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -132,7 +132,7 @@ impl Journal {
         stop: &Stop,
         on_wait: impl FnOnce(&Path),
     ) -> Result<Journal> {
-        fs::create_dir_all(folder).about(folder)?;
+        files::make_folder(folder)?;
         let path = folder.join(Journal::file_name(plan.shard));
         let file = File::options().read(true).append(true).create(true).open(&path).about(&path)?;
         let mut on_wait = Some(on_wait);

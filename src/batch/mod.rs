@@ -161,6 +161,7 @@ impl Batch<'_> {
             let judged = schemata.as_ref().map_err(Error::clone).and_then(|schemata| {
                 let analysis = Analysis {
                     schemata,
+                    build,
                     engine: &self.engine.with_budget(self.plan.budget),
                     tests: &tests,
                     is_exhaustive: false,

@@ -192,18 +192,19 @@ impl<'a> Builder<'a> {
                 .unwrap_or_default()
                 .to_vec());
         }
-        let refolded = self.source.refold(rewritten);
         let compiler = Compiler {
             backend: build.backend,
             task: self.task,
             workshop: &Workshop::new(self.stop)?,
         };
-        let again = compiler.preprocess(&Source::new(&refolded, &self.task.file_name()).text());
-        Ok(if again.is_ok_and(|again| Source::same_tokens(&again, rewritten)) {
-            refolded
-        } else {
-            rewritten.to_vec()
-        })
+        let is_faithful = |text: &Vec<u8>| {
+            let again = compiler.preprocess(&Source::new(text, &self.task.file_name()).text());
+            again.is_ok_and(|again| Source::same_tokens(&again, rewritten))
+        };
+        // A macro's call may span lines, of which only some are changed. Then all are expanded.
+        let refolded = [build.program.text(), &self.source.text()]
+            .map(|base| self.source.refold(rewritten, base));
+        Ok(refolded.into_iter().find(is_faithful).unwrap_or_else(|| rewritten.to_vec()))
     }
 
     /// Whether formatting could change the result. If not, `clang-format` need not run.

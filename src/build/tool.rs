@@ -206,6 +206,12 @@ impl<'a> Workshop<'a> {
                 }
             }
         };
+        // A shell ends at once, and what it has started needs its grace all the same.
+        while asked.is_some_and(|asked| asked.elapsed() < allowance.grace)
+            && rustix::process::test_kill_process_group(group).is_ok()
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
         let mut messages = String::from_utf8_lossy(&messages).into_owned();
         if asked.is_some() {
             self.stop.check()?;

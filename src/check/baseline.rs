@@ -101,7 +101,7 @@ impl Baseline {
             {
                 None => (
                     "suite",
-                    format!("the baseline has a {goal} suite of {suites}, which is missing now"),
+                    format!("the baseline has the {goal} suite of {suites}, which is missing now"),
                 ),
                 Some(now) if now.score().percent >= before.score().percent => return None,
                 Some(_) if goal == "error" => {
@@ -123,12 +123,20 @@ impl Baseline {
 
     /// Records what was measured. Other lines stay as long as their tasks exist.
     pub fn update(mut self, checked: &[Checked], given: &[&str]) -> Result<()> {
-        for (task, measurements) in checked
-            .iter()
-            .filter_map(|checked| Some((&checked.task, checked.measurements.as_ref()?)))
+        for (checked, measurements) in
+            checked.iter().filter_map(|checked| Some((checked, checked.measurements.as_ref()?)))
         {
-            let known = self.tasks.entry(self.key(task)).or_default();
-            known.retain(|before| !given.contains(&before.suites.as_str()));
+            let known = self.tasks.entry(self.key(&checked.task)).or_default();
+            // A suite that is damaged is not gone, and keeps its line.
+            let all_read = checked.findings.iter().all(|finding| finding.kind != "suite");
+            let is_new = |before: &Measurement| {
+                measurements
+                    .iter()
+                    .any(|now| (&now.suites, &now.goal) == (&before.suites, &before.goal))
+            };
+            known.retain(|before| {
+                !(is_new(before) || all_read && given.contains(&before.suites.as_str()))
+            });
             known.extend(measurements.iter().cloned());
             known.sort_by(|one, other| (&one.suites, &one.goal).cmp(&(&other.suites, &other.goal)));
         }

@@ -151,7 +151,7 @@ pub struct EngineArgs {
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = LIMITS)]
     budget: Option<Duration>,
     /// How much to run at once [default: one for each core]
-    #[arg(long, short, value_name = "N", help_heading = LIMITS)]
+    #[arg(long, short, value_name = "N", value_parser = text::parse_count, help_heading = LIMITS)]
     jobs: Option<NonZero<usize>>,
     #[command(flatten, next_help_heading = LIMITS)]
     sandbox: SandboxArgs,

@@ -59,7 +59,7 @@ pub struct Batch {
     #[arg(long, help_heading = CLUSTER)]
     slurm: bool,
     /// The number of shards for --slurm
-    #[arg(long, value_name = "N", default_value = "16", requires = "slurm", help_heading = CLUSTER)]
+    #[arg(long, value_name = "N", default_value = "16", value_parser = text::parse_count, requires = "slurm", help_heading = CLUSTER)]
     shards: NonZero<usize>,
     /// An argument for sbatch, such as --sbatch=--mem=8G; may be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "slurm", help_heading = CLUSTER)]

@@ -75,12 +75,13 @@ pub struct Extract {
     engine: EngineArgs,
 }
 
-/// Builds for one backend. If the program has labels `GOAL_n`, they are its goals.
+/// Builds for one backend. If the program has labels `GOAL_n`, they are its goals, unless
+/// the goal is a call.
 fn build(options: Options, task: Task, stop: &Stop) -> Result<(Engine, Built)> {
     let mut engine = Engine::new(Options { stop_early: false, ..options.with_one_backend() }, stop)
         .parsing_operators();
     let mut built = engine.build(task);
-    if built.first()?.program.has_goal_labels() {
+    if built.first()?.program.has_goal_labels() && !engine.options.criterion.is_call() {
         engine.options.criterion = Criterion::Labels;
         built = engine.build(built.task);
     }
@@ -90,10 +91,7 @@ fn build(options: Options, task: Task, stop: &Stop) -> Result<(Engine, Built)> {
 impl Files {
     fn load(&self) -> Result<Task> {
         let task = self.task.load()?;
-        self.output
-            .iter()
-            .try_for_each(|path| files::protect(path, &[&task.program]))
-            .map(|()| task)
+        self.output.iter().try_for_each(|path| task.protect(path)).map(|()| task)
     }
 
     fn put(&self, bytes: &[u8]) -> Result<Exit> {
@@ -113,13 +111,27 @@ impl Rewrite {
         stop: &Stop,
         rewrite: impl FnOnce(&Goals) -> Result<Vec<u8>>,
     ) -> Result<Exit> {
+        self.files.output.iter().try_for_each(|path| files::protect(path, &[&self.build.goal]))?;
         let (engine, built) = build(self.build.options()?, self.files.load()?, stop)?;
-        self.files.put(&rewrite(&Goals::new(&engine, &built)?)?)
+        let (task, text) = (&built.task, rewrite(&Goals::new(&engine, &built)?)?);
+        if task.data_model.is_none()
+            && text != task.source
+            && instrument::Source::new(&task.source, "").needs_preprocessor()
+        {
+            terminal::warn(&format!(
+                "{}: its macros are expanded for ILP32; give -32 or -64 to choose",
+                task.program.display()
+            ));
+        }
+        self.files.put(&text)
     }
 }
 
 impl Reduce {
     fn execute(&self, reducer: Reducer, stop: &Stop) -> Result<Exit> {
+        if let (Some(output), Some(covered)) = (&self.rewrite.files.output, &self.covered_labels) {
+            files::protect(output, &[covered])?;
+        }
         self.rewrite.execute(stop, |goals| {
             let (covered, unknown) = self
                 .covered_labels
@@ -207,6 +219,10 @@ impl Combine {
         match all.run(self.mode, &self.testers, self.time) {
             Ok(()) | Err(Error::Stopped) => {}
             Err(error) => terminal::warn(&format!("no further tester was run: {error}")),
+        }
+        if goals.open(&GoalSet::default()).is_empty() {
+            // A program without goals is covered by any test, but not by none.
+            all.tests.push(Default::default());
         }
         let crop = self.find.harvest(&harvest, &all.tests, trusted, None)?;
         if !self.find.json {

@@ -10,7 +10,7 @@ use super::mutate::{self, MutantArgs};
 use super::prioritize::{PatienceArg, candidates};
 use super::{Exit, run, terminal};
 use crate::coverage::{GoalSet, Matrix};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::prioritize::evaluation::{self, Entry, Experiment, Standing};
 use crate::prioritize::{self, Candidate, Strategy};
@@ -95,7 +95,7 @@ impl Evaluate {
         let engine = mutate::judging_engine(&self.engine, stop)?.parsing_operators();
         let (task, suite, seed) =
             (self.task.load()?, Suite::open(&self.suite.suite)?, self.mutants.seed.seed);
-        self.output.iter().try_for_each(|folder| std::fs::create_dir_all(folder).about(folder))?;
+        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
         let size = self.size.map_or((tests.list.len() / 2).max(1), |size| size as usize);
         if tests.list.len() < 2 * size {

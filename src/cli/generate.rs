@@ -63,12 +63,7 @@ impl FindArgs {
         given: usize,
         date: Option<jiff::Timestamp>,
     ) -> Result<Crop> {
-        let crop = harvest.write(
-            tests,
-            if self.keep_flaky { tests.len() } else { given },
-            date,
-            &self.output,
-        )?;
+        let crop = harvest.write(tests, given, self.keep_flaky, date, &self.output)?;
         super::run::warn(&crop.report);
         if crop.flaky > 0 {
             terminal::warn(&format!(

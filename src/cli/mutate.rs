@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::{Exit, run, terminal};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::mutation::{Analysis, Schemata};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report, json};
@@ -18,7 +18,7 @@ use crate::validate::{Built, Engine, Options};
 #[derive(Args)]
 pub struct MutantArgs {
     /// Use a random sample of this many mutants
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::text::parse_count)]
     max_mutants: Option<NonZero<usize>>,
     #[command(flatten)]
     pub seed: SeedArg,
@@ -42,7 +42,8 @@ impl MutantArgs {
             self.seed.seed,
         )?;
         let mut bar = terminal::Progress::new("mutants killed");
-        let analysis = Analysis { schemata: &schemata, engine, tests, is_exhaustive };
+        let analysis =
+            Analysis { schemata: &schemata, build: built.first()?, engine, tests, is_exhaustive };
         analysis.judge(report.matrix().ok_or(Error::Stopped)?, &mut |done, total| {
             bar.update(done, total, String::new)
         })
@@ -76,7 +77,7 @@ impl Mutate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = judging_engine(&self.engine, stop)?.parsing_operators();
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        self.output.iter().try_for_each(|folder| std::fs::create_dir_all(folder).about(folder))?;
+        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests, mut report) = run::measure_all(&engine, task, &suite)?;
         let (mutants, _) = self.mutants.judge(&engine, &built, &tests, &report, false)?;
         report.mutants = Some(mutants.clone());

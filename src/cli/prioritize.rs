@@ -118,14 +118,17 @@ impl Prioritize {
         let nothing = Matrix::default();
         let matrix = report.as_ref().and_then(Report::matrix).unwrap_or(&nothing);
         let candidates = candidates(&tests, matrix)?;
-        if let (Some(path), unknown @ 1..) =
-            (&self.matrix, candidates.iter().filter(|test| test.cost == 0.0).count())
-        {
-            terminal::warn(&format!(
-                "{}: has no row for {}; make it with --no-stop",
-                path.display(),
-                count(unknown, "test")
-            ));
+        if let (Some(path), Some(saved)) = (&self.matrix, &report) {
+            if saved.program.sha256 != text::sha256(&task.source) {
+                return Err(Error::input(path, "is the report of another program"));
+            }
+            let rows = matrix.rows.iter().map(|row| (&row.test.name, row.test.inputs_given));
+            if !rows.eq(tests.list.iter().map(|test| (&test.name, test.inputs_given))) {
+                return Err(Error::input(
+                    path,
+                    "has other tests than the suite; make it from this suite, with --no-stop",
+                ));
+            }
         }
         let lessons: Vec<Lesson> =
             history.iter().flat_map(|earlier| lessons(earlier, matrix)).collect();

@@ -58,9 +58,9 @@ impl Replay {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = Engine::new(self.engine.options()?.with_one_backend(), stop);
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        self.emit
-            .iter()
-            .try_for_each(|path| files::protect(path, &[&task.program, suite.path()]))?;
+        self.emit.iter().try_for_each(|path| {
+            task.protect(path).and_then(|()| files::protect(path, &[suite.path()]))
+        })?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let index = tests.find(&self.test)?;
         let (build, inputs) = (traced(&engine, &built)?, tests.inputs(index)?);

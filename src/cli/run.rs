@@ -8,7 +8,7 @@ use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
 use super::{Exit, terminal};
 use crate::diagnose::disagreement;
 use crate::diagnose::trust::Audit;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::report::{Format, Report, Status, Verdict, json, summary};
 use crate::stop::Stop;
 use crate::suite::{Suite, Tests};
@@ -133,8 +133,8 @@ impl Run {
             stop,
         );
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        // Better to learn now than after the run that its results cannot be kept.
-        self.output.iter().try_for_each(|folder| std::fs::create_dir_all(folder).about(folder))?;
+
+        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let mut report = measure(&engine, &built, &tests)?;
         self.diagnose(&engine, &built, &tests, &mut report);

@@ -73,6 +73,16 @@ impl Witness {
                 "{}: following it does not lead to the error",
                 self.witness.display()
             ));
+            if self.output.exists() {
+                terminal::warn(&format!(
+                    "{}: is not replaced by a test that misses the error",
+                    self.output.display()
+                ));
+                let missed =
+                    json!({ "schema": crate::report::SCHEMA, "verdict": crate::Verdict::Unknown });
+                return if self.json { terminal::print_json(&missed) } else { Ok(()) }
+                    .map(|()| Exit::No);
+            }
         }
         let about = Provenance {
             producer: "suitecov",

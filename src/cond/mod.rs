@@ -100,14 +100,12 @@ impl<'a> Goals<'a> {
     /// The program with a label at each goal.
     pub fn instrument(&self) -> Result<Vec<u8>> {
         let criterion = &self.engine.options.criterion;
-        if *criterion == Criterion::Labels {
+        if self.build.program.has_goal_labels() {
             return Ok(self.built.task.source.clone());
         }
         if *criterion == Criterion::Statements {
-            return Err(Error::input(
-                &self.built.task.program,
-                "a line has no single place for a label; prune, annotate and extract take the program as it is",
-            ));
+            let cause = "instrument does not take the statement goal; prune, annotate and extract do, on the program as it is";
+            return Err(Error::Input(cause.to_owned()));
         }
         let labels: Vec<(&Probe, &str)> =
             self.named.iter().map(|(probe, name)| (probe, name.as_str())).collect();

@@ -116,6 +116,15 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
         let uncounted = if report.scoring.counts(ending) { "" } else { " (not counted)" };
         writeln!(out, "  {:>6}  {words}{uncounted}{names}", tests.len())?;
     }
+    let lenient: Vec<&str> = matrix
+        .counting(report.scoring)
+        .filter(|row| row.test.lenient)
+        .map(|row| &*row.test.name)
+        .collect();
+    if !lenient.is_empty() {
+        let words = style("TestCov 3.7 would drop or cut short").yellow();
+        writeln!(out, "  {words} {}; see `suitecov lint`", some_of(&lenient, 3))?;
+    }
     if report.is_call() {
         return Ok(());
     }

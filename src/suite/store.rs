@@ -187,25 +187,20 @@ impl Store {
         let tasks: Vec<PathBuf> =
             [task.to_owned()].into_iter().chain(others.filter(|other| other != task)).collect();
 
-        let mut owner_is_known = tasks.len() == 1;
-        if tasks.len() > 1 || open.len() > 1 {
-            let owners: Vec<Option<bool>> =
-                open.iter().map(|candidate| candidate.is_for_first_of(&tasks)).collect();
-            let wanted = owners.contains(&Some(true)).then_some(true);
-            owner_is_known |= wanted.is_some();
-            open = open
-                .into_iter()
-                .zip(owners)
-                .filter(|(_, owner)| *owner == wanted)
-                .map(|(candidate, _)| candidate)
-                .collect();
+        if tasks.len() > 1 {
+            open.retain(|candidate| candidate.is_for_first_of(&tasks) != Some(false));
         }
-        if open.len() > 1 && open.iter().any(|candidate| candidate.claims(criterion)) {
-            open.retain(|candidate| candidate.claims(criterion));
+        let is_ours = |candidate: &Candidate| candidate.is_for_first_of(&tasks) == Some(true);
+        let preferences: [&dyn Fn(&Candidate) -> bool; 2] =
+            [&|candidate| candidate.claims(criterion), &is_ours];
+        for is_preferred in preferences {
+            if open.len() > 1 && open.iter().any(|candidate| is_preferred(candidate)) {
+                open.retain(|candidate| is_preferred(candidate));
+            }
         }
         match open[..] {
             [] => Ok(None),
-            [only] if owner_is_known => Ok(Some(&only.path)),
+            [only] if tasks.len() == 1 || is_ours(only) => Ok(Some(&only.path)),
             [only] => Err(Error::input(
                 &only.path,
                 format!("is ambiguous: it could as well be for {}", files::shown(&tasks[1])),

@@ -56,14 +56,36 @@ pub fn is_zip(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
 }
 
+fn holds_only_a_suite(folder: &Path) -> bool {
+    let is_suites = |entry: &walkdir::DirEntry| {
+        let head = || {
+            files::head(entry.path(), 4096)
+                .is_ok_and(|head| super::testcase::looks_like_test(&head))
+        };
+        entry.file_type().is_dir()
+            || entry.file_type().is_file() && (entry.file_name() == "metadata.xml" || head())
+    };
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .all(|entry| entry.is_ok_and(|entry| is_suites(&entry)))
+}
+
+fn is_other_zip(path: &Path) -> bool {
+    let is_foreign =
+        |suite: Suite| !suite.container.members.iter().any(|member| super::is_xml(&member.name));
+    path.is_file() && Suite::open(path).is_ok_and(is_foreign)
+}
+
 /// Fails unless a suite may be written at `path`. An earlier suite is replaced; nothing else is.
 pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
     files::protect(path, inputs)?;
-    let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-    let is_replaceable =
-        if is_zip(path) { !path.is_dir() } else { is_empty || path.join("metadata.xml").is_file() };
+    let is_replaceable = if path.is_dir() {
+        !is_zip(path) && holds_only_a_suite(path)
+    } else {
+        is_zip(path) && !is_other_zip(path)
+    };
     if path.exists() && !is_replaceable {
-        return Err(Error::input(path, "exists and is not a suite, so it is not replaced"));
+        return Err(Error::input(path, "exists and is not a suite alone, so it is not replaced"));
     }
     fs::create_dir_all(files::folder_of(path)).about(path)
 }

@@ -22,6 +22,7 @@ struct Options {
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "a task definition with the key input_files")]
 struct Document {
     format_version: Option<serde_norway::Value>,
     input_files: Patterns,
@@ -67,10 +68,25 @@ pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect()
 }
 
+/// The parser's words do not name these characters, which look like spaces.
+fn explained(text: &str, cause: serde_norway::Error) -> String {
+    let culprit = |(line, number): (&str, u32)| {
+        let indentation = &line[..line.len() - line.trim_start().len()];
+        let what = if indentation.contains('\t') {
+            "a tab"
+        } else {
+            line.contains('\u{a0}').then_some("a no-break space")?
+        };
+        Some(format!("; YAML wants plain spaces, and there is {what} at line {number}"))
+    };
+    format!("{cause}{}", text.lines().zip(1..).find_map(culprit).unwrap_or_default())
+}
+
 impl Definition {
     pub fn load(path: &Path) -> Result<Definition> {
         let text = files::read_text(path)?;
-        let document: Document = serde_norway::from_str(&text).about(path)?;
+        let document: Document =
+            serde_norway::from_str(&text).map_err(|cause| explained(&text, cause)).about(path)?;
         let options = document.options.unwrap_or_default();
         let data_model = match options
             .data_model

@@ -47,6 +47,7 @@ impl fmt::Display for DataModel {
 #[derive(Debug, Clone)]
 pub struct Task {
     pub(crate) program: PathBuf,
+    pub(crate) definition: Option<PathBuf>,
     pub(crate) source: Vec<u8>,
     /// `None` until a task definition, a flag or a suite has decided.
     pub(crate) data_model: Option<DataModel>,
@@ -69,7 +70,8 @@ impl Task {
             let cause = format!("the task's data model is {own}, but -{} was given", given.bits());
             return Err(Error::input(path, cause));
         }
-        Task::of_program(&definition.program()?, definition.data_model.or(data_model))
+        let task = Task::of_program(&definition.program()?, definition.data_model.or(data_model))?;
+        Ok(Task { definition: Some(path.to_owned()), ..task })
     }
 
     pub(crate) fn of_program(path: &Path, data_model: Option<DataModel>) -> Result<Task> {
@@ -78,7 +80,16 @@ impl Task {
         if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
             source = encoding_rs::UTF_8.decode(&source).0.into_owned().into_bytes();
         }
-        Ok(Task { program: path.to_owned(), source, data_model })
+        Ok(Task { program: path.to_owned(), definition: None, source, data_model })
+    }
+
+    /// Refuses an output that would replace the definition, the program or one of its headers.
+    pub(crate) fn protect(&self, output: &Path) -> Result<()> {
+        let own = includes::closure(&self.program);
+        files::protect(
+            output,
+            &own.iter().chain(&self.definition).map(PathBuf::as_path).collect::<Vec<_>>(),
+        )
     }
 
     pub(crate) fn model(&self) -> DataModel {

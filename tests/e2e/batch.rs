@@ -164,6 +164,16 @@ fn namesakes_and_goals_are_never_mixed_up() {
     );
     lab.suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out").exits(0);
     assert_eq!(lab.csv("out/results.csv", "verdict"), ["MISSING"]);
+    suite(
+        "stale/1/t.zip",
+        metadata(32).replace("null", &hash).replace("none", "@CALL(reach_error)"),
+    );
+    suite(
+        "stale/2/t.zip",
+        metadata(32).replace("null", &"0".repeat(64)).replace("none", "@DECISIONEDGE"),
+    );
+    lab.suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out").exits(0);
+    assert_eq!(lab.csv("out/results.csv", "suite"), ["stale/2/t.zip"]);
 }
 
 fn tables(lab: &Lab, folder: &str) -> [String; 3] {

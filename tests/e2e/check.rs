@@ -143,6 +143,9 @@ fn a_baseline_guards_coverage_errors_and_verdicts() {
     check("tasks").exits(2).says(&["baseline.csv"]);
     check("tasks --update-baseline").exits(0);
     check("tasks/a/p.yml --update-baseline").exits(0);
+    lab.write("s/coverage-branches/q.zip", "damaged");
+    check("tasks --update-baseline").exits(1);
+    lab.suite("s/coverage-branches/q.zip", &[[7]]);
     assert_eq!(lab.read("tasks/baseline.csv"), include_str!("../data/stored/baseline-1.csv"));
     check("tasks").exits(0);
 

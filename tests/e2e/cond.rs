@@ -107,6 +107,10 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
         "int size(void) { ready++; return 1; }\nint main(void) { ready++; int a[size()]; goal(); }",
         "int bump(void) { ready += 2; return 1; }\nvoid use(int x) { goal(); }\nint main(void) { use(bump()); }",
         "void down(int n) { if (n) { down(n - 1); goal(); } else { ready = 2; } }\nint main(void) { down(1); }",
+        "void *malloc(size_t n) { static char pool[9999]; ready = 2; goal(); return pool; }\nchar *strdup(const char *);\nint main(int n, char **a) { ready++; return !strdup(a[0]); }",
+        "int size(void) { goal(); return 1; }\nvoid use(int a[size()]) {}\nint main(void) { ready = 2; use(0); }",
+        "int more(void) { goal(); ready = 2; return 0; }\nint main(void) { switch (ready) { case 1: do { return 1; case 0:; } while (more()); } goal(); }",
+        "int main(void) { ready = 2; return ({ GOAL_1: ready; }); }",
         "int main(void) { void *to = &&again; again: goal(); if (ready++ < 2) goto *to; }",
     ] {
         let lab = Lab::with("", &[&[0]]);
@@ -182,6 +186,7 @@ fn lab_with_testers() -> Lab {
         testers.zero.command = "cp {config}/0.xml {output}; cp {program} {config}/zero.given"
         testers.fails.command = "cp {config}/7.xml {output}; echo broken >&2; exit 1"
         testers.hangs.command = "exec 2>&-; trap '' TERM; sleep 60"
+        testers.late.command = "(trap 'sleep 0.2; cp {config}/0.xml {output}; exit' TERM; sleep 60 & wait) 2>&-; true"
         testers.absent.command = ["no-such-tester"]
         rules = [{ when = ["loops"], testers = ["low"] }, { unless = ["heap"], testers = ["zero"] }]
     "#,
@@ -216,12 +221,12 @@ fn each_mode_combines_its_testers() {
 
 #[test]
 fn a_tester_that_fails_or_hangs_loses_only_its_share() {
-    let ran = lab_with_testers().suitecov("cond run p.c --config tools/testers.toml --backend gcc -o g.zip --time 4 --testers hangs,absent,fails,low");
+    let ran = lab_with_testers().suitecov("cond run p.c --config tools/testers.toml --backend gcc -o g.zip --time 4 --testers hangs,late,absent,fails,low");
     ran.exits(0).says(&[
         "stopped at its time limit",
         "cannot run no-such-tester",
         "failed: broken",
-        "(2 of 4 goals)",
+        "(3 of 4 goals)",
     ]);
 }
 
@@ -258,4 +263,28 @@ fn a_verifier_serves_as_a_tester() {
         ("1 1 1".to_owned(), (4, 4)),
         "{report}"
     );
+}
+
+#[test]
+fn a_line_stays_reachable_through_each_of_its_places() {
+    let lab = Lab::with(
+        "int main(void) {\n  if (__VERIFIER_nondet_int() == 0)\n    goto out;\n  return 1; out: return 0;\n}\n",
+        &[&[0]],
+    );
+    lab.write("covered", "GOAL_1 GOAL_2 GOAL_3 GOAL_4");
+    lab.suitecov("cond prune p.c --goal statements --covered-labels covered -o r.c").exits(0);
+    assert_eq!(
+        lab.suitecov("run r.c --suite s.zip --json").json()["tests"][0]["ending"],
+        "returned"
+    );
+}
+
+#[test]
+fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
+    let lab = Lab::with("", &[&[0]]);
+    lab.write("p.c", "#include <stdatomic.h>\nextern int abort(), reach_error();\natomic_int n;\nint main(void) {\n  int y = atomic_load(&n);\n  if (y) reach_error();\n}\n");
+    lab.suitecov("cond annotate p.c -64 -o a.c").exits(0);
+    ["gcc", "clang"].iter().for_each(|compiler| _ = lab.tool(compiler, "-w a.c").exits(0));
+    lab.write("t.yml", "input_files: p.c");
+    lab.suitecov("cond annotate t.yml -o t.yml").exits(2).says(&["not overwritten"]);
 }

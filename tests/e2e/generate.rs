@@ -26,6 +26,7 @@ fn the_search_solves_what_chance_does_not() {
         "double x = __VERIFIER_nondet_double(); if (x * 3 > 1234.5678 && x * 3 < 1234.5679) reach_error();",
         "float x = __VERIFIER_nondet_float(); if (x * x > 2.0f && x * x < 2.0001f) reach_error();",
         "switch (INPUT / 5 - 77) { case 1: break; case 400000: reach_error(); }",
+        "switch (INPUT) { enum { A = 3 }; case A: reach_error(); }",
         "int x = INPUT; assume(x + 5 > 90000); assume(x + 5 < 90002 || x == 3); reach_error();",
         "for (int i = 0; i < 12; i++) if (__VERIFIER_nondet_char() != \"open sesame!\"[i]) return 1; reach_error();",
         "for (int i = 0; i < 3000; i++) INPUT; if (INPUT == 77 * 1001) reach_error();",
@@ -100,6 +101,10 @@ fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
     );
     assert!(!column(&report["tests"], "ending").contains(&"timeout".to_owned()));
     assert_eq!(score(&report).0, 4);
+
+    lab.suite("endless.zip", &[[42]]);
+    let from = lab.suitecov("generate p.c --backend gcc --executions 4000 --timeout 0.2 --from endless.zip -o s.zip --json");
+    assert_eq!(score(&from.exits(0).json()).0, 6);
 }
 
 #[test]

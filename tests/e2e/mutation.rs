@@ -39,8 +39,10 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
             (ran.status, ran.stdout)
         };
         build(text.as_bytes());
-        let (original, mutants): (Vec<_>, _) =
-            (tests.iter().map(run).collect(), program.mutate("reach_error").mutants);
+        let (original, mutants): (Vec<_>, _) = (
+            tests.iter().map(run).collect(),
+            program.mutate(&instrument::Criterion::Branches).mutants,
+        );
         for result in report["mutants"]["list"].as_array().unwrap() {
             build(
                 &program.with_mutant(
@@ -113,4 +115,32 @@ fn a_batch_has_the_score_as_a_column() {
         lab.csv("out/results.csv", "mutation_score"),
         ["one", "two"].map(|tool| format!("{:.2}", single(tool)["percent"].as_f64().unwrap()))
     );
+}
+
+#[test]
+fn with_every_mutant_off_the_program_is_the_original() {
+    for (flags, body) in [
+        (
+            "--backend clang",
+            "struct { unsigned a : 4, b : 4; } s = { 1, 2 }; if (s.a - s.b < 0) return 1;",
+        ),
+        ("--backend gcc", "float big = 1e8f, a = 1; if (big + a - big > 0.5f) return 1;"),
+        ("--backend gcc", "if (g + f() == 6) return 1;"),
+        ("--backend clang", "int a[3] = { 0 }, *p = 1 + a; return (p + 1) - a + *(p - 1);"),
+        ("--goal error", "if (g < 3) reach_error();"),
+    ] {
+        let lab = Lab::with(
+            &format!(
+                "int g = 1; int f(void) {{ g = 5; return 1; }}\nint main(void) {{ {body} return 0; }}"
+            ),
+            &[&[0]],
+        );
+        let report =
+            lab.suitecov(&format!("mutate p.c --suite s.zip --json {flags}")).exits(0).json();
+        assert!(
+            report["mutants"]["unstable"] == serde_json::json!([])
+                && report["mutants"]["killed"] != 0,
+            "{body}"
+        );
+    }
 }

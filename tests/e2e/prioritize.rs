@@ -54,13 +54,15 @@ fn each_strategy_gives_its_order_of_the_same_files() {
     assert!(order(&lab, "--strategy history --history old").starts_with("53"));
 
     lab.run("-o saved");
+    let from_saved = |flags: &str| {
+        lab.suitecov(&format!("prioritize p.c --suite s.zip -o o.zip --matrix saved {flags}"))
+    };
+    assert_eq!(from_saved("--json").exits(0).json()["order"][0], "t4.xml");
+    from_saved("--suite old.zip").exits(2).says(&["other tests"]);
     lab.write("p.c", "This is never built.");
+    from_saved("").exits(2).says(&["another program"]);
     lab.suitecov("prioritize p.c --suite s.zip -o o.zip --strategy diversity").exits(0);
-    assert_eq!(
-        lab.suitecov("prioritize p.c --suite s.zip -o o.zip --matrix saved --json").exits(0).json()
-            ["order"][0],
-        "t4.xml"
-    );
+
     lab.suitecov("prioritize p.c --suite s.zip -o folder").exits(2).says(&["keeps no order"]);
 }
 

@@ -63,5 +63,14 @@ fn nothing_of_the_users_is_overwritten() {
     lab.write("thesis/chapter.tex", "text");
     lab.suitecov("reduce p.c --suite s.zip -o s.zip").exits(2).says(&["s.zip", "not overwritten"]);
     lab.suitecov("reduce p.c --suite s.zip -o thesis").exits(2).says(&["thesis", "not a suite"]);
+    lab.write("thesis/metadata.xml", crate::lab::metadata(32));
+    lab.zip("photos.zip", [("cat.jpg", "")]);
+    ["thesis", "photos.zip"].iter().for_each(|output| {
+        _ = lab
+            .suitecov(&format!("reduce p.c --suite s.zip -o {output}"))
+            .exits(2)
+            .says(&["not a suite"])
+    });
     assert_eq!(lab.read("thesis/chapter.tex"), "text");
+    (0..2).for_each(|_| _ = lab.suitecov("reduce p.c --suite s.zip -o kept").exits(0));
 }

@@ -92,6 +92,13 @@ fn the_data_model_comes_from_task_then_flag_then_suite() {
     lab.testcov("--test-suite wide.zip p.c").exits(0);
     assert_eq!(lab.json("output/results.json")[0]["Returncode"], 4);
     lab.suitecov("run t.yml -64 --suite s.zip").exits(2).says(&["t.yml", "ILP32"]);
+    for (text, cause) in [
+        ("input_files:\n\t- p.c", "a tab at line 2"),
+        ("input_files:\u{a0}p.c", "a no-break space at line 1"),
+    ] {
+        lab.write("t.yml", text);
+        lab.suitecov("run t.yml --suite s.zip").exits(2).says(&["t.yml", cause]);
+    }
 }
 
 #[test]

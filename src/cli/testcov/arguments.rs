@@ -122,7 +122,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = ADDED)]
     budget: Option<Duration>,
     /// Tests to run at once [default: one for each core]
-    #[arg(long, value_name = "N", help_heading = ADDED)]
+    #[arg(long, value_name = "N", value_parser = text::parse_count, help_heading = ADDED)]
     jobs: Option<NonZero<usize>>,
     /// No effect: testcov keeps no build cache
     #[arg(long, hide = true)]

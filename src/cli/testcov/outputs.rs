@@ -79,7 +79,15 @@ impl Outputs<'_> {
         )?;
         if !chosen.is_empty() {
             let about = Provenance { producer: "testcov (suitecov)", task: &built.task, criterion };
-            write::copy(self.tests, &chosen, &about, &output.join(&arguments.reduction_output))?;
+            let (name, path) =
+                (&arguments.reduction_output, output.join(&arguments.reduction_output));
+            files::protect(&path, &[self.tests.suite.path(), &built.task.program])?;
+            // As in TestCov, whatever has that name within the output folder makes way.
+            if name.file_name() == Some(name.as_os_str()) && write::check_place(&path, &[]).is_err()
+            {
+                let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+            }
+            write::copy(self.tests, &chosen, &about, &path)?;
         }
         if let Some(test) =
             matrix.error_test().filter(|_| criterion.is_call() && !chosen.is_empty())

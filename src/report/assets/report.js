@@ -121,11 +121,11 @@
   const tests = new Table(byId("panel-tests"), "tests", [
     { title: "Test", width: "2.2fr", key: (test) => test.name },
     {
-      title: "Ending", width: "2.2fr", key: (test) => test.ending,
+      title: "Ending", width: "2.6fr", key: (test) => test.ending,
       text: (test) => (test.counts ? test.ending : `${test.ending}, not counted`),
       tone: (test) => (/^(returned|exited|aborted|inputs|error)/.test(test.ending) ? "" : "bad"),
     },
-    { title: "Inputs used", width: "1.5fr", numeric: true, key: (test) => test.used, text: (test) => `${test.used} of ${test.given}` },
+    { title: "Inputs", width: "1.3fr", numeric: true, key: (test) => test.used, text: (test) => `${test.used} of ${test.given}` },
     { title: "Time", width: "1.2fr", numeric: true, key: (test) => test.seconds, text: (test) => (test.seconds < 1 ? `${(test.seconds * 1000).toFixed(1)} ms` : `${test.seconds.toFixed(1)} s`) },
     { title: "Goals", width: "1fr", numeric: true, key: (test) => test.reached },
     { title: "Gained", width: "1.1fr", numeric: true, key: (test) => test.gained },
