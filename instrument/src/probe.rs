@@ -292,7 +292,8 @@ impl<'a> Prober<'a> {
         }
         let labelled = self.options.labels && self.options.criterion == Criterion::Branches;
         let label = if labelled { format!("__suitecov_{slot}: ") } else { String::new() };
-        format!("{label}{};", self.store(slot))
+        // As the last statement of `({ ... })` it would give the value, and be compiled in another form.
+        format!("{label}(void)({});", self.store(slot))
     }
 
     /// Runs `probes[0]` or `probes[1]`, both statements, before the arm that a `?:` takes.

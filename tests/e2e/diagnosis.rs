@@ -69,7 +69,7 @@ fn lint_names_each_kind_of_finding() {
             .collect();
         assert_eq!(column(&own.into(), "kind").join(" "), expected, "{name}");
     }
-    lab.suitecov("run p.c -32 --suite s.zip")
+    lab.suitecov("run p.c -32 --suite s.zip --no-stop")
         .says(&["would drop or cut short bare.xml, binary.xml;"]);
     lab.suitecov("lint --suite s.zip").exits(1).says(&["bare.xml: error", "word.xml, input 1"]);
     lab.suite("s.zip", &[[1, 1], [1, 1]]);
