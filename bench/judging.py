@@ -78,7 +78,7 @@ def apfd(folder: Path, benchmarks: Path) -> None:
     """A pool is what the generator finds for the task, filled up to 200 with random tests."""
     results: dict[str, list[float]] = {name: [] for name in STRATEGIES}
     failures, undefined = 0, 0
-    for _, task in choose(benchmarks, 4):
+    for _, task in choose(benchmarks, 4, "--tuning" in sys.argv):
         rng, flags = random.Random(task.name), ["--backend", "gcc", "--timeout", "0.02", "--json"]
         measure([SUITECOV, "generate", str(task), "--executions", "1000", "--time", "3", "-o", "g.zip", *flags], folder)
         with zipfile.ZipFile(folder / "g.zip") as found:

@@ -26,6 +26,8 @@ pub struct Tester {
     pub verifier: bool,
     /// For the address space of each of its processes.
     pub memlimit: Option<String>,
+    /// The seconds between SIGTERM and SIGKILL.
+    pub grace: Option<u16>,
     /// Where the file that describes it is.
     #[serde(skip)]
     pub folder: PathBuf,

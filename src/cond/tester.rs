@@ -55,7 +55,7 @@ impl Job<'_> {
         let allowance = Allowance {
             time: self.time.mul_f64(1.1) + Duration::from_millis(200),
             memory_bytes,
-            grace: Duration::from_secs(1),
+            grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
         };
         let trouble = match self
             .command(&workshop, &program)

@@ -1,7 +1,7 @@
 //! The orders that take more than a sort.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use super::Candidate;
 use crate::coverage::GoalSet;
@@ -11,23 +11,48 @@ use crate::coverage::GoalSet;
 const COMPARISONS: usize = 400_000;
 
 /// Always takes the test that adds most goals for its cost. When none adds any, starts afresh.
+///
+/// A test with the very goals of an earlier one waits until every other set of goals has had as
+/// many turns. Otherwise those that stop early, at a boundary, would always come last.
 pub fn additional(
     tests: &[&Candidate],
     mut left: Vec<usize>,
     cost: impl Fn(&Candidate) -> f64,
 ) -> Vec<usize> {
+    left.sort_by(|&one, &other| cost(tests[one]).total_cmp(&cost(tests[other])));
+    let (mut seen, mut turns) = (HashMap::<&GoalSet, usize>::new(), Vec::<Vec<usize>>::new());
+    for test in left {
+        let turn = seen.entry(&tests[test].goals).or_default();
+        turns.resize(turns.len().max(*turn + 1), Vec::new());
+        turns[*turn].push(test);
+        *turn += 1;
+    }
     // The bits of positive doubles are in the same order as their values.
     let worth = |test: usize, gain: usize| (gain as f64 / cost(tests[test])).to_bits();
-    let whole: Vec<u64> =
-        (0..tests.len()).map(|test| worth(test, tests[test].goals.len())).collect();
-    let (mut order, mut comparisons) = (Vec::new(), 0);
-    while comparisons < COMPARISONS && left.iter().any(|&test| whole[test] > 0) {
+    let (whole, mut comparisons): (Vec<u64>, _) =
+        ((0..tests.len()).map(|test| worth(test, tests[test].goals.len())).collect(), 0);
+    turns
+        .into_iter()
+        .flat_map(|turn| in_rounds(tests, turn, &worth, &whole, &mut comparisons))
+        .collect()
+}
+
+/// `whole` is the worth of each test when nothing is covered.
+fn in_rounds(
+    tests: &[&Candidate],
+    mut left: Vec<usize>,
+    worth: &impl Fn(usize, usize) -> u64,
+    whole: &[u64],
+    comparisons: &mut usize,
+) -> Vec<usize> {
+    let mut order = Vec::new();
+    while *comparisons < COMPARISONS && left.iter().any(|&test| whole[test] > 0) {
         // A gain only ever falls, so a stale one is an upper bound.
         let mut queue: BinaryHeap<_> =
             left.drain(..).map(|test| (whole[test], whole[test], Reverse(test))).collect();
         let mut covered = GoalSet::default();
         while let Some((bound, _, Reverse(test))) = queue.pop() {
-            comparisons += 1;
+            *comparisons += 1;
             match worth(test, tests[test].goals.gain_over(&covered)) {
                 0 => left.push(test),
                 now if now < bound => queue.push((now, whole[test], Reverse(test))),
