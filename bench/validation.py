@@ -136,7 +136,7 @@ class Benchmark:
             self.set_up(SMALL, tests)
             four, one = self.medians(21, [RUN], [GCC])
             row(
-                f"four backends, {tests:,} tests",
+                f"four backends, suite of {tests:,}",
                 f"{four:.3f} s",
                 f"gcc {one:.3f} s",
                 f"{four / one:.2f} x",
