@@ -23,7 +23,8 @@ test: lint
 lint:
 	scripts/install-tools test
 	cargo fmt --all --check
-	cargo clippy --all-targets --locked -- --deny warnings
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	cargo clippy --all-targets --locked -- --deny warnings --cfg fuzzing
 	shellcheck $(SCRIPTS)
 	for bits in 32 64; do gcc -m$$bits -Wall -Wextra -Werror -fsyntax-only harness/afl.c || exit; done
 	$(TOOLS)/venv/bin/ruff check .

@@ -1,5 +1,7 @@
 //! What the fuzz targets call. Each must neither panic nor hang, whatever the bytes.
 
+use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
+
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
 use crate::stop::Stop;
 use crate::suite::value::{self, INPUT_FUNCTIONS};
@@ -39,5 +41,17 @@ pub fn value(text: &str) {
             (bits(CLASS_FLOAT), bits(CLASS_DOUBLE)),
             (Some(single.to_bits().into()), Some(double.to_bits().into()))
         );
+    }
+}
+
+/// The instrumenter may refuse the bytes, but must not move a line.
+pub fn program(bytes: &[u8]) {
+    let source = Source::new(bytes, "p.c");
+    let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
+    for criterion in [Criterion::Branches, Criterion::Conditions, Criterion::Statements] {
+        if let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) {
+            let probed = program.probe(&ProbeOptions::new(criterion, true));
+            assert_eq!(lines(&probed.text), lines(program.text()) + 2);
+        }
     }
 }
