@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::lab::{Lab, TESTCOV, finish, project, python_tool, unprivileged};
 
 /// Unpacks the archive as `suitecov/`.
@@ -35,6 +37,36 @@ pub fn columns(xml: &str, title: &str) -> Vec<String> {
     xml.split(&start).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()).collect()
 }
 
+/// BenchExec sometimes leaves the first process of a container behind, which would hold a pipe open
+/// for ever. So the output goes to a file, and what has this test's folder among its arguments is ended.
+fn run_benchexec(lab: &Lab, arguments: &str) {
+    let (log, results) = (
+        std::fs::File::create(lab.path("log")).unwrap(),
+        format!("{}/", lab.path("results").display()),
+    );
+    let mut command = lab.command(python_tool("benchexec"), arguments);
+    command
+        .args(["--outputpath", &results])
+        .env_remove("TMPDIR")
+        .stdout(log.try_clone().unwrap())
+        .stderr(log);
+    let mut child = command.spawn().unwrap();
+    crate::lab::eventually("BenchExec ends", || child.try_wait().unwrap().is_some());
+    for entry in std::fs::read_dir("/proc").unwrap().flatten() {
+        let is_ours = std::fs::read_to_string(entry.path().join("cmdline"))
+            .is_ok_and(|line| line.contains(&results));
+        if let Some(process) = entry
+            .file_name()
+            .to_str()
+            .filter(|_| is_ours)
+            .and_then(|name| Pid::from_raw(name.parse().ok()?))
+        {
+            let _ = kill_process(process, Signal::KILL);
+        }
+    }
+    assert!(child.wait().unwrap().success(), "{}", lab.read("log"));
+}
+
 #[test]
 fn benchexec_reads_status_and_score() {
     let lab = lab_with_archive();
@@ -46,8 +78,8 @@ fn benchexec_reads_status_and_score() {
 
     // Without cgroups BenchExec can keep only the wall time.
     let arguments = "validate.xml --tool-directory suitecov --read-only-dir / --full-access-dir . --hidden-dir /home --no-compress-results \
-        --timelimit -1 --memorylimit -1 --limitCores -1 --walltimelimit 10 --outputpath results/";
-    finish(lab.command(python_tool("benchexec"), arguments).env_remove("TMPDIR")).exits(0);
+        --timelimit -1 --memorylimit -1 --limitCores -1 --walltimelimit 10";
+    run_benchexec(&lab, arguments);
     let result = |run: &str| {
         let name = lab
             .list("results")
