@@ -6,6 +6,15 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Context, Error, Result};
 
+/// The signals with which a scheduler, a user or the kernel ends a process, and their names. Whatever
+/// dies of one may be blameless.
+pub(crate) const ENDING_SIGNALS: [(i32, &str); 4] = [
+    (libc::SIGKILL, "Killed"),
+    (libc::SIGTERM, "Terminated"),
+    (libc::SIGINT, "Interrupt"),
+    (libc::SIGHUP, "Hangup"),
+];
+
 /// Shared by all the work that one request should end.
 #[derive(Debug, Clone, Default)]
 pub struct Stop {

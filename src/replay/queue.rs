@@ -27,8 +27,6 @@ pub struct Turn {
     pub slice: u32,
     pub test: usize,
     pub target: usize,
-    /// A fork server has died under it once.
-    pub lost_server: bool,
 }
 
 pub enum Work<'a> {
@@ -52,6 +50,8 @@ pub enum Yield {
 struct Fresh {
     next: usize,
     returned: BTreeSet<usize>,
+    /// Those that have been killed once.
+    retried: BTreeSet<usize>,
     /// Tests from here on are not wanted.
     horizon: usize,
 }
@@ -100,6 +100,7 @@ impl<'a> Queue<'a> {
         let fresh = replay.executables.iter().map(|_| Fresh {
             next: 0,
             returned: BTreeSet::new(),
+            retried: BTreeSet::new(),
             horizon: replay.tests,
         });
         let state = State {
@@ -179,6 +180,15 @@ impl<'a> Queue<'a> {
             self.lock().fresh[target].returned.extend(tests);
             self.changed.notify_all();
         }
+    }
+
+    /// Gives a test that was killed one more run, as the cause may lie outside. False if it has had it.
+    pub fn retry(&self, Turn { target, test, .. }: Turn) -> bool {
+        let is_first = self.lock().fresh[target].retried.insert(test);
+        if is_first {
+            self.give_back(target, &[test]);
+        }
+        is_first
     }
 
     pub fn postpone(&self, turn: Turn, batch: Option<Box<Batch<'a>>>) {

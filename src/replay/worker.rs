@@ -7,6 +7,7 @@ use super::queue::{Queue, Turn, Work, Yield, slice_end};
 use super::server::{Server, Wake};
 use super::{Ending, Observation, Receiver, Replay};
 use crate::error::{Error, Result};
+use crate::stop::ENDING_SIGNALS;
 
 /// How often a running test's time and memory are looked at.
 const POLL: Duration = Duration::from_millis(10);
@@ -119,10 +120,9 @@ pub fn run<'a>(
 impl<'a> Worker<'a, '_> {
     fn work(&mut self, work: Work<'a>) -> Result<()> {
         let batch = match work {
-            Work::Fresh { target, tests } => self.submit(
-                Turn { alone: false, slice: 0, test: tests[0], target, lost_server: false },
-                tests,
-            )?,
+            Work::Fresh { target, tests } => {
+                self.submit(Turn { alone: false, slice: 0, test: tests[0], target }, tests)?
+            }
             Work::Slow(turn, None) => self.submit(turn, vec![turn.test])?,
             Work::Slow(_, Some(mut batch)) => {
                 batch.meter.read_at = Some(Instant::now());
@@ -170,12 +170,15 @@ impl<'a> Worker<'a, '_> {
                 observation.wall = since.unwrap_or(observation.wall).min(observation.wall);
                 self.queue.note_slice(batch.turn.slice, true);
             }
-            (self.report)(batch.turn.target, batch.turn.test, observation);
+            let was_killed = observation.ending == Ending::Signal
+                && ENDING_SIGNALS.iter().any(|(signal, _)| observation.signal == Some(*signal));
+            if !(was_killed && self.queue.retry(batch.turn)) {
+                (self.report)(batch.turn.target, batch.turn.test, observation);
+            }
             clean &= !batch.server.is_dirty(batch.reported);
             batch.reported += 1;
             let test = batch.tests.get(batch.reported).copied().unwrap_or(batch.turn.test);
-            (batch.turn, batch.meter) =
-                (Turn { slice: 0, test, lost_server: false, ..batch.turn }, Meter::default());
+            (batch.turn, batch.meter) = (Turn { slice: 0, test, ..batch.turn }, Meter::default());
         }
         clean
     }
@@ -258,11 +261,11 @@ impl<'a> Worker<'a, '_> {
         self.queue.at_slice_end(batch.turn.slice, batch.meter.memory)
     }
 
-    /// The server died. Its test gets a new one, once: something outside may have been the cause.
+    /// The server died under its test.
     fn lose(&self, mut batch: Batch) {
         let turn = batch.turn;
-        if !turn.lost_server {
-            return self.queue.postpone(Turn { lost_server: true, ..turn }, None);
+        if self.queue.retry(turn) {
+            return;
         }
         let mut observation =
             Observation { signal: Some(libc::SIGKILL), ..batch.snapshot(Ending::Signal) };

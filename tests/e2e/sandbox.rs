@@ -204,10 +204,12 @@ fn killing_the_validator_leaves_no_process() {
 }
 
 #[test]
-fn a_dead_fork_server_is_restarted() {
+fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
     let lab = Lab::with(SLEEPER, &[&[2], &[0]]);
     lab.run("--timeout 0.01");
-    for level in LEVELS {
+    let servers = LEVELS.map(|level| (level, true, Signal::KILL));
+    let tests = [("namespaces", false, Signal::KILL), ("seccomp", false, Signal::TERM)];
+    for (level, is_server, signal) in servers.into_iter().chain(tests) {
         let mut child = lab.spawn(
             SUITECOV,
             &format!(
@@ -219,12 +221,22 @@ fn a_dead_fork_server_is_restarted() {
             .into_iter()
             .find(|&process| descendants(process).len() == 2)
             .unwrap();
-        rustix::process::kill_process(Pid::from_raw(server as i32).unwrap(), Signal::KILL).unwrap();
+        let victim = if is_server { server } else { descendants(server)[0] };
+        rustix::process::kill_process(Pid::from_raw(victim as i32).unwrap(), signal).unwrap();
         assert!(child.wait().unwrap().success());
         assert_eq!(
             column(&lab.json("out/report.json")["tests"], "ending"),
             ["returned"; 2],
-            "{level}"
+            "{level} {is_server} {signal:?}"
         );
     }
+}
+
+#[test]
+fn a_test_that_kills_itself_ends_so_even_before_an_early_stop() {
+    let program = "int raise(int); int main(void) { if (__VERIFIER_nondet_int()) raise(9); }";
+    let lab = Lab::with(program, &[&[1], &[0]]);
+    let report =
+        lab.suitecov("run p.c --suite s.zip --backend gcc --jobs 1 --json").exits(0).json();
+    assert_eq!(column(&report["tests"], "ending"), ["signal", "returned"]);
 }
