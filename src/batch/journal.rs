@@ -57,6 +57,14 @@ impl Outcome {
         }
     }
 
+    /// A program's fault stays as long as the program does. The machine's may pass, so an outcome
+    /// that has met one is worked out again.
+    pub fn doubt(&mut self, error: &Error) {
+        if matches!(error, Error::Tool(_)) {
+            self.fingerprint.clear();
+        }
+    }
+
     pub fn measured(self, report: &Report) -> Outcome {
         let failed = report.backends.iter().filter(|backend| backend.status == Status::Failed);
         let notes = failed.map(|backend| format!("{} failed", backend.name));

@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use sha2::Digest;
 
-use crate::build::tool::{CLANG, CLANG_FORMAT, GCC, Tool};
+use crate::build::tool::{Allowance, CLANG, CLANG_FORMAT, GCC, Tool};
 use crate::coverage::GoalSet;
 use crate::error::{Error, Result};
 use crate::mutation::{Analysis, Schemata};
@@ -60,6 +60,7 @@ impl Batch<'_> {
             .map_or_else(|| Task::load(&planned.path, None), |fault| Err(Error::Input(fault)));
         let mut digest = sha2::Sha256::new().chain_update(&self.plan.settings);
         digest.update([&GCC, &CLANG, &CLANG_FORMAT].map(Tool::fingerprint).concat());
+        digest.update(format!("{:?}", Allowance::for_compilers()));
         digest.update([u8::from(self.plan.mutation)]);
         if let Ok(task) = &task {
             digest.update(format!("{} {}", task.model(), task.file_name()));
@@ -131,11 +132,13 @@ impl Batch<'_> {
             Some(built) => built,
             empty => empty.insert(self.build(subject.task.clone()?, &outcome.task)?),
         };
-        // A program's fault stays as long as the program does; the machine's may pass.
-        match built.failure() {
-            Some(error @ Error::Input(_)) => return Ok(Some(outcome.failed(&error))),
-            Some(error) => return Err(error),
-            None => {}
+        let installed = built.outcomes.iter().filter(|(backend, _)| backend.lacks().is_none());
+        for error in installed.filter_map(|(_, build)| build.as_ref().err()) {
+            outcome.doubt(error);
+        }
+        if let Some(error) = built.failure() {
+            outcome.doubt(&error);
+            return Ok(Some(outcome.failed(&error)));
         }
 
         let started = Instant::now();
@@ -173,6 +176,7 @@ impl Batch<'_> {
             match judged {
                 Ok((mutants, _)) => outcome.mutation_percent = mutants.percent,
                 Err(error) => {
+                    outcome.doubt(&error);
                     outcome.message = format!(
                         "{} no mutation score: {}",
                         outcome.message,

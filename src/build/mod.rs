@@ -6,6 +6,7 @@ mod compiler;
 mod executable;
 mod goals;
 pub mod link;
+mod mishap;
 mod object;
 pub mod tool;
 
@@ -197,14 +198,16 @@ impl<'a> Builder<'a> {
             task: self.task,
             workshop: &Workshop::new(self.stop)?,
         };
-        let is_faithful = |text: &Vec<u8>| {
-            let again = compiler.preprocess(&Source::new(text, &self.task.file_name()).text());
-            again.is_ok_and(|again| Source::same_tokens(&again, rewritten))
-        };
         // A macro's call may span lines, of which only some are changed. Then all are expanded.
-        let refolded = [build.program.text(), &self.source.text()]
-            .map(|base| self.source.refold(rewritten, base));
-        Ok(refolded.into_iter().find(is_faithful).unwrap_or_else(|| rewritten.to_vec()))
+        for base in [build.program.text(), &self.source.text()] {
+            let refolded = self.source.refold(rewritten, base);
+            match compiler.preprocess(&Source::new(&refolded, &self.task.file_name()).text()) {
+                Ok(again) if Source::same_tokens(&again, rewritten) => return Ok(refolded),
+                Ok(_) | Err(Error::Input(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(rewritten.to_vec())
     }
 
     /// Whether formatting could change the result. If not, `clang-format` need not run.

@@ -6,13 +6,14 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal};
 
+use super::mishap;
 use crate::error::{Context, Error, Result};
 use crate::sandbox::{self, Tripwire};
 use crate::stop::Stop;
@@ -85,17 +86,32 @@ impl Tool {
 pub struct Outcome {
     pub success: bool,
     pub timed_out: bool,
+    status: ExitStatus,
     /// Its standard error, and the limit that it ran into, if any.
     pub messages: String,
 }
 
 /// What a tool may use.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct Allowance {
     pub time: Duration,
     pub memory_bytes: u64,
     /// Between being asked to end and being killed.
     pub grace: Duration,
+}
+
+impl Allowance {
+    pub fn for_compilers() -> Result<Allowance> {
+        Ok(Allowance {
+            time: setting(
+                "SUITECOV_COMPILE_TIMEOUT",
+                text::parse_seconds,
+                Duration::from_secs(600),
+            )?,
+            memory_bytes: setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?,
+            grace: Duration::ZERO,
+        })
+    }
 }
 
 /// Reads a limit that the environment may override.
@@ -138,13 +154,17 @@ impl<'a> Workshop<'a> {
         Ok((self.run(command)?, self.read("stdout")?))
     }
 
-    /// Runs a compiler or the like.
+    /// Runs a compiler or the like. An outcome speaks of its input; a mishap is an error.
     pub fn run(&self, command: Command) -> Result<Outcome> {
-        let time =
-            setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds, Duration::from_secs(600))?;
-        let memory_bytes = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size, 8 << 30)?;
-        let mut outcome =
-            self.run_within(command, Allowance { time, memory_bytes, grace: Duration::ZERO })?;
+        let name = Path::new(command.get_program()).display().to_string();
+        let allowance @ Allowance { time, memory_bytes, .. } = Allowance::for_compilers()?;
+        let mut outcome = self.run_within(command, allowance)?;
+        if !(outcome.success || outcome.timed_out)
+            && let Some(mishap) = mishap::find(outcome.status, &outcome.messages)
+        {
+            let mishap = text::shortened(&mishap, 400);
+            return Err(Error::Tool(format!("{name} could not finish: {mishap}")));
+        }
         let is_out_of_memory = !outcome.success
             && ["out of memory", "memory exhausted"]
                 .iter()
@@ -221,6 +241,7 @@ impl<'a> Workshop<'a> {
         Ok(Outcome {
             success: status.success() && asked.is_none(),
             timed_out: asked.is_some(),
+            status,
             messages,
         })
     }

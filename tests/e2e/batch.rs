@@ -3,8 +3,8 @@
 use rustix::process::Signal;
 
 use crate::lab::{
-    DECLARATIONS, Lab, SIGN, SUITECOV, column, eventually, metadata, project, python_tool, signal,
-    test_file,
+    DECLARATIONS, Lab, SIGN, SUITECOV, column, eventually, finish, metadata, project, python_tool,
+    signal, test_file,
 };
 
 impl Lab {
@@ -210,13 +210,22 @@ fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
     }
 }
 
-#[test]
-fn a_killed_batch_ends_with_the_same_tables() {
+/// One test of `b/s` sleeps. A goal stays open, or the run would not wait for that test.
+fn slow_competition(seconds: u32) -> Lab {
     let lab = competition();
+    let main = format!("if (x == 7) sleep({seconds}); else if (x == 8) return 1;");
     lab.task(
         "tasks/b/s",
-        "unsigned sleep(unsigned); int main(void) { if (__VERIFIER_nondet_int() == 7) sleep(1); }",
+        &format!(
+            "unsigned sleep(unsigned); int main(void) {{ int x = __VERIFIER_nondet_int(); {main} }}"
+        ),
     );
+    lab
+}
+
+#[test]
+fn a_killed_batch_ends_with_the_same_tables() {
+    let lab = slow_competition(1);
     let mut child = lab.spawn(SUITECOV, &format!("{BATCH} -o killed"));
     eventually("a result is written", || {
         std::fs::read_to_string(lab.path("killed/results.jsonl"))
@@ -228,6 +237,51 @@ fn a_killed_batch_ends_with_the_same_tables() {
         .iter()
         .for_each(|folder| _ = lab.suitecov(&format!("{BATCH} -o {folder}")).exits(0));
     assert_eq!(tables(&lab, "killed"), tables(&lab, "out"));
+}
+
+#[test]
+fn what_the_machine_spoils_is_worked_out_again() {
+    let lab = Lab::new();
+    lab.task("tasks/a/p", SIGN);
+    lab.suite("one/p.zip", &[[1], [0]]);
+    lab.script("bin/gcc", "eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"");
+    lab.script("killed/cc1/cc1", "kill -KILL $$");
+    lab.script("killed/as/as", "kill -HUP $$");
+    lab.script("killed/ld/ld", "kill -TERM $$");
+    let path = format!("{}:/usr/bin:/bin", lab.path("bin").display());
+    let killed = |part| format!("export COMPILER_PATH={}/{part}", lab.path("killed").display());
+    let batch = |flags: &str, (variable, value): (&str, &str)| {
+        let arguments = format!("batch --tasks tasks --suites one --no-cache {flags} -o out");
+        finish(lab.command(SUITECOV, &arguments).env("PATH", &path).env(variable, value)).exits(0);
+        lab.read("out/results.csv")
+    };
+    let (gcc, die) = ("--backend gcc", "kill -TERM $$");
+    let full = "echo 'as: Fatal error: p.o: No space left on device' >&2; exit 1";
+    let in_mutants = format!(
+        "[ -e {0} ] && {die}; case $* in *' -pie '*) : >{0}; esac",
+        lab.path("linked").display()
+    );
+    for (flags, fault, sign) in [
+        (gcc, ("FAULT", die), "signal 15"),
+        (gcc, ("FAULT", "sh -c 'kill -KILL $$'; exit"), "signal 9"),
+        (gcc, ("FAULT", &killed("cc1")), "Killed"),
+        (gcc, ("FAULT", &killed("as")), "Hangup"),
+        (gcc, ("FAULT", &killed("ld")), "signal 15"),
+        (gcc, ("FAULT", full), "No space left"),
+        (gcc, ("SUITECOV_COMPILE_TIMEOUT", "0.0001"), "ran past"),
+        ("--backend gcc,clang", ("FAULT", &killed("cc1")), "gcc failed"),
+        ("--backend gcc --mutation", ("FAULT", &in_mutants), "no mutation score"),
+    ] {
+        let spoilt = batch(flags, fault);
+        assert!(spoilt.contains(sign), "{fault:?}: {spoilt}");
+        batch(flags, ("FAULT", ""));
+        assert_eq!(lab.csv("out/results.csv", "verdict covered message"), ["DONE 2 "], "{fault:?}");
+        std::fs::remove_dir_all(lab.path("out")).unwrap();
+    }
+    // Nor does it count against a task.
+    finish(lab.command(SUITECOV, "check tasks --backend gcc").env("PATH", &path).env("FAULT", die))
+        .exits(3)
+        .says(&["gcc", "signal 15"]);
 }
 
 #[test]
@@ -279,11 +333,7 @@ fn a_stored_journal_of_version_1_opens_whole() {
 #[test]
 #[ignore = "needs the cluster that `make test-slurm` starts"]
 fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
-    let lab = competition();
-    lab.task(
-        "tasks/b/s",
-        "unsigned sleep(unsigned); int main(void) { if (__VERIFIER_nondet_int() == 7) sleep(5); }",
-    );
+    let lab = slow_competition(5);
     let mut child = lab.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
     eventually("the second shard runs", || lab.path("cluster/shards/shard-2-of-2.jsonl").exists());
     let job = lab.read("log").split_whitespace().nth(2).unwrap().to_owned();
