@@ -166,7 +166,7 @@ impl Analysis<'_> {
         let (references, mutants) = (self.references(ordinary)?, &self.schemata.mutants);
         // For each mutant, the first reference that ends its trial, and the first that it has not met.
         let ends: Vec<AtomicUsize> = mutants.iter().map(|_| AtomicUsize::new(usize::MAX)).collect();
-        let (mut next, mut is_reached) = (vec![0; mutants.len()], vec![false; mutants.len()]);
+        let mut next = vec![0; mutants.len()];
         let mut verdicts: Vec<BTreeMap<usize, Fate>> = vec![BTreeMap::new(); mutants.len()];
 
         // Most mutants die of their first test, so the rounds start small.
@@ -180,7 +180,7 @@ impl Analysis<'_> {
                 });
                 for nth in reaching.take(size) {
                     by_limit.entry(references[nth].limit).or_default().push((nth, mutant));
-                    (next[mutant], is_reached[mutant]) = (nth + 1, true);
+                    next[mutant] = nth + 1;
                 }
             }
             if by_limit.is_empty() {
@@ -232,7 +232,7 @@ impl Analysis<'_> {
                 before: before.clone(),
                 after: after.clone(),
                 fate: first.map_or(
-                    if is_reached[index] { Fate::Survived } else { Fate::NotReached },
+                    if next[index] > 0 { Fate::Survived } else { Fate::NotReached },
                     |(_, fate)| *fate,
                 ),
                 test: first.map(|(&nth, _)| name(references[nth].test)),

@@ -30,7 +30,7 @@ pub(crate) type Node = NodeIndex<u32>;
 
 #[derive(Default)]
 pub(crate) struct Graph {
-    /// A call has an edge into its callee and an edge to what follows it. Returns have none.
+    /// A call has an edge into its callee and one to what follows it. None leads back to a caller.
     pub edges: DiGraph<(), ()>,
     root: Node,
     pub points: HashMap<Point, Node>,

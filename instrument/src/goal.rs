@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const REACH_ERROR: &str = "reach_error";
+
 /// Which places of a program are goals.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Criterion {
@@ -21,11 +23,16 @@ pub enum Criterion {
 }
 
 impl Criterion {
+    /// The competition's error goal: a call of `reach_error`.
+    pub fn error() -> Criterion {
+        Criterion::Call(REACH_ERROR.to_owned())
+    }
+
     /// The function whose entry counts as hitting the error.
     pub fn error_function(&self) -> &str {
         match self {
             Criterion::Call(name) => name,
-            _ => "reach_error",
+            _ => REACH_ERROR,
         }
     }
 

@@ -91,10 +91,8 @@ impl<'a> Overview<'a> {
             ("Score on that task (%)", 100.0),
         );
         for (nth, tool) in self.tools.iter().enumerate() {
-            let mut percents: Vec<f64> =
-                members().map(|(_, (_, points))| 100.0 * points[nth]).collect();
-            percents.sort_by(|one, other| other.total_cmp(one));
-            plot.quantiles(tool, &plot::colour(nth), &percents);
+            let percents = members().map(|(_, (_, points))| 100.0 * points[nth]).collect();
+            plot.quantiles(tool, &plot::colour(nth), percents);
         }
         plot.finish("Quantile plot")
     }

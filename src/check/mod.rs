@@ -56,7 +56,7 @@ pub struct Checker<'a> {
 }
 
 pub fn criteria() -> [Criterion; 2] {
-    [Criterion::Branches, Criterion::Call("reach_error".to_owned())]
+    [Criterion::Branches, Criterion::error()]
 }
 
 impl Checker<'_> {

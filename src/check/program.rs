@@ -128,7 +128,7 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
         promises
             .unreach_call
             .filter(|(holds, _)| !holds)
-            .map(|(_, line)| (Criterion::Call("reach_error".to_owned()), line)),
+            .map(|(_, line)| (Criterion::error(), line)),
     );
     let mut named = Vec::new();
     for (criterion, line) in targets {

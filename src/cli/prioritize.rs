@@ -71,14 +71,7 @@ pub fn candidates(tests: &Tests, matrix: &Matrix) -> Result<Vec<Candidate>> {
 /// The tests of an earlier report, with its goals numbered as they are now.
 fn lessons(earlier: &Report, now: &Matrix) -> Vec<Lesson> {
     let Some(matrix) = earlier.matrix() else { return Vec::new() };
-    let numbers: HashMap<&str, usize> = now
-        .goals
-        .iter()
-        .enumerate()
-        .map(|(index, column)| (column.goal.id.as_str(), index))
-        .collect();
-    let renumbered: Vec<Option<usize>> =
-        matrix.goals.iter().map(|column| numbers.get(column.goal.id.as_str()).copied()).collect();
+    let renumbered = matrix.counterparts(now);
     let lesson = |row: &crate::Row| {
         let test = Candidate { name: row.test.name.clone(), ..Candidate::default() }.after(row);
         (

@@ -78,7 +78,7 @@ impl Combination<'_> {
             let tester = self.config.tester(&share.name)?;
             let reducer = if tester.verifier { Reducer::Annotate } else { self.reducer };
             let criterion = if reducer == Reducer::Annotate {
-                Criterion::Call("reach_error".to_owned())
+                Criterion::error()
             } else {
                 engine.options.criterion.clone()
             };

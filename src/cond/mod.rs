@@ -16,9 +16,7 @@ use crate::validate::{Built, Engine};
 use crate::{files, text};
 
 /// How a program is cut down to its open goals.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, serde::Serialize,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reducer {
     /// Leave the program as it is

@@ -160,7 +160,7 @@ impl Job<'_> {
     /// A witness speaks of the annotated program, which reads its inputs as the original does.
     fn follow(&self, engine: &Engine, witness: &Path, program: &Path) -> Result<Vec<Inputs>> {
         let mut engine = engine.clone();
-        engine.options.criterion = Criterion::Call("reach_error".to_owned());
+        engine.options.criterion = Criterion::error();
         let built = engine.build(Task::of_program(program, Some(self.task.model()))?);
         let test = Witness::load(witness)?.follow(
             &engine,

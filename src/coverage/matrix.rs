@@ -1,5 +1,6 @@
 //! The matrix: for one backend, which goals each test reached, how it ended and what it cost.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use instrument::Goal;
@@ -94,6 +95,17 @@ impl Matrix {
     /// The rows whose goals count.
     pub fn counting(&self, scoring: Scoring) -> impl Iterator<Item = &Row> {
         self.rows.iter().filter(move |row| scoring.counts(row.test.ending))
+    }
+
+    /// For each goal, its index in `other`.
+    pub(crate) fn counterparts(&self, other: &Matrix) -> Vec<Option<usize>> {
+        let by_id: HashMap<&str, usize> = other
+            .goals
+            .iter()
+            .enumerate()
+            .map(|(index, column)| (column.goal.id.as_str(), index))
+            .collect();
+        self.goals.iter().map(|column| by_id.get(column.goal.id.as_str()).copied()).collect()
     }
 
     /// The goals that count as covered.

@@ -1,7 +1,5 @@
 //! Finds the first test, and the input within it, at which two backends part.
 
-use std::collections::HashMap;
-
 use super::trace::{self, Step};
 use crate::build::{Backend, Variant};
 use crate::coverage::{Matrix, Row};
@@ -10,19 +8,9 @@ use crate::report::{Disagreement, Report};
 use crate::suite::Tests;
 use crate::validate::{Built, Engine};
 
-/// For each goal of `one`, its index in `other`. A goal that only one compiler keeps is no quarrel.
-fn counterparts(one: &Matrix, other: &Matrix) -> Vec<Option<usize>> {
-    let by_id: HashMap<&str, usize> = other
-        .goals
-        .iter()
-        .enumerate()
-        .map(|(index, column)| (column.goal.id.as_str(), index))
-        .collect();
-    one.goals.iter().map(|column| by_id.get(column.goal.id.as_str()).copied()).collect()
-}
-
 fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 2]> {
-    let (forth, back) = (counterparts(one, other), counterparts(other, one));
+    // A goal that only one compiler keeps is no quarrel.
+    let (forth, back) = (one.counterparts(other), other.counterparts(one));
     let exceeds = |row: &Row, map: &[Option<usize>], twin: &Row| {
         row.goals.iter().any(|goal| map[goal].is_some_and(|goal| !twin.goals.contains(goal)))
     };

@@ -174,12 +174,11 @@ pub fn plot(standings: &[Standing]) -> String {
     let subjects = standings.iter().map(|standing| standing.measures.len()).max().unwrap_or(0);
     let mut plot = Plot::new(("n-th best subject", subjects as f64), ("APFD (%)", 100.0));
     for (nth, standing) in standings.iter().enumerate() {
-        let mut percents: Vec<f64> = standing.measures.iter().map(|own| 100.0 * own.apfd).collect();
-        percents.sort_by(|one, other| other.total_cmp(one));
+        let percents = standing.measures.iter().map(|own| 100.0 * own.apfd).collect();
         plot.quantiles(
             &crate::text::shortened(&standing.strategy, 24),
             &plot::colour(nth),
-            &percents,
+            percents,
         );
     }
     plot.finish("APFD by strategy")

@@ -106,9 +106,10 @@ impl Plot {
         self.staircase(name, colour, values, 0.0, 1.0);
     }
 
-    /// A line that has the n-th value between n - 1 and n.
-    pub fn quantiles(&mut self, name: &str, colour: &str, values: &[f64]) {
-        self.staircase(name, colour, values, values.first().copied().unwrap_or(0.0), 0.0);
+    /// A line that has the n-th largest value between n - 1 and n.
+    pub fn quantiles(&mut self, name: &str, colour: &str, mut values: Vec<f64>) {
+        values.sort_by(|one, other| other.total_cmp(one));
+        self.staircase(name, colour, &values, values.first().copied().unwrap_or(0.0), 0.0);
     }
 
     fn staircase(&mut self, name: &str, colour: &str, values: &[f64], start: f64, shift: f64) {

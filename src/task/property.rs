@@ -14,7 +14,7 @@ pub fn from_argument(argument: &Path) -> Result<Criterion> {
         Some("branches" | "None") => Criterion::Branches,
         Some("conditions") => Criterion::Conditions,
         Some("statements") => Criterion::Statements,
-        Some("error") => Criterion::Call("reach_error".to_owned()),
+        Some("error") => Criterion::error(),
         _ if argument.exists() => load(argument)?,
         _ => {
             let cause = "no such file; the goal is branches, error, conditions, statements or a property file";
