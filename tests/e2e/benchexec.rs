@@ -45,6 +45,14 @@ fn run_benchexec(lab: &Lab, arguments: &str) {
         format!("{}/", lab.path("results").display()),
     );
     let mut command = lab.command(python_tool("benchexec"), arguments);
+    // It loads modules within its container, which hides /tmp and /home, where they may be.
+    let prefixes = std::process::Command::new(python_tool("python"))
+        .args(["-c", "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')"])
+        .output()
+        .unwrap();
+    for prefix in String::from_utf8(prefixes.stdout).unwrap().lines() {
+        command.args(["--read-only-dir", prefix]);
+    }
     command
         .args(["--outputpath", &results])
         .env_remove("TMPDIR")
