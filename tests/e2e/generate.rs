@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{Lab, SIGN, SUITECOV, column, descendants, eventually, score, signal};
+use crate::lab::{Lab, SIGN, SUITECOV, column, eventually, sandboxed, score, signal};
 use crate::programs;
 
 const HEAD: &str = "double __VERIFIER_nondet_double(void); float __VERIFIER_nondet_float(void); char __VERIFIER_nondet_char(void);
@@ -113,11 +113,7 @@ fn an_interrupted_search_keeps_what_it_has_found() {
         Lab::with(&format!("int unused(int x) {{ return x ? 2 : 3; }}\n{SIGN}"), &[&[1], &[0]]);
     let mut child =
         lab.spawn(SUITECOV, "generate p.c --from s.zip --backend gcc --time 1000 -o g.zip");
-    let is_server = |process: &u32| {
-        std::fs::read(format!("/proc/{process}/cmdline"))
-            .is_ok_and(|line| line.starts_with(b"./program"))
-    };
-    eventually("the search runs", || descendants(child.id()).iter().any(is_server));
+    eventually("the search runs", || !sandboxed(child.id()).is_empty());
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(score(&lab.run("--suite g.zip")).0 >= 2);

@@ -279,6 +279,15 @@ pub fn descendants(process: u32) -> Vec<u32> {
     children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
 }
 
+/// The fork servers and tests below a process, parents first. Compilers are not among them.
+pub fn sandboxed(process: u32) -> Vec<u32> {
+    let runs_program = |process: &u32| {
+        fs::read(format!("/proc/{process}/cmdline"))
+            .is_ok_and(|line| line.starts_with(b"./program"))
+    };
+    descendants(process).into_iter().filter(runs_program).collect()
+}
+
 /// A zombie that waits for its new parent does not count.
 pub fn is_alive(process: u32) -> bool {
     fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z "))

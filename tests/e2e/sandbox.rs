@@ -8,8 +8,8 @@ use std::process::Command;
 use rustix::process::{Pid, Signal};
 
 use crate::lab::{
-    Lab, SIGN, SUITECOV, column, descendants, eventually, finish, is_alive, project, score, signal,
-    unprivileged,
+    Lab, SIGN, SUITECOV, column, descendants, eventually, finish, is_alive, project, sandboxed,
+    score, signal, unprivileged,
 };
 
 const LEVELS: [&str; 3] = ["namespaces", "landlock", "seccomp"];
@@ -192,7 +192,7 @@ fn killing_the_validator_leaves_no_process() {
             SUITECOV,
             &format!("run p.c --suite s.zip --backend gcc --timeout 100 --isolation {level}"),
         );
-        eventually("all three tests have forked", || descendants(child.id()).len() >= 9);
+        eventually("all three tests have forked", || sandboxed(child.id()).len() >= 9);
         let processes = descendants(child.id());
         signal(&child, Signal::KILL);
         child.wait().unwrap();
@@ -216,12 +216,15 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
                 "run p.c --suite s.zip --backend gcc --jobs 1 --no-stop -o out --isolation {level}"
             ),
         );
-        eventually("the slow test has forked", || descendants(child.id()).len() >= 3);
-        let server = descendants(child.id())
-            .into_iter()
-            .find(|&process| descendants(process).len() == 2)
-            .unwrap();
-        let victim = if is_server { server } else { descendants(server)[0] };
+        let mut family = Vec::new();
+        eventually("the slow test has forked", || {
+            let mut families = sandboxed(child.id())
+                .into_iter()
+                .map(|server| [vec![server], sandboxed(server)].concat());
+            family = families.find(|family| family.len() == 3).unwrap_or_default();
+            !family.is_empty()
+        });
+        let victim = family[usize::from(!is_server)];
         rustix::process::kill_process(Pid::from_raw(victim as i32).unwrap(), signal).unwrap();
         assert!(child.wait().unwrap().success());
         assert_eq!(

@@ -71,7 +71,7 @@ fn an_interrupted_run_keeps_its_report() {
     lab.run("--timeout 0.1");
     let mut child =
         lab.spawn(SUITECOV, "run p.c --suite s.zip --backend gcc --timeout 1000 -o out");
-    eventually("a test runs", || crate::lab::descendants(child.id()).len() > 1);
+    eventually("a test runs", || crate::lab::sandboxed(child.id()).len() > 1);
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(lab.json("out/report.json")["stopped"], "signal");
