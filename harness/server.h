@@ -17,7 +17,7 @@ extern int pthread_setattr_default_np(void *) __attribute__((weak));
 extern int pthread_attr_init(void *) __attribute__((weak));
 
 static void say(char message) {
-    if (CALL(SYS_WRITE, FD_CHANNEL, &message, 1) != 1)
+    if (EARLY_CALL(SYS_WRITE, FD_CHANNEL, &message, 1) != 1)
         leave(1);
 }
 
@@ -28,7 +28,7 @@ static __attribute__((noreturn)) void give_up(char message) {
 
 static void stamp(volatile word *seconds) {
     long now[2] = {0, 0};
-    CALL(SYS_CLOCK_GETTIME, 1 /* monotonic */, now);
+    EARLY_CALL(SYS_CLOCK_GETTIME, 1 /* monotonic */, now);
     seconds[0] = (word)now[0];
     seconds[1] = (word)now[1];
 }
@@ -38,7 +38,7 @@ static int scratch_changed(void) {
     enum { HERE = -100, EMPTY_PATH = 0x1000, MODIFIED = 0x40, MODIFIED_WORD = 28 };
     word status[64];
     status[MODIFIED_WORD] = 1;
-    CALL(SYS_STATX, HERE, "", EMPTY_PATH, MODIFIED, status);
+    EARLY_CALL(SYS_STATX, HERE, "", EMPTY_PATH, MODIFIED, status);
     return status[MODIFIED_WORD] != 0;
 }
 
@@ -47,7 +47,7 @@ static void await(long test, volatile word *job) {
     long ended, usage[18];
     int status = 0;
     do {
-        ended = CALL(SYS_WAIT4, -1, &status, WAIT_ALL, usage);
+        ended = EARLY_CALL(SYS_WAIT4, -1, &status, WAIT_ALL, usage);
         if (ended > 0) {
             job[JOB_CPU_S] += (word)(usage[0] + usage[2]);
             job[JOB_CPU_US] += (word)(usage[1] + usage[3]);
@@ -77,12 +77,12 @@ static __attribute__((noinline)) void serve(volatile word *control, const char *
     volatile char *maps = (volatile char *)(control + CONTROL_JOBS + MAX_JOBS * JOB_WORDS);
     /* The C library caches the thread id; the kernel renews it as it does for fork(). */
     unsigned long long tid = 0;
-    CALL(SYS_PRCTL, GET_TID_ADDRESS, &tid);
+    EARLY_CALL(SYS_PRCTL, GET_TID_ADDRESS, &tid);
     const long flags = tid ? LIKE_FORK | OWN_TID : LIKE_FORK;
     char message;
 
     say(SAY_READY);
-    while (CALL(SYS_READ, FD_CHANNEL, &message, 1) == 1) {
+    while (EARLY_CALL(SYS_READ, FD_CHANNEL, &message, 1) == 1) {
         int dirty = 0;
         for (int number; !dirty && (number = claim(control)) >= 0;) {
             volatile word *job = control + CONTROL_JOBS + number * JOB_WORDS;
@@ -91,10 +91,11 @@ static __attribute__((noinline)) void serve(volatile word *control, const char *
             state[STATE_TRACE_CAPACITY] = control[CONTROL_TRACE_CAPACITY];
             state[STATE_TRACE_START] = STATE_WORDS + (slots + 3) / 4;
             stamp(job + JOB_START_S);
-            long test = CALL(SYS_CLONE, flags, 0, 0, (long)BY_MODEL(tid, 0), (long)BY_MODEL(0, tid));
+            long test =
+                EARLY_CALL(SYS_CLONE, flags, 0, 0, (long)BY_MODEL(tid, 0), (long)BY_MODEL(0, tid));
             if (test == 0) {
-                CALL(SYS_CLOSE, FD_CHANNEL);
-                state[STATE_PID] = (word)CALL(SYS_GETPID);
+                EARLY_CALL(SYS_CLOSE, FD_CHANNEL);
+                state[STATE_PID] = (word)EARLY_CALL(SYS_GETPID);
                 return;
             }
             if (test < 0)
@@ -103,14 +104,15 @@ static __attribute__((noinline)) void serve(volatile word *control, const char *
             copy(maps + (word)number * slots, __suitecov_map, slots);
             copy(job + JOB_STATE, state, 4 * STATE_COPIED);
             stamp(job + JOB_END_S);
-            dirty = CALL(SYS_WAIT4, -1, 0, WAIT_ALL | WAIT_NO_HANG) != NO_CHILD || scratch_changed();
+            dirty = EARLY_CALL(SYS_WAIT4, -1, 0, WAIT_ALL | WAIT_NO_HANG) != NO_CHILD ||
+                    scratch_changed();
             job[JOB_DIRTY] = (word)dirty;
             __atomic_store_n(control + CONTROL_DONE, (word)number + 1, __ATOMIC_RELEASE);
         }
         say(SAY_DONE);
         if (dirty) {
             /* The validator kills what is left. Collect it, as nobody else may. */
-            while (CALL(SYS_WAIT4, -1, 0, WAIT_ALL) != NO_CHILD) {
+            while (EARLY_CALL(SYS_WAIT4, -1, 0, WAIT_ALL) != NO_CHILD) {
             }
             break;
         }
@@ -138,9 +140,9 @@ static void apply_options(word options) {
 static void start(void) {
     enum { DONT_FORK = 10, SET_DUMPABLE = 4, PAGE = 4096 };
     word bytes = 0;
-    CALL(SYS_PREAD, FD_CONTROL, &bytes, sizeof bytes);
+    EARLY_CALL(SYS_PREAD, FD_CONTROL, &bytes, sizeof bytes);
     volatile word *control = map(0, bytes, READABLE | WRITABLE, SHARED, FD_CONTROL);
-    if (!control || CALL(SYS_MADVISE, control, bytes, DONT_FORK) != 0)
+    if (!control || EARLY_CALL(SYS_MADVISE, control, bytes, DONT_FORK) != 0)
         give_up(SAY_NO_MEMORY);
 
     /* Both mappings reach past the end of their files, where any access is a fault: these are the
@@ -154,10 +156,10 @@ static void start(void) {
     if (!inputs)
         give_up(SAY_NO_MEMORY);
     for (int fd = FD_CONTROL; fd <= FD_INPUTS; fd++)
-        CALL(SYS_CLOSE, fd);
+        EARLY_CALL(SYS_CLOSE, fd);
 
     /* No core dumps, whatever the machine's settings. */
-    CALL(SYS_PRCTL, SET_DUMPABLE, 0);
+    EARLY_CALL(SYS_PRCTL, SET_DUMPABLE, 0);
     apply_options(control[CONTROL_OPTIONS]);
     const int byte = (int)control[CONTROL_STACK_FILL];
     wipe_stack(byte, byte ? 1 << 16 : 1 << 14);

@@ -54,9 +54,25 @@ static inline long call(long number, long a, long b, long c, long d, long e) {
     return result;
 }
 
-#define CALL(...) CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
-#define CALL_PADDED(number, a, b, c, d, e, ...) \
-    call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
+/* On i386 the kernel has a cheaper entry than the interrupt. Its address is in the thread's control
+ * block, which a program can overwrite, so it serves only until the program's first code. */
+static inline long early_call(long number, long a, long b, long c, long d, long e) {
+#ifdef __x86_64__
+    return call(number, a, b, c, d, e);
+#else
+    long result;
+    __asm__ volatile("call *%%gs:0x10"
+                     : "=a"(result)
+                     : "a"(number), "b"(a), "c"(b), "d"(c), "S"(d), "D"(e)
+                     : "memory", "cc");
+    return result;
+#endif
+}
+
+#define CALL(...) CALL_PADDED(call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define EARLY_CALL(...) CALL_PADDED(early_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define CALL_PADDED(entry, number, a, b, c, d, e, ...) \
+    entry(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
 
 /* Returns null on failure. */
 static inline void *map(void *where, unsigned long bytes, long access, long flags, long fd) {
