@@ -44,7 +44,7 @@ pub fn value(text: &str) {
     }
 }
 
-/// The instrumenter may refuse the bytes, but must not move a line.
+/// The instrumenter may refuse the bytes, but must not move a line or put a goal behind itself.
 pub fn program(bytes: &[u8]) {
     let source = Source::new(bytes, "p.c");
     let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
@@ -52,6 +52,8 @@ pub fn program(bytes: &[u8]) {
         if let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) {
             let probed = program.probe(&ProbeOptions::new(criterion, true));
             assert_eq!(lines(&probed.text), lines(program.text()) + 2);
+            let parents = program.parents(&probed.probes);
+            assert!(parents.iter().enumerate().all(|(index, &parent)| parent != Some(index)));
         }
     }
 }

@@ -56,8 +56,6 @@ pub struct Probe {
     pub slot: u32,
     /// Index into [`Probed::decisions`].
     pub decision: Option<usize>,
-    /// The nearest goal that every path to this one passes, as an index into [`Probed::probes`].
-    pub parent: Option<usize>,
     /// The name of the label that it is, under [`Criterion::Labels`].
     pub label: Option<String>,
     /// Where control passes it. A line may have several such places.
@@ -119,6 +117,15 @@ impl Program {
             }
             prober.finish()
         })
+    }
+
+    /// For each probe, the index of the nearest other that every path to it passes.
+    pub fn parents(&self, probes: &[Probe]) -> Vec<Option<usize>> {
+        if probes.len() < 2 {
+            return vec![None; probes.len()];
+        }
+        let points: Vec<Point> = probes.iter().map(|probe| probe.points[0]).collect();
+        self.deep(|| flow::Graph::new(self).parents(&points))
     }
 }
 
@@ -188,12 +195,6 @@ impl<'a> Prober<'a> {
         );
         if let Criterion::Call(name) = &self.options.criterion {
             self.call_goal(name);
-        } else {
-            let points: Vec<Point> = self.probes.iter().map(|probe| probe.points[0]).collect();
-            let parents = flow::Graph::new(self.program).parents(&points);
-            for (probe, parent) in self.probes.iter_mut().zip(parents) {
-                probe.parent = parent;
-            }
         }
         let mut sites = Vec::new();
         if self.options.trace {
@@ -267,7 +268,7 @@ impl<'a> Prober<'a> {
         }
         let goal = Goal { id, kind, function: self.function.clone(), position };
         let label = (kind == GoalKind::Label).then(|| self.tokens.string(token));
-        self.probes.push(Probe { goal, slot, decision, parent: None, label, points: vec![point] });
+        self.probes.push(Probe { goal, slot, decision, label, points: vec![point] });
     }
 
     /// A probe as an expression.

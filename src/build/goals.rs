@@ -18,7 +18,13 @@ pub struct Goals {
 }
 
 impl Goals {
-    pub fn new(probed: &Probed, facts: &Facts, criterion: &Criterion) -> Goals {
+    /// `parents` has that of each probe, kept or not.
+    pub fn new(
+        probed: &Probed,
+        parents: &[Option<usize>],
+        facts: &Facts,
+        criterion: &Criterion,
+    ) -> Goals {
         let compiled = |slot: u32| facts.kept_slots.binary_search(&slot).is_ok();
         let counts = |slot: u32, decision: Option<usize>| match (criterion, decision) {
             (Criterion::Call(name), _) => compiled(ERROR_SLOT) || facts.references.contains(name),
@@ -40,9 +46,13 @@ impl Goals {
         for (index, probe) in kept().enumerate() {
             of_slot[probe.slot as usize] = Some(index as u32);
         }
-        let parents = kept().map(|probe| {
-            let ancestors =
-                std::iter::successors(probe.parent, |&above| probed.probes[above].parent);
+        let of_kept = probed
+            .probes
+            .iter()
+            .zip(parents)
+            .filter(|(probe, _)| counts(probe.slot, probe.decision));
+        let parents = of_kept.map(|(_, &parent)| {
+            let ancestors = std::iter::successors(parent, |&above| parents[above]);
             ancestors.filter_map(|above| of_slot[probed.probes[above].slot as usize]).next()
         });
         Goals {

@@ -259,8 +259,13 @@ impl<'a> Builder<'a> {
             extra_flags: &variant.flags(),
             count_probes: variant == Variant::Plain,
         };
-        let executable = self.compile(backend, &recipe)?;
-        let goals = Goals::new(&probed, &executable.facts, criterion);
+        // The compiler leaves a core free for the flow analysis.
+        let (executable, parents) = std::thread::scope(|scope| {
+            let parents = scope.spawn(|| program.parents(&probed.probes));
+            (self.compile(backend, &recipe), crate::join(parents))
+        });
+        let executable = executable?;
+        let goals = Goals::new(&probed, &parents, &executable.facts, criterion);
         Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
     }
 }

@@ -147,7 +147,10 @@ impl Run {
             formats.iter().try_for_each(|format| format.save(&report, folder))
         });
         self.verdict.print(&report)?;
-        if let Some(error) = built.failure().or(saved.err()) {
+        let failure = built.failure().or(saved.err());
+        // The process is about to end, and freeing a large syntax tree node by node is slow.
+        std::mem::forget(built);
+        if let Some(error) = failure {
             terminal::error(&error.to_string());
             return Ok(Exit::of(&error));
         }
