@@ -117,12 +117,12 @@ class Benchmark:
 
     def eca(self) -> None:
         self.set_up(eca_program(), 100, 20)
-        self.against_floor("ECA-style program, 100 tests", 100, 5, 1.5)
+        self.against_floor("ECA-style program, 100 tests", 100, 41, 1.5)
 
     def loop(self) -> None:
         self.set_up(LOOP, 1)
         write_suite(self.folder / "s.zip", [[10**9]])
-        ours, plain = self.medians(5, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
+        ours, plain = self.medians(15, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
         row(
             "a test that loops 10^9 times",
             f"{ours:.2f} s",
