@@ -121,6 +121,7 @@ impl Program {
 
     /// For each probe, the index of the nearest other that every path to it passes.
     pub fn parents(&self, probes: &[Probe]) -> Vec<Option<usize>> {
+        // A call criterion has one probe, and need not pay for the graph.
         if probes.len() < 2 {
             return vec![None; probes.len()];
         }

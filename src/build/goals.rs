@@ -41,24 +41,21 @@ impl Goals {
             _ => compiled(slot),
         };
         let all = probed.probes.iter().map(|probe| probe.goal.clone()).collect();
-        let kept = || probed.probes.iter().filter(|probe| counts(probe.slot, probe.decision));
+        let with_parents = probed.probes.iter().zip(parents);
+        let kept: Vec<_> =
+            with_parents.filter(|(probe, _)| counts(probe.slot, probe.decision)).collect();
         let mut of_slot = vec![None; probed.slots as usize];
-        for (index, probe) in kept().enumerate() {
+        for (index, (probe, _)) in kept.iter().enumerate() {
             of_slot[probe.slot as usize] = Some(index as u32);
         }
-        let of_kept = probed
-            .probes
-            .iter()
-            .zip(parents)
-            .filter(|(probe, _)| counts(probe.slot, probe.decision));
-        let parents = of_kept.map(|(_, &parent)| {
+        let parents = kept.iter().map(|&(_, &parent)| {
             let ancestors = std::iter::successors(parent, |&above| parents[above]);
             ancestors.filter_map(|above| of_slot[probed.probes[above].slot as usize]).next()
         });
         Goals {
-            kept: kept().map(|probe| probe.goal.clone()).collect(),
+            kept: kept.iter().map(|(probe, _)| probe.goal.clone()).collect(),
             parents: parents.collect(),
-            decision_of: kept().map(|probe| probe.decision).collect(),
+            decision_of: kept.iter().map(|(probe, _)| probe.decision).collect(),
             decisions: probed.decisions.clone(),
             of_slot,
             all,

@@ -12,7 +12,7 @@ pub mod tool;
 
 use std::sync::{Arc, OnceLock};
 
-use instrument::{Criterion, Detail, ProbeOptions, Program, Site, Source};
+use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Site, Source};
 
 use crate::error::{Error, Result};
 use crate::stop::Stop;
@@ -116,11 +116,7 @@ impl<'a> Builder<'a> {
             {
                 return None;
             }
-            Some(
-                parse(backend)
-                    .and_then(|program| self.build(backend, program, Variant::Plain))
-                    .map(Arc::new),
-            )
+            Some(parse(backend).and_then(|program| self.build(backend, program)).map(Arc::new))
         };
         let built: Vec<_> = std::thread::scope(|scope| {
             let others = backends.iter().skip(1).filter(|_| parallel);
@@ -149,8 +145,10 @@ impl<'a> Builder<'a> {
 
     /// Builds the program of an earlier build in another way. Its goals keep their numbers.
     pub fn rebuild(&self, build: &Build, variant: Variant) -> Result<Build> {
-        let rebuilt = self.build(build.backend, build.program.clone(), variant)?;
-        Ok(Build { goals: build.goals.clone(), ..rebuilt })
+        let (backend, program, goals) = (build.backend, build.program.clone(), build.goals.clone());
+        let probed = self.probe(backend, &program, variant);
+        let executable = self.compile_probed(backend, &program, &probed, variant)?;
+        Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
     }
 
     /// Builds another rewriting of the program of a build, with a map of `slots` bytes.
@@ -246,26 +244,39 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn build(&self, backend: Backend, program: Arc<Program>, variant: Variant) -> Result<Build> {
-        let criterion = self.criterion;
-        let mut options = ProbeOptions::new(criterion.clone(), backend.is_clang());
+    fn probe(&self, backend: Backend, program: &Program, variant: Variant) -> Probed {
+        let mut options = ProbeOptions::new(self.criterion.clone(), backend.is_clang());
         options.trace = variant == Variant::Traced;
-        let probed = program.probe(&options);
+        program.probe(&options)
+    }
+
+    fn compile_probed(
+        &self,
+        backend: Backend,
+        program: &Program,
+        probed: &Probed,
+        variant: Variant,
+    ) -> Result<Executable> {
         let recipe = Recipe {
-            program: &program,
+            program,
             text: &probed.text,
             slots: probed.slots,
-            criterion,
+            criterion: self.criterion,
             extra_flags: &variant.flags(),
             count_probes: variant == Variant::Plain,
         };
+        self.compile(backend, &recipe)
+    }
+
+    fn build(&self, backend: Backend, program: Arc<Program>) -> Result<Build> {
+        let probed = self.probe(backend, &program, Variant::Plain);
         // The compiler leaves a core free for the flow analysis.
         let (executable, parents) = std::thread::scope(|scope| {
             let parents = scope.spawn(|| program.parents(&probed.probes));
-            (self.compile(backend, &recipe), crate::join(parents))
+            (self.compile_probed(backend, &program, &probed, Variant::Plain), crate::join(parents))
         });
         let executable = executable?;
-        let goals = Goals::new(&probed, &parents, &executable.facts, criterion);
+        let goals = Goals::new(&probed, &parents, &executable.facts, self.criterion);
         Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
     }
 }
