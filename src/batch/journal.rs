@@ -49,7 +49,8 @@ impl Outcome {
         Outcome { task: task.to_owned(), tool: tool.to_owned(), ..Outcome::default() }
     }
 
-    pub fn failed(self, error: &Error) -> Outcome {
+    pub fn failed(mut self, error: &Error) -> Outcome {
+        self.doubt(error);
         Outcome {
             verdict: Some(Verdict::Error),
             message: text::shortened(&error.to_string(), 1000),

@@ -137,7 +137,6 @@ impl Batch<'_> {
             outcome.doubt(error);
         }
         if let Some(error) = built.failure() {
-            outcome.doubt(&error);
             return Ok(Some(outcome.failed(&error)));
         }
 
