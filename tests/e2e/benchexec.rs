@@ -46,11 +46,9 @@ fn run_benchexec(lab: &Lab, arguments: &str) {
     );
     let mut command = lab.command(python_tool("benchexec"), arguments);
     // It loads modules within its container, which hides /tmp and /home, where they may be.
-    let prefixes = std::process::Command::new(python_tool("python"))
-        .args(["-c", "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')"])
-        .output()
-        .unwrap();
-    for prefix in String::from_utf8(prefixes.stdout).unwrap().lines() {
+    let script = "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')";
+    let prefixes = finish(lab.command(python_tool("python"), "-c").arg(script));
+    for prefix in prefixes.exits(0).stdout.lines() {
         command.args(["--read-only-dir", prefix]);
     }
     command
