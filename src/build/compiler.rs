@@ -61,7 +61,7 @@ pub fn format(task: &Task, workshop: &Workshop) -> Result<Vec<u8>> {
     let mut command = CLANG_FORMAT.command()?;
     command.arg(FORMAT_STYLE).arg(workshop.write("unformatted.c", &task.source)?);
     match workshop.capture(command)? {
-        (Outcome { success: true, .. }, formatted) => Ok(formatted),
+        (outcome, formatted) if outcome.success() => Ok(formatted),
         (failed, _) => Err(Error::input(
             &task.program,
             format!("clang-format failed:\n{}", excerpt(&failed.messages)),
@@ -89,7 +89,7 @@ impl Compiler<'_> {
 
     pub fn preprocess(&self, text: &[u8]) -> Result<Vec<u8>> {
         match self.workshop.capture(self.on_source(text, "-E")?)? {
-            (Outcome { success: true, .. }, output) => Ok(output),
+            (outcome, output) if outcome.success() => Ok(output),
             (failed, _) => Err(self.failure("preprocess", &failed)),
         }
     }
@@ -97,7 +97,7 @@ impl Compiler<'_> {
     /// Fails with the compiler's own words if the untouched text is not valid C.
     pub fn check_syntax(&self, text: &[u8]) -> Result<()> {
         let outcome = self.workshop.run(self.on_source(text, "-fsyntax-only")?)?;
-        if outcome.success { Ok(()) } else { Err(self.failure("compile", &outcome)) }
+        if outcome.success() { Ok(()) } else { Err(self.failure("compile", &outcome)) }
     }
 
     /// Compiles preprocessed text. It is read as C, or `-D` would be ignored; macros that are

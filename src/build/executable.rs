@@ -148,7 +148,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         flags.push(format!("-fno-builtin-{name}"));
     }
     let outcome = compiler.compile(recipe.text, &flags)?;
-    if !outcome.success {
+    if !outcome.success() {
         if !outcome.messages.starts_with("it ran past") {
             compiler.check_syntax(source)?;
         }

@@ -90,7 +90,7 @@ impl Linker<'_> {
         self.compiler.workshop.write("harness.o", harness(model))?;
         let mut outcome = self.attempt(false)?;
         let mut undefined = Vec::new();
-        if !outcome.success {
+        if !outcome.success() {
             let missing = missing_names(&outcome.messages);
             let references = self
                 .object
@@ -104,7 +104,7 @@ impl Linker<'_> {
             self.compiler.workshop.write("stubs.s", stubs(&undefined, self.criterion, model))?;
             outcome = self.attempt(true)?;
         }
-        if outcome.success { Ok(undefined) } else { Err(self.compiler.failure("link", &outcome)) }
+        if outcome.success() { Ok(undefined) } else { Err(self.compiler.failure("link", &outcome)) }
     }
 
     fn classify(&self, symbol: &Reference) -> Undefined {

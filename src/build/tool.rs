@@ -84,11 +84,16 @@ impl Tool {
 
 /// How a tool ended.
 pub struct Outcome {
-    pub success: bool,
     pub timed_out: bool,
     status: ExitStatus,
     /// Its standard error, and the limit that it ran into, if any.
     pub messages: String,
+}
+
+impl Outcome {
+    pub fn success(&self) -> bool {
+        self.status.success() && !self.timed_out
+    }
 }
 
 /// What a tool may use.
@@ -159,13 +164,13 @@ impl<'a> Workshop<'a> {
         let name = Path::new(command.get_program()).display().to_string();
         let allowance @ Allowance { time, memory_bytes, .. } = Allowance::for_compilers()?;
         let mut outcome = self.run_within(command, allowance)?;
-        if !(outcome.success || outcome.timed_out)
+        if !(outcome.success() || outcome.timed_out)
             && let Some(mishap) = mishap::find(outcome.status, &outcome.messages)
         {
             let mishap = text::shortened(&mishap, 400);
             return Err(Error::Tool(format!("{name} could not finish: {mishap}")));
         }
-        let is_out_of_memory = !outcome.success
+        let is_out_of_memory = !outcome.success()
             && ["out of memory", "memory exhausted"]
                 .iter()
                 .any(|sign| outcome.messages.contains(sign));
@@ -238,11 +243,6 @@ impl<'a> Workshop<'a> {
         } else if let Some(signal) = status.signal() {
             messages.insert_str(0, &format!("it died of signal {signal}\n"));
         }
-        Ok(Outcome {
-            success: status.success() && asked.is_none(),
-            timed_out: asked.is_some(),
-            status,
-            messages,
-        })
+        Ok(Outcome { timed_out: asked.is_some(), status, messages })
     }
 }

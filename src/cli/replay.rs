@@ -187,7 +187,7 @@ fn debug(task: &Task, build: &Build, reproducer: &[u8], stop: &Stop) -> Result<E
         .arg(&executable)
         .args(["-lm", "-pthread"]);
     let outcome = workshop.run(compiler)?;
-    if !outcome.success {
+    if !outcome.success() {
         return Err(Error::Tool(format!("cannot build the test for gdb:\n{}", outcome.messages)));
     }
     terminal::warn("under gdb the program runs outside the sandbox");

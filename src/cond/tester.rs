@@ -62,7 +62,7 @@ impl Job<'_> {
             .and_then(|command| workshop.run_within(command, allowance))
         {
             Ok(outcome) if outcome.timed_out => Some("stopped at its time limit".to_owned()),
-            Ok(outcome) if outcome.success => None,
+            Ok(outcome) if outcome.success() => None,
             Ok(outcome) => Some(format!(
                 "failed: {}",
                 text::quoted(outcome.messages.trim().lines().last().unwrap_or("no message"))
