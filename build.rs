@@ -15,7 +15,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         // The harness includes no header, so this works without 32-bit libraries. The user's
         // CFLAGS are left out: they are meant for code that is linked into suitecov itself.
         let status = std::process::Command::new(cc::Build::new().try_get_compiler()?.path())
-            .args(["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIE", "-ffreestanding"])
+            .args([
+                "-std=gnu11",
+                "-O2",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-fPIE",
+                "-ffreestanding",
+            ])
             .args([
                 "-fno-stack-protector",
                 "-fno-strict-aliasing",
@@ -40,8 +48,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut functions = String::from("&[");
     for line in fs::read_to_string("harness/inputs.def")?.lines() {
-        if let [form, name, c_type, class, ""] =
-            line.split(['(', ',', ')']).map(str::trim).collect::<Vec<_>>()[..]
+        if let [form, name, c_type, class, ""] = line
+            .split(['(', ',', ')'])
+            .map(str::trim)
+            .collect::<Vec<_>>()[..]
         {
             writeln!(
                 functions,

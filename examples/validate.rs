@@ -4,7 +4,9 @@ use suitecov::{Options, Scoring, Suite, Task, validate};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [program, suite] = &arguments[..] else { return Err("usage: PROGRAM SUITE".into()) };
+    let [program, suite] = &arguments[..] else {
+        return Err("usage: PROGRAM SUITE".into());
+    };
 
     let mut options = Options::default();
     options.scoring = Scoring::Testcov;

@@ -13,7 +13,10 @@ use crate::error::{Context, Error, Result};
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let bytes = head(path, limit + 1)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::input(path, format!("larger than the limit of {} MiB", limit >> 20)));
+        return Err(Error::input(
+            path,
+            format!("larger than the limit of {} MiB", limit >> 20),
+        ));
     }
     Ok(bytes)
 }
@@ -21,7 +24,9 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 /// The first bytes of a file.
 pub fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).about(path)?;
+    File::open(path)
+        .and_then(|file| file.take(length).read_to_end(&mut bytes))
+        .about(path)?;
     Ok(bytes)
 }
 
@@ -35,16 +40,24 @@ pub fn make_folder(path: &Path) -> Result<()> {
 
 /// Reads a small text file as editors save it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(path, 64 << 20)?).0.into_owned())
+    Ok(encoding_rs::UTF_8
+        .decode(&read(path, 64 << 20)?)
+        .0
+        .into_owned())
 }
 
 /// The folder that holds `path`.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Replaces a file in one step, so that a kill or a parallel run never leaves a mixture.
@@ -69,7 +82,10 @@ pub fn write_with(
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(folder_of(path))?;
         finish(draft.as_file())?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
+        draft
+            .persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().map_err(|cause| Error::input(path, format!("cannot write: {cause}")))
 }
@@ -139,7 +155,9 @@ pub fn resolved(path: &Path) -> PathBuf {
 /// A path for a message: relative to the working folder if it lies within it.
 pub fn shown(path: &Path) -> String {
     let path = resolved(folder_of(path)).join(path.file_name().unwrap_or_default());
-    let inner = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    let inner = std::env::current_dir()
+        .ok()
+        .and_then(|here| path.strip_prefix(here).ok());
     inner.unwrap_or(&path).display().to_string()
 }
 
@@ -156,14 +174,18 @@ pub fn walk(folder: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) -> Result
         let entry = match entry {
             Ok(entry) => entry,
             Err(error)
-                if error.io_error().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) =>
+                if error
+                    .io_error()
+                    .is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) =>
             {
                 continue;
             }
             Err(error) => return Err(Error::input(folder, error)),
         };
-        let (is_folder, is_hidden) =
-            (entry.file_type().is_dir(), entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let (is_folder, is_hidden) = (
+            entry.file_type().is_dir(),
+            entry.file_name().as_encoded_bytes().starts_with(b"."),
+        );
         if (is_hidden || !visit(entry.path(), is_folder)) && is_folder {
             entries.skip_current_dir();
         }

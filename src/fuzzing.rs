@@ -48,12 +48,21 @@ pub fn value(text: &str) {
 pub fn program(bytes: &[u8]) {
     let source = Source::new(bytes, "p.c");
     let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
-    for criterion in [Criterion::Branches, Criterion::Conditions, Criterion::Statements] {
+    for criterion in [
+        Criterion::Branches,
+        Criterion::Conditions,
+        Criterion::Statements,
+    ] {
         if let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) {
             let probed = program.probe(&ProbeOptions::new(criterion, true));
             assert_eq!(lines(&probed.text), lines(program.text()) + 2);
             let parents = program.parents(&probed.probes);
-            assert!(parents.iter().enumerate().all(|(index, &parent)| parent != Some(index)));
+            assert!(
+                parents
+                    .iter()
+                    .enumerate()
+                    .all(|(index, &parent)| parent != Some(index))
+            );
         }
     }
 }

@@ -15,7 +15,9 @@ use crate::validate::{Built, Engine};
 /// Every test of a suite, in memory.
 pub fn inputs_of(suite: &Suite, stop: &Stop) -> Result<Vec<Inputs>> {
     let tests = suite.scan(stop)?;
-    (0..tests.list.len()).map(|test| Ok(tests.inputs(test)?.into_owned())).collect()
+    (0..tests.list.len())
+        .map(|test| Ok(tests.inputs(test)?.into_owned()))
+        .collect()
 }
 
 pub struct Harvest<'a> {
@@ -36,7 +38,11 @@ impl<'a> Harvest<'a> {
     pub fn new(engine: &Engine, built: &'a Built, rebuilds: bool) -> Self {
         let mut engine = engine.clone();
         (engine.stop, engine.options.stop_early) = (Stop::default(), false);
-        Harvest { engine, built, rebuilds }
+        Harvest {
+            engine,
+            built,
+            rebuilds,
+        }
     }
 
     fn provenance(&self) -> Provenance<'_> {
@@ -57,8 +63,13 @@ impl<'a> Harvest<'a> {
     ) -> Result<T> {
         let folder = files::temporary_folder()?;
         let path = folder.path().join("found.zip");
-        let tests: Vec<NewTest> =
-            tests.iter().map(|inputs| NewTest { inputs, covers_error: false }).collect();
+        let tests: Vec<NewTest> = tests
+            .iter()
+            .map(|inputs| NewTest {
+                inputs,
+                covers_error: false,
+            })
+            .collect();
         write::create(&tests, &self.provenance(), None, &path)?;
         let suite = Suite::open(&path)?;
         let tests = suite.scan(&self.engine.stop)?;
@@ -101,7 +112,10 @@ impl<'a> Harvest<'a> {
             report.retain_rows(|row| !flaky.contains(&row.test.index));
             let hits = |test| {
                 report.measured().any(|(_, matrix)| {
-                    matrix.rows.iter().any(|row| row.test.index == test && row.test.error_hit)
+                    matrix
+                        .rows
+                        .iter()
+                        .any(|row| row.test.index == test && row.test.error_hit)
                 })
             };
             let chosen = reduction::choose(
@@ -112,7 +126,10 @@ impl<'a> Harvest<'a> {
             );
             let chosen: Vec<NewTest> = chosen
                 .into_iter()
-                .map(|test| NewTest { inputs: &tests[test], covers_error: hits(test) })
+                .map(|test| NewTest {
+                    inputs: &tests[test],
+                    covers_error: hits(test),
+                })
                 .collect();
             write::create(&chosen, &self.provenance(), date, path).map(|()| flaky.len())
         })?;

@@ -38,8 +38,21 @@ struct Reference {
 
 fn behaviour(observation: &Observation) -> u64 {
     let mut hasher = DefaultHasher::new();
-    let Observation { ending, exit_status, signal, output, .. } = observation;
-    (ending, exit_status, signal, output, observation.hit(ERROR_SLOT as usize)).hash(&mut hasher);
+    let Observation {
+        ending,
+        exit_status,
+        signal,
+        output,
+        ..
+    } = observation;
+    (
+        ending,
+        exit_status,
+        signal,
+        output,
+        observation.hit(ERROR_SLOT as usize),
+    )
+        .hash(&mut hasher);
     hasher.finish()
 }
 
@@ -69,17 +82,29 @@ impl Schemata {
             mutated.mutants.len() as u32 + 1,
             true,
         )?;
-        mutated
-            .mutants
-            .retain(|mutant| executable.facts.kept_slots.binary_search(&mutant.slot).is_ok());
+        mutated.mutants.retain(|mutant| {
+            executable
+                .facts
+                .kept_slots
+                .binary_search(&mutant.slot)
+                .is_ok()
+        });
         fastrand::Rng::with_seed(seed).shuffle(&mut mutated.mutants);
         mutated.mutants.truncate(most.unwrap_or(usize::MAX));
-        mutated.mutants.sort_by_key(|mutant| (mutant.position.clone(), mutant.slot));
+        mutated
+            .mutants
+            .sort_by_key(|mutant| (mutant.position.clone(), mutant.slot));
         let with_diff = |mutant: Mutant| {
-            let diff = build.program.diff(&mutant).map(|line| text::shortened(&line, 200));
+            let diff = build
+                .program
+                .diff(&mutant)
+                .map(|line| text::shortened(&line, 200));
             (mutant, diff)
         };
-        Ok(Schemata { executable, mutants: mutated.mutants.into_iter().map(with_diff).collect() })
+        Ok(Schemata {
+            executable,
+            mutants: mutated.mutants.into_iter().map(with_diff).collect(),
+        })
     }
 }
 
@@ -93,9 +118,14 @@ impl Analysis<'_> {
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
         receive: &mut (dyn FnMut(usize, Observation) + Send),
     ) -> Result<()> {
-        let mode = Mode { capture: true, poison, ..Mode::default() };
+        let mode = Mode {
+            capture: true,
+            poison,
+            ..Mode::default()
+        };
         let mut replay =
-            self.engine.replay(&[executable], jobs.len(), &|_| Ok(Default::default()), mode);
+            self.engine
+                .replay(&[executable], jobs.len(), &|_| Ok(Default::default()), mode);
         replay.limits.time = replay.limits.time.into_iter().chain(limit).min();
         replay.feed = Box::new(|job, encoder, out| {
             match jobs[job] {
@@ -133,7 +163,9 @@ impl Analysis<'_> {
             &|_| true,
             &mut |job, observation| {
                 // Few distinct limits make few replays.
-                let times = (observation.cpu * SLOWDOWN).div_duration_f64(LEAST_TIME).ceil() as u32;
+                let times = (observation.cpu * SLOWDOWN)
+                    .div_duration_f64(LEAST_TIME)
+                    .ceil() as u32;
                 references[job] = ((observation.ending, observation.exit_status)
                     == (rows[job].ending, rows[job].exit_status))
                     .then(|| Reference {
@@ -146,12 +178,19 @@ impl Analysis<'_> {
                     });
             },
         )?;
-        for (executable, poison) in
-            [(&self.build.executable, None), (&self.schemata.executable, Some(0xa5))]
-        {
-            self.run(executable, &jobs, (None, poison), &|_| true, &mut |job, observation| {
-                _ = references[job].take_if(|known| known.behaviour != behaviour(&observation))
-            })?;
+        for (executable, poison) in [
+            (&self.build.executable, None),
+            (&self.schemata.executable, Some(0xa5)),
+        ] {
+            self.run(
+                executable,
+                &jobs,
+                (None, poison),
+                &|_| true,
+                &mut |job, observation| {
+                    _ = references[job].take_if(|known| known.behaviour != behaviour(&observation))
+                },
+            )?;
         }
         Ok(references.into_iter().flatten().collect())
     }
@@ -165,7 +204,10 @@ impl Analysis<'_> {
     ) -> Result<(Mutants, Vec<Vec<usize>>)> {
         let (references, mutants) = (self.references(ordinary)?, &self.schemata.mutants);
         // For each mutant, the first reference that ends its trial, and the first that it has not met.
-        let ends: Vec<AtomicUsize> = mutants.iter().map(|_| AtomicUsize::new(usize::MAX)).collect();
+        let ends: Vec<AtomicUsize> = mutants
+            .iter()
+            .map(|_| AtomicUsize::new(usize::MAX))
+            .collect();
         let mut next = vec![0; mutants.len()];
         let mut verdicts: Vec<BTreeMap<usize, Fate>> = vec![BTreeMap::new(); mutants.len()];
 
@@ -176,10 +218,15 @@ impl Analysis<'_> {
                 .filter(|&mutant| ends[mutant].load(Ordering::Relaxed) == usize::MAX)
             {
                 let reaching = (next[mutant]..references.len()).filter(|&nth| {
-                    references[nth].reached.contains(mutants[mutant].0.slot as usize)
+                    references[nth]
+                        .reached
+                        .contains(mutants[mutant].0.slot as usize)
                 });
                 for nth in reaching.take(size) {
-                    by_limit.entry(references[nth].limit).or_default().push((nth, mutant));
+                    by_limit
+                        .entry(references[nth].limit)
+                        .or_default()
+                        .push((nth, mutant));
                     next[mutant] = nth + 1;
                 }
             }
@@ -216,35 +263,55 @@ impl Analysis<'_> {
                 )?;
             }
             progress(
-                verdicts.iter().filter(|verdicts| !verdicts.is_empty()).count(),
+                verdicts
+                    .iter()
+                    .filter(|verdicts| !verdicts.is_empty())
+                    .count(),
                 mutants.len(),
             );
         }
 
         let name = |test: usize| self.tests.list[test].name.to_string();
-        let results = mutants.iter().enumerate().map(|(index, (mutant, [before, after]))| {
-            let first = verdicts[index].first_key_value();
-            MutantResult {
-                id: mutant.slot,
-                operator: mutant.operator,
-                function: mutant.function.clone(),
-                position: mutant.position.clone(),
-                before: before.clone(),
-                after: after.clone(),
-                fate: first.map_or(
-                    if next[index] > 0 { Fate::Survived } else { Fate::NotReached },
-                    |(_, fate)| *fate,
-                ),
-                test: first.map(|(&nth, _)| name(references[nth].test)),
-            }
+        let results = mutants
+            .iter()
+            .enumerate()
+            .map(|(index, (mutant, [before, after]))| {
+                let first = verdicts[index].first_key_value();
+                MutantResult {
+                    id: mutant.slot,
+                    operator: mutant.operator,
+                    function: mutant.function.clone(),
+                    position: mutant.position.clone(),
+                    before: before.clone(),
+                    after: after.clone(),
+                    fate: first.map_or(
+                        if next[index] > 0 {
+                            Fate::Survived
+                        } else {
+                            Fate::NotReached
+                        },
+                        |(_, fate)| *fate,
+                    ),
+                    test: first.map(|(&nth, _)| name(references[nth].test)),
+                }
+            });
+        let unstable = (0..self.tests.list.len()).filter(|test| {
+            references
+                .binary_search_by_key(test, |known| known.test)
+                .is_err()
         });
-        let unstable = (0..self.tests.list.len())
-            .filter(|test| references.binary_search_by_key(test, |known| known.test).is_err());
         // The trial of a mutant that ran into a limit was cut short, so its killers are not known.
         let killers = verdicts.iter().zip(&ends).map(|(verdicts, end)| {
             let is_whole = !self.is_exhaustive || end.load(Ordering::Relaxed) == usize::MAX;
-            verdicts.keys().filter(|_| is_whole).map(|&nth| references[nth].test).collect()
+            verdicts
+                .keys()
+                .filter(|_| is_whole)
+                .map(|&nth| references[nth].test)
+                .collect()
         });
-        Ok((Mutants::new(results.collect(), unstable.map(name).collect()), killers.collect()))
+        Ok((
+            Mutants::new(results.collect(), unstable.map(name).collect()),
+            killers.collect(),
+        ))
     }
 }

@@ -20,7 +20,9 @@ pub fn for_each<T: Sync>(
         Ok(())
     };
     std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..workers.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let threads: Vec<_> = (0..workers.min(items.len()))
+            .map(|_| scope.spawn(worker))
+            .collect();
         threads.into_iter().try_for_each(crate::join)
     })
 }

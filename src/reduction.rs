@@ -26,16 +26,23 @@ pub enum Strategy {
 fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
     if *criterion == Criterion::Branches {
         let text = String::from_utf8_lossy(&build.text);
-        let slots = text
-            .split(MAP_SYMBOL)
-            .filter_map(|rest| rest.strip_prefix('[')?.split_once(']')?.0.parse::<usize>().ok());
+        let slots = text.split(MAP_SYMBOL).filter_map(|rest| {
+            rest.strip_prefix('[')?
+                .split_once(']')?
+                .0
+                .parse::<usize>()
+                .ok()
+        });
         return slots
             .filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot)?)? as usize]))
             .collect();
     }
     let mut lines: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, goal) in build.goals.kept.iter().enumerate() {
-        lines.entry((&goal.position.file, goal.position.line)).or_default().push(index);
+        lines
+            .entry((&goal.position.file, goal.position.line))
+            .or_default()
+            .push(index);
     }
     lines.into_values().collect()
 }

@@ -52,10 +52,17 @@ impl Stop {
     }
 
     pub fn requested(&self) -> bool {
-        self.signal().is_some() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.signal().is_some()
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.requested() { Err(Error::Stopped) } else { Ok(()) }
+        if self.requested() {
+            Err(Error::Stopped)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -21,7 +21,10 @@ pub fn one_line(text: &str) -> String {
 
 /// Like [`one_line`] for each line, with all but the first indented.
 pub fn indented(text: &str) -> String {
-    let lines: Vec<String> = text.lines().map(|line| one_line(&line.replace('\t', " "))).collect();
+    let lines: Vec<String> = text
+        .lines()
+        .map(|line| one_line(&line.replace('\t', " ")))
+        .collect();
     lines.join("\n    ")
 }
 
@@ -51,7 +54,11 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The first few of some names, and how many more there are.
 pub fn some_of<T: AsRef<str>>(names: &[T], limit: usize) -> String {
-    let shown: Vec<String> = names.iter().take(limit).map(|name| quoted(name.as_ref())).collect();
+    let shown: Vec<String> = names
+        .iter()
+        .take(limit)
+        .map(|name| quoted(name.as_ref()))
+        .collect();
     match names.len().saturating_sub(limit) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -92,13 +99,18 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
 }
 
 pub fn parse_count(text: &str) -> Result<std::num::NonZero<usize>, &'static str> {
-    text.parse().map_err(|_| "expected a whole number above zero")
+    text.parse()
+        .map_err(|_| "expected a whole number above zero")
 }
 
 /// Reads a positive number of seconds.
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds =
-        text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds: &f64| seconds <= 1e9);
+    let seconds = text
+        .strip_suffix('s')
+        .unwrap_or(text)
+        .parse()
+        .ok()
+        .filter(|&seconds: &f64| seconds <= 1e9);
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .filter(|duration| !duration.is_zero())
@@ -108,10 +120,15 @@ pub fn parse_seconds(text: &str) -> Result<Duration, String> {
 /// Orders `test-2` before `test-10`.
 pub fn natural_order(left: &[u8], right: &[u8]) -> Ordering {
     fn key(name: &[u8]) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-            if run[0].is_ascii_digit() { (b'0', digits.len(), digits) } else { (run[0], 0, run) }
-        })
+        name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
+            .map(|run| {
+                let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+                if run[0].is_ascii_digit() {
+                    (b'0', digits.len(), digits)
+                } else {
+                    (run[0], 0, run)
+                }
+            })
     }
     key(left).cmp(key(right)).then_with(|| left.cmp(right))
 }

@@ -40,11 +40,16 @@ impl Walk {
             prober.statement(slot)
         };
         match &statement.kind {
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let decision = Some(prober.decision(chained_to));
                 let then_probe = goal(prober, GoalKind::Then, keyword, decision);
-                let is_chain =
-                    otherwise.as_ref().is_some_and(|arm| matches!(arm.kind, StmtKind::If { .. }));
+                let is_chain = otherwise
+                    .as_ref()
+                    .is_some_and(|arm| matches!(arm.kind, StmtKind::If { .. }));
                 let else_token = otherwise.as_ref().map_or(keyword, |_| then.span.last + 1);
                 let else_probe =
                     (!is_chain).then(|| goal(prober, GoalKind::Else, else_token, decision));
@@ -55,11 +60,18 @@ impl Walk {
                     (Some(arm), None) => self.statement(prober, arm, decision),
                     (None, probe) => {
                         let probe = probe.unwrap_or_default();
-                        prober.edits.after(then.span.last, format!("else {{ {probe} }}"));
+                        prober
+                            .edits
+                            .after(then.span.last, format!("else {{ {probe} }}"));
                     }
                 }
             }
-            StmtKind::Loop { init, condition, step, body } => {
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
                 let decision = Some(prober.decision(None));
                 let body_probe = goal(prober, GoalKind::LoopBody, keyword, decision);
                 let exit_probe = goal(prober, GoalKind::LoopExit, keyword, decision);
@@ -67,7 +79,9 @@ impl Walk {
                     self.expression(prober, expression);
                 }
                 self.arm(prober, body, &body_probe);
-                prober.edits.after(body.span.last, format!("{{ {exit_probe} }}"));
+                prober
+                    .edits
+                    .after(body.span.last, format!("{{ {exit_probe} }}"));
             }
             StmtKind::DoWhile { body, condition } => {
                 let decision = Some(prober.decision(None));
@@ -75,7 +89,9 @@ impl Walk {
                 Self::mark(prober, keyword, decision);
                 self.arm(prober, body, "");
                 self.expression(prober, condition);
-                prober.edits.after(statement.span.last, format!("{{ {exit_probe} }}"));
+                prober
+                    .edits
+                    .after(statement.span.last, format!("{{ {exit_probe} }}"));
             }
             StmtKind::Switch { value, body } => {
                 let decision = Some(prober.decision(None));
@@ -85,7 +101,11 @@ impl Walk {
             }
             StmtKind::Case { colon, then } => {
                 let is_default = prober.tokens.is(keyword, "default");
-                let kind = if is_default { GoalKind::Default } else { GoalKind::Case };
+                let kind = if is_default {
+                    GoalKind::Default
+                } else {
+                    GoalKind::Case
+                };
                 let probe = goal(prober, kind, keyword, self.switch);
                 prober.edits.after(*colon, probe);
                 self.statement(prober, then, None);
@@ -102,12 +122,20 @@ impl Walk {
     }
 
     fn expression(self, prober: &mut Prober, expression: &Expr) {
-        let ExprKind::Ternary { condition, then: Some(then), otherwise } = &expression.kind else {
+        let ExprKind::Ternary {
+            condition,
+            then: Some(then),
+            otherwise,
+        } = &expression.kind
+        else {
             return self.parts(prober, &Part::Expr(expression).parts());
         };
         let decision = Some(prober.decision(None));
         let question = condition.span.last + 1;
-        let arms = [(GoalKind::TernaryThen, question), (GoalKind::TernaryElse, then.span.last + 1)];
+        let arms = [
+            (GoalKind::TernaryThen, question),
+            (GoalKind::TernaryElse, then.span.last + 1),
+        ];
         let probes = arms.map(|(kind, token)| {
             let slot = prober.goal(kind, token, Point::Branch(question, kind), decision);
             prober.statement(slot)

@@ -22,10 +22,13 @@ fn has_default(prober: &Prober, statement: &Stmt) -> bool {
     match &statement.kind {
         StmtKind::Switch { .. } => false,
         StmtKind::Case { .. } if prober.tokens.is(statement.span.first, "default") => true,
-        _ => Part::Stmt(statement).parts().into_iter().any(|part| match part {
-            Part::Stmt(inner) => has_default(prober, inner),
-            Part::Expr(_) => false,
-        }),
+        _ => Part::Stmt(statement)
+            .parts()
+            .into_iter()
+            .any(|part| match part {
+                Part::Stmt(inner) => has_default(prober, inner),
+                Part::Expr(_) => false,
+            }),
     }
 }
 
@@ -41,7 +44,11 @@ impl Walk {
 
     fn statement(self, prober: &mut Prober, statement: &Stmt) {
         match &statement.kind {
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 // With nothing in either arm the compiler emits no jump.
                 if prober.program.has_no_jump(statement) {
                     return self.last_operand(prober, condition);
@@ -50,9 +57,16 @@ impl Walk {
                 self.statement(prober, then);
                 otherwise.iter().for_each(|arm| self.statement(prober, arm));
             }
-            StmtKind::Loop { init, condition, step, body } => {
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
                 init.iter().for_each(|value| self.value(prober, value));
-                condition.iter().for_each(|condition| self.condition(prober, condition));
+                condition
+                    .iter()
+                    .for_each(|condition| self.condition(prober, condition));
                 step.iter().for_each(|value| self.value(prober, value));
                 self.statement(prober, body);
             }
@@ -81,8 +95,11 @@ impl Walk {
     /// Stacked labels are one target. Falling through to it is not taking it, hence the `if (0)`.
     fn cases(self, prober: &mut Prober, first: &Stmt) {
         let keyword = first.span.first;
-        let kind =
-            if prober.tokens.is(keyword, "default") { GoalKind::Default } else { GoalKind::Case };
+        let kind = if prober.tokens.is(keyword, "default") {
+            GoalKind::Default
+        } else {
+            GoalKind::Case
+        };
         let slot = prober.goal(kind, keyword, Point::Branch(keyword, kind), self.switch);
         let (mut labelled, mut last_colon) = (first, keyword);
         while let StmtKind::Case { colon, then } = &labelled.kind {
@@ -90,8 +107,12 @@ impl Walk {
         }
         // An empty statement may be one that the mask made up, before a declaration.
         let braces = !labelled.is_empty() || labelled.span.last != last_colon;
-        prober.edits.before(keyword, if braces { "{ if (0) {" } else { "if (0) {" });
-        prober.edits.after(last_colon, format!("{} }}", prober.statement(slot)));
+        prober
+            .edits
+            .before(keyword, if braces { "{ if (0) {" } else { "if (0) {" });
+        prober
+            .edits
+            .after(last_colon, format!("{} }}", prober.statement(slot)));
         self.statement(prober, labelled);
         if braces {
             prober.edits.after(labelled.span.last, "}");
@@ -113,19 +134,26 @@ impl Walk {
     fn value(self, prober: &mut Prober, expression: &Expr) {
         match &expression.kind {
             ExprKind::Logical { .. } => self.condition(prober, expression),
-            ExprKind::Ternary { condition, then: Some(then), otherwise }
-                if !prober.program.is_folded(condition, then, otherwise) =>
-            {
+            ExprKind::Ternary {
+                condition,
+                then: Some(then),
+                otherwise,
+            } if !prober.program.is_folded(condition, then, otherwise) => {
                 self.condition(prober, condition);
                 self.value(prober, then);
                 self.value(prober, otherwise);
             }
-            ExprKind::Ternary { condition, then: None, otherwise } => {
+            ExprKind::Ternary {
+                condition,
+                then: None,
+                otherwise,
+            } => {
                 // The operand is the result too, so its value must pass through.
                 let [yes, no] = Self::outcomes(prober, condition);
-                prober
-                    .edits
-                    .before(condition.span.first, "({ __auto_type __suitecov_value = (0, (");
+                prober.edits.before(
+                    condition.span.first,
+                    "({ __auto_type __suitecov_value = (0, (",
+                );
                 self.value(prober, condition);
                 let tail =
                     format!(")); if (__suitecov_value) {yes}; else {no}; __suitecov_value; }})");
@@ -140,7 +168,12 @@ impl Walk {
         let decision = Some(prober.decision(None));
         let token = prober.program.bare(expression).first;
         [(GoalKind::True, true), (GoalKind::False, false)].map(|(kind, outcome)| {
-            let slot = prober.goal(kind, token, Point::Outcome(expression.span, outcome), decision);
+            let slot = prober.goal(
+                kind,
+                token,
+                Point::Outcome(expression.span, outcome),
+                decision,
+            );
             prober.store(slot)
         })
     }
@@ -161,7 +194,9 @@ impl Walk {
                 let [yes, no] = Self::outcomes(prober, expression);
                 prober.edits.before(expression.span.first, "((");
                 self.value(prober, expression);
-                prober.edits.after(expression.span.last, format!(") ? ({yes}, 1) : ({no}, 0))"));
+                prober
+                    .edits
+                    .after(expression.span.last, format!(") ? ({yes}, 1) : ({no}, 0))"));
             }
         }
     }

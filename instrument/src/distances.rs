@@ -62,10 +62,17 @@ impl Program {
             choices: Vec::new(),
             formulas: HashMap::new(),
         };
-        self.deep(|| self.functions.iter().for_each(|function| walk.passed(&function.body)));
+        self.deep(|| {
+            self.functions
+                .iter()
+                .for_each(|function| walk.passed(&function.body))
+        });
         let probed = self.probe(&ProbeOptions::new(criterion.clone(), false));
         let formulas = probed.probes.iter().filter_map(|probe| {
-            Some((probe.goal.id.clone(), walk.formulas.remove(&probe.points[0])?))
+            Some((
+                probe.goal.id.clone(),
+                walk.formulas.remove(&probe.points[0])?,
+            ))
         });
         Guided {
             formulas: formulas.collect(),
@@ -103,7 +110,8 @@ impl Walk<'_> {
 
     fn passed(&mut self, statement: &Stmt) {
         let mark = self.mark();
-        self.edits.before(statement.span.first, format!("{{ {mark}"));
+        self.edits
+            .before(statement.span.first, format!("{{ {mark}"));
         self.statement(statement);
         self.edits.after(statement.span.last, "}");
     }
@@ -126,11 +134,23 @@ impl Walk<'_> {
     fn statement(&mut self, statement: &Stmt) {
         let keyword = statement.span.first;
         match &statement.kind {
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 self.decide(condition, keyword, [GoalKind::Else, GoalKind::Then]);
-                [then].into_iter().chain(otherwise).for_each(|arm| self.statement(arm));
+                [then]
+                    .into_iter()
+                    .chain(otherwise)
+                    .for_each(|arm| self.statement(arm));
             }
-            StmtKind::Loop { init, condition, step, body } => {
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
                 init.iter().chain(step).for_each(|value| self.value(value));
                 condition.iter().for_each(|condition| {
                     self.decide(condition, keyword, [GoalKind::LoopExit, GoalKind::LoopBody])
@@ -183,12 +203,18 @@ impl Walk<'_> {
                 "__suitecov_r = ({}); __suitecov_any |= __suitecov_compare({number}, ==);",
                 lowest.join(" ")
             );
-            self.formulas
-                .insert(Point::Branch(first, GoalKind::Case), Formula::Outcome(2 * number + 1));
+            self.formulas.insert(
+                Point::Branch(first, GoalKind::Case),
+                Formula::Outcome(2 * number + 1),
+            );
         }
         let any = self.comparison(true);
-        self.formulas.insert(Point::Branch(default, GoalKind::Default), Formula::Outcome(2 * any));
-        self.edits.before(value.span.first, "({ __auto_type __suitecov_l = 0 + (");
+        self.formulas.insert(
+            Point::Branch(default, GoalKind::Default),
+            Formula::Outcome(2 * any),
+        );
+        self.edits
+            .before(value.span.first, "({ __auto_type __suitecov_l = 0 + (");
         self.value(value);
         self.edits.after(value.span.last, format!(
             "); __auto_type __suitecov_r = __suitecov_l; int __suitecov_any = 0; {tests} __suitecov_integers({any}, __suitecov_any, 0, 0); __suitecov_l; }})"
@@ -203,7 +229,11 @@ impl Walk<'_> {
             ExprKind::Binary { operator, .. } if self.program.is_comparison(*operator) => {
                 _ = self.condition(expression)
             }
-            ExprKind::Ternary { condition, then: Some(then), otherwise } => {
+            ExprKind::Ternary {
+                condition,
+                then: Some(then),
+                otherwise,
+            } => {
                 self.decide(
                     condition,
                     condition.span.last + 1,
@@ -221,7 +251,11 @@ impl Walk<'_> {
         let tokens = &self.program.tokens;
         match &expression.kind {
             _ if is_constant(expression) => [Formula::Any(Vec::new()), Formula::Any(Vec::new())],
-            ExprKind::Logical { operator, left, right } => {
+            ExprKind::Logical {
+                operator,
+                left,
+                right,
+            } => {
                 let ([left_no, left_yes], [right_no, right_yes]) =
                     (self.condition(left), self.condition(right));
                 let (no, yes) = (vec![left_no, right_no], vec![left_yes, right_yes]);
@@ -242,7 +276,11 @@ impl Walk<'_> {
     fn atom(&mut self, expression: &Expr) -> [Formula; 2] {
         let number = self.comparison(true);
         let (last, ending) = match &expression.kind {
-            ExprKind::Binary { operator, left, right } if self.program.is_comparison(*operator) => {
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } if self.program.is_comparison(*operator) => {
                 self.edits.before(left.span.first, LEFT);
                 self.value(left);
                 self.edits.replace(*operator, RIGHT);
@@ -267,7 +305,10 @@ impl Walk<'_> {
         self.edits.after(last, ending);
         let outcomes = [0, 1].map(|holds| Formula::Outcome(2 * number + holds));
         self.formulas.extend([false, true].map(|holds| {
-            (Point::Outcome(expression.span, holds), outcomes[usize::from(holds)].clone())
+            (
+                Point::Outcome(expression.span, holds),
+                outcomes[usize::from(holds)].clone(),
+            )
         }));
         outcomes
     }

@@ -12,7 +12,10 @@ pub(crate) struct Edits<'a> {
 
 impl<'a> Edits<'a> {
     pub fn new(tokens: &'a Tokens) -> Self {
-        Edits { tokens, list: Vec::new() }
+        Edits {
+            tokens,
+            list: Vec::new(),
+        }
     }
 
     pub fn before(&mut self, token: usize, text: impl Into<String>) {
@@ -43,7 +46,8 @@ impl<'a> Edits<'a> {
     }
 
     pub fn apply(mut self, prelude: &str) -> Vec<u8> {
-        self.list.sort_by_key(|&(start, end, opens, _)| (start, end, opens));
+        self.list
+            .sort_by_key(|&(start, end, opens, _)| (start, end, opens));
         let text = &self.tokens.text;
         let mut out = prelude.as_bytes().to_vec();
         let mut copied = 0;

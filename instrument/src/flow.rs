@@ -49,7 +49,11 @@ impl Graph {
     pub fn new(program: &Program) -> Graph {
         let mut edges = DiGraph::new();
         let root = edges.add_node(());
-        let mut graph = Graph { edges, root, ..Graph::default() };
+        let mut graph = Graph {
+            edges,
+            root,
+            ..Graph::default()
+        };
         let mut entries = HashMap::new();
         for function in &program.functions {
             let entry = graph.edges.add_node(());
@@ -61,7 +65,10 @@ impl Graph {
         let tokens = &program.tokens;
         let mut outside = 0;
         let bodies = program.functions.iter().map(|function| function.body.span);
-        for body in bodies.chain([Span { first: tokens.list.len(), last: 0 }]) {
+        for body in bodies.chain([Span {
+            first: tokens.list.len(),
+            last: 0,
+        }]) {
             for at in (outside..body.first).filter(|&at| !tokens.is(at + 1, "(")) {
                 if let Some(&entry) = entries.get(tokens.spelling(at)) {
                     graph.edges.add_edge(root, entry, ());
@@ -81,8 +88,10 @@ impl Graph {
     /// For each point, the nearest of the others that every path to it passes.
     pub fn parents(&self, points: &[Point]) -> Vec<Option<usize>> {
         let dominators = dominators::simple_fast(&self.edges, self.root);
-        let nodes: Vec<Option<Node>> =
-            points.iter().map(|point| self.points.get(point).copied()).collect();
+        let nodes: Vec<Option<Node>> = points
+            .iter()
+            .map(|point| self.points.get(point).copied())
+            .collect();
         // For a node, the first point at or above it.
         let mut nearest: HashMap<Node, Option<usize>> = HashMap::new();
         for (index, node) in nodes.iter().enumerate() {
@@ -104,7 +113,11 @@ impl Graph {
             nearest.extend(passed.into_iter().map(|at| (at, found)));
             found
         };
-        nodes.iter().enumerate().map(|(index, node)| parent(index, (*node)?)).collect()
+        nodes
+            .iter()
+            .enumerate()
+            .map(|(index, node)| parent(index, (*node)?))
+            .collect()
     }
 }
 
@@ -202,7 +215,10 @@ impl<'a> Builder<'a> {
 
     /// Adds a statement that control enters from `from`, and returns the node that it leaves by.
     fn statement(&mut self, statement: &Stmt, from: Node) -> Node {
-        let (at, outer) = (self.point(Point::Before(statement.span.first), from), self.start);
+        let (at, outer) = (
+            self.point(Point::Before(statement.span.first), from),
+            self.start,
+        );
         self.begin_at(at);
         let end = self.statement_at(statement, at);
         self.start = outer;
@@ -223,7 +239,11 @@ impl<'a> Builder<'a> {
             self.graph.unknown_calls.push(at);
         }
         match &statement.kind {
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let (yes, no) = self.condition(condition, at);
                 let yes = self.point(branch(GoalKind::Then), yes);
                 let no = self.point(branch(GoalKind::Else), no);
@@ -231,7 +251,12 @@ impl<'a> Builder<'a> {
                 let no = otherwise.as_ref().map_or(no, |arm| self.statement(arm, no));
                 self.join(&[yes, no])
             }
-            StmtKind::Loop { init, condition, step, body } => {
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
                 let start = init.iter().fold(at, |at, value| self.value(value, at));
                 let head = self.join(&[start]);
                 self.begin_at(head);
@@ -243,13 +268,19 @@ impl<'a> Builder<'a> {
                 let exit = self.point(branch(GoalKind::LoopExit), no);
                 let repeat = self.join(&[]);
                 let end = self.scoped(
-                    Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope },
+                    Scope {
+                        exit: Some(exit),
+                        repeat: Some(repeat),
+                        ..self.scope
+                    },
                     body,
                     enter,
                 );
                 self.edge(end, repeat);
                 self.begin_at(repeat);
-                let back = step.as_ref().map_or(repeat, |step| self.operand(step, repeat));
+                let back = step
+                    .as_ref()
+                    .map_or(repeat, |step| self.operand(step, repeat));
                 self.edge(back, head);
                 exit
             }
@@ -259,7 +290,11 @@ impl<'a> Builder<'a> {
                 let (yes, no) = self.sometimes(condition, repeat);
                 let exit = self.point(branch(GoalKind::LoopExit), no);
                 let end = self.scoped(
-                    Scope { exit: Some(exit), repeat: Some(repeat), ..self.scope },
+                    Scope {
+                        exit: Some(exit),
+                        repeat: Some(repeat),
+                        ..self.scope
+                    },
                     body,
                     head,
                 );
@@ -272,7 +307,11 @@ impl<'a> Builder<'a> {
                 let (exit, nowhere) = (self.join(&[]), self.join(&[]));
                 let outer = std::mem::take(&mut self.has_default);
                 let end = self.scoped(
-                    Scope { exit: Some(exit), switch: Some(head), ..self.scope },
+                    Scope {
+                        exit: Some(exit),
+                        switch: Some(head),
+                        ..self.scope
+                    },
                     body,
                     nowhere,
                 );
@@ -286,8 +325,14 @@ impl<'a> Builder<'a> {
             StmtKind::Case { then, .. } => {
                 let is_default = self.program.tokens.is(keyword, "default");
                 self.has_default |= is_default;
-                let case = self
-                    .point(branch(if is_default { GoalKind::Default } else { GoalKind::Case }), at);
+                let case = self.point(
+                    branch(if is_default {
+                        GoalKind::Default
+                    } else {
+                        GoalKind::Case
+                    }),
+                    at,
+                );
                 if let Some(head) = self.scope.switch {
                     self.edge(head, case);
                 }
@@ -342,7 +387,11 @@ impl<'a> Builder<'a> {
     fn condition(&mut self, expression: &Expr, from: Node) -> (Node, Node) {
         let tokens = &self.program.tokens;
         match &expression.kind {
-            ExprKind::Logical { operator, left, right } => {
+            ExprKind::Logical {
+                operator,
+                left,
+                right,
+            } => {
                 let (yes, no) = self.condition(left, from);
                 if tokens.is(*operator, "&&") {
                     let (both, second) = self.sometimes(right, yes);
@@ -372,7 +421,11 @@ impl<'a> Builder<'a> {
                 let (yes, no) = self.condition(expression, from);
                 self.join(&[yes, no])
             }
-            ExprKind::Ternary { condition, then, otherwise } => {
+            ExprKind::Ternary {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let (yes, no) = self.condition(condition, from);
                 let question = condition.span.last + 1;
                 let yes = self.point(Point::Branch(question, GoalKind::TernaryThen), yes);
@@ -382,8 +435,10 @@ impl<'a> Builder<'a> {
                 self.join(&[yes, no])
             }
             ExprKind::Choice(choices) => {
-                let ends: Vec<Node> =
-                    choices.iter().map(|choice| self.value(choice, from)).collect();
+                let ends: Vec<Node> = choices
+                    .iter()
+                    .map(|choice| self.value(choice, from))
+                    .collect();
                 self.join(&ends)
             }
             // Naming a function counts as calling it: its address may be called later.
@@ -420,7 +475,14 @@ impl<'a> Builder<'a> {
         };
         self.edge(from, entry);
         let after = self.join(&[from]);
-        self.graph.calls.push((entry, if from == self.start { after } else { self.start }));
+        self.graph.calls.push((
+            entry,
+            if from == self.start {
+                after
+            } else {
+                self.start
+            },
+        ));
         self.graph.named.insert(token);
         after
     }

@@ -7,7 +7,10 @@ use crate::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
 impl Program {
     /// The tokens of an expression without its outer parentheses.
     pub(crate) fn bare(&self, expression: &Expr) -> Span {
-        let Span { mut first, mut last } = expression.span;
+        let Span {
+            mut first,
+            mut last,
+        } = expression.span;
         // Those of `({ ... })` are part of it.
         while self.tokens.is(first, "(")
             && self.partners[first] as usize == last
@@ -33,7 +36,11 @@ impl Program {
             ExprKind::Unary { operator, operand } => {
                 self.tokens.is(*operator, "-") && self.same(operand, value)
             }
-            ExprKind::Binary { operator, left, right } if self.tokens.is(*operator, "*") => {
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } if self.tokens.is(*operator, "*") => {
                 let scales =
                     |one, other| self.same(one, value) && self.spelling(other).eq([b"-", b"1"]);
                 scales(left, right) || scales(right, left)
@@ -48,10 +55,20 @@ impl Program {
             ExprKind::Constant(token) => self.tokens.spelling(token),
             _ => b"",
         };
-        if matches!((literal(then), literal(otherwise)), (b"1", b"0") | (b"0", b"1")) {
+        if matches!(
+            (literal(then), literal(otherwise)),
+            (b"1", b"0") | (b"0", b"1")
+        ) {
             return true;
         }
-        let ExprKind::Binary { operator, left, right } = &condition.kind else { return false };
+        let ExprKind::Binary {
+            operator,
+            left,
+            right,
+        } = &condition.kind
+        else {
+            return false;
+        };
         let picks = |one: &Expr, other: &Expr| {
             self.same(one, left)
                 && (self.same(other, right)
@@ -61,15 +78,18 @@ impl Program {
     }
 
     pub(crate) fn is_comparison(&self, operator: usize) -> bool {
-        matches!(self.tokens.spelling(operator), b"<" | b">" | b"<=" | b">=" | b"==" | b"!=")
+        matches!(
+            self.tokens.spelling(operator),
+            b"<" | b">" | b"<=" | b">=" | b"==" | b"!="
+        )
     }
 
     /// Whether a condition is nothing but a jump: it loads no global and computes nothing.
     pub(crate) fn is_bare_jump(&self, condition: &Expr) -> bool {
         let is_at_hand = |operand: &Expr| match operand.kind {
-            ExprKind::Name => {
-                self.declaration(&self.tokens.string(self.bare(operand).first)).is_none()
-            }
+            ExprKind::Name => self
+                .declaration(&self.tokens.string(self.bare(operand).first))
+                .is_none(),
             _ => is_constant(operand),
         };
         match &condition.kind {
@@ -80,7 +100,11 @@ impl Program {
                 self.is_bare_jump(operand)
             }
             // As a truth value, `x - 1` is `x != 1`.
-            ExprKind::Binary { operator, left, right } => {
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } => {
                 let compares = self.is_comparison(*operator)
                     || matches!(self.tokens.spelling(*operator), b"+" | b"-") && is_constant(right);
                 compares && is_at_hand(left) && is_at_hand(right)
@@ -122,7 +146,10 @@ impl Program {
             (open..self.partners[open] as usize).take_while(|&at| !tokens.is(at, "sizeof"))
         };
         matches!(statement.kind, StmtKind::Declaration(_))
-            && declarators.filter(|&at| tokens.is(at, "[")).flat_map(length).any(is_variable)
+            && declarators
+                .filter(|&at| tokens.is(at, "["))
+                .flat_map(length)
+                .any(is_variable)
     }
 }
 

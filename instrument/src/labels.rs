@@ -9,12 +9,19 @@ use crate::tree::{Part, StmtKind};
 /// `is_item` says that a statement stands in a block, where another may be put beside it.
 pub(crate) fn insert(prober: &mut Prober, part: Part, is_item: bool) {
     let Part::Stmt(statement) = part else {
-        return part.parts().into_iter().for_each(|inner| insert(prober, inner, false));
+        return part
+            .parts()
+            .into_iter()
+            .for_each(|inner| insert(prober, inner, false));
     };
     match &statement.kind {
         StmtKind::Label { colon, then } if is_goal_label(prober.tokens.spelling(colon - 1)) => {
-            let slot =
-                prober.goal(GoalKind::Label, colon - 1, Point::Before(then.span.first), None);
+            let slot = prober.goal(
+                GoalKind::Label,
+                colon - 1,
+                Point::Before(then.span.first),
+                None,
+            );
             if !is_item {
                 prober.edits.before(statement.span.first, "{");
             }
@@ -46,6 +53,10 @@ impl Program {
             matches!(part, Part::Stmt(statement) if matches!(statement.kind, StmtKind::Label { colon, .. } if is_goal_label(program.tokens.spelling(colon - 1))))
                 || part.parts().into_iter().any(|inner| within(program, inner))
         }
-        self.deep(|| self.functions.iter().any(|function| within(self, Part::Stmt(&function.body))))
+        self.deep(|| {
+            self.functions
+                .iter()
+                .any(|function| within(self, Part::Stmt(&function.body)))
+        })
     }
 }

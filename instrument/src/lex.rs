@@ -49,7 +49,12 @@ fn in_word(byte: u8) -> bool {
 
 impl Tokens {
     pub fn new(text: Vec<u8>, name: &str) -> Tokens {
-        let mut lexer = Lexer { text: &text, at: 0, line: 1, line_start: 0 };
+        let mut lexer = Lexer {
+            text: &text,
+            at: 0,
+            line: 1,
+            line_start: 0,
+        };
         let mut list = Vec::with_capacity(text.len() / 4);
         let mut directives = Vec::new();
         let mut files = vec![name.to_owned()];
@@ -64,7 +69,10 @@ impl Tokens {
             }
             if first_on_line && text[start] == b'#' {
                 let (name, marker) = lexer.directive();
-                directives.push(Directive { bytes: start..lexer.at, name });
+                directives.push(Directive {
+                    bytes: start..lexer.at,
+                    name,
+                });
                 if let Some((line, name)) = marker {
                     lexer.line = line.wrapping_sub(1);
                     if let Some(name) = name {
@@ -88,12 +96,19 @@ impl Tokens {
                 column,
             });
         }
-        Tokens { text, list, directives, files }
+        Tokens {
+            text,
+            list,
+            directives,
+            files,
+        }
     }
 
     /// The spelling of a token, with digraphs resolved; empty past either end.
     pub fn spelling(&self, index: usize) -> &[u8] {
-        let Some(token) = self.list.get(index) else { return b"" };
+        let Some(token) = self.list.get(index) else {
+            return b"";
+        };
         match &self.text[token.start as usize..token.end as usize] {
             b"<%" => b"{",
             b"%>" => b"}",
@@ -246,7 +261,11 @@ impl Lexer<'_> {
         }
         let rest = &self.text[start..];
         let long = (!matches!(first, b'(' | b')' | b';' | b',' | b'{' | b'}'))
-            .then(|| PUNCTUATION.iter().find(|spelling| rest.starts_with(spelling)))
+            .then(|| {
+                PUNCTUATION
+                    .iter()
+                    .find(|spelling| rest.starts_with(spelling))
+            })
             .flatten();
         self.at += long.map_or(1, |spelling| spelling.len());
         Kind::Punctuation
@@ -265,7 +284,11 @@ impl Lexer<'_> {
                 break;
             }
         }
-        if quote == b'"' { Kind::String } else { Kind::Character }
+        if quote == b'"' {
+            Kind::String
+        } else {
+            Kind::Character
+        }
     }
 
     fn directive(&mut self) -> (String, Option<Marker>) {

@@ -32,11 +32,25 @@ const DEFERRING: [&str; 9] = [
     "sysv_signal",
 ];
 /// These attributes have a function called that no call names.
-const ATTRIBUTES: [&str; 6] = ["constructor", "destructor", "cleanup", "alias", "ifunc", "section"];
+const ATTRIBUTES: [&str; 6] = [
+    "constructor",
+    "destructor",
+    "cleanup",
+    "alias",
+    "ifunc",
+    "section",
+];
 
 /// Whether the C library or compiled code calls a function of this name, if the program has one.
 fn is_interposed(name: &[u8]) -> bool {
-    let allocators = ["malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"];
+    let allocators = [
+        "malloc",
+        "calloc",
+        "realloc",
+        "free",
+        "aligned_alloc",
+        "posix_memalign",
+    ];
     allocators.iter().any(|own| own.as_bytes() == name)
         || [&b"mem"[..], b"str", b"put", b"fput", b"fwrite"]
             .iter()
@@ -66,10 +80,17 @@ impl Escapes {
             .functions
             .iter()
             .map(|function| {
-                (tokens.spelling(function.name), graph.points[&Point::Entry(function.name)])
+                (
+                    tokens.spelling(function.name),
+                    graph.points[&Point::Entry(function.name)],
+                )
             })
             .collect();
-        let mut bodies = program.functions.iter().map(|function| function.body.span).peekable();
+        let mut bodies = program
+            .functions
+            .iter()
+            .map(|function| function.body.span)
+            .peekable();
         let (mut entries, mut at_any_time, mut has_attribute) = (HashSet::new(), false, false);
         let mut bracket_end = 0;
         for at in 0..tokens.list.len() {
@@ -80,8 +101,10 @@ impl Escapes {
                 continue;
             }
             while bodies.next_if(|body| body.last < at).is_some() {}
-            let (in_body, is_call) =
-                (bodies.peek().is_some_and(|body| body.first < at), tokens.is(at + 1, "("));
+            let (in_body, is_call) = (
+                bodies.peek().is_some_and(|body| body.first < at),
+                tokens.is(at + 1, "("),
+            );
             let (word, is_used) = (tokens.string(at), in_body || !is_call || at < bracket_end);
             if is_used && CONCURRENT.contains(&word.as_str()) {
                 return None;
@@ -102,7 +125,10 @@ impl Escapes {
         }
         if has_attribute {
             entries.extend(
-                functions.iter().filter(|(name, _)| **name != b"main").map(|(_, entry)| entry),
+                functions
+                    .iter()
+                    .filter(|(name, _)| **name != b"main")
+                    .map(|(_, entry)| entry),
             );
         }
         Some(Escapes {
@@ -116,8 +142,10 @@ impl<'a> Liveness<'a> {
     /// `None` if every place is live.
     pub fn new(program: &Program, graph: &'a Graph, goals: &[Point]) -> Option<Self> {
         let escapes = Escapes::of(program, graph)?;
-        let mut seeds: Vec<Node> =
-            goals.iter().map(|goal| graph.points.get(goal).copied()).collect::<Option<_>>()?;
+        let mut seeds: Vec<Node> = goals
+            .iter()
+            .map(|goal| graph.points.get(goal).copied())
+            .collect::<Option<_>>()?;
         let mut has_unknown_calls = false;
         loop {
             // Reaches a goal before its function returns.
@@ -165,7 +193,10 @@ impl<'a> Liveness<'a> {
     }
 
     pub fn is_live(&self, point: Point) -> bool {
-        self.graph.points.get(&point).is_none_or(|node| self.live.contains(node))
+        self.graph
+            .points
+            .get(&point)
+            .is_none_or(|node| self.live.contains(node))
     }
 }
 
@@ -174,7 +205,10 @@ fn spread(graph: &Graph, found: &mut HashSet<Node>, mut open: Vec<Node>, to_call
     while let Some(node) = open.pop() {
         if found.insert(node) && (to_callers || !graph.exits.contains_key(&node)) {
             open.extend(
-                graph.edges.edges_directed(node, Direction::Incoming).map(|edge| edge.source()),
+                graph
+                    .edges
+                    .edges_directed(node, Direction::Incoming)
+                    .map(|edge| edge.source()),
             );
         }
     }

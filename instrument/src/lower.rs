@@ -9,7 +9,10 @@ use crate::mask::{Mask, OPAQUE, Piece, Word, classify};
 use crate::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
 
 pub(crate) fn parse_body(tokens: &Tokens, mask: Mask) -> Result<Stmt, crate::Error> {
-    let lower = Lower { tokens, pieces: &mask.pieces };
+    let lower = Lower {
+        tokens,
+        pieces: &mask.pieces,
+    };
     let unit = parse_preprocessed(&Config::with_gcc(), mask.text)
         .map_err(|error| lower.unreadable(lower.piece_at(error.offset).last as usize))?
         .unit;
@@ -39,11 +42,16 @@ impl Lower<'_> {
         } else {
             format!("`{}`", self.tokens.string(token))
         };
-        self.tokens.error(token, format!("cannot instrument {what} in `{}`", near.join(" ")))
+        self.tokens.error(
+            token,
+            format!("cannot instrument {what} in `{}`", near.join(" ")),
+        )
     }
 
     fn piece_index(&self, offset: usize) -> usize {
-        self.pieces.partition_point(|piece| piece.offset as usize <= offset).saturating_sub(1)
+        self.pieces
+            .partition_point(|piece| piece.offset as usize <= offset)
+            .saturating_sub(1)
     }
 
     fn piece_at(&self, offset: usize) -> Piece {
@@ -57,7 +65,10 @@ impl Lower<'_> {
 
     fn span<T>(&self, node: &Node<T>) -> Span {
         let first = self.piece_at(node.span.start).first as usize;
-        Span { first, last: self.piece_at(node.span.end - 1).last as usize }
+        Span {
+            first,
+            last: self.piece_at(node.span.end - 1).last as usize,
+        }
     }
 
     fn boxed(&self, node: &Node<Statement>) -> Box<Stmt> {
@@ -76,9 +87,10 @@ impl Lower<'_> {
                 StmtKind::Block(items.iter().map(|item| self.item(item)).collect())
             }
             Statement::Expression(value) => match self.optional(value) {
-                Some(Expr { kind: ExprKind::Call { arguments, .. }, .. })
-                    if classify(self.tokens.spelling(span.first)) == Word::Asm =>
-                {
+                Some(Expr {
+                    kind: ExprKind::Call { arguments, .. },
+                    ..
+                }) if classify(self.tokens.spelling(span.first)) == Word::Asm => {
                     StmtKind::Asm(arguments)
                 }
                 _ if self.tokens.is(span.first, "_Static_assert") => {
@@ -89,7 +101,11 @@ impl Lower<'_> {
             Statement::If(inner) => StmtKind::If {
                 condition: self.expression(&inner.node.condition),
                 then: self.boxed(&inner.node.then_statement),
-                otherwise: inner.node.else_statement.as_deref().map(|arm| self.boxed(arm)),
+                otherwise: inner
+                    .node
+                    .else_statement
+                    .as_deref()
+                    .map(|arm| self.boxed(arm)),
             },
             Statement::Switch(inner) => StmtKind::Switch {
                 value: self.expression(&inner.node.expression),
@@ -143,7 +159,10 @@ impl Lower<'_> {
             ast::BlockItem::Declaration(declaration) => self.initialisers(&declaration.node),
             ast::BlockItem::StaticAssert(_) => Vec::new(),
         };
-        Stmt { span: self.span(node), kind: StmtKind::Declaration(initialisers) }
+        Stmt {
+            span: self.span(node),
+            kind: StmtKind::Declaration(initialisers),
+        }
     }
 
     fn initialisers(&self, declaration: &ast::Declaration) -> Vec<Expr> {
@@ -176,7 +195,9 @@ impl Lower<'_> {
     /// The one token of a leaf, within any parentheses.
     fn leaf(&self, span: Span) -> usize {
         let wraps = |at: usize| self.tokens.is(at, "(") || self.tokens.is(at, "__extension__");
-        (span.first..span.last).find(|&at| !wraps(at)).unwrap_or(span.last)
+        (span.first..span.last)
+            .find(|&at| !wraps(at))
+            .unwrap_or(span.last)
     }
 
     fn expression(&self, node: &Node<Expression>) -> Expr {
@@ -200,10 +221,16 @@ impl Lower<'_> {
                 let (left, right) = (boxed(&inner.node.lhs), boxed(&inner.node.rhs));
                 let operator = left.span.last + 1;
                 match inner.node.operator.node {
-                    BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr => {
-                        ExprKind::Logical { operator, left, right }
-                    }
-                    _ => ExprKind::Binary { operator, left, right },
+                    BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr => ExprKind::Logical {
+                        operator,
+                        left,
+                        right,
+                    },
+                    _ => ExprKind::Binary {
+                        operator,
+                        left,
+                        right,
+                    },
                 }
             }
             Expression::Conditional(inner) => {
@@ -230,10 +257,16 @@ impl Lower<'_> {
                 ExprKind::Other(values)
             }
             Expression::GenericSelection(inner) => {
-                let choices = inner.node.associations.iter().map(|choice| match &choice.node {
-                    ast::GenericAssociation::Type(typed) => self.expression(&typed.node.expression),
-                    ast::GenericAssociation::Default(value) => self.expression(value),
-                });
+                let choices = inner
+                    .node
+                    .associations
+                    .iter()
+                    .map(|choice| match &choice.node {
+                        ast::GenericAssociation::Type(typed) => {
+                            self.expression(&typed.node.expression)
+                        }
+                        ast::GenericAssociation::Default(value) => self.expression(value),
+                    });
                 ExprKind::Choice(choices.collect())
             }
         };
@@ -242,7 +275,10 @@ impl Lower<'_> {
 
     fn call(&self, call: &ast::CallExpression) -> ExprKind {
         let callee = Box::new(self.expression(&call.callee));
-        let arguments = call.arguments.iter().map(|argument| self.expression(argument));
+        let arguments = call
+            .arguments
+            .iter()
+            .map(|argument| self.expression(argument));
         // Some arguments of builtins must stay constant.
         let run_time = match self.tokens.spelling(callee.span.first) {
             b"__builtin_choose_expr" => return ExprKind::Choice(arguments.skip(1).collect()),
@@ -250,6 +286,9 @@ impl Lower<'_> {
             b"__builtin_prefetch" | b"__builtin_alloca_with_align" => 1,
             _ => usize::MAX,
         };
-        ExprKind::Call { callee, arguments: arguments.take(run_time).collect() }
+        ExprKind::Call {
+            callee,
+            arguments: arguments.take(run_time).collect(),
+        }
     }
 }

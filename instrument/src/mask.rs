@@ -130,7 +130,11 @@ impl Writer {
     fn piece(&mut self, text: &str, end: usize) {
         let first = self.next_token.min(end - 1) as u32;
         let offset = self.mask.text.len() as u32;
-        self.mask.pieces.push(Piece { offset, first, last: end as u32 - 1 });
+        self.mask.pieces.push(Piece {
+            offset,
+            first,
+            last: end as u32 - 1,
+        });
         self.next_token = end;
         self.mask.text.push_str(text);
         self.mask.text.push(' ');
@@ -139,7 +143,9 @@ impl Writer {
 
     fn measure(&mut self, text: &str) {
         let ended = std::mem::replace(&mut self.statement_ended, matches!(text, ";" | "}"));
-        let Some(level) = self.levels.last_mut() else { return };
+        let Some(level) = self.levels.last_mut() else {
+            return;
+        };
         if ended && !matches!(text, "else" | "while") {
             self.nesting -= std::mem::take(&mut level.statements);
         }
@@ -172,14 +178,22 @@ impl Writer {
 
 /// A spelling that `lang-c` takes for an ordinary name, and that no other name shares.
 fn plain_name(word: &[u8]) -> String {
-    let reserved = matches!(word, b"__null" | b"_Imaginary" | b"_Float128x" | b"L" | b"u" | b"U");
-    if !reserved && word.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_') {
+    let reserved = matches!(
+        word,
+        b"__null" | b"_Imaginary" | b"_Float128x" | b"L" | b"u" | b"U"
+    );
+    if !reserved
+        && word
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    {
         return String::from_utf8_lossy(word).into_owned();
     }
-    word.iter().fold("__suitecov_".to_owned(), |mut name, byte| {
-        let _ = write!(name, "{byte:02x}");
-        name
-    })
+    word.iter()
+        .fold("__suitecov_".to_owned(), |mut name, byte| {
+            let _ = write!(name, "{byte:02x}");
+            name
+        })
 }
 
 impl Masker<'_> {
@@ -191,7 +205,11 @@ impl Masker<'_> {
         }
         text.push_str("void __suitecov_body(void)");
         let mut out = Writer {
-            mask: Mask { text, pieces: Vec::new(), nesting: 0 },
+            mask: Mask {
+                text,
+                pieces: Vec::new(),
+                nesting: 0,
+            },
             next_token: body,
             levels: vec![Level::default()],
             nesting: 0,
@@ -220,11 +238,16 @@ impl Masker<'_> {
     }
 
     fn word(&self, at: usize) -> Option<Word> {
-        self.tokens.is_word(at).then(|| classify(self.tokens.spelling(at)))
+        self.tokens
+            .is_word(at)
+            .then(|| classify(self.tokens.spelling(at)))
     }
 
     fn is_type_keyword(&self, at: usize) -> bool {
-        !matches!(self.word(at), None | Some(Word::Name | Word::Asm | Word::Extension))
+        !matches!(
+            self.word(at),
+            None | Some(Word::Name | Word::Asm | Word::Extension)
+        )
     }
 
     /// Writes what stands for the token at `at`, and returns the next token to look at.
@@ -247,7 +270,10 @@ impl Masker<'_> {
                     put(OPAQUE, self.after(at) - 1);
                     put(")", self.after(at))
                 }
-                b")" if asm.last().is_some_and(|&end| at < end && self.is_operand(at, end)) => {
+                b")" if asm
+                    .last()
+                    .is_some_and(|&end| at < end && self.is_operand(at, end)) =>
+                {
                     put(")", at + 1);
                     self.asm_operand(at + 1, out, asm)
                 }
@@ -396,8 +422,12 @@ impl Masker<'_> {
     fn asm_operand(&self, mut at: usize, out: &mut Writer, asm: &mut Vec<usize>) -> usize {
         let end = asm.last().copied().unwrap_or(at);
         while at < end {
-            let at_run_time =
-                || self.tokens.spelling(at - 1).iter().any(|c| b"rmgqabcdSD".contains(c));
+            let at_run_time = || {
+                self.tokens
+                    .spelling(at - 1)
+                    .iter()
+                    .any(|c| b"rmgqabcdSD".contains(c))
+            };
             if self.tokens.is(at, "(") && at_run_time() {
                 out.piece(",", at);
                 out.piece("(", at + 1);
@@ -420,7 +450,10 @@ impl Masker<'_> {
             && close - open > 3
             && !names_a_type(open + 1)
             && !self.tokens.is(open + 1, "__extension__")
-            && !matches!(self.tokens.spelling(open - 1), b"__builtin_va_arg" | b"_Generic")
+            && !matches!(
+                self.tokens.spelling(open - 1),
+                b"__builtin_va_arg" | b"_Generic"
+            )
             && !(open..close).any(|at| matches!(self.tokens.spelling(at), b"?" | b"{" | b";"))
     }
 }

@@ -81,7 +81,11 @@ impl Program {
         for function in &self.functions {
             walk.function = self.tokens.string(function.name);
             if walk.function == criterion.error_function() {
-                let stop = if criterion.is_call() { "__suitecov_error();" } else { "" };
+                let stop = if criterion.is_call() {
+                    "__suitecov_error();"
+                } else {
+                    ""
+                };
                 walk.edits.before(
                     function.body.span.first,
                     format!("{{ {MAP_SYMBOL}[{ERROR_SLOT}] = 1; {stop}"),
@@ -100,7 +104,10 @@ impl Program {
     /// The program with one mutant, as ordinary C.
     pub fn with_mutant(&self, mutant: &Mutant) -> Vec<u8> {
         let mut edits = Edits::new(&self.tokens);
-        mutant.changes.iter().for_each(|(token, text)| edits.replace(*token, text.as_str()));
+        mutant
+            .changes
+            .iter()
+            .for_each(|(token, text)| edits.replace(*token, text.as_str()));
         edits.apply("")
     }
 
@@ -108,7 +115,10 @@ impl Program {
     pub fn diff(&self, mutant: &Mutant) -> [String; 2] {
         const CONTEXT: usize = 12;
         let list = &self.tokens.list;
-        let (first, last) = (mutant.changes[0].0, mutant.changes[mutant.changes.len() - 1].0);
+        let (first, last) = (
+            mutant.changes[0].0,
+            mutant.changes[mutant.changes.len() - 1].0,
+        );
         let start = (first.saturating_sub(CONTEXT)..first)
             .find(|&at| list[at].line == list[first].line)
             .unwrap_or(first);
@@ -126,7 +136,11 @@ impl Program {
                     text
                 }
             };
-            (start..=end).map(piece).collect::<String>().trim().to_owned()
+            (start..=end)
+                .map(piece)
+                .collect::<String>()
+                .trim()
+                .to_owned()
         })
     }
 }
@@ -141,13 +155,17 @@ impl Walk<'_> {
         wrapped: &[(Span, &str)],
     ) -> u32 {
         for &(span, prefix) in wrapped {
-            for (at, before, after) in
-                [(span.first, format!("{prefix}("), ""), (span.last, String::new(), ")")]
-            {
-                let nth = changes.iter().position(|change| change.0 == at).unwrap_or_else(|| {
-                    changes.push((at, self.program.tokens.string(at)));
-                    changes.len() - 1
-                });
+            for (at, before, after) in [
+                (span.first, format!("{prefix}("), ""),
+                (span.last, String::new(), ")"),
+            ] {
+                let nth = changes
+                    .iter()
+                    .position(|change| change.0 == at)
+                    .unwrap_or_else(|| {
+                        changes.push((at, self.program.tokens.string(at)));
+                        changes.len() - 1
+                    });
                 changes[nth].1 = format!("{before}{}{after}", changes[nth].1);
             }
         }
@@ -180,13 +198,17 @@ impl Walk<'_> {
                     .map(|at| (at, if at == last { ";" } else { "" }.to_owned()))
                     .collect();
                 let slot = self.add(Operator::DeletedStatement, first, changes, &[]);
-                self.edits.before(first, format!("{{ if (!__suitecov_is_on({slot}))"));
+                self.edits
+                    .before(first, format!("{{ if (!__suitecov_is_on({slot}))"));
                 self.parts(Part::Stmt(statement), None);
                 self.edits.after(last, "}");
             }
             StmtKind::If { condition, .. }
             | StmtKind::DoWhile { condition, .. }
-            | StmtKind::Loop { condition: Some(condition), .. } => {
+            | StmtKind::Loop {
+                condition: Some(condition),
+                ..
+            } => {
                 self.parts(Part::Stmt(statement), Some(condition));
             }
             StmtKind::Asm(_) => {}
@@ -216,7 +238,10 @@ impl Walk<'_> {
                 Vec::new(),
                 &[(condition.span, "!")],
             );
-            self.edits.before(condition.span.first, format!("(__suitecov_is_on({slot}) ^ !!("));
+            self.edits.before(
+                condition.span.first,
+                format!("(__suitecov_is_on({slot}) ^ !!("),
+            );
             self.value(condition);
             self.edits.after(condition.span.last, "))");
         }
@@ -230,18 +255,28 @@ impl Walk<'_> {
             {
                 let text = tokens.string(*token);
                 let slot = self.replace(Operator::Constant, *token, &format!("({text} + 1)"));
-                self.edits
-                    .replace(*token, format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})"));
+                self.edits.replace(
+                    *token,
+                    format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})"),
+                );
             }
             // These may be null pointer constants, which would stop being ones.
             ExprKind::Cast(operand) if is_constant(operand) => {}
-            ExprKind::Ternary { condition, then: Some(_), .. } => {
-                self.parts(Part::Expr(expression), Some(condition))
-            }
-            ExprKind::Logical { operator, left, right } => {
-                self.logical(expression, *operator, left, right)
-            }
-            ExprKind::Binary { operator, left, right } => self.binary(*operator, left, right),
+            ExprKind::Ternary {
+                condition,
+                then: Some(_),
+                ..
+            } => self.parts(Part::Expr(expression), Some(condition)),
+            ExprKind::Logical {
+                operator,
+                left,
+                right,
+            } => self.logical(expression, *operator, left, right),
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } => self.binary(*operator, left, right),
             // Builtins want constants, and a failed assertion's are only its message.
             ExprKind::Call { callee, arguments }
                 if [&b"__builtin"[..], b"__assert"]
@@ -267,8 +302,11 @@ impl Walk<'_> {
     }
 
     fn logical(&mut self, whole: &Expr, operator: usize, left: &Expr, right: &Expr) {
-        let (other, goes_on) =
-            if self.program.tokens.is(operator, "&&") { ("||", "!=") } else { ("&&", "==") };
+        let (other, goes_on) = if self.program.tokens.is(operator, "&&") {
+            ("||", "!=")
+        } else {
+            ("&&", "==")
+        };
         // The two operators bind differently, and the mutant must keep the grouping.
         let is_bare = |part: &&Expr| {
             matches!(part.kind, ExprKind::Logical { .. }) && self.program.bare(part) == part.span
@@ -282,12 +320,19 @@ impl Walk<'_> {
             .filter(is_bare)
             .map(|part| (part.span, ""))
             .collect();
-        let slot =
-            self.add(Operator::Logical, operator, vec![(operator, other.to_owned())], &wrapped);
-        self.edits.before(left.span.first, "({ int __suitecov_l = !!(");
-        self.value(left);
+        let slot = self.add(
+            Operator::Logical,
+            operator,
+            vec![(operator, other.to_owned())],
+            &wrapped,
+        );
         self.edits
-            .replace(operator, format!("); __suitecov_l {goes_on} __suitecov_is_on({slot}) ? !!("));
+            .before(left.span.first, "({ int __suitecov_l = !!(");
+        self.value(left);
+        self.edits.replace(
+            operator,
+            format!("); __suitecov_l {goes_on} __suitecov_is_on({slot}) ? !!("),
+        );
         self.value(right);
         self.edits.after(right.span.last, ") : __suitecov_l; })");
     }

@@ -12,7 +12,13 @@ pub(crate) struct Origin(Vec<(u32, u32)>);
 impl Origin {
     /// The text is the user's own.
     pub fn identity(tokens: &Tokens) -> Origin {
-        Origin(tokens.list.iter().map(|token| (token.line, token.column)).collect())
+        Origin(
+            tokens
+                .list
+                .iter()
+                .map(|token| (token.line, token.column))
+                .collect(),
+        )
     }
 
     /// A formatter keeps the order of tokens, but may split a string literal.
@@ -39,13 +45,22 @@ impl Origin {
     pub fn preprocessed(&self, output: &Tokens, input: &Tokens) -> Origin {
         let mut places = Origin::identity(output).0;
         let mut start = 0;
-        for line in output.list.chunk_by(|a, b| (a.file, a.line) == (b.file, b.line)) {
+        for line in output
+            .list
+            .chunk_by(|a, b| (a.file, a.line) == (b.file, b.line))
+        {
             let range = start..start + line.len();
             start = range.end;
-            let written = input.list.partition_point(|token| token.line < line[0].line)
-                ..input.list.partition_point(|token| token.line <= line[0].line);
+            let written = input
+                .list
+                .partition_point(|token| token.line < line[0].line)
+                ..input
+                    .list
+                    .partition_point(|token| token.line <= line[0].line);
             if line[0].file == 0 && !written.is_empty() {
-                align(output, range, input, written, |to, from| places[to] = self.0[from]);
+                align(output, range, input, written, |to, from| {
+                    places[to] = self.0[from]
+                });
             }
         }
         Origin(places)
@@ -54,7 +69,11 @@ impl Origin {
     pub fn position(&self, tokens: &Tokens, index: usize) -> Position {
         let file = tokens.list[index].file as usize;
         let (line, column) = self.0[index];
-        Position { file: (file != 0).then(|| tokens.files[file].clone()), line, column }
+        Position {
+            file: (file != 0).then(|| tokens.files[file].clone()),
+            line,
+            column,
+        }
     }
 }
 
@@ -78,14 +97,29 @@ fn align(
     let macro_name = written.start.min(last_written);
     let mut by_spelling: HashMap<&[u8], (Vec<usize>, Vec<usize>)> = HashMap::new();
     for index in made {
-        by_spelling.entry(output.spelling(index)).or_default().0.push(index);
+        by_spelling
+            .entry(output.spelling(index))
+            .or_default()
+            .0
+            .push(index);
     }
     for index in written {
-        by_spelling.entry(input.spelling(index)).or_default().1.push(index);
+        by_spelling
+            .entry(input.spelling(index))
+            .or_default()
+            .1
+            .push(index);
     }
     for (made, written) in by_spelling.values() {
         for (nth, &to) in made.iter().enumerate() {
-            pair(to, if made.len() == written.len() { written[nth] } else { macro_name });
+            pair(
+                to,
+                if made.len() == written.len() {
+                    written[nth]
+                } else {
+                    macro_name
+                },
+            );
         }
     }
 }

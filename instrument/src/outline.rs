@@ -42,14 +42,21 @@ struct Scanner<'a> {
 
 impl Outline {
     pub fn new(tokens: &Tokens, partners: &[u32]) -> Result<Outline, crate::Error> {
-        let mut scanner = Scanner { tokens, partners, outline: Outline::default() };
+        let mut scanner = Scanner {
+            tokens,
+            partners,
+            outline: Outline::default(),
+        };
         let mut at = 0;
         while at < tokens.list.len() {
             at = scanner.item(at)?;
         }
         for keyword in (0..tokens.list.len()).filter(|&at| tokens.is(at, "enum")) {
             let names = (keyword..scanner.skip_tagged(keyword)).filter(|&at| tokens.is_word(at));
-            scanner.outline.enumerators.extend(names.map(|at| tokens.spelling(at).to_vec()));
+            scanner
+                .outline
+                .enumerators
+                .extend(names.map(|at| tokens.spelling(at).to_vec()));
         }
         Ok(scanner.outline)
     }
@@ -58,11 +65,16 @@ impl Outline {
 impl Scanner<'_> {
     /// The token after `index`, or after the group that it opens.
     fn after(&self, index: usize) -> usize {
-        self.partners.get(index).map_or(index, |&partner| index.max(partner as usize)) + 1
+        self.partners
+            .get(index)
+            .map_or(index, |&partner| index.max(partner as usize))
+            + 1
     }
 
     fn word(&self, index: usize) -> Option<Word> {
-        self.tokens.is_word(index).then(|| classify(self.tokens.spelling(index)))
+        self.tokens
+            .is_word(index)
+            .then(|| classify(self.tokens.spelling(index)))
     }
 
     fn skip_attributes(&self, mut at: usize) -> usize {
@@ -78,7 +90,11 @@ impl Scanner<'_> {
         if self.tokens.is_word(at) {
             at = self.skip_attributes(at + 1);
         }
-        if self.tokens.is(at, "{") { self.after(at) } else { at }
+        if self.tokens.is(at, "{") {
+            self.after(at)
+        } else {
+            at
+        }
     }
 
     /// The name that a declarator declares. `typed` says that the type came earlier.
@@ -124,7 +140,9 @@ impl Scanner<'_> {
         {
             (first, open) = (self.partners[open] as usize, open + 1);
         }
-        self.tokens.is(open, "(").then(|| open + 1..self.after(open) - 1)
+        self.tokens
+            .is(open, "(")
+            .then(|| open + 1..self.after(open) - 1)
     }
 
     /// Whether `at` begins the parameter declarations of an old-style definition.
@@ -133,7 +151,10 @@ impl Scanner<'_> {
             let list = self.partners[at - 1] as usize;
             list > 0
                 && self.word(list - 1) == Some(Word::Name)
-                && !self.outline.typedefs.contains_key(self.tokens.spelling(list + 1))
+                && !self
+                    .outline
+                    .typedefs
+                    .contains_key(self.tokens.spelling(list + 1))
                 && self.word(list + 1) == Some(Word::Name)
         };
         at > 0
@@ -170,13 +191,21 @@ impl Scanner<'_> {
         let name = self.declared_name(start..body, false);
         let Some((name, list)) = name.and_then(|name| Some((name, self.parameter_list(name)?)))
         else {
-            return Err(self.tokens.error(body, "a block that belongs to no function"));
+            return Err(self
+                .tokens
+                .error(body, "a block that belongs to no function"));
         };
         let parts = self.split(list);
-        let parameters = parts.into_iter().filter_map(|part| self.declared_name(part, false));
+        let parameters = parts
+            .into_iter()
+            .filter_map(|part| self.declared_name(part, false));
         let parameters = parameters.collect();
         self.record(name, self.type_words(start..name));
-        self.outline.definitions.push(Definition { name, body, parameters });
+        self.outline.definitions.push(Definition {
+            name,
+            body,
+            parameters,
+        });
         Ok(())
     }
 
@@ -184,7 +213,9 @@ impl Scanner<'_> {
         let mut specifiers = None;
         let mut is_typedef = false;
         for (nth, part) in self.split(range).into_iter().enumerate() {
-            let Some(name) = self.declared_name(part.clone(), nth > 0) else { continue };
+            let Some(name) = self.declared_name(part.clone(), nth > 0) else {
+                continue;
+            };
             let mut words = self.type_words(part.start..name);
             if nth == 0 {
                 is_typedef = (part.start..name).any(|at| self.tokens.is(at, "typedef"));
@@ -193,7 +224,9 @@ impl Scanner<'_> {
                 words.splice(0..0, specifiers.clone().unwrap_or_else(Vec::new));
             }
             if is_typedef {
-                self.outline.typedefs.insert(self.tokens.spelling(name).to_vec(), words);
+                self.outline
+                    .typedefs
+                    .insert(self.tokens.spelling(name).to_vec(), words);
             } else {
                 self.record(name, words);
             }
@@ -202,8 +235,15 @@ impl Scanner<'_> {
 
     fn record(&mut self, token: usize, type_words: Vec<String>) {
         let is_function = self.parameter_list(token).is_some();
-        let declaration = Declaration { is_function, type_words, token };
-        self.outline.declarations.entry(self.tokens.string(token)).or_insert(declaration);
+        let declaration = Declaration {
+            is_function,
+            type_words,
+            token,
+        };
+        self.outline
+            .declarations
+            .entry(self.tokens.string(token))
+            .or_insert(declaration);
     }
 
     fn type_words(&self, range: Range<usize>) -> Vec<String> {

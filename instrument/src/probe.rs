@@ -45,7 +45,12 @@ pub(crate) struct Marks {
 impl ProbeOptions {
     /// Probes alone.
     pub fn new(criterion: Criterion, labels: bool) -> ProbeOptions {
-        ProbeOptions { criterion, labels, trace: false, marks: None }
+        ProbeOptions {
+            criterion,
+            labels,
+            trace: false,
+            marks: None,
+        }
     }
 }
 
@@ -105,7 +110,11 @@ impl Program {
             for function in &self.functions {
                 let name = self.tokens.string(function.name);
                 // A function without marks is walked too, so that the slots stay the same.
-                if options.marks.as_ref().is_some_and(|marks| !marks.functions.contains(&name)) {
+                if options
+                    .marks
+                    .as_ref()
+                    .is_some_and(|marks| !marks.functions.contains(&name))
+                {
                     Edits::undo(
                         &mut prober,
                         |prober| &mut prober.edits,
@@ -163,7 +172,8 @@ impl<'a> Prober<'a> {
             None => String::new(),
         };
         if !hook.is_empty() {
-            self.edits.before(function.body.span.first, format!("{{ {hook}"));
+            self.edits
+                .before(function.body.span.first, format!("{{ {hook}"));
         }
         match criterion {
             Criterion::Branches => branches::insert(self, function),
@@ -211,12 +221,27 @@ impl<'a> Prober<'a> {
                     .for_each(|at| self.edits.replace(at, new));
             }
         }
-        let Prober { edits, probes, decisions, slots, .. } = self;
-        Probed { text: edits.apply(&prelude), probes, decisions, slots, sites }
+        let Prober {
+            edits,
+            probes,
+            decisions,
+            slots,
+            ..
+        } = self;
+        Probed {
+            text: edits.apply(&prelude),
+            probes,
+            decisions,
+            slots,
+            sites,
+        }
     }
 
     pub fn decision(&mut self, chained_to: Option<usize>) -> usize {
-        self.decisions.push(Decision { slots: Vec::new(), chained_to });
+        self.decisions.push(Decision {
+            slots: Vec::new(),
+            chained_to,
+        });
         self.decisions.len() - 1
     }
 
@@ -259,17 +284,35 @@ impl<'a> Prober<'a> {
         slot: u32,
     ) {
         let position = self.program.position(token);
-        let header = position.file.as_deref().and_then(|file| file.rsplit('/').next());
+        let header = position
+            .file
+            .as_deref()
+            .and_then(|file| file.rsplit('/').next());
         let mut id = header.map_or(String::new(), |name| format!("{name}:"));
         let _ = write!(id, "{}:{}:{kind}", position.line, position.column);
         // A macro puts all its goals at one position.
-        let nth = self.ids.entry(id.clone()).and_modify(|nth| *nth += 1).or_insert(1);
+        let nth = self
+            .ids
+            .entry(id.clone())
+            .and_modify(|nth| *nth += 1)
+            .or_insert(1);
         if *nth > 1 {
             let _ = write!(id, "#{nth}");
         }
-        let goal = Goal { id, kind, function: self.function.clone(), position };
+        let goal = Goal {
+            id,
+            kind,
+            function: self.function.clone(),
+            position,
+        };
         let label = (kind == GoalKind::Label).then(|| self.tokens.string(token));
-        self.probes.push(Probe { goal, slot, decision, label, points: vec![point] });
+        self.probes.push(Probe {
+            goal,
+            slot,
+            decision,
+            label,
+            points: vec![point],
+        });
     }
 
     /// A probe as an expression.
@@ -290,10 +333,17 @@ impl<'a> Prober<'a> {
     /// A probe as a statement.
     pub fn statement(&self, slot: u32) -> String {
         if let Some(marks) = &self.options.marks {
-            return marks.text.get(&slot).map_or(String::new(), |mark| format!("{mark};"));
+            return marks
+                .text
+                .get(&slot)
+                .map_or(String::new(), |mark| format!("{mark};"));
         }
         let labelled = self.options.labels && self.options.criterion == Criterion::Branches;
-        let label = if labelled { format!("__suitecov_{slot}: ") } else { String::new() };
+        let label = if labelled {
+            format!("__suitecov_{slot}: ")
+        } else {
+            String::new()
+        };
         // As the last statement of `({ ... })` it would give the value, and be compiled in another form.
         format!("{label}(void)({});", self.store(slot))
     }
@@ -335,7 +385,11 @@ impl<'a> Prober<'a> {
 
     /// Probes that are statements, as what stands before the last operand of a comma.
     pub fn as_operands(&self, probes: &str) -> String {
-        if probes.contains(':') { format!("({{ {probes} }}), ") } else { probes.replace(';', ",") }
+        if probes.contains(':') {
+            format!("({{ {probes} }}), ")
+        } else {
+            probes.replace(';', ",")
+        }
     }
 
     fn is_number(&self, expression: &Expr) -> bool {

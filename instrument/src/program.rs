@@ -45,7 +45,11 @@ pub struct Program {
 
 /// Runs `work` with stack enough to recurse through a tree of the given depth.
 fn with_stack<T>(nesting: usize, work: impl FnOnce() -> T) -> T {
-    const PER_LEVEL: usize = if cfg!(debug_assertions) { 96 << 10 } else { 24 << 10 };
+    const PER_LEVEL: usize = if cfg!(debug_assertions) {
+        96 << 10
+    } else {
+        24 << 10
+    };
     let size = (256 << 10) + nesting * PER_LEVEL;
     stacker::maybe_grow(size, size, work)
 }
@@ -61,7 +65,10 @@ impl Program {
     ) -> Result<Program, Error> {
         let written = &source.tokens;
         if preprocessed.as_ref().unwrap_or(&written.text).len() > MAX_BYTES {
-            let cause = format!("the program is larger than the limit of {} MiB", MAX_BYTES >> 20);
+            let cause = format!(
+                "the program is larger than the limit of {} MiB",
+                MAX_BYTES >> 20
+            );
             return Err(written.error(0, cause));
         }
         let mut origin = match original {
@@ -69,7 +76,10 @@ impl Program {
             None => Origin::identity(written),
         };
         let was_preprocessed = preprocessed.is_some();
-        let tokens = Tokens::new(preprocessed.unwrap_or_else(|| source.text()), &written.files[0]);
+        let tokens = Tokens::new(
+            preprocessed.unwrap_or_else(|| source.text()),
+            &written.files[0],
+        );
         if was_preprocessed {
             origin = origin.preprocessed(&tokens, written);
         }
@@ -78,11 +88,22 @@ impl Program {
 
         let parse = |definition: &crate::outline::Definition| {
             let typedefs = definition.typedefs(&tokens, &partners, &outline);
-            let masker = Masker { tokens: &tokens, partners: &partners, typedefs, detail };
+            let masker = Masker {
+                tokens: &tokens,
+                partners: &partners,
+                typedefs,
+                detail,
+            };
             let mask = masker.mask(definition.body)?;
             let nesting = mask.nesting;
             let body = with_stack(nesting, || lower::parse_body(&tokens, mask))?;
-            Ok((Function { name: definition.name, body }, nesting))
+            Ok((
+                Function {
+                    name: definition.name,
+                    body,
+                },
+                nesting,
+            ))
         };
         // Starting the thread pool takes longer than parsing a small program.
         let parsed: Vec<Result<_, Error>> = if tokens.list.len() > 50_000 {
@@ -90,8 +111,14 @@ impl Program {
         } else {
             outline.definitions.iter().map(parse).collect()
         };
-        let mut program =
-            Program { tokens, partners, functions: Vec::new(), outline, origin, nesting: 0 };
+        let mut program = Program {
+            tokens,
+            partners,
+            functions: Vec::new(),
+            outline,
+            origin,
+            nesting: 0,
+        };
         let mut failure = None;
         for result in parsed {
             match result {
@@ -118,17 +145,22 @@ impl Program {
 
     /// Whether the program has a body for the function.
     pub fn defines(&self, name: &str) -> bool {
-        self.functions.iter().any(|function| self.tokens.is(function.name, name))
+        self.functions
+            .iter()
+            .any(|function| self.tokens.is(function.name, name))
     }
 
     /// Where a name is first used in a function's body.
     pub fn first_use(&self, name: &str) -> Option<Position> {
-        self.body_tokens().find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+        self.body_tokens()
+            .find(|&at| self.tokens.is(at, name))
+            .map(|at| self.position(at))
     }
 
     /// Whether a function's body has a declaration of a function with this name.
     pub fn is_declared_in_block(&self, name: &str) -> bool {
-        self.body_tokens().any(|at| self.tokens.is(at, name) && self.follows_type(at))
+        self.body_tokens()
+            .any(|at| self.tokens.is(at, name) && self.follows_type(at))
     }
 
     /// Whether a name is being declared, as far as the tokens before it tell.
@@ -147,16 +179,23 @@ impl Program {
     pub fn constants(&self) -> std::collections::BTreeSet<String> {
         let is_literal =
             |&at: &usize| matches!(self.tokens.kind(at), Some(Kind::Number | Kind::Character));
-        self.body_tokens().filter(is_literal).map(|at| self.tokens.string(at)).collect()
+        self.body_tokens()
+            .filter(is_literal)
+            .map(|at| self.tokens.string(at))
+            .collect()
     }
 
     fn body_tokens(&self) -> impl Iterator<Item = usize> {
-        self.functions.iter().flat_map(|function| function.body.span.first..function.body.span.last)
+        self.functions
+            .iter()
+            .flat_map(|function| function.body.span.first..function.body.span.last)
     }
 
     /// Where a name first occurs at all.
     pub fn first_mention(&self, name: &str) -> Option<Position> {
-        (0..self.tokens.list.len()).find(|&at| self.tokens.is(at, name)).map(|at| self.position(at))
+        (0..self.tokens.list.len())
+            .find(|&at| self.tokens.is(at, name))
+            .map(|at| self.position(at))
     }
 
     pub(crate) fn position(&self, token: usize) -> Position {

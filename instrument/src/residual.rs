@@ -27,11 +27,23 @@ impl Program {
 
     /// Puts a label with the given name at each of some goals.
     pub fn label(&self, criterion: &Criterion, goals: &[(&Probe, &str)]) -> Vec<u8> {
-        let text = goals.iter().map(|(probe, name)| (probe.slot, format!("{name}:"))).collect();
-        let functions = goals.iter().map(|(probe, _)| probe.goal.function.clone()).collect();
+        let text = goals
+            .iter()
+            .map(|(probe, name)| (probe.slot, format!("{name}:")))
+            .collect();
+        let functions = goals
+            .iter()
+            .map(|(probe, _)| probe.goal.function.clone())
+            .collect();
         self.marked(
             criterion,
-            Marks { text, functions, are_calls: false, declaration: "", renamed: None },
+            Marks {
+                text,
+                functions,
+                are_calls: false,
+                declaration: "",
+                renamed: None,
+            },
         )
     }
 
@@ -43,21 +55,36 @@ impl Program {
         let mut text = self.marked(
             criterion,
             Marks {
-                text: open.iter().map(|probe| (probe.slot, format!("{ERROR}()"))).collect(),
-                functions: open.iter().map(|probe| probe.goal.function.clone()).collect(),
+                text: open
+                    .iter()
+                    .map(|probe| (probe.slot, format!("{ERROR}()")))
+                    .collect(),
+                functions: open
+                    .iter()
+                    .map(|probe| probe.goal.function.clone())
+                    .collect(),
                 are_calls: true,
                 declaration: "extern void reach_error(void);",
                 renamed: Some((ERROR, OWN_ERROR)),
             },
         );
-        let declares =
-            if self.declaration("abort").is_some() { "" } else { "extern void abort(void); " };
+        let declares = if self.declaration("abort").is_some() {
+            ""
+        } else {
+            "extern void abort(void); "
+        };
         text.extend(format!("void {ERROR}(void) {{ {declares}abort(); }}\n").bytes());
         if self.first_mention(ERROR).is_some() && !self.defines(ERROR) {
-            let undeclared = if self.is_declared_in_block(ERROR) { "void" } else { "int" };
+            let undeclared = if self.is_declared_in_block(ERROR) {
+                "void"
+            } else {
+                "int"
+            };
             let result = self
                 .declaration(ERROR)
-                .map_or(undeclared.to_owned(), |(found, _)| found.type_words.join(" "));
+                .map_or(undeclared.to_owned(), |(found, _)| {
+                    found.type_words.join(" ")
+                });
             text.extend(format!("{result} {OWN_ERROR}() {{ {declares}abort(); }}\n").bytes());
         }
         text
@@ -87,9 +114,15 @@ impl Program {
                 return self.text().to_vec();
             };
             let stop = format!("{{ extern void {exit}(int); {exit}(0); }}");
-            let mut pruner = Pruner { liveness, edits: Edits::new(&self.tokens), stop };
-            for function in
-                self.functions.iter().filter(|function| self.tokens.list[function.name].file == 0)
+            let mut pruner = Pruner {
+                liveness,
+                edits: Edits::new(&self.tokens),
+                stop,
+            };
+            for function in self
+                .functions
+                .iter()
+                .filter(|function| self.tokens.list[function.name].file == 0)
             {
                 // Whoever calls a function that leads nowhere has been pruned already.
                 if self.tokens.is(function.name, "main")
@@ -136,16 +169,18 @@ impl Pruner<'_> {
 
     fn within(&mut self, statement: &Stmt, was_live: bool) -> bool {
         match &statement.kind {
-            StmtKind::Block(items) => {
-                items.iter().fold(was_live, |was_live, item| self.statement(item, was_live, true))
-            }
+            StmtKind::Block(items) => items.iter().fold(was_live, |was_live, item| {
+                self.statement(item, was_live, true)
+            }),
             StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => {
                 self.statement(then, true, false)
             }
             // Braces around the second `if` of an `else if` would give the program another goal.
-            StmtKind::If { then, otherwise: Some(next), .. }
-                if matches!(next.kind, StmtKind::If { .. }) =>
-            {
+            StmtKind::If {
+                then,
+                otherwise: Some(next),
+                ..
+            } if matches!(next.kind, StmtKind::If { .. }) => {
                 self.statement(then, was_live, false);
                 self.within(next, was_live);
                 was_live
@@ -169,11 +204,22 @@ impl Source {
     ///
     /// A line that is the same as in `preprocessed` keeps its macros.
     pub fn refold(&self, rewritten: &[u8], preprocessed: &[u8]) -> Vec<u8> {
-        let (own, new) = (&self.tokens, Tokens::new(rewritten.to_vec(), &self.tokens.files[0]));
+        let (own, new) = (
+            &self.tokens,
+            Tokens::new(rewritten.to_vec(), &self.tokens.files[0]),
+        );
         let spellings = |tokens: &Tokens| {
             let mut lines: BTreeMap<u32, Vec<Vec<u8>>> = BTreeMap::new();
-            for (at, token) in tokens.list.iter().enumerate().filter(|(_, token)| token.file == 0) {
-                lines.entry(token.line).or_default().push(tokens.spelling(at).to_vec());
+            for (at, token) in tokens
+                .list
+                .iter()
+                .enumerate()
+                .filter(|(_, token)| token.file == 0)
+            {
+                lines
+                    .entry(token.line)
+                    .or_default()
+                    .push(tokens.spelling(at).to_vec());
             }
             lines
         };
@@ -181,10 +227,15 @@ impl Source {
         let expanded = spellings(&Tokens::new(preprocessed.to_vec(), &own.files[0]));
         let mut code: HashMap<u32, (usize, usize)> = HashMap::new();
         for token in &own.list {
-            code.entry(token.line).or_insert((token.start as usize, 0)).1 = token.end as usize;
+            code.entry(token.line)
+                .or_insert((token.start as usize, 0))
+                .1 = token.end as usize;
         }
-        let changed: HashSet<u32> =
-            before.keys().copied().filter(|line| expanded.get(line) != after.get(line)).collect();
+        let changed: HashSet<u32> = before
+            .keys()
+            .copied()
+            .filter(|line| expanded.get(line) != after.get(line))
+            .collect();
 
         let (mut out, mut copied) = (Vec::new(), 0);
         for line in before.keys() {

@@ -31,8 +31,11 @@ pub(crate) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
             }
             let name = tokens.string(at);
             // A declaration within a block, or none at all, may be out of scope or hide a type.
-            let declared =
-                program.outline.declarations.get(&name).is_some_and(|found| found.token < at);
+            let declared = program
+                .outline
+                .declarations
+                .get(&name)
+                .is_some_and(|found| found.token < at);
             if !declared || program.follows_type(at) || program.defines(&name) {
                 continue;
             }
@@ -57,9 +60,15 @@ pub(crate) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
 
 fn assigned(program: &Program, call: usize) -> Option<String> {
     let tokens = &program.tokens;
-    let start = if tokens.is(call - 1, ")") { program.partners[call - 1] as usize } else { call };
-    let is_whole =
-        matches!(tokens.spelling(program.partners[call + 1] as usize + 1), b";" | b"," | b")");
+    let start = if tokens.is(call - 1, ")") {
+        program.partners[call - 1] as usize
+    } else {
+        call
+    };
+    let is_whole = matches!(
+        tokens.spelling(program.partners[call + 1] as usize + 1),
+        b";" | b"," | b")"
+    );
     (is_whole && tokens.is(start - 1, "=") && tokens.is_word(start - 2))
         .then(|| tokens.string(start - 2))
 }

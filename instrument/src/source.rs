@@ -12,25 +12,44 @@ impl Source {
     pub fn new(bytes: &[u8], name: &str) -> Source {
         // The name goes into a line marker and must come back from the preprocessor unchanged.
         let plain = |c: char| c == ' ' || (c.is_ascii_graphic() && !matches!(c, '"' | '\\'));
-        let name: String = name.chars().map(|c| if plain(c) { c } else { '_' }).collect();
+        let name: String = name
+            .chars()
+            .map(|c| if plain(c) { c } else { '_' })
+            .collect();
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
         let tokens = Tokens::new(bytes.to_vec(), &name);
-        if tokens.directives.iter().all(|directive| directive.name != "line") {
+        if tokens
+            .directives
+            .iter()
+            .all(|directive| directive.name != "line")
+        {
             return Source { tokens };
         }
-        Source { tokens: Tokens::new(without_line_markers(&tokens), &name) }
+        Source {
+            tokens: Tokens::new(without_line_markers(&tokens), &name),
+        }
     }
 
     /// The text to compile or preprocess. Its first line names the file.
     pub fn text(&self) -> Vec<u8> {
-        [format!("#line 1 \"{}\"\n", self.tokens.files[0]).as_bytes(), &self.tokens.text].concat()
+        [
+            format!("#line 1 \"{}\"\n", self.tokens.files[0]).as_bytes(),
+            &self.tokens.text,
+        ]
+        .concat()
     }
 
     /// Whether the preprocessor could change the structure of the text. If not, it need not run.
     pub fn needs_preprocessor(&self) -> bool {
         let tokens = &self.tokens;
-        tokens.directives.iter().any(|directive| directive.name != "pragma")
-            || tokens.text.windows(2).any(|pair| matches!(pair, b"\\\n" | b"\\\r"))
+        tokens
+            .directives
+            .iter()
+            .any(|directive| directive.name != "pragma")
+            || tokens
+                .text
+                .windows(2)
+                .any(|pair| matches!(pair, b"\\\n" | b"\\\r"))
             || (0..tokens.list.len()).any(|index| is_predefined(tokens.spelling(index)))
     }
 
@@ -38,7 +57,10 @@ impl Source {
     pub fn depends_on_layout(&self) -> bool {
         self.needs_preprocessor()
             || (0..self.tokens.list.len()).any(|index| {
-                matches!(self.tokens.spelling(index), b"__builtin_LINE" | b"__builtin_COLUMN")
+                matches!(
+                    self.tokens.spelling(index),
+                    b"__builtin_LINE" | b"__builtin_COLUMN"
+                )
             })
     }
 
@@ -85,7 +107,11 @@ fn is_predefined(word: &[u8]) -> bool {
 /// that they gave it.
 fn without_line_markers(tokens: &Tokens) -> Vec<u8> {
     let mut text = tokens.text.clone();
-    for directive in tokens.directives.iter().filter(|directive| directive.name == "line") {
+    for directive in tokens
+        .directives
+        .iter()
+        .filter(|directive| directive.name == "line")
+    {
         for byte in &mut text[directive.bytes.clone()] {
             if !matches!(byte, b'\n' | b'\r') {
                 *byte = b' ';
@@ -93,7 +119,9 @@ fn without_line_markers(tokens: &Tokens) -> Vec<u8> {
         }
     }
     for (index, token) in tokens.list.iter().enumerate() {
-        let number = tokens.is(index, "__LINE__").then(|| format!("{:<8}", token.line));
+        let number = tokens
+            .is(index, "__LINE__")
+            .then(|| format!("{:<8}", token.line));
         if let Some(number) = number.filter(|number| number.len() == 8) {
             text[token.start as usize..token.end as usize].copy_from_slice(number.as_bytes());
         }

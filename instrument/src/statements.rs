@@ -8,7 +8,9 @@ use crate::probe::Prober;
 use crate::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 pub(crate) fn insert(prober: &mut Prober, function: &Function) {
-    let mut walk = Walk { lines: std::mem::take(&mut prober.lines) };
+    let mut walk = Walk {
+        lines: std::mem::take(&mut prober.lines),
+    };
     let body = &function.body;
     let entry = walk.probes(prober, &[function.name], Point::Entry(function.name));
     prober.edits.before(body.span.first, format!("{{ {entry}"));
@@ -30,7 +32,10 @@ struct Walk {
 /// The tokens of the operations that run whenever the expression does.
 fn operations(expression: &Expr, found: &mut Vec<usize>) {
     match &expression.kind {
-        ExprKind::Logical { left: first, .. } | ExprKind::Ternary { condition: first, .. } => {
+        ExprKind::Logical { left: first, .. }
+        | ExprKind::Ternary {
+            condition: first, ..
+        } => {
             found.push(first.span.last + 1);
             return operations(first, found);
         }
@@ -50,7 +55,9 @@ fn operations(expression: &Expr, found: &mut Vec<usize>) {
 
 fn operations_of<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Vec<usize> {
     let mut found = Vec::new();
-    expressions.into_iter().for_each(|expression| operations(expression, &mut found));
+    expressions
+        .into_iter()
+        .for_each(|expression| operations(expression, &mut found));
     found
 }
 
@@ -64,8 +71,11 @@ fn is_literal(expression: &Expr) -> bool {
 impl Walk {
     /// The probes, as statements, for the lines of some tokens.
     fn probes(&mut self, prober: &mut Prober, tokens: &[usize], point: Point) -> String {
-        let mut tokens: Vec<usize> =
-            tokens.iter().copied().filter(|&at| prober.tokens.list[at].file == 0).collect();
+        let mut tokens: Vec<usize> = tokens
+            .iter()
+            .copied()
+            .filter(|&at| prober.tokens.list[at].file == 0)
+            .collect();
         tokens.sort_unstable();
         tokens.dedup_by_key(|at| prober.tokens.list[*at].line);
         let mut text = String::new();
@@ -96,7 +106,10 @@ impl Walk {
         let is_variable_length = prober.program.declares_variable_length(statement);
         let tokens = match &statement.kind {
             StmtKind::Expression(Some(value)) if is_literal(value) => Vec::new(),
-            StmtKind::Expression(Some(Expr { kind: ExprKind::Block(_), .. })) => Vec::new(),
+            StmtKind::Expression(Some(Expr {
+                kind: ExprKind::Block(_),
+                ..
+            })) => Vec::new(),
             StmtKind::Expression(value) => operations_of(value),
             StmtKind::Declaration(values) if !values.is_empty() || is_variable_length => {
                 with_first(operations_of(values))
@@ -104,13 +117,23 @@ impl Walk {
             StmtKind::Return(value) => with_first(operations_of(value)),
             StmtKind::If { condition, .. } if is_literal(condition) => Vec::new(),
             _ if prober.program.vanishes(statement) && !is_variable_length => Vec::new(),
-            StmtKind::If { condition: value, .. }
+            StmtKind::If {
+                condition: value, ..
+            }
             | StmtKind::Switch { value, .. }
             | StmtKind::ComputedGoto(value) => with_first(operations_of([value])),
-            StmtKind::Loop { init, condition, .. } => {
-                let tests = condition.as_ref().is_some_and(|condition| !is_literal(condition));
+            StmtKind::Loop {
+                init, condition, ..
+            } => {
+                let tests = condition
+                    .as_ref()
+                    .is_some_and(|condition| !is_literal(condition));
                 let tokens = operations_of(init);
-                if tests || !init.is_empty() { with_first(tokens) } else { tokens }
+                if tests || !init.is_empty() {
+                    with_first(tokens)
+                } else {
+                    tokens
+                }
             }
             StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => {
                 vec![first]
@@ -124,7 +147,10 @@ impl Walk {
         match &statement.kind {
             StmtKind::Block(items) => {
                 // The opening brace saves the stack pointer for an array of variable length.
-                if items.iter().any(|item| prober.program.declares_variable_length(item)) {
+                if items
+                    .iter()
+                    .any(|item| prober.program.declares_variable_length(item))
+                {
                     let probes = self.probes(prober, &[first], Point::Before(first));
                     prober.edits.after(first, probes);
                 }
@@ -144,9 +170,17 @@ impl Walk {
                 }
                 self.statement(prober, then);
             }
-            StmtKind::Loop { init, condition, step, body } => {
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
                 init.iter().for_each(|value| self.within(prober, value));
-                condition.iter().chain(step).for_each(|value| self.separate(prober, value));
+                condition
+                    .iter()
+                    .chain(step)
+                    .for_each(|value| self.separate(prober, value));
                 self.arm(prober, body);
             }
             StmtKind::DoWhile { body, condition } => {
@@ -178,7 +212,10 @@ impl Walk {
         if probes.is_empty() {
             return self.within(prober, expression);
         }
-        prober.edits.before(expression.span.first, format!("({}", prober.as_operands(&probes)));
+        prober.edits.before(
+            expression.span.first,
+            format!("({}", prober.as_operands(&probes)),
+        );
         self.within(prober, expression);
         prober.edits.after(expression.span.last, ")");
     }
@@ -192,7 +229,11 @@ impl Walk {
                 self.within(prober, left);
                 self.separate(prober, right);
             }
-            ExprKind::Ternary { condition, then: Some(then), otherwise } if spans_lines => {
+            ExprKind::Ternary {
+                condition,
+                then: Some(then),
+                otherwise,
+            } if spans_lines => {
                 let probes = [then, otherwise].map(|arm| self.own_probes(prober, arm));
                 prober.ternary([condition, then, otherwise], probes, |prober, part| {
                     self.within(prober, part)

@@ -126,14 +126,27 @@ impl<'a> Part<'a> {
                 StmtKind::Declaration(list) | StmtKind::Asm(list) => all(list),
                 StmtKind::Expression(value) | StmtKind::Return(value) => all(value.as_slice()),
                 StmtKind::ComputedGoto(value) => vec![expr(value)],
-                StmtKind::If { condition, then, otherwise } => [expr(condition), stmt(then)]
+                StmtKind::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => [expr(condition), stmt(then)]
                     .into_iter()
                     .chain(otherwise.as_deref().map(stmt))
                     .collect(),
                 StmtKind::Switch { value, body } => vec![expr(value), stmt(body)],
-                StmtKind::Loop { init, condition, step, body } => {
-                    init.iter().chain(condition).chain(step).map(expr).chain([stmt(body)]).collect()
-                }
+                StmtKind::Loop {
+                    init,
+                    condition,
+                    step,
+                    body,
+                } => init
+                    .iter()
+                    .chain(condition)
+                    .chain(step)
+                    .map(expr)
+                    .chain([stmt(body)])
+                    .collect(),
                 StmtKind::DoWhile { body, condition } => vec![stmt(body), expr(condition)],
                 StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => vec![stmt(then)],
                 StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue => Vec::new(),
@@ -144,13 +157,15 @@ impl<'a> Part<'a> {
                 ExprKind::Binary { left, right, .. } | ExprKind::Logical { left, right, .. } => {
                     vec![expr(left), expr(right)]
                 }
-                ExprKind::Ternary { condition, then, otherwise } => {
-                    [Some(condition), then.as_ref(), Some(otherwise)]
-                        .into_iter()
-                        .flatten()
-                        .map(|part| expr(part))
-                        .collect()
-                }
+                ExprKind::Ternary {
+                    condition,
+                    then,
+                    otherwise,
+                } => [Some(condition), then.as_ref(), Some(otherwise)]
+                    .into_iter()
+                    .flatten()
+                    .map(|part| expr(part))
+                    .collect(),
                 ExprKind::Call { callee, arguments } => {
                     [&**callee].into_iter().chain(arguments).map(expr).collect()
                 }

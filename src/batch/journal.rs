@@ -46,7 +46,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(task: &str, tool: &str) -> Outcome {
-        Outcome { task: task.to_owned(), tool: tool.to_owned(), ..Outcome::default() }
+        Outcome {
+            task: task.to_owned(),
+            tool: tool.to_owned(),
+            ..Outcome::default()
+        }
     }
 
     pub fn failed(mut self, error: &Error) -> Outcome {
@@ -67,7 +71,10 @@ impl Outcome {
     }
 
     pub fn measured(self, report: &Report) -> Outcome {
-        let failed = report.backends.iter().filter(|backend| backend.status == Status::Failed);
+        let failed = report
+            .backends
+            .iter()
+            .filter(|backend| backend.status == Status::Failed);
         let notes = failed.map(|backend| format!("{} failed", backend.name));
         let skipped = report.suite.skipped.len();
         let notes: Vec<String> = notes
@@ -87,7 +94,8 @@ impl Outcome {
     }
 
     pub fn verdict_name(&self) -> String {
-        self.verdict.map_or("MISSING".to_owned(), |verdict| verdict.to_string())
+        self.verdict
+            .map_or("MISSING".to_owned(), |verdict| verdict.to_string())
     }
 
     /// From 0 to 1. The competition reads a percentage with two decimals.
@@ -143,7 +151,12 @@ impl Journal {
     ) -> Result<Journal> {
         files::make_folder(folder)?;
         let path = folder.join(Journal::file_name(plan.shard));
-        let file = File::options().read(true).append(true).create(true).open(&path).about(&path)?;
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)
+            .about(&path)?;
         let mut on_wait = Some(on_wait);
         while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
             on_wait.take().into_iter().for_each(|tell| tell(&path));
@@ -194,7 +207,10 @@ impl Journal {
 
     fn note(&mut self, record: &Record, length: usize) {
         let mut keep = |task: &String, tool| {
-            self.places.entry(task.clone()).or_default().insert(tool, (self.length, length))
+            self.places
+                .entry(task.clone())
+                .or_default()
+                .insert(tool, (self.length, length))
         };
         match record {
             Record::Plan(plan) => self.plan = Some((**plan).clone()),
@@ -218,22 +234,28 @@ impl Journal {
     }
 
     fn record(&self, task: &str, tool: Option<&str>) -> Result<Option<Record>> {
-        let Some(&(start, length)) =
-            self.places.get(task).and_then(|places| places.get(&tool.map(Box::from)))
+        let Some(&(start, length)) = self
+            .places
+            .get(task)
+            .and_then(|places| places.get(&tool.map(Box::from)))
         else {
             return Ok(None);
         };
         let mut line = vec![0; length];
-        self.file.read_exact_at(&mut line, start).about(&self.path)?;
+        self.file
+            .read_exact_at(&mut line, start)
+            .about(&self.path)?;
         serde_json::from_slice(&line).about(&self.path)
     }
 
     pub fn outcome(&self, task: &str, tool: &str) -> Result<Option<Outcome>> {
-        Ok(if let Some(Record::Result(outcome)) = self.record(task, Some(tool))? {
-            Some(*outcome)
-        } else {
-            None
-        })
+        Ok(
+            if let Some(Record::Result(outcome)) = self.record(task, Some(tool))? {
+                Some(*outcome)
+            } else {
+                None
+            },
+        )
     }
 
     /// The results of a task, in the order of the tools.
@@ -244,15 +266,20 @@ impl Journal {
                 format!("lacks the result of {tool} on {task}; run its batch again"),
             )
         };
-        tools.iter().map(|tool| self.outcome(task, tool)?.ok_or_else(|| lacks(tool))).collect()
+        tools
+            .iter()
+            .map(|tool| self.outcome(task, tool)?.ok_or_else(|| lacks(tool)))
+            .collect()
     }
 
     pub fn goal_ids(&self, task: &str) -> Result<Vec<String>> {
-        Ok(if let Some(Record::Goals { ids, .. }) = self.record(task, None)? {
-            ids
-        } else {
-            Vec::new()
-        })
+        Ok(
+            if let Some(Record::Goals { ids, .. }) = self.record(task, None)? {
+                ids
+            } else {
+                Vec::new()
+            },
+        )
     }
 
     fn finished(path: &Path) -> Result<(Plan, Journal)> {
@@ -272,13 +299,20 @@ impl Journal {
             return Ok(vec![path.to_owned()]);
         }
         let shards = crate::task::definition::expand(path, "shard-*-of-*.jsonl");
-        Ok(if shards.is_empty() { vec![path.join(WHOLE)] } else { shards })
+        Ok(if shards.is_empty() {
+            vec![path.join(WHOLE)]
+        } else {
+            shards
+        })
     }
 
     /// Joins the shards of one batch into a journal in `output`, which must hold every shard once.
     pub fn merge(paths: &[PathBuf], output: &Path) -> Result<(Plan, Journal)> {
-        let paths =
-            paths.iter().map(|path| Journal::in_folder(path)).collect::<Result<Vec<_>>>()?.concat();
+        let paths = paths
+            .iter()
+            .map(|path| Journal::in_folder(path))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let mut whole: Option<Plan> = None;
         let mut numbers = Vec::new();
         let mut distinct = Vec::new();
@@ -322,8 +356,9 @@ impl Journal {
                         task: task.clone(),
                         ids: journal.goal_ids(task).map_err(std::io::Error::other)?,
                     })?;
-                    let outcomes =
-                        journal.outcomes(task, &plan.tools).map_err(std::io::Error::other)?;
+                    let outcomes = journal
+                        .outcomes(task, &plan.tools)
+                        .map_err(std::io::Error::other)?;
                     outcomes
                         .into_iter()
                         .try_for_each(|outcome| put(Record::Result(Box::new(outcome))))?;

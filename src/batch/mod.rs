@@ -48,23 +48,32 @@ impl Batch<'_> {
         let tasks: Vec<&Planned> = self.plan.own_tasks().collect();
         crate::parallel::for_each(&tasks, workers, |planned| {
             let mut subject = self.subject(planned);
-            self.stores.iter().try_for_each(|store| self.settle(&mut subject, store).map(progress))
+            self.stores
+                .iter()
+                .try_for_each(|store| self.settle(&mut subject, store).map(progress))
         })?;
         crate::lock(&self.journal).append(&Record::Complete)
     }
 
     fn subject<'a>(&self, planned: &'a Planned) -> Subject<'a> {
-        let task = planned
-            .fault
-            .clone()
-            .map_or_else(|| Task::load(&planned.path, None), |fault| Err(Error::Input(fault)));
+        let task = planned.fault.clone().map_or_else(
+            || Task::load(&planned.path, None),
+            |fault| Err(Error::Input(fault)),
+        );
         let mut digest = sha2::Sha256::new().chain_update(&self.plan.settings);
-        digest.update([&GCC, &CLANG, &CLANG_FORMAT].map(Tool::fingerprint).concat());
+        digest.update(
+            [&GCC, &CLANG, &CLANG_FORMAT]
+                .map(Tool::fingerprint)
+                .concat(),
+        );
         digest.update(format!("{:?}", Allowance::for_compilers()));
         digest.update([u8::from(self.plan.mutation)]);
         if let Ok(task) = &task {
             digest.update(format!("{} {}", task.model(), task.file_name()));
-            for file in includes::closure(&task.program).iter().filter(|file| file.is_file()) {
+            for file in includes::closure(&task.program)
+                .iter()
+                .filter(|file| file.is_file())
+            {
                 let _ = files::digest_file(file, &mut digest);
             }
         }
@@ -82,13 +91,20 @@ impl Batch<'_> {
         let name = &subject.planned.name;
         let blank = Outcome::new(name, &store.name);
         let found = subject.task.as_ref().map_err(Error::clone).and_then(|_| {
-            store.find(&subject.planned.path, self.namesakes, &self.engine.options.criterion)
+            store.find(
+                &subject.planned.path,
+                self.namesakes,
+                &self.engine.options.criterion,
+            )
         });
         let outcome = match found {
             Ok(Some(path)) => match self.replay(subject, path, blank.clone()) {
                 Ok(None) => return Ok(false),
                 Ok(Some(outcome)) => outcome,
-                Err(error) => Outcome { suite: path.display().to_string(), ..blank.failed(&error) },
+                Err(error) => Outcome {
+                    suite: path.display().to_string(),
+                    ..blank.failed(&error)
+                },
             },
             Ok(None) => blank,
             Err(error) => blank.failed(&error),
@@ -132,7 +148,10 @@ impl Batch<'_> {
             Some(built) => built,
             empty => empty.insert(self.build(subject.task.clone()?, &outcome.task)?),
         };
-        let installed = built.outcomes.iter().filter(|(backend, _)| backend.lacks().is_none());
+        let installed = built
+            .outcomes
+            .iter()
+            .filter(|(backend, _)| backend.lacks().is_none());
         for error in installed.filter_map(|(_, build)| build.as_ref().err()) {
             outcome.doubt(error);
         }
@@ -141,9 +160,14 @@ impl Batch<'_> {
         }
 
         let started = Instant::now();
-        let budget =
-            self.plan.budget.map(|budget| budget.saturating_mul(built.distinct().count() as u32));
-        let (engine, tests) = (self.engine.with_budget(budget), suite.scan(&self.engine.stop)?);
+        let budget = self
+            .plan
+            .budget
+            .map(|budget| budget.saturating_mul(built.distinct().count() as u32));
+        let (engine, tests) = (
+            self.engine.with_budget(budget),
+            suite.scan(&self.engine.stop)?,
+        );
         let report = engine.measure(built, &tests, &mut |_| {})?;
         if let Some(matrix) = report.matrix() {
             let covered = matrix.covered(report.scoring);
@@ -160,17 +184,22 @@ impl Batch<'_> {
             let schemata = subject
                 .schemata
                 .get_or_insert_with(|| Schemata::new(self.engine, built, build, None, 0));
-            let judged = schemata.as_ref().map_err(Error::clone).and_then(|schemata| {
-                let analysis = Analysis {
-                    schemata,
-                    build,
-                    engine: &self.engine.with_budget(self.plan.budget),
-                    tests: &tests,
-                    is_exhaustive: false,
-                };
-                analysis
-                    .judge(report.matrix_of(build.backend).ok_or(Error::Stopped)?, &mut |_, _| {})
-            });
+            let judged = schemata
+                .as_ref()
+                .map_err(Error::clone)
+                .and_then(|schemata| {
+                    let analysis = Analysis {
+                        schemata,
+                        build,
+                        engine: &self.engine.with_budget(self.plan.budget),
+                        tests: &tests,
+                        is_exhaustive: false,
+                    };
+                    analysis.judge(
+                        report.matrix_of(build.backend).ok_or(Error::Stopped)?,
+                        &mut |_, _| {},
+                    )
+                });
             // The coverage stands in any case.
             match judged {
                 Ok((mutants, _)) => outcome.mutation_percent = mutants.percent,
@@ -193,11 +222,16 @@ impl Batch<'_> {
     fn build(&self, task: Task, name: &str) -> Result<(Built, Vec<String>)> {
         let built = self.engine.build(task);
         self.engine.stop.check()?;
-        let ids: BTreeSet<&String> =
-            built.distinct().flat_map(|build| &build.goals.kept).map(|goal| &goal.id).collect();
+        let ids: BTreeSet<&String> = built
+            .distinct()
+            .flat_map(|build| &build.goals.kept)
+            .map(|goal| &goal.id)
+            .collect();
         let ids: Vec<String> = ids.into_iter().cloned().collect();
-        crate::lock(&self.journal)
-            .append(&Record::Goals { task: name.to_owned(), ids: ids.clone() })?;
+        crate::lock(&self.journal).append(&Record::Goals {
+            task: name.to_owned(),
+            ids: ids.clone(),
+        })?;
         Ok((built, ids))
     }
 }
@@ -207,13 +241,26 @@ pub fn available_memory() -> Option<u64> {
     let read = |path: &str| std::fs::read_to_string(path).ok();
     let info = read("/proc/meminfo")?;
     let free = info.lines().find_map(|line| {
-        line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse::<u64>().ok()
+        line.strip_prefix("MemAvailable:")?
+            .split_whitespace()
+            .next()?
+            .parse::<u64>()
+            .ok()
     })? << 10;
     let group = read("/proc/self/cgroup")
-        .and_then(|text| Some(text.lines().find_map(|line| line.strip_prefix("0::"))?.to_owned()))
+        .and_then(|text| {
+            Some(
+                text.lines()
+                    .find_map(|line| line.strip_prefix("0::"))?
+                    .to_owned(),
+            )
+        })
         .unwrap_or_default();
     let limits = Path::new(&group).ancestors().filter_map(|group| {
-        read(&format!("/sys/fs/cgroup{}/memory.max", group.display()))?.trim().parse().ok()
+        read(&format!("/sys/fs/cgroup{}/memory.max", group.display()))?
+            .trim()
+            .parse()
+            .ok()
     });
     limits.chain([free]).min()
 }

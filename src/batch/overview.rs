@@ -39,15 +39,22 @@ impl<'a> Overview<'a> {
     pub fn new(plan: &'a Plan, journal: &Journal, ranking: &'a [Standing]) -> Result<Self> {
         let (mut tasks, mut unique) = (Vec::new(), Vec::new());
         for task in plan.own_tasks() {
-            let (outcomes, ids) =
-                (journal.outcomes(&task.name, &plan.tools)?, journal.goal_ids(&task.name)?);
-            let sets: Vec<GoalSet> =
-                outcomes.iter().map(|outcome| GoalSet::unpacked(&outcome.goals)).collect();
+            let (outcomes, ids) = (
+                journal.outcomes(&task.name, &plan.tools)?,
+                journal.goal_ids(&task.name)?,
+            );
+            let sets: Vec<GoalSet> = outcomes
+                .iter()
+                .map(|outcome| GoalSet::unpacked(&outcome.goals))
+                .collect();
             for (tool, own) in plan.tools.iter().zip(&sets).filter(|_| sets.len() > 1) {
                 let is_unique =
                     |&goal: &usize| sets.iter().filter(|set| set.contains(goal)).count() == 1;
-                let goals: Vec<&String> =
-                    own.iter().filter(is_unique).filter_map(|goal| ids.get(goal)).collect();
+                let goals: Vec<&String> = own
+                    .iter()
+                    .filter(is_unique)
+                    .filter_map(|goal| ids.get(goal))
+                    .collect();
                 if !goals.is_empty() {
                     unique.push(Unique {
                         task: &task.name,
@@ -62,20 +69,30 @@ impl<'a> Overview<'a> {
                 outcomes.iter().map(|outcome| outcome.points()).collect(),
             ));
         }
-        let shard = plan.shard.map_or(String::new(), |shard| format!(" · shard {shard}"));
+        let shard = plan
+            .shard
+            .map_or(String::new(), |shard| format!(" · shard {shard}"));
         let facts = format!(
             "{} · goal: {} · scoring: {}{shard}",
             text::count(tasks.len(), "task"),
             plan.goal,
             plan.scoring
         );
-        let mut overview =
-            Overview { facts, ranking, tools: &plan.tools, tasks, quantiles: Vec::new(), unique };
+        let mut overview = Overview {
+            facts,
+            ranking,
+            tools: &plan.tools,
+            tasks,
+            quantiles: Vec::new(),
+            unique,
+        };
         let categories: BTreeSet<&String> =
             plan.own_tasks().flat_map(|task| &task.categories).collect();
         for category in [None].into_iter().chain(categories.into_iter().map(Some)) {
             let plot = overview.quantile_plot(plan, category);
-            overview.quantiles.push((category.map_or(OVERALL, String::as_str), plot));
+            overview
+                .quantiles
+                .push((category.map_or(OVERALL, String::as_str), plot));
         }
         Ok(overview)
     }
@@ -91,7 +108,9 @@ impl<'a> Overview<'a> {
             ("Score on that task (%)", 100.0),
         );
         for (nth, tool) in self.tools.iter().enumerate() {
-            let percents = members().map(|(_, (_, points))| 100.0 * points[nth]).collect();
+            let percents = members()
+                .map(|(_, (_, points))| 100.0 * points[nth])
+                .collect();
             plot.quantiles(tool, &plot::colour(nth), percents);
         }
         plot.finish("Quantile plot")

@@ -30,7 +30,10 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Shard, Self::Err> {
         let shard = text.split_once('/').and_then(|(number, count)| {
-            Some(Shard { number: number.parse().ok()?, count: count.parse().ok()? })
+            Some(Shard {
+                number: number.parse().ok()?,
+                count: count.parse().ok()?,
+            })
         });
         shard
             .filter(|shard| (1..=shard.count).contains(&shard.number))
@@ -104,8 +107,10 @@ fn has_property(path: &Path, goal: &Path, options: &Options) -> crate::Result<bo
 impl Plan {
     pub fn new(listed: &[Listed], goal: &Path, options: &Options, tools: Vec<String>) -> Plan {
         // A name keeps at least its task's own folder.
-        let mut root =
-            listed.first().and_then(|task| task.path.parent()?.parent()).unwrap_or(Path::new("/"));
+        let mut root = listed
+            .first()
+            .and_then(|task| task.path.parent()?.parent())
+            .unwrap_or(Path::new("/"));
         for task in listed {
             root = root
                 .ancestors()
@@ -117,8 +122,17 @@ impl Plan {
                 Ok(false) => return None,
                 other => other.err().map(|error| error.to_string()),
             };
-            let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
-            Some(Planned { name, categories: categories.clone(), path: path.clone(), fault })
+            let name = path
+                .strip_prefix(root)
+                .unwrap_or(path)
+                .display()
+                .to_string();
+            Some(Planned {
+                name,
+                categories: categories.clone(),
+                path: path.clone(),
+                fault,
+            })
         });
         let settings = serde_json::json!({
             "version": env!("CARGO_PKG_VERSION"),
@@ -143,8 +157,14 @@ impl Plan {
 
     /// The tasks of this plan's shard.
     pub fn own_tasks(&self) -> impl Iterator<Item = &Planned> {
-        let Shard { number, count } = self.shard.unwrap_or(Shard { number: 1, count: 1 });
-        self.tasks.iter().skip(number.saturating_sub(1)).step_by(count.max(1))
+        let Shard { number, count } = self.shard.unwrap_or(Shard {
+            number: 1,
+            count: 1,
+        });
+        self.tasks
+            .iter()
+            .skip(number.saturating_sub(1))
+            .step_by(count.max(1))
     }
 
     /// What keeps two plans from being shards of one batch.
@@ -153,7 +173,10 @@ impl Plan {
             (&one.name, &one.categories) == (&other.name, &other.categories)
         };
         let differences = [
-            ((&self.settings, self.mutation) != (&other.settings, other.mutation), "settings"),
+            (
+                (&self.settings, self.mutation) != (&other.settings, other.mutation),
+                "settings",
+            ),
             (self.tools != other.tools, "generators"),
             (
                 self.tasks.len() != other.tasks.len()
@@ -165,6 +188,8 @@ impl Plan {
                 "number of shards",
             ),
         ];
-        differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+        differences
+            .into_iter()
+            .find_map(|(differs, what)| differs.then_some(what))
     }
 }

@@ -49,7 +49,8 @@ impl Array<'_> {
         // Earlier results may be out of date. Each shard finds that out for itself.
         let mark = |number: usize| self.folder.join(format!("{number}.done"));
         let mut open: Vec<usize> = (1..=self.shards).collect();
-        open.iter().for_each(|&number| _ = fs::remove_file(mark(number)));
+        open.iter()
+            .for_each(|&number| _ = fs::remove_file(mark(number)));
         for _ in 0..ATTEMPTS {
             let numbers: Vec<String> = open.iter().map(usize::to_string).collect();
             let mut sbatch = Command::new("sbatch");
@@ -63,18 +64,27 @@ impl Array<'_> {
                 .arg(&script);
             let answer = ask(&mut sbatch)?;
             let job = answer.split(';').next().unwrap_or("");
-            tell(&format!("Submitted job {job} for shards {}", text::some_of(&numbers, 20)));
-            self.wait(job).inspect_err(|_| _ = ask(Command::new("scancel").arg(job)))?;
+            tell(&format!(
+                "Submitted job {job} for shards {}",
+                text::some_of(&numbers, 20)
+            ));
+            self.wait(job)
+                .inspect_err(|_| _ = ask(Command::new("scancel").arg(job)))?;
             open.retain(|&number| !mark(number).exists());
             if open.is_empty() {
                 let journal = |number| {
-                    self.folder.join(Journal::file_name(Some(Shard { number, count: self.shards })))
+                    self.folder.join(Journal::file_name(Some(Shard {
+                        number,
+                        count: self.shards,
+                    })))
                 };
                 return Ok((1..=self.shards).map(journal).collect());
             }
         }
-        let logs: Vec<String> =
-            open.iter().map(|number| format!("{}/{number}.log", self.folder.display())).collect();
+        let logs: Vec<String> = open
+            .iter()
+            .map(|number| format!("{}/{number}.log", self.folder.display()))
+            .collect();
         Err(Error::Tool(format!(
             "some shards failed {ATTEMPTS} times; see {}",
             text::some_of(&logs, 5)
@@ -87,7 +97,10 @@ impl Array<'_> {
                 .doing("write the job script")
         };
         let folder = join(&[self.folder.into()])?;
-        let shard = format!(" --shard \"$SLURM_ARRAY_TASK_ID/{}\" --output ", self.shards);
+        let shard = format!(
+            " --shard \"$SLURM_ARRAY_TASK_ID/{}\" --output ",
+            self.shards
+        );
         let parts: [&[u8]; 7] = [
             b"#!/bin/sh\n",
             &join(&self.command)?,

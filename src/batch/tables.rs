@@ -36,9 +36,14 @@ pub struct Standing {
 
 /// The competition's formula: the mean of the categories' means, times the number of tasks.
 fn normalised(categories: &[CategoryScore]) -> f64 {
-    let means =
-        categories.iter().fold(0.0, |sum, category| sum + category.score / category.tasks as f64);
-    means * categories.iter().map(|category| category.tasks).sum::<usize>() as f64
+    let means = categories.iter().fold(0.0, |sum, category| {
+        sum + category.score / category.tasks as f64
+    });
+    means
+        * categories
+            .iter()
+            .map(|category| category.tasks)
+            .sum::<usize>() as f64
         / categories.len().max(1) as f64
 }
 
@@ -58,7 +63,11 @@ fn ranking(plan: &Plan, journal: &Journal) -> Result<Vec<Standing>> {
         }
         let categories: Vec<CategoryScore> = sums
             .into_iter()
-            .map(|(name, (tasks, score))| CategoryScore { category: name.clone(), tasks, score })
+            .map(|(name, (tasks, score))| CategoryScore {
+                category: name.clone(),
+                tasks,
+                score,
+            })
             .collect();
         ranking.push(Standing {
             tool: tool.clone(),
@@ -75,7 +84,9 @@ fn ranking(plan: &Plan, journal: &Journal) -> Result<Vec<Standing>> {
 /// Writes every table to a folder, and returns the ranking.
 pub fn write(plan: &Plan, journal: &Journal, folder: &Path) -> Result<Vec<Standing>> {
     let ranking = ranking(plan, journal)?;
-    files::write_with(&folder.join("results.csv"), |out| results(plan, journal, out))?;
+    files::write_with(&folder.join("results.csv"), |out| {
+        results(plan, journal, out)
+    })?;
     files::write_with(&folder.join("scores.csv"), |out| scores(&ranking, out))?;
     for tool in &plan.tools {
         files::write_with(&folder.join(format!("{tool}.results.xml")), |out| {
@@ -92,15 +103,33 @@ fn results(plan: &Plan, journal: &Journal, out: &mut dyn Write) -> io::Result<()
     let mut table = csv::Writer::from_writer(out);
     let titles =
         "tool task category verdict covered total percent score backend tests suite message";
-    table.write_record(titles.split(' ').chain(plan.mutation.then_some("mutation_score")))?;
+    table.write_record(
+        titles
+            .split(' ')
+            .chain(plan.mutation.then_some("mutation_score")),
+    )?;
     for task in plan.own_tasks() {
-        for outcome in journal.outcomes(&task.name, &plan.tools).map_err(io::Error::other)? {
-            let Outcome { coverage, backend, tests, .. } = outcome;
-            let mutation =
-                outcome.mutation_percent.map_or(String::new(), |percent| format!("{percent:.2}"));
+        for outcome in journal
+            .outcomes(&task.name, &plan.tools)
+            .map_err(io::Error::other)?
+        {
+            let Outcome {
+                coverage,
+                backend,
+                tests,
+                ..
+            } = outcome;
+            let mutation = outcome
+                .mutation_percent
+                .map_or(String::new(), |percent| format!("{percent:.2}"));
             for category in &task.categories {
                 table.serialize((
-                    (cell(&outcome.tool), cell(&task.name), cell(category), outcome.verdict_name()),
+                    (
+                        cell(&outcome.tool),
+                        cell(&task.name),
+                        cell(category),
+                        outcome.verdict_name(),
+                    ),
                     (
                         coverage.covered,
                         coverage.total,
@@ -119,13 +148,24 @@ fn results(plan: &Plan, journal: &Journal, out: &mut dyn Write) -> io::Result<()
 fn scores(ranking: &[Standing], out: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     table.write_record(["tool", "category", "tasks", "score", "normalised"])?;
-    for Standing { tool, score, categories, .. } in ranking {
+    for Standing {
+        tool,
+        score,
+        categories,
+        ..
+    } in ranking
+    {
         let overall = CategoryScore {
             category: OVERALL.to_owned(),
             tasks: categories.iter().map(|category| category.tasks).sum(),
             score: *score,
         };
-        for CategoryScore { category, tasks, score } in categories.iter().chain([&overall]) {
+        for CategoryScore {
+            category,
+            tasks,
+            score,
+        } in categories.iter().chain([&overall])
+        {
             table.serialize((
                 cell(tool),
                 cell(category),
@@ -148,8 +188,10 @@ fn benchexec(plan: &Plan, journal: &Journal, tool: &str, out: &mut dyn Write) ->
         env!("CARGO_PKG_VERSION"),
     )?;
     for task in plan.own_tasks() {
-        let outcome =
-            journal.outcome(&task.name, tool).map_err(io::Error::other)?.unwrap_or_default();
+        let outcome = journal
+            .outcome(&task.name, tool)
+            .map_err(io::Error::other)?
+            .unwrap_or_default();
         let (status, category) = match outcome.verdict {
             Some(Verdict::Done) => ("done", "correct"),
             Some(Verdict::True) => ("true", "correct"),
@@ -158,13 +200,19 @@ fn benchexec(plan: &Plan, journal: &Journal, tool: &str, out: &mut dyn Write) ->
             None => ("ERROR (no suite)", "error"),
         };
         writeln!(out, r#"<run name="{}">"#, markup(&task.name))?;
-        writeln!(out, r#"<column title="category" value="{category}" hidden="true"/>"#)?;
+        writeln!(
+            out,
+            r#"<column title="category" value="{category}" hidden="true"/>"#
+        )?;
         for (title, value) in [
             ("status", status.to_owned()),
             ("cputime", format!("{:.6}s", outcome.cpu_seconds)),
             ("walltime", format!("{:.6}s", outcome.wall_seconds)),
             ("score", format!("{:.4}", outcome.points())),
-            ("branches_covered", format!("{}%", outcome.coverage.rounded())),
+            (
+                "branches_covered",
+                format!("{}%", outcome.coverage.rounded()),
+            ),
             ("branches_total", outcome.coverage.total.to_string()),
         ] {
             writeln!(out, r#"<column title="{title}" value="{value}"/>"#)?;
@@ -180,7 +228,11 @@ mod tests {
 
     #[test]
     fn a_small_category_weighs_as_much_as_a_large_one() {
-        let category = |tasks, score| CategoryScore { category: String::new(), tasks, score };
+        let category = |tasks, score| CategoryScore {
+            category: String::new(),
+            tasks,
+            score,
+        };
         assert_eq!(normalised(&[category(2, 2.0), category(8, 0.0)]), 5.0);
         assert_eq!(normalised(&[]), 0.0);
     }

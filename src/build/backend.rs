@@ -32,8 +32,12 @@ pub enum Backend {
 
 impl Backend {
     /// All four, in the order in which ties are broken.
-    pub const ALL: [Backend; 4] =
-        [Backend::Gcc, Backend::Clang, Backend::GccFormatted, Backend::ClangFormatted];
+    pub const ALL: [Backend; 4] = [
+        Backend::Gcc,
+        Backend::Clang,
+        Backend::GccFormatted,
+        Backend::ClangFormatted,
+    ];
 
     /// The same compiler without formatting.
     pub(crate) fn plain(self) -> Backend {
@@ -44,7 +48,11 @@ impl Backend {
     }
 
     pub(crate) fn formatted(self) -> Backend {
-        if self.is_clang() { Backend::ClangFormatted } else { Backend::GccFormatted }
+        if self.is_clang() {
+            Backend::ClangFormatted
+        } else {
+            Backend::GccFormatted
+        }
     }
 
     pub(crate) fn is_clang(self) -> bool {
@@ -56,14 +64,22 @@ impl Backend {
     }
 
     pub(crate) fn compiler(self) -> &'static Tool {
-        if self.is_clang() { &tool::CLANG } else { &tool::GCC }
+        if self.is_clang() {
+            &tool::CLANG
+        } else {
+            &tool::GCC
+        }
     }
 
     /// What must be installed before this backend can be used.
     pub(crate) fn lacks(self) -> Option<String> {
-        let tools =
-            [self.compiler()].into_iter().chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
-        tools.filter_map(|tool| tool.path().err()).map(|missing| missing.to_string()).next()
+        let tools = [self.compiler()]
+            .into_iter()
+            .chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
+        tools
+            .filter_map(|tool| tool.path().err())
+            .map(|missing| missing.to_string())
+            .next()
     }
 }
 

@@ -25,8 +25,11 @@ pub struct Cache {
 impl Cache {
     /// The user's cache, if the environment names a place for it.
     pub fn of_user() -> Option<Cache> {
-        let variable =
-            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         let standard = || {
             Some(
                 variable("XDG_CACHE_HOME")
@@ -34,8 +37,9 @@ impl Cache {
                     .join("suitecov"),
             )
         };
-        let limit =
-            std::env::var("SUITECOV_CACHE_SIZE").ok().and_then(|size| text::parse_size(&size).ok());
+        let limit = std::env::var("SUITECOV_CACHE_SIZE")
+            .ok()
+            .and_then(|size| text::parse_size(&size).ok());
         Some(Cache {
             folder: variable("SUITECOV_CACHE_DIR").or_else(standard)?,
             limit: limit.unwrap_or(DEFAULT_BYTES),
@@ -56,10 +60,16 @@ impl Cache {
     }
 
     pub fn put(&self, key: &str, bytes: &[u8]) {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        let made = fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder);
         if made.is_ok()
-            && files::write(&self.entry(key), [bytes, text::sha256(bytes).as_bytes()].concat())
-                .is_ok()
+            && files::write(
+                &self.entry(key),
+                [bytes, text::sha256(bytes).as_bytes()].concat(),
+            )
+            .is_ok()
         {
             // Looking at every entry after each of many builds would take quadratic time.
             let mut room = crate::lock(&self.room);
@@ -75,15 +85,21 @@ impl Cache {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let Ok((used, size)) =
-                entry.metadata().and_then(|status| Ok((status.modified()?, status.len())))
+            let Ok((used, size)) = entry
+                .metadata()
+                .and_then(|status| Ok((status.modified()?, status.len())))
             else {
                 continue;
             };
-            if name.strip_suffix(".build").is_some_and(|key| key.len() == CHECKSUM_BYTES) {
+            if name
+                .strip_suffix(".build")
+                .is_some_and(|key| key.len() == CHECKSUM_BYTES)
+            {
                 entries.push((used, size, entry.path()));
             } else if name.starts_with(".suitecov-")
-                && used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600))
+                && used
+                    .elapsed()
+                    .is_ok_and(|age| age > Duration::from_secs(3600))
             {
                 let _ = fs::remove_file(entry.path());
             }

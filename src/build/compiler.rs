@@ -38,7 +38,11 @@ pub struct Compiler<'a> {
 /// that newer compilers make errors, such as implicit declarations.
 pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
     let lenient: &[&str] = match backend.is_clang() {
-        true => &["-Wno-everything", "-fbracket-depth=4096", "-fno-crash-diagnostics"],
+        true => &[
+            "-Wno-everything",
+            "-fbracket-depth=4096",
+            "-fno-crash-diagnostics",
+        ],
         false => &["-fpermissive"],
     };
     let common = ["-std=gnu11", "-O0", "-fPIE", "-w", "-D__alias__(x)="];
@@ -52,14 +56,22 @@ pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
 
 /// The first lines of a tool's messages.
 pub fn excerpt(messages: &str) -> String {
-    let lines = messages.lines().filter(|line| !line.contains("-fpermissive' is valid"));
-    lines.take(24).map(|line| text::shortened(line, 400)).collect::<Vec<_>>().join("\n")
+    let lines = messages
+        .lines()
+        .filter(|line| !line.contains("-fpermissive' is valid"));
+    lines
+        .take(24)
+        .map(|line| text::shortened(line, 400))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Runs `clang-format` on a copy of the program.
 pub fn format(task: &Task, workshop: &Workshop) -> Result<Vec<u8>> {
     let mut command = CLANG_FORMAT.command()?;
-    command.arg(FORMAT_STYLE).arg(workshop.write("unformatted.c", &task.source)?);
+    command
+        .arg(FORMAT_STYLE)
+        .arg(workshop.write("unformatted.c", &task.source)?);
     match workshop.capture(command)? {
         (outcome, formatted) if outcome.success() => Ok(formatted),
         (failed, _) => Err(Error::input(
@@ -97,14 +109,20 @@ impl Compiler<'_> {
     /// Fails with the compiler's own words if the untouched text is not valid C.
     pub fn check_syntax(&self, text: &[u8]) -> Result<()> {
         let outcome = self.workshop.run(self.on_source(text, "-fsyntax-only")?)?;
-        if outcome.success() { Ok(()) } else { Err(self.failure("compile", &outcome)) }
+        if outcome.success() {
+            Ok(())
+        } else {
+            Err(self.failure("compile", &outcome))
+        }
     }
 
     /// Compiles preprocessed text. It is read as C, or `-D` would be ignored; macros that are
     /// ordinary names by now must not be expanded a second time.
     pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Outcome> {
         let mut command = self.command()?;
-        command.args(extra_flags).args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
+        command
+            .args(extra_flags)
+            .args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
         command
             .arg(self.workshop.write("probed.c", text)?)
             .arg("-o")
@@ -120,10 +138,16 @@ impl Compiler<'_> {
                     .iter()
                     .any(|sign| line.contains(sign))
             });
-            complaints.into_iter().any(|line| signs.iter().any(|sign| line.contains(sign)))
+            complaints
+                .into_iter()
+                .any(|line| signs.iter().any(|sign| line.contains(sign)))
         };
         let package = if says(&["libclang_rt", "libasan", "libubsan", "-lasan", "-lubsan"]) {
-            Some(if self.backend.is_clang() { "libclang-rt-dev" } else { "gcc-multilib" })
+            Some(if self.backend.is_clang() {
+                "libclang-rt-dev"
+            } else {
+                "gcc-multilib"
+            })
         } else {
             says(&MISSING_LIBRARY).then_some(if self.task.model() == DataModel::Ilp32 {
                 "gcc-multilib"
@@ -136,9 +160,10 @@ impl Compiler<'_> {
                 "{compiler} lacks a library for {}-bit programs (on Debian or Ubuntu: apt install {package}):\n{words}",
                 self.task.model().bits()
             )),
-            None => {
-                Error::input(&self.task.program, format!("{compiler} cannot {step} it:\n{words}"))
-            }
+            None => Error::input(
+                &self.task.program,
+                format!("{compiler} cannot {step} it:\n{words}"),
+            ),
         }
     }
 }

@@ -43,11 +43,17 @@ pub struct Executable {
 impl Executable {
     /// The harness's input functions that the program calls.
     pub fn input_functions(&self) -> impl Iterator<Item = &'static InputFunction> {
-        self.facts.references.iter().filter_map(|name| InputFunction::named(name))
+        self.facts
+            .references
+            .iter()
+            .filter_map(|name| InputFunction::named(name))
     }
 
     pub fn uses_threads(&self) -> bool {
-        self.facts.references.iter().any(|name| name == "pthread_create" || name == "thrd_create")
+        self.facts
+            .references
+            .iter()
+            .any(|name| name == "pthread_create" || name == "thrd_create")
     }
 }
 
@@ -82,7 +88,9 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
         "{:?}",
         (
             // Link flags and stubs come from this very binary.
-            std::env::current_exe().map(|own| tool::fingerprint(&own)).ok(),
+            std::env::current_exe()
+                .map(|own| tool::fingerprint(&own))
+                .ok(),
             [compiler.backend.compiler(), &GCC, &ASSEMBLER, &LINKER].map(Tool::fingerprint),
             // It is renewed whenever the C library is.
             tool::fingerprint(Path::new("/etc/ld.so.cache")),
@@ -126,8 +134,9 @@ pub fn build(
             .iter()
             .any(|word| recipe.text.windows(word.len()).any(|found| found == *word))
     };
-    let cache =
-        cache.filter(|_| !includes_files()).map(|cache| (cache, cache_key(compiler, recipe)));
+    let cache = cache
+        .filter(|_| !includes_files())
+        .map(|cache| (cache, cache_key(compiler, recipe)));
     let entry = cache.as_ref().and_then(|(cache, key)| cache.get(key));
     if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
         return finish(facts, image, true);
@@ -159,8 +168,10 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
     if !object.defines_main {
         return Err(Error::input(program, "has no function `main`"));
     }
-    let runtime_flags: Vec<String> =
-        flags.into_iter().filter(|flag| flag.starts_with("-fsanitize")).collect();
+    let runtime_flags: Vec<String> = flags
+        .into_iter()
+        .filter(|flag| flag.starts_with("-fsanitize"))
+        .collect();
     let linker = Linker {
         compiler,
         program: recipe.program,
@@ -169,6 +180,15 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         runtime_flags: &runtime_flags,
     };
     let undefined = linker.link()?;
-    let references = object.undefined.into_iter().map(|symbol| symbol.name).collect();
-    Ok(Facts { kept_slots: object.slots, references, undefined, compiler: object.compiler })
+    let references = object
+        .undefined
+        .into_iter()
+        .map(|symbol| symbol.name)
+        .collect();
+    Ok(Facts {
+        kept_slots: object.slots,
+        references,
+        undefined,
+        compiler: object.compiler,
+    })
 }

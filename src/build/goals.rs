@@ -40,17 +40,24 @@ impl Goals {
             }
             _ => compiled(slot),
         };
-        let all = probed.probes.iter().map(|probe| probe.goal.clone()).collect();
+        let all = probed
+            .probes
+            .iter()
+            .map(|probe| probe.goal.clone())
+            .collect();
         let with_parents = probed.probes.iter().zip(parents);
-        let kept: Vec<_> =
-            with_parents.filter(|(probe, _)| counts(probe.slot, probe.decision)).collect();
+        let kept: Vec<_> = with_parents
+            .filter(|(probe, _)| counts(probe.slot, probe.decision))
+            .collect();
         let mut of_slot = vec![None; probed.slots as usize];
         for (index, (probe, _)) in kept.iter().enumerate() {
             of_slot[probe.slot as usize] = Some(index as u32);
         }
         let parents = kept.iter().map(|&(_, &parent)| {
             let ancestors = std::iter::successors(parent, |&above| parents[above]);
-            ancestors.filter_map(|above| of_slot[probed.probes[above].slot as usize]).next()
+            ancestors
+                .filter_map(|above| of_slot[probed.probes[above].slot as usize])
+                .next()
         });
         Goals {
             kept: kept.iter().map(|(probe, _)| probe.goal.clone()).collect(),
@@ -85,6 +92,10 @@ impl Goals {
             Some(decision) => reached[*decision],
             None => parent.is_some_and(|parent| goal_hit[parent as usize]),
         };
-        self.decision_of.iter().zip(&self.parents).map(approached).collect()
+        self.decision_of
+            .iter()
+            .zip(&self.parents)
+            .map(approached)
+            .collect()
     }
 }

@@ -13,7 +13,13 @@ use crate::error::Result;
 use crate::task::DataModel;
 
 /// The program's own calls of these go through the harness, which marks how a test ends.
-const WRAPPED: [&str; 5] = ["main", "abort", "__assert_fail", "__assert_perror_fail", "__assert"];
+const WRAPPED: [&str; 5] = [
+    "main",
+    "abort",
+    "__assert_fail",
+    "__assert_perror_fail",
+    "__assert",
+];
 
 pub fn harness(model: DataModel) -> &'static [u8] {
     match model {
@@ -33,12 +39,19 @@ pub struct Undefined {
 
 /// The size of an undefined variable is unknown. It costs address space only, which is shared out.
 pub fn variable_bytes(undefined: &[Undefined]) -> usize {
-    let variables = undefined.iter().filter(|symbol| !symbol.is_function).count();
+    let variables = undefined
+        .iter()
+        .filter(|symbol| !symbol.is_function)
+        .count();
     ((64 << 20) / variables.max(1)).clamp(1 << 16, 1 << 24) & !0xfff
 }
 
 fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> String {
-    let [first, second] = if model == DataModel::Lp64 { ["edi", "esi"] } else { ["eax", "edx"] };
+    let [first, second] = if model == DataModel::Lp64 {
+        ["edi", "esi"]
+    } else {
+        ["eax", "edx"]
+    };
     let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
     for (number, symbol) in undefined.iter().enumerate() {
         let name = format!("\"{}\"", symbol.name);
@@ -58,7 +71,10 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
         } else {
             (".bss", format!(".zero {}", variable_bytes(undefined)))
         };
-        let _ = write!(text, "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n");
+        let _ = write!(
+            text,
+            "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n"
+        );
     }
     text
 }
@@ -101,15 +117,23 @@ impl Linker<'_> {
         }
         if !undefined.is_empty() {
             undefined.sort_by(|a, b| a.name.cmp(&b.name));
-            self.compiler.workshop.write("stubs.s", stubs(&undefined, self.criterion, model))?;
+            self.compiler
+                .workshop
+                .write("stubs.s", stubs(&undefined, self.criterion, model))?;
             outcome = self.attempt(true)?;
         }
-        if outcome.success() { Ok(undefined) } else { Err(self.compiler.failure("link", &outcome)) }
+        if outcome.success() {
+            Ok(undefined)
+        } else {
+            Err(self.compiler.failure("link", &outcome))
+        }
     }
 
     fn classify(&self, symbol: &Reference) -> Undefined {
-        let declared_so =
-            self.program.declaration(&symbol.name).is_some_and(|(found, _)| found.is_function);
+        let declared_so = self
+            .program
+            .declaration(&symbol.name)
+            .is_some_and(|(found, _)| found.is_function);
         Undefined {
             name: symbol.name.clone(),
             is_function: symbol.is_called || declared_so,
@@ -121,23 +145,40 @@ impl Linker<'_> {
         let workshop = self.compiler.workshop;
         // Both drivers run the same linker, and gcc starts several times faster.
         let own_driver = !self.runtime_flags.is_empty() || GCC.path().is_err();
-        let mut command =
-            if own_driver { self.compiler.backend.compiler() } else { &GCC }.command()?;
+        let mut command = if own_driver {
+            self.compiler.backend.compiler()
+        } else {
+            &GCC
+        }
+        .command()?;
         command
             .current_dir(workshop.path(""))
             .arg(format!("-m{}", self.compiler.task.model().bits()));
         // Binding every symbol in the fork server saves each test from doing it.
-        command.args(self.runtime_flags).args(["-pie", "-Wl,-z,now,--as-needed", "-o", "program"]);
+        command
+            .args(self.runtime_flags)
+            .args(["-pie", "-Wl,-z,now,--as-needed", "-o", "program"]);
         // The harness goes first: its initialiser must, and overflows run away from its data.
-        command.args(["harness.o", "program.o"]).args(with_stubs.then_some("stubs.s"));
+        command
+            .args(["harness.o", "program.o"])
+            .args(with_stubs.then_some("stubs.s"));
         command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
-        let uses = |name: &str| self.object.undefined.iter().any(|symbol| symbol.name == name);
+        let uses = |name: &str| {
+            self.object
+                .undefined
+                .iter()
+                .any(|symbol| symbol.name == name)
+        };
         if let Criterion::Call(name) = self.criterion
             && uses(name)
         {
-            command.arg(format!("-Wl,--wrap={name},--defsym=\"__wrap_{name}\"=__suitecov_error"));
+            command.arg(format!(
+                "-Wl,--wrap={name},--defsym=\"__wrap_{name}\"=__suitecov_error"
+            ));
         }
-        command.args(["-lm"]).args(uses("pthread_create").then_some("-pthread"));
+        command
+            .args(["-lm"])
+            .args(uses("pthread_create").then_some("-pthread"));
         workshop.run(command)
     }
 }

@@ -6,14 +6,20 @@ use std::process::ExitStatus;
 use crate::stop::ENDING_SIGNALS;
 
 /// The C library's words for a full disk, and for a `fork` that is refused.
-const SHORTAGES: [&str; 3] =
-    ["No space left on device", "Disk quota exceeded", "Resource temporarily unavailable"];
+const SHORTAGES: [&str; 3] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Resource temporarily unavailable",
+];
 
 /// What befell a tool that failed, if another try may go better.
 pub fn find(status: ExitStatus, messages: &str) -> Option<String> {
     // A wrapper script passes on the signal of its child in its own status.
     let signal = status.signal().or(status.code().map(|code| code - 128));
-    if let Some((number, _)) = ENDING_SIGNALS.iter().find(|(number, _)| Some(*number) == signal) {
+    if let Some((number, _)) = ENDING_SIGNALS
+        .iter()
+        .find(|(number, _)| Some(*number) == signal)
+    {
         return Some(format!("it died of signal {number}"));
     }
     // Lines of the program are quoted with an indent.
@@ -22,10 +28,14 @@ pub fn find(status: ExitStatus, messages: &str) -> Option<String> {
 }
 
 fn tells_of_mishap(line: &str) -> bool {
-    let Some((speaker, words)) = line.split_once(": ") else { return false };
+    let Some((speaker, words)) = line.split_once(": ") else {
+        return false;
+    };
     // The assembler and cc1 speak of the place that they had reached, so that must be allowed here.
     let is_shortage = !words.contains("#error")
-        && SHORTAGES.iter().any(|shortage| words.trim_end_matches('\'').ends_with(shortage));
+        && SHORTAGES
+            .iter()
+            .any(|shortage| words.trim_end_matches('\'').ends_with(shortage));
     let part_was_ended = ENDING_SIGNALS.iter().any(|(number, name)| {
         // As gcc, collect2 and clang put it.
         words.contains(&format!("error: {name} signal terminated program "))
@@ -44,7 +54,10 @@ mod tests {
         let failed = ExitStatus::from_raw(1 << 8);
         for (messages, is_mishap) in [
             ("clang: error: unable to execute command: Killed", true),
-            ("p.c:9:1: fatal error: error writing to -: No space left on device", true),
+            (
+                "p.c:9:1: fatal error: error writing to -: No space left on device",
+                true,
+            ),
             (
                 "gcc: fatal error: cannot execute 'cc1': vfork: Resource temporarily unavailable",
                 true,
@@ -53,9 +66,15 @@ mod tests {
                 "gcc: internal compiler error: Segmentation fault signal terminated program cc1",
                 false,
             ),
-            ("p.c:1:2: error: #error error: Killed signal terminated program cc1", false),
+            (
+                "p.c:1:2: error: #error error: Killed signal terminated program cc1",
+                false,
+            ),
             ("p.c:1:2: error: #error No space left on device", false),
-            ("p.c:3:5: error: expected ';'\n    3 | x // see: No space left on device", false),
+            (
+                "p.c:3:5: error: expected ';'\n    3 | x // see: No space left on device",
+                false,
+            ),
         ] {
             assert_eq!(find(failed, messages).is_some(), is_mishap, "{messages}");
         }

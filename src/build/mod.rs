@@ -87,7 +87,15 @@ impl<'a> Builder<'a> {
         stop: &'a Stop,
     ) -> Self {
         let source = Source::new(&task.source, &task.file_name());
-        Builder { task, criterion, detail, cache, stop, source, formatted: OnceLock::new() }
+        Builder {
+            task,
+            criterion,
+            detail,
+            cache,
+            stop,
+            source,
+            formatted: OnceLock::new(),
+        }
     }
 
     /// Builds for each backend, side by side if `parallel`. The outcomes are in the same order.
@@ -100,7 +108,9 @@ impl<'a> Builder<'a> {
         let parsed: Vec<OnceLock<Result<Arc<Program>>>> =
             Backend::ALL.iter().map(|_| OnceLock::new()).collect();
         let parse = |backend: Backend| {
-            parsed[backend as usize].get_or_init(|| self.parse(backend, layout_matters)).clone()
+            parsed[backend as usize]
+                .get_or_init(|| self.parse(backend, layout_matters))
+                .clone()
         };
         let build = |backend: Backend| -> Option<Result<Arc<Build>>> {
             if let Some(missing) = backend.lacks() {
@@ -116,17 +126,24 @@ impl<'a> Builder<'a> {
             {
                 return None;
             }
-            Some(parse(backend).and_then(|program| self.build(backend, program)).map(Arc::new))
+            Some(
+                parse(backend)
+                    .and_then(|program| self.build(backend, program))
+                    .map(Arc::new),
+            )
         };
         let built: Vec<_> = std::thread::scope(|scope| {
             let others = backends.iter().skip(1).filter(|_| parallel);
-            let threads: Vec<_> =
-                others.map(|&backend| scope.spawn(move || build(backend))).collect();
+            let threads: Vec<_> = others
+                .map(|&backend| scope.spawn(move || build(backend)))
+                .collect();
             let own: Vec<_> = backends[..backends.len() - threads.len()]
                 .iter()
                 .map(|&backend| build(backend))
                 .collect();
-            own.into_iter().chain(threads.into_iter().map(crate::join)).collect()
+            own.into_iter()
+                .chain(threads.into_iter().map(crate::join))
+                .collect()
         });
         let twin = |backend: Backend| {
             backends
@@ -148,7 +165,14 @@ impl<'a> Builder<'a> {
         let (backend, program, goals) = (build.backend, build.program.clone(), build.goals.clone());
         let probed = self.probe(backend, &program, variant);
         let executable = self.compile_probed(backend, &program, &probed, variant)?;
-        Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
+        Ok(Build {
+            backend,
+            program,
+            text: probed.text,
+            executable,
+            goals,
+            sites: probed.sites,
+        })
     }
 
     /// Builds another rewriting of the program of a build, with a map of `slots` bytes.
@@ -173,7 +197,11 @@ impl<'a> Builder<'a> {
     }
 
     fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
-        let compiler = Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? };
+        let compiler = Compiler {
+            backend,
+            task: self.task,
+            workshop: &Workshop::new(self.stop)?,
+        };
         executable::build(&compiler, recipe, &self.source.text(), self.cache)
     }
 
@@ -220,28 +248,43 @@ impl<'a> Builder<'a> {
                 &self.task.file_name(),
             ))
         };
-        self.formatted.get_or_init(format).as_ref().map_err(Error::clone)
+        self.formatted
+            .get_or_init(format)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn parse(&self, backend: Backend, layout_matters: bool) -> Result<Arc<Program>> {
         let original = (backend.is_formatted() && layout_matters).then_some(&self.source);
-        let source = if original.is_some() { self.formatted()? } else { &self.source };
+        let source = if original.is_some() {
+            self.formatted()?
+        } else {
+            &self.source
+        };
         let with_compiler = |work: &dyn Fn(&Compiler) -> Result<Vec<u8>>| {
-            work(&Compiler { backend, task: self.task, workshop: &Workshop::new(self.stop)? })
+            work(&Compiler {
+                backend,
+                task: self.task,
+                workshop: &Workshop::new(self.stop)?,
+            })
         };
         let preprocessed = source
             .needs_preprocessor()
             .then(|| with_compiler(&|compiler| compiler.preprocess(&source.text())))
             .transpose()?;
-        Program::parse(source, preprocessed, original, self.detail).map(Arc::new).or_else(|error| {
-            // If it is not C at all, the compiler says best why.
-            if !error.cause.contains("the limit") {
-                with_compiler(&|compiler| {
-                    compiler.check_syntax(&self.source.text()).map(|()| Vec::new())
-                })?;
-            }
-            Err(Error::Input(error.to_string()))
-        })
+        Program::parse(source, preprocessed, original, self.detail)
+            .map(Arc::new)
+            .or_else(|error| {
+                // If it is not C at all, the compiler says best why.
+                if !error.cause.contains("the limit") {
+                    with_compiler(&|compiler| {
+                        compiler
+                            .check_syntax(&self.source.text())
+                            .map(|()| Vec::new())
+                    })?;
+                }
+                Err(Error::Input(error.to_string()))
+            })
     }
 
     fn probe(&self, backend: Backend, program: &Program, variant: Variant) -> Probed {
@@ -273,10 +316,20 @@ impl<'a> Builder<'a> {
         // The compiler leaves a core free for the flow analysis.
         let (executable, parents) = std::thread::scope(|scope| {
             let parents = scope.spawn(|| program.parents(&probed.probes));
-            (self.compile_probed(backend, &program, &probed, Variant::Plain), crate::join(parents))
+            (
+                self.compile_probed(backend, &program, &probed, Variant::Plain),
+                crate::join(parents),
+            )
         });
         let executable = executable?;
         let goals = Goals::new(&probed, &parents, &executable.facts, self.criterion);
-        Ok(Build { backend, program, text: probed.text, executable, goals, sites: probed.sites })
+        Ok(Build {
+            backend,
+            program,
+            text: probed.text,
+            executable,
+            goals,
+            sites: probed.sites,
+        })
     }
 }

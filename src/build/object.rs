@@ -44,15 +44,30 @@ impl Object {
         let elf = Elf::parse(bytes).map_err(|error| error.to_string())?;
         let name = |symbol: &sym::Sym| elf.strtab.get_at(symbol.st_name).unwrap_or("");
         let contents = |section: &section_header::SectionHeader| {
-            section.file_range().and_then(|range| bytes.get(range)).unwrap_or(&[])
+            section
+                .file_range()
+                .and_then(|range| bytes.get(range))
+                .unwrap_or(&[])
         };
-        let map = elf.syms.iter().position(|symbol| count_probes && name(&symbol) == MAP_SYMBOL);
-        let call = if elf.is_64 { reloc::R_X86_64_PLT32 } else { reloc::R_386_PLT32 };
+        let map = elf
+            .syms
+            .iter()
+            .position(|symbol| count_probes && name(&symbol) == MAP_SYMBOL);
+        let call = if elf.is_64 {
+            reloc::R_X86_64_PLT32
+        } else {
+            reloc::R_386_PLT32
+        };
 
         let (mut slots, mut called) = (Vec::new(), HashSet::new());
         for (index, relocations) in &elf.shdr_relocs {
-            let target = elf.section_headers.get(elf.section_headers[*index].sh_info as usize);
-            let Some(code) = target.filter(|section| section.is_executable()).map(contents) else {
+            let target = elf
+                .section_headers
+                .get(elf.section_headers[*index].sh_info as usize);
+            let Some(code) = target
+                .filter(|section| section.is_executable())
+                .map(contents)
+            else {
                 continue;
             };
             for relocation in relocations {
@@ -92,7 +107,11 @@ impl Object {
             defines_main: elf.syms.iter().any(|symbol| {
                 symbol.st_shndx != 0 && is_global(&symbol) && name(&symbol) == "main"
             }),
-            compiler: comment.split('\0').rfind(|entry| !entry.is_empty()).unwrap_or("").to_owned(),
+            compiler: comment
+                .split('\0')
+                .rfind(|entry| !entry.is_empty())
+                .unwrap_or("")
+                .to_owned(),
         })
     }
 }

@@ -34,15 +34,23 @@ pub static CLANG_FORMAT: Tool = Tool::new("clang-format");
 
 /// What tells one build of a file from another.
 pub fn fingerprint(path: &Path) -> String {
-    let status = fs::metadata(path)
-        .ok()
-        .map(|status| (status.ino(), status.size(), status.mtime(), status.mtime_nsec()));
+    let status = fs::metadata(path).ok().map(|status| {
+        (
+            status.ino(),
+            status.size(),
+            status.mtime(),
+            status.mtime_nsec(),
+        )
+    });
     format!("{}={status:?};", path.display())
 }
 
 impl Tool {
     pub const fn new(name: &'static str) -> Tool {
-        Tool { name, found: OnceLock::new() }
+        Tool {
+            name,
+            found: OnceLock::new(),
+        }
     }
 
     fn all_on_path(&self) -> &[PathBuf] {
@@ -67,17 +75,26 @@ impl Tool {
                 "{name} is not installed (on Debian or Ubuntu: apt install {name})"
             ))
         };
-        self.all_on_path().first().map(PathBuf::as_path).ok_or_else(missing)
+        self.all_on_path()
+            .first()
+            .map(PathBuf::as_path)
+            .ok_or_else(missing)
     }
 
     /// Covers every copy on `PATH`, since the first may be a wrapper such as ccache.
     pub fn fingerprint(&self) -> String {
-        self.all_on_path().iter().map(|path| fingerprint(path)).collect()
+        self.all_on_path()
+            .iter()
+            .map(|path| fingerprint(path))
+            .collect()
     }
 
     pub fn command(&self) -> Result<Command> {
         let mut command = Command::new(self.path()?);
-        command.env("LC_ALL", "C").stdin(Stdio::null()).stdout(Stdio::null());
+        command
+            .env("LC_ALL", "C")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
         Ok(command)
     }
 }
@@ -137,7 +154,10 @@ pub struct Workshop<'a> {
 
 impl<'a> Workshop<'a> {
     pub fn new(stop: &'a Stop) -> Result<Self> {
-        Ok(Workshop { folder: crate::files::temporary_folder()?, stop })
+        Ok(Workshop {
+            folder: crate::files::temporary_folder()?,
+            stop,
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -162,7 +182,9 @@ impl<'a> Workshop<'a> {
     /// Runs a compiler or the like. An outcome speaks of its input; a mishap is an error.
     pub fn run(&self, command: Command) -> Result<Outcome> {
         let name = Path::new(command.get_program()).display().to_string();
-        let allowance @ Allowance { time, memory_bytes, .. } = Allowance::for_compilers()?;
+        let allowance @ Allowance {
+            time, memory_bytes, ..
+        } = Allowance::for_compilers()?;
         let mut outcome = self.run_within(command, allowance)?;
         if !(outcome.success() || outcome.timed_out)
             && let Some(mishap) = mishap::find(outcome.status, &outcome.messages)
@@ -196,7 +218,9 @@ impl<'a> Workshop<'a> {
 
     pub fn run_within(&self, mut command: Command, allowance: Allowance) -> Result<Outcome> {
         let what = format!("run {}", Path::new(command.get_program()).display());
-        command.env("TMPDIR", self.folder.path()).stderr(Stdio::piped());
+        command
+            .env("TMPDIR", self.folder.path())
+            .stderr(Stdio::piped());
         sandbox::limit_tool(&mut command, allowance.memory_bytes, FILE_BYTES);
         let started = Instant::now();
         let mut child = command.spawn().doing(&what)?;
@@ -213,13 +237,27 @@ impl<'a> Workshop<'a> {
             if asked.is_some_and(|asked| asked.elapsed() >= allowance.grace) {
                 let _ = rustix::process::kill_process_group(group, Signal::KILL);
             }
-            let watched = pipe.iter().map(AsFd::as_fd).chain(end.iter().map(AsFd::as_fd));
-            let mut watched: Vec<PollFd> =
-                watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-            let _ = poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: 20_000_000 }));
+            let watched = pipe
+                .iter()
+                .map(AsFd::as_fd)
+                .chain(end.iter().map(AsFd::as_fd));
+            let mut watched: Vec<PollFd> = watched
+                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+                .collect();
+            let _ = poll(
+                &mut watched,
+                Some(&Timespec {
+                    tv_sec: 0,
+                    tv_nsec: 20_000_000,
+                }),
+            );
             let has_words = pipe.is_some() && !watched[0].revents().is_empty();
             let mut buffer = [0; 1 << 14];
-            match pipe.as_mut().filter(|_| has_words).map(|pipe| pipe.read(&mut buffer)) {
+            match pipe
+                .as_mut()
+                .filter(|_| has_words)
+                .map(|pipe| pipe.read(&mut buffer))
+            {
                 Some(Ok(0)) => pipe = None,
                 Some(Ok(length)) if messages.len() < MESSAGE_BYTES => {
                     messages.extend(&buffer[..length])
@@ -243,6 +281,10 @@ impl<'a> Workshop<'a> {
         } else if let Some(signal) = status.signal() {
             messages.insert_str(0, &format!("it died of signal {signal}\n"));
         }
-        Ok(Outcome { timed_out: asked.is_some(), status, messages })
+        Ok(Outcome {
+            timed_out: asked.is_some(),
+            status,
+            messages,
+        })
     }
 }

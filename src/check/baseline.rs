@@ -37,13 +37,18 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn empty(path: &Path) -> Baseline {
-        Baseline { path: path.to_owned(), tasks: BTreeMap::new() }
+        Baseline {
+            path: path.to_owned(),
+            tasks: BTreeMap::new(),
+        }
     }
 
     pub fn load(path: &Path) -> Result<Baseline> {
         let (text, mut baseline) = (files::read_text(path)?, Baseline::empty(path));
         let (head, table) = text.split_once('\n').unwrap_or((&text, ""));
-        let version = head.strip_prefix(HEAD).and_then(|version| version.trim().parse().ok());
+        let version = head
+            .strip_prefix(HEAD)
+            .and_then(|version| version.trim().parse().ok());
         json::check_schema(
             path,
             version.ok_or_else(|| {
@@ -86,13 +91,22 @@ impl Baseline {
 
     /// The names of the folders of suites that are on record.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tasks.values().flatten().map(|known| known.suites.as_str())
+        self.tasks
+            .values()
+            .flatten()
+            .map(|known| known.suites.as_str())
     }
 
     /// Where a task does worse than on record, with the folders of suites that were given.
     pub fn regressions(&self, checked: &Checked, given: &[&str]) -> Vec<Finding> {
-        let Some(measurements) = &checked.measurements else { return Vec::new() };
-        let known = self.tasks.get(&self.key(&checked.task)).into_iter().flatten();
+        let Some(measurements) = &checked.measurements else {
+            return Vec::new();
+        };
+        let known = self
+            .tasks
+            .get(&self.key(&checked.task))
+            .into_iter()
+            .flatten();
         let compare = |before: &Measurement| {
             let Measurement { suites, goal, .. } = before;
             let (kind, message) = match measurements
@@ -104,9 +118,10 @@ impl Baseline {
                     format!("the baseline has the {goal} suite of {suites}, which is missing now"),
                 ),
                 Some(now) if now.score().percent >= before.score().percent => return None,
-                Some(_) if goal == "error" => {
-                    ("error-lost", format!("the suite of {suites} no longer reaches the error"))
-                }
+                Some(_) if goal == "error" => (
+                    "error-lost",
+                    format!("the suite of {suites} no longer reaches the error"),
+                ),
                 Some(now) => (
                     "coverage-fell",
                     format!(
@@ -118,17 +133,24 @@ impl Baseline {
             };
             Some(finding(&checked.task, 1, kind, message))
         };
-        known.filter(|before| given.contains(&before.suites.as_str())).filter_map(compare).collect()
+        known
+            .filter(|before| given.contains(&before.suites.as_str()))
+            .filter_map(compare)
+            .collect()
     }
 
     /// Records what was measured. Other lines stay as long as their tasks exist.
     pub fn update(mut self, checked: &[Checked], given: &[&str]) -> Result<()> {
-        for (checked, measurements) in
-            checked.iter().filter_map(|checked| Some((checked, checked.measurements.as_ref()?)))
+        for (checked, measurements) in checked
+            .iter()
+            .filter_map(|checked| Some((checked, checked.measurements.as_ref()?)))
         {
             let known = self.tasks.entry(self.key(&checked.task)).or_default();
             // A suite that is damaged is not gone, and keeps its line.
-            let all_read = checked.findings.iter().all(|finding| finding.kind != "suite");
+            let all_read = checked
+                .findings
+                .iter()
+                .all(|finding| finding.kind != "suite");
             let is_new = |before: &Measurement| {
                 measurements
                     .iter()
@@ -145,8 +167,10 @@ impl Baseline {
             writeln!(out, "{HEAD}{SCHEMA}")?;
             let mut table = csv::Writer::from_writer(out);
             table.write_record(["task", "suites", "goal", "covered", "total"])?;
-            for (task, measurements) in
-                self.tasks.iter().filter(|(task, _)| self.folder().join(task).exists())
+            for (task, measurements) in self
+                .tasks
+                .iter()
+                .filter(|(task, _)| self.folder().join(task).exists())
             {
                 measurements.iter().try_for_each(|now| {
                     table.serialize((task, &now.suites, &now.goal, now.covered, now.total))

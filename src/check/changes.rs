@@ -39,7 +39,11 @@ impl Changes {
     pub fn since(revision: &str, paths: &[PathBuf]) -> Result<Changes> {
         let root_of = |path: &PathBuf| {
             let root = git(
-                if path.is_dir() { path } else { files::folder_of(path) },
+                if path.is_dir() {
+                    path
+                } else {
+                    files::folder_of(path)
+                },
                 &["rev-parse", "--show-toplevel"],
             )?;
             Ok(PathBuf::from(OsStr::from_bytes(root.trim_ascii_end())))
@@ -48,7 +52,12 @@ impl Changes {
         for root in paths.iter().map(root_of).collect::<Result<BTreeSet<_>>>()? {
             let commit = git(
                 &root,
-                &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")],
+                &[
+                    "rev-parse",
+                    "--verify",
+                    "--end-of-options",
+                    &format!("{revision}^{{commit}}"),
+                ],
             )
             .map_err(|_| {
                 Error::input(
@@ -60,11 +69,23 @@ impl Changes {
             // A shallow clone may not reach back to the common ancestor.
             let base = git(&root, &["merge-base", &text(&commit), "HEAD"]).unwrap_or(commit);
             let names = [
-                git(&root, &["diff", "--name-only", "--no-renames", "-z", &text(&base), "--"])?,
+                git(
+                    &root,
+                    &[
+                        "diff",
+                        "--name-only",
+                        "--no-renames",
+                        "-z",
+                        &text(&base),
+                        "--",
+                    ],
+                )?,
                 git(&root, &["ls-files", "--others", "--exclude-standard", "-z"])?,
             ]
             .concat();
-            let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+            let names = names
+                .split(|&byte| byte == 0)
+                .filter(|name| !name.is_empty());
             changed.extend(names.map(|name| files::resolved(&root.join(OsStr::from_bytes(name)))));
         }
         Ok(Changes(changed))
@@ -73,7 +94,10 @@ impl Changes {
     /// Whether the file, or anything in the folder, has changed.
     pub fn include(&self, path: &Path) -> bool {
         let path = files::resolved(path);
-        self.0.range(path.clone()..).next().is_some_and(|changed| changed.starts_with(&path))
+        self.0
+            .range(path.clone()..)
+            .next()
+            .is_some_and(|changed| changed.starts_with(&path))
     }
 
     /// Through its definition, a property file, its program or a header.
@@ -86,8 +110,10 @@ impl Changes {
                         .into_iter()
                         .chain([definition.folder().join(pattern)])
                 };
-                let properties =
-                    definition.properties.iter().flat_map(|own| named(&own.property_file));
+                let properties = definition
+                    .properties
+                    .iter()
+                    .flat_map(|own| named(&own.property_file));
                 let sources = definition
                     .input_files
                     .iter()

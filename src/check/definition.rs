@@ -22,7 +22,10 @@ pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Promises {
     let path = &definition.path;
     let mut reject =
         |line, kind, message: String| findings.push(finding(path, line, kind, message));
-    let version = definition.format_version.as_ref().and_then(|version| version.as_str());
+    let version = definition
+        .format_version
+        .as_ref()
+        .and_then(|version| version.as_str());
     if !matches!(version, Some("0.1" | "1.0" | "2.0" | "2.1")) {
         reject(
             definition.line_of("format_version"),
@@ -40,11 +43,17 @@ pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Promises {
         );
     }
 
-    let mut promises = Promises { path: path.clone(), ..Promises::default() };
+    let mut promises = Promises {
+        path: path.clone(),
+        ..Promises::default()
+    };
     let (mut seen, mut diverges) = (Vec::new(), false);
     for own in &definition.properties {
         let (name, line) = (&own.property_file, definition.line_of(&own.property_file));
-        let text = match definition.property_file(own).and_then(|file| files::read_text(&file)) {
+        let text = match definition
+            .property_file(own)
+            .and_then(|file| files::read_text(&file))
+        {
             Ok(text) => text,
             Err(error) => {
                 reject(line, "property", cause(&error, path));
@@ -53,7 +62,11 @@ pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Promises {
         };
         let packed: String = text.split_whitespace().collect();
         if seen.contains(&packed) {
-            reject(line, "property", format!("has the property of {name} twice"));
+            reject(
+                line,
+                "property",
+                format!("has the property of {name} twice"),
+            );
         }
         match (property::parse(&text), own.expected_verdict) {
             (Some(criterion), verdict) => {

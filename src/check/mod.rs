@@ -32,13 +32,19 @@ pub struct Finding {
 }
 
 fn finding(file: &Path, line: u32, kind: &'static str, message: impl Into<String>) -> Finding {
-    Finding { file: files::shown(file), line, kind, message: message.into() }
+    Finding {
+        file: files::shown(file),
+        line,
+        kind,
+        message: message.into(),
+    }
 }
 
 /// An error about a file, without the file's name in front.
 fn cause(error: &Error, file: &Path) -> String {
     let text = error.to_string();
-    text.strip_prefix(&format!("{}: ", file.display())).map_or(text.clone(), str::to_owned)
+    text.strip_prefix(&format!("{}: ", file.display()))
+        .map_or(text.clone(), str::to_owned)
 }
 
 pub struct Checked {
@@ -62,8 +68,11 @@ pub fn criteria() -> [Criterion; 2] {
 impl Checker<'_> {
     /// A fault of the task is a finding; only a fault of the machine is an error.
     pub fn check(&self, path: &Path) -> Result<Checked> {
-        let mut checked =
-            Checked { task: path.to_owned(), findings: Vec::new(), measurements: None };
+        let mut checked = Checked {
+            task: path.to_owned(),
+            findings: Vec::new(),
+            measurements: None,
+        };
         let definition = match Definition::load(path) {
             Ok(definition) => definition,
             Err(error) => {
@@ -71,7 +80,9 @@ impl Checker<'_> {
                 let line = message
                     .rsplit_once(" at line ")
                     .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
-                checked.findings.push(finding(path, line.unwrap_or(1), "definition", message));
+                checked
+                    .findings
+                    .push(finding(path, line.unwrap_or(1), "definition", message));
                 return Ok(checked);
             }
         };
@@ -83,7 +94,12 @@ impl Checker<'_> {
         match Task::load(path, None) {
             Ok(task) => {
                 let built = self.engine.build(task);
-                program::check(&built, &promises, &self.engine.options, &mut checked.findings)?;
+                program::check(
+                    &built,
+                    &promises,
+                    &self.engine.options,
+                    &mut checked.findings,
+                )?;
                 if built.failure().is_none() {
                     checked.measurements =
                         Some(self.replay(&definition, &built, &promises, &mut checked.findings)?);

@@ -69,18 +69,27 @@ fn first_line(message: &str, file: &str) -> u32 {
 
 fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> {
     let at = |position: Option<Position>, kind, message: String| {
-        let header = position.as_ref().and_then(|position| position.file.as_ref());
-        let file: PathBuf =
-            header.map_or(program.to_owned(), |header| files::folder_of(program).join(header));
-        finding(&file, position.map_or(1, |position| position.line), kind, message)
+        let header = position
+            .as_ref()
+            .and_then(|position| position.file.as_ref());
+        let file: PathBuf = header.map_or(program.to_owned(), |header| {
+            files::folder_of(program).join(header)
+        });
+        finding(
+            &file,
+            position.map_or(1, |position| position.line),
+            kind,
+            message,
+        )
     };
     let (parsed, facts, mut findings) = (&build.program, &build.executable.facts, Vec::new());
     for name in &facts.references {
         let is_undefined = facts.undefined.iter().any(|symbol| symbol.name == *name);
         let (kind, message) = match name.as_str() {
-            "__VERIFIER_error" | "__VERIFIER_assume" => {
-                ("verifier-function", format!("{name} has been withdrawn from sv-benchmarks"))
-            }
+            "__VERIFIER_error" | "__VERIFIER_assume" => (
+                "verifier-function",
+                format!("{name} has been withdrawn from sv-benchmarks"),
+            ),
             _ if !is_undefined => continue,
             _ if name.starts_with("__VERIFIER_") => (
                 "verifier-function",
@@ -89,7 +98,9 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
             _ => ("undefined", format!("nothing defines {name}")),
         };
         findings.push(at(
-            parsed.first_use(name).or_else(|| parsed.first_mention(name)),
+            parsed
+                .first_use(name)
+                .or_else(|| parsed.first_mention(name)),
             kind,
             message,
         ));
@@ -97,9 +108,11 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
     for function in build.executable.input_functions() {
         let name = format!("{INPUT_PREFIX}{}", function.name);
         let (words, how, position) = match parsed.declaration(&name) {
-            Some((declaration, position)) => {
-                (declaration.type_words.join(" "), "is declared to return", Some(position))
-            }
+            Some((declaration, position)) => (
+                declaration.type_words.join(" "),
+                "is declared to return",
+                Some(position),
+            ),
             None if parsed.is_declared_in_block(&name) => continue,
             None => (
                 "int".to_owned(),
@@ -119,10 +132,16 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
     let mut broken = |line: u32, kind, message: String| {
         findings.push(finding(&promises.path, line, kind, message))
     };
-    if let Some((_, line)) =
-        promises.coverage.first().filter(|_| build.executable.input_functions().next().is_none())
+    if let Some((_, line)) = promises
+        .coverage
+        .first()
+        .filter(|_| build.executable.input_functions().next().is_none())
     {
-        broken(*line, "no-input", "is a coverage task, but its program reads no input".to_owned());
+        broken(
+            *line,
+            "no-input",
+            "is a coverage task, but its program reads no input".to_owned(),
+        );
     }
     let targets = promises.coverage.iter().cloned().chain(
         promises
@@ -154,7 +173,11 @@ fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> 
 
 /// Whether a type, given as its words, holds the same values as the one that a function returns.
 fn fits(words: &str, function: &InputFunction, model: DataModel) -> bool {
-    let has = |wanted: &str| words.split(' ').any(|word| word.trim_matches('_') == wanted);
+    let has = |wanted: &str| {
+        words
+            .split(' ')
+            .any(|word| word.trim_matches('_') == wanted)
+    };
     let longs = words.split(' ').filter(|word| *word == "long").count();
     // Its result is never used; and the width of these types is the kernel's choice.
     if function.form == "BYTES" || has("enum") || function.name == "sector_t" {

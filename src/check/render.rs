@@ -25,18 +25,28 @@ impl fmt::Display for Finding {
 }
 
 pub fn rejected(checked: &[Checked]) -> usize {
-    checked.iter().filter(|checked| !checked.findings.is_empty()).count()
+    checked
+        .iter()
+        .filter(|checked| !checked.findings.is_empty())
+        .count()
 }
 
 pub fn headline(checked: &[Checked]) -> String {
-    format!("Checked {}: {} rejected", count(checked.len(), "task"), rejected(checked))
+    format!(
+        "Checked {}: {} rejected",
+        count(checked.len(), "task"),
+        rejected(checked)
+    )
 }
 
 pub fn junit(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
     let case = |checked: &Checked| {
         let lines: Vec<String> = checked.findings.iter().map(Finding::to_string).collect();
-        let outcome =
-            if lines.is_empty() { Outcome::Passed } else { Outcome::Failed(lines.join("\n")) };
+        let outcome = if lines.is_empty() {
+            Outcome::Passed
+        } else {
+            Outcome::Failed(lines.join("\n"))
+        };
         Case {
             class: files::shown(files::folder_of(&checked.task)),
             name: files::file_name(&checked.task),
@@ -44,27 +54,57 @@ pub fn junit(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
             outcome,
         }
     };
-    junit::write_cases("suitecov check", &checked.iter().map(case).collect::<Vec<_>>(), out)
+    junit::write_cases(
+        "suitecov check",
+        &checked.iter().map(case).collect::<Vec<_>>(),
+        out,
+    )
 }
 
 pub fn markdown(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
     let plain = |text: &str| -> String {
-        let line =
-            one_line(&shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), 300));
+        let line = one_line(&shortened(
+            &text.split_whitespace().collect::<Vec<_>>().join(" "),
+            300,
+        ));
         line.chars()
-            .flat_map(|c| "\\`*_[]<>|&~@#!".contains(c).then_some('\\').into_iter().chain([c]))
+            .flat_map(|c| {
+                "\\`*_[]<>|&~@#!"
+                    .contains(c)
+                    .then_some('\\')
+                    .into_iter()
+                    .chain([c])
+            })
             .collect()
     };
     writeln!(out, "### suitecov check\n\n{}.", headline(checked))?;
-    let findings: Vec<&Finding> = checked.iter().flat_map(|checked| &checked.findings).collect();
+    let findings: Vec<&Finding> = checked
+        .iter()
+        .flat_map(|checked| &checked.findings)
+        .collect();
     if !findings.is_empty() {
         writeln!(out, "\n| Place | Kind | Finding |\n| --- | --- | --- |")?;
     }
-    for Finding { file, line, kind, message } in findings.iter().take(MARKDOWN_ROWS) {
-        writeln!(out, "| {}:{line} | {kind} | {} |", plain(file), plain(message))?;
+    for Finding {
+        file,
+        line,
+        kind,
+        message,
+    } in findings.iter().take(MARKDOWN_ROWS)
+    {
+        writeln!(
+            out,
+            "| {}:{line} | {kind} | {} |",
+            plain(file),
+            plain(message)
+        )?;
     }
     if findings.len() > MARKDOWN_ROWS {
-        writeln!(out, "\nThe log has {} more.", findings.len() - MARKDOWN_ROWS)?;
+        writeln!(
+            out,
+            "\nThe log has {} more.",
+            findings.len() - MARKDOWN_ROWS
+        )?;
     }
     Ok(())
 }

@@ -41,7 +41,9 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn get(&self) -> Option<DataModel> {
-        self.ilp32.then_some(DataModel::Ilp32).or(self.lp64.then_some(DataModel::Lp64))
+        self.ilp32
+            .then_some(DataModel::Ilp32)
+            .or(self.lp64.then_some(DataModel::Lp64))
     }
 }
 
@@ -105,7 +107,12 @@ pub struct SandboxArgs {
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_stack)]
     stack: u64,
     /// The strongest isolation to try
-    #[arg(long, value_name = "LEVEL", default_value = "namespaces", hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value = "namespaces",
+        hide_possible_values = true
+    )]
     isolation: Isolation,
     /// Fail rather than run tests without every guarantee, or below =LEVEL (namespaces, landlock, seccomp, none)
     #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "landlock", hide_possible_values = true)]
@@ -125,7 +132,10 @@ fn parse_stack(text: &str) -> Result<u64, String> {
 impl SandboxArgs {
     pub fn apply(&self, options: Options) -> Options {
         Options {
-            limits: Limits { stack_bytes: self.stack, ..options.limits },
+            limits: Limits {
+                stack_bytes: self.stack,
+                ..options.limits
+            },
             isolation: self.isolation,
             required_isolation: self.require_isolation.unwrap_or(Isolation::None),
             ..options

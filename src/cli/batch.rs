@@ -117,11 +117,24 @@ impl Batch {
             .or_else(batch::available_memory)
             .map_or(u64::MAX, |bytes| bytes / options.limits.memory_bytes);
         let (workers, options) = options.shared_out(tasks.min(fitting as usize));
-        let engine =
-            Engine::new(Options { budget: None, stop_early: !self.mutation, ..options }, stop);
-        let engine = if self.mutation { engine.parsing_operators() } else { engine };
+        let engine = Engine::new(
+            Options {
+                budget: None,
+                stop_early: !self.mutation,
+                ..options
+            },
+            stop,
+        );
+        let engine = if self.mutation {
+            engine.parsing_operators()
+        } else {
+            engine
+        };
         let waiting = |path: &Path| {
-            terminal::warn(&format!("waiting for another batch that writes {}", path.display()))
+            terminal::warn(&format!(
+                "waiting for another batch that writes {}",
+                path.display()
+            ))
         };
         let journal = Mutex::new(Journal::resume(&self.output, &plan, stop, waiting)?);
         let batch = batch::Batch {
@@ -140,17 +153,30 @@ impl Batch {
         });
         let computed = crate::lock(&state).2;
         drop(state);
-        engine.isolator.warnings().iter().for_each(|warning| terminal::warn(warning));
+        engine
+            .isolator
+            .warnings()
+            .iter()
+            .for_each(|warning| terminal::warn(warning));
         outcome.inspect_err(|_| {
             terminal::warn("the results so far are kept, and the same command resumes")
         })?;
-        conclude(&plan, &crate::lock(&batch.journal), &self.output, Some(computed), self.json)
+        conclude(
+            &plan,
+            &crate::lock(&batch.journal),
+            &self.output,
+            Some(computed),
+            self.json,
+        )
     }
 
     fn on_slurm(&self, plan: &Plan, stop: &Stop) -> Result<Exit> {
         let own = std::env::current_exe().doing("find this program")?;
         let array = slurm::Array {
-            command: [own.into()].into_iter().chain(std::env::args_os().skip(1)).collect(),
+            command: [own.into()]
+                .into_iter()
+                .chain(std::env::args_os().skip(1))
+                .collect(),
             shards: self.shards.get().min(plan.tasks.len()),
             folder: &self.output.join("shards"),
             sbatch_arguments: &self.sbatch,
@@ -169,7 +195,10 @@ fn conclude(
     computed: Option<usize>,
     json: bool,
 ) -> Result<Exit> {
-    let (ranking, tasks) = (tables::write(plan, journal, output)?, plan.own_tasks().count());
+    let (ranking, tasks) = (
+        tables::write(plan, journal, output)?,
+        plan.own_tasks().count(),
+    );
     if json {
         terminal::print_json(
             &json!({ "schema": SCHEMA, "tasks": tasks, "computed": computed, "ranking": ranking }),
@@ -187,7 +216,10 @@ fn conclude(
     terminal::print(|out| {
         terminal::table(["TOOL", "SCORE", "MISSING", "ERRORS"], rows, out)?;
         let kept = computed.map_or(String::new(), |computed| {
-            format!(", {} of them from earlier runs", tasks * plan.tools.len() - computed)
+            format!(
+                ", {} of them from earlier runs",
+                tasks * plan.tools.len() - computed
+            )
         });
         writeln!(
             out,
@@ -195,7 +227,11 @@ fn conclude(
             count(tasks * plan.tools.len(), "result"),
             count(tasks, "task")
         )?;
-        writeln!(out, "See index.html, results.csv and scores.csv in {}", output.display())
+        writeln!(
+            out,
+            "See index.html, results.csv and scores.csv in {}",
+            output.display()
+        )
     })?;
     Ok(Exit::Success)
 }

@@ -50,7 +50,9 @@ pub struct Check {
 
 impl Check {
     fn load_baseline(&self, given: &[&str]) -> Result<Option<Baseline>> {
-        let Some(path) = &self.baseline else { return Ok(None) };
+        let Some(path) = &self.baseline else {
+            return Ok(None);
+        };
         let baseline = if self.update_baseline && !path.exists() {
             Baseline::empty(path)
         } else {
@@ -59,7 +61,11 @@ impl Check {
         // Such a baseline could never fail.
         let is_unrelated =
             !self.update_baseline && !baseline.names().any(|name| given.contains(&name));
-        let other = baseline.names().next().filter(|_| is_unrelated).map(str::to_owned);
+        let other = baseline
+            .names()
+            .next()
+            .filter(|_| is_unrelated)
+            .map(str::to_owned);
         match other {
             Some(name) => Err(Error::input(
                 path,
@@ -70,8 +76,10 @@ impl Check {
     }
 
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let (listed, stores) =
-            (selection::list(&self.paths, None)?, Store::open_all(&self.suites)?);
+        let (listed, stores) = (
+            selection::list(&self.paths, None)?,
+            Store::open_all(&self.suites)?,
+        );
         if listed.is_empty() {
             return Err(Error::input(&self.paths[0], "holds no task definition"));
         }
@@ -106,7 +114,11 @@ impl Check {
         };
         let (workers, options) = options.shared_out(tasks.len());
         let engine = Engine::new(options, stop);
-        let checker = Checker { engine: &engine, stores: &stores, namesakes: &namesakes };
+        let checker = Checker {
+            engine: &engine,
+            stores: &stores,
+            namesakes: &namesakes,
+        };
         let state = Mutex::new((terminal::Progress::new("tasks"), Vec::new()));
         crate::parallel::for_each(&tasks, workers, |task| {
             let checked = checker.check(task)?;
@@ -118,12 +130,18 @@ impl Check {
         let mut checked: Vec<Checked> = std::mem::take(&mut crate::lock(&state).1);
         drop(state);
         checked.sort_by(|one, other| one.task.cmp(&other.task));
-        engine.isolator.warnings().iter().for_each(|warning| terminal::warn(warning));
+        engine
+            .isolator
+            .warnings()
+            .iter()
+            .for_each(|warning| terminal::warn(warning));
 
         match baseline {
             Some(baseline) if self.update_baseline => baseline.update(&checked, &given)?,
             Some(baseline) => checked.iter_mut().for_each(|checked| {
-                checked.findings.append(&mut baseline.regressions(checked, &given))
+                checked
+                    .findings
+                    .append(&mut baseline.regressions(checked, &given))
             }),
             None => {}
         }
@@ -134,7 +152,9 @@ impl Check {
     fn tell(&self, checked: &[Checked]) -> Result<()> {
         if let Some(folder) = &self.output {
             files::write_with(&folder.join("junit.xml"), |out| render::junit(checked, out))?;
-            files::write_with(&folder.join("summary.md"), |out| render::markdown(checked, out))?;
+            files::write_with(&folder.join("summary.md"), |out| {
+                render::markdown(checked, out)
+            })?;
         }
         if self.json {
             let tasks: Vec<_> = checked.iter().map(|checked| json!({ "task": files::shown(&checked.task), "findings": checked.findings })).collect();

@@ -78,8 +78,14 @@ pub struct Extract {
 /// Builds for one backend. If the program has labels `GOAL_n`, they are its goals, unless
 /// the goal is a call.
 fn build(options: Options, task: Task, stop: &Stop) -> Result<(Engine, Built)> {
-    let mut engine = Engine::new(Options { stop_early: false, ..options.with_one_backend() }, stop)
-        .parsing_operators();
+    let mut engine = Engine::new(
+        Options {
+            stop_early: false,
+            ..options.with_one_backend()
+        },
+        stop,
+    )
+    .parsing_operators();
     let mut built = engine.build(task);
     if built.first()?.program.has_goal_labels() && !engine.options.criterion.is_call() {
         engine.options.criterion = Criterion::Labels;
@@ -91,7 +97,10 @@ fn build(options: Options, task: Task, stop: &Stop) -> Result<(Engine, Built)> {
 impl Files {
     fn load(&self) -> Result<Task> {
         let task = self.task.load()?;
-        self.output.iter().try_for_each(|path| task.protect(path)).map(|()| task)
+        self.output
+            .iter()
+            .try_for_each(|path| task.protect(path))
+            .map(|()| task)
     }
 
     fn put(&self, bytes: &[u8]) -> Result<Exit> {
@@ -111,7 +120,10 @@ impl Rewrite {
         stop: &Stop,
         rewrite: impl FnOnce(&Goals) -> Result<Vec<u8>>,
     ) -> Result<Exit> {
-        self.files.output.iter().try_for_each(|path| files::protect(path, &[&self.build.goal]))?;
+        self.files
+            .output
+            .iter()
+            .try_for_each(|path| files::protect(path, &[&self.build.goal]))?;
         let (engine, built) = build(self.build.options()?, self.files.load()?, stop)?;
         let (task, text) = (&built.task, rewrite(&Goals::new(&engine, &built)?)?);
         if task.data_model.is_none()
@@ -154,14 +166,20 @@ impl Reduce {
 impl Extract {
     fn execute(&self, stop: &Stop) -> Result<Exit> {
         let (mut task, suite) = (self.files.load()?, Suite::open(&self.suite.suite)?);
-        self.files.output.iter().try_for_each(|path| files::protect(path, &[suite.path()]))?;
+        self.files
+            .output
+            .iter()
+            .try_for_each(|path| files::protect(path, &[suite.path()]))?;
         task.data_model = task.data_model.or(suite.data_model());
         let (engine, built) = build(self.engine.options()?, task, stop)?;
         let report = run::measure(&engine, &built, &suite.scan(stop)?)?;
         run::warn(&report);
-        let covered =
-            report.matrix().map(|matrix| matrix.covered(report.scoring)).unwrap_or_default();
-        self.files.put(Goals::new(&engine, &built)?.list(&covered).as_bytes())
+        let covered = report
+            .matrix()
+            .map(|matrix| matrix.covered(report.scoring))
+            .unwrap_or_default();
+        self.files
+            .put(Goals::new(&engine, &built)?.list(&covered).as_bytes())
     }
 }
 
@@ -174,7 +192,12 @@ pub struct Combine {
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds)]
     time: Duration,
     /// The testers, separated by commas; NAME:2 gets a double share
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "generate,afl")]
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "generate,afl"
+    )]
     testers: Vec<Share>,
     /// How to combine them
     #[arg(long, default_value = "sequence")]
@@ -192,12 +215,22 @@ pub struct Combine {
 impl Combine {
     fn execute(&self, stop: &Stop) -> Result<Exit> {
         let config = Config::load(self.config.as_deref())?;
-        self.testers.iter().try_for_each(|share| config.tester(&share.name).map(drop))?;
+        self.testers
+            .iter()
+            .try_for_each(|share| config.tester(&share.name).map(drop))?;
         let (task, given) = self.find.load(stop)?;
-        let limits = Limits { time: Some(Duration::from_secs(2)), ..Limits::default() };
-        let engine =
-            Engine::new(self.engine.over(&Options { limits, ..Options::default() })?, stop)
-                .parsing_operators();
+        let limits = Limits {
+            time: Some(Duration::from_secs(2)),
+            ..Limits::default()
+        };
+        let engine = Engine::new(
+            self.engine.over(&Options {
+                limits,
+                ..Options::default()
+            })?,
+            stop,
+        )
+        .parsing_operators();
         let started = std::time::Instant::now();
         let built = engine.build(task);
         let harvest = Harvest::new(&engine, &built, started.elapsed() < self.time / 10);
@@ -243,8 +276,9 @@ impl Combine {
                     text::quoted(step.trouble.as_deref().unwrap_or("")),
                 ]
             };
-            let header =
-                ["STEP", "TESTER", "REDUCER", "OPEN", "SECONDS", "TESTS", "GAINED", "COVERED", ""];
+            let header = [
+                "STEP", "TESTER", "REDUCER", "OPEN", "SECONDS", "TESTS", "GAINED", "COVERED", "",
+            ];
             terminal::print(|out| {
                 terminal::table(header, all.steps.iter().zip(1..).map(row), out)
                     .and_then(|()| writeln!(out))

@@ -41,9 +41,20 @@ struct Check {
 fn check(name: impl Into<String>, essential: bool, outcome: Result<String>) -> Check {
     let ok = outcome.is_ok();
     let first_line = |error: Error| {
-        error.to_string().lines().next().unwrap_or("").trim_end_matches(':').to_owned()
+        error
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or("")
+            .trim_end_matches(':')
+            .to_owned()
     };
-    Check { name: name.into(), ok, essential, detail: outcome.unwrap_or_else(first_line) }
+    Check {
+        name: name.into(),
+        ok,
+        essential,
+        detail: outcome.unwrap_or_else(first_line),
+    }
 }
 
 /// Builds and runs a program, and returns the compiler's name for itself.
@@ -95,13 +106,17 @@ fn sandbox_checks(engine: &Engine) -> Vec<Check> {
         return vec![check(
             "isolation",
             true,
-            Err(Error::Tool("unknown, since no program could be run".to_owned())),
+            Err(Error::Tool(
+                "unknown, since no program could be run".to_owned(),
+            )),
         )];
     };
     let level = found.level;
-    let isolation = level.lacks().map_or(Ok(format!("{level}, with every guarantee")), |lack| {
-        Err(Error::Tool(format!("{level}: {lack}")))
-    });
+    let isolation = level
+        .lacks()
+        .map_or(Ok(format!("{level}, with every guarantee")), |lack| {
+            Err(Error::Tool(format!("{level}: {lack}")))
+        });
     let mut checks = vec![check("isolation", true, isolation)];
     for (level, cause) in &found.refused {
         checks.push(check(
@@ -125,7 +140,13 @@ fn sandbox_checks(engine: &Engine) -> Vec<Check> {
 
 impl Doctor {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let engine = Engine::new(Options { cache: false, ..Options::default() }, stop);
+        let engine = Engine::new(
+            Options {
+                cache: false,
+                ..Options::default()
+            },
+            stop,
+        );
         let main = if Backend::Gcc.lacks().is_some() && Backend::Clang.lacks().is_none() {
             Backend::Clang
         } else {
@@ -144,15 +165,26 @@ impl Doctor {
         let works = |backend, variant| {
             try_backend(&engine, backend, DataModel::Lp64, variant).map(|_| "works".to_owned())
         };
-        checks.push(check("clang-format", false, works(main.formatted(), Variant::Plain)));
+        checks.push(check(
+            "clang-format",
+            false,
+            works(main.formatted(), Variant::Plain),
+        ));
         checks.push(check("sanitizers", false, works(main, Variant::Sanitized)));
         checks.extend(sandbox_checks(&engine));
-        let cache = Cache::of_user()
-            .map(|cache| format!("{}, up to {} MiB", cache.folder.display(), cache.limit >> 20));
+        let cache = Cache::of_user().map(|cache| {
+            format!(
+                "{}, up to {} MiB",
+                cache.folder.display(),
+                cache.limit >> 20
+            )
+        });
         checks.push(check(
             "build cache",
             false,
-            cache.ok_or(Error::Tool("none; set HOME or SUITECOV_CACHE_DIR".to_owned())),
+            cache.ok_or(Error::Tool(
+                "none; set HOME or SUITECOV_CACHE_DIR".to_owned(),
+            )),
         ));
         stop.check()?;
 
@@ -170,7 +202,12 @@ impl Doctor {
                         (false, false) => style("note").yellow(),
                         (false, true) => style("FAIL").red(),
                     };
-                    writeln!(out, "{mark}  {:<14} {}", check.name, text::one_line(&check.detail))
+                    writeln!(
+                        out,
+                        "{mark}  {:<14} {}",
+                        check.name,
+                        text::one_line(&check.detail)
+                    )
                 })
             })?;
         }

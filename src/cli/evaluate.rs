@@ -74,8 +74,16 @@ pub struct Evaluate {
 /// `shown` has the faults of each test, and `is_judged` says what each fault is for.
 fn pool(tests: Vec<Candidate>, shown: Vec<Vec<usize>>, is_judged: &[bool]) -> Vec<Entry> {
     let entry = |(test, faults): (Candidate, Vec<usize>)| {
-        let judged: GoalSet = faults.iter().copied().filter(|&fault| is_judged[fault]).collect();
-        Entry { test, taught: faults.len() - judged.len(), judged }
+        let judged: GoalSet = faults
+            .iter()
+            .copied()
+            .filter(|&fault| is_judged[fault])
+            .collect();
+        Entry {
+            test,
+            taught: faults.len() - judged.len(),
+            judged,
+        }
     };
     tests.into_iter().zip(shown).map(entry).collect()
 }
@@ -83,9 +91,15 @@ fn pool(tests: Vec<Candidate>, shown: Vec<Vec<usize>>, is_judged: &[bool]) -> Ve
 /// A failing test is a fault of its own, so the tests for training have other faults than the rest.
 fn pool_of_failures(tests: Vec<Candidate>, matrix: &Matrix) -> Vec<Entry> {
     let entry = |(test, row): (Candidate, &crate::Row)| {
-        let judged: GoalSet =
-            prioritize::fails(row).then_some(row.test.index).into_iter().collect();
-        Entry { test, taught: judged.len(), judged }
+        let judged: GoalSet = prioritize::fails(row)
+            .then_some(row.test.index)
+            .into_iter()
+            .collect();
+        Entry {
+            test,
+            taught: judged.len(),
+            judged,
+        }
     };
     tests.into_iter().zip(&matrix.rows).map(entry).collect()
 }
@@ -93,11 +107,18 @@ fn pool_of_failures(tests: Vec<Candidate>, matrix: &Matrix) -> Vec<Entry> {
 impl Evaluate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = mutate::judging_engine(&self.engine, stop)?.parsing_operators();
-        let (task, suite, seed) =
-            (self.task.load()?, Suite::open(&self.suite.suite)?, self.mutants.seed.seed);
-        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
+        let (task, suite, seed) = (
+            self.task.load()?,
+            Suite::open(&self.suite.suite)?,
+            self.mutants.seed.seed,
+        );
+        self.output
+            .iter()
+            .try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
-        let size = self.size.map_or((tests.list.len() / 2).max(1), |size| size as usize);
+        let size = self
+            .size
+            .map_or((tests.list.len() / 2).max(1), |size| size as usize);
         if tests.list.len() < 2 * size {
             let cause = format!(
                 "has {}; subjects of {size} need {}, as the tests for training are in no other",
@@ -114,7 +135,10 @@ impl Evaluate {
             Faults::Failing => pool_of_failures(candidates, matrix),
             Faults::Goals => {
                 let is_judged = evaluation::deal(matrix.goals.len(), &mut random);
-                let shown = candidates.iter().map(|test| test.goals.iter().collect()).collect();
+                let shown = candidates
+                    .iter()
+                    .map(|test| test.goals.iter().collect())
+                    .collect();
                 candidates.iter_mut().for_each(|test| {
                     test.goals = test.goals.iter().filter(|&goal| !is_judged[goal]).collect()
                 });
@@ -128,15 +152,21 @@ impl Evaluate {
                 killers.iter().enumerate().for_each(|(mutant, tests)| {
                     tests.iter().for_each(|&test| shown[test].push(mutant))
                 });
-                pool(candidates, shown, &evaluation::deal(killers.len(), &mut random))
+                pool(
+                    candidates,
+                    shown,
+                    &evaluation::deal(killers.len(), &mut random),
+                )
             }
         };
 
         let experiment = Experiment::new(&pool, size, self.subjects as usize, seed);
         let mut strategies = vec![Strategy::Random];
-        for strategy in
-            if self.strategy.is_empty() { Strategy::built_in() } else { self.strategy.concat() }
-        {
+        for strategy in if self.strategy.is_empty() {
+            Strategy::built_in()
+        } else {
+            self.strategy.concat()
+        } {
             strategies.extend((!strategies.contains(&strategy)).then_some(strategy));
         }
         let standings: Vec<Standing> = strategies
@@ -168,8 +198,12 @@ impl Evaluate {
                 "no test of the pool shows a fault, so the measures are undefined; try --faults mutants",
             );
         }
-        if self.json { terminal::print_json(&document) } else { print_table(&standings) }
-            .map(|()| Exit::Success)
+        if self.json {
+            terminal::print_json(&document)
+        } else {
+            print_table(&standings)
+        }
+        .map(|()| Exit::Success)
     }
 }
 
@@ -183,8 +217,10 @@ fn print_table(standings: &[Standing]) -> Result<()> {
                 format!("{value:.3}")
             }
         };
-        let [min, mean, max, std] =
-            values.map_or([(); 4].map(|()| "undefined".to_owned()), |values| values.map(shown));
+        let [min, mean, max, std] = values
+            .map_or([(); 4].map(|()| "undefined".to_owned()), |values| {
+                values.map(shown)
+            });
         [
             measure.to_owned(),
             quoted(&shortened(&standing.strategy, 40)),
@@ -197,6 +233,12 @@ fn print_table(standings: &[Standing]) -> Result<()> {
     };
     let rows = (0..6).flat_map(|nth| standings.iter().map(move |standing| row(standing, nth)));
     terminal::print(|out| {
-        terminal::table(["MEASURE", "STRATEGY", "MIN", "MEAN", "MAX", "STD", "FAILURES"], rows, out)
+        terminal::table(
+            [
+                "MEASURE", "STRATEGY", "MIN", "MEAN", "MAX", "STD", "FAILURES",
+            ],
+            rows,
+            out,
+        )
     })
 }

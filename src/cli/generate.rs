@@ -42,13 +42,21 @@ pub struct FindArgs {
 impl FindArgs {
     /// The task and the tests to start from. Better to learn now that the output cannot be written.
     pub fn load(&self, stop: &Stop) -> Result<(Task, Vec<Inputs>)> {
-        let (mut task, suite) =
-            (self.task.load()?, self.from.as_ref().map(Suite::open).transpose()?);
-        task.data_model = task.data_model.or(suite.as_ref().and_then(Suite::data_model));
-        let inputs: Vec<&Path> =
-            [task.program.as_path()].into_iter().chain(self.from.as_deref()).collect();
+        let (mut task, suite) = (
+            self.task.load()?,
+            self.from.as_ref().map(Suite::open).transpose()?,
+        );
+        task.data_model = task
+            .data_model
+            .or(suite.as_ref().and_then(Suite::data_model));
+        let inputs: Vec<&Path> = [task.program.as_path()]
+            .into_iter()
+            .chain(self.from.as_deref())
+            .collect();
         write::check_place(&self.output, &inputs)?;
-        let Some(suite) = suite else { return Ok((task, Vec::new())) };
+        let Some(suite) = suite else {
+            return Ok((task, Vec::new()));
+        };
         crate::validate::suite_warnings(&task, &suite.scan(stop)?)
             .iter()
             .for_each(|warning| terminal::warn(warning));
@@ -87,7 +95,11 @@ pub fn conclude(
             "schema": SCHEMA, "verdict": report.verdict, "coverage": report.coverage,
             "tests_in_suite": report.suite.tests, "output": output.to_string_lossy(),
         });
-        common.as_object().into_iter().flatten().for_each(|(key, value)| more[key] = value.clone());
+        common
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| more[key] = value.clone());
         terminal::print_json(&more)?;
     } else {
         terminal::print(|out| {
@@ -133,7 +145,9 @@ impl Generate {
         let rebuilds =
             self.executions.is_some() || self.time.is_some_and(|time| building < time / 5);
         let time = self.time.map(|time| {
-            time.mul_f64(0.9).saturating_sub(building * (1 + u32::from(rebuilds))).max(time / 2)
+            time.mul_f64(0.9)
+                .saturating_sub(building * (1 + u32::from(rebuilds)))
+                .max(time / 2)
         });
         let (searching, minimising) = (
             engine.stop.with_budget(time),
@@ -143,22 +157,34 @@ impl Generate {
         unstoppable.stop = Stop::default();
         let mut search = Search::new(&unstoppable, &subject, self.find.seed.seed);
         search.seed(&tests)?;
-        let most = self.executions.map_or(u64::MAX, |more| search.executions.saturating_add(more));
+        let most = self
+            .executions
+            .map_or(u64::MAX, |more| search.executions.saturating_add(more));
         let mut bar = terminal::Progress::new("goals");
         while !search.is_done() && search.executions < most && !searching.requested() {
             search.advance(self.strategy, most - search.executions)?;
-            bar.update(search.covered.len(), built.first()?.goals.kept.len(), || {
-                count(search.executions as usize, "run")
-            });
+            bar.update(
+                search.covered.len(),
+                built.first()?.goals.kept.len(),
+                || count(search.executions as usize, "run"),
+            );
         }
         drop(bar);
         let executions = search.executions;
         // A bound on the time would make the result depend on the machine.
-        tests.extend(search.finish(if executions >= most { stop } else { &minimising })?);
+        tests.extend(search.finish(if executions >= most {
+            stop
+        } else {
+            &minimising
+        })?);
 
         let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);
-        let crop =
-            self.find.harvest(&Harvest::new(&engine, &built, rebuilds), &tests, given, date)?;
+        let crop = self.find.harvest(
+            &Harvest::new(&engine, &built, rebuilds),
+            &tests,
+            given,
+            date,
+        )?;
         conclude(
             &crop.report,
             &self.find.output,

@@ -46,7 +46,15 @@ fn list(built: &Built) -> Vec<Listed<'_>> {
     let kept: HashMap<Backend, HashSet<&str>> = builds
         .iter()
         .map(|(backend, build)| {
-            (*backend, build.goals.kept.iter().map(|goal| goal.id.as_str()).collect())
+            (
+                *backend,
+                build
+                    .goals
+                    .kept
+                    .iter()
+                    .map(|goal| goal.id.as_str())
+                    .collect(),
+            )
         })
         .collect();
     let mut seen = HashSet::new();
@@ -61,8 +69,12 @@ fn list(built: &Built) -> Vec<Listed<'_>> {
             .filter(|backend| !kept[backend].contains(goal.id.as_str()))
             .collect()
     };
-    let mut listed: Vec<Listed> =
-        goals.map(|goal| Listed { goal, dropped_by: dropped_by(goal) }).collect();
+    let mut listed: Vec<Listed> = goals
+        .map(|goal| Listed {
+            goal,
+            dropped_by: dropped_by(goal),
+        })
+        .collect();
     listed.sort_by_key(|listed| &listed.goal.position);
     listed
 }
@@ -110,8 +122,10 @@ impl Goals {
                 goals.iter().map(line),
                 out,
             )?;
-            let totals: Vec<String> =
-                totals.iter().map(|(backend, total)| format!("{total} with {backend}")).collect();
+            let totals: Vec<String> = totals
+                .iter()
+                .map(|(backend, total)| format!("{total} with {backend}"))
+                .collect();
             writeln!(out, "\nGoals: {}", totals.join(", "))?;
             if goals.len() < places {
                 writeln!(

@@ -7,10 +7,22 @@ use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
     ("To validate a suite", &["run", "reduce"]),
-    ("For developers of test generators", &["goals", "lint", "replay", "diff", "report"]),
-    ("For organisers and benchmark maintainers", &["batch", "merge", "check"]),
-    ("To cover the goals that are left", &["generate", "cond", "witness"]),
-    ("To judge and order suites", &["mutate", "prioritize", "evaluate"]),
+    (
+        "For developers of test generators",
+        &["goals", "lint", "replay", "diff", "report"],
+    ),
+    (
+        "For organisers and benchmark maintainers",
+        &["batch", "merge", "check"],
+    ),
+    (
+        "To cover the goals that are left",
+        &["generate", "cond", "witness"],
+    ),
+    (
+        "To judge and order suites",
+        &["mutate", "prioritize", "evaluate"],
+    ),
     ("To set up", &["doctor", "completions", "man"]),
 ];
 
@@ -19,9 +31,16 @@ pub fn grouped(command: Command) -> Command {
     let (mut groups, header) = (String::new(), *command.get_styles().get_header());
     for (title, names) in GROUPS {
         let _ = writeln!(groups, "{header}{title}:{header:#}");
-        for own in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let _ =
-                writeln!(groups, "  {:<13}{}", own.get_name(), own.get_about().unwrap_or_default());
+        for own in names
+            .iter()
+            .filter_map(|name| command.find_subcommand(name))
+        {
+            let _ = writeln!(
+                groups,
+                "  {:<13}{}",
+                own.get_name(),
+                own.get_about().unwrap_or_default()
+            );
         }
         groups.push('\n');
     }
@@ -63,9 +82,16 @@ mod tests {
     #[test]
     fn every_command_is_in_a_group() {
         let root = Arguments::command();
-        let grouped: BTreeSet<&str> =
-            GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
-        assert_eq!(root.get_subcommands().map(Command::get_name).collect::<BTreeSet<_>>(), grouped);
+        let grouped: BTreeSet<&str> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
+        assert_eq!(
+            root.get_subcommands()
+                .map(Command::get_name)
+                .collect::<BTreeSet<_>>(),
+            grouped
+        );
         root.debug_assert();
     }
 
@@ -75,8 +101,9 @@ mod tests {
         let commands = root
             .get_subcommands()
             .flat_map(|command| [command].into_iter().chain(command.get_subcommands()));
-        for flag in
-            commands.flat_map(Command::get_arguments).filter(|flag| flag.get_long().is_some())
+        for flag in commands
+            .flat_map(Command::get_arguments)
+            .filter(|flag| flag.get_long().is_some())
         {
             assert_eq!(
                 *shorts.entry(flag.get_long()).or_insert(flag.get_short()),

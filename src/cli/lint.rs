@@ -44,16 +44,25 @@ impl Lint {
                 let build = replay::traced(&engine, &built)?;
                 lint::lint(
                     &tests,
-                    Some(Subject { engine: &engine, task: &built.task, build: &build }),
+                    Some(Subject {
+                        engine: &engine,
+                        task: &built.task,
+                        build: &build,
+                    }),
                 )?
             }
         };
-        let losses = findings.iter().filter(|finding| finding.loses_coverage).count();
+        let losses = findings
+            .iter()
+            .filter(|finding| finding.loses_coverage)
+            .count();
         if self.json {
             terminal::print_json(&json!({ "schema": SCHEMA, "findings": findings }))?;
         } else {
             terminal::print(|out| {
-                findings.iter().try_for_each(|finding| writeln!(out, "{}", self.line(finding)))?;
+                findings
+                    .iter()
+                    .try_for_each(|finding| writeln!(out, "{}", self.line(finding)))?;
                 writeln!(
                     out,
                     "{}, {losses} of which can lose coverage",
@@ -72,10 +81,20 @@ impl Lint {
     }
 
     fn line(&self, finding: &Finding) -> String {
-        let file = quoted(finding.file.as_deref().unwrap_or(&self.suite.suite.to_string_lossy()));
-        let input = finding.input.map_or(String::new(), |input| format!(", input {input}"));
-        let severity =
-            if finding.loses_coverage { style("error").red() } else { style("note").yellow() };
+        let file = quoted(
+            finding
+                .file
+                .as_deref()
+                .unwrap_or(&self.suite.suite.to_string_lossy()),
+        );
+        let input = finding
+            .input
+            .map_or(String::new(), |input| format!(", input {input}"));
+        let severity = if finding.loses_coverage {
+            style("error").red()
+        } else {
+            style("note").yellow()
+        };
         format!(
             "{}: {}: {} [{}]",
             style(file + &input).bold(),

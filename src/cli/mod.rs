@@ -43,7 +43,11 @@ impl Exit {
     }
 
     fn of(error: &Error) -> Exit {
-        if matches!(error, Error::Input(_)) { Exit::BadInput } else { Exit::ToolFailed }
+        if matches!(error, Error::Input(_)) {
+            Exit::BadInput
+        } else {
+            Exit::ToolFailed
+        }
     }
 }
 
@@ -147,8 +151,9 @@ fn end_on_panic(status: i32) {
 pub fn main() -> ExitCode {
     terminal::set_up();
     let matches = help::grouped(Arguments::command()).get_matches_from(arguments::command_line());
-    let command =
-        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    let command = Arguments::from_arg_matches(&matches)
+        .unwrap_or_else(|error| error.exit())
+        .command;
     end_on_panic(Exit::ToolFailed as i32);
     let stop = Stop::on_signals().unwrap_or_default();
     let exit = command.execute(&stop).unwrap_or_else(|error| {

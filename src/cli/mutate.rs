@@ -42,17 +42,29 @@ impl MutantArgs {
             self.seed.seed,
         )?;
         let mut bar = terminal::Progress::new("mutants killed");
-        let analysis =
-            Analysis { schemata: &schemata, build: built.first()?, engine, tests, is_exhaustive };
-        analysis.judge(report.matrix().ok_or(Error::Stopped)?, &mut |done, total| {
-            bar.update(done, total, String::new)
-        })
+        let analysis = Analysis {
+            schemata: &schemata,
+            build: built.first()?,
+            engine,
+            tests,
+            is_exhaustive,
+        };
+        analysis.judge(
+            report.matrix().ok_or(Error::Stopped)?,
+            &mut |done, total| bar.update(done, total, String::new),
+        )
     }
 }
 
 /// An engine that runs every test on one backend.
 pub fn judging_engine(arguments: &EngineArgs, stop: &Stop) -> Result<Engine> {
-    Ok(Engine::new(Options { stop_early: false, ..arguments.options()?.with_one_backend() }, stop))
+    Ok(Engine::new(
+        Options {
+            stop_early: false,
+            ..arguments.options()?.with_one_backend()
+        },
+        stop,
+    ))
 }
 
 #[derive(Args)]
@@ -77,9 +89,13 @@ impl Mutate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = judging_engine(&self.engine, stop)?.parsing_operators();
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
+        self.output
+            .iter()
+            .try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests, mut report) = run::measure_all(&engine, task, &suite)?;
-        let (mutants, _) = self.mutants.judge(&engine, &built, &tests, &report, false)?;
+        let (mutants, _) = self
+            .mutants
+            .judge(&engine, &built, &tests, &report, false)?;
         report.mutants = Some(mutants.clone());
         if let Some(folder) = &self.output {
             [Format::Json, Format::Html]

@@ -56,27 +56,44 @@ pub struct Prioritize {
 
 /// Every test, with what the row of its name says.
 pub fn candidates(tests: &Tests, matrix: &Matrix) -> Result<Vec<Candidate>> {
-    let rows: HashMap<&str, _> = matrix.rows.iter().map(|row| (&*row.test.name, row)).collect();
+    let rows: HashMap<&str, _> = matrix
+        .rows
+        .iter()
+        .map(|row| (&*row.test.name, row))
+        .collect();
     let candidate = |index: usize| {
         let unrun = Candidate {
             name: tests.list[index].name.clone(),
             inputs: tests.inputs(index)?.into_owned(),
             ..Candidate::default()
         };
-        Ok(rows.get(&*unrun.name.clone()).into_iter().fold(unrun, |test, row| test.after(row)))
+        Ok(rows
+            .get(&*unrun.name.clone())
+            .into_iter()
+            .fold(unrun, |test, row| test.after(row)))
     };
     (0..tests.list.len()).map(candidate).collect()
 }
 
 /// The tests of an earlier report, with its goals numbered as they are now.
 fn lessons(earlier: &Report, now: &Matrix) -> Vec<Lesson> {
-    let Some(matrix) = earlier.matrix() else { return Vec::new() };
+    let Some(matrix) = earlier.matrix() else {
+        return Vec::new();
+    };
     let renumbered = matrix.counterparts(now);
     let lesson = |row: &crate::Row| {
-        let test = Candidate { name: row.test.name.clone(), ..Candidate::default() }.after(row);
+        let test = Candidate {
+            name: row.test.name.clone(),
+            ..Candidate::default()
+        }
+        .after(row);
         (
             Candidate {
-                goals: row.goals.iter().filter_map(|goal| renumbered[goal]).collect(),
+                goals: row
+                    .goals
+                    .iter()
+                    .filter_map(|goal| renumbered[goal])
+                    .collect(),
                 ..test
             },
             usize::from(prioritize::fails(row)),
@@ -88,13 +105,20 @@ fn lessons(earlier: &Report, now: &Matrix) -> Vec<Lesson> {
 impl Prioritize {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         if !write::is_zip(&self.output) {
-            return Err(Error::input(&self.output, "must end in .zip, as a folder keeps no order"));
+            return Err(Error::input(
+                &self.output,
+                "must end in .zip, as a folder keeps no order",
+            ));
         }
         let engine = mutate::judging_engine(&self.engine, stop)?;
         let (mut task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
         task.data_model = task.data_model.or(suite.data_model());
         write::check_place(&self.output, &[&task.program, suite.path()])?;
-        let history: Vec<Report> = self.history.iter().map(Report::load).collect::<Result<_>>()?;
+        let history: Vec<Report> = self
+            .history
+            .iter()
+            .map(Report::load)
+            .collect::<Result<_>>()?;
         let (tests, report) = match &self.matrix {
             None if self.strategy.needs_coverage() => {
                 run::measure_all(&engine, task.clone(), &suite)
@@ -115,16 +139,25 @@ impl Prioritize {
             if saved.program.sha256 != text::sha256(&task.source) {
                 return Err(Error::input(path, "is the report of another program"));
             }
-            let rows = matrix.rows.iter().map(|row| (&row.test.name, row.test.inputs_given));
-            if !rows.eq(tests.list.iter().map(|test| (&test.name, test.inputs_given))) {
+            let rows = matrix
+                .rows
+                .iter()
+                .map(|row| (&row.test.name, row.test.inputs_given));
+            if !rows.eq(tests
+                .list
+                .iter()
+                .map(|test| (&test.name, test.inputs_given)))
+            {
                 return Err(Error::input(
                     path,
                     "has other tests than the suite; make it from this suite, with --no-stop",
                 ));
             }
         }
-        let lessons: Vec<Lesson> =
-            history.iter().flat_map(|earlier| lessons(earlier, matrix)).collect();
+        let lessons: Vec<Lesson> = history
+            .iter()
+            .flat_map(|earlier| lessons(earlier, matrix))
+            .collect();
 
         let started = Instant::now();
         let prioritiser = Prioritiser::initialise(
@@ -149,15 +182,18 @@ impl Prioritize {
                 },
                 &self.output,
             )?,
-            Err(cause) => {
-                terminal::error(&format!("the prioritiser {} failed: {cause}", self.strategy))
-            }
+            Err(cause) => terminal::error(&format!(
+                "the prioritiser {} failed: {cause}",
+                self.strategy
+            )),
         }
         if self.json {
-            let names = order
-                .as_ref()
-                .ok()
-                .map(|order| order.iter().map(|&test| &candidates[test].name).collect::<Vec<_>>());
+            let names = order.as_ref().ok().map(|order| {
+                order
+                    .iter()
+                    .map(|&test| &candidates[test].name)
+                    .collect::<Vec<_>>()
+            });
             terminal::print_json(
                 &json!({ "schema": SCHEMA, "strategy": self.strategy.to_string(), "order": names, "seconds": seconds, "failure": order.as_ref().err() }),
             )?;

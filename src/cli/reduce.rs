@@ -37,7 +37,13 @@ pub struct Reduce {
 
 impl Reduce {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let engine = Engine::new(Options { stop_early: false, ..self.engine.options()? }, stop);
+        let engine = Engine::new(
+            Options {
+                stop_early: false,
+                ..self.engine.options()?
+            },
+            stop,
+        );
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
         let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
         let criterion = &engine.options.criterion;
@@ -45,7 +51,11 @@ impl Reduce {
         write::copy(
             &tests,
             &chosen,
-            &Provenance { producer: "suitecov", task: &built.task, criterion },
+            &Provenance {
+                producer: "suitecov",
+                task: &built.task,
+                criterion,
+            },
             &self.output,
         )?;
         let names: Vec<&str> = chosen.iter().map(|&test| &*tests.list[test].name).collect();

@@ -51,7 +51,9 @@ pub struct Replay {
 }
 
 pub fn traced(engine: &Engine, built: &Built) -> Result<Build> {
-    engine.builder(&built.task).rebuild(built.first()?, Variant::Traced)
+    engine
+        .builder(&built.task)
+        .rebuild(built.first()?, Variant::Traced)
 }
 
 impl Replay {
@@ -59,7 +61,8 @@ impl Replay {
         let engine = Engine::new(self.engine.options()?.with_one_backend(), stop);
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
         self.emit.iter().try_for_each(|path| {
-            task.protect(path).and_then(|()| files::protect(path, &[suite.path()]))
+            task.protect(path)
+                .and_then(|()| files::protect(path, &[suite.path()]))
         })?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let index = tests.find(&self.test)?;
@@ -81,10 +84,16 @@ impl Replay {
             return debug(&built.task, &build, &reproducer(), stop);
         }
         let observation = trace::observe(&engine, &build, &inputs)?;
-        engine.isolator.warnings().iter().for_each(|warning| terminal::warn(warning));
+        engine
+            .isolator
+            .warnings()
+            .iter()
+            .for_each(|warning| terminal::warn(warning));
         let mut recorder = Recorder::new(&build, &tests, &engine.options);
         recorder.record(index, observation.clone());
-        let Some(row) = recorder.finish().rows.pop() else { return Err(Error::Stopped) };
+        let Some(row) = recorder.finish().rows.pop() else {
+            return Err(Error::Stopped);
+        };
         let steps = trace::steps(&build, &inputs, &observation);
         if self.json {
             let steps: Vec<_> = steps.map(|step| step_as_json(&step)).collect();
@@ -95,7 +104,12 @@ impl Replay {
         } else {
             let program = quoted(&built.task.program.to_string_lossy());
             terminal::print(|out| {
-                writeln!(out, "{} with {}\n", style(quoted(&row.test.name)).bold(), build.backend)?;
+                writeln!(
+                    out,
+                    "{} with {}\n",
+                    style(quoted(&row.test.name)).bold(),
+                    build.backend
+                )?;
                 steps
                     .into_iter()
                     .try_for_each(|step| writeln!(out, "{}", step_as_line(&step, &program)))?;
@@ -108,7 +122,9 @@ impl Replay {
                 )
             })?;
         }
-        Ok(Exit::unless(engine.options.criterion.is_call() && !row.test.error_hit))
+        Ok(Exit::unless(
+            engine.options.criterion.is_call() && !row.test.error_hit,
+        ))
     }
 }
 
@@ -135,7 +151,10 @@ fn step_as_line(step: &Step, program: &str) -> String {
             );
         }
     };
-    let outcome = match (read.text.map(|text| one_line(&shortened(text, 80))), &read.value) {
+    let outcome = match (
+        read.text.map(|text| one_line(&shortened(text, 80))),
+        &read.value,
+    ) {
         (None, _) => style("no input is left".to_owned()).yellow(),
         (Some(text), None) => style(format!("`{text}` is unreadable")).red(),
         (Some(text), Some((value, reading))) if reading.saturated => {
@@ -163,13 +182,31 @@ fn write_end(
     if !observation.output.is_empty() {
         writeln!(out, "\n{}", style("Output").bold())?;
         let output = String::from_utf8_lossy(&observation.output).replace('\t', "    ");
-        output.lines().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
+        output
+            .lines()
+            .try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
     }
-    let status = test.exit_status.map_or(String::new(), |status| format!(" with status {status}"));
-    writeln!(out, "\n{} {}{status}", style("Ending:").bold(), quoted(&test.ending_in_words()))?;
-    let error = if test.error_hit { format!(", and {error_function}") } else { String::new() };
+    let status = test
+        .exit_status
+        .map_or(String::new(), |status| format!(" with status {status}"));
+    writeln!(
+        out,
+        "\n{} {}{status}",
+        style("Ending:").bold(),
+        quoted(&test.ending_in_words())
+    )?;
+    let error = if test.error_hit {
+        format!(", and {error_function}")
+    } else {
+        String::new()
+    };
     let inputs = count(test.inputs_given as usize, "input");
-    writeln!(out, "Read {} of {inputs}; reached {}{error}", test.inputs_used, count(goals, "goal"))
+    writeln!(
+        out,
+        "Read {} of {inputs}; reached {}{error}",
+        test.inputs_used,
+        count(goals, "goal")
+    )
 }
 
 /// Debugs the reproducer, which has the user's own lines and no probes.
@@ -188,11 +225,17 @@ fn debug(task: &Task, build: &Build, reproducer: &[u8], stop: &Stop) -> Result<E
         .args(["-lm", "-pthread"]);
     let outcome = workshop.run(compiler)?;
     if !outcome.success() {
-        return Err(Error::Tool(format!("cannot build the test for gdb:\n{}", outcome.messages)));
+        return Err(Error::Tool(format!(
+            "cannot build the test for gdb:\n{}",
+            outcome.messages
+        )));
     }
     terminal::warn("under gdb the program runs outside the sandbox");
-    let status =
-        Command::new(gdb).args(["-q", "-ex", "start"]).arg(executable).status().doing("run gdb")?;
+    let status = Command::new(gdb)
+        .args(["-q", "-ex", "start"])
+        .arg(executable)
+        .status()
+        .doing("run gdb")?;
     // Ctrl-C was meant for the debugger.
     stop.forget_signal();
     if status.success() {

@@ -27,7 +27,12 @@ pub struct Run {
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Also write these formats to the output folder, separated by commas
-    #[arg(long, value_name = "FORMATS", value_delimiter = ',', requires = "output")]
+    #[arg(
+        long,
+        value_name = "FORMATS",
+        value_delimiter = ',',
+        requires = "output"
+    )]
     report: Vec<Format>,
     #[command(flatten)]
     verdict: VerdictArgs,
@@ -53,15 +58,22 @@ pub struct VerdictArgs {
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {
-    let percent =
-        text.trim_end_matches('%').parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    let percent = text
+        .trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|percent| (0.0..=100.0).contains(percent));
     percent.ok_or_else(|| "expected a number from 0 to 100".to_owned())
 }
 
 impl VerdictArgs {
     pub fn print(&self, report: &Report) -> Result<()> {
         terminal::print(|out| {
-            if self.json { json::write_brief(report, out) } else { summary::write(report, out) }
+            if self.json {
+                json::write_brief(report, out)
+            } else {
+                summary::write(report, out)
+            }
         })
     }
 
@@ -73,7 +85,9 @@ impl VerdictArgs {
         } else {
             score.percent
         };
-        let short = self.fail_under.filter(|&least| score.percent.max(shown) < least);
+        let short = self
+            .fail_under
+            .filter(|&least| score.percent.max(shown) < least);
         short
             .inspect(|least| {
                 terminal::error(&format!(
@@ -89,7 +103,9 @@ impl VerdictArgs {
 pub fn measure(engine: &Engine, built: &Built, tests: &Tests) -> Result<Report> {
     let mut bar = terminal::Progress::new("runs");
     engine.measure(built, tests, &mut |progress| {
-        bar.update(progress.finished, progress.total, || progress.score.to_string())
+        bar.update(progress.finished, progress.total, || {
+            progress.score.to_string()
+        })
     })
 }
 
@@ -111,14 +127,21 @@ pub fn measure_all<'s>(
 
 /// Passes on the warnings, and the words of compilers that failed.
 pub fn warn(report: &Report) {
-    report.warnings.iter().for_each(|warning| terminal::warn(warning));
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| terminal::warn(warning));
     let mut said = Vec::new();
     for backend in report
         .backends
         .iter()
         .filter(|backend| backend.status == Status::Failed && report.verdict != Verdict::Error)
     {
-        if let Some(message) = backend.message.as_ref().filter(|message| !said.contains(message)) {
+        if let Some(message) = backend
+            .message
+            .as_ref()
+            .filter(|message| !said.contains(message))
+        {
             terminal::warn(&format!("{}: {message}", backend.name));
             said.push(message);
         }
@@ -129,12 +152,17 @@ impl Run {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let audits = self.check_flaky || self.sanitize;
         let engine = Engine::new(
-            Options { stop_early: !self.no_stop && !audits, ..self.engine.options()? },
+            Options {
+                stop_early: !self.no_stop && !audits,
+                ..self.engine.options()?
+            },
             stop,
         );
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
 
-        self.output.iter().try_for_each(|folder| crate::files::make_folder(folder))?;
+        self.output
+            .iter()
+            .try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let mut report = measure(&engine, &built, &tests)?;
         self.diagnose(&engine, &built, &tests, &mut report);
@@ -144,7 +172,9 @@ impl Run {
         formats.sort_unstable();
         formats.dedup();
         let saved = self.output.iter().try_for_each(|folder| {
-            formats.iter().try_for_each(|format| format.save(&report, folder))
+            formats
+                .iter()
+                .try_for_each(|format| format.save(&report, folder))
         });
         self.verdict.print(&report)?;
         let failure = built.failure().or(saved.err());
@@ -154,7 +184,9 @@ impl Run {
             terminal::error(&error.to_string());
             return Ok(Exit::of(&error));
         }
-        Ok(Exit::unless(self.verdict.falls_short(&report) || report.verdict == Verdict::Unknown))
+        Ok(Exit::unless(
+            self.verdict.falls_short(&report) || report.verdict == Verdict::Unknown,
+        ))
     }
 
     /// A diagnosis that fails takes nothing from the result, and becomes a warning.
@@ -164,23 +196,37 @@ impl Run {
         let parting = disagreement::find(engine, built, tests, report)
             .map_err(|error| noted("tracing where the backends disagree", error));
         let (mut flaky, mut undefined) = (None, None);
-        if let Some((build, matrix)) =
-            report.coverage.backend.and_then(|backend| built.get(backend)).zip(report.matrix())
+        if let Some((build, matrix)) = report
+            .coverage
+            .backend
+            .and_then(|backend| built.get(backend))
+            .zip(report.matrix())
         {
             let audit = Audit::new(engine, built, tests, build, matrix);
             flaky = self
                 .check_flaky
-                .then(|| audit.flaky(true).map_err(|error| noted("--check-flaky", error)).ok())
+                .then(|| {
+                    audit
+                        .flaky(true)
+                        .map_err(|error| noted("--check-flaky", error))
+                        .ok()
+                })
                 .flatten();
             undefined = self
                 .sanitize
                 .then(|| {
-                    audit.undefined_behaviour().map_err(|error| noted("--sanitize", error)).ok()
+                    audit
+                        .undefined_behaviour()
+                        .map_err(|error| noted("--sanitize", error))
+                        .ok()
                 })
                 .flatten();
         }
-        (report.disagreement, report.flaky, report.undefined_behaviour) =
-            (parting.ok().flatten(), flaky, undefined);
+        (
+            report.disagreement,
+            report.flaky,
+            report.undefined_behaviour,
+        ) = (parting.ok().flatten(), flaky, undefined);
         report.warnings.append(&mut warnings);
     }
 }

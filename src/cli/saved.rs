@@ -36,8 +36,14 @@ impl Render {
                 ));
             }
             (Some(folder), formats) => {
-                let formats = if formats.is_empty() { &[Format::Html] } else { formats };
-                formats.iter().try_for_each(|format| format.save(&report, folder))?;
+                let formats = if formats.is_empty() {
+                    &[Format::Html]
+                } else {
+                    formats
+                };
+                formats
+                    .iter()
+                    .try_for_each(|format| format.save(&report, folder))?;
                 self.verdict.print(&report)?;
             }
         }
@@ -65,7 +71,9 @@ impl Diff {
     pub fn execute(&self) -> Result<Exit> {
         let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
         let diff = diff::Diff::new(&before, &after);
-        diff.warnings.iter().for_each(|warning| terminal::warn(warning));
+        diff.warnings
+            .iter()
+            .for_each(|warning| terminal::warn(warning));
         if self.json {
             terminal::print_json(&diff)?;
         } else {

@@ -39,13 +39,22 @@ pub fn table<const N: usize>(
     rows: impl Iterator<Item = [String; N]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let rows: Vec<[String; N]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let rows: Vec<[String; N]> = [header.map(str::to_owned)]
+        .into_iter()
+        .chain(rows)
+        .collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
     });
     rows.iter().try_for_each(|row| {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  ")).collect();
+        let cells: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:<width$}  "))
+            .collect();
         writeln!(out, "{}", cells.trim_end())
     })
 }
@@ -83,7 +92,12 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(noun: &'static str) -> Progress {
-        Progress { started: Instant::now(), bar: None, noun, wanted: io::stderr().is_terminal() }
+        Progress {
+            started: Instant::now(),
+            bar: None,
+            noun,
+            wanted: io::stderr().is_terminal(),
+        }
     }
 
     pub fn update(&mut self, done: usize, total: usize, note: impl FnOnce() -> String) {
@@ -91,8 +105,10 @@ impl Progress {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
-            let template =
-                format!("{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}", self.noun);
+            let template = format!(
+                "{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}",
+                self.noun
+            );
             let bar = ProgressBar::new(total as u64).with_style(
                 ProgressStyle::with_template(&template)
                     .unwrap_or_else(|_| ProgressStyle::default_bar()),

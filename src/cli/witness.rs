@@ -40,8 +40,10 @@ pub struct Witness {
 
 impl Witness {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let (mut task, witness) =
-            (self.task.load()?, crate::witness::Witness::load(&self.witness)?);
+        let (mut task, witness) = (
+            self.task.load()?,
+            crate::witness::Witness::load(&self.witness)?,
+        );
         task.data_model = task.data_model.or(witness.data_model);
         write::check_place(&self.output, &[&task.program, &self.witness])?;
         if witness.program_hash.as_ref().is_some_and(|hash| {
@@ -80,8 +82,12 @@ impl Witness {
                 ));
                 let missed =
                     json!({ "schema": crate::report::SCHEMA, "verdict": crate::Verdict::Unknown });
-                return if self.json { terminal::print_json(&missed) } else { Ok(()) }
-                    .map(|()| Exit::No);
+                return if self.json {
+                    terminal::print_json(&missed)
+                } else {
+                    Ok(())
+                }
+                .map(|()| Exit::No);
             }
         }
         let about = Provenance {
@@ -90,7 +96,10 @@ impl Witness {
             criterion: &engine.options.criterion,
         };
         write::create(
-            &[NewTest { inputs: &test.inputs, covers_error: test.reaches_error }],
+            &[NewTest {
+                inputs: &test.inputs,
+                covers_error: test.reaches_error,
+            }],
             &about,
             None,
             &self.output,

@@ -65,24 +65,35 @@ impl Combination<'_> {
         }
         // Also what gains nothing now: it may replace a test that turns out to be flaky.
         let chosen = reduce::greedy(&reached);
-        self.tests.extend(chosen.iter().map(|&test| tests[test].clone()));
-        Ok(chosen.iter().map(|&test| self.covered.add(&reached[test])).sum())
+        self.tests
+            .extend(chosen.iter().map(|&test| tests[test].clone()));
+        Ok(chosen
+            .iter()
+            .map(|&test| self.covered.add(&reached[test]))
+            .sum())
     }
 
     /// Runs testers at once, each on its goals. Returns the number of goals gained.
     fn together(&mut self, parts: &[(&Share, &[usize])], time: Duration) -> Result<usize> {
         let (engine, mut jobs) = (self.goals.engine, Vec::new());
-        for (share, open) in
-            parts.iter().filter(|(_, open)| !open.is_empty() && !engine.stop.requested())
+        for (share, open) in parts
+            .iter()
+            .filter(|(_, open)| !open.is_empty() && !engine.stop.requested())
         {
             let tester = self.config.tester(&share.name)?;
-            let reducer = if tester.verifier { Reducer::Annotate } else { self.reducer };
+            let reducer = if tester.verifier {
+                Reducer::Annotate
+            } else {
+                self.reducer
+            };
             let criterion = if reducer == Reducer::Annotate {
                 Criterion::error()
             } else {
                 engine.options.criterion.clone()
             };
-            let seed = self.seed.wrapping_add((self.steps.len() + jobs.len()) as u64);
+            let seed = self
+                .seed
+                .wrapping_add((self.steps.len() + jobs.len()) as u64);
             let job = Job {
                 tester,
                 task: &self.goals.built.task,
@@ -137,7 +148,10 @@ impl Combination<'_> {
             let own =
                 time.mul_f64(share.weight / shares.iter().map(|share| share.weight).sum::<f64>());
             // One that overran has not taken the others' time.
-            let time = time.saturating_sub(started.elapsed()).mul_f64(part).max(own);
+            let time = time
+                .saturating_sub(started.elapsed())
+                .mul_f64(part)
+                .max(own);
             gained += self.together(&[(share, &self.goals.open(&self.covered))], time)?;
         }
         Ok(gained)
@@ -152,14 +166,21 @@ impl Combination<'_> {
             }
             Mode::Parallel => {
                 _ = self.together(
-                    &shares.iter().map(|share| (share, &open[..])).collect::<Vec<_>>(),
+                    &shares
+                        .iter()
+                        .map(|share| (share, &open[..]))
+                        .collect::<Vec<_>>(),
                     time,
                 )?
             }
             Mode::Split => {
                 // Goals that are neighbours in the text share their paths, so pruning cuts most.
-                let end =
-                    |count: usize| shares[..count].iter().map(|share| share.weight).sum::<f64>();
+                let end = |count: usize| {
+                    shares[..count]
+                        .iter()
+                        .map(|share| share.weight)
+                        .sum::<f64>()
+                };
                 let bound =
                     |count| (open.len() as f64 * (end(count) / end(shares.len()))).round() as usize;
                 let parts: Vec<_> = shares
@@ -171,8 +192,9 @@ impl Combination<'_> {
             }
             Mode::Cycle => {
                 let started = Instant::now();
-                while let Some(left) =
-                    time.checked_sub(started.elapsed()).filter(|left| *left > time / 50)
+                while let Some(left) = time
+                    .checked_sub(started.elapsed())
+                    .filter(|left| *left > time / 50)
                 {
                     if self.sequence(shares, left.min(time / 3))? == 0 {
                         break;

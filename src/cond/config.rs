@@ -47,18 +47,23 @@ enum Feature {
 impl Feature {
     fn is_in(self, program: &Program) -> bool {
         let words: &[&str] = match self {
-            Feature::Floats => {
-                &["float", "double", "__VERIFIER_nondet_float", "__VERIFIER_nondet_double"]
-            }
+            Feature::Floats => &[
+                "float",
+                "double",
+                "__VERIFIER_nondet_float",
+                "__VERIFIER_nondet_double",
+            ],
             Feature::Loops => &["while", "for"],
             Feature::Arrays => &["["],
             Feature::Heap => &["malloc", "calloc", "realloc"],
             Feature::Threads => &["pthread_create", "thrd_create"],
             Feature::Gotos => &["goto"],
         };
-        words
-            .iter()
-            .any(|word| program.first_use(word).is_some_and(|position| position.file.is_none()))
+        words.iter().any(|word| {
+            program
+                .first_use(word)
+                .is_some_and(|position| position.file.is_none())
+        })
     }
 }
 
@@ -84,7 +89,10 @@ impl FromStr for Share {
 
     fn from_str(text: &str) -> Result<Share, String> {
         let (name, weight) = text.split_once(':').unwrap_or((text, "1"));
-        let weight = weight.parse().ok().filter(|weight| (1e-3..=1e6).contains(weight));
+        let weight = weight
+            .parse()
+            .ok()
+            .filter(|weight| (1e-3..=1e6).contains(weight));
         Ok(Share {
             name: name.to_owned(),
             weight: weight.ok_or(format!("`{text}` is not NAME or NAME:WEIGHT"))?,
@@ -116,13 +124,19 @@ impl Config {
                 .transpose()
                 .map_err(|cause| format!("memlimit of {name}: {cause}"))
                 .about(path)?;
-            config
-                .testers
-                .insert(name, Tester { folder: files::resolved(files::folder_of(path)), ..tester });
+            config.testers.insert(
+                name,
+                Tester {
+                    folder: files::resolved(files::folder_of(path)),
+                    ..tester
+                },
+            );
         }
         config.rules.splice(0..0, own.rules);
         for text in config.rules.iter().flat_map(|rule| &rule.testers) {
-            config.tester(&text.parse::<Share>().about(path)?.name).about(path)?;
+            config
+                .tester(&text.parse::<Share>().about(path)?.name)
+                .about(path)?;
         }
         Ok(config)
     }
@@ -130,7 +144,10 @@ impl Config {
     pub fn tester(&self, name: &str) -> Result<&Tester> {
         let known = || text::some_of(&self.testers.keys().collect::<Vec<_>>(), 20);
         self.testers.get(name).ok_or_else(|| {
-            Error::Input(format!("there is no tester named `{name}`; there are {}", known()))
+            Error::Input(format!(
+                "there is no tester named `{name}`; there are {}",
+                known()
+            ))
         })
     }
 

@@ -39,8 +39,10 @@ pub struct Goals<'a> {
 impl<'a> Goals<'a> {
     pub fn new(engine: &'a Engine, built: &'a Built) -> Result<Self> {
         let build = built.first()?;
-        let mut probes =
-            build.program.probe(&ProbeOptions::new(engine.options.criterion.clone(), false)).probes;
+        let mut probes = build
+            .program
+            .probe(&ProbeOptions::new(engine.options.criterion.clone(), false))
+            .probes;
         // Dead code has its numbers too and headers come last, so neither the compiler nor
         // pruning changes a goal's name.
         probes.sort_by_key(|probe| probe.goal.position.file.is_some());
@@ -50,15 +52,23 @@ impl<'a> Goals<'a> {
             .filter(|(probe, _)| build.goals.of_slot[probe.slot as usize].is_some());
         let name =
             |probe: &Probe, number: u32| probe.label.clone().unwrap_or(format!("GOAL_{number}"));
-        let mut named: Vec<(Probe, String)> =
-            numbered.map(|(probe, number)| (probe.clone(), name(&probe, number))).collect();
+        let mut named: Vec<(Probe, String)> = numbered
+            .map(|(probe, number)| (probe.clone(), name(&probe, number)))
+            .collect();
         named.sort_by_key(|(probe, _)| probe.slot);
-        Ok(Goals { engine, built, build, named })
+        Ok(Goals {
+            engine,
+            built,
+            build,
+            named,
+        })
     }
 
     /// The goals that are not among the given ones.
     pub fn open(&self, covered: &GoalSet) -> Vec<usize> {
-        (0..self.named.len()).filter(|&goal| !covered.contains(goal)).collect()
+        (0..self.named.len())
+            .filter(|&goal| !covered.contains(goal))
+            .collect()
     }
 
     /// Reads a goal file. Also gives the names in it that are no goals of this program.
@@ -77,22 +87,30 @@ impl<'a> Goals<'a> {
                 names.insert(name.to_owned());
             }
         }
-        let covered =
-            (0..self.named.len()).filter(|&goal| names.contains(&self.named[goal].1)).collect();
-        self.named.iter().for_each(|(_, name)| _ = names.remove(name));
+        let covered = (0..self.named.len())
+            .filter(|&goal| names.contains(&self.named[goal].1))
+            .collect();
+        self.named
+            .iter()
+            .for_each(|(_, name)| _ = names.remove(name));
         Ok((covered, names.into_iter().collect()))
     }
 
     /// A goal file: sorted, and empty if there are no goals, so that equal sets are equal files.
     pub fn list(&self, goals: &GoalSet) -> String {
-        let mut names: Vec<&str> = goals.iter().map(|goal| self.named[goal].1.as_str()).collect();
+        let mut names: Vec<&str> = goals
+            .iter()
+            .map(|goal| self.named[goal].1.as_str())
+            .collect();
         names.sort_by(|one, other| text::natural_order(one.as_bytes(), other.as_bytes()));
         names.dedup();
         names.into_iter().map(|name| format!("{name}\n")).collect()
     }
 
     fn for_other_tools(&self, rewritten: &[u8]) -> Result<Vec<u8>> {
-        self.engine.builder(&self.built.task).as_source(self.build, rewritten)
+        self.engine
+            .builder(&self.built.task)
+            .as_source(self.build, rewritten)
     }
 
     /// The program with a label at each goal.
@@ -105,8 +123,11 @@ impl<'a> Goals<'a> {
             let cause = "instrument does not take the statement goal; prune, annotate and extract do, on the program as it is";
             return Err(Error::Input(cause.to_owned()));
         }
-        let labels: Vec<(&Probe, &str)> =
-            self.named.iter().map(|(probe, name)| (probe, name.as_str())).collect();
+        let labels: Vec<(&Probe, &str)> = self
+            .named
+            .iter()
+            .map(|(probe, name)| (probe, name.as_str()))
+            .collect();
         self.for_other_tools(&self.build.program.label(criterion, &labels))
     }
 

@@ -65,11 +65,21 @@ impl Job<'_> {
             Ok(outcome) if outcome.success() => None,
             Ok(outcome) => Some(format!(
                 "failed: {}",
-                text::quoted(outcome.messages.trim().lines().last().unwrap_or("no message"))
+                text::quoted(
+                    outcome
+                        .messages
+                        .trim()
+                        .lines()
+                        .last()
+                        .unwrap_or("no message")
+                )
             )),
             Err(error) => Some(error.to_string()),
         };
-        let mut found = Yield { tests: Vec::new(), trouble };
+        let mut found = Yield {
+            tests: Vec::new(),
+            trouble,
+        };
         for path in outputs(&workshop) {
             let is_witness = definition::is_definition(&path)
                 || path.extension().is_some_and(|ending| ending == "graphml");
@@ -81,14 +91,20 @@ impl Job<'_> {
             match tests {
                 Ok(tests) => found.tests.extend(tests),
                 Err(error) => {
-                    found.trouble =
-                        Some(error.to_string().replace(&*workshop.path("").to_string_lossy(), ""))
+                    found.trouble = Some(
+                        error
+                            .to_string()
+                            .replace(&*workshop.path("").to_string_lossy(), ""),
+                    )
                 }
             }
         }
         // A tester that does not hit the error says so by its exit status.
         if self.criterion.is_call()
-            && found.trouble.as_deref().is_some_and(|trouble| trouble.contains("has no test"))
+            && found
+                .trouble
+                .as_deref()
+                .is_some_and(|trouble| trouble.contains("has no test"))
         {
             found.trouble = None;
         }
@@ -103,7 +119,9 @@ impl Job<'_> {
             property::specification(&self.criterion)
         };
         workshop.write("property.prp", specification + "\n")?;
-        AFL_ADAPTER.iter().try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
+        AFL_ADAPTER
+            .iter()
+            .try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
         std::fs::create_dir(workshop.path("output")).doing("make a temporary folder")?;
         let (original, sources) = (files::resolved(&self.task.program), workshop.path("source"));
         let place = |file: &Path| sources.join(file.strip_prefix("/").unwrap_or(file));
@@ -122,11 +140,17 @@ impl Job<'_> {
             ("{program}", path(program)),
             ("{output}", path(&workshop.path("output"))),
             ("{property}", path(&workshop.path("property.prp"))),
-            ("{seconds}", format!("{:.2}", self.time.as_secs_f64().max(0.01))),
+            (
+                "{seconds}",
+                format!("{:.2}", self.time.as_secs_f64().max(0.01)),
+            ),
             ("{bits}", self.task.model().bits().to_string()),
             ("{seed}", self.seed.to_string()),
             ("{config}", path(&self.tester.folder)),
-            ("{suitecov}", path(&std::env::current_exe().doing("find this program")?)),
+            (
+                "{suitecov}",
+                path(&std::env::current_exe().doing("find this program")?),
+            ),
         ];
         let fill = |text: &String, quote: bool| {
             let value = |value: &str| {
@@ -136,14 +160,17 @@ impl Job<'_> {
                     value.to_owned()
                 }
             };
-            values.iter().fold(text.clone(), |text, (name, own)| text.replace(name, &value(own)))
+            values.iter().fold(text.clone(), |text, (name, own)| {
+                text.replace(name, &value(own))
+            })
         };
         let words: Vec<String> = match &self.tester.command {
             CommandLine::Shell(line) => vec!["sh".to_owned(), "-c".to_owned(), fill(line, true)],
             CommandLine::Words(words) => words.iter().map(|word| fill(word, false)).collect(),
         };
-        let (name, arguments) =
-            words.split_first().ok_or_else(|| Error::Input("its command is empty".to_owned()))?;
+        let (name, arguments) = words
+            .split_first()
+            .ok_or_else(|| Error::Input("its command is empty".to_owned()))?;
         let mut command = Command::new(if name.contains('/') {
             self.tester.folder.join(name)
         } else {
@@ -174,13 +201,23 @@ impl Job<'_> {
 
 /// The output folder with the zips and witnesses in it, and the places that tools use by habit.
 fn outputs(workshop: &Workshop) -> Vec<PathBuf> {
-    let habits = ["test-suite", "test-suite.zip", "witness.graphml", "witness.yml"]
-        .map(|name| workshop.path(name));
-    let mut found: Vec<PathBuf> =
-        habits.into_iter().filter(|path| path.exists()).chain([workshop.path("output")]).collect();
+    let habits = [
+        "test-suite",
+        "test-suite.zip",
+        "witness.graphml",
+        "witness.yml",
+    ]
+    .map(|name| workshop.path(name));
+    let mut found: Vec<PathBuf> = habits
+        .into_iter()
+        .filter(|path| path.exists())
+        .chain([workshop.path("output")])
+        .collect();
     let _ = files::walk(&workshop.path("output"), &mut |path, is_folder| {
         let is_wanted = path.extension().is_some_and(|ending| {
-            ["zip", "graphml", "yml", "yaml"].iter().any(|wanted| ending == *wanted)
+            ["zip", "graphml", "yml", "yaml"]
+                .iter()
+                .any(|wanted| ending == *wanted)
         });
         found.extend((is_wanted && !is_folder).then(|| path.to_owned()));
         true

@@ -19,7 +19,10 @@ pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
     let parent = |goal: usize| matrix.goals[goal].parent.map(|parent| parent as usize);
     let goals = 0..matrix.goals.len();
     let mut children = vec![0; goals.len()];
-    goals.clone().filter_map(parent).for_each(|above| children[above] += 1);
+    goals
+        .clone()
+        .filter_map(parent)
+        .for_each(|above| children[above] += 1);
 
     // From the leaves up, so that a long chain of goals costs linear time.
     let mut behind = vec![0; goals.len()];
@@ -35,8 +38,17 @@ pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
         !covered.contains(goal) && (matrix.goals[goal].approached || reached.contains(goal))
     });
     let mut entries: Vec<Entry> = open
-        .map(|goal| Entry { goal, behind: behind[goal], forfeited: reached.contains(goal) })
+        .map(|goal| Entry {
+            goal,
+            behind: behind[goal],
+            forfeited: reached.contains(goal),
+        })
         .collect();
-    entries.sort_by_key(|entry| (Reverse(entry.behind), &matrix.goals[entry.goal].goal.position));
+    entries.sort_by_key(|entry| {
+        (
+            Reverse(entry.behind),
+            &matrix.goals[entry.goal].goal.position,
+        )
+    });
     entries
 }

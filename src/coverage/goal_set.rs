@@ -36,8 +36,12 @@ impl GoalSet {
     /// As text with six goals to a character, which keeps ten thousand of them small.
     pub(crate) fn packed(&self) -> String {
         let mut sextets = vec![0u8; self.0.len().div_ceil(6)];
-        self.iter().for_each(|goal| sextets[goal / 6] |= 1 << (goal % 6));
-        sextets.into_iter().map(|sextet| char::from(b'?' + sextet)).collect()
+        self.iter()
+            .for_each(|goal| sextets[goal / 6] |= 1 << (goal % 6));
+        sextets
+            .into_iter()
+            .map(|sextet| char::from(b'?' + sextet))
+            .collect()
     }
 
     pub(crate) fn unpacked(text: &str) -> GoalSet {

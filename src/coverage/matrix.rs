@@ -94,7 +94,9 @@ pub struct Matrix {
 impl Matrix {
     /// The rows whose goals count.
     pub fn counting(&self, scoring: Scoring) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(move |row| scoring.counts(row.test.ending))
+        self.rows
+            .iter()
+            .filter(move |row| scoring.counts(row.test.ending))
     }
 
     /// For each goal, its index in `other`.
@@ -105,7 +107,10 @@ impl Matrix {
             .enumerate()
             .map(|(index, column)| (column.goal.id.as_str(), index))
             .collect();
-        self.goals.iter().map(|column| by_id.get(column.goal.id.as_str()).copied()).collect()
+        self.goals
+            .iter()
+            .map(|column| by_id.get(column.goal.id.as_str()).copied())
+            .collect()
     }
 
     /// The goals that count as covered.
@@ -129,7 +134,11 @@ impl Matrix {
     /// The score of one test alone.
     pub(crate) fn score_of(&self, row: &Row, scoring: Scoring) -> Score {
         let counts = scoring.counts(row.test.ending);
-        Score::new(if counts { row.goals.len() } else { 0 }, self.goals.len(), counts)
+        Score::new(
+            if counts { row.goals.len() } else { 0 },
+            self.goals.len(),
+            counts,
+        )
     }
 
     /// For each row, the goals that it adds to those before it, and the score so far.
@@ -149,19 +158,27 @@ impl Matrix {
     /// For each goal, the number of tests that cover it.
     pub(crate) fn hits(&self, scoring: Scoring) -> Vec<usize> {
         let mut hits = vec![0; self.goals.len()];
-        self.counting(scoring).flat_map(|row| row.goals.iter()).for_each(|goal| hits[goal] += 1);
+        self.counting(scoring)
+            .flat_map(|row| row.goals.iter())
+            .for_each(|goal| hits[goal] += 1);
         hits
     }
 
     /// The first test that entered the error function.
     pub fn error_test(&self) -> Option<&TestResult> {
-        self.rows.iter().map(|row| &row.test).find(|test| test.error_hit)
+        self.rows
+            .iter()
+            .map(|row| &row.test)
+            .find(|test| test.error_hit)
     }
 
     /// Whether every index points at a goal, which a stored matrix must be checked for.
     pub(crate) fn is_consistent(&self) -> bool {
-        let parents =
-            self.goals.iter().filter_map(|goal| goal.parent).map(|parent| parent as usize);
+        let parents = self
+            .goals
+            .iter()
+            .filter_map(|goal| goal.parent)
+            .map(|parent| parent as usize);
         parents
             .chain(self.rows.iter().filter_map(|row| row.goals.iter().last()))
             .all(|goal| goal < self.goals.len())

@@ -9,7 +9,9 @@ use super::GoalSet;
 /// TestCov's `BY_ORDER`: keeps each test that adds a goal to those before it.
 pub fn by_order(tests: &[GoalSet]) -> Vec<usize> {
     let mut covered = GoalSet::default();
-    (0..tests.len()).filter(|&test| covered.add(&tests[test]) > 0).collect()
+    (0..tests.len())
+        .filter(|&test| covered.add(&tests[test]) > 0)
+        .collect()
 }
 
 /// TestCov's `DIFF`: starts with the largest test, then goes once through `lines` of goals, each
@@ -37,7 +39,9 @@ pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
             if open.is_empty() {
                 break;
             }
-            take_best(&mut covered, &|test| open.iter().any(|&goal| test.contains(goal)));
+            take_best(&mut covered, &|test| {
+                open.iter().any(|&goal| test.contains(goal))
+            });
         }
     }
     chosen.sort_unstable();
@@ -47,8 +51,11 @@ pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
 /// A greedy cover, from which every test that the others make redundant is then removed.
 pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
     // A gain only ever falls, so a stale one is an upper bound and most are never computed again.
-    let mut queue: BinaryHeap<_> =
-        tests.iter().enumerate().map(|(test, goals)| (goals.len(), Reverse(test))).collect();
+    let mut queue: BinaryHeap<_> = tests
+        .iter()
+        .enumerate()
+        .map(|(test, goals)| (goals.len(), Reverse(test)))
+        .collect();
     let (mut covered, mut chosen) = (GoalSet::default(), Vec::new());
     while let Some((bound, Reverse(test))) = queue.pop() {
         match tests[test].gain_over(&covered) {
@@ -61,7 +68,10 @@ pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
         }
     }
     let mut hits = vec![0u32; covered.iter().last().map_or(0, |last| last + 1)];
-    chosen.iter().flat_map(|&test| tests[test].iter()).for_each(|goal| hits[goal] += 1);
+    chosen
+        .iter()
+        .flat_map(|&test| tests[test].iter())
+        .for_each(|goal| hits[goal] += 1);
     chosen.retain(|&test| {
         let needed = tests[test].iter().any(|goal| hits[goal] == 1);
         if !needed {
@@ -81,11 +91,17 @@ mod tests {
     use super::*;
 
     fn sets(lists: &[&[usize]]) -> Vec<GoalSet> {
-        lists.iter().map(|list| list.iter().copied().collect()).collect()
+        lists
+            .iter()
+            .map(|list| list.iter().copied().collect())
+            .collect()
     }
 
     fn union(tests: &[GoalSet], chosen: impl IntoIterator<Item = usize>) -> GoalSet {
-        chosen.into_iter().flat_map(|test| tests[test].iter()).collect()
+        chosen
+            .into_iter()
+            .flat_map(|test| tests[test].iter())
+            .collect()
     }
 
     #[test]
@@ -98,7 +114,10 @@ mod tests {
         assert_eq!(diff(&tests, &lines), [0, 1, 2]);
         assert_eq!(greedy(&tests), [1, 2]);
         let tests = sets(&[&[0], &[0, 1]]);
-        assert_eq!((by_order(&tests), diff(&tests, &lines)), (vec![0, 1], vec![1]));
+        assert_eq!(
+            (by_order(&tests), diff(&tests, &lines)),
+            (vec![0, 1], vec![1])
+        );
     }
 
     proptest! {

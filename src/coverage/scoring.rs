@@ -53,7 +53,11 @@ impl Score {
             0 => f64::from(u8::from(some_test_counts)) * 100.0,
             _ => covered as f64 / total as f64 * 100.0,
         };
-        Score { covered, total, percent }
+        Score {
+            covered,
+            total,
+            percent,
+        }
     }
 
     pub(crate) fn is_full(&self) -> bool {

@@ -12,12 +12,16 @@ fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 
     // A goal that only one compiler keeps is no quarrel.
     let (forth, back) = (one.counterparts(other), other.counterparts(one));
     let exceeds = |row: &Row, map: &[Option<usize>], twin: &Row| {
-        row.goals.iter().any(|goal| map[goal].is_some_and(|goal| !twin.goals.contains(goal)))
+        row.goals
+            .iter()
+            .any(|goal| map[goal].is_some_and(|goal| !twin.goals.contains(goal)))
     };
     let cut_off = |row: &Row| row.test.ending.is_cut_off();
     one.rows.iter().find_map(|row| {
-        let twin = &other.rows
-            [other.rows.binary_search_by_key(&row.test.index, |row| row.test.index).ok()?];
+        let twin = &other.rows[other
+            .rows
+            .binary_search_by_key(&row.test.index, |row| row.test.index)
+            .ok()?];
         let facts = |row: &Row| (row.test.ending, row.test.error_hit, row.test.inputs_used);
         let differ =
             || facts(row) != facts(twin) || exceeds(row, &forth, twin) || exceeds(twin, &back, row);
@@ -33,7 +37,9 @@ pub fn find(
     report: &Report,
 ) -> Result<Option<Disagreement>> {
     let mut measured = report.measured();
-    let Some((first, reference)) = measured.next() else { return Ok(None) };
+    let Some((first, reference)) = measured.next() else {
+        return Ok(None);
+    };
     let differences = measured.filter_map(|(backend, matrix)| {
         Some((backend, matrix, first_difference(reference, matrix)?))
     });
@@ -46,11 +52,18 @@ pub fn find(
     let program = &report.program.path;
     // Each step as a phrase, with the number of inputs read by then.
     let story = |backend: Backend, row: &Row, other: &Matrix| -> Result<Vec<(String, usize)>> {
-        let Some(plain) = built.get(backend) else { return Ok(Vec::new()) };
-        let build = engine.builder(&built.task).rebuild(plain, Variant::Traced)?;
+        let Some(plain) = built.get(backend) else {
+            return Ok(Vec::new());
+        };
+        let build = engine
+            .builder(&built.task)
+            .rebuild(plain, Variant::Traced)?;
         let observation = trace::observe(engine, &build, &inputs)?;
-        let shared: std::collections::HashSet<&str> =
-            other.goals.iter().map(|column| column.goal.id.as_str()).collect();
+        let shared: std::collections::HashSet<&str> = other
+            .goals
+            .iter()
+            .map(|column| column.goal.id.as_str())
+            .collect();
         let mut read_so_far = 0;
         let phrases = trace::steps(&build, &inputs, &observation).filter_map(|step| match step {
             Step::Read(read) => {
@@ -67,14 +80,20 @@ pub fn find(
             }
             Step::Goal(goal) => shared.contains(goal.id.as_str()).then(|| {
                 (
-                    format!("takes the {} at {}", goal.kind, goal.position.in_program(program)),
+                    format!(
+                        "takes the {} at {}",
+                        goal.kind,
+                        goal.position.in_program(program)
+                    ),
                     read_so_far,
                 )
             }),
         });
         let mut phrases: Vec<_> = phrases.collect();
-        phrases
-            .push((format!("ends: {}", row.test.ending_in_words()), row.test.inputs_used as usize));
+        phrases.push((
+            format!("ends: {}", row.test.ending_in_words()),
+            row.test.inputs_used as usize,
+        ));
         Ok(phrases)
     };
     let (one, other) = std::thread::scope(|scope| {

@@ -34,20 +34,35 @@ pub struct Finding {
 }
 
 fn loss(kind: &'static str, message: impl Into<String>) -> Finding {
-    Finding { file: None, input: None, kind, loses_coverage: true, message: message.into() }
+    Finding {
+        file: None,
+        input: None,
+        kind,
+        loses_coverage: true,
+        message: message.into(),
+    }
 }
 
 fn remark(kind: &'static str, message: impl Into<String>) -> Finding {
-    Finding { loses_coverage: false, ..loss(kind, message) }
+    Finding {
+        loses_coverage: false,
+        ..loss(kind, message)
+    }
 }
 
 impl Finding {
     fn within(self, file: &str) -> Finding {
-        Finding { file: Some(file.to_owned()), ..self }
+        Finding {
+            file: Some(file.to_owned()),
+            ..self
+        }
     }
 
     fn at(self, input: usize) -> Finding {
-        Finding { input: Some(input), ..self }
+        Finding {
+            input: Some(input),
+            ..self
+        }
     }
 }
 
@@ -55,7 +70,10 @@ fn metadata(suite: &Suite, task: Option<&Task>) -> Vec<Finding> {
     let metadata = match &suite.metadata {
         Ok(metadata) => metadata,
         Err(cause) => {
-            return vec![loss("metadata", format!("{cause}; TestCov refuses the whole suite"))];
+            return vec![loss(
+                "metadata",
+                format!("{cause}; TestCov refuses the whole suite"),
+            )];
         }
     };
     let mut findings = Vec::new();
@@ -63,7 +81,10 @@ fn metadata(suite: &Suite, task: Option<&Task>) -> Vec<Finding> {
     if !missing.is_empty() {
         findings.push(loss(
             "metadata",
-            format!("lacks {}; TestCov refuses the whole suite", missing.join(", ")),
+            format!(
+                "lacks {}; TestCov refuses the whole suite",
+                missing.join(", ")
+            ),
         ));
     }
     let names = metadata
@@ -74,25 +95,44 @@ fn metadata(suite: &Suite, task: Option<&Task>) -> Vec<Finding> {
     if missing.is_empty() && !names.eq(REQUIRED) {
         findings.push(remark(
             "dtd",
-            format!("the DTD wants exactly these elements, in this order: {}", REQUIRED.join(", ")),
+            format!(
+                "the DTD wants exactly these elements, in this order: {}",
+                REQUIRED.join(", ")
+            ),
         ));
     }
     if metadata.get("architecture") == Some("") {
-        findings.push(loss("data-model", "architecture is empty, on which TestCov 3.7 crashes"));
+        findings.push(loss(
+            "data-model",
+            "architecture is empty, on which TestCov 3.7 crashes",
+        ));
     } else {
-        let model = task.map(Task::model).or(metadata.data_model()).unwrap_or_default();
-        findings
-            .extend(metadata.model_mismatch(model).map(|message| remark("data-model", message)));
+        let model = task
+            .map(Task::model)
+            .or(metadata.data_model())
+            .unwrap_or_default();
+        findings.extend(
+            metadata
+                .model_mismatch(model)
+                .map(|message| remark("data-model", message)),
+        );
     }
     findings.extend(
-        task.and_then(|task| metadata.hash_mismatch(task)).map(|message| remark("hash", message)),
+        task.and_then(|task| metadata.hash_mismatch(task))
+            .map(|message| remark("hash", message)),
     );
     if metadata.get("programhash").is_some_and(|hash| {
         ![40, 64].contains(&hash.len()) || !hash.bytes().all(|byte| byte.is_ascii_hexdigit())
     }) {
-        findings.push(remark("hash", "programhash is neither a SHA-1 nor a SHA-256 hash"));
+        findings.push(remark(
+            "hash",
+            "programhash is neither a SHA-1 nor a SHA-256 hash",
+        ));
     }
-    findings.into_iter().map(|finding| finding.within("metadata.xml")).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.within("metadata.xml"))
+        .collect()
 }
 
 /// What holds for a value whichever function reads it.
@@ -185,8 +225,9 @@ fn run(
     program: &str,
 ) -> Vec<Finding> {
     let reads = || trace::reads(build, inputs, observation);
-    let mut findings: Vec<Finding> =
-        reads().filter_map(|read| Some(typed_value(&read, program)?.at(read.number))).collect();
+    let mut findings: Vec<Finding> = reads()
+        .filter_map(|read| Some(typed_value(&read, program)?.at(read.number)))
+        .collect();
     findings.sort_by_key(|finding| !finding.loses_coverage);
     findings.truncate(VALUE_FINDINGS);
     let (used, given) = (observation.inputs_used as usize, inputs.len());
@@ -202,7 +243,9 @@ fn run(
             findings.push(remark("too-few-inputs", message).at(given + 1));
         }
         ending if !Scoring::Testcov.counts(ending) => {
-            let signal = observation.signal.and_then(signal_hook::low_level::signal_name);
+            let signal = observation
+                .signal
+                .and_then(signal_hook::low_level::signal_name);
             let detail = signal
                 .or(observation.function.as_deref())
                 .map_or(String::new(), |detail| format!(" ({})", quoted(detail)));
@@ -225,8 +268,10 @@ fn run(
         _ => {}
     }
     if claims_error && !observation.hit(ERROR_SLOT as usize) {
-        findings
-            .push(remark("false-claim", "says coversError=\"true\", but does not reach the error"));
+        findings.push(remark(
+            "false-claim",
+            "says coversError=\"true\", but does not reach the error",
+        ));
     }
     findings
 }
@@ -243,7 +288,10 @@ pub fn lint(tests: &Tests, subject: Option<Subject>) -> Result<Vec<Finding>> {
     let suite = tests.suite;
     let mut findings = metadata(suite, subject.as_ref().map(|subject| subject.task));
     if !suite.is_zip() {
-        findings.push(remark("container", "it is a folder, and TestCov takes only a zip"));
+        findings.push(remark(
+            "container",
+            "it is a folder, and TestCov takes only a zip",
+        ));
     }
     if suite.repeats_names() {
         findings.push(loss(
@@ -267,15 +315,28 @@ pub fn lint(tests: &Tests, subject: Option<Subject>) -> Result<Vec<Finding>> {
         let mut own: Vec<Finding> = test
             .dropped_by_testcov
             .iter()
-            .map(|why| loss("dropped-by-testcov", format!("TestCov drops this file: {why}")))
+            .map(|why| {
+                loss(
+                    "dropped-by-testcov",
+                    format!("TestCov drops this file: {why}"),
+                )
+            })
             .collect();
         if let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, true) {
-            own.extend(parsed.violations.into_iter().map(|violation| remark("dtd", violation)));
+            own.extend(
+                parsed
+                    .violations
+                    .into_iter()
+                    .map(|violation| remark("dtd", violation)),
+            );
             let values = || parsed.inputs.iter().zip(1..);
             let empty = values().find(|(text, _)| text.is_empty());
             own.extend(empty.map(|(_, number)| {
-                loss("empty-input", "is empty, on which TestCov fails for the whole suite")
-                    .at(number)
+                loss(
+                    "empty-input",
+                    "is empty, on which TestCov fails for the whole suite",
+                )
+                .at(number)
             }));
             let untyped = values().filter(|(text, _)| subject.is_none() && !text.is_empty());
             let model = suite.data_model().unwrap_or_default();
@@ -301,12 +362,21 @@ pub fn lint(tests: &Tests, subject: Option<Subject>) -> Result<Vec<Finding>> {
         }
         by_test.push(own);
     }
-    if let Some(Subject { engine, task, build }) = subject {
+    if let Some(Subject {
+        engine,
+        task,
+        build,
+    }) = subject
+    {
         let program = quoted(&task.program.to_string_lossy());
         let (executables, inputs) = ([&build.executable], |test| tests.inputs(test));
-        let mode = Mode { trace: true, ..Mode::default() };
-        engine.replay(&executables, tests.list.len(), &inputs, mode).run(
-            &mut |_, test, observation| {
+        let mode = Mode {
+            trace: true,
+            ..Mode::default()
+        };
+        engine
+            .replay(&executables, tests.list.len(), &inputs, mode)
+            .run(&mut |_, test, observation| {
                 if let (true, Ok(inputs)) =
                     (observation.ending != Ending::Unfinished, tests.inputs(test))
                 {
@@ -319,8 +389,7 @@ pub fn lint(tests: &Tests, subject: Option<Subject>) -> Result<Vec<Finding>> {
                     ));
                 }
                 Flow::Continue
-            },
-        )?;
+            })?;
         engine.stop.check()?;
     }
     let named = tests

@@ -71,23 +71,43 @@ fn literal(value: &Value, function: &InputFunction) -> String {
 }
 
 fn define(out: &mut String, result: &str, name: &str, parameters: &str, body: &str) {
-    let _ = writeln!(out, "{result} suitecov_{name}({parameters}) __asm__(\"{name}\");");
+    let _ = writeln!(
+        out,
+        "{result} suitecov_{name}({parameters}) __asm__(\"{name}\");"
+    );
     let _ = writeln!(out, "{result} suitecov_{name}({parameters}) {{ {body} }}");
 }
 
 /// Which call reads which input is not known, so each function has its own reading of them all.
 fn input_function(out: &mut String, function: &InputFunction, inputs: &[&str], model: DataModel) {
-    let values: Vec<Option<Value>> =
-        inputs.iter().map(|text| Some(function.value(text, model)?.0)).collect();
+    let values: Vec<Option<Value>> = inputs
+        .iter()
+        .map(|text| Some(function.value(text, model)?.0))
+        .collect();
     let literals: Vec<String> = values
         .iter()
-        .map(|value| value.as_ref().map_or("0".to_owned(), |value| literal(value, function)))
+        .map(|value| {
+            value
+                .as_ref()
+                .map_or("0".to_owned(), |value| literal(value, function))
+        })
         .collect();
-    let rows: String = literals.chunks(12).map(|row| format!("  {},\n", row.join(", "))).collect();
-    let readable: String =
-        values.iter().map(|value| if value.is_some() { '1' } else { '0' }).collect();
-    let (c_type, table) = (function.c_type, format!("suitecov_values_{}", function.name));
-    let _ = writeln!(out, "static {c_type} {table}[SUITECOV_INPUTS + 1] = {{\n{rows}  0}};");
+    let rows: String = literals
+        .chunks(12)
+        .map(|row| format!("  {},\n", row.join(", ")))
+        .collect();
+    let readable: String = values
+        .iter()
+        .map(|value| if value.is_some() { '1' } else { '0' })
+        .collect();
+    let (c_type, table) = (
+        function.c_type,
+        format!("suitecov_values_{}", function.name),
+    );
+    let _ = writeln!(
+        out,
+        "static {c_type} {table}[SUITECOV_INPUTS + 1] = {{\n{rows}  0}};"
+    );
     let (name, next) = (
         format!("{INPUT_PREFIX}{}", function.name),
         format!("{table}[suitecov_next(\"{readable}\")]"),
@@ -116,7 +136,10 @@ pub fn write(
 ) -> Vec<u8> {
     let (model, facts) = (task.model(), &build.executable.facts);
     let inputs: Vec<&str> = inputs.iter().take(used).collect();
-    let (name, compiler) = (text::quoted(name).replace("*/", "* /"), build.backend.compiler().name);
+    let (name, compiler) = (
+        text::quoted(name).replace("*/", "* /"),
+        build.backend.compiler().name,
+    );
     let mut tail = format!(
         "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{} -w FILE.c -lm */\n",
         model.bits()
@@ -132,9 +155,13 @@ pub fn write(
     for name in &facts.references {
         let undefined = facts.undefined.iter().find(|symbol| symbol.name == *name);
         match (name.as_str(), undefined) {
-            ("__VERIFIER_assume", _) => {
-                define(&mut tail, "void", name, "int holds", "if (!holds) __builtin_abort();")
-            }
+            ("__VERIFIER_assume", _) => define(
+                &mut tail,
+                "void",
+                name,
+                "int holds",
+                "if (!holds) __builtin_abort();",
+            ),
             ("__VERIFIER_atomic_begin" | "__VERIFIER_atomic_end", _) => {
                 define(&mut tail, "void", name, "void", "")
             }
@@ -143,11 +170,21 @@ pub fn write(
                 && (undefined.is_some()
                     || criterion.is_call() && !["abort", "exit"].contains(&target)) =>
             {
-                define(&mut tail, "void", name, "void", &stop(format!("{name} reached")));
+                define(
+                    &mut tail,
+                    "void",
+                    name,
+                    "void",
+                    &stop(format!("{name} reached")),
+                );
             }
-            (_, Some(symbol)) if symbol.is_function => {
-                define(&mut tail, "void", name, "void", &stop(format!("{name} is not defined")))
-            }
+            (_, Some(symbol)) if symbol.is_function => define(
+                &mut tail,
+                "void",
+                name,
+                "void",
+                &stop(format!("{name} is not defined")),
+            ),
             (_, Some(symbol)) => {
                 let (class, bytes) = if symbol.is_thread_local {
                     ("__thread ", 4096)
@@ -164,5 +201,13 @@ pub fn write(
     }
     // The task's own headers would be missing elsewhere.
     let has_own_headers = crate::task::includes::names(&task.source).next().is_some();
-    [if has_own_headers { build.program.text() } else { &task.source }, tail.as_bytes()].concat()
+    [
+        if has_own_headers {
+            build.program.text()
+        } else {
+            &task.source
+        },
+        tail.as_bytes(),
+    ]
+    .concat()
 }

@@ -30,15 +30,26 @@ pub enum Step<'a> {
 
 impl Read<'_> {
     pub fn place(&self, program: &str) -> String {
-        self.site.map_or_else(|| program.to_owned(), |site| site.in_program(program))
+        self.site
+            .map_or_else(|| program.to_owned(), |site| site.in_program(program))
     }
 }
 
 /// Runs one test and keeps its trace and output.
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
-    let mode = Mode { trace: true, capture: true, ..Mode::default() };
-    let mut all =
-        engine.replay(&[&build.executable], 1, &|_| Ok(Cow::Borrowed(inputs)), mode).collect()?;
+    let mode = Mode {
+        trace: true,
+        capture: true,
+        ..Mode::default()
+    };
+    let mut all = engine
+        .replay(
+            &[&build.executable],
+            1,
+            &|_| Ok(Cow::Borrowed(inputs)),
+            mode,
+        )
+        .collect()?;
     all.pop().ok_or(crate::Error::Stopped)
 }
 
@@ -49,18 +60,29 @@ pub fn steps<'a>(
     observation: &'a Observation,
 ) -> impl Iterator<Item = Step<'a>> {
     let mut number = 0;
-    observation.trace.iter().filter_map(move |event| match *event {
-        Event::Slot(slot) => {
-            Some(Step::Goal(&build.goals.kept[(*build.goals.of_slot.get(slot)?)? as usize]))
-        }
-        Event::Input { site, function } => {
-            let text = inputs.get(number);
-            number += 1;
-            let site = site.and_then(|site| build.sites.get(site)).map(|site| &site.position);
-            let value = text.and_then(|text| function.value(text, build.executable.model));
-            Some(Step::Read(Read { number, site, function, text, value }))
-        }
-    })
+    observation
+        .trace
+        .iter()
+        .filter_map(move |event| match *event {
+            Event::Slot(slot) => Some(Step::Goal(
+                &build.goals.kept[(*build.goals.of_slot.get(slot)?)? as usize],
+            )),
+            Event::Input { site, function } => {
+                let text = inputs.get(number);
+                number += 1;
+                let site = site
+                    .and_then(|site| build.sites.get(site))
+                    .map(|site| &site.position);
+                let value = text.and_then(|text| function.value(text, build.executable.model));
+                Some(Step::Read(Read {
+                    number,
+                    site,
+                    function,
+                    text,
+                    value,
+                }))
+            }
+        })
 }
 
 pub fn reads<'a>(

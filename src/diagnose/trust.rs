@@ -37,7 +37,11 @@ impl<'a> Audit<'a> {
             built,
             tests,
             build,
-            rows: matrix.rows.iter().filter(|row| !row.test.ending.is_cut_off()).collect(),
+            rows: matrix
+                .rows
+                .iter()
+                .filter(|row| !row.test.ending.is_cut_off())
+                .collect(),
         }
     }
 
@@ -51,7 +55,9 @@ impl<'a> Audit<'a> {
     ) -> Result<()> {
         let inputs = |nth: usize| self.tests.inputs(self.rows[nth].test.index);
         let executables = [&build.executable];
-        let replay: Replay = self.engine.replay(&executables, self.rows.len(), &inputs, mode);
+        let replay: Replay = self
+            .engine
+            .replay(&executables, self.rows.len(), &inputs, mode);
         replay.run(&mut |_, nth, observation| {
             if let Some(reason) = (observation.ending != Ending::Unfinished)
                 .then(|| judge(self.rows[nth], &observation))
@@ -67,7 +73,10 @@ impl<'a> Audit<'a> {
     fn suspects(&self, found: BTreeMap<usize, String>) -> Vec<Suspect> {
         found
             .into_iter()
-            .map(|(nth, reason)| Suspect { test: self.rows[nth].test.name.to_string(), reason })
+            .map(|(nth, reason)| Suspect {
+                test: self.rows[nth].test.name.to_string(),
+                reason,
+            })
             .collect()
     }
 
@@ -76,12 +85,19 @@ impl<'a> Audit<'a> {
             .iter()
             .chain(after.iter())
             .find(|&goal| before.contains(goal) != after.contains(goal))?;
-        let (verb, goal) =
-            (if before.contains(goal) { "loses" } else { "gains" }, &self.build.goals.kept[goal]);
+        let (verb, goal) = (
+            if before.contains(goal) {
+                "loses"
+            } else {
+                "gains"
+            },
+            &self.build.goals.kept[goal],
+        );
         Some(format!(
             "{verb} the {} at {}",
             goal.kind,
-            goal.position.in_program(&self.built.task.program.to_string_lossy())
+            goal.position
+                .in_program(&self.built.task.program.to_string_lossy())
         ))
     }
 
@@ -90,8 +106,15 @@ impl<'a> Audit<'a> {
     pub fn flaky(&self, rebuilds: bool) -> Result<Vec<Suspect>> {
         // Older compilers cannot fill local variables. The stack is filled in any case.
         let mut filled = Vec::new();
-        for variant in [Variant::Poisoned, Variant::Zeroed].into_iter().filter(|_| rebuilds) {
-            match self.engine.builder(&self.built.task).rebuild(self.build, variant) {
+        for variant in [Variant::Poisoned, Variant::Zeroed]
+            .into_iter()
+            .filter(|_| rebuilds)
+        {
+            match self
+                .engine
+                .builder(&self.built.task)
+                .rebuild(self.build, variant)
+            {
                 Err(Error::Input(_)) => {}
                 other => filled.push(other?),
             }
@@ -104,15 +127,19 @@ impl<'a> Audit<'a> {
         for (build, byte) in passes {
             self.pass(
                 build,
-                Mode { poison: Some(byte), ..Mode::default() },
+                Mode {
+                    poison: Some(byte),
+                    ..Mode::default()
+                },
                 &mut found,
                 |row, observation| {
                     // A crash takes the test's coverage with it in the competition.
                     let counts = |ending| crate::Scoring::Testcov.counts(ending);
                     let ending = (counts(row.test.ending) != counts(observation.ending))
                         .then(|| format!("ends with {}", observation.ending.words()));
-                    let change =
-                        self.change(&row.goals, &goals_of(self.build, observation)).or(ending)?;
+                    let change = self
+                        .change(&row.goals, &goals_of(self.build, observation))
+                        .or(ending)?;
                     Some(format!(
                         "{change} with other addresses and other contents in uninitialised memory"
                     ))
@@ -124,12 +151,18 @@ impl<'a> Audit<'a> {
 
     /// The tests on which AddressSanitizer or UndefinedBehaviorSanitizer reports.
     pub fn undefined_behaviour(&self) -> Result<Vec<Suspect>> {
-        let build =
-            self.engine.builder(&self.built.task).rebuild(self.build, Variant::Sanitized)?;
+        let build = self
+            .engine
+            .builder(&self.built.task)
+            .rebuild(self.build, Variant::Sanitized)?;
         let mut found = BTreeMap::new();
         self.pass(
             &build,
-            Mode { sanitize: true, capture: true, ..Mode::default() },
+            Mode {
+                sanitize: true,
+                capture: true,
+                ..Mode::default()
+            },
             &mut found,
             |_, observation| {
                 // A sanitizer leaves through `_exit`; words that the program prints and survives are not its.
@@ -149,6 +182,9 @@ fn finding(output: &str) -> Option<String> {
             return Some(text::shortened(&format!("{what} at {place}"), 300));
         }
         let kind = line.split_once("ERROR: AddressSanitizer: ")?.1;
-        Some(format!("AddressSanitizer: {}", text::shortened(kind.split(" on ").next()?, 100)))
+        Some(format!(
+            "AddressSanitizer: {}",
+            text::shortened(kind.split(" on ").next()?, 100)
+        ))
     })
 }

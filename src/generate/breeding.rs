@@ -50,12 +50,24 @@ struct Step {
 
 impl Offspring {
     pub fn new(genes: Vec<Gene>, fuel: u32) -> Offspring {
-        Offspring { genes, fuel, focus: None, step: None, level: 0 }
+        Offspring {
+            genes,
+            fuel,
+            focus: None,
+            step: None,
+            level: 0,
+        }
     }
 
     fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
         let mut next = Offspring {
-            step: Some(Step { at, from: self.genes[at].value, distance, parent: None, depth }),
+            step: Some(Step {
+                at,
+                from: self.genes[at].value,
+                distance,
+                parent: None,
+                depth,
+            }),
             ..self.clone()
         };
         next.genes[at].value = value;
@@ -85,13 +97,20 @@ impl Breeder {
     }
 
     pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
-        let mut next: Vec<Offspring> =
-            self.follow_ups.drain(..self.follow_ups.len().min(GENERATION / 2)).collect();
+        let mut next: Vec<Offspring> = self
+            .follow_ups
+            .drain(..self.follow_ups.len().min(GENERATION / 2))
+            .collect();
         // Long runs get a quarter of the work, shared evenly between the levels.
         let allowed = self.work / 4 > self.longer.iter().map(|(_, spent)| spent).sum();
-        let waiting = self.longer.iter_mut().filter(|(queue, _)| allowed && !queue.is_empty());
+        let waiting = self
+            .longer
+            .iter_mut()
+            .filter(|(queue, _)| allowed && !queue.is_empty());
         next.extend(
-            waiting.min_by_key(|(_, spent)| *spent).and_then(|(queue, _)| queue.pop_front()),
+            waiting
+                .min_by_key(|(_, spent)| *spent)
+                .and_then(|(queue, _)| queue.pop_front()),
         );
         let mut planned = 0;
         while next.len() < GENERATION && planned < 4 * GENERATION as u64 * START_WORK {
@@ -105,16 +124,22 @@ impl Breeder {
     fn breed(&mut self, population: &mut Population) -> Offspring {
         let variation = &mut self.variation;
         let cost = |test: &Individual| work(test.steps, test.genes.len());
-        let (choice, mate) =
-            (variation.random.u32(..20), population.pick_stone(&mut variation.random));
-        let leader =
-            (choice >= 7).then(|| population.pick_leader(&mut variation.random, cost)).flatten();
+        let (choice, mate) = (
+            variation.random.u32(..20),
+            population.pick_stone(&mut variation.random),
+        );
+        let leader = (choice >= 7)
+            .then(|| population.pick_leader(&mut variation.random, cost))
+            .flatten();
         let stone = || {
             population
                 .pick_stone(&mut variation.random)
                 .inspect(|stone| stone.spent.set(stone.spent.get() + cost(stone)))
         };
-        let parent = leader.as_ref().map(|leader| leader.test.clone()).or_else(stone);
+        let parent = leader
+            .as_ref()
+            .map(|leader| leader.test.clone())
+            .or_else(stone);
         let Some(parent) = parent.filter(|_| choice > 0) else {
             let length = 8 << variation.random.u32(..5);
             return Offspring::new(variation.fresh(length, &[]), FUEL);
@@ -131,7 +156,9 @@ impl Breeder {
         if parent.wants_more_inputs && variation.chance(4) {
             // It only grows.
         } else if variation.random.u32(..10) < if focus.is_some() { 6 } else { 3 } {
-            let changed = variation.change_one(&mut child.genes, &aim).zip(aim.distance);
+            let changed = variation
+                .change_one(&mut child.genes, &aim)
+                .zip(aim.distance);
             child.step = changed.map(|(at, distance)| Step {
                 at,
                 from: parent.genes[at].value,
@@ -191,14 +218,21 @@ impl Breeder {
             && child.genes.len() < MOST_INPUTS
         {
             self.lengthen(child, is_new, |variation, longer| {
-                longer.genes.extend(variation.fresh(3 * longer.genes.len() + 8, &child.genes));
+                longer
+                    .genes
+                    .extend(variation.fresh(3 * longer.genes.len() + 8, &child.genes));
                 longer.genes.truncate(MOST_INPUTS);
-                longer.fuel = longer.fuel.max(run.steps().saturating_mul(8)).min(MOST_FUEL);
+                longer.fuel = longer
+                    .fuel
+                    .max(run.steps().saturating_mul(8))
+                    .min(MOST_FUEL);
             });
         }
-        if let (Some(step), Some(focus), true) =
-            (&child.step, child.focus, self.follow_ups.len() < 2 * GENERATION)
-        {
+        if let (Some(step), Some(focus), true) = (
+            &child.step,
+            child.focus,
+            self.follow_ups.len() < 2 * GENERATION,
+        ) {
             self.follow_up(child, step, focus, run);
         }
     }
@@ -212,7 +246,11 @@ impl Breeder {
         let level = (child.level + 1).min(LEVELS - 1);
         let queue = &mut self.longer[level].0;
         if queue.len() < if is_promising { 8 } else { 2 } {
-            let mut longer = Offspring { level, step: None, ..child.clone() };
+            let mut longer = Offspring {
+                level,
+                step: None,
+                ..child.clone()
+            };
             change(&mut self.variation, &mut longer);
             queue.insert(if is_promising { 0 } else { queue.len() }, longer);
         }
@@ -232,9 +270,15 @@ impl Breeder {
                 let between = -distance * moved / (step.distance + distance);
                 let is_integer = matches!(value, Number::Integer(_));
                 let beyond = same_side
-                    + same_side.signum() * if is_integer { 1.0 } else { same_side.abs() * 1e-7 };
-                let shifts =
-                    [same_side, beyond, between].into_iter().filter(|shift| shift.is_finite());
+                    + same_side.signum()
+                        * if is_integer {
+                            1.0
+                        } else {
+                            same_side.abs() * 1e-7
+                        };
+                let shifts = [same_side, beyond, between]
+                    .into_iter()
+                    .filter(|shift| shift.is_finite());
                 self.follow_ups.extend(shifts.map(|shift| {
                     child.stepped(step.at, value.plus(shift), distance, step.depth + 1)
                 }));
@@ -256,7 +300,10 @@ impl Breeder {
                 } else {
                     (step.at + 1).min(read.max(1) - 1)
                 };
-                let mender = Offspring { focus: Some(outcome), ..child.clone() };
+                let mender = Offspring {
+                    focus: Some(outcome),
+                    ..child.clone()
+                };
                 let signs = [1.0, -1.0].into_iter().filter(|_| at != step.at);
                 self.follow_ups.extend(signs.map(|sign| {
                     mender.stepped(at, child.genes[at].value.plus(sign * distance), distance, 0)

@@ -36,7 +36,11 @@ impl Number {
     pub fn plus(self, step: f64) -> Number {
         match self {
             Number::Integer(value) => {
-                let step = if step.abs() < 1.0 { step.signum() } else { step.round() };
+                let step = if step.abs() < 1.0 {
+                    step.signum()
+                } else {
+                    step.round()
+                };
                 Number::Integer(value.wrapping_add(step as i128 as i64))
             }
             Number::Real(value) => Number::Real(value + step),
@@ -53,21 +57,30 @@ pub struct Gene {
 
 impl From<Number> for Gene {
     fn from(value: Number) -> Gene {
-        Gene { value, function: None }
+        Gene {
+            value,
+            function: None,
+        }
     }
 }
 
 impl Gene {
     /// What a call made of it.
     pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
-        let (integer, spare) = (self.value.integer(), 64u32.saturating_sub(function.bits(model)));
+        let (integer, spare) = (
+            self.value.integer(),
+            64u32.saturating_sub(function.bits(model)),
+        );
         let value = match function.class {
             CLASS_FLOAT => Number::Real(f64::from(self.value.real() as f32)),
             CLASS_DOUBLE => Number::Real(self.value.real()),
             _ if function.is_signed() => Number::Integer(integer << spare >> spare),
             _ => Number::Integer(((integer as u64) << spare >> spare) as i64),
         };
-        Gene { value, function: Some(function) }
+        Gene {
+            value,
+            function: Some(function),
+        }
     }
 
     fn text(&self) -> String {

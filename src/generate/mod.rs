@@ -56,7 +56,11 @@ impl<'a> Subject<'a> {
             run::map_bytes(guided.choices.len()),
             false,
         )?;
-        Ok(Subject { build, guided, executable })
+        Ok(Subject {
+            build,
+            guided,
+            executable,
+        })
     }
 }
 
@@ -77,19 +81,30 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(engine: &'a Engine, subject: &'a Subject, seed: u64) -> Self {
-        let Subject { build, guided, executable } = subject;
+        let Subject {
+            build,
+            guided,
+            executable,
+        } = subject;
         let session = |executable, poison| {
             let mut replay = engine.replay(
                 &[executable],
                 0,
                 &|_| Ok(Default::default()),
-                Mode { poison, ..Mode::default() },
+                Mode {
+                    poison,
+                    ..Mode::default()
+                },
             );
             replay.limits.time = replay.limits.time.into_iter().chain([TIME_LIMIT]).min();
             Session::new(replay)
         };
-        let constants =
-            build.program.constants().iter().filter_map(|text| Number::parse(text)).collect();
+        let constants = build
+            .program
+            .constants()
+            .iter()
+            .filter_map(|text| Number::parse(text))
+            .collect();
         let has_reals = executable
             .input_functions()
             .any(|function| matches!(function.class, CLASS_FLOAT | CLASS_DOUBLE));
@@ -113,7 +128,10 @@ impl<'a> Search<'a> {
     /// Every goal has a test that would count in the competition.
     pub fn is_done(&self) -> bool {
         self.executions > 0
-            && self.archive.iter().all(|test| test.as_ref().is_some_and(|test| !test.rank().0))
+            && self
+                .archive
+                .iter()
+                .all(|test| test.as_ref().is_some_and(|test| !test.rank().0))
     }
 
     /// Starts from the tests of a suite.
@@ -126,7 +144,10 @@ impl<'a> Search<'a> {
         };
         tests.chunks(64).try_for_each(|tests| {
             self.evaluate(
-                tests.iter().map(|inputs| Offspring::new(genes(inputs), 256 * FUEL)).collect(),
+                tests
+                    .iter()
+                    .map(|inputs| Offspring::new(genes(inputs), 256 * FUEL))
+                    .collect(),
             )
         })
     }
@@ -154,7 +175,10 @@ impl<'a> Search<'a> {
 
     fn run(&mut self, tests: &[Offspring]) -> Result<Vec<Option<Run>>> {
         let observations = self.guided.run_encoded(
-            tests.iter().map(|test| genes::encode(&test.genes, test.focus, test.fuel)).collect(),
+            tests
+                .iter()
+                .map(|test| genes::encode(&test.genes, test.focus, test.fuel))
+                .collect(),
         )?;
         Ok(observations
             .into_iter()
@@ -169,7 +193,10 @@ impl<'a> Search<'a> {
             let Some(run) = run else { continue };
             self.executions += 1;
             let (made, model) = (OnceCell::new(), self.subject.executable.model);
-            let test = || made.get_or_init(|| Individual::of(&child.genes, &run, model)).clone();
+            let test = || {
+                made.get_or_init(|| Individual::of(&child.genes, &run, model))
+                    .clone()
+            };
             let length = run.used().min(child.genes.len());
             let is_new = run.has_ended()
                 && self.population.admit(
@@ -205,7 +232,10 @@ impl<'a> Search<'a> {
             test.is_flaky
                 .set(again.is_some_and(|again| goals_of(self.subject.build, &again) != goals));
             for goal in goals.iter() {
-                if self.archive[goal].as_ref().is_none_or(|known| test.rank() <= known.rank()) {
+                if self.archive[goal]
+                    .as_ref()
+                    .is_none_or(|known| test.rank() <= known.rank())
+                {
                     self.archive[goal] = Some(test.clone());
                 }
             }
@@ -224,7 +254,10 @@ impl<'a> Search<'a> {
             })
             .filter(|&size| size > 0 && removes);
             let chunks = sizes.flat_map(|size| {
-                (0..length).step_by(size).rev().map(move |start| start..length.min(start + size))
+                (0..length)
+                    .step_by(size)
+                    .rev()
+                    .map(move |start| start..length.min(start + size))
             });
             let shorter =
                 chunks.map(|chunk| [&test.genes[..chunk.start], &test.genes[chunk.end..]].concat());
@@ -247,7 +280,10 @@ impl<'a> Search<'a> {
             let keeps = |run: &Run| {
                 run.is_clean() >= test.is_clean
                     && run.has_ended()
-                    && test.taken.iter().all(|&outcome| run.nearness(outcome).is_taken())
+                    && test
+                        .taken
+                        .iter()
+                        .all(|&outcome| run.nearness(outcome).is_taken())
             };
             let runs = self.run(&tries)?;
             let kept = runs.iter().zip(&tries).filter_map(|(run, shorter)| {
@@ -258,7 +294,10 @@ impl<'a> Search<'a> {
                 ))
             });
             let zeros = |test: &Individual| {
-                test.genes.iter().filter(|gene| gene.value.real() == 0.0).count()
+                test.genes
+                    .iter()
+                    .filter(|gene| gene.value.real() == 0.0)
+                    .count()
             };
             if let Some(best) =
                 kept.min_by_key(|test| (test.rank(), std::cmp::Reverse(zeros(test))))
@@ -273,7 +312,10 @@ impl<'a> Search<'a> {
     pub fn finish(mut self, hurry: &Stop) -> Result<Vec<Inputs>> {
         fn distinct<'a>(tests: impl Iterator<Item = &'a Rc<Individual>>) -> Vec<Rc<Individual>> {
             let mut seen = HashSet::new();
-            tests.filter(|test| seen.insert(Rc::as_ptr(test))).cloned().collect()
+            tests
+                .filter(|test| seen.insert(Rc::as_ptr(test)))
+                .cloned()
+                .collect()
         }
         let is_quick = |test: &Rc<Individual>| test.steps <= 4 * FUEL && test.genes.len() <= 4096;
         let mut stones = distinct(self.population.stones());
@@ -289,10 +331,11 @@ impl<'a> Search<'a> {
         }
         // A program without goals is covered by any test, but not by none.
         let tests = distinct(
-            self.archive
-                .iter()
-                .flatten()
-                .chain(self.population.stones().take(usize::from(self.archive.is_empty()))),
+            self.archive.iter().flatten().chain(
+                self.population
+                    .stones()
+                    .take(usize::from(self.archive.is_empty())),
+            ),
         );
         Ok(tests.iter().map(|test| genes::texts(&test.genes)).collect())
     }

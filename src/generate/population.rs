@@ -94,7 +94,11 @@ impl<'a> Population<'a> {
         let mut population = Population {
             goals,
             choices: &guided.choices,
-            formulas: goals.kept.iter().map(|goal| guided.formulas.get(&goal.id)).collect(),
+            formulas: goals
+                .kept
+                .iter()
+                .map(|goal| guided.formulas.get(&goal.id))
+                .collect(),
             active: Vec::new(),
             leaders: BTreeMap::new(),
             targets: Default::default(),
@@ -146,7 +150,9 @@ impl<'a> Population<'a> {
         let (rank, mut is_new) = ((!run.is_clean(), length), false);
         let mut contenders = Vec::new();
         for (outcome, nearness) in run.outcomes() {
-            let more = nearness.cost_of_more().filter(|_| self.choices[outcome as usize / 2]);
+            let more = nearness
+                .cost_of_more()
+                .filter(|_| self.choices[outcome as usize / 2]);
             contenders.extend(more.map(|cost| (Target::Again(outcome), cost, Some(outcome))));
             let retries = &mut self.retries[outcome as usize];
             match &mut self.stones[outcome as usize] {
@@ -166,7 +172,10 @@ impl<'a> Population<'a> {
                 _ => {}
             }
         }
-        let goals = self.active.iter().filter_map(|&goal| Some((goal, self.fitness(goal, run)?)));
+        let goals = self
+            .active
+            .iter()
+            .filter_map(|&goal| Some((goal, self.fitness(goal, run)?)));
         contenders.extend(goals.map(|(goal, (fitness, next))| (Target::Goal(goal), fitness, next)));
 
         // Now and then an equal test takes the lead, so that the search drifts across plateaus.
@@ -198,7 +207,16 @@ impl<'a> Population<'a> {
                 distance: next.and_then(|next| run.nearness(next).miss()),
                 operands: run.operands().filter(|_| next == focus),
             };
-            self.leaders.insert(target, Leader { test: test(), fitness, focus: next, aim, spent });
+            self.leaders.insert(
+                target,
+                Leader {
+                    test: test(),
+                    fitness,
+                    focus: next,
+                    aim,
+                    spent,
+                },
+            );
         }
         is_new
     }
@@ -213,7 +231,11 @@ impl<'a> Population<'a> {
         if first.len() + again.len() > self.leaders.len() {
             first.retain(|target| self.leaders.contains_key(target));
         }
-        let targets = if first.is_empty() || random.u32(..5) == 0 { &*again } else { &*first };
+        let targets = if first.is_empty() || random.u32(..5) == 0 {
+            &*again
+        } else {
+            &*first
+        };
         let target = *(0..3)
             .filter_map(|_| random.choice(targets))
             .min_by_key(|target| self.leaders[target].spent)?;

@@ -43,9 +43,10 @@ impl Nearness {
     /// The normalised branch distance: 0 if taken, 1 if the comparison never ran. The bits of a
     /// double grow with its logarithm, which keeps small and large distances apart alike.
     pub fn cost(self) -> f64 {
-        self.distance().map_or(f64::from(u8::from(!self.is_taken())), |distance| {
-            0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64
-        })
+        self.distance()
+            .map_or(f64::from(u8::from(!self.is_taken())), |distance| {
+                0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64
+            })
     }
 }
 
@@ -107,7 +108,10 @@ impl Run {
 
     /// Each outcome whose comparison ran.
     pub fn outcomes(&self) -> impl Iterator<Item = (u32, Nearness)> {
-        let cells = self.observation.map[4 * GUIDE_DISTANCES..].as_chunks().0.iter();
+        let cells = self.observation.map[4 * GUIDE_DISTANCES..]
+            .as_chunks()
+            .0
+            .iter();
         (0..)
             .zip(cells.map(|cell| Nearness(u64::from_le_bytes(*cell))))
             .filter(|(_, nearness)| nearness.0 != 0)
@@ -149,7 +153,9 @@ impl Run {
     /// The genes that were read, each as it was read.
     pub fn typed(&self, genes: &[Gene], model: DataModel) -> Vec<Gene> {
         let count = (self.word(GUIDE_RUNS) as usize).min(GUIDE_DISTANCES - GUIDE_TYPES);
-        let mut changes = (0..count).map(|nth| self.word(GUIDE_TYPES + nth) as usize).peekable();
+        let mut changes = (0..count)
+            .map(|nth| self.word(GUIDE_TYPES + nth) as usize)
+            .peekable();
         let mut function = None;
         let read = |(index, gene): (usize, &Gene)| {
             while let Some(change) = changes.next_if(|change| change >> 8 <= index) {
@@ -157,6 +163,11 @@ impl Run {
             }
             function.map_or(*gene, |function| gene.read_by(function, model))
         };
-        genes.iter().take(self.used()).enumerate().map(read).collect()
+        genes
+            .iter()
+            .take(self.used())
+            .enumerate()
+            .map(read)
+            .collect()
     }
 }

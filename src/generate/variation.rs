@@ -35,7 +35,12 @@ pub struct Variation {
 
 impl Variation {
     pub fn new(seed: u64, constants: Vec<Number>, has_reals: bool) -> Variation {
-        Variation { random: Rng::with_seed(seed), constants, seen: Vec::new(), has_reals }
+        Variation {
+            random: Rng::with_seed(seed),
+            constants,
+            seen: Vec::new(),
+            has_reals,
+        }
     }
 
     pub fn chance(&mut self, one_in: u32) -> bool {
@@ -71,9 +76,14 @@ impl Variation {
     }
 
     fn constant(&mut self) -> Number {
-        let pool =
-            if self.seen.is_empty() || self.random.bool() { &self.constants } else { &self.seen };
-        let Some(&number) = self.random.choice(pool) else { return self.any_integer() };
+        let pool = if self.seen.is_empty() || self.random.bool() {
+            &self.constants
+        } else {
+            &self.seen
+        };
+        let Some(&number) = self.random.choice(pool) else {
+            return self.any_integer();
+        };
         match (self.random.u32(..8), number) {
             (0, Number::Integer(value)) => Number::Integer(value.wrapping_neg()),
             (0, Number::Real(value)) => Number::Real(-value),
@@ -85,9 +95,16 @@ impl Variation {
     /// Values of one kind: a program that rejects some inputs tends to reject them throughout.
     pub fn fresh(&mut self, count: usize, like: &[Gene]) -> Vec<Gene> {
         let kinds = if like.is_empty() { 9 } else { 14 };
-        let (kind, bound, repeated) =
-            (self.random.u32(..kinds), self.random.i64(2..12), self.constant());
-        let mut value = |nth: usize| match if kind == 8 { self.random.u32(..6) } else { kind } {
+        let (kind, bound, repeated) = (
+            self.random.u32(..kinds),
+            self.random.i64(2..12),
+            self.constant(),
+        );
+        let mut value = |nth: usize| match if kind == 8 {
+            self.random.u32(..6)
+        } else {
+            kind
+        } {
             0 => Number::Integer(self.random.i64(0..=1)),
             1 => Number::Integer(self.random.i64(0..bound)),
             2 => Number::Integer(self.random.i64(1..=bound)),
@@ -110,7 +127,10 @@ impl Variation {
 
     /// Often one of the last inputs before the comparison.
     pub fn place(&mut self, length: usize, aim: &Aim) -> usize {
-        let used = aim.operands.map_or(length, |operands| operands.used).clamp(1, length);
+        let used = aim
+            .operands
+            .map_or(length, |operands| operands.used)
+            .clamp(1, length);
         match self.random.u32(..8) {
             0..4 => used - 1 - (self.random.u32(..).trailing_zeros() as usize).min(used - 1),
             4 => self.random.usize(..used.min(4)),
@@ -121,7 +141,11 @@ impl Variation {
     /// The next value up or down that the gene's type has.
     fn nudged(&mut self, gene: Gene, number: Number) -> Number {
         let up = self.random.bool();
-        match (gene.value, gene.function.is_some_and(|function| function.class == CLASS_FLOAT)) {
+        match (
+            gene.value,
+            gene.function
+                .is_some_and(|function| function.class == CLASS_FLOAT),
+        ) {
             (Number::Integer(_), _) => {
                 Number::Integer(number.integer()).plus(if up { 1.0 } else { -1.0 })
             }
@@ -130,16 +154,28 @@ impl Variation {
             } else {
                 (number.real() as f32).next_down()
             })),
-            _ => Number::Real(if up { number.real().next_up() } else { number.real().next_down() }),
+            _ => Number::Real(if up {
+                number.real().next_up()
+            } else {
+                number.real().next_down()
+            }),
         }
     }
 
     fn changed(&mut self, genes: &[Gene], at: usize, aim: &Aim) -> Number {
         let (gene, sign) = (genes[at], self.sign());
-        if gene.function.is_some_and(|function| function.class == CLASS_BOOL) {
+        if gene
+            .function
+            .is_some_and(|function| function.class == CLASS_BOOL)
+        {
             return Number::Integer(gene.value.integer() ^ 1);
         }
-        let exact = match (self.random.u32(..16), gene.value, aim.distance, aim.operands) {
+        let exact = match (
+            self.random.u32(..16),
+            gene.value,
+            aim.distance,
+            aim.operands,
+        ) {
             (0..3, value, Some(distance), _) => value.plus(sign * distance),
             (3..5, _, _, Some(operands)) => operands.sides[self.random.usize(..2)],
             (5..7, ..) => return self.constant(),
@@ -177,7 +213,11 @@ impl Variation {
             }
         };
         // A strict comparison turns only just beyond its bound.
-        if self.random.bool() { exact } else { self.nudged(gene, exact) }
+        if self.random.bool() {
+            exact
+        } else {
+            self.nudged(gene, exact)
+        }
     }
 
     /// Puts one operand of the comparison in the place of an input that equals the other.
@@ -186,9 +226,18 @@ impl Variation {
         let equal = (0..operands.used.min(genes.len()))
             .rev()
             .filter(|&at| genes[at].value.real() == operands.sides[side].real());
-        let equal: Vec<usize> = equal.take(if self.random.bool() { 1 } else { 64 }).collect();
+        let equal: Vec<usize> = equal
+            .take(if self.random.bool() { 1 } else { 64 })
+            .collect();
         let (at, other) = (self.random.choice(equal)?, operands.sides[1 - side]);
-        Some((at, if self.random.bool() { other } else { self.nudged(genes[at], other) }))
+        Some((
+            at,
+            if self.random.bool() {
+                other
+            } else {
+                self.nudged(genes[at], other)
+            },
+        ))
     }
 
     /// Changes one value, and says which.
@@ -255,7 +304,11 @@ impl Variation {
     /// For the baseline: no knowledge of the program at all.
     pub fn blind(&mut self) -> Vec<Gene> {
         let (kind, length) = (self.random.u32(..4), 8 << self.random.u32(..7));
-        let mut value = || match if kind == 3 { self.random.u32(..3) } else { kind } {
+        let mut value = || match if kind == 3 {
+            self.random.u32(..3)
+        } else {
+            kind
+        } {
             0 => Number::Integer(self.random.i64(0..2)),
             1 => Number::Integer(self.random.i64(-2..10)),
             _ if self.has_reals && self.random.bool() => self.any_real(),

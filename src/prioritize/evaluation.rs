@@ -56,15 +56,25 @@ pub struct Standing {
 impl<'a> Experiment<'a> {
     /// The pool has at least twice `size` tests: those of the first subject appear in no other.
     pub fn new(pool: &'a [Entry], size: usize, subjects: usize, seed: u64) -> Self {
-        let (mut random, mut tests) =
-            (fastrand::Rng::with_seed(seed), pool.iter().collect::<Vec<_>>());
+        let (mut random, mut tests) = (
+            fastrand::Rng::with_seed(seed),
+            pool.iter().collect::<Vec<_>>(),
+        );
         random.shuffle(&mut tests);
-        let lessons = tests.drain(..size).map(|entry| (entry.test.clone(), entry.taught)).collect();
+        let lessons = tests
+            .drain(..size)
+            .map(|entry| (entry.test.clone(), entry.taught))
+            .collect();
         let draw = |_| {
             random.shuffle(&mut tests);
             tests[..size].to_vec()
         };
-        Experiment { pool, lessons, subjects: (1..subjects).map(draw).collect(), seed }
+        Experiment {
+            pool,
+            lessons,
+            subjects: (1..subjects).map(draw).collect(),
+            seed,
+        }
     }
 
     pub fn faults(&self) -> usize {
@@ -88,9 +98,14 @@ impl<'a> Experiment<'a> {
                 );
                 prioritiser.inspect(|_| initialising.push(started.elapsed().as_secs_f64()))
             });
-            let (tests, started) =
-                (subject.iter().map(|entry| &entry.test).collect::<Vec<_>>(), Instant::now());
-            match prioritiser.as_mut().map(|prioritiser| prioritiser.order(&tests)) {
+            let (tests, started) = (
+                subject.iter().map(|entry| &entry.test).collect::<Vec<_>>(),
+                Instant::now(),
+            );
+            match prioritiser
+                .as_mut()
+                .map(|prioritiser| prioritiser.order(&tests))
+            {
                 Ok(Ok(order)) => {
                     ordering.push(started.elapsed().as_secs_f64());
                     all.push(measures::of(
@@ -138,7 +153,17 @@ impl Standing {
             ("prioritisation_time", self.prioritisation_time),
         ]
         .map(|(name, own)| {
-            (name, own.map(|Statistics { min, mean, max, std }| [min, mean, max, std]))
+            (
+                name,
+                own.map(
+                    |Statistics {
+                         min,
+                         mean,
+                         max,
+                         std,
+                     }| [min, mean, max, std],
+                ),
+            )
         })
     }
 }
@@ -171,10 +196,18 @@ pub fn write_csv(standings: &[Standing], out: &mut dyn Write) -> io::Result<()> 
 }
 
 pub fn plot(standings: &[Standing]) -> String {
-    let subjects = standings.iter().map(|standing| standing.measures.len()).max().unwrap_or(0);
+    let subjects = standings
+        .iter()
+        .map(|standing| standing.measures.len())
+        .max()
+        .unwrap_or(0);
     let mut plot = Plot::new(("n-th best subject", subjects as f64), ("APFD (%)", 100.0));
     for (nth, standing) in standings.iter().enumerate() {
-        let percents = standing.measures.iter().map(|own| 100.0 * own.apfd).collect();
+        let percents = standing
+            .measures
+            .iter()
+            .map(|own| 100.0 * own.apfd)
+            .collect();
         plot.quantiles(
             &crate::text::shortened(&standing.strategy, 24),
             &plot::colour(nth),

@@ -45,8 +45,14 @@ impl<'a> Shown<'a> {
 #[derive(Serialize)]
 #[serde(tag = "phase", rename_all = "lowercase")]
 enum Request<'a> {
-    Initialize { protocol: u32, seed: u64, tests: Vec<Shown<'a>> },
-    Prioritize { tests: Vec<Shown<'a>> },
+    Initialize {
+        protocol: u32,
+        seed: u64,
+        tests: Vec<Shown<'a>>,
+    },
+    Prioritize {
+        tests: Vec<Shown<'a>>,
+    },
 }
 
 pub struct External {
@@ -69,8 +75,11 @@ impl External {
             .spawn()
             .map_err(unstarted)?;
         let tripwire = Tripwire::new(Pid::from_child(&child)).map_err(unstarted)?;
-        let (mut input, output) =
-            child.stdin.take().zip(child.stdout.take()).ok_or("it has no pipes")?;
+        let (mut input, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .ok_or("it has no pipes")?;
 
         // The pipes have threads of their own, so a tool that neither reads nor writes blocks nothing.
         let ((requests, to_write), (answer, answers)) =
@@ -86,7 +95,14 @@ impl External {
                 && answer.send(std::mem::take(&mut line)).is_ok()
             {}
         });
-        Ok(External { child, requests, answers, patience, stop: stop.clone(), _tripwire: tripwire })
+        Ok(External {
+            child,
+            requests,
+            answers,
+            patience,
+            stop: stop.clone(),
+            _tripwire: tripwire,
+        })
     }
 
     fn ask<T: for<'a> Deserialize<'a>>(
@@ -114,7 +130,10 @@ impl External {
                 },
             }
         }
-        Err(format!("it timed out: no answer within {} s", self.patience.as_secs_f64()))
+        Err(format!(
+            "it timed out: no answer within {} s",
+            self.patience.as_secs_f64()
+        ))
     }
 
     pub fn initialise(&mut self, lessons: &[Lesson], seed: u64) -> Result<(), String> {
@@ -124,7 +143,11 @@ impl External {
             .map(|(id, (test, faults))| Shown::new(id, test, Some(*faults)))
             .collect();
         self.ask::<serde_json::Map<_, _>>(
-            &Request::Initialize { protocol: PROTOCOL, seed, tests },
+            &Request::Initialize {
+                protocol: PROTOCOL,
+                seed,
+                tests,
+            },
             "a JSON object",
         )
         .map(drop)
@@ -135,7 +158,11 @@ impl External {
         struct Answer {
             order: Vec<usize>,
         }
-        let shown = tests.iter().enumerate().map(|(id, test)| Shown::new(id, test, None)).collect();
+        let shown = tests
+            .iter()
+            .enumerate()
+            .map(|(id, test)| Shown::new(id, test, None))
+            .collect();
         let Answer { order } =
             self.ask(&Request::Prioritize { tests: shown }, r#"{"order": [ids]}"#)?;
         let mut sorted = order.clone();
@@ -143,7 +170,10 @@ impl External {
         if sorted.into_iter().eq(0..tests.len()) {
             Ok(order)
         } else {
-            Err(format!("its answer is not a permutation of the {} ids", tests.len()))
+            Err(format!(
+                "its answer is not a permutation of the {} ids",
+                tests.len()
+            ))
         }
     }
 }

@@ -47,7 +47,11 @@ impl Statistics {
     pub fn of(values: impl Iterator<Item = f64> + Clone) -> Option<Statistics> {
         let count = values.clone().count() as f64;
         let mean = values.clone().sum::<f64>() / count;
-        let variance = values.clone().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        let variance = values
+            .clone()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / count;
         Some(Statistics {
             min: values.clone().reduce(f64::min)?,
             mean,
@@ -62,26 +66,40 @@ mod tests {
     use super::*;
 
     fn measures(tests: &[(f64, &[usize])]) -> Option<Measures> {
-        let sets: Vec<GoalSet> =
-            tests.iter().map(|(_, faults)| faults.iter().copied().collect()).collect();
+        let sets: Vec<GoalSet> = tests
+            .iter()
+            .map(|(_, faults)| faults.iter().copied().collect())
+            .collect();
         of(tests.iter().map(|(cost, _)| *cost).zip(&sets))
     }
 
     #[test]
     fn the_competitions_example_has_its_values() {
-        let found =
-            measures(&[(1.0, &[]), (2.0, &[0]), (3.0, &[]), (4.0, &[1]), (10.0, &[])]).unwrap();
+        let found = measures(&[
+            (1.0, &[]),
+            (2.0, &[0]),
+            (3.0, &[]),
+            (4.0, &[1]),
+            (10.0, &[]),
+        ])
+        .unwrap();
         assert!(
             (found.apfd - 0.5).abs() < 1e-12 && (found.apfd_c - 0.925).abs() < 1e-12,
             "{found:?}"
         );
-        assert_eq!((found.time_to_first_fault, found.time_to_last_fault), (3.0, 10.0));
+        assert_eq!(
+            (found.time_to_first_fault, found.time_to_last_fault),
+            (3.0, 10.0)
+        );
     }
 
     #[test]
     fn a_fault_counts_once_and_none_is_undefined() {
         let found = measures(&[(1.0, &[0]), (3.0, &[0])]).unwrap();
-        assert_eq!((found.apfd, found.apfd_c, found.time_to_last_fault), (0.75, 1.25, 1.0));
+        assert_eq!(
+            (found.apfd, found.apfd_c, found.time_to_last_fault),
+            (0.75, 1.25, 1.0)
+        );
         assert_eq!(measures(&[(1.0, &[])]), None);
     }
 
@@ -89,7 +107,12 @@ mod tests {
     fn statistics_are_those_of_the_values() {
         assert_eq!(
             Statistics::of([1.0, 5.0].into_iter()),
-            Some(Statistics { min: 1.0, mean: 3.0, max: 5.0, std: 2.0 })
+            Some(Statistics {
+                min: 1.0,
+                mean: 3.0,
+                max: 5.0,
+                std: 2.0
+            })
         );
         assert_eq!(Statistics::of([].into_iter()), None);
     }

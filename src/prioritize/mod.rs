@@ -33,7 +33,11 @@ pub type Lesson = (Candidate, usize);
 impl Candidate {
     /// Takes what a run showed, apart from how it ended.
     pub fn after(self, row: &Row) -> Candidate {
-        Candidate { goals: row.goals.clone(), cost: row.test.cpu_seconds.max(1e-6), ..self }
+        Candidate {
+            goals: row.goals.clone(),
+            cost: row.test.cpu_seconds.max(1e-6),
+            ..self
+        }
     }
 }
 
@@ -81,11 +85,13 @@ impl FromStr for Strategy {
             .strip_prefix("cmd:")
             .filter(|command| !command.trim().is_empty())
             .map(|command| Strategy::External(command.to_owned()));
-        let named =
-            NAMED.into_iter().find_map(|(name, strategy)| (name == text).then_some(strategy));
-        external
-            .or(named)
-            .ok_or(format!("expected {} or cmd:COMMAND", NAMED.map(|(name, _)| name).join(", ")))
+        let named = NAMED
+            .into_iter()
+            .find_map(|(name, strategy)| (name == text).then_some(strategy));
+        external.or(named).ok_or(format!(
+            "expected {} or cmd:COMMAND",
+            NAMED.map(|(name, _)| name).join(", ")
+        ))
     }
 }
 
@@ -94,7 +100,10 @@ impl fmt::Display for Strategy {
         match self {
             Strategy::External(command) => write!(f, "cmd:{command}"),
             _ => f.write_str(
-                NAMED.iter().find(|(_, strategy)| strategy == self).map_or("", |(name, _)| name),
+                NAMED
+                    .iter()
+                    .find(|(_, strategy)| strategy == self)
+                    .map_or("", |(name, _)| name),
             ),
         }
     }
@@ -157,8 +166,13 @@ impl Prioritiser {
                     }
                 };
                 let groups: Vec<u8> = tests.iter().map(|test| group(test)).collect();
-                let members =
-                    |wanted| order.iter().copied().filter(|&test| groups[test] == wanted).collect();
+                let members = |wanted| {
+                    order
+                        .iter()
+                        .copied()
+                        .filter(|&test| groups[test] == wanted)
+                        .collect()
+                };
                 order = (0..3)
                     .flat_map(|wanted| orders::additional(tests, members(wanted), |_| 1.0))
                     .collect();
@@ -173,7 +187,11 @@ fn learn(lessons: &[Lesson]) -> (HashSet<Arc<str>>, GoalSet) {
     let mut counts: Vec<usize> = lessons.iter().map(|(_, faults)| *faults).collect();
     counts.sort_unstable();
     // Where a test either fails or not, any failure is a risk, however many there are.
-    let usual = if counts.last() <= Some(&1) { 0 } else { counts[(counts.len() - 1) / 2] };
+    let usual = if counts.last() <= Some(&1) {
+        0
+    } else {
+        counts[(counts.len() - 1) / 2]
+    };
     let (mut names, mut risky, mut safe) = (HashSet::new(), GoalSet::default(), GoalSet::default());
     for (test, faults) in lessons {
         if *faults > usual {
@@ -183,5 +201,8 @@ fn learn(lessons: &[Lesson]) -> (HashSet<Arc<str>>, GoalSet) {
             safe.add(&test.goals);
         }
     }
-    (names, risky.iter().filter(|&goal| !safe.contains(goal)).collect())
+    (
+        names,
+        risky.iter().filter(|&goal| !safe.contains(goal)).collect(),
+    )
 }

@@ -29,8 +29,12 @@ pub fn additional(
     }
     // The bits of positive doubles are in the same order as their values.
     let worth = |test: usize, gain: usize| (gain as f64 / cost(tests[test])).to_bits();
-    let (whole, mut comparisons): (Vec<u64>, _) =
-        ((0..tests.len()).map(|test| worth(test, tests[test].goals.len())).collect(), 0);
+    let (whole, mut comparisons): (Vec<u64>, _) = (
+        (0..tests.len())
+            .map(|test| worth(test, tests[test].goals.len()))
+            .collect(),
+        0,
+    );
     turns
         .into_iter()
         .flat_map(|turn| in_rounds(tests, turn, &worth, &whole, &mut comparisons))
@@ -48,8 +52,10 @@ fn in_rounds(
     let mut order = Vec::new();
     while *comparisons < COMPARISONS && left.iter().any(|&test| whole[test] > 0) {
         // A gain only ever falls, so a stale one is an upper bound.
-        let mut queue: BinaryHeap<_> =
-            left.drain(..).map(|test| (whole[test], whole[test], Reverse(test))).collect();
+        let mut queue: BinaryHeap<_> = left
+            .drain(..)
+            .map(|test| (whole[test], whole[test], Reverse(test)))
+            .collect();
         let mut covered = GoalSet::default();
         while let Some((bound, _, Reverse(test))) = queue.pop() {
             *comparisons += 1;
@@ -92,10 +98,14 @@ fn features(test: &Candidate) -> [u8; FEATURES] {
 
 /// Starts with the longest test, and always takes the one that is farthest from all before it.
 pub fn diverse(tests: &[&Candidate]) -> Vec<usize> {
-    let mut left: Vec<(u32, usize, [u8; FEATURES])> =
-        tests.iter().enumerate().map(|(index, test)| (u32::MAX, index, features(test))).collect();
-    let mut next =
-        (0..tests.len()).min_by_key(|&test| Reverse(tests[test].inputs.len())).unwrap_or(0);
+    let mut left: Vec<(u32, usize, [u8; FEATURES])> = tests
+        .iter()
+        .enumerate()
+        .map(|(index, test)| (u32::MAX, index, features(test)))
+        .collect();
+    let mut next = (0..tests.len())
+        .min_by_key(|&test| Reverse(tests[test].inputs.len()))
+        .unwrap_or(0);
     let mut order = Vec::with_capacity(tests.len());
     while !left.is_empty() {
         let (_, index, taken) = left.swap_remove(next);

@@ -17,13 +17,20 @@ pub struct Encoder {
 }
 
 fn cell_bytes(class: usize) -> usize {
-    if matches!(class, CLASS_INT128 | CLASS_UINT128) { 16 } else { 8 }
+    if matches!(class, CLASS_INT128 | CLASS_UINT128) {
+        16
+    } else {
+        8
+    }
 }
 
 impl Encoder {
     pub fn new(executable: &Executable) -> Encoder {
         let used = executable.input_functions().flat_map(|function| {
-            [Some(function.class), function.takes_strings().then_some(CLASS_STRING)]
+            [
+                Some(function.class),
+                function.takes_strings().then_some(CLASS_STRING),
+            ]
         });
         let mut classes: Vec<usize> = used.flatten().collect();
         classes.sort_unstable();
@@ -35,7 +42,11 @@ impl Encoder {
             stride += cell_bytes(class);
         }
         header[INPUTS_STRIDE] = stride as u32;
-        Encoder { model: executable.model, classes, header }
+        Encoder {
+            model: executable.model,
+            classes,
+            header,
+        }
     }
 
     /// Replaces the contents of `out`. Its length comes to a multiple of four.

@@ -24,7 +24,12 @@ pub struct Isolator {
 
 impl Isolator {
     pub fn new(strongest: Isolation, weakest: Isolation) -> Isolator {
-        Isolator { strongest, weakest, searching: Mutex::new(()), found: OnceLock::new() }
+        Isolator {
+            strongest,
+            weakest,
+            searching: Mutex::new(()),
+            found: OnceLock::new(),
+        }
     }
 
     /// `None` until a test has been run.
@@ -34,11 +39,15 @@ impl Isolator {
 
     /// The guarantees that are missing.
     pub fn warnings(&self) -> Vec<String> {
-        let Some(found) = self.found() else { return Vec::new() };
-        let weak = found
-            .level
-            .lacks()
-            .map(|lack| format!("isolation is `{}`: {lack} (see `suitecov doctor`)", found.level));
+        let Some(found) = self.found() else {
+            return Vec::new();
+        };
+        let weak = found.level.lacks().map(|lack| {
+            format!(
+                "isolation is `{}`: {lack} (see `suitecov doctor`)",
+                found.level
+            )
+        });
         let random = (!found.fixed_addresses)
             .then(|| "address randomisation cannot be turned off here, so tests that depend on addresses may not repeat".to_owned());
         weak.into_iter().chain(random).collect()
@@ -70,8 +79,10 @@ impl Isolator {
                 Err(refusal) => return Err(failed(refusal.cause)),
             }
         }
-        let reasons: String =
-            refused.iter().map(|(level, cause)| format!("\n{level}: {cause}")).collect();
+        let reasons: String = refused
+            .iter()
+            .map(|(level, cause)| format!("\n{level}: {cause}"))
+            .collect();
         Err(Error::Tool(format!(
             "the required isolation, `{}`, is not available{reasons}",
             self.weakest

@@ -118,7 +118,9 @@ impl<'a> Replay<'a> {
 
     /// The calling thread starts with `servers`, and leaves its idle ones there.
     fn run_on(&self, servers: &mut Vec<Option<Server<'a>>>, receiver: &mut Receiver) -> Result<()> {
-        let workers = self.jobs.clamp(1, (self.tests * self.executables.len()).max(1));
+        let workers = self
+            .jobs
+            .clamp(1, (self.tests * self.executables.len()).max(1));
         let (queue, receiver) = (Queue::new(self, workers), Mutex::new(receiver));
         let work =
             |number, servers: &mut Vec<_>| worker::run(self, &queue, &receiver, number, servers);

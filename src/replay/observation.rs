@@ -48,7 +48,10 @@ impl fmt::Display for Ending {
 impl Ending {
     /// Whether the test was stopped from outside, at a point that depends on speed.
     pub(crate) fn is_cut_off(self) -> bool {
-        matches!(self, Ending::Timeout | Ending::OutOfMemory | Ending::Unfinished)
+        matches!(
+            self,
+            Ending::Timeout | Ending::OutOfMemory | Ending::Unfinished
+        )
     }
 
     /// The name for use in a sentence.
@@ -67,7 +70,10 @@ pub enum Event {
     /// A probe was hit for the first time.
     Slot(usize),
     /// The next input was asked for, at a site of a traced build if that is known.
-    Input { site: Option<usize>, function: &'static InputFunction },
+    Input {
+        site: Option<usize>,
+        function: &'static InputFunction,
+    },
 }
 
 #[derive(Debug, Clone)]

@@ -135,12 +135,19 @@ impl<'a> Queue<'a> {
             if state.busy == 0 {
                 return None;
             }
-            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self
+                .changed
+                .wait(state)
+                .unwrap_or_else(PoisonError::into_inner);
         }
     }
 
     fn next(state: &mut State<'a>) -> Option<Work<'a>> {
-        if state.exclusive || state.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if state.exclusive
+            || state
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
+        {
             return None;
         }
         let workers = state.memory.len();
@@ -152,13 +159,18 @@ impl<'a> Queue<'a> {
             .filter_map(|(target, fresh)| Some((fresh.peek()?, target, fresh)));
         if let Some((first, target, fresh)) = waiting.min_by_key(|(first, ..)| *first) {
             // Small at the start for an early first result, and at the end to share the rest out.
-            let size = (first / 2).min((fresh.horizon - first) / (2 * workers)).clamp(1, MAX_JOBS);
+            let size = (first / 2)
+                .min((fresh.horizon - first) / (2 * workers))
+                .clamp(1, MAX_JOBS);
             return Some(Work::Fresh {
                 target,
                 tests: std::iter::from_fn(|| fresh.pop()).take(size).collect(),
             });
         }
-        let first = state.slow.first_entry().filter(|_| state.deadline.is_none())?;
+        let first = state
+            .slow
+            .first_entry()
+            .filter(|_| state.deadline.is_none())?;
         if first.key().alone && state.busy > 0 {
             return None;
         }
@@ -218,7 +230,12 @@ impl<'a> Queue<'a> {
             && state.suspended().sum::<u64>() + memory <= self.memory_limit / 2
         {
             Yield::Suspend
-        } else if slice <= 2 && state.prospects.get(&slice).is_none_or(|&prospect| prospect >= 0) {
+        } else if slice <= 2
+            && state
+                .prospects
+                .get(&slice)
+                .is_none_or(|&prospect| prospect >= 0)
+        {
             // Most tests end within that slice, so starting this one again would waste its work.
             Yield::GoOn
         } else {

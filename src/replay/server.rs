@@ -52,8 +52,11 @@ pub struct Server<'a> {
 }
 
 fn environment(mode: Mode) -> Vec<String> {
-    let mut variables =
-        vec!["PATH=/usr/bin:/bin".to_owned(), "LC_ALL=C".to_owned(), "TZ=UTC".to_owned()];
+    let mut variables = vec![
+        "PATH=/usr/bin:/bin".to_owned(),
+        "LC_ALL=C".to_owned(),
+        "TZ=UTC".to_owned(),
+    ];
     if let Some(byte) = mode.poison {
         variables.push(format!(
             "GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0",
@@ -70,8 +73,11 @@ impl<'a> Server<'a> {
     pub fn start(executable: &'a Executable, replay: &Replay) -> Result<Server<'a>> {
         let (mode, slots) = (replay.mode, executable.slots);
         // Output and trace have room for one test.
-        let capacity =
-            if mode.capture || mode.trace { 1 } else { (BATCH_BYTES / slots).clamp(1, MAX_JOBS) };
+        let capacity = if mode.capture || mode.trace {
+            1
+        } else {
+            (BATCH_BYTES / slots).clamp(1, MAX_JOBS)
+        };
         let events = if mode.trace { TRACE_EVENTS } else { 0 };
         let control_bytes = (MAPS + capacity * slots).next_multiple_of(4096);
         let state_bytes =
@@ -165,8 +171,11 @@ impl<'a> Server<'a> {
         loop {
             let left = deadline.checked_duration_since(Instant::now())?;
             let channel = self.sandbox.channel();
-            let watched =
-                [Some(channel), self.sandbox.requests(), self.pipe.as_ref().map(AsFd::as_fd)];
+            let watched = [
+                Some(channel),
+                self.sandbox.requests(),
+                self.pipe.as_ref().map(AsFd::as_fd),
+            ];
             let mut polled =
                 watched.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(channel), PollFlags::IN));
             let _ = poll(&mut polled, Timespec::try_from(left).ok().as_ref());
@@ -245,7 +254,9 @@ impl<'a> Server<'a> {
         let started = |claim: u32| claim & 0xffff;
         let cut = |claim| Some(started(claim) << 16 | started(claim));
         let (Ok(before) | Err(before)) =
-            self.control.word(CONTROL_CLAIM).fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
+            self.control
+                .word(CONTROL_CLAIM)
+                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
         started(before) as usize
     }
 
@@ -263,14 +274,19 @@ impl<'a> Server<'a> {
     pub fn age(&self, number: usize) -> Option<Duration> {
         let start =
             Some(self.time(Self::job(number) + JOB_START_S, 1)).filter(|start| !start.is_zero())?;
-        Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?.checked_sub(start)
+        Duration::try_from(clock_gettime(ClockId::Monotonic))
+            .ok()?
+            .checked_sub(start)
     }
 
     /// What the running job uses, with its orphans that have ended.
     pub fn usage(&self, number: usize) -> Usage {
         let collected = self.time(Self::job(number) + JOB_CPU_S, 1000);
         let usage = self.sandbox.usage();
-        Usage { cpu: usage.cpu + collected, ..usage }
+        Usage {
+            cpu: usage.cpu + collected,
+            ..usage
+        }
     }
 
     pub fn pause(&self, paused: bool) {
@@ -311,14 +327,18 @@ impl<'a> Server<'a> {
         };
         let mut map = vec![0; self.executable.slots];
         self.control.read(MAPS + number * map.len(), &mut map);
-        let chose_status =
-            matches!(ending, Ending::Returned | Ending::Exited | Ending::ImmediateExit);
+        let chose_status = matches!(
+            ending,
+            Ending::Returned | Ending::Exited | Ending::ImmediateExit
+        );
         Observation {
             exit_status: chose_status.then(|| libc::WEXITSTATUS(status)),
             signal,
             function,
             cpu: self.time(job + JOB_CPU_S, 1000),
-            wall: self.time(job + JOB_END_S, 1).saturating_sub(self.time(job + JOB_START_S, 1)),
+            wall: self
+                .time(job + JOB_END_S, 1)
+                .saturating_sub(self.time(job + JOB_START_S, 1)),
             memory_bytes: u64::from(self.control.get(job + JOB_PEAK_KIB)) << 10,
             ..self.observation(ending, map, flags, used)
         }
@@ -328,7 +348,12 @@ impl<'a> Server<'a> {
     pub fn snapshot(&mut self, ending: Ending) -> Observation {
         let mut map = vec![0; self.executable.slots];
         self.state.read(4 * STATE_WORDS, &mut map);
-        self.observation(ending, map, self.state.get(STATE_FLAGS), self.state.get(STATE_USED))
+        self.observation(
+            ending,
+            map,
+            self.state.get(STATE_FLAGS),
+            self.state.get(STATE_USED),
+        )
     }
 
     fn observation(

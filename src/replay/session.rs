@@ -27,7 +27,11 @@ impl<'a> Session<'a> {
         };
         let encoder = Encoder::new(replay.executables[0]);
         Session {
-            replay: Replay { feed: Box::new(feed), jobs: 1, ..replay },
+            replay: Replay {
+                feed: Box::new(feed),
+                jobs: 1,
+                ..replay
+            },
             encoder,
             tests,
             servers: Vec::new(),
@@ -39,10 +43,11 @@ impl<'a> Session<'a> {
         let mut all: Vec<Option<Observation>> = tests.iter().map(|_| None).collect();
         self.replay.tests = tests.len();
         *crate::lock(&self.tests) = tests;
-        self.replay.run_on(&mut self.servers, &mut |_, test, observation| {
-            all[test] = Some(observation);
-            Flow::Continue
-        })?;
+        self.replay
+            .run_on(&mut self.servers, &mut |_, test, observation| {
+                all[test] = Some(observation);
+                Flow::Continue
+            })?;
         Ok(all)
     }
 

@@ -47,14 +47,20 @@ impl Batch<'_> {
 
     /// Reads the meter, and says which limit the running test has passed.
     fn measure(&mut self, replay: &Replay) -> Option<Ending> {
-        let age = self.server.age(self.reported).filter(|&age| age >= POLL / 2)?;
+        let age = self
+            .server
+            .age(self.reported)
+            .filter(|&age| age >= POLL / 2)?;
         let usage = self.server.usage(self.reported);
         if self.server.done() != self.reported {
             // The figures may be those of the next test.
             return None;
         }
         let meter = &mut self.meter;
-        let passed = meter.read_at.replace(Instant::now()).map_or(age, |before| before.elapsed());
+        let passed = meter
+            .read_at
+            .replace(Instant::now())
+            .map_or(age, |before| before.elapsed());
         let worked = usage.cpu.saturating_sub(meter.cpu);
         if !usage.runnable {
             meter.idle += passed.saturating_sub(worked);
@@ -71,8 +77,15 @@ impl Batch<'_> {
     }
 
     fn snapshot(&mut self, ending: Ending) -> Observation {
-        let Meter { cpu, wall, peak, .. } = self.meter;
-        Observation { cpu, wall, memory_bytes: peak, ..self.server.snapshot(ending) }
+        let Meter {
+            cpu, wall, peak, ..
+        } = self.meter;
+        Observation {
+            cpu,
+            wall,
+            memory_bytes: peak,
+            ..self.server.snapshot(ending)
+        }
     }
 }
 
@@ -97,7 +110,13 @@ pub fn run<'a>(
         queue.steer(flow, target, test);
     };
     servers.resize_with(replay.executables.len(), || None);
-    let mut worker = Worker { replay, queue, report: &report, number, servers };
+    let mut worker = Worker {
+        replay,
+        queue,
+        report: &report,
+        number,
+        servers,
+    };
     let mut outcome = Ok(());
     while let Some(work) = queue.take() {
         let result = replay.stop.check().and_then(|()| worker.work(work));
@@ -120,9 +139,15 @@ pub fn run<'a>(
 impl<'a> Worker<'a, '_> {
     fn work(&mut self, work: Work<'a>) -> Result<()> {
         let batch = match work {
-            Work::Fresh { target, tests } => {
-                self.submit(Turn { alone: false, slice: 0, test: tests[0], target }, tests)?
-            }
+            Work::Fresh { target, tests } => self.submit(
+                Turn {
+                    alone: false,
+                    slice: 0,
+                    test: tests[0],
+                    target,
+                },
+                tests,
+            )?,
             Work::Slow(turn, None) => self.submit(turn, vec![turn.test])?,
             Work::Slow(_, Some(mut batch)) => {
                 batch.meter.read_at = Some(Instant::now());
@@ -149,7 +174,13 @@ impl<'a> Worker<'a, '_> {
         }
         self.queue.give_back(turn.target, &tests.split_off(taken));
         server.go();
-        Ok(Batch { server, tests, reported: 0, turn, meter: Meter::default() })
+        Ok(Batch {
+            server,
+            tests,
+            reported: 0,
+            turn,
+            meter: Meter::default(),
+        })
     }
 
     /// Reports the tests that have ended, and says whether the server is still fit for use.
@@ -166,19 +197,35 @@ impl<'a> Worker<'a, '_> {
             }
             if batch.turn.slice > 0 {
                 // The server's clock also ran while the test was suspended.
-                let since = batch.meter.read_at.map(|read_at| batch.meter.wall + read_at.elapsed());
+                let since = batch
+                    .meter
+                    .read_at
+                    .map(|read_at| batch.meter.wall + read_at.elapsed());
                 observation.wall = since.unwrap_or(observation.wall).min(observation.wall);
                 self.queue.note_slice(batch.turn.slice, true);
             }
             let was_killed = observation.ending == Ending::Signal
-                && ENDING_SIGNALS.iter().any(|(signal, _)| observation.signal == Some(*signal));
+                && ENDING_SIGNALS
+                    .iter()
+                    .any(|(signal, _)| observation.signal == Some(*signal));
             if !(was_killed && self.queue.retry(batch.turn)) {
                 (self.report)(batch.turn.target, batch.turn.test, observation);
             }
             clean &= !batch.server.is_dirty(batch.reported);
             batch.reported += 1;
-            let test = batch.tests.get(batch.reported).copied().unwrap_or(batch.turn.test);
-            (batch.turn, batch.meter) = (Turn { slice: 0, test, ..batch.turn }, Meter::default());
+            let test = batch
+                .tests
+                .get(batch.reported)
+                .copied()
+                .unwrap_or(batch.turn.test);
+            (batch.turn, batch.meter) = (
+                Turn {
+                    slice: 0,
+                    test,
+                    ..batch.turn
+                },
+                Meter::default(),
+            );
         }
         clean
     }
@@ -186,7 +233,8 @@ impl<'a> Worker<'a, '_> {
     /// Gives back the tests behind the running one. False if that has ended meanwhile.
     fn isolate(&self, batch: &mut Batch) -> bool {
         let started = batch.server.cut().clamp(batch.reported, batch.tests.len());
-        self.queue.give_back(batch.turn.target, &batch.tests.split_off(started));
+        self.queue
+            .give_back(batch.turn.target, &batch.tests.split_off(started));
         started == batch.reported + 1 && batch.server.done() == batch.reported
     }
 
@@ -237,7 +285,11 @@ impl<'a> Worker<'a, '_> {
                 }
                 return Ok(());
             }
-            let next = if crowded_out { Yield::Restart } else { self.end_slice(&mut batch) };
+            let next = if crowded_out {
+                Yield::Restart
+            } else {
+                self.end_slice(&mut batch)
+            };
             let about_to_end = self
                 .replay
                 .limits
@@ -248,8 +300,12 @@ impl<'a> Worker<'a, '_> {
             }
             if next != Yield::GoOn {
                 batch.server.pause(true);
-                let turn = Turn { alone: crowded_out, ..batch.turn };
-                self.queue.postpone(turn, (next == Yield::Suspend).then(|| Box::new(batch)));
+                let turn = Turn {
+                    alone: crowded_out,
+                    ..batch.turn
+                };
+                self.queue
+                    .postpone(turn, (next == Yield::Suspend).then(|| Box::new(batch)));
                 return Ok(());
             }
         }
@@ -258,7 +314,8 @@ impl<'a> Worker<'a, '_> {
     fn end_slice(&self, batch: &mut Batch) -> Yield {
         self.queue.note_slice(batch.turn.slice, false);
         batch.turn.slice += 1;
-        self.queue.at_slice_end(batch.turn.slice, batch.meter.memory)
+        self.queue
+            .at_slice_end(batch.turn.slice, batch.meter.memory)
     }
 
     /// The server died under its test.
@@ -267,8 +324,10 @@ impl<'a> Worker<'a, '_> {
         if self.queue.retry(turn) {
             return;
         }
-        let mut observation =
-            Observation { signal: Some(libc::SIGKILL), ..batch.snapshot(Ending::Signal) };
+        let mut observation = Observation {
+            signal: Some(libc::SIGKILL),
+            ..batch.snapshot(Ending::Signal)
+        };
         if batch.server.age(batch.reported).is_none() {
             observation.map.fill(0);
         }

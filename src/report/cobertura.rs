@@ -22,7 +22,10 @@ impl Counts {
         let mut counts = Counts::default();
         for goals in lines {
             let covered = goals.iter().filter(|&&goal| hits[goal] > 0).count();
-            counts.lines = (counts.lines.0 + usize::from(covered > 0), counts.lines.1 + 1);
+            counts.lines = (
+                counts.lines.0 + usize::from(covered > 0),
+                counts.lines.1 + 1,
+            );
             if has_branches {
                 counts.branches = (counts.branches.0 + covered, counts.branches.1 + goals.len());
             }
@@ -32,7 +35,11 @@ impl Counts {
 
     fn rates(&self) -> String {
         let rate = |(covered, valid): (usize, usize)| {
-            if valid == 0 { 1.0 } else { covered as f64 / valid as f64 }
+            if valid == 0 {
+                1.0
+            } else {
+                covered as f64 / valid as f64
+            }
         };
         format!(
             r#"line-rate="{:.4}" branch-rate="{:.4}" complexity="0""#,
@@ -61,11 +68,20 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         markup(&report.version)
     )?;
     writeln!(out, "<sources><source>.</source></sources>")?;
-    writeln!(out, r#"<packages><package name="program" {}><classes>"#, all.rates())?;
+    writeln!(
+        out,
+        r#"<packages><package name="program" {}><classes>"#,
+        all.rates()
+    )?;
     for (file, lines) in &layout.files {
-        let (file, rates) =
-            (markup(file), Counts::of(lines.values(), &hits, layout.has_branches).rates());
-        writeln!(out, r#"<class name="{file}" filename="{file}" {rates}><methods/><lines>"#)?;
+        let (file, rates) = (
+            markup(file),
+            Counts::of(lines.values(), &hits, layout.has_branches).rates(),
+        );
+        writeln!(
+            out,
+            r#"<class name="{file}" filename="{file}" {rates}><methods/><lines>"#
+        )?;
         for (line, goals) in lines {
             let count = goals.iter().map(|&goal| hits[goal]).max().unwrap_or(0);
             write!(

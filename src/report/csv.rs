@@ -8,7 +8,11 @@ use crate::text;
 /// Text that a spreadsheet will not take for a formula.
 pub fn cell(text: &str) -> String {
     let text = text::one_line(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text
+    }
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -29,8 +33,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "wall_seconds",
         "memory_bytes",
     ])?;
-    for (row, gained, score) in
-        report.matrix().into_iter().flat_map(|matrix| matrix.accumulated(report.scoring))
+    for (row, gained, score) in report
+        .matrix()
+        .into_iter()
+        .flat_map(|matrix| matrix.accumulated(report.scoring))
     {
         let test = &row.test;
         table.serialize((

@@ -81,9 +81,10 @@ fn notes(report: &Report) -> Vec<String> {
     notes.extend(
         unstable.map(|test| format!("{test} is unstable or endless, and was not run on mutants")),
     );
-    for (suspects, what) in
-        [(&report.flaky, "is flaky"), (&report.undefined_behaviour, "has undefined behaviour")]
-    {
+    for (suspects, what) in [
+        (&report.flaky, "is flaky"),
+        (&report.undefined_behaviour, "has undefined behaviour"),
+    ] {
         notes.extend(
             suspects
                 .iter()
@@ -104,8 +105,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let twin = (backend.status == super::Status::Reused).then(|| backend.name.plain());
         json!({ "name": backend.name, "score": score, "percent": backend.score.percent, "twin": twin })
     });
-    let isolation =
-        report.isolation.map_or(String::new(), |level| format!(" · isolation: {level}"));
+    let isolation = report
+        .isolation
+        .map_or(String::new(), |level| format!(" · isolation: {level}"));
     let data = json!({
         "program": report.program.path,
         "source": report.program.source,
@@ -121,5 +123,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "mutation": report.mutants.as_ref().map(|mutants| json!({ "headline": mutants.headline(), "list": mutants.list })),
     });
     let title = format!("{}: {}", report.program.path, report.headline());
-    page(&title, include_str!("assets/report.html"), include_str!("assets/report.js"), &data, out)
+    page(
+        &title,
+        include_str!("assets/report.html"),
+        include_str!("assets/report.js"),
+        &data,
+        out,
+    )
 }

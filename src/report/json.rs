@@ -19,19 +19,39 @@ struct Document<'a> {
 }
 
 fn tests(report: &Report) -> Vec<&TestResult> {
-    report.matrix().into_iter().flat_map(|matrix| &matrix.rows).map(|row| &row.test).collect()
+    report
+        .matrix()
+        .into_iter()
+        .flat_map(|matrix| &matrix.rows)
+        .map(|row| &row.test)
+        .collect()
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, &Document { report, tests: tests(report) })?;
+    serde_json::to_writer(
+        &mut *out,
+        &Document {
+            report,
+            tests: tests(report),
+        },
+    )?;
     writeln!(out)
 }
 
 pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut brief = report.clone();
     brief.program.source = None;
-    brief.backends.iter_mut().for_each(|backend| backend.matrix = None);
-    serde_json::to_writer(&mut *out, &Document { report: &brief, tests: tests(report) })?;
+    brief
+        .backends
+        .iter_mut()
+        .for_each(|backend| backend.matrix = None);
+    serde_json::to_writer(
+        &mut *out,
+        &Document {
+            report: &brief,
+            tests: tests(report),
+        },
+    )?;
     writeln!(out)
 }
 
@@ -62,7 +82,11 @@ impl Report {
             schema: u32,
         }
         let path = path.as_ref();
-        let path = &if path.is_dir() { path.join("report.json") } else { path.to_owned() };
+        let path = &if path.is_dir() {
+            path.join("report.json")
+        } else {
+            path.to_owned()
+        };
         let open = || File::open(path).map(BufReader::new).about(path);
         let report: Report = match serde_json::from_reader(open()?) {
             Ok(report) => report,
@@ -70,7 +94,10 @@ impl Report {
                 if let Ok(Version { schema }) = serde_json::from_reader(open()?) {
                     check_schema(path, schema, SCHEMA)?;
                 }
-                return Err(Error::input(path, format!("not a suitecov report: {cause}")));
+                return Err(Error::input(
+                    path,
+                    format!("not a suitecov report: {cause}"),
+                ));
             }
         };
         check_schema(path, report.schema, SCHEMA)?;
@@ -81,7 +108,10 @@ impl Report {
             ));
         }
         if !report.measured().all(|(_, matrix)| matrix.is_consistent()) {
-            return Err(Error::input(path, "is damaged: it refers to goals that it does not have"));
+            return Err(Error::input(
+                path,
+                "is damaged: it refers to goals that it does not have",
+            ));
         }
         Ok(report)
     }

@@ -22,8 +22,14 @@ pub struct Case {
 }
 
 pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Result<()> {
-    let failures = cases.iter().filter(|case| matches!(case.outcome, Outcome::Failed(_))).count();
-    let skipped = cases.iter().filter(|case| matches!(case.outcome, Outcome::Skipped(_))).count();
+    let failures = cases
+        .iter()
+        .filter(|case| matches!(case.outcome, Outcome::Failed(_)))
+        .count();
+    let skipped = cases
+        .iter()
+        .filter(|case| matches!(case.outcome, Outcome::Skipped(_)))
+        .count();
     let seconds = cases.iter().fold(0.0, |sum, case| sum + case.seconds);
     let totals = format!(
         r#"name="{}" tests="{}" failures="{failures}" errors="0" time="{seconds:.3}""#,
@@ -68,7 +74,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         seconds,
         outcome,
     };
-    let rows = report.matrix().into_iter().flat_map(|matrix| &matrix.rows).map(|row| &row.test);
+    let rows = report
+        .matrix()
+        .into_iter()
+        .flat_map(|matrix| &matrix.rows)
+        .map(|row| &row.test);
     let mut cases: Vec<Case> = rows
         .map(|test| {
             let outcome = match test.ending {
@@ -80,13 +90,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             case(&test.name, test.wall_seconds, outcome)
         })
         .collect();
-    cases.extend(
-        report
-            .suite
-            .skipped
-            .iter()
-            .map(|file| case(&file.name, 0.0, Outcome::Failed(format!("skipped: {}", file.cause)))),
-    );
+    cases.extend(report.suite.skipped.iter().map(|file| {
+        case(
+            &file.name,
+            0.0,
+            Outcome::Failed(format!("skipped: {}", file.cause)),
+        )
+    }));
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
         cases.push(case("verdict", 0.0, Outcome::Failed(report.headline())));
     }

@@ -18,12 +18,19 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(report: &'a Report, matrix: Option<&'a Matrix>) -> Self {
         let goals = matrix.map_or(&[][..], |matrix| &matrix.goals);
-        let mut files =
-            BTreeMap::from([(report.program.path.as_str(), BTreeMap::<u32, Vec<usize>>::new())]);
+        let mut files = BTreeMap::from([(
+            report.program.path.as_str(),
+            BTreeMap::<u32, Vec<usize>>::new(),
+        )]);
         for (index, column) in goals.iter().enumerate() {
             let position = &column.goal.position;
             let file = position.file.as_deref().unwrap_or(&report.program.path);
-            files.entry(file).or_default().entry(position.line).or_default().push(index);
+            files
+                .entry(file)
+                .or_default()
+                .entry(position.line)
+                .or_default()
+                .push(index);
         }
         Layout {
             files,

@@ -60,6 +60,8 @@ impl Format {
     }
 
     pub fn save(self, report: &Report, folder: &Path) -> Result<()> {
-        files::write_with(&folder.join(self.file_name()), |out| self.render(report, out))
+        files::write_with(&folder.join(self.file_name()), |out| {
+            self.render(report, out)
+        })
     }
 }

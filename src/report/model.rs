@@ -185,7 +185,13 @@ impl Report {
     pub fn matrix_of(&self, backend: Backend) -> Option<&Matrix> {
         let result = |name| self.backends.iter().find(|result| result.name == name);
         let own = result(backend)?;
-        if own.status == Status::Reused { result(backend.plain())? } else { own }.matrix.as_deref()
+        if own.status == Status::Reused {
+            result(backend.plain())?
+        } else {
+            own
+        }
+        .matrix
+        .as_deref()
     }
 
     /// The matrix of the best backend.
@@ -195,13 +201,18 @@ impl Report {
 
     /// Takes rows out of every matrix. The scores stay as they were.
     pub(crate) fn retain_rows(&mut self, keep: impl Fn(&crate::coverage::Row) -> bool) {
-        let matrices = self.backends.iter_mut().filter_map(|backend| backend.matrix.as_mut());
+        let matrices = self
+            .backends
+            .iter_mut()
+            .filter_map(|backend| backend.matrix.as_mut());
         matrices.for_each(|matrix| Arc::make_mut(matrix).rows.retain(&keep));
     }
 
     /// For each goal of the best backend, the number of tests that cover it.
     pub(crate) fn hits(&self) -> Vec<usize> {
-        self.matrix().map(|matrix| matrix.hits(self.scoring)).unwrap_or_default()
+        self.matrix()
+            .map(|matrix| matrix.hits(self.scoring))
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_call(&self) -> bool {
@@ -210,7 +221,9 @@ impl Report {
 
     /// The backends that have a matrix of their own.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (Backend, &Matrix)> {
-        self.backends.iter().filter_map(|result| Some((result.name, result.matrix.as_deref()?)))
+        self.backends
+            .iter()
+            .filter_map(|result| Some((result.name, result.matrix.as_deref()?)))
     }
 
     /// The result in one sentence.
@@ -225,7 +238,11 @@ impl Report {
             }
             (Verdict::Unknown, _) => format!("{function} is not reached"),
             _ => {
-                format!("{} coverage {} with {backend}", self.criterion_noun(), self.coverage.score)
+                format!(
+                    "{} coverage {} with {backend}",
+                    self.criterion_noun(),
+                    self.coverage.score
+                )
             }
         }
     }

@@ -47,7 +47,12 @@ pub struct Mutants {
 
 impl Mutants {
     pub fn new(list: Vec<MutantResult>, unstable: Vec<String>) -> Mutants {
-        let fates = [Fate::Killed, Fate::TimedOut, Fate::Survived, Fate::NotReached];
+        let fates = [
+            Fate::Killed,
+            Fate::TimedOut,
+            Fate::Survived,
+            Fate::NotReached,
+        ];
         let [killed, timed_out, survived, not_reached] =
             fates.map(|fate| list.iter().filter(|mutant| mutant.fate == fate).count());
         let percent =
@@ -65,8 +70,16 @@ impl Mutants {
     }
 
     pub fn headline(&self) -> String {
-        let Mutants { killed, timed_out, survived, not_reached, .. } = self;
-        let Some(percent) = self.percent else { return "The program has no mutants".to_owned() };
+        let Mutants {
+            killed,
+            timed_out,
+            survived,
+            not_reached,
+            ..
+        } = self;
+        let Some(percent) = self.percent else {
+            return "The program has no mutants".to_owned();
+        };
         format!(
             "Mutation score {percent:.1}% of {}: {killed} killed, {timed_out} timed out, {survived} survived, {not_reached} not reached",
             count(self.total, "mutant")
@@ -74,10 +87,16 @@ impl Mutants {
     }
 
     pub fn write(&self, program: &str, out: &mut dyn Write) -> io::Result<()> {
-        for mutant in self.list.iter().filter(|mutant| mutant.fate == Fate::Survived) {
+        for mutant in self
+            .list
+            .iter()
+            .filter(|mutant| mutant.fate == Fate::Survived)
+        {
             let place = style(quoted(&mutant.position.in_program(program))).cyan();
-            let (before, after) =
-                (style(quoted(&mutant.before)).red(), style(quoted(&mutant.after)).green());
+            let (before, after) = (
+                style(quoted(&mutant.before)).red(),
+                style(quoted(&mutant.after)).green(),
+            );
             writeln!(out, "{place}  survived:  {before}  =>  {after}")?;
         }
         if !self.unstable.is_empty() {

@@ -23,7 +23,11 @@ pub struct Plot {
 
 /// The colour of the n-th line. Successive hues lie far apart, and all show on light and dark.
 pub fn colour(nth: usize) -> String {
-    format!("hsl({} 70% {}%)", (210 + nth * 137) % 360, [48, 60, 40][nth / 8 % 3])
+    format!(
+        "hsl({} 70% {}%)",
+        (210 + nth * 137) % 360,
+        [48, 60, 40][nth / 8 % 3]
+    )
 }
 
 /// A round distance between about five ticks.
@@ -45,7 +49,9 @@ impl Plot {
             legend: Vec::new(),
         };
         let ticks = |end: f64| {
-            (0..).map(move |nth| f64::from(nth) * tick(end)).take_while(move |&value| value <= end)
+            (0..)
+                .map(move |nth| f64::from(nth) * tick(end))
+                .take_while(move |&value| value <= end)
         };
         for value in ticks(plot.y_end) {
             let y = plot.y(value);
@@ -109,7 +115,13 @@ impl Plot {
     /// A line that has the n-th largest value between n - 1 and n.
     pub fn quantiles(&mut self, name: &str, colour: &str, mut values: Vec<f64>) {
         values.sort_by(|one, other| other.total_cmp(one));
-        self.staircase(name, colour, &values, values.first().copied().unwrap_or(0.0), 0.0);
+        self.staircase(
+            name,
+            colour,
+            &values,
+            values.first().copied().unwrap_or(0.0),
+            0.0,
+        );
     }
 
     fn staircase(&mut self, name: &str, colour: &str, values: &[f64], start: f64, shift: f64) {
@@ -131,9 +143,16 @@ impl Plot {
 
     pub fn finish(mut self, title: &str) -> String {
         let legend = std::mem::take(&mut self.legend);
-        let rows = if legend.len() > 1 { legend.len().div_ceil(3) } else { 0 };
+        let rows = if legend.len() > 1 {
+            legend.len().div_ceil(3)
+        } else {
+            0
+        };
         for (nth, (name, colour)) in legend.iter().enumerate().filter(|_| rows > 0) {
-            let (x, y) = (LEFT + (nth % 3) as f64 * 215.0, HEIGHT + 14.0 + (nth / 3) as f64 * 20.0);
+            let (x, y) = (
+                LEFT + (nth % 3) as f64 * 215.0,
+                HEIGHT + 14.0 + (nth / 3) as f64 * 20.0,
+            );
             let _ = write!(
                 self.body,
                 r#"<rect x="{x}" y="{}" width="14" height="10" fill="{colour}"/>"#,
@@ -156,7 +175,10 @@ pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, with_bars: boo
         .accumulated(scoring)
         .map(|(row, _, so_far)| (matrix.score_of(row, scoring).percent, so_far.percent));
     let (own, accumulated): (Vec<f64>, Vec<f64>) = scores.unzip();
-    let mut plot = Plot::new(("# Test Executed", own.len() as f64 + 0.5), (y_label, 100.0));
+    let mut plot = Plot::new(
+        ("# Test Executed", own.len() as f64 + 0.5),
+        (y_label, 100.0),
+    );
     if with_bars {
         plot.bars("Individual coverage", "#4c8ed9", &own);
     }

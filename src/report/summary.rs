@@ -20,21 +20,37 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Verdict::Unknown => verdict.yellow(),
         Verdict::Error => verdict.red(),
     };
-    writeln!(out, "{verdict}: {}\n", style(quoted(&report.headline())).bold())?;
+    writeln!(
+        out,
+        "{verdict}: {}\n",
+        style(quoted(&report.headline())).bold()
+    )?;
     for backend in &report.backends {
-        writeln!(out, "  {:<16} {}", backend.name.to_string(), backend_row(report, backend))?;
+        writeln!(
+            out,
+            "  {:<16} {}",
+            backend.name.to_string(),
+            backend_row(report, backend)
+        )?;
     }
-    let Some(matrix) = report.matrix() else { return Ok(()) };
+    let Some(matrix) = report.matrix() else {
+        return Ok(());
+    };
     tests(report, matrix, out)?;
     if !report.is_call() {
         top_of_frontier(report, matrix, out)?;
     }
     if let Some(parting) = &report.disagreement {
         let [one, other] = parting.backends;
-        let input = parting.input.map_or(String::new(), |input| format!(", input {input}"));
+        let input = parting
+            .input
+            .map_or(String::new(), |input| format!(", input {input}"));
         heading(
             out,
-            &format!("{one} and {other} disagree, first at {}{input}", quoted(&parting.test)),
+            &format!(
+                "{one} and {other} disagree, first at {}{input}",
+                quoted(&parting.test)
+            ),
         )?;
         writeln!(out, "  {}", indented(&parting.description))?;
     }
@@ -43,7 +59,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         mutants.write(&report.program.path, out)?;
     }
     suspects("Flaky tests", &report.flaky, out)?;
-    suspects("Tests with undefined behaviour", &report.undefined_behaviour, out)
+    suspects(
+        "Tests with undefined behaviour",
+        &report.undefined_behaviour,
+        out,
+    )
 }
 
 fn heading(out: &mut dyn Write, text: &str) -> io::Result<()> {
@@ -53,7 +73,11 @@ fn heading(out: &mut dyn Write, text: &str) -> io::Result<()> {
 fn backend_row(report: &Report, backend: &BackendResult) -> String {
     let message = backend.message.as_deref().unwrap_or("");
     let mut row = match backend.status {
-        Status::Skipped => return style(format!("skipped: {}", quoted(message))).dim().to_string(),
+        Status::Skipped => {
+            return style(format!("skipped: {}", quoted(message)))
+                .dim()
+                .to_string();
+        }
         // The whole message goes to standard error.
         Status::Failed => {
             return format!(
@@ -72,9 +96,13 @@ fn backend_row(report: &Report, backend: &BackendResult) -> String {
         ),
     };
     if backend.status == Status::Reused {
-        row += &style(format!("  (same tokens as {})", backend.name.plain())).dim().to_string();
+        row += &style(format!("  (same tokens as {})", backend.name.plain()))
+            .dim()
+            .to_string();
     } else if backend.tests_run < report.suite.tests {
-        row += &style(format!("  (after {})", count(backend.tests_run, "test"))).dim().to_string();
+        row += &style(format!("  (after {})", count(backend.tests_run, "test")))
+            .dim()
+            .to_string();
     }
     row
 }
@@ -106,14 +134,29 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
         } else {
             test.ending_in_words()
         };
-        by_ending.entry((test.ending, words)).or_default().push(test);
+        by_ending
+            .entry((test.ending, words))
+            .or_default()
+            .push(test);
     }
     for ((ending, words), tests) in by_ending {
         let ordinary = Scoring::Testcov.counts(ending) && ending != Ending::UnreadableValue;
         let names: Vec<&str> = tests.iter().map(|test| &*test.name).collect();
-        let names = if ordinary { String::new() } else { format!(": {}", some_of(&names, 3)) };
-        let words = if ordinary { style(quoted(&words)) } else { style(quoted(&words)).yellow() };
-        let uncounted = if report.scoring.counts(ending) { "" } else { " (not counted)" };
+        let names = if ordinary {
+            String::new()
+        } else {
+            format!(": {}", some_of(&names, 3))
+        };
+        let words = if ordinary {
+            style(quoted(&words))
+        } else {
+            style(quoted(&words)).yellow()
+        };
+        let uncounted = if report.scoring.counts(ending) {
+            ""
+        } else {
+            " (not counted)"
+        };
         writeln!(out, "  {:>6}  {words}{uncounted}{names}", tests.len())?;
     }
     let lenient: Vec<&str> = matrix
@@ -123,17 +166,29 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
         .collect();
     if !lenient.is_empty() {
         let words = style("TestCov 3.7 would drop or cut short").yellow();
-        writeln!(out, "  {words} {}; see `suitecov lint`", some_of(&lenient, 3))?;
+        writeln!(
+            out,
+            "  {words} {}; see `suitecov lint`",
+            some_of(&lenient, 3)
+        )?;
     }
     if report.is_call() {
         return Ok(());
     }
     if let Some(test) = matrix.error_test() {
-        writeln!(out, "  {} is reached by {}", report.error_function, quoted(&test.name))?;
+        writeln!(
+            out,
+            "  {} is reached by {}",
+            report.error_function,
+            quoted(&test.name)
+        )?;
     }
     let strict = matrix.score(Scoring::Testcov);
     if strict.covered < report.coverage.score.covered {
-        writeln!(out, "  With the competition's scoring (--scoring testcov) it is {strict}")?;
+        writeln!(
+            out,
+            "  With the competition's scoring (--scoring testcov) it is {strict}"
+        )?;
     }
     Ok(())
 }
@@ -157,29 +212,52 @@ fn top_of_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io:
         } else {
             String::new()
         };
-        let forfeited =
-            if entry.forfeited { ", reached only by tests that do not count" } else { "" };
+        let forfeited = if entry.forfeited {
+            ", reached only by tests that do not count"
+        } else {
+            ""
+        };
         let place = style(quoted(&goal.position.in_program(&report.program.path))).cyan();
-        writeln!(out, "  {place}  {} in {}{behind}{forfeited}", goal.kind, quoted(&goal.function))?;
+        writeln!(
+            out,
+            "  {place}  {} in {}{behind}{forfeited}",
+            goal.kind,
+            quoted(&goal.function)
+        )?;
     }
     Ok(())
 }
 
 fn suspects(title: &str, suspects: &Option<Vec<Suspect>>, out: &mut dyn Write) -> io::Result<()> {
     const MOST: usize = 20;
-    let Some(suspects) = suspects else { return Ok(()) };
+    let Some(suspects) = suspects else {
+        return Ok(());
+    };
     heading(
         out,
         &format!(
             "{title}: {}",
-            if suspects.is_empty() { "none".to_owned() } else { suspects.len().to_string() }
+            if suspects.is_empty() {
+                "none".to_owned()
+            } else {
+                suspects.len().to_string()
+            }
         ),
     )?;
     for suspect in suspects.iter().take(MOST) {
-        writeln!(out, "  {}: {}", quoted(&suspect.test), quoted(&suspect.reason))?;
+        writeln!(
+            out,
+            "  {}: {}",
+            quoted(&suspect.test),
+            quoted(&suspect.reason)
+        )?;
     }
     if suspects.len() > MOST {
-        writeln!(out, "  and {} more, which --json lists", suspects.len() - MOST)?;
+        writeln!(
+            out,
+            "  and {} more, which --json lists",
+            suspects.len() - MOST
+        )?;
     }
     Ok(())
 }

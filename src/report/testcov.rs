@@ -12,13 +12,24 @@ use crate::replay::Ending;
 
 /// What goes to standard output. Without a report, nothing ran.
 pub fn block(report: Option<&Report>, result: &str) -> String {
-    let run = report.and_then(Report::matrix).map_or(0, |matrix| matrix.rows.len());
-    let coverage = match report.filter(|_| run > 0).map(|report| report.coverage.score) {
+    let run = report
+        .and_then(Report::matrix)
+        .map_or(0, |matrix| matrix.rows.len());
+    let coverage = match report
+        .filter(|_| run > 0)
+        .map(|report| report.coverage.score)
+    {
         None => "No coverage information available".to_owned(),
-        Some(Score { total: 0, percent, .. }) => {
+        Some(Score {
+            total: 0, percent, ..
+        }) => {
             format!("Coverage: {percent}%\nNumber of goals: 0")
         }
-        Some(score) => format!("Coverage: {}%\nNumber of goals: {}", score.rounded(), score.total),
+        Some(score) => format!(
+            "Coverage: {}%\nNumber of goals: {}",
+            score.rounded(),
+            score.total
+        ),
     };
     let in_suite = report.map_or(0, |report| report.suite.tests);
     format!(
@@ -40,7 +51,9 @@ struct Record(Vec<(&'static str, Value)>);
 impl Serialize for Record {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut map = to.serialize_map(Some(self.0.len()))?;
-        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        self.0
+            .iter()
+            .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
 }
@@ -51,7 +64,11 @@ fn return_code(test: &TestResult) -> i32 {
         Ending::Aborted | Ending::UnreadableValue => -libc::SIGABRT,
         ending if ending.is_cut_off() => -libc::SIGKILL,
         Ending::UndefinedFunction => 127,
-        _ => test.signal.map(|signal| -signal).or(test.exit_status).unwrap_or(1),
+        _ => test
+            .signal
+            .map(|signal| -signal)
+            .or(test.exit_status)
+            .unwrap_or(1),
     }
 }
 
@@ -61,38 +78,48 @@ fn records<'a>(
 ) -> impl Iterator<Item = Record> + 'a {
     let measured = report.and_then(|report| Some((report.scoring, report.matrix()?)));
     measured.into_iter().flat_map(move |(scoring, matrix)| {
-        matrix.accumulated(scoring).enumerate().map(move |(nth, (row, _, so_far))| {
-            let test = &row.test;
-            let percent = |score: Score| Value::from(score.rounded().parse::<f64>().unwrap_or(0.0));
-            let own = matrix.score_of(row, scoring);
-            let own = if scoring.counts(test.ending) && own.total > 0 {
-                percent(own)
-            } else {
-                Value::from(own.percent as u8)
-            };
-            let killed = test.ending.is_cut_off();
-            let if_measured = |value: Value| Some(if columns.measured { value } else { "".into() });
-            let fields = [
-                ("id", Some((nth + 1).into())),
-                ("Test", columns.individual.then(|| (*test.name).into())),
-                ("Coverage (individual)", columns.individual.then_some(own)),
-                ("Coverage (accumulated)", Some(percent(so_far))),
-                (
-                    "Part of reduced suite",
-                    (!columns.reduced.is_empty())
-                        .then(|| columns.reduced.binary_search(&test.index).is_ok().into()),
-                ),
-                (
-                    "Execution success",
-                    Some((!(killed || columns.measured && return_code(test) < 0)).into()),
-                ),
-                ("Returncode", Some(return_code(test).into())),
-                ("CPU-Time (s)", if_measured(test.cpu_seconds.into())),
-                ("Wall-Time (s)", Some(test.wall_seconds.into())),
-                ("Memory used (byte)", if_measured(test.memory_bytes.into())),
-            ];
-            Record(fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
-        })
+        matrix
+            .accumulated(scoring)
+            .enumerate()
+            .map(move |(nth, (row, _, so_far))| {
+                let test = &row.test;
+                let percent =
+                    |score: Score| Value::from(score.rounded().parse::<f64>().unwrap_or(0.0));
+                let own = matrix.score_of(row, scoring);
+                let own = if scoring.counts(test.ending) && own.total > 0 {
+                    percent(own)
+                } else {
+                    Value::from(own.percent as u8)
+                };
+                let killed = test.ending.is_cut_off();
+                let if_measured =
+                    |value: Value| Some(if columns.measured { value } else { "".into() });
+                let fields = [
+                    ("id", Some((nth + 1).into())),
+                    ("Test", columns.individual.then(|| (*test.name).into())),
+                    ("Coverage (individual)", columns.individual.then_some(own)),
+                    ("Coverage (accumulated)", Some(percent(so_far))),
+                    (
+                        "Part of reduced suite",
+                        (!columns.reduced.is_empty())
+                            .then(|| columns.reduced.binary_search(&test.index).is_ok().into()),
+                    ),
+                    (
+                        "Execution success",
+                        Some((!(killed || columns.measured && return_code(test) < 0)).into()),
+                    ),
+                    ("Returncode", Some(return_code(test).into())),
+                    ("CPU-Time (s)", if_measured(test.cpu_seconds.into())),
+                    ("Wall-Time (s)", Some(test.wall_seconds.into())),
+                    ("Memory used (byte)", if_measured(test.memory_bytes.into())),
+                ];
+                Record(
+                    fields
+                        .into_iter()
+                        .filter_map(|(key, value)| Some((key, value?)))
+                        .collect(),
+                )
+            })
     })
 }
 

@@ -78,17 +78,27 @@ const SUPERVISED: [(Call, Supervised); 4] = [
 ];
 
 fn numbers(call: &Call, architecture: u32) -> &'static [u32] {
-    if architecture == X86_64 { call.1 } else { call.2 }
+    if architecture == X86_64 {
+        call.1
+    } else {
+        call.2
+    }
 }
 
 pub fn supervised(architecture: u32, number: i32) -> Option<Supervised> {
-    let found =
-        SUPERVISED.iter().find(|(call, _)| numbers(call, architecture).contains(&(number as u32)));
+    let found = SUPERVISED
+        .iter()
+        .find(|(call, _)| numbers(call, architecture).contains(&(number as u32)));
     found.map(|(_, kind)| *kind)
 }
 
 fn instruction(code: u32, k: u32, jt: usize, jf: usize) -> sock_filter {
-    sock_filter { code: code as u16, jt: jt as u8, jf: jf as u8, k }
+    sock_filter {
+        code: code as u16,
+        jt: jt as u8,
+        jf: jf as u8,
+        k,
+    }
 }
 
 fn load(offset: u32) -> sock_filter {
@@ -113,11 +123,21 @@ fn fail(error: i32) -> sock_filter {
 }
 
 fn if_equal(value: u32, then_skip: usize, else_skip: usize) -> sock_filter {
-    instruction(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, value, then_skip, else_skip)
+    instruction(
+        libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K,
+        value,
+        then_skip,
+        else_skip,
+    )
 }
 
 fn if_any(bits: i32, then_skip: usize, else_skip: usize) -> sock_filter {
-    instruction(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, bits as u32, then_skip, else_skip)
+    instruction(
+        libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K,
+        bits as u32,
+        then_skip,
+        else_skip,
+    )
 }
 
 /// Runs `body`, which ends in a verdict, if the loaded word is one of `values`.
@@ -125,10 +145,15 @@ fn when(values: &[u32], body: &[sock_filter]) -> Vec<sock_filter> {
     let mut code = Vec::new();
     // A jump spans at most 255 instructions.
     for values in values.chunks(200) {
-        code.extend(values.iter().enumerate().map(|(nth, &value)| match values.len() - nth - 1 {
-            0 => if_equal(value, 0, body.len()),
-            left => if_equal(value, left, 0),
-        }));
+        code.extend(
+            values
+                .iter()
+                .enumerate()
+                .map(|(nth, &value)| match values.len() - nth - 1 {
+                    0 => if_equal(value, 0, body.len()),
+                    left => if_equal(value, left, 0),
+                }),
+        );
         code.extend(body);
     }
     code
@@ -136,7 +161,12 @@ fn when(values: &[u32], body: &[sock_filter]) -> Vec<sock_filter> {
 
 fn only(index: u32, values: &[i32]) -> Vec<sock_filter> {
     let values: Vec<u32> = values.iter().map(|&value| value as u32).collect();
-    [vec![argument(index)], when(&values, &[allow()]), vec![fail(libc::EPERM)]].concat()
+    [
+        vec![argument(index)],
+        when(&values, &[allow()]),
+        vec![fail(libc::EPERM)],
+    ]
+    .concat()
 }
 
 fn program(rules: &[(&[Call], Vec<sock_filter>)], otherwise: sock_filter) -> Vec<sock_filter> {
@@ -144,8 +174,11 @@ fn program(rules: &[(&[Call], Vec<sock_filter>)], otherwise: sock_filter) -> Vec
     for architecture in [X86_64, I386] {
         let mut body = vec![load(0)];
         for (calls, action) in rules {
-            let all: Vec<u32> =
-                calls.iter().flat_map(|call| numbers(call, architecture)).copied().collect();
+            let all: Vec<u32> = calls
+                .iter()
+                .flat_map(|call| numbers(call, architecture))
+                .copied()
+                .collect();
             body.extend(when(&all, action));
         }
         body.push(otherwise);
@@ -194,10 +227,25 @@ pub fn allowlist(may_write: bool) -> Vec<sock_filter> {
         only(0, &[libc::PR_GET_TID_ADDRESS]),
     ];
     let rules: [(&[Call], _); 10] = [
-        (&[CLONE], vec![argument(0), if_any(NEW_NAMESPACES, 0, 1), fail(libc::EPERM), allow()]),
+        (
+            &[CLONE],
+            vec![
+                argument(0),
+                if_any(NEW_NAMESPACES, 0, 1),
+                fail(libc::EPERM),
+                allow(),
+            ],
+        ),
         (ALLOWED, vec![allow()]),
         (&[FORK, KILL, KILL_THREAD], vec![allow()]),
-        (WRITING, vec![if may_write { allow() } else { fail(libc::EROFS) }]),
+        (
+            WRITING,
+            vec![if may_write {
+                allow()
+            } else {
+                fail(libc::EROFS)
+            }],
+        ),
         (&[OPEN], open(1)),
         (&[OPENAT], open(2)),
         (&[IOCTL], vec![fail(libc::ENOTTY)]),
@@ -211,7 +259,10 @@ pub fn allowlist(may_write: bool) -> Vec<sock_filter> {
 /// The filter that hands forks and signals to the supervisor.
 pub fn supervision() -> Vec<sock_filter> {
     program(
-        &[(&SUPERVISED.map(|(call, _)| call), vec![verdict(libc::SECCOMP_RET_USER_NOTIF)])],
+        &[(
+            &SUPERVISED.map(|(call, _)| call),
+            vec![verdict(libc::SECCOMP_RET_USER_NOTIF)],
+        )],
         allow(),
     )
 }

@@ -52,9 +52,18 @@ macro_rules! call {
 }
 
 fn limit(resource: Resource, value: u64) {
-    let value =
-        Some(rustix::process::getrlimit(resource).maximum.map_or(value, |hard| hard.min(value)));
-    let _ = rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value });
+    let value = Some(
+        rustix::process::getrlimit(resource)
+            .maximum
+            .map_or(value, |hard| hard.min(value)),
+    );
+    let _ = rustix::process::setrlimit(
+        resource,
+        Rlimit {
+            current: value,
+            maximum: value,
+        },
+    );
 }
 
 /// Puts a compiler in a process group of its own, with limits that its subprocesses inherit.
@@ -64,22 +73,44 @@ pub fn limit_tool(command: &mut Command, memory_bytes: u64, file_bytes: u64) {
         limit(Resource::Fsize, file_bytes);
         limit(Resource::Core, 0);
         // Covers the moment until the tripwire is set.
-        Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+        Ok(rustix::process::set_parent_process_death_signal(Some(
+            rustix::process::Signal::KILL,
+        ))?)
     };
     // SAFETY: the closure makes system calls only.
     unsafe { command.process_group(0).pre_exec(limits) };
 }
 
 pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
-    let broken = |error: io::Error| Refusal { cause: error.to_string(), level_unavailable: false };
-    let unavailable = |cause: String| Refusal { cause, level_unavailable: true };
+    let broken = |error: io::Error| Refusal {
+        cause: error.to_string(),
+        level_unavailable: false,
+    };
+    let unavailable = |cause: String| Refusal {
+        cause,
+        level_unavailable: true,
+    };
     let namespaces = request.isolation == Isolation::Namespaces;
-    let scratch = (!namespaces).then(Scratch::new).transpose().map_err(broken)?;
-    let plan = Plan::new(request, scratch.as_ref().map_or(Path::new("/tmp"), Scratch::path))
-        .map_err(unavailable)?;
-    let environment: Vec<*const c_char> =
-        plan.environment.iter().map(|entry| entry.as_ptr()).chain([std::ptr::null()]).collect();
-    let null = File::options().read(true).write(true).open("/dev/null").map_err(broken)?;
+    let scratch = (!namespaces)
+        .then(Scratch::new)
+        .transpose()
+        .map_err(broken)?;
+    let plan = Plan::new(
+        request,
+        scratch.as_ref().map_or(Path::new("/tmp"), Scratch::path),
+    )
+    .map_err(unavailable)?;
+    let environment: Vec<*const c_char> = plan
+        .environment
+        .iter()
+        .map(|entry| entry.as_ptr())
+        .chain([std::ptr::null()])
+        .collect();
+    let null = File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/null")
+        .map_err(broken)?;
     let (channel, inner) = net::socketpair(
         net::AddressFamily::UNIX,
         net::SocketType::SEQPACKET,
@@ -89,14 +120,18 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
     .map_err(|error| broken(error.into()))?;
 
     let new = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWNET;
-    let child = call!("clone", SYS_clone, libc::SIGCHLD | if namespaces { new } else { 0 })
-        .map_err(|(_, error)| {
-            let cause = format!("clone: {}", io::Error::from_raw_os_error(error));
-            Refusal {
-                cause,
-                level_unavailable: namespaces && ![libc::EAGAIN, libc::ENOMEM].contains(&error),
-            }
-        })?;
+    let child = call!(
+        "clone",
+        SYS_clone,
+        libc::SIGCHLD | if namespaces { new } else { 0 }
+    )
+    .map_err(|(_, error)| {
+        let cause = format!("clone: {}", io::Error::from_raw_os_error(error));
+        Refusal {
+            cause,
+            level_unavailable: namespaces && ![libc::EAGAIN, libc::ENOMEM].contains(&error),
+        }
+    })?;
     let Some(leader) = Pid::from_raw(child as i32) else {
         let output = request.output.unwrap_or(null.as_fd());
         let [control, state, inputs] = request.regions;
@@ -110,7 +145,11 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
             inputs,
             request.executable,
         ];
-        let mut child = Child { request, plan: &plan, channel: inner.as_raw_fd() };
+        let mut child = Child {
+            request,
+            plan: &plan,
+            channel: inner.as_raw_fd(),
+        };
         let _ = call!("close", SYS_close, channel.as_raw_fd());
         let Err((step, error)) = child.run(descriptors.map(|fd| fd.as_raw_fd()), &environment);
         child.say(&[&[FAILED, error as u8], step.as_bytes()], None);
@@ -168,7 +207,12 @@ fn receive(channel: BorrowedFd) -> io::Result<(Vec<u8>, Option<OwnedFd>)> {
     let mut extra = RecvAncillaryBuffer::new(&mut space);
     let flags = net::RecvFlags::CMSG_CLOEXEC;
     let received = rustix::io::retry_on_intr(|| {
-        net::recvmsg(channel, &mut [IoSliceMut::new(&mut bytes)], &mut extra, flags)
+        net::recvmsg(
+            channel,
+            &mut [IoSliceMut::new(&mut bytes)],
+            &mut extra,
+            flags,
+        )
     })?;
     let descriptor = extra.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
@@ -219,10 +263,19 @@ fn mount(
 }
 
 fn install(filter: &[libc::sock_filter], flags: libc::c_ulong) -> Result<c_long, Failure> {
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_ptr().cast_mut(),
+    };
     // Older kernels would slow every filtered process down with mitigations meant for JIT sandboxes.
     let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    call!("seccomp", SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program)
+    call!(
+        "seccomp",
+        SYS_seccomp,
+        libc::SECCOMP_SET_MODE_FILTER,
+        flags,
+        &raw const program
+    )
 }
 
 impl Child<'_> {
@@ -230,7 +283,10 @@ impl Child<'_> {
         let parts = parts.map(IoSlice::new);
         // SAFETY: both descriptors stay open until exec.
         let (channel, passed) = unsafe {
-            (BorrowedFd::borrow_raw(self.channel), descriptor.map(|fd| BorrowedFd::borrow_raw(fd)))
+            (
+                BorrowedFd::borrow_raw(self.channel),
+                descriptor.map(|fd| BorrowedFd::borrow_raw(fd)),
+            )
         };
         if passed.is_none() {
             // The allowlist has no `sendmsg`.
@@ -254,7 +310,14 @@ impl Child<'_> {
         call!("setsid", SYS_setsid)?;
         call!("prctl", SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL)?;
         let mut go = 0u8;
-        if call!("wait for the parent", SYS_read, self.channel, &raw mut go, 1)? != 1 {
+        if call!(
+            "wait for the parent",
+            SYS_read,
+            self.channel,
+            &raw mut go,
+            1
+        )? != 1
+        {
             return Err(("wait for the parent", libc::EPIPE));
         }
         if request.isolation == Isolation::Namespaces {
@@ -263,7 +326,10 @@ impl Child<'_> {
         }
         call!("chdir", SYS_chdir, plan.working_folder.as_ptr())?;
         // The fork server takes any other date as a sign that a test has written here.
-        let epoch = [libc::timespec { tv_sec: 0, tv_nsec: 0 }; 2];
+        let epoch = [libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        }; 2];
         call!(
             "date the scratch folder",
             SYS_utimensat,
@@ -320,7 +386,14 @@ impl Child<'_> {
             call!("dup2", SYS_dup2, fd, number)?;
         }
         // The validator may have inherited descriptors that do not close on exec.
-        if call!("close_range", SYS_close_range, KEPT, u32::MAX, libc::CLOSE_RANGE_CLOEXEC).is_err()
+        if call!(
+            "close_range",
+            SYS_close_range,
+            KEPT,
+            u32::MAX,
+            libc::CLOSE_RANGE_CLOEXEC
+        )
+        .is_err()
         {
             let highest = rustix::process::getrlimit(Resource::Nofile)
                 .current
@@ -337,15 +410,34 @@ impl Child<'_> {
     fn reset_signals(&self) {
         let default = [0u64; 4];
         for signal in 1..=64 {
-            let _ = call!("sigaction", SYS_rt_sigaction, signal, default.as_ptr(), 0, 8);
+            let _ = call!(
+                "sigaction",
+                SYS_rt_sigaction,
+                signal,
+                default.as_ptr(),
+                0,
+                8
+            );
         }
-        let _ = call!("sigprocmask", SYS_rt_sigprocmask, libc::SIG_SETMASK, default.as_ptr(), 0, 8);
+        let _ = call!(
+            "sigprocmask",
+            SYS_rt_sigprocmask,
+            libc::SIG_SETMASK,
+            default.as_ptr(),
+            0,
+            8
+        );
     }
 
     fn drop_privileges(&self) -> Result<(), Failure> {
         const CAPABILITIES_V3: u32 = 0x2008_0522;
         let (header, none) = ([CAPABILITIES_V3, 0], [0u32; 6]);
-        call!("drop capabilities", SYS_capset, header.as_ptr(), none.as_ptr())?;
+        call!(
+            "drop capabilities",
+            SYS_capset,
+            header.as_ptr(),
+            none.as_ptr()
+        )?;
         call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1)?;
         call!("prctl", SYS_prctl, libc::PR_SET_CHILD_SUBREAPER, 1)?;
         // A change of user clears this, and the tripwire cannot kill the init process of a namespace.
@@ -378,7 +470,13 @@ impl Child<'_> {
             }?;
         }
         if self.request.needs_proc {
-            mount(c"proc", c"proc", c"proc", hardened | libc::MS_NOEXEC, c"subset=pid")?;
+            mount(
+                c"proc",
+                c"proc",
+                c"proc",
+                hardened | libc::MS_NOEXEC,
+                c"subset=pid",
+            )?;
         }
         let read_only = [libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0, 0, 0];
         call!(
@@ -390,7 +488,13 @@ impl Child<'_> {
             read_only.as_ptr(),
             size_of_val(&read_only)
         )?;
-        mount(c"scratch", c"tmp", c"tmpfs", hardened, &self.plan.scratch_options)?;
+        mount(
+            c"scratch",
+            c"tmp",
+            c"tmpfs",
+            hardened,
+            &self.plan.scratch_options,
+        )?;
         call!("pivot_root", SYS_pivot_root, c".".as_ptr(), c".".as_ptr())?;
         call!("umount", SYS_umount2, c".".as_ptr(), libc::MNT_DETACH).map(drop)
     }

@@ -49,7 +49,12 @@ fn c_path(path: &Path) -> CString {
 
 fn private_root() -> Vec<Entry> {
     let mut entries = vec![Entry::Folder(c"tmp".into()), Entry::Folder(c"proc".into())];
-    for source in SYSTEM.iter().chain(&DEVICES).map(Path::new).filter(|source| source.exists()) {
+    for source in SYSTEM
+        .iter()
+        .chain(&DEVICES)
+        .map(Path::new)
+        .filter(|source| source.exists())
+    {
         let inside = source.strip_prefix("/").unwrap_or(source);
         entries.extend(
             inside
@@ -59,8 +64,15 @@ fn private_root() -> Vec<Entry> {
         );
         let path = c_path(inside);
         match source.read_link() {
-            Ok(target) if source.canonicalize().is_ok_and(|real| real.starts_with("/usr")) => {
-                entries.push(Entry::Link { target: c_path(&target), path });
+            Ok(target)
+                if source
+                    .canonicalize()
+                    .is_ok_and(|real| real.starts_with("/usr")) =>
+            {
+                entries.push(Entry::Link {
+                    target: c_path(&target),
+                    path,
+                });
             }
             _ => {
                 entries.push(if source.is_dir() {
@@ -68,7 +80,10 @@ fn private_root() -> Vec<Entry> {
                 } else {
                     Entry::File(path.clone())
                 });
-                entries.push(Entry::Bind { source: c_path(source), path });
+                entries.push(Entry::Bind {
+                    source: c_path(source),
+                    path,
+                });
             }
         }
     }
@@ -110,7 +125,11 @@ impl Plan {
         let supervised = matches!(level, Isolation::Landlock | Isolation::Seccomp);
         let options = format!("size={SCRATCH_BYTES},nr_inodes={SCRATCH_FILES},mode=700");
         Ok(Plan {
-            root: if level == Isolation::Namespaces { private_root() } else { Vec::new() },
+            root: if level == Isolation::Namespaces {
+                private_root()
+            } else {
+                Vec::new()
+            },
             scratch_options: CString::new(options).unwrap_or_default(),
             working_folder: c_path(scratch),
             environment: request
@@ -119,7 +138,11 @@ impl Plan {
                 .filter_map(|entry| CString::new(entry.as_str()).ok())
                 .collect(),
             landlock,
-            supervision: if supervised { filter::supervision() } else { Vec::new() },
+            supervision: if supervised {
+                filter::supervision()
+            } else {
+                Vec::new()
+            },
             allowlist: if level == Isolation::None {
                 Vec::new()
             } else {

@@ -11,7 +11,9 @@ pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
     pub fn new() -> io::Result<Scratch> {
-        crate::files::temporary_folder().map(Scratch).map_err(io::Error::other)
+        crate::files::temporary_folder()
+            .map(Scratch)
+            .map_err(io::Error::other)
     }
 
     pub fn path(&self) -> &Path {
@@ -61,7 +63,11 @@ impl Drop for Scratch {
                 && fs::set_permissions(entry.path(), Permissions::from_mode(0o700)).is_ok()
         };
         let entries = |folder: &Path| {
-            fs::read_dir(folder).into_iter().flatten().flatten().collect::<Vec<_>>()
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .collect::<Vec<_>>()
         };
         let mut folders: Vec<_> = entries(self.path())
             .iter()

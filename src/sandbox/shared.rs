@@ -18,7 +18,10 @@ fn memory_file(name: &str) -> io::Result<File> {
 pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
     let mut file = memory_file("program")?;
     file.write_all(image)?;
-    fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW)?;
+    fcntl_add_seals(
+        &file,
+        SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW,
+    )?;
     Ok(file)
 }
 
@@ -70,7 +73,10 @@ impl Shared {
         assert!(offset + into.len() <= self.length);
         // SAFETY: the range is mapped and apart from `into`; any bytes are valid.
         unsafe {
-            self.map.as_ptr().add(offset).copy_to_nonoverlapping(into.as_mut_ptr(), into.len())
+            self.map
+                .as_ptr()
+                .add(offset)
+                .copy_to_nonoverlapping(into.as_mut_ptr(), into.len())
         }
     }
 
@@ -87,7 +93,10 @@ impl Shared {
         }
         // SAFETY: the range is mapped, within the file and apart from `bytes`.
         unsafe {
-            self.map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            self.map
+                .as_mut_ptr()
+                .add(offset)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         }
         Ok(())
     }

@@ -31,7 +31,10 @@ impl AsFd for Supervisor {
 
 impl Supervisor {
     pub fn new(listener: OwnedFd) -> Supervisor {
-        Supervisor { listener, started: 0 }
+        Supervisor {
+            listener,
+            started: 0,
+        }
     }
 
     pub fn answer(&mut self, leader: Pid) {
@@ -39,7 +42,11 @@ impl Supervisor {
         let mut request: libc::seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: this request fills one `seccomp_notif`. It fails if the caller has died meanwhile.
         if unsafe {
-            libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request)
+            libc::ioctl(
+                self.listener.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_RECV,
+                &raw mut request,
+            )
         } < 0
         {
             return;
@@ -49,7 +56,12 @@ impl Supervisor {
             Answer::Succeed => (0, 0),
             Answer::Fail(error) => (-error, 0),
         };
-        let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
+        let mut response = libc::seccomp_notif_resp {
+            id: request.id,
+            val: 0,
+            error,
+            flags,
+        };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         unsafe {
             libc::ioctl(
@@ -65,7 +77,11 @@ impl Supervisor {
         let [target, signal] = [0, 1].map(|argument| request.data.args[argument] as i32);
         match filter::supervised(request.data.arch, request.data.nr) {
             Some(Supervised::Fork) => {
-                self.started = if request.pid == leader_id as u32 { 0 } else { self.started + 1 };
+                self.started = if request.pid == leader_id as u32 {
+                    0
+                } else {
+                    self.started + 1
+                };
                 if self.started > MAX_PROCESSES {
                     Answer::Fail(libc::EAGAIN)
                 } else {

@@ -20,9 +20,11 @@ impl Tripwire {
         let ends: [OwnedFd; 2] = pipe_with(PipeFlags::CLOEXEC)?.into();
         let group = -leader.as_raw_nonzero().get();
         for end in &ends {
-            for (command, value) in
-                [(libc::F_SETOWN, group), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
-            {
+            for (command, value) in [
+                (libc::F_SETOWN, group),
+                (F_SETSIG, libc::SIGKILL),
+                (libc::F_SETFL, libc::O_ASYNC),
+            ] {
                 // SAFETY: the descriptor is open, and these commands take a plain integer.
                 if unsafe { libc::fcntl(end.as_raw_fd(), command, value) } < 0 {
                     return Err(io::Error::last_os_error());

@@ -24,7 +24,13 @@ pub struct Usage {
 fn stat(process: Pid) -> Option<Vec<String>> {
     let bytes = fs::read(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
     let rest = &bytes[bytes.iter().rposition(|&byte| byte == b')')? + 1..];
-    Some(String::from_utf8_lossy(rest).split_whitespace().take(16).map(str::to_owned).collect())
+    Some(
+        String::from_utf8_lossy(rest)
+            .split_whitespace()
+            .take(16)
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 fn numbered_entries(folder: &str) -> impl Iterator<Item = Pid> + use<> {
@@ -69,7 +75,11 @@ fn resident_bytes(process: Pid) -> u64 {
         matches!(name, "RssAnon" | "RssShmem" | "VmPTE" | "VmSwap")
             .then(|| value.split_whitespace().next()?.parse::<u64>().ok())?
     };
-    String::from_utf8_lossy(&status).lines().filter_map(kib).sum::<u64>() << 10
+    String::from_utf8_lossy(&status)
+        .lines()
+        .filter_map(kib)
+        .sum::<u64>()
+        << 10
 }
 
 pub fn measure(leader: Pid) -> Usage {
@@ -82,7 +92,10 @@ pub fn measure(leader: Pid) -> Usage {
         };
         usage.processes += 1;
         usage.cpu += tick
-            * fields[CPU_FIELDS].iter().filter_map(|field| field.parse::<u32>().ok()).sum::<u32>();
+            * fields[CPU_FIELDS]
+                .iter()
+                .filter_map(|field| field.parse::<u32>().ok())
+                .sum::<u32>();
         usage.runnable |= fields[0] == "R";
         usage.stopped |= fields[0] == "T";
         usage.memory += match fields[0].as_str() {

@@ -43,7 +43,10 @@ pub struct Container {
 }
 
 fn too_many(path: &Path) -> Error {
-    Error::input(path, format!("has more than {MAX_MEMBERS} members, the limit"))
+    Error::input(
+        path,
+        format!("has more than {MAX_MEMBERS} members, the limit"),
+    )
 }
 
 /// The number of members that a zip64 archive claims. Smaller archives cannot exceed the limit.
@@ -56,13 +59,18 @@ fn claimed_members(file: &File, length: u64) -> Option<u64> {
         .rposition(|bytes| bytes.starts_with(b"PK\x06\x07") && bytes.ends_with(b"PK\x05\x06"))?;
     let record = u64::from_le_bytes(tail[locator + 8..locator + 16].try_into().ok()?);
     let mut count = [0; 8];
-    file.read_exact_at(&mut count, record.checked_add(32)?).ok()?;
+    file.read_exact_at(&mut count, record.checked_add(32)?)
+        .ok()?;
     Some(u64::from_le_bytes(count))
 }
 
 impl Container {
     pub fn open(path: &Path) -> Result<Container> {
-        if path.is_dir() { Container::folder(path) } else { Container::zip(path) }
+        if path.is_dir() {
+            Container::folder(path)
+        } else {
+            Container::zip(path)
+        }
     }
 
     fn zip(path: &Path) -> Result<Container> {
@@ -97,9 +105,15 @@ impl Container {
                 if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
                     Some("its name leads outside the suite")
                 } else {
-                    entry.is_symlink().then_some("it is a link, and links are not followed")
+                    entry
+                        .is_symlink()
+                        .then_some("it is a link, and links are not followed")
                 };
-            members.push(Member { name, size: entry.size(), refusal });
+            members.push(Member {
+                name,
+                size: entry.size(),
+                refusal,
+            });
         }
         let repeats_names = archive.has_duplicate_names();
         Ok(Container {
@@ -116,8 +130,10 @@ impl Container {
             let whole = path.join(&folder);
             for entry in fs::read_dir(&whole).about(&whole)? {
                 let entry = entry.about(&whole)?;
-                let (relative, status) =
-                    (folder.join(entry.file_name()), entry.metadata().about(&entry.path())?);
+                let (relative, status) = (
+                    folder.join(entry.file_name()),
+                    entry.metadata().about(&entry.path())?,
+                );
                 seen += 1;
                 if seen > MAX_MEMBERS {
                     return Err(too_many(path));
@@ -130,8 +146,11 @@ impl Container {
                     true => Some("it is a link, and links are not followed"),
                     false => (!status.is_file()).then_some("it is not a regular file"),
                 };
-                let member =
-                    Member { name: relative.to_string_lossy().into(), size: status.len(), refusal };
+                let member = Member {
+                    name: relative.to_string_lossy().into(),
+                    size: status.len(),
+                    refusal,
+                };
                 found.push((member, relative));
             }
         }
@@ -163,10 +182,15 @@ impl Container {
                 let damaged = |cause: String| {
                     Error::input(
                         &self.path,
-                        format!("cannot read {} from the zip: {cause}", text::quoted(&member.name)),
+                        format!(
+                            "cannot read {} from the zip: {cause}",
+                            text::quoted(&member.name)
+                        ),
                     )
                 };
-                let file = archive.by_index(index).map_err(|cause| damaged(cause.to_string()))?;
+                let file = archive
+                    .by_index(index)
+                    .map_err(|cause| damaged(cause.to_string()))?;
                 file.take(wanted)
                     .read_to_end(&mut bytes)
                     .map_err(|cause| damaged(cause.to_string()))?;
@@ -177,7 +201,9 @@ impl Container {
             Store::Folder(paths) => {
                 let path = self.path.join(&paths[index]);
                 let mut options = File::options();
-                options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+                options
+                    .read(true)
+                    .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
                 options
                     .open(&path)
                     .and_then(|file| file.take(wanted).read_to_end(&mut bytes))

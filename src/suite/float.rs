@@ -16,9 +16,16 @@ pub fn read(text: &str, single: bool) -> Option<Reading> {
         }
         number /= zero;
     }
-    let bits =
-        if single { u128::from((number as f32).to_bits()) } else { u128::from(number.to_bits()) };
-    Some(Reading { bits, lenient, saturated })
+    let bits = if single {
+        u128::from((number as f32).to_bits())
+    } else {
+        u128::from(number.to_bits())
+    };
+    Some(Reading {
+        bits,
+        lenient,
+        saturated,
+    })
 }
 
 fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
@@ -28,14 +35,22 @@ fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
 }
 
 fn split_digits(text: &str, radix: u32) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count())
+    text.split_at(
+        text.bytes()
+            .take_while(|&byte| char::from(byte).is_digit(radix))
+            .count(),
+    )
 }
 
 /// The number that a text begins with, and the rest.
 fn prefix(text: &str, single: bool) -> Option<(f64, &str)> {
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
     let text = text.strip_prefix(['-', '+']).unwrap_or(text);
-    for (word, value) in [("infinity", f64::INFINITY), ("inf", f64::INFINITY), ("nan", f64::NAN)] {
+    for (word, value) in [
+        ("infinity", f64::INFINITY),
+        ("inf", f64::INFINITY),
+        ("nan", f64::NAN),
+    ] {
         if let Some(rest) = strip_word(text, word) {
             return Some((value.copysign(sign), rest));
         }
@@ -43,8 +58,9 @@ fn prefix(text: &str, single: bool) -> Option<(f64, &str)> {
     let (radix, marker, body) =
         strip_word(text, "0x").map_or((10, "e", text), |body| (16, "p", body));
     let (whole, rest) = split_digits(body, radix);
-    let (fraction, mut rest) =
-        rest.strip_prefix('.').map_or(("", rest), |rest| split_digits(rest, radix));
+    let (fraction, mut rest) = rest
+        .strip_prefix('.')
+        .map_or(("", rest), |rest| split_digits(rest, radix));
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
@@ -71,7 +87,11 @@ fn prefix(text: &str, single: bool) -> Option<(f64, &str)> {
 fn hexadecimal(whole: &str, fraction: &str, exponent: i64, single: bool) -> f64 {
     let mut exponent = exponent - 4 * fraction.len() as i64;
     let mut mantissa = 0u128;
-    for digit in whole.chars().chain(fraction.chars()).filter_map(|c| c.to_digit(16)) {
+    for digit in whole
+        .chars()
+        .chain(fraction.chars())
+        .filter_map(|c| c.to_digit(16))
+    {
         if mantissa >> 100 == 0 {
             mantissa = mantissa << 4 | u128::from(digit);
         } else {
@@ -84,8 +104,11 @@ fn hexadecimal(whole: &str, fraction: &str, exponent: i64, single: bool) -> f64 
     let length = i64::from(128 - mantissa.leading_zeros());
     let excess = (length - precision).max(least - exponent).clamp(0, 127);
     if excess > 0 {
-        let (kept, dropped, half) =
-            (mantissa >> excess, mantissa & ((1 << excess) - 1), 1 << (excess - 1));
+        let (kept, dropped, half) = (
+            mantissa >> excess,
+            mantissa & ((1 << excess) - 1),
+            1 << (excess - 1),
+        );
         mantissa = kept + u128::from(dropped > half || (dropped == half && kept & 1 == 1));
         exponent += excess;
     }
@@ -96,5 +119,9 @@ fn hexadecimal(whole: &str, fraction: &str, exponent: i64, single: bool) -> f64 
     let power = |exponent: i64| f64::from_bits(((exponent + 1023) as u64) << 52);
     let exponent = exponent.clamp(-2000, 2000);
     let value = mantissa as f64 * power(exponent / 2) * power(exponent - exponent / 2);
-    if single { f64::from(value as f32) } else { value }
+    if single {
+        f64::from(value as f32)
+    } else {
+        value
+    }
 }

@@ -28,7 +28,10 @@ impl Metadata {
         let mut fields = Vec::new();
         xml::children(&xml::decode(bytes).0, |element, value| {
             if fields.len() < 1000 {
-                fields.push((element.name().as_ref().to_owned(), text::shortened(value, 4096)));
+                fields.push((
+                    element.name().as_ref().to_owned(),
+                    text::shortened(value, 4096),
+                ));
             }
             Ok(())
         })?;
@@ -36,11 +39,17 @@ impl Metadata {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.fields.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.fields
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn missing(&self) -> Vec<&'static str> {
-        REQUIRED.into_iter().filter(|name| self.get(name).is_none()).collect()
+        REQUIRED
+            .into_iter()
+            .filter(|name| self.get(name).is_none())
+            .collect()
     }
 
     pub fn data_model(&self) -> Option<DataModel> {
@@ -77,7 +86,9 @@ impl Metadata {
                 "architecture is {written}, but the program is built for {}bit ({model})",
                 model.bits()
             )),
-            None => Some(format!("architecture is `{written}`; expected 32bit or 64bit")),
+            None => Some(format!(
+                "architecture is `{written}`; expected 32bit or 64bit"
+            )),
         }
     }
 }

@@ -66,17 +66,24 @@ fn base_name(name: &str) -> &str {
 }
 
 fn is_xml(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("xml"))
+    name.rsplit_once('.')
+        .is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("xml"))
 }
 
 impl Suite {
     /// Opens a zip file or a folder. The tests are read later, one by one.
     pub fn open(path: impl AsRef<Path>) -> Result<Suite> {
         let container = Container::open(path.as_ref())?;
-        let to_read = container.members.iter().filter(|member| is_xml(&member.name));
+        let to_read = container
+            .members
+            .iter()
+            .filter(|member| is_xml(&member.name));
         check_total(
             &container.path,
-            to_read.map(|member| member.size).filter(|&size| size <= MAX_FILE_BYTES).sum(),
+            to_read
+                .map(|member| member.size)
+                .filter(|&size| size <= MAX_FILE_BYTES)
+                .sum(),
         )?;
         let first = container.members.iter().position(|member| {
             base_name(&member.name) == "metadata.xml" && member.refusal.is_none()
@@ -86,7 +93,10 @@ impl Suite {
                 .map_err(|cause| format!("metadata.xml {cause}")),
             None => Err("there is no metadata.xml".to_owned()),
         };
-        Ok(Suite { container, metadata })
+        Ok(Suite {
+            container,
+            metadata,
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -111,9 +121,16 @@ impl Suite {
             Ok(metadata) => {
                 let missing = metadata.missing();
                 let missing = (!missing.is_empty()).then(|| format!("no {}", missing.join(", ")));
-                let causes =
-                    [missing, metadata.hash_mismatch(task), metadata.model_mismatch(task.model())];
-                causes.into_iter().flatten().map(|cause| format!("metadata.xml: {cause}")).collect()
+                let causes = [
+                    missing,
+                    metadata.hash_mismatch(task),
+                    metadata.model_mismatch(task.model()),
+                ];
+                causes
+                    .into_iter()
+                    .flatten()
+                    .map(|cause| format!("metadata.xml: {cause}"))
+                    .collect()
             }
             Err(cause) => vec![cause.clone()],
         };
@@ -146,8 +163,12 @@ impl Suite {
 
     /// Reads every file once, to learn which are tests.
     pub(crate) fn scan(&self, stop: &Stop) -> Result<Tests<'_>> {
-        let mut tests =
-            Tests { suite: self, list: Vec::new(), skipped: Vec::new(), shelf: Shelf::default() };
+        let mut tests = Tests {
+            suite: self,
+            list: Vec::new(),
+            skipped: Vec::new(),
+            shelf: Shelf::default(),
+        };
         let mut read_bytes = 0;
         for (index, member) in self.container.members.iter().enumerate() {
             stop.check()?;
@@ -157,7 +178,10 @@ impl Suite {
                 continue;
             }
             let mut skip = |cause: String| {
-                tests.skipped.push(Skipped { name: member.name.to_string(), cause })
+                tests.skipped.push(Skipped {
+                    name: member.name.to_string(),
+                    cause,
+                })
             };
             if let Some(refusal) = member.refusal {
                 skip(refusal.to_owned());
@@ -172,7 +196,10 @@ impl Suite {
                 continue;
             }
             if member.size > MAX_FILE_BYTES {
-                skip(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+                skip(format!(
+                    "it is larger than the limit of {} MiB",
+                    MAX_FILE_BYTES >> 20
+                ));
                 continue;
             }
             read_bytes += member.size;
@@ -209,7 +236,10 @@ fn check_total(path: &Path, bytes: u64) -> Result<()> {
     if bytes > MAX_TOTAL_BYTES {
         return Err(Error::input(
             path,
-            format!("unpacks to more than the limit of {} GiB", MAX_TOTAL_BYTES >> 30),
+            format!(
+                "unpacks to more than the limit of {} GiB",
+                MAX_TOTAL_BYTES >> 30
+            ),
         ));
     }
     Ok(())
@@ -218,7 +248,9 @@ fn check_total(path: &Path, bytes: u64) -> Result<()> {
 impl Tests<'_> {
     /// The file of a test, byte for byte.
     pub fn bytes(&self, test: usize) -> Result<Vec<u8>> {
-        self.suite.container.read(self.list[test].member, MAX_FILE_BYTES)
+        self.suite
+            .container
+            .read(self.list[test].member, MAX_FILE_BYTES)
     }
 
     pub fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
@@ -227,7 +259,10 @@ impl Tests<'_> {
         }
         match testcase::parse(&self.bytes(test)?, false) {
             Ok(Some(test)) => Ok(Cow::Owned(test.inputs)),
-            _ => Err(Error::input(self.suite.path(), "changed while it was being read")),
+            _ => Err(Error::input(
+                self.suite.path(),
+                "changed while it was being read",
+            )),
         }
     }
 
@@ -244,12 +279,18 @@ impl Tests<'_> {
         let listed = |found: Vec<(usize, &str)>| {
             text::some_of(&found.iter().map(|(_, name)| name).collect::<Vec<_>>(), 5)
         };
-        let skipped = self.skipped.iter().find(|file| file.name == wanted || short(&file.name));
+        let skipped = self
+            .skipped
+            .iter()
+            .find(|file| file.name == wanted || short(&file.name));
         let cause = match (&found[..], skipped) {
             ([(index, _)], _) => return Ok(*index),
             ([], Some(file)) => format!("{} is skipped: {}", text::quoted(&file.name), file.cause),
             ([], None) => {
-                format!("has no test named {wanted}; its tests are: {}", listed(names().collect()))
+                format!(
+                    "has no test named {wanted}; its tests are: {}",
+                    listed(names().collect())
+                )
             }
             _ => format!("has several tests named {wanted}: {}", listed(found)),
         };

@@ -34,15 +34,24 @@ impl Shelf {
         if self.in_memory <= MEMORY_BYTES {
             return Kept::InMemory(inputs);
         }
-        let bytes: Vec<u8> =
-            inputs.iter().flat_map(|value| value.bytes().chain([SEPARATOR])).collect();
+        let bytes: Vec<u8> = inputs
+            .iter()
+            .flat_map(|value| value.bytes().chain([SEPARATOR]))
+            .collect();
         self.file = self.file.take().or_else(|| tempfile::tempfile().ok());
         let start = self.length;
-        if self.file.as_ref().is_none_or(|file| file.write_all_at(&bytes, start).is_err()) {
+        if self
+            .file
+            .as_ref()
+            .is_none_or(|file| file.write_all_at(&bytes, start).is_err())
+        {
             return Kept::Nowhere;
         }
         self.length += bytes.len() as u64;
-        Kept::InFile { start, length: bytes.len() }
+        Kept::InFile {
+            start,
+            length: bytes.len(),
+        }
     }
 
     pub fn get<'a>(&self, kept: &'a Kept) -> Option<Cow<'a, Inputs>> {
@@ -68,10 +77,18 @@ mod tests {
 
     #[test]
     fn inputs_come_back_from_the_file() {
-        let mut shelf = Shelf { in_memory: MEMORY_BYTES, ..Shelf::default() };
+        let mut shelf = Shelf {
+            in_memory: MEMORY_BYTES,
+            ..Shelf::default()
+        };
         let tests = [&["1", "", "\u{e9}"][..], &[], &["2"]]
             .map(|values| values.iter().copied().collect::<Inputs>());
-        for (kept, inputs) in tests.clone().map(|inputs| shelf.put(inputs)).iter().zip(tests) {
+        for (kept, inputs) in tests
+            .clone()
+            .map(|inputs| shelf.put(inputs))
+            .iter()
+            .zip(tests)
+        {
             assert!(matches!(kept, Kept::InFile { .. }));
             assert_eq!(shelf.get(kept).as_deref(), Some(&inputs));
         }

@@ -26,12 +26,20 @@ impl FromStr for Named {
     fn from_str(text: &str) -> Result<Named, String> {
         let (name, folder) = match text.split_once('=').filter(|_| !Path::new(text).is_dir()) {
             Some((name, folder)) => (name.to_owned(), shellexpand::tilde(folder).into_owned()),
-            None => (files::file_name(&files::resolved(Path::new(text))), text.to_owned()),
+            None => (
+                files::file_name(&files::resolved(Path::new(text))),
+                text.to_owned(),
+            ),
         };
         if name.is_empty() || name.contains(|c: char| c == '/' || c.is_control()) {
-            return Err("expected NAME=DIR, with a name that can be part of a file name".to_owned());
+            return Err(
+                "expected NAME=DIR, with a name that can be part of a file name".to_owned(),
+            );
         }
-        Ok(Named { name, folder: folder.into() })
+        Ok(Named {
+            name,
+            folder: folder.into(),
+        })
     }
 }
 
@@ -48,7 +56,11 @@ pub struct Store {
 }
 
 fn stem(path: &Path) -> String {
-    let name = if definition::is_definition(path) { path.file_stem() } else { path.file_name() };
+    let name = if definition::is_definition(path) {
+        path.file_stem()
+    } else {
+        path.file_name()
+    };
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -58,9 +70,12 @@ pub struct Namesakes(HashMap<String, Vec<PathBuf>>);
 impl Namesakes {
     pub fn new(tasks: &[Listed]) -> Namesakes {
         let mut by_name: HashMap<String, Vec<PathBuf>> = HashMap::new();
-        tasks
-            .iter()
-            .for_each(|task| by_name.entry(stem(&task.path)).or_default().push(task.path.clone()));
+        tasks.iter().for_each(|task| {
+            by_name
+                .entry(stem(&task.path))
+                .or_default()
+                .push(task.path.clone())
+        });
         by_name.retain(|_, tasks| tasks.len() > 1);
         Namesakes(by_name)
     }
@@ -79,8 +94,14 @@ fn likeness(place: &Path, task: &Path) -> usize {
 /// Whether the first of some tasks is the only one that `evidence` is strongest for; `None` if it
 /// does not decide.
 fn decide(tasks: &[PathBuf], evidence: impl Fn(&Path) -> usize) -> Option<bool> {
-    let (own, others) =
-        (evidence(&tasks[0]), tasks[1..].iter().map(|task| evidence(task)).max().unwrap_or(0));
+    let (own, others) = (
+        evidence(&tasks[0]),
+        tasks[1..]
+            .iter()
+            .map(|task| evidence(task))
+            .max()
+            .unwrap_or(0),
+    );
     (own != others).then_some(own > others)
 }
 
@@ -123,7 +144,9 @@ impl Candidate {
             Criterion::Call(_) => "CALL(",
         };
         self.metadata().is_some_and(|metadata| {
-            metadata.get("specification").is_some_and(|text| text.to_uppercase().contains(keyword))
+            metadata
+                .get("specification")
+                .is_some_and(|text| text.to_uppercase().contains(keyword))
         })
     }
 }
@@ -134,7 +157,10 @@ impl Store {
             .iter()
             .any(|earlier| earlier.name == named.name)
         {
-            true => Err(Error::Input(format!("--suites has the name `{}` twice", named.name))),
+            true => Err(Error::Input(format!(
+                "--suites has the name `{}` twice",
+                named.name
+            ))),
             false => Store::open(named),
         };
         folders.iter().enumerate().map(open).collect()
@@ -156,13 +182,16 @@ impl Store {
                 _ => return true,
             };
             let place = owner.parent().unwrap_or(Path::new("")).to_owned();
-            candidates
-                .entry(stem(&owner))
-                .or_default()
-                .push(Candidate { path: path.to_owned(), place });
+            candidates.entry(stem(&owner)).or_default().push(Candidate {
+                path: path.to_owned(),
+                place,
+            });
             false
         })?;
-        Ok(Store { name: named.name.clone(), candidates })
+        Ok(Store {
+            name: named.name.clone(),
+            candidates,
+        })
     }
 
     /// The suite for a task and a criterion, if there is one. What stays ambiguous is an error.
@@ -173,19 +202,34 @@ impl Store {
         criterion: &Criterion,
     ) -> Result<Option<&Path>> {
         let all = self.candidates.get(&stem(task)).into_iter().flatten();
-        let mut open: Vec<&Candidate> =
-            all.filter(|candidate| !candidate.is_filed_under_another(criterion)).collect();
+        let mut open: Vec<&Candidate> = all
+            .filter(|candidate| !candidate.is_filed_under_another(criterion))
+            .collect();
 
         // A namesake that was not asked for may still own a suite that is filed under its folder.
         let beside = |candidate: &&Candidate| {
             Some(
-                task.parent()?.parent()?.join(candidate.place.file_name()?).join(task.file_name()?),
+                task.parent()?
+                    .parent()?
+                    .join(candidate.place.file_name()?)
+                    .join(task.file_name()?),
             )
         };
-        let unlisted = open.iter().filter_map(beside).filter(|other| other.is_file());
-        let others = namesakes.0.get(&stem(task)).into_iter().flatten().cloned().chain(unlisted);
-        let tasks: Vec<PathBuf> =
-            [task.to_owned()].into_iter().chain(others.filter(|other| other != task)).collect();
+        let unlisted = open
+            .iter()
+            .filter_map(beside)
+            .filter(|other| other.is_file());
+        let others = namesakes
+            .0
+            .get(&stem(task))
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(unlisted);
+        let tasks: Vec<PathBuf> = [task.to_owned()]
+            .into_iter()
+            .chain(others.filter(|other| other != task))
+            .collect();
 
         if tasks.len() > 1 {
             open.retain(|candidate| candidate.is_for_first_of(&tasks) != Some(false));
@@ -203,12 +247,20 @@ impl Store {
             [only] if tasks.len() == 1 || is_ours(only) => Ok(Some(&only.path)),
             [only] => Err(Error::input(
                 &only.path,
-                format!("is ambiguous: it could as well be for {}", files::shown(&tasks[1])),
+                format!(
+                    "is ambiguous: it could as well be for {}",
+                    files::shown(&tasks[1])
+                ),
             )),
             _ => {
-                let paths: Vec<String> =
-                    open.iter().map(|candidate| candidate.path.display().to_string()).collect();
-                Err(Error::Input(format!("the suite is ambiguous: {}", text::some_of(&paths, 4))))
+                let paths: Vec<String> = open
+                    .iter()
+                    .map(|candidate| candidate.path.display().to_string())
+                    .collect();
+                Err(Error::Input(format!(
+                    "the suite is ambiguous: {}",
+                    text::some_of(&paths, 4)
+                )))
             }
         }
     }

@@ -27,7 +27,11 @@ impl Inputs {
 
     pub fn get(&self, index: usize) -> Option<&str> {
         let end = *self.ends.get(index)? as usize;
-        Some(&self.text[index.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end])
+        Some(
+            &self.text[index
+                .checked_sub(1)
+                .map_or(0, |before| self.ends[before] as usize)..end],
+        )
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
@@ -156,7 +160,13 @@ mod tests {
     const PROLOG: &str = "<?xml version=\"1.0\"?>\n<!DOCTYPE testcase SYSTEM \"testcase.dtd\">\n";
 
     fn values(bytes: &[u8]) -> Vec<String> {
-        parse(bytes, false).unwrap().unwrap().inputs.iter().map(str::to_owned).collect()
+        parse(bytes, false)
+            .unwrap()
+            .unwrap()
+            .inputs
+            .iter()
+            .map(str::to_owned)
+            .collect()
     }
 
     #[test]
@@ -193,7 +203,9 @@ mod tests {
             ("<testcase/><testcase/>", "more than one root"),
             (&deep, "nested more than 64"),
         ] {
-            let found = parse(format!("{PROLOG}{body}").as_bytes(), false).err().unwrap();
+            let found = parse(format!("{PROLOG}{body}").as_bytes(), false)
+                .err()
+                .unwrap();
             assert!(found.contains(cause), "{found}");
         }
     }
@@ -201,7 +213,9 @@ mod tests {
     #[test]
     fn other_documents_are_no_tests() {
         assert!(
-            parse(b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>", false).unwrap().is_none()
+            parse(b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>", false)
+                .unwrap()
+                .is_none()
         );
     }
 }

@@ -64,13 +64,20 @@ impl InputFunction {
         form: &'static str,
         class: usize,
     ) -> Self {
-        InputFunction { name, c_type, form, class }
+        InputFunction {
+            name,
+            c_type,
+            form,
+            class,
+        }
     }
 
     /// Looks up a full name, such as `__VERIFIER_nondet_int`.
     pub fn named(symbol: &str) -> Option<&'static InputFunction> {
         let name = symbol.strip_prefix(instrument::INPUT_PREFIX)?;
-        INPUT_FUNCTIONS.iter().find(|function| function.name == name)
+        INPUT_FUNCTIONS
+            .iter()
+            .find(|function| function.name == name)
     }
 
     pub fn takes_strings(&self) -> bool {
@@ -79,7 +86,11 @@ impl InputFunction {
 
     /// The width of its type.
     pub fn bits(&self, model: DataModel) -> u32 {
-        match self.c_type.trim_start_matches("unsigned ").trim_start_matches("signed ") {
+        match self
+            .c_type
+            .trim_start_matches("unsigned ")
+            .trim_start_matches("signed ")
+        {
             "_Bool" => 1,
             "char" => 8,
             "short" => 16,
@@ -91,14 +102,20 @@ impl InputFunction {
     }
 
     pub fn is_signed(&self) -> bool {
-        matches!(self.class, CLASS_CHAR | CLASS_LONG | CLASS_LONGLONG | CLASS_INT128)
+        matches!(
+            self.class,
+            CLASS_CHAR | CLASS_LONG | CLASS_LONGLONG | CLASS_INT128
+        )
     }
 
     /// What the function returns for a text, and how that was read.
     pub fn value<'a>(&self, text: &'a str, model: DataModel) -> Option<(Value<'a>, Reading)> {
         let reading = read(text, self.class, model);
         if self.class == CLASS_STRING || (reading.is_none() && self.takes_strings()) {
-            return Some((Value::String(string(text)), read(text, CLASS_STRING, model)?));
+            return Some((
+                Value::String(string(text)),
+                read(text, CLASS_STRING, model)?,
+            ));
         }
         let reading = reading?;
         let spare = 128 - self.bits(model);
@@ -115,14 +132,21 @@ impl InputFunction {
 /// A text without its quotes. As in TestCov, the closing one is not checked.
 pub fn string(text: &str) -> &str {
     match text.strip_prefix(['\'', '"']) {
-        Some(rest) => rest.char_indices().last().map_or("", |(last, _)| &rest[..last]),
+        Some(rest) => rest
+            .char_indices()
+            .last()
+            .map_or("", |(last, _)| &rest[..last]),
         None => text,
     }
 }
 
 /// The integer that a text spells, whatever reads it.
 pub fn integer_of(text: &str) -> Option<i128> {
-    let class = if text.starts_with('\'') { CLASS_CHAR } else { CLASS_INT128 };
+    let class = if text.starts_with('\'') {
+        CLASS_CHAR
+    } else {
+        CLASS_INT128
+    };
     read(text, class, DataModel::Lp64).map(|reading| reading.bits as i128)
 }
 
@@ -141,9 +165,11 @@ pub(super) fn is_suffix(rest: &str) -> bool {
 /// Reads a trimmed text as one of the classes of `harness/protocol.h`.
 pub fn read(text: &str, class: usize, model: DataModel) -> Option<Reading> {
     let mut reading = match class {
-        CLASS_STRING => {
-            Reading { bits: 0, lenient: text.is_empty() || text.contains('\n'), saturated: false }
-        }
+        CLASS_STRING => Reading {
+            bits: 0,
+            lenient: text.is_empty() || text.contains('\n'),
+            saturated: false,
+        },
         CLASS_FLOAT | CLASS_DOUBLE => float::read(string(text).trim_start(), class == CLASS_FLOAT)?,
         CLASS_CHAR => match string(text).as_bytes() {
             [byte, rest @ ..]
@@ -151,14 +177,22 @@ pub fn read(text: &str, class: usize, model: DataModel) -> Option<Reading> {
                     && str::from_utf8(rest).is_ok_and(is_suffix)
                     && (*byte != b'\\' || rest.is_empty()) =>
             {
-                Reading { bits: *byte as i8 as u128, lenient: false, saturated: false }
+                Reading {
+                    bits: *byte as i8 as u128,
+                    lenient: false,
+                    saturated: false,
+                }
             }
             _ => integer(text, true, model.bits())?,
         },
         CLASS_BOOL => {
             let int = integer(text, true, model.bits())?;
             let bits = u128::from(int.bits as u32 != 0);
-            Reading { bits, saturated: bits == 0 && int.bits != 0, ..int }
+            Reading {
+                bits,
+                saturated: bits == 0 && int.bits != 0,
+                ..int
+            }
         }
         CLASS_LONG | CLASS_ULONG => integer(text, class == CLASS_LONG, model.bits())?,
         CLASS_LONGLONG | CLASS_ULONGLONG => integer(text, class == CLASS_LONGLONG, 64)?,
@@ -170,7 +204,10 @@ pub fn read(text: &str, class: usize, model: DataModel) -> Option<Reading> {
 
 /// The leading digits as a magnitude, `None` if that needs more than 128 bits, and the rest.
 fn digits(text: &str, radix: u32) -> (Option<u128>, &str) {
-    let length = text.bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count();
+    let length = text
+        .bytes()
+        .take_while(|&byte| char::from(byte).is_digit(radix))
+        .count();
     let (number, rest) = text.split_at(length);
     let magnitude = match length {
         0 => Some(0),
@@ -194,17 +231,29 @@ fn integer(text: &str, signed: bool, width: u32) -> Option<Reading> {
     let plain_hex = text.starts_with("0x");
     if !is_suffix(rest) || (rest.len() == number.len() && !plain_hex) {
         let bits = named_integer(text)? as u128;
-        return Some(Reading { bits, lenient: true, saturated: false });
+        return Some(Reading {
+            bits,
+            lenient: true,
+            saturated: false,
+        });
     }
     // Without a minus, other bases spell a bit pattern.
     let as_signed = signed && (radix == 10 || negative);
     let all_ones = u128::MAX >> (128 - width);
-    let largest = if as_signed { (all_ones >> 1) + u128::from(negative) } else { all_ones };
+    let largest = if as_signed {
+        (all_ones >> 1) + u128::from(negative)
+    } else {
+        all_ones
+    };
     let fitting = magnitude.filter(|&magnitude| magnitude <= largest);
     let magnitude = fitting.unwrap_or(largest);
     let negate = negative && (as_signed || fitting.is_some());
     Some(Reading {
-        bits: if negate { magnitude.wrapping_neg() } else { magnitude },
+        bits: if negate {
+            magnitude.wrapping_neg()
+        } else {
+            magnitude
+        },
         lenient: radix != 10 && !plain_hex,
         saturated: fitting.is_none(),
     })
@@ -212,7 +261,10 @@ fn integer(text: &str, signed: bool, width: u32) -> Option<Reading> {
 
 /// `true`, `false` and character literals.
 fn named_integer(text: &str) -> Option<i8> {
-    if let Some(truth) = ["false", "true"].iter().position(|name| text.eq_ignore_ascii_case(name)) {
+    if let Some(truth) = ["false", "true"]
+        .iter()
+        .position(|name| text.eq_ignore_ascii_case(name))
+    {
         return Some(truth as i8);
     }
     let inner = text.strip_prefix('\'')?.strip_suffix('\'')?;
@@ -245,7 +297,11 @@ mod tests {
                 }
                 None => "rejected".to_owned(),
             });
-        if narrow == wide { narrow } else { format!("{narrow} / {wide}") }
+        if narrow == wide {
+            narrow
+        } else {
+            format!("{narrow} / {wide}")
+        }
     }
 
     #[test]
@@ -282,7 +338,11 @@ mod tests {
             ("double", "-0x1.8p1", "-3.0"),
             ("double", "0x3f800000", "1065353216.0"),
             ("double", "0x1p-1074", "5e-324"),
-            ("double", "0x1.00000000000008000000000000000000000001p0", "1.0000000000000002"),
+            (
+                "double",
+                "0x1.00000000000008000000000000000000000001p0",
+                "1.0000000000000002",
+            ),
             ("float", "0x1.000001p0", "1.0"),
             ("float", "0x1p99999999999", "inf"),
             ("double", "+NAN", "NaN"),
@@ -322,9 +382,9 @@ mod tests {
 
     #[test]
     fn unclear_spellings_are_rejected() {
-        for text in
-            ["", "banana", "5.0", "1e3", "5ULLL", "(5)", "-", "''", "'ab'", "1 2", "0b", "'é'"]
-        {
+        for text in [
+            "", "banana", "5.0", "1e3", "5ULLL", "(5)", "-", "''", "'ab'", "1 2", "0b", "'é'",
+        ] {
             assert_eq!(both("int", text), "rejected", "{text}");
         }
         for text in ["", ".", "1.5d", "1,5", "e5", "1.0/3.0", "0x", "in"] {

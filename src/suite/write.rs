@@ -28,18 +28,33 @@ fn metadata(
     let entry = source.and_then(|suite| suite.metadata.as_ref().ok()?.get("entryfunction"));
     let mut fields = vec![
         ("sourcecodelang", "C".to_owned()),
-        ("producer", format!("{} {}", about.producer, env!("CARGO_PKG_VERSION"))),
+        (
+            "producer",
+            format!("{} {}", about.producer, env!("CARGO_PKG_VERSION")),
+        ),
         ("specification", property::specification(about.criterion)),
         ("programfile", about.task.program.display().to_string()),
-        ("programhash", text::hex(&sha1::Sha1::digest(&about.task.source))),
-        ("entryfunction", entry.filter(|name| !name.is_empty()).unwrap_or("main").to_owned()),
+        (
+            "programhash",
+            text::hex(&sha1::Sha1::digest(&about.task.source)),
+        ),
+        (
+            "entryfunction",
+            entry
+                .filter(|name| !name.is_empty())
+                .unwrap_or("main")
+                .to_owned(),
+        ),
         ("architecture", format!("{}bit", about.task.model().bits())),
     ];
     if let Some(suite) = source {
         fields.push(("inputtestsuitefile", suite.path().display().to_string()));
         fields.push(("inputtestsuitehash", suite.digest::<sha1::Sha1>()?));
     }
-    fields.push(("creationtime", format!("{:.0}", date.unwrap_or_else(jiff::Timestamp::now))));
+    fields.push((
+        "creationtime",
+        format!("{:.0}", date.unwrap_or_else(jiff::Timestamp::now)),
+    ));
     let elements: String = fields
         .iter()
         .map(|(name, value)| format!("  <{name}>{}</{name}>\n", text::markup(value)))
@@ -53,7 +68,8 @@ fn metadata(
 }
 
 pub fn is_zip(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
 }
 
 fn holds_only_a_suite(folder: &Path) -> bool {
@@ -71,8 +87,13 @@ fn holds_only_a_suite(folder: &Path) -> bool {
 }
 
 fn is_other_zip(path: &Path) -> bool {
-    let is_foreign =
-        |suite: Suite| !suite.container.members.iter().any(|member| super::is_xml(&member.name));
+    let is_foreign = |suite: Suite| {
+        !suite
+            .container
+            .members
+            .iter()
+            .any(|member| super::is_xml(&member.name))
+    };
     path.is_file() && Suite::open(path).is_ok_and(is_foreign)
 }
 
@@ -85,7 +106,10 @@ pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
         is_zip(path) && !is_other_zip(path)
     };
     if path.exists() && !is_replaceable {
-        return Err(Error::input(path, "exists and is not a suite alone, so it is not replaced"));
+        return Err(Error::input(
+            path,
+            "exists and is not a suite alone, so it is not replaced",
+        ));
     }
     fs::create_dir_all(files::folder_of(path)).about(path)
 }
@@ -94,7 +118,9 @@ pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
 /// `.zip` and to a folder otherwise.
 pub fn copy(tests: &Tests, chosen: &[usize], about: &Provenance, path: &Path) -> Result<()> {
     check_place(path, &[tests.suite.path(), &about.task.program])?;
-    let members = chosen.iter().map(|&test| (&*tests.list[test].name, tests.bytes(test)));
+    let members = chosen
+        .iter()
+        .map(|&test| (&*tests.list[test].name, tests.bytes(test)));
     store(metadata(Some(tests.suite), about, None)?, members, path)
 }
 
@@ -112,17 +138,28 @@ pub fn create(
 ) -> Result<()> {
     check_place(path, &[&about.task.program])?;
     let file = |test: &NewTest| {
-        let claim = if test.covers_error { " coversError=\"true\"" } else { "" };
+        let claim = if test.covers_error {
+            " coversError=\"true\""
+        } else {
+            ""
+        };
         let inputs: String = test
             .inputs
             .iter()
-            .map(|value| format!("  <input>{}</input>\n", quick_xml::escape::partial_escape(value)))
+            .map(|value| {
+                format!(
+                    "  <input>{}</input>\n",
+                    quick_xml::escape::partial_escape(value)
+                )
+            })
             .collect();
         let prolog = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE testcase PUBLIC \
             \"+//IDN sosy-lab.org//DTD test-format testcase 1.1//EN\" \"https://sosy-lab.org/test-format/testcase-1.1.dtd\">";
         Ok(format!("{prolog}\n<testcase{claim}>\n{inputs}</testcase>\n").into_bytes())
     };
-    let names: Vec<String> = (1..=tests.len()).map(|number| format!("test-{number}.xml")).collect();
+    let names: Vec<String> = (1..=tests.len())
+        .map(|number| format!("test-{number}.xml"))
+        .collect();
     store(
         metadata(None, about, date)?,
         names.iter().map(String::as_str).zip(tests.iter().map(file)),
@@ -135,8 +172,14 @@ fn store<'a>(
     tests: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
     path: &Path,
 ) -> Result<()> {
-    let members = [("metadata.xml", Ok(metadata.into_bytes()))].into_iter().chain(tests);
-    if is_zip(path) { to_zip(members, path) } else { to_folder(members, path) }
+    let members = [("metadata.xml", Ok(metadata.into_bytes()))]
+        .into_iter()
+        .chain(tests);
+    if is_zip(path) {
+        to_zip(members, path)
+    } else {
+        to_folder(members, path)
+    }
 }
 
 fn to_zip<'a>(
@@ -161,7 +204,10 @@ fn to_folder<'a>(
     path: &Path,
 ) -> Result<()> {
     let parent = files::folder_of(path);
-    let drafts = tempfile::Builder::new().prefix(".suitecov-").tempdir_in(parent).about(parent)?;
+    let drafts = tempfile::Builder::new()
+        .prefix(".suitecov-")
+        .tempdir_in(parent)
+        .about(parent)?;
     let draft = drafts.path().join("new");
     // The reader has refused every name that could lead outside.
     for (name, bytes) in members {

@@ -17,7 +17,13 @@ pub const MAX_DEPTH: usize = 64;
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let declared = || {
         let head = String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).into_owned();
-        let label = head.split_once("?>")?.0.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+        let label = head
+            .split_once("?>")?
+            .0
+            .split_once("encoding")?
+            .1
+            .split(['"', '\''])
+            .nth(1)?;
         Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())
     };
     let encoding = match bytes {
@@ -48,12 +54,17 @@ pub struct Root<'a> {
 fn resolve(reference: &BytesRef) -> Result<char, String> {
     let predefined =
         quick_xml::escape::resolve_xml_entity(reference).and_then(|text| text.chars().next());
-    reference.resolve_char_ref().ok().flatten().or(predefined).ok_or_else(|| {
-        format!(
-            "uses the entity &{};, and only XML's own entities are expanded",
-            text::quoted(reference)
-        )
-    })
+    reference
+        .resolve_char_ref()
+        .ok()
+        .flatten()
+        .or(predefined)
+        .ok_or_else(|| {
+            format!(
+                "uses the entity &{};, and only XML's own entities are expanded",
+                text::quoted(reference)
+            )
+        })
 }
 
 /// Calls `child` with each child of the root and its trimmed text. An error gives the cause.
@@ -70,7 +81,10 @@ pub fn children<'a>(
     loop {
         let first = reader.buffer_position() == 0;
         let event = reader.read_event().map_err(|cause| {
-            let before = document.as_bytes().iter().take(reader.error_position() as usize);
+            let before = document
+                .as_bytes()
+                .iter()
+                .take(reader.error_position() as usize);
             format!(
                 "line {}: {}",
                 1 + before.filter(|&&byte| byte == b'\n').count(),
@@ -115,6 +129,11 @@ pub fn children<'a>(
             _ => {}
         }
     }
-    let empty = if document.trim().is_empty() { "is empty" } else { "has no root element" };
-    root.map(|element| Root { element, sloppy }).ok_or_else(|| empty.to_owned())
+    let empty = if document.trim().is_empty() {
+        "is empty"
+    } else {
+        "has no root element"
+    };
+    root.map(|element| Root { element, sloppy })
+        .ok_or_else(|| empty.to_owned())
 }

@@ -63,9 +63,15 @@ pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     // In BenchExec `**` is no more than `*`.
     let folder = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
     let pattern = folder.join(pattern.replace("**", "*"));
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten().flatten().collect()
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    glob::glob_with(&pattern.to_string_lossy(), options)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect()
 }
 
 /// The parser's words do not name these characters, which look like spaces.
@@ -77,16 +83,22 @@ fn explained(text: &str, cause: serde_norway::Error) -> String {
         } else {
             line.contains('\u{a0}').then_some("a no-break space")?
         };
-        Some(format!("; YAML wants plain spaces, and there is {what} at line {number}"))
+        Some(format!(
+            "; YAML wants plain spaces, and there is {what} at line {number}"
+        ))
     };
-    format!("{cause}{}", text.lines().zip(1..).find_map(culprit).unwrap_or_default())
+    format!(
+        "{cause}{}",
+        text.lines().zip(1..).find_map(culprit).unwrap_or_default()
+    )
 }
 
 impl Definition {
     pub fn load(path: &Path) -> Result<Definition> {
         let text = files::read_text(path)?;
-        let document: Document =
-            serde_norway::from_str(&text).map_err(|cause| explained(&text, cause)).about(path)?;
+        let document: Document = serde_norway::from_str(&text)
+            .map_err(|cause| explained(&text, cause))
+            .about(path)?;
         let options = document.options.unwrap_or_default();
         let data_model = match options
             .data_model
@@ -124,15 +136,18 @@ impl Definition {
 
     /// The line, from 1, on which some words first stand outside a comment.
     pub fn line_of(&self, words: &str) -> u32 {
-        let position = self
-            .text
-            .lines()
-            .position(|line| line.split('#').next().is_some_and(|code| code.contains(words)));
+        let position = self.text.lines().position(|line| {
+            line.split('#')
+                .next()
+                .is_some_and(|code| code.contains(words))
+        });
         position.map_or(1, |index| index as u32 + 1)
     }
 
     pub fn is_c(&self) -> bool {
-        self.language.as_ref().is_none_or(|language| language.trim().eq_ignore_ascii_case("C"))
+        self.language
+            .as_ref()
+            .is_none_or(|language| language.trim().eq_ignore_ascii_case("C"))
     }
 
     pub fn property_file(&self, property: &Property) -> Result<PathBuf> {
@@ -160,15 +175,18 @@ impl Definition {
         for pattern in &self.input_files {
             let found = expand(self.folder(), pattern);
             if found.is_empty() {
-                return wrong(format!("input_files names `{pattern}`, which does not exist"));
+                return wrong(format!(
+                    "input_files names `{pattern}`, which does not exist"
+                ));
             }
             programs.extend(found);
         }
         match <[PathBuf; 1]>::try_from(programs) {
             Ok([program]) => Ok(program),
-            Err(programs) => {
-                wrong(format!("input_files names {} files; a task has one", programs.len()))
-            }
+            Err(programs) => wrong(format!(
+                "input_files names {} files; a task has one",
+                programs.len()
+            )),
         }
     }
 }

@@ -13,8 +13,11 @@ pub fn names(source: &[u8]) -> impl Iterator<Item = &str> {
             .strip_prefix(b"#")?
             .trim_ascii_start()
             .strip_prefix(b"include")?;
-        let name =
-            rest.trim_ascii_start().strip_prefix(b"\"")?.split(|&byte| byte == b'"').next()?;
+        let name = rest
+            .trim_ascii_start()
+            .strip_prefix(b"\"")?
+            .split(|&byte| byte == b'"')
+            .next()?;
         str::from_utf8(name).ok()
     })
 }

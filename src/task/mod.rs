@@ -67,20 +67,35 @@ impl Task {
         if let (Some(own), Some(given)) = (definition.data_model, data_model)
             && own != given
         {
-            let cause = format!("the task's data model is {own}, but -{} was given", given.bits());
+            let cause = format!(
+                "the task's data model is {own}, but -{} was given",
+                given.bits()
+            );
             return Err(Error::input(path, cause));
         }
         let task = Task::of_program(&definition.program()?, definition.data_model.or(data_model))?;
-        Ok(Task { definition: Some(path.to_owned()), ..task })
+        Ok(Task {
+            definition: Some(path.to_owned()),
+            ..task
+        })
     }
 
     pub(crate) fn of_program(path: &Path, data_model: Option<DataModel>) -> Result<Task> {
         let mut source = files::read(path, MAX_PROGRAM_BYTES)?;
         // No C compiler reads UTF-16, which some editors save.
         if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
-            source = encoding_rs::UTF_8.decode(&source).0.into_owned().into_bytes();
+            source = encoding_rs::UTF_8
+                .decode(&source)
+                .0
+                .into_owned()
+                .into_bytes();
         }
-        Ok(Task { program: path.to_owned(), definition: None, source, data_model })
+        Ok(Task {
+            program: path.to_owned(),
+            definition: None,
+            source,
+            data_model,
+        })
     }
 
     /// Refuses an output that would replace the definition, the program or one of its headers.
@@ -88,7 +103,10 @@ impl Task {
         let own = includes::closure(&self.program);
         files::protect(
             output,
-            &own.iter().chain(&self.definition).map(PathBuf::as_path).collect::<Vec<_>>(),
+            &own.iter()
+                .chain(&self.definition)
+                .map(PathBuf::as_path)
+                .collect::<Vec<_>>(),
         )
     }
 

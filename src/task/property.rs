@@ -25,7 +25,10 @@ pub fn from_argument(argument: &Path) -> Result<Criterion> {
 
 /// Whether a goal is given by its name, and not as a file.
 pub fn is_name(argument: &Path) -> bool {
-    matches!(argument.to_str(), Some("branches" | "conditions" | "statements" | "error"))
+    matches!(
+        argument.to_str(),
+        Some("branches" | "conditions" | "statements" | "error")
+    )
 }
 
 /// What sv-benchmarks calls the property's file.
@@ -60,7 +63,9 @@ pub fn parse(text: &str) -> Option<Criterion> {
     let edges = packed.strip_prefix("COVER(init(main()),FQL(COVEREDGES(@")?;
     if let Some(call) = edges.strip_prefix("CALL(") {
         let (name, _) = call.split_once("))))")?;
-        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
+        let is_name = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
             && name.starts_with(|c: char| !c.is_ascii_digit());
         return is_name.then(|| Criterion::Call(name.to_owned()));
     }
@@ -96,7 +101,10 @@ mod tests {
             Criterion::Call("f_1".into()),
         ] {
             assert_eq!(
-                parse(&format!("# licence\r\n{}\r\n\r\n", specification(&criterion))),
+                parse(&format!(
+                    "# licence\r\n{}\r\n\r\n",
+                    specification(&criterion)
+                )),
                 Some(criterion)
             );
         }
@@ -104,8 +112,17 @@ mod tests {
 
     #[test]
     fn other_properties_are_refused() {
-        assert_eq!(parse("CHECK( init(main()), LTL(G ! call(reach_error())) )"), None);
-        assert_eq!(parse("COVER( init(main()), FQL(COVER EDGES(@CALL(a,b))) )"), None);
-        assert_eq!(parse("COVER( init(main()), FQL(COVER EDGES(@CALL())) )"), None);
+        assert_eq!(
+            parse("CHECK( init(main()), LTL(G ! call(reach_error())) )"),
+            None
+        );
+        assert_eq!(
+            parse("COVER( init(main()), FQL(COVER EDGES(@CALL(a,b))) )"),
+            None
+        );
+        assert_eq!(
+            parse("COVER( init(main()), FQL(COVER EDGES(@CALL())) )"),
+            None
+        );
     }
 }

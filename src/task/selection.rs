@@ -30,9 +30,10 @@ pub fn list(paths: &[PathBuf], criterion: Option<&Criterion>) -> Result<Vec<List
         match path.extension().and_then(|ending| ending.to_str()) {
             _ if is_folder => selection.add(in_folder(path)?, None),
             _ if is_definition(path) => selection.add([path.clone()], None),
-            Some("set") => {
-                selection.add(included_set(path)?, path.file_stem().and_then(|stem| stem.to_str()))
-            }
+            Some("set") => selection.add(
+                included_set(path)?,
+                path.file_stem().and_then(|stem| stem.to_str()),
+            ),
             Some("xml") => selection.add_benchmark(path, criterion)?,
             _ => {
                 return Err(Error::input(
@@ -42,7 +43,11 @@ pub fn list(paths: &[PathBuf], criterion: Option<&Criterion>) -> Result<Vec<List
             }
         }
     }
-    Ok(selection.0.into_iter().map(|(path, categories)| Listed { path, categories }).collect())
+    Ok(selection
+        .0
+        .into_iter()
+        .map(|(path, categories)| Listed { path, categories })
+        .collect())
 }
 
 /// Witnesses and CI settings are YAML too. A file without `input_files` is passed over unless it
@@ -52,7 +57,8 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     files::walk(folder, &mut |path, is_folder| {
         let is_task = |text: String| {
             let has = |key: &str| {
-                text.lines().any(|line| line.trim_start_matches(['"', '\'', '{']).starts_with(key))
+                text.lines()
+                    .any(|line| line.trim_start_matches(['"', '\'', '{']).starts_with(key))
             };
             has("input_files") || has("format_version") || has("properties")
         };
@@ -66,7 +72,10 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn matches(file: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = pattern.trim();
-    expand(files::folder_of(file), &shellexpand::full(pattern).unwrap_or(pattern.into()))
+    expand(
+        files::folder_of(file),
+        &shellexpand::full(pattern).unwrap_or(pattern.into()),
+    )
 }
 
 fn set(path: &Path) -> Result<Vec<PathBuf>> {
@@ -74,7 +83,9 @@ fn set(path: &Path) -> Result<Vec<PathBuf>> {
     let patterns = text.split(['\n', '\r']).map(str::trim);
     let patterns = patterns
         .filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"));
-    Ok(patterns.flat_map(|pattern| matches(path, pattern)).collect())
+    Ok(patterns
+        .flat_map(|pattern| matches(path, pattern))
+        .collect())
 }
 
 fn included_set(path: &Path) -> Result<Vec<PathBuf>> {
@@ -100,12 +111,21 @@ impl Selection {
 
     fn add_benchmark(&mut self, path: &Path, criterion: Option<&Criterion>) -> Result<()> {
         let text = files::read_text(path)?;
-        let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+        let options = roxmltree::ParsingOptions {
+            allow_dtd: true,
+            ..Default::default()
+        };
         let document = roxmltree::Document::parse_with_options(&text, options).about(path)?;
         if !document.root_element().has_tag_name("benchmark") {
-            return Err(Error::input(path, "is not a BenchExec benchmark definition"));
+            return Err(Error::input(
+                path,
+                "is not a BenchExec benchmark definition",
+            ));
         }
-        for category in document.descendants().filter(|node| node.has_tag_name("tasks")) {
+        for category in document
+            .descendants()
+            .filter(|node| node.has_tag_name("tasks"))
+        {
             let property_of = |node: roxmltree::Node| {
                 Some(
                     node.children()
@@ -154,7 +174,9 @@ impl Selection {
             }
             let excluded: BTreeSet<PathBuf> = excluded.iter().map(|task| identity(task)).collect();
             self.add(
-                included.into_iter().filter(|task| !excluded.contains(&identity(task))),
+                included
+                    .into_iter()
+                    .filter(|task| !excluded.contains(&identity(task))),
                 category.attribute("name"),
             );
         }

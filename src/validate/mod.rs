@@ -52,7 +52,12 @@ pub struct Built {
 
 impl Built {
     pub fn get(&self, backend: Backend) -> Option<&Build> {
-        self.outcomes.iter().find(|(name, _)| *name == backend)?.1.as_deref().ok()
+        self.outcomes
+            .iter()
+            .find(|(name, _)| *name == backend)?
+            .1
+            .as_deref()
+            .ok()
     }
 
     /// The builds that are no other's twin.
@@ -64,8 +69,11 @@ impl Built {
 
     /// The most telling error, if no backend has a build.
     pub fn failure(&self) -> Option<Error> {
-        let errors =
-            || self.outcomes.iter().filter_map(|(name, build)| Some((name, build.as_ref().err()?)));
+        let errors = || {
+            self.outcomes
+                .iter()
+                .filter_map(|(name, build)| Some((name, build.as_ref().err()?)))
+        };
         let installed = errors().find(|(name, _)| name.lacks().is_none());
         installed
             .or_else(|| errors().next())
@@ -75,7 +83,9 @@ impl Built {
 
     /// The first build, or why there is none.
     pub fn first(&self) -> Result<&Build> {
-        self.distinct().next().ok_or_else(|| self.failure().unwrap_or(Error::Stopped))
+        self.distinct()
+            .next()
+            .ok_or_else(|| self.failure().unwrap_or(Error::Stopped))
     }
 }
 
@@ -103,17 +113,29 @@ impl Engine {
 
     /// The same engine, for work that must end within `budget` from now.
     pub fn with_budget(&self, budget: Option<std::time::Duration>) -> Engine {
-        Engine { stop: self.stop.with_budget(budget), ..self.clone() }
+        Engine {
+            stop: self.stop.with_budget(budget),
+            ..self.clone()
+        }
     }
 
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {
         let detail = self.detail.unwrap_or(Detail::of(&self.options.criterion));
-        Builder::new(task, &self.options.criterion, detail, self.cache.as_ref(), &self.stop)
+        Builder::new(
+            task,
+            &self.options.criterion,
+            detail,
+            self.cache.as_ref(),
+            &self.stop,
+        )
     }
 
     /// For work that rewrites expressions.
     pub fn parsing_operators(self) -> Engine {
-        Engine { detail: Some(Detail::Operators), ..self }
+        Engine {
+            detail: Some(Detail::Operators),
+            ..self
+        }
     }
 
     pub fn build(&self, task: Task) -> Built {
@@ -140,7 +162,12 @@ impl Engine {
         inputs: &'a (dyn Fn(usize) -> Result<std::borrow::Cow<'a, Inputs>> + Sync),
         mode: Mode,
     ) -> Replay<'a> {
-        let Engine { options, stop, isolator, .. } = self;
+        let Engine {
+            options,
+            stop,
+            isolator,
+            ..
+        } = self;
         Replay {
             executables: executables.to_vec(),
             tests,
@@ -164,12 +191,14 @@ impl Engine {
     ) -> Result<Report> {
         let builds: Vec<&Build> = built.distinct().collect();
         let executables: Vec<&Executable> = builds.iter().map(|build| &build.executable).collect();
-        let mut recorders: Vec<Recorder> =
-            builds.iter().map(|build| Recorder::new(build, tests, &self.options)).collect();
+        let mut recorders: Vec<Recorder> = builds
+            .iter()
+            .map(|build| Recorder::new(build, tests, &self.options))
+            .collect();
         let total = builds.len() * tests.list.len();
         let inputs = |test| tests.inputs(test);
-        self.replay(&executables, tests.list.len(), &inputs, Mode::default()).run(
-            &mut |target, test, observation| {
+        self.replay(&executables, tests.list.len(), &inputs, Mode::default())
+            .run(&mut |target, test, observation| {
                 let flow = recorders[target].record(test, observation);
                 let score = recorders
                     .iter()
@@ -182,8 +211,7 @@ impl Engine {
                     score,
                 });
                 flow
-            },
-        )?;
+            })?;
         let matrices = builds
             .iter()
             .zip(recorders)
@@ -211,7 +239,9 @@ impl Engine {
             name: *name,
             status,
             message: build.as_ref().err().map(Error::to_string),
-            score: matrix.map(|matrix| matrix.score(self.options.scoring)).unwrap_or_default(),
+            score: matrix
+                .map(|matrix| matrix.score(self.options.scoring))
+                .unwrap_or_default(),
             error_hit: matrix.is_some_and(|matrix| matrix.error_test().is_some()),
             tests_run: matrix.map_or(0, |matrix| matrix.rows.len()),
             compiler: own.map(|build| build.executable.facts.compiler.clone()),
@@ -226,9 +256,15 @@ impl Engine {
     fn report(&self, built: &Built, tests: &Tests, matrices: &[(Backend, Arc<Matrix>)]) -> Report {
         let (options, task) = (&self.options, &built.task);
         let is_call = options.criterion.is_call();
-        let backends: Vec<BackendResult> =
-            built.outcomes.iter().map(|outcome| self.backend_result(outcome, matrices)).collect();
-        let measured = backends.iter().rev().filter(|result| result.status == Status::Measured);
+        let backends: Vec<BackendResult> = built
+            .outcomes
+            .iter()
+            .map(|outcome| self.backend_result(outcome, matrices))
+            .collect();
+        let measured = backends
+            .iter()
+            .rev()
+            .filter(|result| result.status == Status::Measured);
         let hit = |result: &BackendResult| is_call && result.error_hit;
         let best = measured.max_by(|a, b| hit(a).cmp(&hit(b)).then(a.score.compare(&b.score)));
         let verdict = match best {
@@ -238,11 +274,18 @@ impl Engine {
             Some(_) => Verdict::Done,
         };
         let all_ran = |matrix: &Matrix| {
-            matrix.rows.iter().filter(|row| row.test.ending != Ending::Unfinished).count()
+            matrix
+                .rows
+                .iter()
+                .filter(|row| row.test.ending != Ending::Unfinished)
+                .count()
                 == tests.list.len()
         };
         let cut_short = matrices.iter().any(|(_, matrix)| !all_ran(matrix))
-            || built.outcomes.iter().any(|(_, build)| matches!(build, Err(Error::Stopped)));
+            || built
+                .outcomes
+                .iter()
+                .any(|(_, build)| matches!(build, Err(Error::Stopped)));
         let stopped = cut_short.then(|| match best {
             Some(best) if options.stop_early && hit(best) => Stopped::ErrorHit,
             Some(best) if options.stop_early && !is_call && best.score.is_full() => {
@@ -260,7 +303,10 @@ impl Engine {
             error_function: options.criterion.error_function().to_owned(),
             scoring: options.scoring,
             coverage: best
-                .map(|best| Coverage { score: best.score, backend: Some(best.name) })
+                .map(|best| Coverage {
+                    score: best.score,
+                    backend: Some(best.name),
+                })
                 .unwrap_or_default(),
             program: ProgramInfo {
                 path: task.program.display().to_string(),
@@ -294,7 +340,9 @@ impl Engine {
     fn program_warnings(&self, built: &Built) -> Vec<String> {
         let program = text::quoted(&built.task.program.to_string_lossy());
         let criterion = &self.options.criterion;
-        let undefined = built.distinct().flat_map(|build| &build.executable.facts.undefined);
+        let undefined = built
+            .distinct()
+            .flat_map(|build| &build.executable.facts.undefined);
         let mut names: Vec<&str> = undefined.map(|symbol| symbol.name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
@@ -307,7 +355,10 @@ impl Engine {
             && built.failure().is_none()
             && built.distinct().all(|build| build.goals.kept.is_empty())
         {
-            warnings.push(format!("{program}: never calls {}", criterion.error_function()));
+            warnings.push(format!(
+                "{program}: never calls {}",
+                criterion.error_function()
+            ));
         }
         let hard_stack = rustix::process::getrlimit(rustix::process::Resource::Stack).maximum;
         if let Some(hard) = hard_stack.filter(|&hard| hard < self.options.limits.stack_bytes) {
@@ -324,10 +375,13 @@ pub fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
     let suite = text::quoted(&tests.suite.path().to_string_lossy());
     let mut warnings = tests.suite.warnings(task);
     let skipped = tests.skipped.iter().take(SKIPPED_WARNINGS);
-    warnings.extend(
-        skipped
-            .map(|file| format!("{suite}: skipped {}: {}", text::quoted(&file.name), file.cause)),
-    );
+    warnings.extend(skipped.map(|file| {
+        format!(
+            "{suite}: skipped {}: {}",
+            text::quoted(&file.name),
+            file.cause
+        )
+    }));
     if tests.skipped.len() > SKIPPED_WARNINGS {
         warnings.push(format!(
             "{suite}: skipped {} more files",

@@ -56,15 +56,25 @@ impl Default for Options {
 
 impl Options {
     pub(crate) fn workers(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        self.jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZero::get)
     }
 
     /// With the first backend that was asked for, or else the first that is installed.
     pub(crate) fn with_one_backend(self) -> Options {
-        let installed = || Backend::ALL.into_iter().find(|backend| backend.lacks().is_none());
+        let installed = || {
+            Backend::ALL
+                .into_iter()
+                .find(|backend| backend.lacks().is_none())
+        };
         Options {
             backends: vec![
-                self.backends.first().copied().or_else(installed).unwrap_or(Backend::Gcc),
+                self.backends
+                    .first()
+                    .copied()
+                    .or_else(installed)
+                    .unwrap_or(Backend::Gcc),
             ],
             ..self
         }
@@ -73,7 +83,13 @@ impl Options {
     /// For several tasks: how many to work on at once, and the options for each.
     pub(crate) fn shared_out(self, tasks: usize) -> (usize, Options) {
         let at_once = self.workers().min(tasks).max(1);
-        (at_once, Options { jobs: NonZero::new(self.workers() / at_once), ..self })
+        (
+            at_once,
+            Options {
+                jobs: NonZero::new(self.workers() / at_once),
+                ..self
+            },
+        )
     }
 
     /// The backends to report on, each once and in the order that breaks ties.

@@ -61,8 +61,11 @@ impl<'a> Recorder<'a> {
 
     pub fn record(&mut self, index: usize, observation: Observation) -> Flow {
         let (options, test) = (self.options, &self.tests.list[index]);
-        for (first, _) in
-            self.first_hit.iter_mut().zip(&observation.map).filter(|(_, byte)| **byte == 1)
+        for (first, _) in self
+            .first_hit
+            .iter_mut()
+            .zip(&observation.map)
+            .filter(|(_, byte)| **byte == 1)
         {
             *first = index.min(*first);
         }
@@ -75,12 +78,19 @@ impl<'a> Recorder<'a> {
             self.finished -= usize::from(earlier.test.ending != Ending::Unfinished);
         }
         let answered = error_hit && options.criterion.is_call();
-        let ending = if answered { Ending::ErrorReached } else { observation.ending };
+        let ending = if answered {
+            Ending::ErrorReached
+        } else {
+            observation.ending
+        };
         self.finished += usize::from(ending != Ending::Unfinished);
         let was_complete = self.is_complete(self.score);
         if options.scoring.counts(ending) {
-            self.score =
-                Score::new(self.score.covered + self.covered.add(&goals), self.score.total, true);
+            self.score = Score::new(
+                self.score.covered + self.covered.add(&goals),
+                self.score.total,
+                true,
+            );
         }
         let test = TestResult {
             index,
@@ -88,7 +98,9 @@ impl<'a> Recorder<'a> {
             ending,
             exit_status: observation.exit_status,
             signal: observation.signal,
-            function: observation.function.map(|name| shared(&mut self.functions, name.into())),
+            function: observation
+                .function
+                .map(|name| shared(&mut self.functions, name.into())),
             error_hit,
             inputs_used: observation.inputs_used.min(test.inputs_given),
             inputs_given: test.inputs_given,
@@ -97,12 +109,15 @@ impl<'a> Recorder<'a> {
             wall_seconds: observation.wall.as_micros() as f64 / 1e6,
             memory_bytes: observation.memory_bytes,
         };
-        self.rows[index] = Some(Row { test, goals: shared(&mut self.sets, goals) });
+        self.rows[index] = Some(Row {
+            test,
+            goals: shared(&mut self.sets, goals),
+        });
         match options.stop_early {
             true if answered => Flow::Answered,
-            true if !was_complete && self.is_complete(self.score) => {
-                Flow::Enough { last: self.last_needed() }
-            }
+            true if !was_complete && self.is_complete(self.score) => Flow::Enough {
+                last: self.last_needed(),
+            },
             _ => Flow::Continue,
         }
     }
@@ -114,8 +129,11 @@ impl<'a> Recorder<'a> {
     /// The first test at which the rows so far complete the coverage.
     fn last_needed(&self) -> usize {
         let mut covered = GoalSet::default();
-        let counting =
-            self.rows.iter().flatten().filter(|row| self.options.scoring.counts(row.test.ending));
+        let counting = self
+            .rows
+            .iter()
+            .flatten()
+            .filter(|row| self.options.scoring.counts(row.test.ending));
         let mut so_far = counting.map(|row| (row.test.index, covered.add(&row.goals)));
         let mut count = 0;
         so_far

@@ -26,7 +26,11 @@ pub struct Constraint {
 
 /// Without parentheses and casts.
 fn bare(text: &str) -> String {
-    let last = text.trim_end_matches([')', ' ']).rsplit(')').next().unwrap_or("");
+    let last = text
+        .trim_end_matches([')', ' '])
+        .rsplit(')')
+        .next()
+        .unwrap_or("");
     if last.contains('\'') {
         last.trim_matches(['(', ' ']).to_owned()
     } else {
@@ -52,9 +56,13 @@ impl Constraint {
         let (left, right) = (bare(sides.0), bare(sides.1));
         let read = |name: &str, number: &str, allowed: Vec<Ordering>| {
             let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_$\\".contains(c));
-            let (integer, real) =
-                (value::integer_of(number), value::number(number).filter(|_| is_name)?);
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_$\\".contains(c));
+            let (integer, real) = (
+                value::integer_of(number),
+                value::number(number).filter(|_| is_name)?,
+            );
             Some(Constraint {
                 variable: (!name.starts_with('\\')).then(|| name.to_owned()),
                 allowed,
@@ -62,8 +70,13 @@ impl Constraint {
                 real,
             })
         };
-        read(&left, &right, allowed.to_vec())
-            .or_else(|| read(&right, &left, allowed.iter().map(|order| order.reverse()).collect()))
+        read(&left, &right, allowed.to_vec()).or_else(|| {
+            read(
+                &right,
+                &left,
+                allowed.iter().map(|order| order.reverse()).collect(),
+            )
+        })
     }
 
     pub fn is_equality(&self) -> bool {
@@ -74,12 +87,19 @@ impl Constraint {
 /// The text of a value that satisfies every constraint: `preferred` if it does, or one at a bound.
 pub fn solve(constraints: &[&Constraint], is_real: bool, preferred: Option<i64>) -> Option<String> {
     let holds = |compare: &dyn Fn(&Constraint) -> Option<Ordering>| {
-        constraints.iter().all(|own| compare(own).is_some_and(|order| own.allowed.contains(&order)))
+        constraints
+            .iter()
+            .all(|own| compare(own).is_some_and(|order| own.allowed.contains(&order)))
     };
     if is_real {
         let middle = constraints.iter().map(|own| own.real).sum::<f64>() / constraints.len() as f64;
         let near = constraints.iter().flat_map(|own| {
-            [own.real, middle, own.real + 1.0 + own.real.abs(), own.real - 1.0 - own.real.abs()]
+            [
+                own.real,
+                middle,
+                own.real + 1.0 + own.real.abs(),
+                own.real - 1.0 - own.real.abs(),
+            ]
         });
         let mut values = preferred.map(|value| value as f64).into_iter().chain(near);
         return values
@@ -93,8 +113,9 @@ pub fn solve(constraints: &[&Constraint], is_real: bool, preferred: Option<i64>)
             .map(|value| format!("{value:?}"));
     }
     let bound = |own: &Constraint| own.integer.unwrap_or(own.real as i128);
-    let near =
-        constraints.iter().flat_map(|own| [0, 1, -1].map(|step| bound(own).saturating_add(step)));
+    let near = constraints
+        .iter()
+        .flat_map(|own| [0, 1, -1].map(|step| bound(own).saturating_add(step)));
     preferred
         .map(i128::from)
         .into_iter()
@@ -111,7 +132,11 @@ mod tests {
     fn constraints_are_solved_as_verifiers_spell_them() {
         for (assumption, is_real, expected) in [
             ("\\result == (-5LL);", false, Some("-5")),
-            ("x = ((unsigned int) 4294967295U)", false, Some("4294967295")),
+            (
+                "x = ((unsigned int) 4294967295U)",
+                false,
+                Some("4294967295"),
+            ),
             ("(x > 3) && (5 > x)", false, Some("4")),
             ("\\result != 0", false, Some("1")),
             ("c == 'a'", false, Some("97")),

@@ -15,8 +15,12 @@ use crate::task::DataModel;
 impl Witness {
     pub fn load(path: &Path) -> Result<Witness> {
         let text = files::read_text(path)?;
-        if text.trim_start().starts_with('<') { graphml(text.trim_start()) } else { yaml(&text) }
-            .about(path)
+        if text.trim_start().starts_with('<') {
+            graphml(text.trim_start())
+        } else {
+            yaml(&text)
+        }
+        .about(path)
     }
 
     fn new(
@@ -28,8 +32,13 @@ impl Witness {
         let call = specification.and_then(|text| text.split_once("call(")?.1.split_once('('));
         Witness {
             steps,
-            data_model: architecture
-                .map(|text| if text.contains("64") { DataModel::Lp64 } else { DataModel::Ilp32 }),
+            data_model: architecture.map(|text| {
+                if text.contains("64") {
+                    DataModel::Lp64
+                } else {
+                    DataModel::Ilp32
+                }
+            }),
             error_function: call
                 .map(|(name, _)| name.trim().to_owned())
                 .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')),
@@ -39,7 +48,11 @@ impl Witness {
 }
 
 fn data<'a>(owner: Node<'a, '_>, key: &str) -> Option<&'a str> {
-    owner.children().find(|child| child.attribute("key") == Some(key))?.text().map(str::trim)
+    owner
+        .children()
+        .find(|child| child.attribute("key") == Some(key))?
+        .text()
+        .map(str::trim)
 }
 
 fn graphml(text: &str) -> Result<Witness, String> {
@@ -61,14 +74,19 @@ fn graphml(text: &str) -> Result<Witness, String> {
     let (violations, sinks) = (nodes_that_are("violation"), nodes_that_are("sink"));
     let mut leaving: HashMap<&str, Vec<Node>> = HashMap::new();
     for edge in graph.children().filter(|node| node.has_tag_name("edge")) {
-        leaving.entry(edge.attribute("source").unwrap_or("")).or_default().push(edge);
+        leaving
+            .entry(edge.attribute("source").unwrap_or(""))
+            .or_default()
+            .push(edge);
     }
 
     // The shortest way from the entry to a violation that avoids the sinks.
     let entry = *nodes_that_are("entry").first().ok_or("has no entry node")?;
     let (mut arrival, mut open) = (HashMap::from([(entry, None)]), VecDeque::from([entry]));
     let end = loop {
-        let node = open.pop_front().ok_or("has no path from its entry to a violation node")?;
+        let node = open
+            .pop_front()
+            .ok_or("has no path from its entry to a violation node")?;
         if violations.contains(&node) {
             break node;
         }
@@ -120,16 +138,27 @@ fn yaml(text: &str) -> Result<Witness, String> {
         .flatten()
         .map(|item| &item["waypoint"]);
     let step = |waypoint: &Value| Step {
-        lines: waypoint["location"]["line"].as_u64().map(|line| (line as u32, line as u32)),
+        lines: waypoint["location"]["line"]
+            .as_u64()
+            .map(|line| (line as u32, line as u32)),
         is_before: waypoint["type"] == "assumption",
         function: None,
         constraints: Constraint::parse_all(waypoint["constraint"]["value"].as_str().unwrap_or("")),
     };
     let (steps, task) = (
-        waypoints.filter(|waypoint| waypoint["action"] != "avoid").map(step).collect(),
+        waypoints
+            .filter(|waypoint| waypoint["action"] != "avoid")
+            .map(step)
+            .collect(),
         &entry["metadata"]["task"],
     );
-    let hash =
-        task["input_file_hashes"].as_mapping().and_then(|hashes| hashes.values().next()?.as_str());
-    Ok(Witness::new(steps, task["data_model"].as_str(), task["specification"].as_str(), hash))
+    let hash = task["input_file_hashes"]
+        .as_mapping()
+        .and_then(|hashes| hashes.values().next()?.as_str());
+    Ok(Witness::new(
+        steps,
+        task["data_model"].as_str(),
+        task["specification"].as_str(),
+        hash,
+    ))
 }

@@ -67,7 +67,8 @@ impl Witness {
         let mut answers = Vec::new();
         for step in &self.steps {
             let is_within = |site: &Site| {
-                step.lines.is_some_and(|(first, last)| (first..=last).contains(&site.position.line))
+                step.lines
+                    .is_some_and(|(first, last)| (first..=last).contains(&site.position.line))
             };
             let mut own: Vec<(Option<&str>, Answer)> = Vec::new();
             for constraint in &step.constraints {
@@ -88,14 +89,19 @@ impl Witness {
                     .collect();
                 if variable.is_some() && step.is_before {
                     found.extend(candidates.rfind(|&site| {
-                        step.lines.is_some_and(|(line, _)| sites[site].position.line <= line)
+                        step.lines
+                            .is_some_and(|(line, _)| sites[site].position.line <= line)
                     }));
                 }
                 let function = step.function.as_deref().filter(|_| variable.is_none());
                 if function.map_or(!found.is_empty(), |name| name.starts_with(INPUT_PREFIX)) {
                     own.push((
                         variable,
-                        Answer { sites: found, function, constraints: vec![constraint] },
+                        Answer {
+                            sites: found,
+                            function,
+                            constraints: vec![constraint],
+                        },
                     ));
                 }
             }
@@ -114,13 +120,21 @@ impl Witness {
         time: Duration,
         seed: u64,
     ) -> Result<Followed> {
-        let build = engine.builder(&built.task).rebuild(built.first()?, Variant::Traced)?;
-        let (answers, deadline) = (self.answers(&build.sites), engine.stop.with_budget(Some(time)));
+        let build = engine
+            .builder(&built.task)
+            .rebuild(built.first()?, Variant::Traced)?;
+        let (answers, deadline) = (
+            self.answers(&build.sites),
+            engine.stop.with_budget(Some(time)),
+        );
         let mut replay = engine.replay(
             &[&build.executable],
             0,
             &|_| Ok(Default::default()),
-            Mode { trace: true, ..Mode::default() },
+            Mode {
+                trace: true,
+                ..Mode::default()
+            },
         );
         replay.limits.time = replay.limits.time.into_iter().chain([time]).min();
         let constants: Vec<i64> = build
@@ -143,11 +157,19 @@ impl Witness {
             };
             let reaches_error = loop {
                 let inputs: Inputs = guide.values.iter().map(String::as_str).collect();
-                let observation = session.run(&[inputs])?.pop().flatten().ok_or(Error::Stopped)?;
-                let asked = observation.trace.iter().rev().find_map(|event| match *event {
-                    Event::Input { site, function } => Some((site, function)),
-                    Event::Slot(_) => None,
-                });
+                let observation = session
+                    .run(&[inputs])?
+                    .pop()
+                    .flatten()
+                    .ok_or(Error::Stopped)?;
+                let asked = observation
+                    .trace
+                    .iter()
+                    .rev()
+                    .find_map(|event| match *event {
+                        Event::Input { site, function } => Some((site, function)),
+                        Event::Slot(_) => None,
+                    });
                 let may_go_on = guide.guessed < SPARE_INPUTS.min(20 << (attempt / 4).min(7))
                     && (attempt == 0 || !deadline.requested());
                 match asked.filter(|_| observation.ending == Ending::InputsExhausted && may_go_on) {
@@ -193,27 +215,32 @@ impl Guide<'_> {
                 .function
                 .is_none_or(|name| name.strip_prefix(INPUT_PREFIX) == Some(function.name))
                 && (answer.sites.is_empty()
-                    || site.map_or(answer.function.is_some(), |site| answer.sites.contains(&site)))
+                    || site.map_or(answer.function.is_some(), |site| {
+                        answer.sites.contains(&site)
+                    }))
         };
         // An answer further on is either for a later call, or those before it were for none.
         let skips = self.attempt == 1 || self.attempt > 2 && self.random.bool();
-        let found =
-            self.answers[self.next..].iter().position(fits).filter(|&ahead| ahead == 0 || skips);
+        let found = self.answers[self.next..]
+            .iter()
+            .position(fits)
+            .filter(|&ahead| ahead == 0 || skips);
         let is_real = matches!(function.class, CLASS_FLOAT | CLASS_DOUBLE);
         let guess = match self.attempt {
             0 | 1 => 0,
             2 => 1,
             _ if function.class == CLASS_BOOL || self.attempt % 4 == 1 => self.random.i64(0..2),
-            _ if self.attempt % 4 > 1 => self
-                .random
-                .choice(self.constants)
-                .map_or(0, |constant| constant.wrapping_add([0, 0, 1, -1][self.random.usize(..4)])),
+            _ if self.attempt % 4 > 1 => self.random.choice(self.constants).map_or(0, |constant| {
+                constant.wrapping_add([0, 0, 1, -1][self.random.usize(..4)])
+            }),
             _ => self.random.i64(..) >> self.random.u32(52..64),
         };
         let value = found.and_then(|ahead| {
             self.next += ahead + 1;
             let constraints = &self.answers[self.next - 1].constraints;
-            self.has_doubt |= !constraints.iter().any(|constraint| constraint.is_equality());
+            self.has_doubt |= !constraints
+                .iter()
+                .any(|constraint| constraint.is_equality());
             constraint::solve(constraints, is_real, (self.attempt > 0).then_some(guess))
         });
         self.guessed += usize::from(value.is_none());

@@ -14,9 +14,14 @@ impl Lab {
         let name = path.rsplit('/').next().unwrap();
         self.write(
             &format!("{path}.yml"),
-            self.read(&project("sv-samples/loops/collatz.yml")).replace("collatz", name),
+            self.read(&project("sv-samples/loops/collatz.yml"))
+                .replace("collatz", name),
         );
-        self.tool("cp", &format!("-R {} tasks", project("sv-samples/properties"))).exits(0);
+        self.tool(
+            "cp",
+            &format!("-R {} tasks", project("sv-samples/properties")),
+        )
+        .exits(0);
     }
 
     /// Some columns of a table, with spaces between them.
@@ -26,7 +31,11 @@ impl Lab {
             .into_deserialize::<std::collections::HashMap<String, String>>();
         rows.map(Result::unwrap)
             .map(|row| {
-                titles.split(' ').map(|title| row[title].as_str()).collect::<Vec<_>>().join(" ")
+                titles
+                    .split(' ')
+                    .map(|title| row[title].as_str())
+                    .collect::<Vec<_>>()
+                    .join(" ")
             })
             .collect()
     }
@@ -40,11 +49,20 @@ fn competition() -> Lab {
         .iter()
         .for_each(|task| lab.task(task, SIGN));
     lab.task("tasks/a/r", "int main(void) { return missing; }");
-    lab.write("tasks/A.set", "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n");
+    lab.write(
+        "tasks/A.set",
+        "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n",
+    );
     lab.write("tasks/B.set", "b/*.yml\n");
     for (suite, tests) in [
-        ("one/logs/Test-Comp26_coverage-branches/p.yml/test-suite.zip", &[[1], [0]][..]),
-        ("one/logs/Test-Comp26_coverage-error-call/p.yml/test-suite.zip", &[[7]]),
+        (
+            "one/logs/Test-Comp26_coverage-branches/p.yml/test-suite.zip",
+            &[[1], [0]][..],
+        ),
+        (
+            "one/logs/Test-Comp26_coverage-error-call/p.yml/test-suite.zip",
+            &[[7]],
+        ),
         ("one/r.zip", &[[1]]),
         ("one/s.zip", &[[1], [0], [-1], [7]]),
         ("two/p.zip", &[[1], [-1], [7]]),
@@ -59,9 +77,15 @@ fn competition() -> Lab {
 #[test]
 fn every_pair_is_one_row_and_scores_are_normalised() {
     let lab = competition();
-    lab.suitecov(&format!("{BATCH} --goal tasks/properties/coverage-branches.prp -o out")).exits(0);
+    lab.suitecov(&format!(
+        "{BATCH} --goal tasks/properties/coverage-branches.prp -o out"
+    ))
+    .exits(0);
     assert_eq!(
-        lab.csv("out/results.csv", "tool task category verdict covered total percent"),
+        lab.csv(
+            "out/results.csv",
+            "tool task category verdict covered total percent"
+        ),
         [
             "one a/p.yml A DONE 2 4 50.0",
             "two a/p.yml A DONE 3 4 75.0",
@@ -102,12 +126,21 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         "{table}"
     );
 
-    lab.suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors")).exits(0);
+    lab.suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors"))
+        .exits(0);
     assert_eq!(
         lab.csv("errors/results.csv", "verdict score")[..4],
-        ["TRUE 1.0000", "TRUE 1.0000", "ERROR 0.0000", "UNKNOWN 0.0000"]
+        [
+            "TRUE 1.0000",
+            "TRUE 1.0000",
+            "ERROR 0.0000",
+            "UNKNOWN 0.0000"
+        ]
     );
-    assert!(lab.read("errors/results.jsonl").contains(r#"\"timeout_seconds\":50.0"#));
+    assert!(
+        lab.read("errors/results.jsonl")
+            .contains(r#"\"timeout_seconds\":50.0"#)
+    );
 }
 
 #[test]
@@ -115,7 +148,8 @@ fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
     let lab = competition();
     lab.write(
         "tasks/a/q.yml",
-        lab.read("tasks/a/q.yml").replace("coverage-branches", "coverage-error-call"),
+        lab.read("tasks/a/q.yml")
+            .replace("coverage-branches", "coverage-error-call"),
     );
     lab.write("tasks/a/r.yml", "input_files: [");
     lab.write("tasks/Slow.set", "a/r.yml\n");
@@ -124,17 +158,30 @@ fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
         <tasks name='Errors'><include>tasks/a/p.yml</include><propertyfile>tasks/properties/coverage-error-call.prp</propertyfile></tasks>
         </rundefinition></benchmark>");
     let rows = |tasks: &str| {
-        lab.suitecov(&format!("batch --tasks {tasks} --suites two --backend gcc -o out")).exits(0);
+        lab.suitecov(&format!(
+            "batch --tasks {tasks} --suites two --backend gcc -o out"
+        ))
+        .exits(0);
         lab.csv("out/results.csv", "task category verdict")
     };
-    assert_eq!(rows("bench.xml"), ["a/p.yml Joined DONE", "b/s.yml Joined MISSING"]);
-    assert_eq!(rows("tasks"), ["a/p.yml a DONE", "a/r.yml a ERROR", "b/s.yml b MISSING"]);
+    assert_eq!(
+        rows("bench.xml"),
+        ["a/p.yml Joined DONE", "b/s.yml Joined MISSING"]
+    );
+    assert_eq!(
+        rows("tasks"),
+        ["a/p.yml a DONE", "a/r.yml a ERROR", "b/s.yml b MISSING"]
+    );
     let elsewhere = project("sv-samples/properties/coverage-branches.prp");
-    lab.suitecov(&format!("batch --tasks tasks/b --suites two -o out --goal {elsewhere}"))
-        .exits(2)
-        .says(&["has the property"]);
+    lab.suitecov(&format!(
+        "batch --tasks tasks/b --suites two -o out --goal {elsewhere}"
+    ))
+    .exits(2)
+    .says(&["has the property"]);
     lab.write("tasks/B.set", "c/*.yml\n");
-    lab.suitecov(&format!("{BATCH} -o out")).exits(2).says(&["B.set: matches no task"]);
+    lab.suitecov(&format!("{BATCH} -o out"))
+        .exits(2)
+        .says(&["B.set: matches no task"]);
 }
 
 #[test]
@@ -144,15 +191,24 @@ fn namesakes_and_goals_are_never_mixed_up() {
     lab.task("tasks/b/t", &format!("{SIGN}\n"));
     let hash = lab.tool("sha256sum", "tasks/b/t.c").stdout[..64].to_owned();
     let suite = |path: &str, metadata: String| {
-        lab.zip(path, [("metadata.xml", metadata), ("t.xml", test_file(&[1]))])
+        lab.zip(
+            path,
+            [("metadata.xml", metadata), ("t.xml", test_file(&[1]))],
+        )
     };
     suite("by-folder/a/t.yml/test-suite.zip", metadata(32));
     suite("by-hash/t.zip", metadata(32).replace("null", &hash));
     suite("unclear/t.yml/test-suite.zip", metadata(32));
     suite("twice/1/a/t.yml/test-suite.zip", metadata(32));
     suite("twice/2/a/t.yml/test-suite.zip", metadata(32));
-    suite("by-claim/1/a/t.yml/test-suite.zip", metadata(32).replace("none", "@CALL(reach_error)"));
-    suite("by-claim/2/a/t.yml/test-suite.zip", metadata(32).replace("none", "@DECISIONEDGE"));
+    suite(
+        "by-claim/1/a/t.yml/test-suite.zip",
+        metadata(32).replace("none", "@CALL(reach_error)"),
+    );
+    suite(
+        "by-claim/2/a/t.yml/test-suite.zip",
+        metadata(32).replace("none", "@DECISIONEDGE"),
+    );
     lab.suitecov("batch --tasks tasks --suites by-folder by-hash unclear twice by-claim --backend gcc -o out").exits(0);
     assert_eq!(
         lab.csv("out/results.csv", "verdict").join(" "),
@@ -162,17 +218,23 @@ fn namesakes_and_goals_are_never_mixed_up() {
         lab.csv("out/results.csv", "suite")[4].contains("/2/")
             && lab.csv("out/results.csv", "message")[2].contains("ambiguous")
     );
-    lab.suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out").exits(0);
+    lab.suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out")
+        .exits(0);
     assert_eq!(lab.csv("out/results.csv", "verdict"), ["MISSING"]);
     suite(
         "stale/1/t.zip",
-        metadata(32).replace("null", &hash).replace("none", "@CALL(reach_error)"),
+        metadata(32)
+            .replace("null", &hash)
+            .replace("none", "@CALL(reach_error)"),
     );
     suite(
         "stale/2/t.zip",
-        metadata(32).replace("null", &"0".repeat(64)).replace("none", "@DECISIONEDGE"),
+        metadata(32)
+            .replace("null", &"0".repeat(64))
+            .replace("none", "@DECISIONEDGE"),
     );
-    lab.suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out").exits(0);
+    lab.suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out")
+        .exits(0);
     assert_eq!(lab.csv("out/results.csv", "suite"), ["stale/2/t.zip"]);
 }
 
@@ -184,7 +246,9 @@ fn tables(lab: &Lab, folder: &str) -> [String; 3] {
 fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
     let lab = competition();
     let computed = |folder: &str| {
-        lab.suitecov(&format!("{BATCH} --json -o {folder}")).exits(0).json()["computed"]
+        lab.suitecov(&format!("{BATCH} --json -o {folder}"))
+            .exits(0)
+            .json()["computed"]
             .as_u64()
             .unwrap()
     };
@@ -249,10 +313,20 @@ fn what_the_machine_spoils_is_worked_out_again() {
     lab.script("killed/as/as", "kill -HUP $$");
     lab.script("killed/ld/ld", "kill -TERM $$");
     let path = format!("{}:/usr/bin:/bin", lab.path("bin").display());
-    let killed = |part| format!("export COMPILER_PATH={}/{part}", lab.path("killed").display());
+    let killed = |part| {
+        format!(
+            "export COMPILER_PATH={}/{part}",
+            lab.path("killed").display()
+        )
+    };
     let batch = |flags: &str, (variable, value): (&str, &str)| {
         let arguments = format!("batch --tasks tasks --suites one --no-cache {flags} -o out");
-        finish(lab.command(SUITECOV, &arguments).env("PATH", &path).env(variable, value)).exits(0);
+        finish(
+            lab.command(SUITECOV, &arguments)
+                .env("PATH", &path)
+                .env(variable, value),
+        )
+        .exits(0);
         lab.read("out/results.csv")
     };
     let (gcc, die) = ("--backend gcc", "kill -TERM $$");
@@ -269,19 +343,35 @@ fn what_the_machine_spoils_is_worked_out_again() {
         (gcc, ("FAULT", &killed("ld")), "signal 15"),
         (gcc, ("FAULT", full), "No space left"),
         (gcc, ("SUITECOV_COMPILE_TIMEOUT", "0.0001"), "ran past"),
-        ("--backend gcc,clang", ("FAULT", &killed("cc1")), "gcc failed"),
-        ("--backend gcc --mutation", ("FAULT", &in_mutants), "no mutation score"),
+        (
+            "--backend gcc,clang",
+            ("FAULT", &killed("cc1")),
+            "gcc failed",
+        ),
+        (
+            "--backend gcc --mutation",
+            ("FAULT", &in_mutants),
+            "no mutation score",
+        ),
     ] {
         let spoilt = batch(flags, fault);
         assert!(spoilt.contains(sign), "{fault:?}: {spoilt}");
         batch(flags, ("FAULT", ""));
-        assert_eq!(lab.csv("out/results.csv", "verdict covered message"), ["DONE 2 "], "{fault:?}");
+        assert_eq!(
+            lab.csv("out/results.csv", "verdict covered message"),
+            ["DONE 2 "],
+            "{fault:?}"
+        );
         std::fs::remove_dir_all(lab.path("out")).unwrap();
     }
     // Nor does it count against a task.
-    finish(lab.command(SUITECOV, "check tasks --backend gcc").env("PATH", &path).env("FAULT", die))
-        .exits(3)
-        .says(&["gcc", "signal 15"]);
+    finish(
+        lab.command(SUITECOV, "check tasks --backend gcc")
+            .env("PATH", &path)
+            .env("FAULT", die),
+    )
+    .exits(3)
+    .says(&["gcc", "signal 15"]);
 }
 
 #[test]
@@ -298,35 +388,56 @@ fn shards_merge_to_the_tables_of_the_whole() {
     }
     lab.suitecov("merge y x -o merged").exits(0);
     assert_eq!(tables(&lab, "merged"), tables(&lab, "out"));
-    lab.suitecov("merge x -o no").exits(2).says(&["missing: 3/3"]);
-    lab.suitecov("merge x other -o no").exits(2).says(&["other/shard-3-of-3.jsonl", "settings"]);
+    lab.suitecov("merge x -o no")
+        .exits(2)
+        .says(&["missing: 3/3"]);
+    lab.suitecov("merge x other -o no")
+        .exits(2)
+        .says(&["other/shard-3-of-3.jsonl", "settings"]);
     lab.write(
         "y/shard-3-of-3.jsonl",
-        lab.read("y/shard-3-of-3.jsonl").replace("\"complete\"\n", ""),
+        lab.read("y/shard-3-of-3.jsonl")
+            .replace("\"complete\"\n", ""),
     );
-    lab.suitecov("merge x y -o no").exits(2).says(&["not complete"]);
-    lab.suitecov(&format!("{BATCH} --shard 0/3 -o no")).exits(2).says(&["from 1 to N"]);
+    lab.suitecov("merge x y -o no")
+        .exits(2)
+        .says(&["not complete"]);
+    lab.suitecov(&format!("{BATCH} --shard 0/3 -o no"))
+        .exits(2)
+        .says(&["from 1 to N"]);
 }
 
 #[test]
 fn a_stored_journal_of_version_1_opens_whole() {
     let (lab, stored) = (Lab::new(), project("tests/data/stored/batch-1.jsonl"));
-    let merged = lab.suitecov(&format!("merge {stored} -o out --json")).exits(0).json();
+    let merged = lab
+        .suitecov(&format!("merge {stored} -o out --json"))
+        .exits(0)
+        .json();
     assert_eq!(
         (column(&merged["ranking"], "tool"), &merged["tasks"]),
         (vec!["samples".to_owned()], &12.into())
     );
-    assert_eq!(lab.csv("out/results.csv", "task covered total")[6], "loops/collatz.yml 7 8");
+    assert_eq!(
+        lab.csv("out/results.csv", "task covered total")[6],
+        "loops/collatz.yml 7 8"
+    );
     let lines = |path: &str| {
-        lab.read(path).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+        lab.read(path)
+            .lines()
+            .map(str::to_owned)
+            .collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(lines("out/results.jsonl"), lines(&stored));
 
     let newer = lab.read(&stored).replace("\"schema\":1", "\"schema\":2");
     lab.write("newer/results.jsonl", &newer);
-    lab.suitecov(&format!("batch --tasks {0} --suites {0}/suites -o newer", project("sv-samples")))
-        .exits(2)
-        .says(&["format version 2"]);
+    lab.suitecov(&format!(
+        "batch --tasks {0} --suites {0}/suites -o newer",
+        project("sv-samples")
+    ))
+    .exits(2)
+    .says(&["format version 2"]);
     assert_eq!(lab.read("newer/results.jsonl"), newer);
 }
 
@@ -335,11 +446,23 @@ fn a_stored_journal_of_version_1_opens_whole() {
 fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
     let lab = slow_competition(5);
     let mut child = lab.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
-    eventually("the second shard runs", || lab.path("cluster/shards/shard-2-of-2.jsonl").exists());
-    let job = lab.read("log").split_whitespace().nth(2).unwrap().to_owned();
-    lab.tool("scancel", &format!("--signal=KILL --full {job}_2")).exits(0);
+    eventually("the second shard runs", || {
+        lab.path("cluster/shards/shard-2-of-2.jsonl").exists()
+    });
+    let job = lab
+        .read("log")
+        .split_whitespace()
+        .nth(2)
+        .unwrap()
+        .to_owned();
+    lab.tool("scancel", &format!("--signal=KILL --full {job}_2"))
+        .exits(0);
     assert!(child.wait().unwrap().success(), "{}", lab.read("log"));
-    assert!(lab.read("log").contains("for shards 2\n"), "{}", lab.read("log"));
+    assert!(
+        lab.read("log").contains("for shards 2\n"),
+        "{}",
+        lab.read("log")
+    );
     lab.suitecov(&format!("{BATCH} -o out")).exits(0);
     assert_eq!(tables(&lab, "cluster"), tables(&lab, "out"));
 }

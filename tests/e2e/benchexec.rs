@@ -10,7 +10,12 @@ use crate::lab::{Lab, TESTCOV, finish, project, python_tool, unprivileged};
 fn lab_with_archive() -> Lab {
     let lab = Lab::new();
     let binaries = Path::new(TESTCOV).parent().unwrap();
-    finish(lab.command(project("scripts/make-archive"), "").arg(binaries).arg("dist")).exits(0);
+    finish(
+        lab.command(project("scripts/make-archive"), "")
+            .arg(binaries)
+            .arg("dist"),
+    )
+    .exits(0);
     lab.tool("unzip", "-q dist/suitecov.zip").exits(0);
     lab
 }
@@ -18,11 +23,16 @@ fn lab_with_archive() -> Lab {
 #[test]
 fn the_archive_runs_unprivileged_from_a_read_only_place() {
     let lab = lab_with_archive();
-    assert_eq!(lab.list("suitecov"), ["LICENSE", "README.md", "bin", "smoketest.sh"]);
+    assert_eq!(
+        lab.list("suitecov"),
+        ["LICENSE", "README.md", "bin", "smoketest.sh"]
+    );
     lab.tool("chmod", "-R a-w suitecov").exits(0);
     let mut smoke_test = lab.command(lab.path("suitecov/smoketest.sh"), "");
     let ran = finish(unprivileged(
-        smoke_test.current_dir(lab.path("suitecov")).env("PATH", "/usr/bin:/bin"),
+        smoke_test
+            .current_dir(lab.path("suitecov"))
+            .env("PATH", "/usr/bin:/bin"),
     ));
     lab.tool("chmod", "-R u+w suitecov").exits(0);
     ran.exits(0).says(&["works"]);
@@ -34,7 +44,10 @@ fn the_archive_runs_unprivileged_from_a_read_only_place() {
 /// The attribute `value` of each column with this title, in the order of the runs.
 pub fn columns(xml: &str, title: &str) -> Vec<String> {
     let start = format!("<column title=\"{title}\" value=\"");
-    xml.split(&start).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()).collect()
+    xml.split(&start)
+        .skip(1)
+        .map(|rest| rest.split('"').next().unwrap().to_owned())
+        .collect()
 }
 
 /// BenchExec sometimes leaves the first process of a container behind, which would hold a pipe open
@@ -76,10 +89,14 @@ fn run_benchexec(lab: &Lab, arguments: &str) {
 #[test]
 fn benchexec_reads_status_and_score() {
     let lab = lab_with_archive();
-    lab.tool("cp", &format!("-R {} samples", project("sv-samples"))).exits(0);
+    lab.tool("cp", &format!("-R {} samples", project("sv-samples")))
+        .exits(0);
     lab.write("samples/loops/endless.c", "int __VERIFIER_nondet_int(void);\nint main(void) { if (__VERIFIER_nondet_int()) for (;;) {} }\n");
     lab.write("samples/loops/endless.yml", "format_version: '2.0'\ninput_files: endless.c\nproperties:\n  - property_file: ../properties/coverage-branches.prp\noptions: {language: C, data_model: LP64}\n");
-    lab.suite("samples/suites/coverage-branches/endless.yml/test-suite", &[[1], [0]]);
+    lab.suite(
+        "samples/suites/coverage-branches/endless.yml/test-suite",
+        &[[1], [0]],
+    );
     lab.write("validate.xml", include_str!("../data/validate.xml"));
 
     // Without cgroups BenchExec can keep only the wall time.
@@ -96,10 +113,23 @@ fn benchexec_reads_status_and_score() {
     };
     let branches = result("coverage-branches");
     assert_eq!(columns(&branches, "status"), ["done", "done", "TIMEOUT"]);
-    assert_eq!(columns(&branches, "branches_covered"), ["60.0%", "87.5%", "33.33%"]);
+    assert_eq!(
+        columns(&branches, "branches_covered"),
+        ["60.0%", "87.5%", "33.33%"]
+    );
     assert_eq!(columns(&branches, "branches_total")[..2], ["15", "8"]);
-    assert_eq!(columns(&result("coverage-error-call"), "status"), ["true", "true"]);
-    let logs = lab.list("results").into_iter().find(|name| name.ends_with("logfiles")).unwrap();
+    assert_eq!(
+        columns(&result("coverage-error-call"), "status"),
+        ["true", "true"]
+    );
+    let logs = lab
+        .list("results")
+        .into_iter()
+        .find(|name| name.ends_with("logfiles"))
+        .unwrap();
     let log = lab.read(&format!("results/{logs}/coverage-branches.collatz.yml.log"));
-    assert!(log.contains("isolation: namespaces") || log.contains("isolation: landlock"), "{log}");
+    assert!(
+        log.contains("isolation: namespaces") || log.contains("isolation: landlock"),
+        "{log}"
+    );
 }

@@ -13,14 +13,20 @@ fn a_second_run_neither_compiles_nor_links() {
     let lab = Lab::with(SIGN, &[&[1]]);
     lab.script(
         "bin/gcc",
-        &format!("echo \"$@\" >>{}; exec /usr/bin/gcc \"$@\"", lab.path("calls").display()),
+        &format!(
+            "echo \"$@\" >>{}; exec /usr/bin/gcc \"$@\"",
+            lab.path("calls").display()
+        ),
     );
     let path = format!("{}:/usr/bin:/bin", lab.path("bin").display());
     let calls = |flags: &str| {
         lab.write("calls", "");
         finish(
-            lab.command(SUITECOV, &format!("run p.c --suite s.zip --backend gcc {flags}"))
-                .env("PATH", &path),
+            lab.command(
+                SUITECOV,
+                &format!("run p.c --suite s.zip --backend gcc {flags}"),
+            )
+            .env("PATH", &path),
         )
         .exits(0);
         lab.read("calls").lines().count()
@@ -54,11 +60,16 @@ fn a_damaged_entry_is_built_again_and_the_size_is_bounded() {
 
     lab.write("cache/not-ours", "kept");
     for goal in ["conditions", "statements"] {
-        let mut run =
-            lab.command(SUITECOV, &format!("run p.c --suite s.zip --backend gcc --goal {goal}"));
+        let mut run = lab.command(
+            SUITECOV,
+            &format!("run p.c --suite s.zip --backend gcc --goal {goal}"),
+        );
         finish(run.env("SUITECOV_CACHE_SIZE", (bytes.len() * 3 / 2).to_string())).exits(0);
     }
-    assert_eq!((lab.list("cache").len(), lab.read("cache/not-ours").as_str()), (2, "kept"));
+    assert_eq!(
+        (lab.list("cache").len(), lab.read("cache/not-ours").as_str()),
+        (2, "kept")
+    );
 }
 
 #[test]
@@ -80,14 +91,27 @@ fn parallel_runs_in_one_folder_do_not_collide() {
 
 #[test]
 fn compilers_run_under_limits() {
-    let macros: String = (1..=40).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1)).collect();
+    let macros: String = (1..=40)
+        .map(|n| format!("#define M{n} M{0} M{0}\n", n - 1))
+        .collect();
     for (program, variable, value) in [
-        (format!("#define M0\n{macros}M40"), "SUITECOV_COMPILE_TIMEOUT", "0.5"),
-        ("#include \"/dev/zero\"".to_owned(), "SUITECOV_COMPILE_MEMLIMIT", "300MB"),
+        (
+            format!("#define M0\n{macros}M40"),
+            "SUITECOV_COMPILE_TIMEOUT",
+            "0.5",
+        ),
+        (
+            "#include \"/dev/zero\"".to_owned(),
+            "SUITECOV_COMPILE_MEMLIMIT",
+            "300MB",
+        ),
     ] {
         let lab = Lab::with(&program, &[&[1]]);
-        finish(lab.command(SUITECOV, "run p.c --suite s.zip --backend gcc").env(variable, value))
-            .exits(2)
-            .says(&["p.c", variable]);
+        finish(
+            lab.command(SUITECOV, "run p.c --suite s.zip --backend gcc")
+                .env(variable, value),
+        )
+        .exits(2)
+        .says(&["p.c", variable]);
     }
 }

@@ -15,7 +15,11 @@ fn each_fault_is_found_at_its_line() {
             "",
         ),
         ("broken", with("\nint x = ;"), "broken.c:3 build"),
-        ("undefined", with("int g(void);\nint f(void) { return g(); }"), "undefined.c:3 undefined"),
+        (
+            "undefined",
+            with("int g(void);\nint f(void) { return g(); }"),
+            "undefined.c:3 undefined",
+        ),
         (
             "unknown",
             with("int f(void) { return __VERIFIER_nondet_banana(); }"),
@@ -33,19 +37,35 @@ fn each_fault_is_found_at_its_line() {
             with("int f(void) { return __VERIFIER_nondet_double(); }"),
             "implicit.c:2 verifier-function",
         ),
-        ("deaf", "int main(int n) { if (n) reach_error(); }".to_owned(), "deaf.yml:8 no-input"),
+        (
+            "deaf",
+            "int main(int n) { if (n) reach_error(); }".to_owned(),
+            "deaf.yml:8 no-input",
+        ),
         (
             "straight",
             "int main(void) { __VERIFIER_nondet_int(); reach_error(); }".to_owned(),
             "straight.yml:8 no-goals",
         ),
-        ("harmless", SIGN.replace("reach_error()", "x++"), "harmless.yml:9 no-error-call"),
+        (
+            "harmless",
+            SIGN.replace("reach_error()", "x++"),
+            "harmless.yml:9 no-error-call",
+        ),
     ];
     let definitions = [
-        ("syntax", ("input_files: 'syntax.c'", "input_files: a: b"), "syntax.yml:3 definition"),
+        (
+            "syntax",
+            ("input_files: 'syntax.c'", "input_files: a: b"),
+            "syntax.yml:3 definition",
+        ),
         ("lost", ("lost.c", "gone.c"), "lost.yml:3 definition"),
         ("number", ("'2.0'", "2.0"), "number.yml:1 definition"),
-        ("typo", ("coverage-branches", "coverage-branch"), "typo.yml:8 property"),
+        (
+            "typo",
+            ("coverage-branches", "coverage-branch"),
+            "typo.yml:8 property",
+        ),
         ("holds", ("false", "true"), "holds.yml:9 property"),
         (
             "verdict",
@@ -53,7 +73,9 @@ fn each_fault_is_found_at_its_line() {
             "verdict.yml:8 property",
         ),
     ];
-    programs.iter().for_each(|(name, program, _)| lab.task(&format!("tasks/a/{name}"), program));
+    programs
+        .iter()
+        .for_each(|(name, program, _)| lab.task(&format!("tasks/a/{name}"), program));
     for (name, (old, new), _) in definitions {
         lab.task(&format!("tasks/a/{name}"), SIGN);
         lab.write(
@@ -62,10 +84,15 @@ fn each_fault_is_found_at_its_line() {
         );
     }
     lab.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
-    let report = lab.suitecov("check tasks --backend gcc --json -o out").exits(1).json();
+    let report = lab
+        .suitecov("check tasks --backend gcc --json -o out")
+        .exits(1)
+        .json();
     assert_eq!(report["tasks"].as_array().unwrap().len(), 15);
-    for (name, expected) in
-        programs.iter().map(|case| (case.0, case.2)).chain(definitions.map(|case| (case.0, case.2)))
+    for (name, expected) in programs
+        .iter()
+        .map(|case| (case.0, case.2))
+        .chain(definitions.map(|case| (case.0, case.2)))
     {
         let task = report["tasks"]
             .as_array()
@@ -76,11 +103,23 @@ fn each_fault_is_found_at_its_line() {
         let [files, lines, kinds] =
             ["file", "line", "kind"].map(|key| column(&task["findings"], key));
         let found: Vec<String> = (0..files.len())
-            .map(|n| format!("{}:{} {}", &files[n]["tasks/a/".len()..], lines[n], kinds[n]))
+            .map(|n| {
+                format!(
+                    "{}:{} {}",
+                    &files[n]["tasks/a/".len()..],
+                    lines[n],
+                    kinds[n]
+                )
+            })
             .collect();
         assert_eq!(found.join(", "), expected);
     }
-    assert_eq!(lab.tool("xmllint", "--xpath count(//failure) out/junit.xml").stdout.trim(), "14");
+    assert_eq!(
+        lab.tool("xmllint", "--xpath count(//failure) out/junit.xml")
+            .stdout
+            .trim(),
+        "14"
+    );
     assert!(
         lab.read("out/summary.md")
             .contains("| tasks/a/undefined.c:3 | undefined | nothing defines g |")
@@ -94,14 +133,18 @@ fn each_fault_is_found_at_its_line() {
 #[test]
 fn a_change_selects_the_tasks_that_it_touches() {
     let lab = Lab::new();
-    ["tasks/a/p", "tasks/a/q", "tasks/b/r"].iter().for_each(|task| lab.task(task, SIGN));
+    ["tasks/a/p", "tasks/a/q", "tasks/b/r"]
+        .iter()
+        .for_each(|task| lab.task(task, SIGN));
     lab.task("tasks/b/s", &format!("#include \"../outer.h\"\n{SIGN}"));
     lab.write("tasks/outer.h", "#include \"a/inner.h\"\n");
     lab.write("tasks/a/inner.h", "");
     lab.suite("tasks/suites/r.zip", &[[1]]);
-    for arguments in
-        ["init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first"]
-    {
+    for arguments in [
+        "init",
+        "add .",
+        "-c user.name=test -c user.email=test@example.invalid commit -m first",
+    ] {
         lab.tool("git", &format!("-C tasks {arguments}")).exits(0);
     }
     let touched = || {
@@ -115,23 +158,33 @@ fn a_change_selects_the_tasks_that_it_touches() {
         .join(" ")
     };
     assert_eq!(touched(), "");
-    for (file, task) in
-        [("a/p.yml", "a/p"), ("a/q.c", "a/q"), ("a/inner.h", "b/s"), ("suites/r.zip", "b/r")]
-    {
-        lab.write(&format!("tasks/{file}"), lab.read(&format!("tasks/{file}")) + "\n");
+    for (file, task) in [
+        ("a/p.yml", "a/p"),
+        ("a/q.c", "a/q"),
+        ("a/inner.h", "b/s"),
+        ("suites/r.zip", "b/r"),
+    ] {
+        lab.write(
+            &format!("tasks/{file}"),
+            lab.read(&format!("tasks/{file}")) + "\n",
+        );
         assert_eq!(touched(), format!("tasks/{task}.yml"));
         lab.tool("git", "-C tasks checkout .").exits(0);
     }
     lab.tool("git", "-C tasks rm a/inner.h a/q.c").exits(0);
     lab.task("tasks/b/new", SIGN);
     assert_eq!(touched(), "tasks/a/q.yml tasks/b/new.yml tasks/b/s.yml");
-    lab.suitecov("check tasks --changed-since nowhere").exits(2).says(&["no revision `nowhere`"]);
+    lab.suitecov("check tasks --changed-since nowhere")
+        .exits(2)
+        .says(&["no revision `nowhere`"]);
 }
 
 #[test]
 fn a_baseline_guards_coverage_errors_and_verdicts() {
     let lab = Lab::new();
-    ["tasks/a/p", "tasks/a/q"].iter().for_each(|task| lab.task(task, SIGN));
+    ["tasks/a/p", "tasks/a/q"]
+        .iter()
+        .for_each(|task| lab.task(task, SIGN));
     lab.suite("s/coverage-branches/p.zip", &[[1], [0]]);
     lab.suite("s/coverage-error-call/p.zip", &[[7]]);
     lab.suite("s/coverage-branches/q.zip", &[[7]]);
@@ -146,15 +199,22 @@ fn a_baseline_guards_coverage_errors_and_verdicts() {
     lab.write("s/coverage-branches/q.zip", "damaged");
     check("tasks --update-baseline").exits(1);
     lab.suite("s/coverage-branches/q.zip", &[[7]]);
-    assert_eq!(lab.read("tasks/baseline.csv"), include_str!("../data/stored/baseline-1.csv"));
+    assert_eq!(
+        lab.read("tasks/baseline.csv"),
+        include_str!("../data/stored/baseline-1.csv")
+    );
     check("tasks").exits(0);
 
-    lab.task("tasks/a/p", &SIGN.replace("== 7", "== 8").replace("== 0", "== 9"));
+    lab.task(
+        "tasks/a/p",
+        &SIGN.replace("== 7", "== 8").replace("== 0", "== 9"),
+    );
     lab.write(
         "tasks/a/q.yml",
-        lab.read("tasks/a/q.yml")
-            .replace("false", "true")
-            .replace("  - property_file: ../properties/coverage-error-call.prp\n", ""),
+        lab.read("tasks/a/q.yml").replace("false", "true").replace(
+            "  - property_file: ../properties/coverage-error-call.prp\n",
+            "",
+        ),
     );
     check("tasks").exits(1).says(&[
         "fell from 50.0% (2 of 4 goals) to 25.0%",
@@ -165,9 +225,12 @@ fn a_baseline_guards_coverage_errors_and_verdicts() {
     check("tasks/a/q.yml").exits(1).says(&["missing now"]);
     lab.write(
         "tasks/baseline.csv",
-        lab.read("tasks/baseline.csv").replace("version 1", "version 2"),
+        lab.read("tasks/baseline.csv")
+            .replace("version 1", "version 2"),
     );
-    check("tasks --update-baseline").exits(2).says(&["format version 2"]);
+    check("tasks --update-baseline")
+        .exits(2)
+        .says(&["format version 2"]);
 }
 
 #[test]
@@ -192,7 +255,10 @@ fn the_ci_templates_run_a_working_command() {
     let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
     let path = format!(
         "{}:/usr/bin:/bin",
-        std::path::Path::new(crate::lab::SUITECOV).parent().unwrap().display()
+        std::path::Path::new(crate::lab::SUITECOV)
+            .parent()
+            .unwrap()
+            .display()
     );
     for script in [&step["run"], &gitlab["suitecov-check"]["script"][0]] {
         lab.write("step.sh", script.as_str().unwrap());
@@ -203,7 +269,9 @@ fn the_ci_templates_run_a_working_command() {
             .env("SUITECOV_PATHS", "tasks")
             .env("GITHUB_STEP_SUMMARY", "summary")
             .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA");
-        crate::lab::finish(&mut shell).exits(1).says(&["p.c:2: error: [build]"]);
+        crate::lab::finish(&mut shell)
+            .exits(1)
+            .says(&["p.c:2: error: [build]"]);
     }
     assert!(
         lab.read("summary").contains("1 rejected") && lab.path("suitecov-check/junit.xml").exists()

@@ -8,14 +8,22 @@ use crate::programs;
 /// For each test of `s.zip`, the numbers of the labels that it passes. Each label is made a `printf`,
 /// so suitecov has no part in the answer.
 fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u32>> {
-    let mut parts = lab.read(program).split("GOAL_").map(str::to_owned).collect::<Vec<_>>();
+    let mut parts = lab
+        .read(program)
+        .split("GOAL_")
+        .map(str::to_owned)
+        .collect::<Vec<_>>();
     for part in &mut parts[1..] {
         let (number, rest) = part.split_once(':').unwrap();
         *part = format!("dprintf(2, \"{number} \"){rest}");
     }
-    lab.write("printing.c", format!("int dprintf(int, const char *, ...);{}", parts.concat()));
+    lab.write(
+        "printing.c",
+        format!("int dprintf(int, const char *, ...);{}", parts.concat()),
+    );
     lab.write("harness.c", programs::PLAIN_HARNESS);
-    lab.tool("gcc", "-w printing.c harness.c -o printing").exits(0);
+    lab.tool("gcc", "-w printing.c harness.c -o printing")
+        .exits(0);
     let passed = |test: &Vec<u32>| {
         lab.tool(lab.path("printing"), &programs::arguments(test))
             .stderr
@@ -30,8 +38,11 @@ fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u
 fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in_the_original() {
     let (mut shortened, mut reached) = (0, 0);
     for seed in 0..12 {
-        let (lab, tests, mut random) =
-            (Lab::new(), programs::tests(seed, 25), fastrand::Rng::with_seed(seed));
+        let (lab, tests, mut random) = (
+            Lab::new(),
+            programs::tests(seed, 25),
+            fastrand::Rng::with_seed(seed),
+        );
         // Each of these alone makes much of a program live, so some programs go without.
         let mut program = programs::program(seed);
         for (bit, old, new) in [
@@ -40,18 +51,29 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
             (2, "x = table[", "x = 0 && table["),
             (4, "_setjmp(escape)", "may_escape"),
         ] {
-            program = if seed & bit == 0 { program.replace(old, new) } else { program };
+            program = if seed & bit == 0 {
+                program.replace(old, new)
+            } else {
+                program
+            };
         }
         lab.write(
             "p.c",
-            if seed & 4 == 0 { program.replace("longjmp(escape, 1)", "sum++") } else { program },
+            if seed & 4 == 0 {
+                program.replace("longjmp(escape, 1)", "sum++")
+            } else {
+                program
+            },
         );
-        lab.suitecov("cond instrument p.c -64 -o labelled.c").exits(0);
+        lab.suitecov("cond instrument p.c -64 -o labelled.c")
+            .exits(0);
         let original = labels_passed(&lab, "labelled.c", &tests);
         let passed: BTreeSet<u32> = original.iter().flatten().copied().collect();
         for _ in 0..3 {
-            let open: BTreeSet<u32> =
-                random.choose_multiple(passed.iter().copied(), 2).into_iter().collect();
+            let open: BTreeSet<u32> = random
+                .choose_multiple(passed.iter().copied(), 2)
+                .into_iter()
+                .collect();
             lab.write(
                 "covered",
                 (1..999)
@@ -61,7 +83,10 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
             );
             lab.suitecov("cond prune labelled.c -64 --covered-labels covered -o residual.c")
                 .exits(0);
-            for (before, after) in original.iter().zip(labels_passed(&lab, "residual.c", &tests)) {
+            for (before, after) in original
+                .iter()
+                .zip(labels_passed(&lab, "residual.c", &tests))
+            {
                 assert_eq!(before & &open, &after & &open, "seed {seed}");
                 (shortened, reached) = (
                     shortened + usize::from(after.len() < before.len()),
@@ -74,7 +99,10 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
         lab.suite("s.zip", &tests);
         let covered = lab.read("covered");
         let hits = |goals: &BTreeSet<u32>| {
-            goals.iter().any(|goal| !covered.contains(&format!("GOAL_{goal}\n"))).to_string()
+            goals
+                .iter()
+                .any(|goal| !covered.contains(&format!("GOAL_{goal}\n")))
+                .to_string()
         };
         // Exit handlers do not run when the inputs run out, with either harness.
         let report = lab
@@ -117,7 +145,9 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
         lab.write("p.c", format!("{head}{rest}\n"));
         lab.suitecov("cond prune p.c -o r.c").exits(0);
         assert_eq!(
-            lab.suitecov("cond extract r.c --suite s.zip").exits(0).stdout,
+            lab.suitecov("cond extract r.c --suite s.zip")
+                .exits(0)
+                .stdout,
             "GOAL_1\n",
             "{rest}"
         );
@@ -128,7 +158,8 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
 fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
     let program = "#include <stdio.h>\n#define LIMIT 5\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x < 0) { puts(\"low\"); reach_error(); }\n  // A comment.\n  else x = x > LIMIT ? 1 : 2;\n  return x;\n}\n";
     let lab = Lab::with(program, &[&[-1], &[3]]);
-    lab.suitecov("cond instrument --output instrumented.c --spec None p.c").exits(0);
+    lab.suitecov("cond instrument --output instrumented.c --spec None p.c")
+        .exits(0);
     lab.suitecov(
         "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
     )
@@ -146,9 +177,11 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
         ("prune", "ending", "exited exited exited"),
         ("identity", "ending", "aborted returned returned"),
     ] {
-        lab.suitecov(&format!("cond {reducer} --output reduced.c --covered-labels joined p.c"))
-            .exits(0)
-            .says(&["no goal GOAL_99"]);
+        lab.suitecov(&format!(
+            "cond {reducer} --output reduced.c --covered-labels joined p.c"
+        ))
+        .exits(0)
+        .says(&["no goal GOAL_99"]);
         let reduced = lab.read("reduced.c");
         assert!(
             reduced.lines().nth(1) == Some("#include <stdio.h>")
@@ -156,11 +189,14 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
             "{reduced}"
         );
         ["gcc", "clang"].iter().for_each(|compiler| {
-            _ = lab.tool(compiler, "-std=c99 -pedantic-errors -c reduced.c").exits(0)
+            _ = lab
+                .tool(compiler, "-std=c99 -pedantic-errors -c reduced.c")
+                .exits(0)
         });
         assert_eq!(
             column(
-                &lab.suitecov("run reduced.c --suite s.zip --no-stop --json").json()["tests"],
+                &lab.suitecov("run reduced.c --suite s.zip --no-stop --json")
+                    .json()["tests"],
                 key
             )
             .join(" "),
@@ -168,8 +204,12 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
         );
     }
     lab.write("joined", "GOAL_1\nbranch 2\n");
-    lab.suitecov("cond prune p.c --covered-labels joined").exits(2).says(&["joined:2", "branch 2"]);
-    lab.suitecov("cond prune p.c -o p.c").exits(2).says(&["not overwritten"]);
+    lab.suitecov("cond prune p.c --covered-labels joined")
+        .exits(2)
+        .says(&["joined:2", "branch 2"]);
+    lab.suitecov("cond prune p.c -o p.c")
+        .exits(2)
+        .says(&["not overwritten"]);
 }
 
 /// Testers that always write the same test, and some that go wrong.
@@ -208,11 +248,20 @@ fn each_mode_combines_its_testers() {
             .join(", ")
     };
     assert_eq!(steps(""), "low 3+1, zero 2+1");
-    assert!(lab.read("tools/zero.given").contains("exit(0); }  return 1"));
-    assert_eq!(steps("--mode parallel --reducer identity"), "low 3+1, zero 3+1");
+    assert!(
+        lab.read("tools/zero.given")
+            .contains("exit(0); }  return 1")
+    );
+    assert_eq!(
+        steps("--mode parallel --reducer identity"),
+        "low 3+1, zero 3+1"
+    );
     assert_eq!(lab.read("tools/zero.given"), lab.read("p.c"));
     assert_eq!(steps("--mode split"), "low 2+1, zero 1+1");
-    assert_eq!(steps("--mode cycle"), "low 3+1, zero 2+1, low 1+0, zero 1+0");
+    assert_eq!(
+        steps("--mode cycle"),
+        "low 3+1, zero 2+1, low 1+0, zero 1+0"
+    );
     assert_eq!(steps("--mode rules"), "zero 3+1");
     lab.suitecov("cond run p.c --time 1 -o g.zip --testers klee")
         .exits(2)
@@ -236,9 +285,15 @@ fn the_default_testers_find_tests() {
         "char __VERIFIER_nondet_char(void);\nint main(void) { char c = __VERIFIER_nondet_char(); if (c < 0) return 1; if (c) abort(); }",
         &[&[1]],
     );
-    for flags in ["--testers afl -32", "--testers afl -64", "--testers generate"] {
+    for flags in [
+        "--testers afl -32",
+        "--testers afl -64",
+        "--testers generate",
+    ] {
         let report = lab
-            .suitecov(&format!("cond run p.c --backend gcc -o g.zip --json --time 5 {flags}"))
+            .suitecov(&format!(
+                "cond run p.c --backend gcc -o g.zip --json --time 5 {flags}"
+            ))
             .exits(0)
             .json();
         assert_eq!(score(&report), (4, 4), "{report}");
@@ -272,7 +327,8 @@ fn a_line_stays_reachable_through_each_of_its_places() {
         &[&[0]],
     );
     lab.write("covered", "GOAL_1 GOAL_2 GOAL_3 GOAL_4");
-    lab.suitecov("cond prune p.c --goal statements --covered-labels covered -o r.c").exits(0);
+    lab.suitecov("cond prune p.c --goal statements --covered-labels covered -o r.c")
+        .exits(0);
     assert_eq!(
         lab.suitecov("run r.c --suite s.zip --json").json()["tests"][0]["ending"],
         "returned"
@@ -284,7 +340,11 @@ fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
     let lab = Lab::with("", &[&[0]]);
     lab.write("p.c", "#include <stdatomic.h>\nextern int abort(), reach_error();\natomic_int n;\nint main(void) {\n  int y = atomic_load(&n);\n  if (y) reach_error();\n}\n");
     lab.suitecov("cond annotate p.c -64 -o a.c").exits(0);
-    ["gcc", "clang"].iter().for_each(|compiler| _ = lab.tool(compiler, "-w a.c").exits(0));
+    ["gcc", "clang"]
+        .iter()
+        .for_each(|compiler| _ = lab.tool(compiler, "-w a.c").exits(0));
     lab.write("t.yml", "input_files: p.c");
-    lab.suitecov("cond annotate t.yml -o t.yml").exits(2).says(&["not overwritten"]);
+    lab.suitecov("cond annotate t.yml -o t.yml")
+        .exits(2)
+        .says(&["not overwritten"]);
 }

@@ -40,9 +40,10 @@ impl Case {
         let file = self.file.as_deref().unwrap_or("program.c");
         lab.write(file, &self.source);
         let encode = |text: &String| match self.encoding.as_deref() {
-            Some("utf-16") => {
-                format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
+            Some("utf-16") => format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
             Some("utf-8-sig") => format!("\u{feff}{text}").into_bytes(),
             Some(other) => panic!("{name}: encoding {other}"),
             None => text.clone().into_bytes(),
@@ -54,7 +55,11 @@ impl Case {
                 .zip(1..)
                 .map(|(test, n)| (format!("test-{n}.xml"), test_file(test).into_bytes())),
         );
-        members.extend(self.members.iter().map(|(name, text)| (name.clone(), encode(text))));
+        members.extend(
+            self.members
+                .iter()
+                .map(|(name, text)| (name.clone(), encode(text))),
+        );
         lab.zip("s.zip", members);
         let common = format!(
             "-{bits} --goal {} {} {file}",
@@ -63,29 +68,50 @@ impl Case {
         );
 
         let (result, goals, coverage) = if self.command.as_deref() == Some("suitecov") {
-            let report = lab.suitecov(&format!("run --json --suite s.zip {common}")).json();
+            let report = lab
+                .suitecov(&format!("run --json --suite s.zip {common}"))
+                .json();
             let percent = report["coverage"]["percent"]
                 .as_f64()
                 .map(|percent| (percent * 100.0).round() / 100.0);
-            (report["verdict"].as_str().map(str::to_owned), Some(score(&report).1), percent)
+            (
+                report["verdict"].as_str().map(str::to_owned),
+                Some(score(&report).1),
+                percent,
+            )
         } else {
             let ran = lab
-                .testcov(&format!("--verbose --no-stop-on-success --test-suite s.zip {common}"))
+                .testcov(&format!(
+                    "--verbose --no-stop-on-success --test-suite s.zip {common}"
+                ))
                 .exits(0);
             let all = format!("{}{}", ran.stderr, ran.stdout);
-            let last =
-                |prefix: &str| all.lines().filter_map(|line| line.strip_prefix(prefix)).next_back();
+            let last = |prefix: &str| {
+                all.lines()
+                    .filter_map(|line| line.strip_prefix(prefix))
+                    .next_back()
+            };
             let percent = |prefix| {
                 last(prefix).map(|text| text.trim_end_matches('%').parse::<f64>().unwrap())
             };
-            assert_eq!(all.lines().filter(|line| line.starts_with("Result:")).count(), 1, "{name}");
+            assert_eq!(
+                all.lines()
+                    .filter(|line| line.starts_with("Result:"))
+                    .count(),
+                1,
+                "{name}"
+            );
             assert_eq!(
                 percent("DEBUG:suite_validation:Accumulated coverage: "),
                 percent("Coverage: "),
                 "{name}"
             );
             if let Some(count) = self.tests_in_suite {
-                assert_eq!(last("Tests in suite: "), Some(&*count.to_string()), "{name}");
+                assert_eq!(
+                    last("Tests in suite: "),
+                    Some(&*count.to_string()),
+                    "{name}"
+                );
             }
             if let Some(expected) = &self.per_test {
                 let rows = lab.json("output/results.json");
@@ -102,9 +128,18 @@ impl Case {
                 percent("Coverage: "),
             )
         };
-        assert!(self.result.is_none() || self.result == result, "{name}: {result:?}");
-        assert!(self.goals.is_none() || self.goals == goals, "{name}: {goals:?} goals");
-        assert!(self.coverage.is_none() || self.coverage == coverage, "{name}: {coverage:?}%");
+        assert!(
+            self.result.is_none() || self.result == result,
+            "{name}: {result:?}"
+        );
+        assert!(
+            self.goals.is_none() || self.goals == goals,
+            "{name}: {goals:?} goals"
+        );
+        assert!(
+            self.coverage.is_none() || self.coverage == coverage,
+            "{name}: {coverage:?}%"
+        );
     }
 }
 
@@ -140,6 +175,9 @@ fn the_samples_have_their_scores() {
             (expected, &serde_json::json!([])),
             "{task}"
         );
-        assert!(!has_error || run("coverage-error-call")["verdict"] == "TRUE", "{task}");
+        assert!(
+            !has_error || run("coverage-error-call")["verdict"] == "TRUE",
+            "{task}"
+        );
     }
 }

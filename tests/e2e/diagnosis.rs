@@ -8,11 +8,18 @@ use crate::lab::{Lab, PROLOG, Ran, SIGN, SUITECOV, column, finish, metadata, sco
 #[test]
 fn goals_are_listed_with_the_backends_that_drop_them() {
     let lab = Lab::with("int main(void) {\n  if (0) return 1;\n}\n", &[&[1]]);
-    let goals = &lab.suitecov("goals p.c --json --backend gcc,clang").exits(0).json()["goals"];
+    let goals = &lab
+        .suitecov("goals p.c --json --backend gcc,clang")
+        .exits(0)
+        .json()["goals"];
     assert_eq!(column(goals, "id"), ["3:3:then", "3:3:else"]);
     assert_eq!(column(goals, "dropped_by"), [r#"["gcc"]"#, "[]"]);
     assert_eq!(
-        (&goals[0]["line"], &goals[0]["column"], &goals[0]["function"]),
+        (
+            &goals[0]["line"],
+            &goals[0]["column"],
+            &goals[0]["function"]
+        ),
         (&3.into(), &3.into(), &"main".into())
     );
 }
@@ -20,7 +27,9 @@ fn goals_are_listed_with_the_backends_that_drop_them() {
 #[test]
 fn the_frontier_is_ranked_by_what_lies_behind() {
     let program = "void deep(int x) { if (x == 5) x++; if (x == 6) x++; }\nint main(void) { int x = __VERIFIER_nondet_int();\nif (x == 1) x++;\nif (x > 3) deep(x);\n}";
-    let ran = Lab::with(program, &[&[0]]).suitecov("run p.c --suite s.zip --backend gcc").exits(0);
+    let ran = Lab::with(program, &[&[0]])
+        .suitecov("run p.c --suite s.zip --backend gcc")
+        .exits(0);
     assert!(
         ran.stdout
             .ends_with("  p.c:5:1  then in main, 4 more behind it\n  p.c:4:1  then in main\n"),
@@ -36,7 +45,11 @@ fn lint_names_each_kind_of_finding() {
         int main(void) { int x = __VERIFIER_nondet_int(); return 100 / x + __VERIFIER_nondet_char(); }");
     let raw = |body: &str| format!("{PROLOG}{body}");
     let cases = [
-        ("metadata.xml", metadata(64).replace("null", &"0".repeat(40)), "data-model hash"),
+        (
+            "metadata.xml",
+            metadata(64).replace("null", &"0".repeat(40)),
+            "data-model hash",
+        ),
         ("cut.xml", raw("<testcase>"), "skipped"),
         ("fine.xml", test_file(&[1, 1]), ""),
         ("same.xml", test_file(&[1, 1]), "duplicate"),
@@ -50,15 +63,26 @@ fn lint_names_each_kind_of_finding() {
             raw("<testcase coversError=\"true\"><value>3</value><input>3</input></testcase>"),
             "dtd false-claim",
         ),
-        ("big.xml", test_file(&[9_999_999_999i64, 300]), "saturated wrapped"),
-        ("binary.xml", test_file(&["0b1", "1", "1"]), "rejected-by-testcov unused-inputs"),
+        (
+            "big.xml",
+            test_file(&[9_999_999_999i64, 300]),
+            "saturated wrapped",
+        ),
+        (
+            "binary.xml",
+            test_file(&["0b1", "1", "1"]),
+            "rejected-by-testcov unused-inputs",
+        ),
         ("word.xml", test_file(&["one"]), "unreadable"),
         ("short.xml", test_file(&[4]), "too-few-inputs"),
         ("crash.xml", test_file(&[0, 0]), "ending"),
     ];
     lab.zip("s.zip", cases.iter().map(|(name, text, _)| (name, text)));
-    let findings =
-        lab.suitecov("lint p.c -32 --suite s.zip --json").exits(1).json()["findings"].take();
+    let findings = lab
+        .suitecov("lint p.c -32 --suite s.zip --json")
+        .exits(1)
+        .json()["findings"]
+        .take();
     for (name, _, expected) in cases {
         let own: Vec<_> = findings
             .as_array()
@@ -71,9 +95,13 @@ fn lint_names_each_kind_of_finding() {
     }
     lab.suitecov("run p.c -32 --suite s.zip --no-stop")
         .says(&["would drop or cut short bare.xml, binary.xml;"]);
-    lab.suitecov("lint --suite s.zip").exits(1).says(&["bare.xml: error", "word.xml, input 1"]);
+    lab.suitecov("lint --suite s.zip")
+        .exits(1)
+        .says(&["bare.xml: error", "word.xml, input 1"]);
     lab.suite("s.zip", &[[1, 1], [1, 1]]);
-    lab.suitecov("lint p.c --suite s.zip").exits(0).says(&["duplicate"]);
+    lab.suitecov("lint p.c --suite s.zip")
+        .exits(0)
+        .says(&["duplicate"]);
 }
 
 const CHATTY: &str = "int printf(const char *, ...);\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x > 5) printf(\"big %d\\n\", x);\n  return 3;\n}\n";
@@ -88,9 +116,11 @@ fn replay_traces_inputs_and_goals_and_emits_a_reproducer() {
             "big 16",
             "returned with status 3",
         ];
-        lab.suitecov(&format!("replay p.c --suite s.zip --test t1 --emit alone.c {flags}"))
-            .exits(0)
-            .says(&phrases);
+        lab.suitecov(&format!(
+            "replay p.c --suite s.zip --test t1 --emit alone.c {flags}"
+        ))
+        .exits(0)
+        .says(&phrases);
     }
     lab.tool("gcc", "-m32 alone.c -o alone").exits(0);
     lab.tool(lab.path("alone"), "").exits(3).says(&["big 16"]);
@@ -109,8 +139,15 @@ fn replay_opens_the_real_debugger() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    child.stdin.take().unwrap().write_all(b"next\nprint x + 1\nkill\nquit\n").unwrap();
-    Ran::from(child.wait_with_output().unwrap()).exits(0).says(&["$1 = 42"]);
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(b"next\nprint x + 1\nkill\nquit\n")
+        .unwrap();
+    Ran::from(child.wait_with_output().unwrap())
+        .exits(0)
+        .says(&["$1 = 42"]);
 }
 
 #[test]
@@ -119,7 +156,10 @@ fn diff_shows_goals_gained_and_lost() {
     lab.run("-o a");
     lab.suite("s.zip", &[[1], [-1]]);
     lab.run("-o b");
-    let diff = lab.suitecov("diff a/report.json b --json --fail-on-loss").exits(1).json();
+    let diff = lab
+        .suitecov("diff a/report.json b --json --fail-on-loss")
+        .exits(1)
+        .json();
     assert_eq!(
         [column(&diff["gained"], "id"), column(&diff["lost"], "id")],
         [["4:3:then"], ["5:8:then"]]
@@ -129,10 +169,13 @@ fn diff_shows_goals_gained_and_lost() {
 #[test]
 fn the_summary_says_where_backends_part() {
     let program = "int f(int a, int b) { return a < b ? 5 : 6; }\nint main(void) { if (!__VERIFIER_nondet_int()) return 0;\nreturn f(__VERIFIER_nondet_int(),\n__VERIFIER_nondet_int()); }";
-    Lab::with(program, &[&[0][..], &[1, 1, 2]]).suitecov("run p.c --suite s.zip").exits(0).says(&[
-        "gcc and clang disagree, first at t2.xml, input 2",
-        "gcc reads input 2 as int at p.c:5:1, while clang reads input 2 as int at p.c:4:10",
-    ]);
+    Lab::with(program, &[&[0][..], &[1, 1, 2]])
+        .suitecov("run p.c --suite s.zip")
+        .exits(0)
+        .says(&[
+            "gcc and clang disagree, first at t2.xml, input 2",
+            "gcc reads input 2 as int at p.c:5:1, while clang reads input 2 as int at p.c:4:10",
+        ]);
 }
 
 #[test]
@@ -148,9 +191,15 @@ int main(void) {
 }";
     let lab = Lab::with(program, &[&[0], &[1], &[2], &[3], &[i32::MAX]]);
     for flags in ["-32", "-64", "-64 --backend clang"] {
-        let (plain, audited) =
-            (lab.run(flags), lab.run(&format!("{flags} --check-flaky --sanitize")));
-        assert_eq!(column(&audited["flaky"], "test"), ["t2.xml", "t3.xml"], "{flags}");
+        let (plain, audited) = (
+            lab.run(flags),
+            lab.run(&format!("{flags} --check-flaky --sanitize")),
+        );
+        assert_eq!(
+            column(&audited["flaky"], "test"),
+            ["t2.xml", "t3.xml"],
+            "{flags}"
+        );
         let undefined = &audited["undefined_behaviour"];
         assert_eq!(column(undefined, "test"), ["t4.xml", "t5.xml"], "{flags}");
         assert!(
@@ -177,21 +226,37 @@ fn colour_and_progress_are_for_terminals() {
         finish(&mut script).exits(0).stdout
     };
     let coloured = on_terminal("");
-    assert!(coloured.contains("\x1b[32m") && coloured.contains("/1 runs"), "{coloured:?}");
+    assert!(
+        coloured.contains("\x1b[32m") && coloured.contains("/1 runs"),
+        "{coloured:?}"
+    );
     assert!(!on_terminal("NO_COLOR=1").contains("\x1b[3"));
     let piped = lab.suitecov("run p.c --suite s.zip --backend gcc");
-    assert!(!piped.stdout.contains('\x1b') && piped.stderr.is_empty(), "{piped:?}");
+    assert!(
+        !piped.stdout.contains('\x1b') && piped.stderr.is_empty(),
+        "{piped:?}"
+    );
 }
 
 #[test]
 fn doctor_completions_and_manual_work() {
     let lab = Lab::new();
     let report = lab.suitecov("doctor --json").exits(0).json();
-    assert!(column(&report["checks"], "ok").iter().all(|ok| ok == "true"), "{report}");
+    assert!(
+        column(&report["checks"], "ok")
+            .iter()
+            .all(|ok| ok == "true"),
+        "{report}"
+    );
     lab.write(
         "completions.bash",
-        lab.suitecov("completions bash").exits(0).says(&["--fail-under"]).stdout,
+        lab.suitecov("completions bash")
+            .exits(0)
+            .says(&["--fail-under"])
+            .stdout,
     );
     lab.tool("bash", "-n completions.bash").exits(0);
-    lab.suitecov("man").exits(0).says(&[".TH suitecov", "SUITECOV RUN"]);
+    lab.suitecov("man")
+        .exits(0)
+        .says(&[".TH suitecov", "SUITECOV RUN"]);
 }

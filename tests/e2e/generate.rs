@@ -51,13 +51,24 @@ fn a_seed_repeats_and_the_coverage_is_what_both_validators_measure() {
     let lab = Lab::new();
     lab.write("p.c", programs::program(21).replace("atexit(report);", ""));
     let generate = |flags: &str| {
-        lab.suitecov(&format!("generate p.c --executions 3000 --json {flags}")).exits(0).json()
+        lab.suitecov(&format!("generate p.c --executions 3000 --json {flags}"))
+            .exits(0)
+            .json()
     };
-    let (found, again) = (generate("--seed 5 -o s.zip"), generate("--seed 5 -o again.zip"));
+    let (found, again) = (
+        generate("--seed 5 -o s.zip"),
+        generate("--seed 5 -o again.zip"),
+    );
     generate("--seed 6 -o other.zip");
-    assert_eq!((lab.unzip("s.zip"), score(&found)), (lab.unzip("again.zip"), score(&again)));
+    assert_eq!(
+        (lab.unzip("s.zip"), score(&found)),
+        (lab.unzip("again.zip"), score(&again))
+    );
     assert_ne!(lab.unzip("s.zip"), lab.unzip("other.zip"));
-    assert_eq!(lab.suitecov("run p.c --suite s.zip --json").json()["coverage"], found["coverage"]);
+    assert_eq!(
+        lab.suitecov("run p.c --suite s.zip --json").json()["coverage"],
+        found["coverage"]
+    );
     lab.suitecov("lint p.c --suite s.zip").exits(0);
     let block = lab.testcov("--test-suite s.zip p.c").stdout;
     assert_eq!(lab.original_testcov("--test-suite s.zip p.c").stdout, block);
@@ -74,7 +85,9 @@ fn every_goal_and_backend_can_be_searched() {
         let lab = Lab::new();
         lab.write("p.c", programs::program(seed));
         lab.suite("s.zip", &programs::tests(seed, 3));
-        let before = lab.suitecov(&format!("run p.c --suite s.zip --json {flags}")).json();
+        let before = lab
+            .suitecov(&format!("run p.c --suite s.zip --json {flags}"))
+            .json();
         let after = lab
             .suitecov(&format!(
                 "generate p.c --from s.zip --executions 2000 -o g.zip --json {flags}"
@@ -90,7 +103,8 @@ fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
     let lab = lab(
         "int *heap = __builtin_malloc(99), x; while ((x = INPUT) != 41) { if (x == 42) for (;;) {} if (x == 43 && heap[9]) return 1; }",
     );
-    lab.suitecov("generate p.c --backend gcc --executions 4000 -o s.zip").exits(0);
+    lab.suitecov("generate p.c --backend gcc --executions 4000 -o s.zip")
+        .exits(0);
     let report = lab.run("--check-flaky");
     assert_eq!(report["flaky"], serde_json::json!([]));
     assert!(
@@ -109,10 +123,14 @@ fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
 
 #[test]
 fn an_interrupted_search_keeps_what_it_has_found() {
-    let lab =
-        Lab::with(&format!("int unused(int x) {{ return x ? 2 : 3; }}\n{SIGN}"), &[&[1], &[0]]);
-    let mut child =
-        lab.spawn(SUITECOV, "generate p.c --from s.zip --backend gcc --time 1000 -o g.zip");
+    let lab = Lab::with(
+        &format!("int unused(int x) {{ return x ? 2 : 3; }}\n{SIGN}"),
+        &[&[1], &[0]],
+    );
+    let mut child = lab.spawn(
+        SUITECOV,
+        "generate p.c --from s.zip --backend gcc --time 1000 -o g.zip",
+    );
     eventually("the search runs", || !sandboxed(child.id()).is_empty());
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
@@ -123,8 +141,10 @@ fn an_interrupted_search_keeps_what_it_has_found() {
 fn a_bad_output_is_refused_before_the_search() {
     let lab = Lab::with(SIGN, &[&[1]]);
     for output in ["s.zip", "p.c", "."] {
-        lab.suitecov(&format!("generate p.c --from s.zip --time 1000 -o {output}"))
-            .exits(2)
-            .says(&["not overwritten"]);
+        lab.suitecov(&format!(
+            "generate p.c --from s.zip --time 1000 -o {output}"
+        ))
+        .exits(2)
+        .says(&["not overwritten"]);
     }
 }

@@ -10,7 +10,10 @@ fn generated_programs_behave_the_same_with_probes() {
     let lab = Lab::new();
     lab.write(
         "harness.c",
-        format!("{}volatile char __suitecov_map[1 << 16];", programs::PLAIN_HARNESS),
+        format!(
+            "{}volatile char __suitecov_map[1 << 16];",
+            programs::PLAIN_HARNESS
+        ),
     );
     lab.tool("gcc", "-c harness.c").exits(0);
     let mut distinct = std::collections::HashSet::new();
@@ -20,19 +23,34 @@ fn generated_programs_behave_the_same_with_probes() {
             lab.write("p.c", text);
             lab.tool(compiler, "-w p.c harness.o -o p").exits(0);
             let run = |test: &Vec<u32>| lab.tool(lab.path("p"), &programs::arguments(test));
-            programs::tests(seed, 12).iter().map(run).map(|ran| (ran.status, ran.stdout)).collect()
+            programs::tests(seed, 12)
+                .iter()
+                .map(run)
+                .map(|ran| (ran.status, ran.stdout))
+                .collect()
         };
         let expected = behaviour(text.as_bytes());
-        for criterion in [Criterion::Branches, Criterion::Conditions, Criterion::Statements] {
+        for criterion in [
+            Criterion::Branches,
+            Criterion::Conditions,
+            Criterion::Statements,
+        ] {
             let source = Source::new(text.as_bytes(), "p.c");
             let program = Program::parse(&source, None, None, Detail::of(&criterion)).unwrap();
             let probed = program.probe(&ProbeOptions::new(criterion.clone(), compiler == "clang"));
             assert!(probed.probes.len() > 20);
-            assert_eq!(behaviour(&probed.text), expected, "seed {seed}, {criterion}");
+            assert_eq!(
+                behaviour(&probed.text),
+                expected,
+                "seed {seed}, {criterion}"
+            );
         }
         distinct.extend(expected);
     }
-    assert!(distinct.len() > 60, "the programs hardly depend on their inputs");
+    assert!(
+        distinct.len() > 60,
+        "the programs hardly depend on their inputs"
+    );
 }
 
 #[test]
@@ -40,7 +58,10 @@ fn branch_coverage_of_generated_programs_is_that_of_testcov() {
     for seed in 20..23 {
         let lab = Lab::new();
         // TestCov runs exit handlers when the inputs run out, and suitecov does not.
-        lab.write("p.c", programs::program(seed).replace("atexit(report);", ""));
+        lab.write(
+            "p.c",
+            programs::program(seed).replace("atexit(report);", ""),
+        );
         lab.suite("s.zip", &programs::tests(seed, 3));
         let block = |stdout: String| stdout[stdout.find("---Results---").unwrap()..].to_owned();
         let ours = lab.testcov("--test-suite s.zip p.c").exits(0).stdout;
@@ -72,7 +93,10 @@ fn extreme_nesting_is_measured_or_refused() {
             "}".repeat(depth)
         )
     };
-    assert_eq!(score(&Lab::with(&nested(1000), &[&[0]]).run("")), (1000, 2000));
+    assert_eq!(
+        score(&Lab::with(&nested(1000), &[&[0]]).run("")),
+        (1000, 2000)
+    );
     for program in [
         nested(200_000),
         format!(
@@ -80,7 +104,10 @@ fn extreme_nesting_is_measured_or_refused() {
             "(1 ? 0 : ".repeat(200_000),
             ")".repeat(200_000)
         ),
-        format!("int main(void) {{ return 1 ? 0 : {}1; }}", "- ".repeat(200_000)),
+        format!(
+            "int main(void) {{ return 1 ? 0 : {}1; }}",
+            "- ".repeat(200_000)
+        ),
     ] {
         Lab::with(&program, &[&[0]])
             .suitecov("run p.c --suite s.zip --backend gcc --goal conditions")
@@ -110,7 +137,10 @@ int main(void)
 ";
     let lab = Lab::with(program, &[&[1]]);
     for edges in ["CONDITIONEDGE", "BASICBLOCKENTRY"] {
-        lab.write("g.prp", format!("COVER( init(main()), FQL(COVER EDGES(@{edges})) )"));
+        lab.write(
+            "g.prp",
+            format!("COVER( init(main()), FQL(COVER EDGES(@{edges})) )"),
+        );
         let arguments = "--goal g.prp --test-suite s.zip p.c";
         assert_eq!(
             lab.testcov(arguments).stdout,
@@ -127,7 +157,10 @@ fn a_syntax_error_after_many_increments_does_not_hang_the_parser() {
             format!("int main(void) {{ {} return; }}", step.repeat(100)).as_bytes(),
             "p.c",
         );
-        assert!(Program::parse(&source, None, None, Detail::Operators).is_err(), "{step}");
+        assert!(
+            Program::parse(&source, None, None, Detail::Operators).is_err(),
+            "{step}"
+        );
     }
 }
 

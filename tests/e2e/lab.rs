@@ -30,9 +30,15 @@ pub fn python_tool(name: &str) -> String {
 
 pub fn test_file<T: ToString>(values: &[T]) -> String {
     let input = |value: &T| {
-        format!("<input>{}</input>\n", quick_xml::escape::partial_escape(value.to_string()))
+        format!(
+            "<input>{}</input>\n",
+            quick_xml::escape::partial_escape(value.to_string())
+        )
     };
-    format!("{PROLOG}<testcase>\n{}</testcase>\n", values.iter().map(input).collect::<String>())
+    format!(
+        "{PROLOG}<testcase>\n{}</testcase>\n",
+        values.iter().map(input).collect::<String>()
+    )
 }
 
 pub fn metadata(bits: u32) -> String {
@@ -56,14 +62,24 @@ impl From<Output> for Ran {
     fn from(output: Output) -> Ran {
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ran { status: output.status.code(), stdout, stderr }
+        Ran {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
 impl Ran {
     #[track_caller]
     pub fn exits(self, status: i32) -> Ran {
-        assert_eq!(self.status, Some(status), "\n{}\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -95,7 +111,11 @@ pub fn finish(command: &mut Command) -> Ran {
             Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy => {
                 std::thread::sleep(Duration::from_millis(20))
             }
-            other => return other.unwrap_or_else(|error| panic!("{command:?}: {error}")).into(),
+            other => {
+                return other
+                    .unwrap_or_else(|error| panic!("{command:?}: {error}"))
+                    .into();
+            }
         }
     }
     panic!("{command:?} stays busy");
@@ -103,14 +123,25 @@ pub fn finish(command: &mut Command) -> Ran {
 
 /// One key of each object of a list, as text.
 pub fn column(list: &Value, key: &str) -> Vec<String> {
-    let text =
-        |item: &Value| item[key].as_str().map_or_else(|| item[key].to_string(), str::to_owned);
-    list.as_array().unwrap_or_else(|| panic!("no list: {list}")).iter().map(text).collect()
+    let text = |item: &Value| {
+        item[key]
+            .as_str()
+            .map_or_else(|| item[key].to_string(), str::to_owned)
+    };
+    list.as_array()
+        .unwrap_or_else(|| panic!("no list: {list}"))
+        .iter()
+        .map(text)
+        .collect()
 }
 
 /// The goals covered and the goals in all.
 pub fn score(report: &Value) -> (u64, u64) {
-    let number = |key| report["coverage"][key].as_u64().unwrap_or_else(|| panic!("{report}"));
+    let number = |key| {
+        report["coverage"][key]
+            .as_u64()
+            .unwrap_or_else(|| panic!("{report}"))
+    };
     (number("covered"), number("total"))
 }
 
@@ -119,7 +150,10 @@ pub fn score(report: &Value) -> (u64, u64) {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "never: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "never: {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -130,14 +164,21 @@ pub fn signal(child: &Child, signal: rustix::process::Signal) {
 
 /// Root's commands run as nobody. Everyone else is unprivileged already.
 pub fn unprivileged(command: &mut Command) -> &mut Command {
-    if rustix::process::geteuid().is_root() { command.uid(65534).gid(65534) } else { command }
+    if rustix::process::geteuid().is_root() {
+        command.uid(65534).gid(65534)
+    } else {
+        command
+    }
 }
 
 pub struct Lab(tempfile::TempDir);
 
 impl Lab {
     pub fn new() -> Lab {
-        let lab = Lab(tempfile::Builder::new().prefix("suitecov-test-").tempdir().unwrap());
+        let lab = Lab(tempfile::Builder::new()
+            .prefix("suitecov-test-")
+            .tempdir()
+            .unwrap());
         fs::create_dir(lab.path("tmp")).unwrap();
         for folder in ["", "tmp"] {
             fs::set_permissions(lab.path(folder), fs::Permissions::from_mode(0o777)).unwrap();
@@ -181,9 +222,13 @@ impl Lab {
     }
 
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
-        let mut names: Vec<String> =
-            entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+        let entries = fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -195,7 +240,8 @@ impl Lab {
     ) {
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         for (name, bytes) in members {
-            zip.start_file(name.to_string(), zip::write::SimpleFileOptions::default()).unwrap();
+            zip.start_file(name.to_string(), zip::write::SimpleFileOptions::default())
+                .unwrap();
             zip.write_all(bytes.as_ref()).unwrap();
         }
         self.write(name, zip.finish().unwrap().into_inner());
@@ -208,7 +254,9 @@ impl Lab {
             file.read_to_string(&mut text).unwrap();
             (file.name().unwrap().into_owned(), text)
         };
-        let count = zip::ZipArchive::new(fs::File::open(self.path(name)).unwrap()).unwrap().len();
+        let count = zip::ZipArchive::new(fs::File::open(self.path(name)).unwrap())
+            .unwrap()
+            .len();
         (0..count).map(member).collect()
     }
 
@@ -218,14 +266,24 @@ impl Lab {
             .iter()
             .zip(1..)
             .map(|(values, number)| (format!("t{number}.xml"), test_file(values.as_ref())));
-        self.zip(name, [("metadata.xml".to_owned(), metadata(32))].into_iter().chain(tests));
+        self.zip(
+            name,
+            [("metadata.xml".to_owned(), metadata(32))]
+                .into_iter()
+                .chain(tests),
+        );
     }
 
     /// The words of `arguments` are separated by spaces.
     pub fn command(&self, program: impl AsRef<Path>, arguments: &str) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.args(arguments.split_whitespace()).current_dir(self.path("")).stdin(Stdio::null());
-        command.env("TMPDIR", self.path("tmp")).env("SUITECOV_CACHE_DIR", self.path("cache"));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
+        command
+            .env("TMPDIR", self.path("tmp"))
+            .env("SUITECOV_CACHE_DIR", self.path("cache"));
         command
     }
 
@@ -247,8 +305,10 @@ impl Lab {
     /// Runs all of `s.zip` on `p.c` with gcc, and returns the JSON.
     #[track_caller]
     pub fn run(&self, flags: &str) -> Value {
-        self.suitecov(&format!("run p.c --suite s.zip --backend gcc --no-stop --json {flags}"))
-            .json()
+        self.suitecov(&format!(
+            "run p.c --suite s.zip --backend gcc --no-stop --json {flags}"
+        ))
+        .json()
     }
 
     /// Starts a command whose output goes to the file `log`.
@@ -264,19 +324,27 @@ impl Lab {
     /// What TestCov 3.7 itself says of a suite.
     #[track_caller]
     pub fn original_testcov(&self, arguments: &str) -> Ran {
-        self.tool(python_tool("testcov"), &format!("--no-isolation --no-plots {arguments}"))
-            .exits(0)
+        self.tool(
+            python_tool("testcov"),
+            &format!("--no-isolation --no-plots {arguments}"),
+        )
+        .exits(0)
     }
 }
 
 /// Every process below one, found through the kernel's lists of children.
 pub fn descendants(process: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let threads = fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let lists: String = threads
         .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
         .collect();
     let children = lists.split_whitespace().map(|child| child.parse().unwrap());
-    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
+    children
+        .flat_map(|child| [vec![child], descendants(child)].concat())
+        .collect()
 }
 
 /// The fork servers and tests below a process, parents first. Compilers are not among them.
@@ -285,7 +353,10 @@ pub fn sandboxed(process: u32) -> Vec<u32> {
         fs::read(format!("/proc/{process}/cmdline"))
             .is_ok_and(|line| line.starts_with(b"./program"))
     };
-    descendants(process).into_iter().filter(runs_program).collect()
+    descendants(process)
+        .into_iter()
+        .filter(runs_program)
+        .collect()
 }
 
 /// A zombie that waits for its new parent does not count.

@@ -9,17 +9,27 @@ use rayon::prelude::*;
 use crate::lab::{Lab, SUITECOV, finish, project};
 
 fn files(folder: impl AsRef<Path>, ending: &str) -> Vec<PathBuf> {
-    let all = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
-    all.filter(|path| path.extension().is_some_and(|own| own == ending)).collect()
+    let all = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
+    all.filter(|path| path.extension().is_some_and(|own| own == ending))
+        .collect()
 }
 
 fn pages() -> Vec<PathBuf> {
-    [files(project("docs"), "md"), vec![project("README.md").into()]].concat()
+    [
+        files(project("docs"), "md"),
+        vec![project("README.md").into()],
+    ]
+    .concat()
 }
 
 #[test]
 fn every_example_command_works() {
-    let texts: Vec<String> = pages().iter().map(|page| fs::read_to_string(page).unwrap()).collect();
+    let texts: Vec<String> = pages()
+        .iter()
+        .map(|page| fs::read_to_string(page).unwrap())
+        .collect();
     let blocks = |language: &str| -> Vec<&str> {
         texts
             .iter()
@@ -35,7 +45,11 @@ fn every_example_command_works() {
     assert!(blocks("```sh\n").len() > 10);
     blocks("```sh\n").par_iter().for_each(|block| {
         let lab = Lab::new();
-        lab.tool("cp", &format!("-R {} {} .", project("sv-samples"), project("examples"))).exits(0);
+        lab.tool(
+            "cp",
+            &format!("-R {} {} .", project("sv-samples"), project("examples")),
+        )
+        .exits(0);
         finish(lab.command("sh", "-exc").arg(block).env("PATH", &path)).exits(0);
     });
 
@@ -56,7 +70,11 @@ fn every_link_leads_to_a_file() {
             .filter(|link| !link.starts_with("http"))
         {
             let file = link.split([')', '#']).next().unwrap();
-            assert!(page.parent().unwrap().join(file).exists(), "{}: {file}", page.display());
+            assert!(
+                page.parent().unwrap().join(file).exists(),
+                "{}: {file}",
+                page.display()
+            );
         }
     }
 }
@@ -69,7 +87,13 @@ fn modules_depend_one_way_as_the_architecture_draws_them() {
         .skip_while(|line| !line.starts_with("| Modules"))
         .take_while(|line| line.starts_with('|'));
     let names = rows.enumerate().flat_map(|(depth, row)| {
-        row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).map(move |name| (name, depth))
+        row.split('|')
+            .nth(1)
+            .unwrap()
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .map(move |name| (name, depth))
     });
     let depths: HashMap<&str, usize> = names.collect();
     for file in files(project("src"), "rs") {
@@ -89,9 +113,14 @@ fn modules_depend_one_way_as_the_architecture_draws_them() {
             let is_name = |c: char| c.is_alphanumeric() || c == '_';
             let group = rest
                 .strip_prefix('{')
-                .map_or(rest.split(|c| !is_name(c)).next(), |rest| rest.split('}').next())
+                .map_or(rest.split(|c| !is_name(c)).next(), |rest| {
+                    rest.split('}').next()
+                })
                 .unwrap();
-            for used in group.split(", ").filter(|used| *used != own && depths.contains_key(used)) {
+            for used in group
+                .split(", ")
+                .filter(|used| *used != own && depths.contains_key(used))
+            {
                 assert!(depths[used] > depths[own], "{} uses {used}", file.display());
             }
         }
@@ -100,7 +129,10 @@ fn modules_depend_one_way_as_the_architecture_draws_them() {
 
 #[test]
 fn the_librarys_example_validates_a_suite() {
-    let example = Path::new(SUITECOV).parent().unwrap().join("examples/validate");
+    let example = Path::new(SUITECOV)
+        .parent()
+        .unwrap()
+        .join("examples/validate");
     let lab = Lab::with(crate::lab::SIGN, &[&[1], &[0], &[7]]);
     assert_eq!(
         lab.tool(example, "p.c s.zip").exits(0).stdout,

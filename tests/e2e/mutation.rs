@@ -11,7 +11,11 @@ use crate::programs;
 fn mutants_compiled_one_by_one_get_the_same_verdicts() {
     let (mut fates, mut operators) = (HashSet::new(), HashSet::new());
     for (seed, compiler) in [(2, "gcc"), (7, "clang")] {
-        let (lab, text, tests) = (Lab::new(), programs::program(seed), programs::tests(seed, 6));
+        let (lab, text, tests) = (
+            Lab::new(),
+            programs::program(seed),
+            programs::tests(seed, 6),
+        );
         lab.write("p.c", &text);
         lab.suite("s.zip", &tests);
         lab.write("harness.c", programs::PLAIN_HARNESS);
@@ -24,9 +28,13 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
             .json();
         assert_eq!(report["mutants"]["unstable"], serde_json::json!([]));
 
-        let program =
-            Program::parse(&Source::new(text.as_bytes(), "p.c"), None, None, Detail::Operators)
-                .unwrap();
+        let program = Program::parse(
+            &Source::new(text.as_bytes(), "p.c"),
+            None,
+            None,
+            Detail::Operators,
+        )
+        .unwrap();
         let build = |text: &[u8]| {
             lab.write("one.c", text);
             lab.tool(compiler, "-w one.c harness.o -o one").exits(0);
@@ -34,7 +42,10 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
         let run = |test: &Vec<u32>| {
             let ran = lab.tool(
                 "prlimit",
-                &format!("--cpu=1 --core=0 stdbuf -o0 ./one {}", programs::arguments(test)),
+                &format!(
+                    "--cpu=1 --core=0 stdbuf -o0 ./one {}",
+                    programs::arguments(test)
+                ),
             );
             (ran.status, ran.stdout)
         };
@@ -46,11 +57,16 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
         for result in report["mutants"]["list"].as_array().unwrap() {
             build(
                 &program.with_mutant(
-                    mutants.iter().find(|mutant| result["id"] == mutant.slot).unwrap(),
+                    mutants
+                        .iter()
+                        .find(|mutant| result["id"] == mutant.slot)
+                        .unwrap(),
                 ),
             );
-            let killer =
-                tests.iter().zip(&original).position(|(test, expected)| run(test) != *expected);
+            let killer = tests
+                .iter()
+                .zip(&original)
+                .position(|(test, expected)| run(test) != *expected);
             assert_eq!(
                 result["test"].as_str(),
                 killer.map(|test| format!("t{}.xml", test + 1)).as_deref(),
@@ -60,7 +76,10 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
             operators.insert(result["operator"].to_string());
         }
     }
-    assert!(fates.len() >= 3 && operators.len() == 6, "{fates:?} {operators:?}");
+    assert!(
+        fates.len() >= 3 && operators.len() == 6,
+        "{fates:?} {operators:?}"
+    );
 }
 
 #[test]
@@ -74,7 +93,10 @@ int main(void) {
   return n;
 }";
     let lab = Lab::with(program, &[&[3], &[-1]]);
-    let report = lab.suitecov("mutate p.c --suite s.zip --json -o out").exits(0).json();
+    let report = lab
+        .suitecov("mutate p.c --suite s.zip --json -o out")
+        .exits(0)
+        .json();
     let (mutants, list) = (&report["mutants"], &report["mutants"]["list"]);
     assert_eq!(mutants["unstable"], serde_json::json!(["t2.xml"]));
     assert_eq!(
@@ -104,12 +126,17 @@ fn a_batch_has_the_score_as_a_column() {
     lab.suite("one/p.zip", &[[-1]]);
     lab.suite("two/p.zip", &[[-1], [0], [7], [1]]);
     let single = |tool: &str| {
-        lab.suitecov(&format!("mutate tasks/a/p.yml --suite {tool}/p.zip --json")).json()["mutants"]
+        lab.suitecov(&format!("mutate tasks/a/p.yml --suite {tool}/p.zip --json"))
+            .json()["mutants"]
             .take()
     };
     assert!(single("one")["not_reached"].as_u64() > Some(0) && single("two")["percent"] == 100.0);
     ["", "--mutation"].iter().for_each(|flag| {
-        _ = lab.suitecov(&format!("batch --tasks tasks --suites one two -o out {flag}")).exits(0)
+        _ = lab
+            .suitecov(&format!(
+                "batch --tasks tasks --suites one two -o out {flag}"
+            ))
+            .exits(0)
     });
     assert_eq!(
         lab.csv("out/results.csv", "mutation_score"),
@@ -124,9 +151,15 @@ fn with_every_mutant_off_the_program_is_the_original() {
             "--backend clang",
             "struct { unsigned a : 4, b : 4; } s = { 1, 2 }; if (s.a - s.b < 0) return 1;",
         ),
-        ("--backend gcc", "float big = 1e8f, a = 1; if (big + a - big > 0.5f) return 1;"),
+        (
+            "--backend gcc",
+            "float big = 1e8f, a = 1; if (big + a - big > 0.5f) return 1;",
+        ),
         ("--backend gcc", "if (g + f() == 6) return 1;"),
-        ("--backend clang", "int a[3] = { 0 }, *p = 1 + a; return (p + 1) - a + *(p - 1);"),
+        (
+            "--backend clang",
+            "int a[3] = { 0 }, *p = 1 + a; return (p + 1) - a + *(p - 1);",
+        ),
         ("--goal error", "if (g < 3) reach_error();"),
     ] {
         let lab = Lab::with(
@@ -135,8 +168,10 @@ fn with_every_mutant_off_the_program_is_the_original() {
             ),
             &[&[0]],
         );
-        let report =
-            lab.suitecov(&format!("mutate p.c --suite s.zip --json {flags}")).exits(0).json();
+        let report = lab
+            .suitecov(&format!("mutate p.c --suite s.zip --json {flags}"))
+            .exits(0)
+            .json();
         assert!(
             report["mutants"]["unstable"] == serde_json::json!([])
                 && report["mutants"]["killed"] != 0,

@@ -21,9 +21,14 @@ fn lab() -> Lab {
 }
 
 fn order(lab: &Lab, flags: &str) -> String {
-    lab.suitecov(&format!("prioritize p.c --suite s.zip -o ordered.zip {flags}")).exits(0);
-    let (mut original, mut ordered) =
-        (lab.unzip("s.zip").split_off(1), lab.unzip("ordered.zip").split_off(1));
+    lab.suitecov(&format!(
+        "prioritize p.c --suite s.zip -o ordered.zip {flags}"
+    ))
+    .exits(0);
+    let (mut original, mut ordered) = (
+        lab.unzip("s.zip").split_off(1),
+        lab.unzip("ordered.zip").split_off(1),
+    );
     let replayed = column(&lab.run("--suite ordered.zip")["tests"], "name");
     assert!(ordered.iter().map(|(name, _)| name).eq(&replayed));
     original.sort();
@@ -37,7 +42,12 @@ fn each_strategy_gives_its_order_of_the_same_files() {
     let lab = lab();
     assert_eq!(order(&lab, "--strategy total"), "421356");
     assert_eq!(order(&lab, "--strategy additional"), "432516");
-    assert_eq!(order(&lab, "--strategy cost-aware").find('4').map(|place| place >= 3), Some(true));
+    assert_eq!(
+        order(&lab, "--strategy cost-aware")
+            .find('4')
+            .map(|place| place >= 3),
+        Some(true)
+    );
     assert!(order(&lab, "--strategy diversity").starts_with("16"));
     assert_eq!(
         order(&lab, "--strategy random --seed 1"),
@@ -55,25 +65,41 @@ fn each_strategy_gives_its_order_of_the_same_files() {
 
     lab.run("-o saved");
     let from_saved = |flags: &str| {
-        lab.suitecov(&format!("prioritize p.c --suite s.zip -o o.zip --matrix saved {flags}"))
+        lab.suitecov(&format!(
+            "prioritize p.c --suite s.zip -o o.zip --matrix saved {flags}"
+        ))
     };
     assert_eq!(from_saved("--json").exits(0).json()["order"][0], "t4.xml");
-    from_saved("--suite old.zip").exits(2).says(&["other tests"]);
+    from_saved("--suite old.zip")
+        .exits(2)
+        .says(&["other tests"]);
     lab.write("p.c", "This is never built.");
     from_saved("").exits(2).says(&["another program"]);
-    lab.suitecov("prioritize p.c --suite s.zip -o o.zip --strategy diversity").exits(0);
+    lab.suitecov("prioritize p.c --suite s.zip -o o.zip --strategy diversity")
+        .exits(0);
 
-    lab.suitecov("prioritize p.c --suite s.zip -o folder").exits(2).says(&["keeps no order"]);
+    lab.suitecov("prioritize p.c --suite s.zip -o folder")
+        .exits(2)
+        .says(&["keeps no order"]);
 }
 
 #[test]
 fn an_outside_prioritiser_is_followed_and_its_failures_are_its_own() {
     let lab = lab();
-    lab.script("example", &format!("exec python3 {}", project("examples/prioritiser.py")));
+    lab.script(
+        "example",
+        &format!("exec python3 {}", project("examples/prioritiser.py")),
+    );
     assert_eq!(order(&lab, "--strategy cmd:./example"), "421356");
     for (script, cause) in [
-        ("read -r _; echo {}; read -r _; echo '{\"order\":[0,0,1,2,3,4]}'", "not a permutation"),
-        ("read -r _; echo {}; read -r _; echo '{\"order\":[0]}'", "not a permutation"),
+        (
+            "read -r _; echo {}; read -r _; echo '{\"order\":[0,0,1,2,3,4]}'",
+            "not a permutation",
+        ),
+        (
+            "read -r _; echo {}; read -r _; echo '{\"order\":[0]}'",
+            "not a permutation",
+        ),
         ("echo hello", "answered `hello`"),
         ("exit 3", "exit status: 3"),
         ("sleep 60", "timed out"),
@@ -94,8 +120,12 @@ fn an_outside_prioritiser_is_followed_and_its_failures_are_its_own() {
 }
 
 fn apfd(report: &Value, strategy: &str) -> f64 {
-    report["strategies"].as_array().unwrap().iter().find(|own| own["strategy"] == strategy).unwrap()
-        ["apfd"]["mean"]
+    report["strategies"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|own| own["strategy"] == strategy)
+        .unwrap()["apfd"]["mean"]
         .as_f64()
         .unwrap()
 }
@@ -114,25 +144,42 @@ fn coverage_beats_chance_on_mutants_and_goals_and_a_seed_repeats() {
             .json()
         };
         let report = evaluate();
-        assert!(apfd(&report, "additional") > apfd(&report, "random"), "{report}");
+        assert!(
+            apfd(&report, "additional") > apfd(&report, "random"),
+            "{report}"
+        );
         assert_eq!(apfd(&report, "random"), apfd(&evaluate(), "random"));
     }
-    assert_eq!(lab.csv("out/evaluation.csv", "strategy measure").len(), 6 * 6);
-    lab.tool("xmllint", "--noout out/evaluation.svg").exits(0);
-    let without_faults =
-        lab.suitecov("evaluate p.c --suite s.zip --json").exits(0).says(&["undefined"]).json();
     assert_eq!(
-        (&without_faults["strategies"][0]["apfd"], &without_faults["strategies"][0]["undefined"]),
+        lab.csv("out/evaluation.csv", "strategy measure").len(),
+        6 * 6
+    );
+    lab.tool("xmllint", "--noout out/evaluation.svg").exits(0);
+    let without_faults = lab
+        .suitecov("evaluate p.c --suite s.zip --json")
+        .exits(0)
+        .says(&["undefined"])
+        .json();
+    assert_eq!(
+        (
+            &without_faults["strategies"][0]["apfd"],
+            &without_faults["strategies"][0]["undefined"]
+        ),
         (&Value::Null, &20.into())
     );
-    lab.suitecov("evaluate p.c --suite s.zip --size 41").exits(2).says(&["s.zip", "need 82"]);
+    lab.suitecov("evaluate p.c --suite s.zip --size 41")
+        .exits(2)
+        .says(&["s.zip", "need 82"]);
 }
 
 #[test]
 fn a_strategy_never_sees_the_faults_that_it_is_judged_on() {
     let lab = Lab::with(BITS, &[&[0]]);
     lab.suite("s.zip", &(8..48).map(|value| [value]).collect::<Vec<_>>());
-    lab.script("spy", &format!("tee seen | python3 {}", project("examples/prioritiser.py")));
+    lab.script(
+        "spy",
+        &format!("tee seen | python3 {}", project("examples/prioritiser.py")),
+    );
     let seen = |faults: &str| -> (Value, Vec<Value>) {
         let report = lab.suitecov(&format!("evaluate p.c --suite s.zip --faults {faults} --strategy cmd:./spy --strategy history --json")).exits(0).json();
         (
@@ -149,9 +196,15 @@ fn a_strategy_never_sees_the_faults_that_it_is_judged_on() {
             && apfd(&report, "history") > apfd(&report, "random")
     );
     for subject in &requests[1..] {
-        assert!(column(subject, "faults").iter().all(|faults| faults == "null"));
         assert!(
-            column(subject, "name").iter().all(|name| !column(&requests[0], "name").contains(name))
+            column(subject, "faults")
+                .iter()
+                .all(|faults| faults == "null")
+        );
+        assert!(
+            column(subject, "name")
+                .iter()
+                .all(|name| !column(&requests[0], "name").contains(name))
         );
     }
     let (report, requests) = seen("goals");

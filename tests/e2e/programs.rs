@@ -25,7 +25,9 @@ impl Writer {
     /// Without side effects, so the order of evaluation does not matter.
     fn value(&mut self, depth: u32) -> String {
         if depth == 0 {
-            return self.pick(&["a", "b", "c", "x", "x", "0u", "1u", "2u", "5u"]).to_owned();
+            return self
+                .pick(&["a", "b", "c", "x", "x", "0u", "1u", "2u", "5u"])
+                .to_owned();
         }
         let [one, two, three] = [(); 3].map(|()| {
             let depth = self.random.u32(..depth);
@@ -33,7 +35,10 @@ impl Writer {
         });
         match self.random.u32(..10) {
             0..=2 => format!("({one} {} {two})", self.pick(&["+", "-", "*", "&", "^"])),
-            3..=4 => format!("(unsigned)({one} {} {two})", self.pick(&["<", "==", "!=", ">="])),
+            3..=4 => format!(
+                "(unsigned)({one} {} {two})",
+                self.pick(&["<", "==", "!=", ">="])
+            ),
             5 => format!("(unsigned)({one} {}\n{two})", self.pick(&["&&", "||"])),
             6 => format!("({one} ? {two}\n: {three})"),
             7 => format!("({one} ?: {two})"),
@@ -68,14 +73,24 @@ impl Writer {
             ),
             7 | 8 => format!("if ({condition}) {}", inner(self, in_loop)),
             9 | 10 => {
-                format!("if ({condition}) {} else {}", inner(self, in_loop), inner(self, in_loop))
+                format!(
+                    "if ({condition}) {} else {}",
+                    inner(self, in_loop),
+                    inner(self, in_loop)
+                )
             }
-            11 => format!("while (fuel && fuel-- && ({condition})) {}", inner(self, true)),
+            11 => format!(
+                "while (fuel && fuel-- && ({condition})) {}",
+                inner(self, true)
+            ),
             12 => format!(
                 "for (unsigned i = 0; i < {value} % 3 && fuel && fuel--; i++) {}",
                 inner(self, true)
             ),
-            13 => format!("do {} while (fuel && fuel-- && ({condition}));\n", inner(self, true)),
+            13 => format!(
+                "do {} while (fuel && fuel-- && ({condition}));\n",
+                inner(self, true)
+            ),
             14 => {
                 let [one, two, three] = [(); 3].map(|()| inner(self, in_loop));
                 let last = self.pick(&["default", "case 3 ... 4"]);
@@ -97,7 +112,11 @@ impl Writer {
 }
 
 pub fn program(seed: u64) -> String {
-    let mut writer = Writer { random: Rng::with_seed(seed), function: 0, labels: 0 };
+    let mut writer = Writer {
+        random: Rng::with_seed(seed),
+        function: 0,
+        labels: 0,
+    };
     let mut text =
         format!("{HEAD}unsigned f0(unsigned), f1(unsigned), f2(unsigned), f3(unsigned);\n");
     text += "unsigned (*table[2])(unsigned) = { f2, f3 };\nvoid leave(void) { if (may_escape) longjmp(escape, 1); }\n";
@@ -123,7 +142,9 @@ int main(void) {
 /// Small values, which the programs' comparisons tell apart.
 pub fn tests(seed: u64, count: usize) -> Vec<Vec<u32>> {
     let mut random = Rng::with_seed(seed);
-    (0..count).map(|_| (0..random.usize(1..30)).map(|_| random.u32(..7)).collect()).collect()
+    (0..count)
+        .map(|_| (0..random.usize(1..30)).map(|_| random.u32(..7)).collect())
+        .collect()
 }
 
 /// Reads the inputs from the arguments, for builds that suitecov has no part in.

@@ -13,14 +13,18 @@ fn a_reduced_suite_has_the_coverage_and_the_files_of_the_original() {
             "--goal {} --backend gcc",
             ["branches", "conditions", "statements"][seed as usize % 3]
         );
-        lab.suitecov(&format!("run p.c --suite s.zip {goal} -o whole")).exits(0);
+        lab.suitecov(&format!("run p.c --suite s.zip {goal} -o whole"))
+            .exits(0);
         for strategy in ["greedy", "by-order", "diff"] {
             lab.suitecov(&format!(
                 "reduce p.c --suite s.zip {goal} --strategy {strategy} -o r.zip"
             ))
             .exits(0);
-            lab.suitecov(&format!("run p.c --suite r.zip {goal} -o part")).exits(0);
-            lab.suitecov("diff whole part").exits(0).says(&["0 gained, 0 lost"]);
+            lab.suitecov(&format!("run p.c --suite r.zip {goal} -o part"))
+                .exits(0);
+            lab.suitecov("diff whole part")
+                .exits(0)
+                .says(&["0 gained, 0 lost"]);
             let (original, reduced) = (lab.unzip("s.zip"), lab.unzip("r.zip"));
             assert!(
                 reduced.len() < 30 && reduced[1..].iter().all(|file| original.contains(file)),
@@ -33,13 +37,19 @@ fn a_reduced_suite_has_the_coverage_and_the_files_of_the_original() {
 #[test]
 fn testcov_accepts_a_reduced_suite() {
     let lab = Lab::with(SIGN, &[&[1], &[2], &[-1], &[-2], &[0]]);
-    let kept = lab.suitecov("reduce p.c --suite s.zip -o r.zip --json").exits(0).json();
+    let kept = lab
+        .suitecov("reduce p.c --suite s.zip -o r.zip --json")
+        .exits(0)
+        .json();
     assert_eq!(
         (score(&kept), kept["kept"].to_string()),
         ((3, 4), r#"["t1.xml","t3.xml","t5.xml"]"#.to_owned())
     );
-    lab.original_testcov("--test-suite r.zip p.c").says(&["Tests in suite: 3", "Coverage: 75.0%"]);
-    lab.suitecov("lint p.c --suite r.zip").exits(0).says(&["0 findings"]);
+    lab.original_testcov("--test-suite r.zip p.c")
+        .says(&["Tests in suite: 3", "Coverage: 75.0%"]);
+    lab.suitecov("lint p.c --suite r.zip")
+        .exits(0)
+        .says(&["0 findings"]);
 }
 
 #[test]
@@ -51,8 +61,12 @@ fn both_of_testcovs_strategies_choose_what_it_chooses() {
         let arguments = format!("--reduction {strategy} --test-suite s.zip p.c");
         lab.original_testcov(&arguments);
         lab.testcov(&format!("{arguments} --output ours")).exits(0);
-        let chosen =
-            |output| column(&lab.json(&format!("{output}/results.json")), "Part of reduced suite");
+        let chosen = |output| {
+            column(
+                &lab.json(&format!("{output}/results.json")),
+                "Part of reduced suite",
+            )
+        };
         assert_eq!(chosen("ours"), chosen("output"), "{strategy}");
     }
 }
@@ -61,8 +75,12 @@ fn both_of_testcovs_strategies_choose_what_it_chooses() {
 fn nothing_of_the_users_is_overwritten() {
     let lab = Lab::with(SIGN, &[&[1]]);
     lab.write("thesis/chapter.tex", "text");
-    lab.suitecov("reduce p.c --suite s.zip -o s.zip").exits(2).says(&["s.zip", "not overwritten"]);
-    lab.suitecov("reduce p.c --suite s.zip -o thesis").exits(2).says(&["thesis", "not a suite"]);
+    lab.suitecov("reduce p.c --suite s.zip -o s.zip")
+        .exits(2)
+        .says(&["s.zip", "not overwritten"]);
+    lab.suitecov("reduce p.c --suite s.zip -o thesis")
+        .exits(2)
+        .says(&["thesis", "not a suite"]);
     lab.write("thesis/metadata.xml", crate::lab::metadata(32));
     lab.zip("photos.zip", [("cat.jpg", "")]);
     ["thesis", "photos.zip"].iter().for_each(|output| {

@@ -14,8 +14,10 @@ fn lab() -> Lab {
         ("cut.xml", "<".into()),
     ];
     lab.zip("s.zip", members);
-    lab.suitecov(&format!("run p.c --suite s.zip -o out --report {FORMATS} --check-flaky"))
-        .exits(0);
+    lab.suitecov(&format!(
+        "run p.c --suite s.zip -o out --report {FORMATS} --check-flaky"
+    ))
+    .exits(0);
     lab
 }
 
@@ -26,11 +28,21 @@ fn real_tools_read_each_format() {
         .exits(0)
         .says(&["(2 of 4 branches)"]);
     let xpath = |path: &str, file: &str| {
-        lab.tool("xmllint", &format!("--xpath {path} out/{file}")).exits(0).stdout.trim().to_owned()
+        lab.tool("xmllint", &format!("--xpath {path} out/{file}"))
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
     };
-    assert_eq!(xpath("string(/coverage/@branch-rate)", "cobertura.xml"), "0.5000");
     assert_eq!(
-        [xpath("count(//testcase)", "junit.xml"), xpath("count(//failure)", "junit.xml")],
+        xpath("string(/coverage/@branch-rate)", "cobertura.xml"),
+        "0.5000"
+    );
+    assert_eq!(
+        [
+            xpath("count(//testcase)", "junit.xml"),
+            xpath("count(//failure)", "junit.xml")
+        ],
         ["4", "2"]
     );
     assert!(lab.read("out/tests.csv").contains("\n'=1+1<&"));
@@ -40,7 +52,10 @@ fn real_tools_read_each_format() {
 fn a_saved_report_renders_the_same_without_program_or_suite() {
     let lab = lab();
     lab.tool("rm", "p.c s.zip").exits(0);
-    lab.suitecov(&format!("report out/report.json -o again --report json,{FORMATS}")).exits(0);
+    lab.suitecov(&format!(
+        "report out/report.json -o again --report json,{FORMATS}"
+    ))
+    .exits(0);
     lab.tool("diff", "-r out again").exits(0);
 }
 
@@ -48,7 +63,11 @@ fn a_saved_report_renders_the_same_without_program_or_suite() {
 fn reports_follow_their_schema() {
     let lab = lab();
     lab.write("brief.json", lab.run("--goal error --sanitize").to_string());
-    lab.write("wrong.json", lab.read("out/report.json").replace("\"returned\"", "\"vanished\""));
+    lab.write(
+        "wrong.json",
+        lab.read("out/report.json")
+            .replace("\"returned\"", "\"vanished\""),
+    );
     let check = "import json, sys, jsonschema; jsonschema.validate(*(json.load(open(f)) for f in sys.argv[1:]))";
     for (file, status) in [
         ("out/report.json", 0),
@@ -80,11 +99,19 @@ fn a_newer_or_damaged_report_is_refused() {
     let lab = Lab::new();
     let stored = lab.read(&project("tests/data/stored/report-1.json"));
     for (text, cause) in [
-        (stored.replace("\"schema\":1", "\"schema\":2"), "format version 2"),
+        (
+            stored.replace("\"schema\":1", "\"schema\":2"),
+            "format version 2",
+        ),
         (stored[..500].to_owned(), "not a suitecov report"),
-        (stored.replacen("\"parent\":null", "\"parent\":999", 1), "damaged"),
+        (
+            stored.replacen("\"parent\":null", "\"parent\":999", 1),
+            "damaged",
+        ),
     ] {
         lab.write("r.json", text);
-        lab.suitecov("report r.json").exits(2).says(&["r.json", cause]);
+        lab.suitecov("report r.json")
+            .exits(2)
+            .says(&["r.json", cause]);
     }
 }

@@ -30,13 +30,23 @@ fn every_ending_is_told_apart() {
             column(&report["tests"], "ending").join(" "),
             "returned exited _exit inputs_exhausted unreadable_value aborted signal timeout out_of_memory undefined_function signal"
         );
-        assert_eq!(column(&report["tests"], "exit_status")[..3], ["4", "5", "6"]);
-        assert!(report["warnings"].to_string().contains("nothing defines lost, nowhere"));
+        assert_eq!(
+            column(&report["tests"], "exit_status")[..3],
+            ["4", "5", "6"]
+        );
+        assert!(
+            report["warnings"]
+                .to_string()
+                .contains("nothing defines lost, nowhere")
+        );
     }
     let strict = lab.run("--timeout 1 --memlimit 50MB --scoring testcov");
     assert_eq!(score(&strict), (4, 14));
     assert_eq!(
-        column(&lab.run("--timeout 1 --memlimit 50MB --goal error")["tests"], "ending")[5],
+        column(
+            &lab.run("--timeout 1 --memlimit 50MB --goal error")["tests"],
+            "ending"
+        )[5],
         "error_reached"
     );
 }
@@ -46,15 +56,30 @@ fn exit_statuses_tell_the_outcome() {
     let lab = Lab::with(SIGN, &[&[1], &[0]]);
     lab.suite("hit.zip", &[[7]]);
     let run = |flags: &str| lab.suitecov(&format!("run --backend gcc {flags}"));
-    run("p.c --suite s.zip").exits(0).says(&["50.0% (2 of 4 goals)", "p.c:4:3"]);
+    run("p.c --suite s.zip")
+        .exits(0)
+        .says(&["50.0% (2 of 4 goals)", "p.c:4:3"]);
     run("p.c --suite s.zip --fail-under 50").exits(0);
-    run("p.c --suite s.zip --fail-under 50.1").exits(1).says(&["below --fail-under"]);
-    run("p.c --suite hit.zip --goal error").exits(0).says(&["TRUE"]);
-    run("p.c --suite s.zip --goal error").exits(1).says(&["UNKNOWN"]);
-    run("q.c --suite s.zip").exits(2).says(&["q.c", "No such file"]);
+    run("p.c --suite s.zip --fail-under 50.1")
+        .exits(1)
+        .says(&["below --fail-under"]);
+    run("p.c --suite hit.zip --goal error")
+        .exits(0)
+        .says(&["TRUE"]);
+    run("p.c --suite s.zip --goal error")
+        .exits(1)
+        .says(&["UNKNOWN"]);
+    run("q.c --suite s.zip")
+        .exits(2)
+        .says(&["q.c", "No such file"]);
     run("p.c --suite p.c").exits(2).says(&["p.c: not a zip"]);
-    run("p.c --suite s.zip --goal p.c").exits(2).says(&["p.c: not a coverage property"]);
-    assert_eq!(run("p.c --suite none.zip --json").exits(2).json()["verdict"], "ERROR");
+    run("p.c --suite s.zip --goal p.c")
+        .exits(2)
+        .says(&["p.c: not a coverage property"]);
+    assert_eq!(
+        run("p.c --suite none.zip --json").exits(2).json()["verdict"],
+        "ERROR"
+    );
     assert_eq!(lab.list(""), ["cache", "hit.zip", "p.c", "s.zip", "tmp"]);
     assert_eq!(lab.list("tmp"), [""; 0]);
 }
@@ -77,7 +102,10 @@ fn any_function_can_be_the_goal() {
 #[test]
 fn the_data_model_comes_from_task_then_flag_then_suite() {
     let lab = Lab::with("int main(void) { return sizeof(long); }", &[&[0]]);
-    lab.zip("wide.zip", [("metadata.xml", metadata(64)), ("t.xml", test_file(&[0]))]);
+    lab.zip(
+        "wide.zip",
+        [("metadata.xml", metadata(64)), ("t.xml", test_file(&[0]))],
+    );
     lab.write("t.yml", "\u{feff}format_version: '2.0'\r\ninput_files: [p.c]\r\noptions: {language: C, data_model: ILP32}\r\n");
     for (arguments, bytes, warns) in [
         ("p.c --suite wide.zip", 8, false),
@@ -91,13 +119,17 @@ fn the_data_model_comes_from_task_then_flag_then_suite() {
     }
     lab.testcov("--test-suite wide.zip p.c").exits(0);
     assert_eq!(lab.json("output/results.json")[0]["Returncode"], 4);
-    lab.suitecov("run t.yml -64 --suite s.zip").exits(2).says(&["t.yml", "ILP32"]);
+    lab.suitecov("run t.yml -64 --suite s.zip")
+        .exits(2)
+        .says(&["t.yml", "ILP32"]);
     for (text, cause) in [
         ("input_files:\n\t- p.c", "a tab at line 2"),
         ("input_files:\u{a0}p.c", "a no-break space at line 1"),
     ] {
         lab.write("t.yml", text);
-        lab.suitecov("run t.yml --suite s.zip").exits(2).says(&["t.yml", cause]);
+        lab.suitecov("run t.yml --suite s.zip")
+            .exits(2)
+            .says(&["t.yml", cause]);
     }
 }
 
@@ -106,9 +138,14 @@ fn every_input_function_works_in_both_models() {
     let types = "bool:_Bool _Bool:_Bool char:char uchar:char u8:char U8:char unsigned_char:char short:short ushort:short u16:short \
         U16:short unsigned_short:short int:int uint:int unsigned:int u32:int U32:int unsigned_int:int long:long ulong:long size_t:long \
         pthread_t:long longlong:wide ulonglong:wide loff_t:wide sector_t:wide float:float double:double pointer:address pchar:address charp:address";
-    let (mut head, mut body) =
-        ("typedef long long wide; typedef char *address;\n".to_owned(), String::new());
-    for (name, c_type) in types.split_whitespace().map(|pair| pair.split_once(':').unwrap()) {
+    let (mut head, mut body) = (
+        "typedef long long wide; typedef char *address;\n".to_owned(),
+        String::new(),
+    );
+    for (name, c_type) in types
+        .split_whitespace()
+        .map(|pair| pair.split_once(':').unwrap())
+    {
         head += &format!("{c_type} __VERIFIER_nondet_{name}(void);\n");
         body += &format!("sum += (long)__VERIFIER_nondet_{name}();\n");
     }
@@ -138,7 +175,10 @@ fn programs_may_hold_any_bytes() {
 
 #[test]
 fn a_compile_error_is_shown_at_the_users_line() {
-    let lab = Lab::with("int main(void) {\n  if (1) return missing_name;\n}\n", &[&[1]]);
+    let lab = Lab::with(
+        "int main(void) {\n  if (1) return missing_name;\n}\n",
+        &[&[1]],
+    );
     let ran = lab
         .suitecov("run p.c --suite s.zip")
         .exits(2)
@@ -153,7 +193,10 @@ fn a_backend_that_fails_is_one_row() {
         &[&[1]],
     );
     let report = lab.suitecov("run p.c --suite s.zip --json").exits(0).json();
-    assert_eq!(column(&report["backends"], "status"), ["measured", "failed", "reused", "failed"]);
+    assert_eq!(
+        column(&report["backends"], "status"),
+        ["measured", "failed", "reused", "failed"]
+    );
 }
 
 #[test]
@@ -162,17 +205,28 @@ fn formatting_counts_where_it_changes_the_tokens() {
         "int main(void) { int a = __LINE__; int b = __LINE__; if (a != b) reach_error(); }",
         &[&[1]],
     );
-    let report =
-        lab.suitecov("run p.c --suite s.zip --json --goal error --no-stop").exits(0).json();
-    assert_eq!(column(&report["backends"], "error_hit"), ["false", "false", "true", "true"]);
+    let report = lab
+        .suitecov("run p.c --suite s.zip --json --goal error --no-stop")
+        .exits(0)
+        .json();
+    assert_eq!(
+        column(&report["backends"], "error_hit"),
+        ["false", "false", "true", "true"]
+    );
 }
 
 #[test]
 fn missing_tools_are_named_with_their_package() {
     let lab = Lab::with(SIGN, &[&[1]]);
-    let with_path =
-        |arguments| finish(lab.command(SUITECOV, arguments).env("PATH", lab.path("bin")));
-    with_path("run p.c --suite s.zip").exits(3).says(&["apt install gcc"]);
+    let with_path = |arguments| {
+        finish(
+            lab.command(SUITECOV, arguments)
+                .env("PATH", lab.path("bin")),
+        )
+    };
+    with_path("run p.c --suite s.zip")
+        .exits(3)
+        .says(&["apt install gcc"]);
     with_path("doctor").exits(1).says(&["apt install gcc"]);
 
     // A gcc without 32-bit libraries.
@@ -180,8 +234,12 @@ fn missing_tools_are_named_with_their_package() {
     for tool in ["as", "ld"] {
         symlink(format!("/usr/bin/{tool}"), lab.path(&format!("bin/{tool}"))).unwrap();
     }
-    with_path("run p.c --suite s.zip -32").exits(3).says(&["apt install gcc-multilib"]);
-    let report = with_path("run p.c --suite s.zip -64 --json").exits(0).json();
+    with_path("run p.c --suite s.zip -32")
+        .exits(3)
+        .says(&["apt install gcc-multilib"]);
+    let report = with_path("run p.c --suite s.zip -64 --json")
+        .exits(0)
+        .json();
     assert_eq!(
         column(&report["backends"], "status"),
         ["measured", "skipped", "skipped", "skipped"]

@@ -42,7 +42,10 @@ fn marked(stack: u64) -> usize {
         fs::read_to_string(format!("/proc/{process}/limits"))
             .is_ok_and(|limits| limits.contains(&format!(" {stack} ")))
     };
-    processes.filter(has_mark).filter(|&process| is_alive(process)).count()
+    processes
+        .filter(has_mark)
+        .filter(|&process| is_alive(process))
+        .count()
 }
 
 fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
@@ -50,10 +53,14 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let mut sleeper = Command::new("sleep");
-    let mut bystander = if as_nobody { unprivileged(&mut sleeper) } else { &mut sleeper }
-        .arg("120")
-        .spawn()
-        .unwrap();
+    let mut bystander = if as_nobody {
+        unprivileged(&mut sleeper)
+    } else {
+        &mut sleeper
+    }
+    .arg("120")
+    .spawn()
+    .unwrap();
     lab.write("home/secret", "kept");
     lab.tool("chmod", "-R a+rwX home").exits(0);
     let (home, port) = (lab.path("home"), listener.local_addr().unwrap().port());
@@ -68,7 +75,9 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
     // An ordinary test follows each attempt on the same worker.
     lab.suite(
         "s.zip",
-        &(1..=ATTEMPTS.len()).flat_map(|attempt| [[attempt], [0]]).collect::<Vec<_>>(),
+        &(1..=ATTEMPTS.len())
+            .flat_map(|attempt| [[attempt], [0]])
+            .collect::<Vec<_>>(),
     );
     fs::copy(SUITECOV, lab.path("suitecov")).unwrap();
 
@@ -111,14 +120,25 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
             "after {attempt}"
         );
     }
-    assert_eq!(rows[28]["goals"].as_array().unwrap().len(), 2, "scribbling earned goals");
+    assert_eq!(
+        rows[28]["goals"].as_array().unwrap().len(),
+        2,
+        "scribbling earned goals"
+    );
     assert_eq!(ran.stderr.contains("can read any file"), level == "seccomp");
     assert!(bystander_lived && listener.accept().is_err() && !ran.stdout.contains("Result: TRUE"));
     assert_eq!(
         (lab.list("home"), lab.read("home/secret")),
         (vec!["secret".to_owned()], "kept".to_owned())
     );
-    assert_eq!(fs::metadata(home.join("secret")).unwrap().permissions().mode() & 0o777, 0o666);
+    assert_eq!(
+        fs::metadata(home.join("secret"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o666
+    );
     assert_eq!((lab.list("tmp").len(), marked(stack)), (0, 0));
 }
 
@@ -154,7 +174,11 @@ fn without_isolation_the_attempts_succeed() {
     lab.suite("s.zip", &[[8], [7], [10]]);
     let report = lab.run("--isolation none --jobs 1");
     assert_eq!(column(&report["tests"], "exit_status"), ["1"; 3]);
-    assert!(report["warnings"].to_string().contains("can use the network"));
+    assert!(
+        report["warnings"]
+            .to_string()
+            .contains("can use the network")
+    );
 }
 
 #[test]
@@ -163,7 +187,10 @@ fn the_strongest_level_that_the_machine_allows_is_used() {
     for (define, level, required) in [("", "landlock", 0), ("-DNO_LANDLOCK", "seccomp", 3)] {
         lab.tool(
             "gcc",
-            &format!("-Wall -Wextra -Werror {define} {} -o forbid", project("tests/data/forbid.c")),
+            &format!(
+                "-Wall -Wextra -Werror {define} {} -o forbid",
+                project("tests/data/forbid.c")
+            ),
         )
         .exits(0);
         let run = |flags: &str| {
@@ -172,10 +199,18 @@ fn the_strongest_level_that_the_machine_allows_is_used() {
                 &format!("{SUITECOV} run p.c --suite s.zip --backend gcc --json {flags}"),
             )
         };
-        let report = run("").exits(0).says(&["randomisation cannot be turned off"]).json();
-        assert_eq!((&report["isolation"], score(&report)), (&level.into(), (1, 4)));
+        let report = run("")
+            .exits(0)
+            .says(&["randomisation cannot be turned off"])
+            .json();
+        assert_eq!(
+            (&report["isolation"], score(&report)),
+            (&level.into(), (1, 4))
+        );
         run("--require-isolation").exits(required);
-        run("--require-isolation=namespaces").exits(3).says(&["is not available"]);
+        run("--require-isolation=namespaces")
+            .exits(3)
+            .says(&["is not available"]);
         lab.tool(lab.path("forbid"), &format!("{SUITECOV} doctor"))
             .says(&["needs Linux 5.12 and user namespaces"]);
     }
@@ -192,13 +227,17 @@ fn killing_the_validator_leaves_no_process() {
             SUITECOV,
             &format!("run p.c --suite s.zip --backend gcc --timeout 100 --isolation {level}"),
         );
-        eventually("all three tests have forked", || sandboxed(child.id()).len() >= 9);
+        eventually("all three tests have forked", || {
+            sandboxed(child.id()).len() >= 9
+        });
         let processes = descendants(child.id());
         signal(&child, Signal::KILL);
         child.wait().unwrap();
         // Well before they would end by themselves.
         let started = std::time::Instant::now();
-        eventually("no process is left", || !processes.iter().copied().any(is_alive));
+        eventually("no process is left", || {
+            !processes.iter().copied().any(is_alive)
+        });
         assert!(started.elapsed().as_secs() < 50, "{level}");
     }
 }
@@ -208,7 +247,10 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
     let lab = Lab::with(SLEEPER, &[&[2], &[0]]);
     lab.run("--timeout 0.01");
     let servers = LEVELS.map(|level| (level, true, Signal::KILL));
-    let tests = [("namespaces", false, Signal::KILL), ("seccomp", false, Signal::TERM)];
+    let tests = [
+        ("namespaces", false, Signal::KILL),
+        ("seccomp", false, Signal::TERM),
+    ];
     for (level, is_server, signal) in servers.into_iter().chain(tests) {
         let mut child = lab.spawn(
             SUITECOV,
@@ -221,7 +263,9 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
             let mut families = sandboxed(child.id())
                 .into_iter()
                 .map(|server| [vec![server], sandboxed(server)].concat());
-            family = families.find(|family| family.len() == 3).unwrap_or_default();
+            family = families
+                .find(|family| family.len() == 3)
+                .unwrap_or_default();
             !family.is_empty()
         });
         let victim = family[usize::from(!is_server)];
@@ -239,7 +283,9 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
 fn a_test_that_kills_itself_ends_so_even_before_an_early_stop() {
     let program = "int raise(int); int main(void) { if (__VERIFIER_nondet_int()) raise(9); }";
     let lab = Lab::with(program, &[&[1], &[0]]);
-    let report =
-        lab.suitecov("run p.c --suite s.zip --backend gcc --jobs 1 --json").exits(0).json();
+    let report = lab
+        .suitecov("run p.c --suite s.zip --backend gcc --jobs 1 --json")
+        .exits(0)
+        .json();
     assert_eq!(column(&report["tests"], "ending"), ["signal", "returned"]);
 }

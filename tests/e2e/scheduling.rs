@@ -24,8 +24,13 @@ fn lab(first: &[i32], count: usize, then: &[i32]) -> Lab {
 #[test]
 fn quick_tests_are_scored_before_endless_ones_end() {
     let lab = lab(&[1], 20, &[0, 3]);
-    let mut child = lab.spawn(TESTCOV, "--verbose --timelimit-per-run 1000 --test-suite s.zip p.c");
-    eventually("the quick tests are scored", || lab.read("log").contains("coverage: 44.44%"));
+    let mut child = lab.spawn(
+        TESTCOV,
+        "--verbose --timelimit-per-run 1000 --test-suite s.zip p.c",
+    );
+    eventually("the quick tests are scored", || {
+        lab.read("log").contains("coverage: 44.44%")
+    });
     signal(&child, Signal::TERM);
     child.wait().unwrap();
     assert!(
@@ -40,7 +45,10 @@ fn the_error_ends_the_run_whatever_is_ahead_of_it() {
         .suitecov("run p.c --suite s.zip --goal error --timeout 1000 --json --backend gcc")
         .exits(0)
         .json();
-    assert_eq!((&report["verdict"], &report["stopped"]), (&"TRUE".into(), &"error_hit".into()));
+    assert_eq!(
+        (&report["verdict"], &report["stopped"]),
+        (&"TRUE".into(), &"error_hit".into())
+    );
 }
 
 #[test]
@@ -58,7 +66,10 @@ fn the_budget_bounds_the_whole_run() {
     let lab = lab(&[1], 3, &[0]);
     lab.run("--timeout 0.1");
     let report = lab.run("--timeout 1000 --budget 4 --scoring testcov");
-    assert_eq!((&report["stopped"], score(&report)), (&"budget".into(), (3, 9)));
+    assert_eq!(
+        (&report["stopped"], score(&report)),
+        (&"budget".into(), (3, 9))
+    );
     assert_eq!(
         column(&report["tests"], "ending"),
         ["unfinished", "unfinished", "unfinished", "returned"]
@@ -69,9 +80,13 @@ fn the_budget_bounds_the_whole_run() {
 fn an_interrupted_run_keeps_its_report() {
     let lab = lab(&[1], 1, &[0]);
     lab.run("--timeout 0.1");
-    let mut child =
-        lab.spawn(SUITECOV, "run p.c --suite s.zip --backend gcc --timeout 1000 -o out");
-    eventually("a test runs", || crate::lab::sandboxed(child.id()).len() > 1);
+    let mut child = lab.spawn(
+        SUITECOV,
+        "run p.c --suite s.zip --backend gcc --timeout 1000 -o out",
+    );
+    eventually("a test runs", || {
+        crate::lab::sandboxed(child.id()).len() > 1
+    });
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(lab.json("out/report.json")["stopped"], "signal");

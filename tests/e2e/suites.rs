@@ -55,9 +55,21 @@ fn hostile_files_are_skipped_with_their_cause() {
         ),
         ("../up.xml", test_file(&[7]), "leads outside"),
         ("/absolute.xml", test_file(&[7]), "leads outside"),
-        ("deep.xml", body(&"<a>".repeat(1_000_000)), "nested more than 64"),
-        ("huge.xml", test_file(&["7".repeat(2 << 20)]), "longer than the limit"),
-        ("many.xml", body(&"<input/>".repeat(2_000_001)), "more than 2000000 inputs"),
+        (
+            "deep.xml",
+            body(&"<a>".repeat(1_000_000)),
+            "nested more than 64",
+        ),
+        (
+            "huge.xml",
+            test_file(&["7".repeat(2 << 20)]),
+            "longer than the limit",
+        ),
+        (
+            "many.xml",
+            body(&"<input/>".repeat(2_000_001)),
+            "more than 2000000 inputs",
+        ),
         ("empty.xml", String::new(), "is empty"),
     ];
     lab.zip(
@@ -70,7 +82,10 @@ fn hostile_files_are_skipped_with_their_cause() {
     let report = lab.run("");
     assert_eq!(column(&report["tests"], "name"), ["good.xml"]);
     let skipped = &report["suite"]["skipped"];
-    assert_eq!(column(skipped, "name"), members.each_ref().map(|member| member.0));
+    assert_eq!(
+        column(skipped, "name"),
+        members.each_ref().map(|member| member.0)
+    );
     for (cause, (name, _, expected)) in column(skipped, "cause").iter().zip(members) {
         assert!(cause.contains(expected), "{name}: {cause}");
     }
@@ -106,12 +121,27 @@ fn millions_of_members_are_refused_before_they_are_read() {
     let lab = lab();
     let mut bytes = b"PK\x06\x06".to_vec();
     for field in [44, 0, 0] {
-        bytes.write_all(&u64::to_le_bytes(field)[..if field == 0 { 6 } else { 8 }]).unwrap();
+        bytes
+            .write_all(&u64::to_le_bytes(field)[..if field == 0 { 6 } else { 8 }])
+            .unwrap();
     }
-    [5_000_000u64, 5_000_000, 0, 0].iter().for_each(|field| bytes.extend(field.to_le_bytes()));
-    bytes.extend([&b"PK\x06\x07"[..], &[0; 12], &[1, 0, 0, 0], b"PK\x05\x06", &[0; 18]].concat());
+    [5_000_000u64, 5_000_000, 0, 0]
+        .iter()
+        .for_each(|field| bytes.extend(field.to_le_bytes()));
+    bytes.extend(
+        [
+            &b"PK\x06\x07"[..],
+            &[0; 12],
+            &[1, 0, 0, 0],
+            b"PK\x05\x06",
+            &[0; 18],
+        ]
+        .concat(),
+    );
     lab.write("s.zip", bytes);
-    lab.suitecov("run p.c --suite s.zip").exits(2).says(&["s.zip", "more than 1000000 members"]);
+    lab.suitecov("run p.c --suite s.zip")
+        .exits(2)
+        .says(&["s.zip", "more than 1000000 members"]);
 }
 
 #[test]
@@ -122,8 +152,12 @@ fn a_damaged_zip_is_an_error() {
     flipped[bytes.windows(6).position(|name| name == b"t1.xml").unwrap() + 20] ^= 0x55;
     for damaged in [&bytes[..bytes.len() / 2], &flipped, b""] {
         lab.write("s.zip", damaged);
-        lab.suitecov("run p.c --suite s.zip --backend gcc").exits(2).says(&["s.zip"]);
-        lab.testcov("--test-suite s.zip p.c").exits(1).says(&["Result: ERROR"]);
+        lab.suitecov("run p.c --suite s.zip --backend gcc")
+            .exits(2)
+            .says(&["s.zip"]);
+        lab.testcov("--test-suite s.zip p.c")
+            .exits(1)
+            .says(&["Result: ERROR"]);
     }
 }
 
@@ -131,11 +165,20 @@ fn a_damaged_zip_is_an_error() {
 fn either_kind_of_hash_is_checked() {
     let lab = lab();
     for (tool, name) in [("sha1sum", "SHA-1"), ("sha256sum", "SHA-256")] {
-        let right = lab.tool(tool, "p.c").stdout.split(' ').next().unwrap().to_owned();
+        let right = lab
+            .tool(tool, "p.c")
+            .stdout
+            .split(' ')
+            .next()
+            .unwrap()
+            .to_owned();
         for (hash, warns) in [("0".repeat(right.len()), true), (right, false)] {
             lab.zip(
                 "s.zip",
-                [("metadata.xml", metadata(32).replace("null", &hash)), ("t.xml", test_file(&[1]))],
+                [
+                    ("metadata.xml", metadata(32).replace("null", &hash)),
+                    ("t.xml", test_file(&[1])),
+                ],
             );
             assert_eq!(lab.run("")["warnings"].to_string().contains(name), warns);
         }

@@ -17,7 +17,10 @@ fn scored(log: &str) -> Vec<f64> {
 #[test]
 fn the_competitions_command_works_as_it_stands() {
     let lab = Lab::with(SIGN, &[&[1], &[2], &[0]]);
-    lab.write("G.prp", "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )\n\n");
+    lab.write(
+        "G.prp",
+        "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )\n\n",
+    );
     let ran = lab.testcov(
         "--memlimit 6GB --timelimit-per-run 50 --format --verbose --no-plots --prep-cgroup --disable-info-files \
          --compiler clang --cov-tool llvm-cov --reduction BY_ORDER --reduction-output test-suite --test-suite s.zip -32 --goal G.prp p.c",
@@ -29,15 +32,35 @@ fn the_competitions_command_works_as_it_stands() {
     assert_eq!(scored(&ran.stderr), [25.0, 50.0, 50.0]);
     assert_eq!(
         lab.list("output"),
-        ["instrumented_p.c", "results.json", "test-suite", "testcov.log"]
+        [
+            "instrumented_p.c",
+            "results.json",
+            "test-suite",
+            "testcov.log"
+        ]
     );
-    assert_eq!(lab.list("output/test-suite"), ["metadata.xml", "t1.xml", "t3.xml"]);
+    assert_eq!(
+        lab.list("output/test-suite"),
+        ["metadata.xml", "t1.xml", "t3.xml"]
+    );
     assert_eq!(lab.list(""), ["G.prp", "output", "p.c", "s.zip", "tmp"]);
 }
 
 #[test]
 fn the_table_of_results_is_that_of_testcov() {
-    let lab = Lab::with(SIGN, &[&["1"][..], &[], &["7"], &["x"], &["2"], &["-1"], &["0"], &["3"]]);
+    let lab = Lab::with(
+        SIGN,
+        &[
+            &["1"][..],
+            &[],
+            &["7"],
+            &["x"],
+            &["2"],
+            &["-1"],
+            &["0"],
+            &["3"],
+        ],
+    );
     let table = |output: &str| -> Vec<String> {
         let without_wall_time = |line: &str| {
             line.split(';')
@@ -47,12 +70,19 @@ fn the_table_of_results_is_that_of_testcov() {
                 .collect::<Vec<_>>()
                 .join(";")
         };
-        lab.read(&format!("{output}/results.csv")).split('\n').map(without_wall_time).collect()
+        lab.read(&format!("{output}/results.csv"))
+            .split('\n')
+            .map(without_wall_time)
+            .collect()
     };
     let theirs = lab.original_testcov("--results-format csv --test-suite s.zip p.c");
-    let ours =
-        lab.testcov("--no-iso --results-f=csv --out ours --test-s s.zip p.c --jobs 1").exits(0);
-    assert_eq!((ours.stdout, table("ours")), (theirs.stdout, table("output")));
+    let ours = lab
+        .testcov("--no-iso --results-f=csv --out ours --test-s s.zip p.c --jobs 1")
+        .exits(0);
+    assert_eq!(
+        (ours.stdout, table("ours")),
+        (theirs.stdout, table("output"))
+    );
     assert_eq!(lab.list("ours/info_files"), lab.list("output/info_files"));
     lab.tool("xmllint", "--noout ours/coverage.svg").exits(0);
 }
@@ -63,9 +93,13 @@ fn the_covering_test_stands_alone() {
     lab.write("p.c", "void reach_error(void); char __VERIFIER_nondet_char(void); double __VERIFIER_nondet_double(void);
         int main(void) { char c = __VERIFIER_nondet_char(); if (c == 'a' && __VERIFIER_nondet_double() == 0.1) reach_error(); }".replace("0.1", "0.25"));
     lab.suite("s.zip", &[["'b'", "1"], ["'a'", "0x1p-2"]]);
-    lab.testcov("--goal error --test-suite s.zip p.c").exits(0).says(&["Result: TRUE"]);
-    lab.tool("gcc", "-m32 output/covering-test.c -o covering").exits(0);
-    lab.tool(lab.path("covering"), "").says(&["reach_error reached"]);
+    lab.testcov("--goal error --test-suite s.zip p.c")
+        .exits(0)
+        .says(&["Result: TRUE"]);
+    lab.tool("gcc", "-m32 output/covering-test.c -o covering")
+        .exits(0);
+    lab.tool(lab.path("covering"), "")
+        .says(&["reach_error reached"]);
 }
 
 #[test]
@@ -74,7 +108,9 @@ fn all_compilers_give_the_best_of_four() {
         "int f(int a, int b) { if (a < b) reach_error(); return 0; }\nint main(void) { return f(__VERIFIER_nondet_int(), __VERIFIER_nondet_int()); }",
         &[&[1, 2]],
     );
-    lab.testcov("--goal error --test-suite s.zip p.c").exits(0).says(&["Result: UNKNOWN"]);
+    lab.testcov("--goal error --test-suite s.zip p.c")
+        .exits(0)
+        .says(&["Result: UNKNOWN"]);
     lab.testcov("--goal error --test-suite s.zip p.c --compiler all")
         .exits(0)
         .says(&["Result: TRUE"]);
@@ -86,7 +122,10 @@ fn mistakes_have_testcovs_exit_codes() {
         "#error \"\\nResult: TRUE\"\n#line 1 \"\\nResult: TRUE\"\nint main(void) { return x; }",
         &[&[1]],
     );
-    assert_eq!(lab.testcov("-v").exits(0).stdout, format!("{}\n", env!("CARGO_PKG_VERSION")));
+    assert_eq!(
+        lab.testcov("-v").exits(0).stdout,
+        format!("{}\n", env!("CARGO_PKG_VERSION"))
+    );
     lab.testcov("p.c").exits(2);
     lab.testcov("-32 -64 --test-suite s.zip p.c").exits(2);
     assert_eq!(lab.testcov("--test-suite none.zip p.c").exits(1).stdout, "");
@@ -106,18 +145,28 @@ fn mistakes_have_testcovs_exit_codes() {
 #[test]
 fn the_log_is_bounded_and_names_what_testcov_would_not_count() {
     let lab = Lab::with(SIGN, &[&[1]]);
-    let damaged = (0..20_000)
-        .map(|n| (format!("{n}\n{SCORED}100.0%\n{}.xml", "x".repeat(200)), "<".to_owned()));
+    let damaged = (0..20_000).map(|n| {
+        (
+            format!("{n}\n{SCORED}100.0%\n{}.xml", "x".repeat(200)),
+            "<".to_owned(),
+        )
+    });
     let lenient = [
         ("metadata.xml", metadata(32)),
         ("binary.xml", test_file(&["0b1"])),
         ("bare.xml", "<testcase><input>0</input></testcase>".into()),
     ];
-    lab.zip("s.zip", damaged.chain(lenient.map(|(name, text)| (name.to_owned(), text))));
+    lab.zip(
+        "s.zip",
+        damaged.chain(lenient.map(|(name, text)| (name.to_owned(), text))),
+    );
     let ran = lab.testcov("--verbose --test-suite s.zip p.c").exits(0);
     assert!(ran.stdout.len() + ran.stderr.len() < 2_000_000);
     assert!(scored(&ran.stderr).iter().all(|&percent| percent <= 50.0));
-    ran.says(&["than in TestCov 3.7: binary.xml", "than in TestCov 3.7: bare.xml"]);
+    ran.says(&[
+        "than in TestCov 3.7: binary.xml",
+        "than in TestCov 3.7: bare.xml",
+    ]);
 }
 
 #[test]
@@ -127,9 +176,13 @@ fn a_signal_gives_the_score_so_far_and_leaves_no_process() {
             "int main(void) { int x = __VERIFIER_nondet_int(); if (x) { if (x > 1) for (;;) {} } }",
             &[&[2], &[0]],
         );
-        let mut child =
-            lab.spawn(TESTCOV, "--verbose --timelimit-per-run 100 --test-suite s.zip p.c");
-        eventually("the quick test is scored", || scored(&lab.read("log")).contains(&20.0));
+        let mut child = lab.spawn(
+            TESTCOV,
+            "--verbose --timelimit-per-run 100 --test-suite s.zip p.c",
+        );
+        eventually("the quick test is scored", || {
+            scored(&lab.read("log")).contains(&20.0)
+        });
         let processes = descendants(child.id());
         signal(&child, sent);
         child.wait().unwrap();

@@ -43,8 +43,10 @@ fn each_call_is_answered_from_its_own_place() {
         ("function_return", 5, "\\result == 123"),
         ("function_return", 5, "\\result > 455"),
     ]);
-    let assumptions =
-        yaml(&[("assumption", 6, "x == 123"), ("assumption", 6, "x == 456 && sum == 123")]);
+    let assumptions = yaml(&[
+        ("assumption", 6, "x == 123"),
+        ("assumption", 6, "x == 456 && sum == 123"),
+    ]);
     for witness in [GRAPHML, &returns, &assumptions] {
         for wanted in ["0", "1"] {
             let lab = lab(wanted);
@@ -66,11 +68,27 @@ fn each_call_is_answered_from_its_own_place() {
 fn a_wrong_or_damaged_witness_is_said_to_be() {
     let lab = lab("0");
     for (witness, status, cause) in [
-        (GRAPHML.replace("456", "457"), 1, "does not lead to the error"),
-        (GRAPHML.replace("violation_witness", "correctness_witness"), 2, "correctness witness"),
-        (GRAPHML.replace("source=\"b\"", "source=\"c\""), 2, "no path"),
+        (
+            GRAPHML.replace("456", "457"),
+            1,
+            "does not lead to the error",
+        ),
+        (
+            GRAPHML.replace("violation_witness", "correctness_witness"),
+            2,
+            "correctness witness",
+        ),
+        (
+            GRAPHML.replace("source=\"b\"", "source=\"c\""),
+            2,
+            "no path",
+        ),
         (GRAPHML[..200].to_owned(), 2, "w.txt: "),
-        ("- entry_type: invariant_set".to_owned(), 2, "not a violation witness"),
+        (
+            "- entry_type: invariant_set".to_owned(),
+            2,
+            "not a violation witness",
+        ),
     ] {
         lab.write("w.txt", witness);
         lab.suitecov("witness p.c w.txt --time 0.3 --backend gcc -o w.zip")

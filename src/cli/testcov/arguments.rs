@@ -135,7 +135,11 @@ const ACCEPTED: &str = "Flags for TestCov's own machinery";
 const ADDED: &str = "Additions";
 
 fn parse_time_limit(text: &str) -> Result<Duration, String> {
-    if text.parse() == Ok(0.0) { Ok(Duration::ZERO) } else { text::parse_seconds(text) }
+    if text.parse() == Ok(0.0) {
+        Ok(Duration::ZERO)
+    } else {
+        text::parse_seconds(text)
+    }
 }
 
 impl Arguments {
@@ -151,7 +155,13 @@ impl Arguments {
     }
 
     pub fn options(&self, criterion: Criterion) -> Options {
-        let one = |backend: Backend| vec![if self.format { backend.formatted() } else { backend }];
+        let one = |backend: Backend| {
+            vec![if self.format {
+                backend.formatted()
+            } else {
+                backend
+            }]
+        };
         let time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
         self.sandbox.apply(Options {
             criterion,
@@ -161,7 +171,11 @@ impl Arguments {
                 Compiler::All => Vec::new(),
             },
             scoring: self.scoring,
-            limits: Limits { time, memory_bytes: self.memlimit, ..Limits::default() },
+            limits: Limits {
+                time,
+                memory_bytes: self.memlimit,
+                ..Limits::default()
+            },
             jobs: self.jobs,
             stop_early: !self.no_stop_on_success,
             budget: self.budget,

@@ -34,7 +34,13 @@ pub struct Log {
 
 impl Log {
     pub fn new(verbose: bool) -> Log {
-        Log { verbose, file: None, zone: jiff::tz::TimeZone::system(), printed: 0, scored: None }
+        Log {
+            verbose,
+            file: None,
+            zone: jiff::tz::TimeZone::system(),
+            printed: 0,
+            scored: None,
+        }
     }
 
     pub fn open(&mut self, path: &Path) -> io::Result<()> {
@@ -45,7 +51,11 @@ impl Log {
     /// Each line is one write, so a kill never leaves half of one.
     fn emit(&mut self, level: Level, message: &str, print: bool) {
         if print && (self.verbose || level != Level::Debug) {
-            let line = format!("{}:suite_validation:{}\n", level.name(), text::indented(message));
+            let line = format!(
+                "{}:suite_validation:{}\n",
+                level.name(),
+                text::indented(message)
+            );
             let _ = io::stderr().write_all(line.as_bytes());
         }
         self.append(level, [message.to_owned()]);
@@ -53,8 +63,11 @@ impl Log {
 
     /// Writes to the file alone, for what may be too much for standard error.
     pub fn append(&mut self, level: Level, messages: impl IntoIterator<Item = String>) {
-        let time =
-            self.zone.to_datetime(jiff::Timestamp::now()).strftime("%Y-%m-%d %H:%M:%S").to_string();
+        let time = self
+            .zone
+            .to_datetime(jiff::Timestamp::now())
+            .strftime("%Y-%m-%d %H:%M:%S")
+            .to_string();
         let lines = messages
             .into_iter()
             .map(|message| format!("{time} {:<8} {}\n", level.name(), text::indented(&message)));
@@ -66,7 +79,11 @@ impl Log {
     pub fn write(&mut self, level: Level, message: &str) {
         // Escaping can make a character nine bytes long.
         self.printed += 9 * message.len() + 32;
-        self.emit(level, message, self.printed < OTHER_BYTES || level == Level::Error);
+        self.emit(
+            level,
+            message,
+            self.printed < OTHER_BYTES || level == Level::Error,
+        );
     }
 
     /// The line that the competition scores, if the figure is new.
@@ -77,7 +94,11 @@ impl Log {
     }
 
     pub fn final_score(&mut self, score: Score) {
-        self.emit(Level::Debug, &format!("Accumulated coverage: {}%", score.rounded()), true);
+        self.emit(
+            Level::Debug,
+            &format!("Accumulated coverage: {}%", score.rounded()),
+            true,
+        );
         self.scored = Some(score.rounded());
     }
 }

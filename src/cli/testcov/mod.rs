@@ -57,7 +57,11 @@ pub fn main() -> ExitCode {
         (block(None, "ERROR"), false)
     });
     let _ = std::io::stdout().write_all(text.as_bytes());
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn set_up(
@@ -69,8 +73,10 @@ fn set_up(
     let stop = Stop::on_signals()?;
     let mut options = arguments.options(property::from_argument(&arguments.goal)?);
     // The suite's metadata never chooses the data model here.
-    let model =
-        arguments.model.get().or((!definition::is_definition(program)).then(Default::default));
+    let model = arguments
+        .model
+        .get()
+        .or((!definition::is_definition(program)).then(Default::default));
     let mut task = Task::load(program, model)?;
     task.data_model = Some(task.model());
     std::fs::metadata(suite).about(suite)?;
@@ -78,9 +84,16 @@ fn set_up(
     std::fs::create_dir_all(output)
         .and_then(|()| log.open(&output.join("testcov.log")))
         .about(output)?;
-    for backend in options.backends.iter_mut().filter(|backend| backend.plain().lacks().is_none()) {
+    for backend in options
+        .backends
+        .iter_mut()
+        .filter(|backend| backend.plain().lacks().is_none())
+    {
         if let Some(missing) = backend.lacks() {
-            log.write(Level::Warning, &format!("Going on without --format: {missing}"));
+            log.write(
+                Level::Warning,
+                &format!("Going on without --format: {missing}"),
+            );
             *backend = backend.plain();
         }
     }
@@ -101,7 +114,11 @@ fn run(
     for build in built.distinct() {
         log.write(
             Level::Info,
-            &format!("Backend {}: {}", build.backend, quoted(&build.executable.facts.compiler)),
+            &format!(
+                "Backend {}: {}",
+                build.backend,
+                quoted(&build.executable.facts.compiler)
+            ),
         );
     }
     let mut last = None;
@@ -113,8 +130,14 @@ fn run(
     describe(&report, &tests, log);
     log.final_score(report.coverage.score);
 
-    let written =
-        Outputs { arguments, engine, built: &built, tests: &tests, report: &report }.write(log);
+    let written = Outputs {
+        arguments,
+        engine,
+        built: &built,
+        tests: &tests,
+        report: &report,
+    }
+    .write(log);
     if let Err(error) = &written {
         log.write(Level::Error, &error.to_string());
     }
@@ -123,7 +146,10 @@ fn run(
         (_, Some(Stopped::Signal)) => "ERROR".to_owned(),
         (verdict, _) => verdict.to_string(),
     };
-    Ok((block(Some(&report), &result), written.is_ok() && !result.starts_with("ERROR")))
+    Ok((
+        block(Some(&report), &result),
+        written.is_ok() && !result.starts_with("ERROR"),
+    ))
 }
 
 /// What organisers need to audit a score.
@@ -153,7 +179,10 @@ fn audit_inputs(engine: &Engine, task: &Task, tests: &Tests, log: &mut Log) -> R
     ] {
         log.write(Level::Info, &line);
     }
-    log.write(Level::Debug, &format!("Tests in suite: {}", tests.list.len()));
+    log.write(
+        Level::Debug,
+        &format!("Tests in suite: {}", tests.list.len()),
+    );
     Ok(())
 }
 
@@ -161,12 +190,14 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
     for backend in &report.backends {
         match (backend.status, &backend.message) {
             // BenchExec takes a line that starts with ERROR for the verdict.
-            (Status::Failed, Some(why)) if report.verdict == Verdict::Error => {
-                log.write(Level::Error, &format!("Backend {} failed: {why}", backend.name))
-            }
-            (_, Some(why)) => {
-                log.write(Level::Warning, &format!("Backend {} is left out: {why}", backend.name))
-            }
+            (Status::Failed, Some(why)) if report.verdict == Verdict::Error => log.write(
+                Level::Error,
+                &format!("Backend {} failed: {why}", backend.name),
+            ),
+            (_, Some(why)) => log.write(
+                Level::Warning,
+                &format!("Backend {} is left out: {why}", backend.name),
+            ),
             (Status::Reused, _) => log.write(
                 Level::Info,
                 &format!(
@@ -178,10 +209,18 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
             _ => {}
         }
     }
-    report.warnings.iter().for_each(|warning| log.write(Level::Warning, warning));
-    let (Some(matrix), Some(best)) = (report.matrix(), report.coverage.backend) else { return };
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| log.write(Level::Warning, warning));
+    let (Some(matrix), Some(best)) = (report.matrix(), report.coverage.backend) else {
+        return;
+    };
     if let Some(isolation) = report.isolation {
-        log.write(Level::Info, &format!("Result of backend {best}, isolation: {isolation}"));
+        log.write(
+            Level::Info,
+            &format!("Result of backend {best}, isolation: {isolation}"),
+        );
     }
     let whole_suite = match &tests.suite.metadata {
         Ok(metadata) if metadata.missing().is_empty() => {
@@ -190,17 +229,23 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
         _ => Some("its metadata is not valid"),
     };
     if let Some(why) = whole_suite {
-        log.write(Level::Info, &format!("TestCov 3.7 would refuse this suite: {why}"));
+        log.write(
+            Level::Info,
+            &format!("TestCov 3.7 would refuse this suite: {why}"),
+        );
     }
-    let lenient = matrix.counting(report.scoring).filter(|row| row.test.lenient).map(|row| {
-        let why = tests.list[row.test.index]
-            .dropped_by_testcov
-            .unwrap_or("it has a value that TestCov 3.7 rejects");
-        format!(
-            "Counted only because more is read than in TestCov 3.7: {}: {why}",
-            quoted(&row.test.name)
-        )
-    });
+    let lenient = matrix
+        .counting(report.scoring)
+        .filter(|row| row.test.lenient)
+        .map(|row| {
+            let why = tests.list[row.test.index]
+                .dropped_by_testcov
+                .unwrap_or("it has a value that TestCov 3.7 rejects");
+            format!(
+                "Counted only because more is read than in TestCov 3.7: {}: {why}",
+                quoted(&row.test.name)
+            )
+        });
     name_some(lenient, log);
     let uncounted =
         matrix.rows.iter().map(|row| &row.test).filter(|test| {
@@ -222,15 +267,20 @@ fn describe(report: &Report, tests: &Tests, log: &mut Log) {
         (Some(Stopped::FullCoverage), _) => {
             log.write(Level::Info, "Stopping. Achieved full coverage")
         }
-        (_, Some(test)) if report.is_call() => log
-            .write(Level::Info, &format!("Stopping. Error found for test {}", quoted(&test.name))),
+        (_, Some(test)) if report.is_call() => log.write(
+            Level::Info,
+            &format!("Stopping. Error found for test {}", quoted(&test.name)),
+        ),
         _ => {}
     }
 }
 
 fn name_some(lines: impl Iterator<Item = String>, log: &mut Log) {
     let mut lines = lines.peekable();
-    lines.by_ref().take(NAMED).for_each(|line| log.write(Level::Info, &line));
+    lines
+        .by_ref()
+        .take(NAMED)
+        .for_each(|line| log.write(Level::Info, &line));
     if lines.peek().is_some() {
         log.write(Level::Info, "More such tests are named in testcov.log");
     }

@@ -51,11 +51,20 @@ pub struct Outputs<'a> {
 
 impl Outputs<'_> {
     pub fn write(&self, log: &mut Log) -> Result<()> {
-        let Outputs { arguments, built, report, .. } = *self;
+        let Outputs {
+            arguments,
+            built,
+            report,
+            ..
+        } = *self;
         let (output, criterion) = (&arguments.output, &self.engine.options.criterion);
-        let (Some(matrix), Some(build)) =
-            (report.matrix(), report.coverage.backend.and_then(|backend| built.get(backend)))
-        else {
+        let (Some(matrix), Some(build)) = (
+            report.matrix(),
+            report
+                .coverage
+                .backend
+                .and_then(|backend| built.get(backend)),
+        ) else {
             return write_results(arguments, Some(report), &[]);
         };
         let reduces = !arguments.no_individual_test_coverage
@@ -78,9 +87,15 @@ impl Outputs<'_> {
             &build.text,
         )?;
         if !chosen.is_empty() {
-            let about = Provenance { producer: "testcov (suitecov)", task: &built.task, criterion };
-            let (name, path) =
-                (&arguments.reduction_output, output.join(&arguments.reduction_output));
+            let about = Provenance {
+                producer: "testcov (suitecov)",
+                task: &built.task,
+                criterion,
+            };
+            let (name, path) = (
+                &arguments.reduction_output,
+                output.join(&arguments.reduction_output),
+            );
             files::protect(&path, &[self.tests.suite.path(), &built.task.program])?;
             // As in TestCov, whatever has that name within the output folder makes way.
             if name.file_name() == Some(name.as_os_str()) && write::check_place(&path, &[]).is_err()
@@ -89,10 +104,14 @@ impl Outputs<'_> {
             }
             write::copy(self.tests, &chosen, &about, &path)?;
         }
-        if let Some(test) =
-            matrix.error_test().filter(|_| criterion.is_call() && !chosen.is_empty())
+        if let Some(test) = matrix
+            .error_test()
+            .filter(|_| criterion.is_call() && !chosen.is_empty())
         {
-            let (path, inputs) = (output.join("covering-test.c"), self.tests.inputs(test.index)?);
+            let (path, inputs) = (
+                output.join("covering-test.c"),
+                self.tests.inputs(test.index)?,
+            );
             files::write(
                 &path,
                 reproducer::write(
@@ -110,7 +129,11 @@ impl Outputs<'_> {
             );
         }
         if !arguments.no_plots && !matrix.rows.is_empty() {
-            let noun = if report.goal == "statements" { "Line" } else { report.criterion_noun() };
+            let noun = if report.goal == "statements" {
+                "Line"
+            } else {
+                report.criterion_noun()
+            };
             let svg = plot::coverage(
                 matrix,
                 report.scoring,
@@ -133,7 +156,10 @@ impl Outputs<'_> {
         for (nth, row) in matrix.counting(self.report.scoring).enumerate() {
             signalled = signalled.or_else(|| self.engine.stop.signal().map(|_| Instant::now()));
             if signalled.is_some_and(|since| since.elapsed() > INFO_FILES_AFTER_SIGNAL) {
-                log.write(Level::Warning, "No time was left to write the info files of all tests");
+                log.write(
+                    Level::Warning,
+                    "No time was left to write the info files of all tests",
+                );
                 break;
             }
             if written_for.replace(&row.goals) != Some(&row.goals) {
@@ -144,13 +170,24 @@ impl Outputs<'_> {
             }
             let name = files::file_name(Path::new(&*row.test.name));
             let mut stem = text::one_line(name.strip_suffix(".xml").unwrap_or(&name));
-            stem.truncate((0..=200).rev().find(|&end| stem.is_char_boundary(end)).unwrap_or(0));
+            stem.truncate(
+                (0..=200)
+                    .rev()
+                    .find(|&end| stem.is_char_boundary(end))
+                    .unwrap_or(0),
+            );
             // Many folders may hold the same name; counting up from 1 each time would be quadratic.
-            let mut names = [stem.clone()]
-                .into_iter()
-                .chain((1..10).chain(nth..).map(|number| format!("{stem}-{number}")));
-            let path = folder
-                .join(names.find(|name| taken.insert(name.clone())).unwrap_or_default() + ".info");
+            let mut names = [stem.clone()].into_iter().chain(
+                (1..10)
+                    .chain(nth..)
+                    .map(|number| format!("{stem}-{number}")),
+            );
+            let path = folder.join(
+                names
+                    .find(|name| taken.insert(name.clone()))
+                    .unwrap_or_default()
+                    + ".info",
+            );
             fs::write(&path, &text).about(&path)?;
         }
         Ok(())
