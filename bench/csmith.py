@@ -9,6 +9,13 @@ from pathlib import Path
 
 from common import TESTCOV, measure, write_suite
 
+# Maps the memory that probes store into while they have their placeholders.
+MAP = """#include <sys/mman.h>
+__attribute__((constructor)) static void map(void) {
+  mmap((void *)0x10000000, 1 << 22, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+"""
+
 
 def check(seed: int, folder: Path) -> str:
     """Goal, compiler and data model go round with the seed."""
@@ -26,7 +33,7 @@ def check(seed: int, folder: Path) -> str:
     flags = ["--test-suite", "s.zip", f"-{bits}", "--goal", goal, "--compiler", compiler]
     # `testcov` keeps the text that is scored, which is then built and run on its own.
     measure([TESTCOV, *flags, "p.i"], folder)
-    (folder / "map.c").write_text("volatile char __suitecov_map[1 << 20];")
+    (folder / "map.c").write_text(MAP)
     measure([compiler, f"-m{bits}", "-w", "-x", "c", "output/instrumented_p.i", "map.c", "-o", "probed"], folder)
     status = json.loads((folder / "output/results.json").read_text())[0]["Returncode"]
     return "same" if measure(["./probed"], folder).output == expected and status == 0 else f"DIFFERENT: seed {seed}"

@@ -1,15 +1,6 @@
-/* Raw system calls and shared state. Tasks define their own read, fork or memcpy, so the harness
- * calls none of them, and it has no variables that a stray write near the program's could hit. */
+/* Raw system calls. Tasks define their own read, fork or memcpy, so the harness calls none of them. */
 #ifndef SUITECOV_SYSTEM_H
 #define SUITECOV_SYSTEM_H
-
-#include "protocol.h"
-
-typedef unsigned int word;
-
-#define HIDDEN __attribute__((visibility("hidden")))
-#define TEXT(value) #value
-#define EXPANDED(value) TEXT(value)
 
 #ifdef __x86_64__
 #define BY_MODEL(lp64, ilp32) (lp64)
@@ -35,9 +26,17 @@ enum {
     SYS_PREAD = BY_MODEL(17, 180),
 };
 
-enum { READABLE = 1, WRITABLE = 2, SHARED = 1, PRIVATE = 0x22, EXACTLY_THERE = 0x100000 };
+enum { PROT_NONE = 0, PROT_READ = 1, PROT_WRITE = 2 };
 
-static inline long call(long number, long a, long b, long c, long d, long e) {
+enum {
+    MAP_SHARED = 0x1,
+    MAP_PRIVATE = 0x2,
+    MAP_FIXED = 0x10,
+    MAP_ANONYMOUS = 0x20,
+    MAP_FIXED_NOREPLACE = 0x100000,
+};
+
+static inline long system_call(long number, long a, long b, long c, long d, long e) {
     long result;
 #ifdef __x86_64__
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = 0;
@@ -56,9 +55,9 @@ static inline long call(long number, long a, long b, long c, long d, long e) {
 
 /* On i386 the kernel has a cheaper entry than the interrupt. Its address is in the thread's control
  * block, which a program can overwrite, so it serves only until the program's first code. */
-static inline long early_call(long number, long a, long b, long c, long d, long e) {
+static inline long early_system_call(long number, long a, long b, long c, long d, long e) {
 #ifdef __x86_64__
-    return call(number, a, b, c, d, e);
+    return system_call(number, a, b, c, d, e);
 #else
     long result;
     __asm__ volatile("call *%%gs:0x10"
@@ -69,47 +68,40 @@ static inline long early_call(long number, long a, long b, long c, long d, long 
 #endif
 }
 
-#define CALL(...) CALL_PADDED(call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
-#define EARLY_CALL(...) CALL_PADDED(early_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define CALL(...) CALL_PADDED(system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define EARLY_CALL(...) CALL_PADDED(early_system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define CALL_PADDED(entry, number, a, b, c, d, e, ...) \
     entry(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
 
-/* Returns null on failure. */
-static inline void *map(void *where, unsigned long bytes, long access, long flags, long fd) {
+/* This is mmap, but it returns null on failure. */
+static inline void *map_memory(unsigned long address, unsigned long bytes, long access, long flags,
+                               long fd, long offset) {
 #ifdef __x86_64__
-    long result = CALL(SYS_MMAP, where, bytes, access, flags, fd);
+    long result;
+    register long r10 __asm__("r10") = flags, r8 __asm__("r8") = fd, r9 __asm__("r9") = offset;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"((long)SYS_MMAP), "D"(address), "S"(bytes), "d"(access), "r"(r10), "r"(r8),
+                       "r"(r9)
+                     : "rcx", "r11", "memory");
 #else
-    long arguments[6] = {(long)where, (long)bytes, access, flags, fd, 0};
+    long arguments[6] = {(long)address, (long)bytes, access, flags, fd, offset};
     long result = CALL(SYS_MMAP, arguments);
 #endif
     return (unsigned long)result > -4096UL ? 0 : (void *)result;
 }
 
-static inline void copy(volatile void *to, const volatile void *from, unsigned long bytes) {
+static inline void copy_bytes(volatile void *to, const volatile void *from, unsigned long bytes) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
 }
 
-static inline void fill(volatile void *to, int byte, unsigned long bytes) {
+static inline void fill_bytes(volatile void *to, int byte, unsigned long bytes) {
     __asm__ volatile("rep stosb" : "+D"(to), "+c"(bytes) : "a"(byte) : "memory");
 }
 
-static inline __attribute__((noreturn)) void leave(long status) {
+static inline __attribute__((noreturn)) void exit_process(long status) {
     for (;;)
         CALL(SYS_EXIT_GROUP, status);
 }
-
-/* The state region lies at a fixed distance below the program, where nothing else is mapped.
- * A probe is then one store relative to the program's own address. */
-__asm__(".pushsection .rodata.suitecov, \"a\"\n"
-        ".balign 4096\n"
-        "__suitecov_anchor: .byte 0\n"
-        ".popsection\n"
-        ".globl __suitecov_state, __suitecov_map\n"
-        ".hidden __suitecov_state, __suitecov_map\n"
-        ".set __suitecov_state, __suitecov_anchor - 0x0d3b7000\n"
-        ".set __suitecov_map, __suitecov_state + 4 * " EXPANDED(STATE_WORDS) "\n");
-extern volatile word __suitecov_state[] HIDDEN;
-extern volatile char __suitecov_map[] HIDDEN;
-#define state __suitecov_state
 
 #endif

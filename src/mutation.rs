@@ -80,7 +80,7 @@ impl Schemata {
             build,
             &mutated.text,
             mutated.mutants.len() as u32 + 1,
-            true,
+            0,
         )?;
         mutated.mutants.retain(|mutant| {
             executable
@@ -172,7 +172,7 @@ impl Analysis<'_> {
                         test: rows[job].index,
                         behaviour: behaviour(&observation),
                         limit: LEAST_TIME * times.next_power_of_two(),
-                        reached: (0..observation.map.len())
+                        reached: (0..observation.slots.len())
                             .filter(|&slot| observation.hit(slot))
                             .collect(),
                     });

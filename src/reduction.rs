@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use instrument::{Criterion, MAP_SYMBOL};
+use instrument::Criterion;
 
 use crate::build::Build;
 use crate::coverage::{GoalSet, Matrix, reduce};
@@ -25,16 +25,8 @@ pub enum Strategy {
 /// where its probe stands.
 fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
     if *criterion == Criterion::Branches {
-        let text = String::from_utf8_lossy(&build.text);
-        let slots = text.split(MAP_SYMBOL).filter_map(|rest| {
-            rest.strip_prefix('[')?
-                .split_once(']')?
-                .0
-                .parse::<usize>()
-                .ok()
-        });
-        return slots
-            .filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot)?)? as usize]))
+        return instrument::slots_in_order(&build.text)
+            .filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot as usize)?)? as usize]))
             .collect();
     }
     let mut lines: BTreeMap<_, Vec<usize>> = BTreeMap::new();

@@ -33,7 +33,10 @@ pub use goal::{Criterion, Goal, GoalKind, Position};
 pub use labels::is_goal_label;
 pub use mutants::{Mutant, Mutated, Operator};
 pub use outline::Declaration;
-pub use probe::{Decision, ERROR_SLOT, MAP_SYMBOL, Probe, ProbeOptions, Probed};
+pub use probe::{
+    Decision, ERROR_SLOT, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, Probe, ProbeOptions, Probed,
+    slots_in_order,
+};
 pub use program::{Detail, Program};
 pub use sites::{INPUT_PREFIX, Site};
 pub use source::Source;

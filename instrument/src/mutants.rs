@@ -9,7 +9,7 @@ use crate::edit::Edits;
 use crate::folding::is_constant;
 use crate::goal::{Criterion, Position};
 use crate::lex::Kind;
-use crate::probe::{ERROR_SLOT, MAP_SYMBOL};
+use crate::probe::{ERROR_SLOT, store, store_prefix};
 use crate::program::Program;
 use crate::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
 
@@ -18,10 +18,9 @@ const LONGEST_OPERATION: usize = 400;
 
 /// Arithmetic on pointers has no mutant: the compiler drops its probe with the unchosen operand.
 const PRELUDE: &str = "\
-extern volatile char __suitecov_map[] __attribute__((visibility(\"hidden\")));
 extern unsigned __suitecov_parameter(void);
 extern void __suitecov_error(void);
-#define __suitecov_is_on(n) (__suitecov_map[n] = 1, __suitecov_parameter() == n)
+#define __suitecov_is_on(n) (__suitecov_store(n), __suitecov_parameter() == n)
 #define __suitecov_arithmetic(n, left, op, right) \
 __builtin_choose_expr(__suitecov_is(5, left) || __suitecov_is(5, right), 0, __suitecov_is_on(n)) ? \
 __suitecov_number(left) op __suitecov_number(right)
@@ -88,15 +87,21 @@ impl Program {
                 };
                 walk.edits.before(
                     function.body.span.first,
-                    format!("{{ {MAP_SYMBOL}[{ERROR_SLOT}] = 1; {stop}"),
+                    format!("{{ {} {stop}", store(ERROR_SLOT)),
                 );
                 walk.edits.after(function.body.span.last, "}");
             } else if self.tokens.list[function.name].file == 0 {
                 self.deep(|| walk.statement(&function.body));
             }
         }
+        let store_macro = format!(
+            "#define __suitecov_store(n) ({{ {}\" #n); }})\n",
+            store_prefix()
+        );
         Mutated {
-            text: walk.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
+            text: walk
+                .edits
+                .apply(&[OPERAND_MACROS, &store_macro, PRELUDE].concat()),
             mutants: walk.mutants,
         }
     }

@@ -12,8 +12,10 @@ use crate::sites::{self, Site};
 use crate::tree::{Expr, ExprKind, Function, Part, Span};
 use crate::{branches, conditions, labels, statements};
 
-/// The array that probes store into. The harness defines it.
-pub const MAP_SYMBOL: &str = "__suitecov_map";
+/// Where the probe of slot 0 stores. The validator puts a secret place into the machine code.
+pub const PLACEHOLDER_ADDRESS: u32 = 0x1000_0000;
+/// What every probe stores. The validator puts a secret value into the machine code.
+pub const PLACEHOLDER_VALUE: u32 = 0x5c0f_e7a1;
 /// The slot of the map that records entry into the error function.
 pub const ERROR_SLOT: u32 = 0;
 
@@ -200,10 +202,8 @@ impl<'a> Prober<'a> {
     }
 
     fn finish(mut self) -> Probed {
-        let mut prelude = format!(
-            "extern volatile char {MAP_SYMBOL}[] __attribute__((visibility(\"hidden\")));\
-             extern void __suitecov_error(void), __suitecov_trace(unsigned);"
-        );
+        let mut prelude =
+            "extern void __suitecov_error(void), __suitecov_trace(unsigned);".to_owned();
         if let Criterion::Call(name) = &self.options.criterion {
             self.call_goal(name);
         }
@@ -324,10 +324,15 @@ impl<'a> Prober<'a> {
                 None => "(void)0".to_owned(),
             };
         }
+        format!("({{ {} }})", self.instructions(slot))
+    }
+
+    fn instructions(&self, slot: u32) -> String {
         if self.options.trace {
-            return format!("(__suitecov_trace({slot}), {MAP_SYMBOL}[{slot}] = 1)");
+            format!("__suitecov_trace({slot}); {}", store(slot))
+        } else {
+            store(slot)
         }
-        format!("{MAP_SYMBOL}[{slot}] = 1")
     }
 
     /// A probe as a statement.
@@ -344,8 +349,7 @@ impl<'a> Prober<'a> {
         } else {
             String::new()
         };
-        // As the last statement of `({ ... })` it would give the value, and be compiled in another form.
-        format!("{label}(void)({});", self.store(slot))
+        label + &self.instructions(slot)
     }
 
     /// Runs `probes[0]` or `probes[1]`, both statements, before the arm that a `?:` takes.
@@ -385,7 +389,7 @@ impl<'a> Prober<'a> {
 
     /// Probes that are statements, as what stands before the last operand of a comma.
     pub fn as_operands(&self, probes: &str) -> String {
-        if probes.contains(':') {
+        if probes.contains(':') || probes.contains("__asm__") {
             format!("({{ {probes} }}), ")
         } else {
             probes.replace(';', ",")
@@ -420,4 +424,26 @@ impl<'a> Prober<'a> {
         let mut rest = (first..=last).filter(|&at| !wraps(at));
         rest.next().is_some_and(is_zero) && rest.next().is_none()
     }
+}
+
+/// The statement that records a slot. As assembly it has the same form under any compiler and flags.
+pub(crate) fn store(slot: u32) -> String {
+    format!("{}{slot}\");", store_prefix())
+}
+
+pub(crate) fn store_prefix() -> String {
+    format!("__asm__(\"movl ${PLACEHOLDER_VALUE:#x},{PLACEHOLDER_ADDRESS:#x}+4*")
+}
+
+/// The slots of the probes in a rewritten text, in the order in which they stand.
+pub fn slots_in_order(text: &[u8]) -> impl Iterator<Item = u32> {
+    let prefix = store_prefix();
+    let starts: Vec<usize> = memchr::memmem::find_iter(text, &prefix).collect();
+
+    starts.into_iter().filter_map(move |start| {
+        let digits = text[start + prefix.len()..]
+            .split(|&byte| byte == b'"')
+            .next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    })
 }

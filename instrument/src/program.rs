@@ -150,6 +150,53 @@ impl Program {
             .any(|function| self.tokens.is(function.name, name))
     }
 
+    /// For a function that the program defines as `inline` only, a declaration that makes the
+    /// compiler emit it.
+    pub fn external_declaration(&self, name: &str) -> Option<String> {
+        let tokens = &self.tokens;
+        let function = self
+            .functions
+            .iter()
+            .find(|function| tokens.is(function.name, name))?;
+
+        // GNU's older rules give `extern` the opposite meaning.
+        let mut head = (0..function.body.span.first)
+            .rev()
+            .take_while(|&at| !matches!(tokens.spelling(at), b";" | b"}"));
+        let specifiers =
+            if head.any(|at| matches!(tokens.spelling(at), b"gnu_inline" | b"__gnu_inline__")) {
+                "__inline__ __attribute__((__gnu_inline__))"
+            } else {
+                "extern"
+            };
+        Some(format!("{specifiers} __typeof__({name}) {name};\n"))
+    }
+
+    /// Whether any function has an `asm` statement.
+    pub fn has_inline_assembly(&self) -> bool {
+        self.body_tokens()
+            .any(|at| classify(self.tokens.spelling(at)) == Word::Asm)
+    }
+
+    /// Whether a pragma or an attribute turns on gcc's optimiser.
+    pub fn asks_for_optimisation(&self) -> bool {
+        let tokens = &self.tokens;
+        if memchr::memmem::find(&tokens.text, b"optimize").is_none() {
+            return false;
+        }
+
+        let is_pragma = |directive: &crate::lex::Directive| {
+            let text = String::from_utf8_lossy(&tokens.text[directive.bytes.clone()]);
+            directive.name == "pragma" && text.contains("GCC") && text.contains("optimize")
+        };
+        let is_attribute = |at: usize| {
+            matches!(tokens.spelling(at), b"optimize" | b"__optimize__")
+                && matches!(tokens.spelling(at - 1), b"(" | b"," | b":")
+                && tokens.is(at + 1, "(")
+        };
+        tokens.directives.iter().any(is_pragma) || (1..tokens.list.len()).any(is_attribute)
+    }
+
     /// Where a name is first used in a function's body.
     pub fn first_use(&self, name: &str) -> Option<Position> {
         self.body_tokens()

@@ -1,5 +1,7 @@
 //! Turns rewritten C into an executable, through the cache.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
@@ -11,6 +13,7 @@ use super::cache::Cache;
 use super::compiler::{self, Compiler};
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
+use super::probes::{self, MapSecrets};
 use super::tool::{self, GCC, Tool};
 use crate::error::{Context, Error, Result};
 use crate::suite::value::InputFunction;
@@ -34,8 +37,11 @@ pub struct Facts {
 pub struct Executable {
     pub file: File,
     pub model: DataModel,
-    /// The size of its map.
+    /// The number of slots in its coverage map.
     pub slots: usize,
+    pub secrets: MapSecrets,
+    /// The size of what it reports to the generator; zero for any other build.
+    pub guide_bytes: usize,
     pub facts: Facts,
     pub from_cache: bool,
 }
@@ -65,8 +71,7 @@ pub struct Recipe<'a> {
     pub criterion: &'a Criterion,
     /// For compiling and linking alike.
     pub extra_flags: &'a [String],
-    /// Whether the kept probes are wanted. Extra flags may give probes a form that cannot be read.
-    pub count_probes: bool,
+    pub guide_bytes: usize,
 }
 
 /// Everything that can change the executable. Headers are part of the text by now.
@@ -96,7 +101,7 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
             tool::fingerprint(Path::new("/etc/ld.so.cache")),
             VARIABLES.map(std::env::var_os),
             compiler::flags(compiler.backend, model),
-            (recipe.extra_flags, recipe.criterion, recipe.count_probes),
+            (recipe.extra_flags, recipe.criterion),
         )
     );
     let digest = sha2::Sha256::new()
@@ -119,15 +124,25 @@ pub fn build(
     cache: Option<&Cache>,
 ) -> Result<Executable> {
     let finish = |facts, image: &[u8], from_cache| {
-        let file = sandbox::executable_in_memory(image).doing("hold the executable in memory")?;
+        let (model, slots) = (compiler.task.model(), recipe.slots as usize);
+
+        // The cache holds the placeholders, so each run has secrets of its own.
+        let secrets = MapSecrets::new(model, slots)?;
+        let mut image = image.to_vec();
+        secrets.write_into(&mut image);
+
+        let file = sandbox::executable_in_memory(&image).doing("hold the executable in memory")?;
         Ok(Executable {
             file,
-            model: compiler.task.model(),
-            slots: recipe.slots as usize,
+            model,
+            slots,
+            secrets,
+            guide_bytes: recipe.guide_bytes,
             facts,
             from_cache,
         })
     };
+
     // The assembler can read files that no key would cover.
     let includes_files = || {
         [&b".incbin"[..], b".include"]
@@ -149,46 +164,136 @@ pub fn build(
     finish(facts, &image, false)
 }
 
+/// The C library's variables that are thread-local, each with the function that finds it.
+const THREAD_LOCAL_VARIABLES: [(&str, &str); 2] = [
+    ("errno", "__errno_location"),
+    ("h_errno", "__h_errno_location"),
+];
+
+/// Compiles the program, and adapts it until it links as it would with the right flags or
+/// definitions. The executable is `program` in the compiler's folder.
 fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Result<Facts> {
-    let program = &compiler.task.program;
-    let mut flags = recipe.extra_flags.to_vec();
+    let mut unit = Unit {
+        compiler,
+        text: Cow::Borrowed(recipe.text),
+        flags: recipe.extra_flags.to_vec(),
+    };
     if let Criterion::Call(name) = recipe.criterion {
         // The compiler must not replace a call of the target by something else.
-        flags.push(format!("-fno-builtin-{name}"));
+        unit.flags.push(format!("-fno-builtin-{name}"));
     }
-    let outcome = compiler.compile(recipe.text, &flags)?;
-    if !outcome.success() {
-        if !outcome.messages.starts_with("it ran past") {
-            compiler.check_syntax(source)?;
-        }
-        return Err(compiler.failure("compile", &outcome));
-    }
-    let object =
-        Object::read(&compiler.workshop.read("program.o")?, recipe.count_probes).about(program)?;
+
+    let mut object = unit.compile_first(recipe.program, source)?;
     if !object.defines_main {
-        return Err(Error::input(program, "has no function `main`"));
+        return Err(Error::input(
+            &compiler.task.program,
+            "has no function `main`",
+        ));
     }
-    let runtime_flags: Vec<String> = flags
-        .into_iter()
+
+    for (variable, locator) in THREAD_LOCAL_VARIABLES {
+        if object
+            .reference(variable)
+            .is_some_and(|symbol| !symbol.is_thread_local)
+        {
+            object = unit.redirect_variable(variable, locator)?;
+        }
+    }
+
+    let runtime_flags: Vec<String> = (recipe.extra_flags.iter())
         .filter(|flag| flag.starts_with("-fsanitize"))
+        .cloned()
         .collect();
-    let linker = Linker {
-        compiler,
-        program: recipe.program,
-        object: &object,
-        criterion: recipe.criterion,
-        runtime_flags: &runtime_flags,
+    let mut emitted = HashSet::new();
+    let undefined = loop {
+        let linker = Linker {
+            compiler,
+            program: recipe.program,
+            object: &object,
+            criterion: recipe.criterion,
+            runtime_flags: &runtime_flags,
+        };
+        let undefined = linker.link()?;
+
+        // Without optimisation, a call of a plain `inline` function needs an external definition.
+        // Emitting one may leave further such functions undefined.
+        let declarations: String = (undefined.iter())
+            .filter(|symbol| emitted.insert(symbol.name.clone()))
+            .filter_map(|symbol| recipe.program.external_declaration(&symbol.name))
+            .collect();
+        if declarations.is_empty() {
+            break undefined;
+        }
+        unit.text.to_mut().extend(declarations.bytes());
+        object = unit.compile()?;
     };
-    let undefined = linker.link()?;
-    let references = object
-        .undefined
-        .into_iter()
-        .map(|symbol| symbol.name)
-        .collect();
+
+    let code = compiler.workshop.read("program.o")?;
     Ok(Facts {
-        kept_slots: object.slots,
-        references,
+        kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize),
+        references: object
+            .undefined
+            .into_iter()
+            .map(|symbol| symbol.name)
+            .collect(),
         undefined,
         compiler: object.compiler,
     })
+}
+
+/// The text and the flags that are compiled to `program.o`.
+struct Unit<'a> {
+    compiler: &'a Compiler<'a>,
+    text: Cow<'a, [u8]>,
+    flags: Vec<String>,
+}
+
+impl Unit<'_> {
+    fn read_object(&self) -> Result<Object> {
+        Object::read(&self.compiler.workshop.read("program.o")?).about(&self.compiler.task.program)
+    }
+
+    fn compile(&self) -> Result<Object> {
+        let outcome = self.compiler.compile(&self.text, &self.flags)?;
+        if !outcome.success() {
+            return Err(self.compiler.failure("compile", &outcome));
+        }
+        self.read_object()
+    }
+
+    /// Compiles with one more flag, which stays if that succeeds.
+    fn compile_with(&mut self, flag: String) -> Result<Object> {
+        self.flags.push(flag);
+        self.compile().inspect_err(|_| _ = self.flags.pop())
+    }
+
+    /// Compiles for the first time. If that fails, the compiler's words on the user's own `source`
+    /// come first, since they quote lines without probes.
+    fn compile_first(&mut self, program: &Program, source: &[u8]) -> Result<Object> {
+        let outcome = self.compiler.compile(&self.text, &self.flags)?;
+        if outcome.success() {
+            return self.read_object();
+        }
+
+        if !outcome.messages.starts_with("it ran past") {
+            // Inline assembly can take an address as a constant only if the code has a fixed place.
+            if program.has_inline_assembly() {
+                match self.compile_with("-fno-pie".to_owned()) {
+                    Err(Error::Input(_)) => {}
+                    other => return other,
+                }
+            }
+            self.compiler.check_syntax(source)?;
+        }
+        Err(self.compiler.failure("compile", &outcome))
+    }
+
+    /// Makes `extern int errno` mean the C library's, as `<errno.h>` would. If the name has other
+    /// uses too, such as for a member, the program gets a variable of its own.
+    fn redirect_variable(&mut self, variable: &str, locator: &str) -> Result<Object> {
+        match self.compile_with(format!("-D{variable}=(*{locator}())")) {
+            Err(Error::Input(_)) => self.compile_with(format!("-D{variable}=__program_{variable}")),
+            other => other,
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The goals of one backend: the probes that its compiler kept.
 
-use instrument::{Criterion, Decision, ERROR_SLOT, Goal, Probed};
+use instrument::{Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, Probed};
 
 use super::executable::Facts;
 
@@ -11,83 +11,111 @@ pub struct Goals {
     pub parents: Vec<Option<u32>>,
     /// Every goal of the text, kept or not.
     pub all: Vec<Goal>,
-    /// For each slot, its index in `kept`.
+    /// For each slot, the index in `kept` of the goal that it covers.
     pub of_slot: Vec<Option<u32>>,
     decision_of: Vec<Option<usize>>,
     decisions: Vec<Decision>,
 }
 
+/// Whether a probe is a goal, given the slots that the compiler has kept.
+fn is_goal(probe: &Probe, probed: &Probed, facts: &Facts, criterion: &Criterion) -> bool {
+    let is_kept = |slot: &u32| facts.kept_slots.binary_search(slot).is_ok();
+
+    match (criterion, probe.decision) {
+        (Criterion::Call(name), _) => is_kept(&ERROR_SLOT) || facts.references.contains(name),
+        // One outcome alone is no branch.
+        (Criterion::Conditions, Some(decision)) => {
+            let mut outcomes = probed.decisions[decision]
+                .slots
+                .iter()
+                .filter(|slot| is_kept(slot));
+            is_kept(&probe.slot) && outcomes.nth(1).is_some()
+        }
+        _ => is_kept(&probe.slot),
+    }
+}
+
 impl Goals {
-    /// `parents` has that of each probe, kept or not.
+    /// `parents` has the parent of each probe, kept or not.
     pub fn new(
         probed: &Probed,
         parents: &[Option<usize>],
         facts: &Facts,
         criterion: &Criterion,
     ) -> Goals {
-        let compiled = |slot: u32| facts.kept_slots.binary_search(&slot).is_ok();
-        let counts = |slot: u32, decision: Option<usize>| match (criterion, decision) {
-            (Criterion::Call(name), _) => compiled(ERROR_SLOT) || facts.references.contains(name),
-            // One outcome alone is no branch.
-            (Criterion::Conditions, Some(decision)) => {
-                compiled(slot)
-                    && probed.decisions[decision]
-                        .slots
-                        .iter()
-                        .filter(|&&slot| compiled(slot))
-                        .nth(1)
-                        .is_some()
-            }
-            _ => compiled(slot),
-        };
-        let all = probed
-            .probes
-            .iter()
-            .map(|probe| probe.goal.clone())
+        let kept: Vec<(&Probe, &Option<usize>)> = (probed.probes.iter().zip(parents))
+            .filter(|(probe, _)| is_goal(probe, probed, facts, criterion))
             .collect();
-        let with_parents = probed.probes.iter().zip(parents);
-        let kept: Vec<_> = with_parents
-            .filter(|(probe, _)| counts(probe.slot, probe.decision))
-            .collect();
+
         let mut of_slot = vec![None; probed.slots as usize];
         for (index, (probe, _)) in kept.iter().enumerate() {
             of_slot[probe.slot as usize] = Some(index as u32);
         }
-        let parents = kept.iter().map(|&(_, &parent)| {
-            let ancestors = std::iter::successors(parent, |&above| parents[above]);
-            ancestors
-                .filter_map(|above| of_slot[probed.probes[above].slot as usize])
-                .next()
-        });
+
+        let nearest_kept = |parent: Option<usize>| {
+            std::iter::successors(parent, |&above| parents[above])
+                .find_map(|above| of_slot[probed.probes[above].slot as usize])
+        };
         Goals {
             kept: kept.iter().map(|(probe, _)| probe.goal.clone()).collect(),
-            parents: parents.collect(),
+            parents: kept
+                .iter()
+                .map(|&(_, &parent)| nearest_kept(parent))
+                .collect(),
+            all: probed
+                .probes
+                .iter()
+                .map(|probe| probe.goal.clone())
+                .collect(),
             decision_of: kept.iter().map(|(probe, _)| probe.decision).collect(),
             decisions: probed.decisions.clone(),
             of_slot,
-            all,
         }
+    }
+
+    /// Lets each arm that the optimiser has merged into another cover the one that is left.
+    pub fn merge_arms(&mut self, probed: &Probed) {
+        for probe in &probed.probes {
+            let is_loop = matches!(probe.goal.kind, GoalKind::LoopBody | GoalKind::LoopExit);
+            let Some(decision) = probe.decision.filter(|_| !is_loop) else {
+                continue;
+            };
+
+            let slots = self.decisions[decision].slots.iter();
+            let mut left: Vec<u32> = slots
+                .filter_map(|&slot| self.of_slot[slot as usize])
+                .collect();
+            left.dedup();
+            if let [goal] = left[..] {
+                self.of_slot[probe.slot as usize] = Some(goal);
+            }
+        }
+    }
+
+    /// Whether a probe is that of a kept goal.
+    pub fn keeps(&self, probe: &Probe) -> bool {
+        self.of_slot[probe.slot as usize].is_some_and(|goal| self.kept[goal as usize] == probe.goal)
     }
 
     /// For each kept goal, whether control came to its decision, given the slots that were hit.
     /// A goal without a decision is approached when its parent is reached.
     pub fn approached(&self, hit: impl Fn(usize) -> bool) -> Vec<bool> {
-        let mut reached: Vec<bool> = self
-            .decisions
-            .iter()
-            .map(|decision| decision.slots.iter().any(|&slot| hit(slot as usize)))
-            .collect();
+        let is_reached =
+            |decision: &Decision| decision.slots.iter().any(|&slot| hit(slot as usize));
+        let mut reached: Vec<bool> = self.decisions.iter().map(is_reached).collect();
         for (index, decision) in self.decisions.iter().enumerate().rev() {
             if let Some(earlier) = decision.chained_to {
                 reached[earlier] |= reached[index];
             }
         }
+
         let mut goal_hit = vec![false; self.kept.len()];
         for (slot, goal) in self.of_slot.iter().enumerate() {
             if let Some(goal) = goal {
-                goal_hit[*goal as usize] = hit(slot);
+                goal_hit[*goal as usize] |= hit(slot);
             }
         }
+
         let approached = |(decision, parent): (&Option<usize>, &Option<u32>)| match decision {
             Some(decision) => reached[*decision],
             None => parent.is_some_and(|parent| goal_hit[parent as usize]),

@@ -157,28 +157,56 @@ impl Linker<'_> {
         // Binding every symbol in the fork server saves each test from doing it.
         command
             .args(self.runtime_flags)
-            .args(["-pie", "-Wl,-z,now,--as-needed", "-o", "program"]);
+            .args(["-Wl,-z,now,--as-needed", "-o", "program"]);
+        command.args(self.layout_flags());
         // The harness goes first: its initialiser must, and overflows run away from its data.
         command
             .args(["harness.o", "program.o"])
             .args(with_stubs.then_some("stubs.s"));
         command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
-        let uses = |name: &str| {
-            self.object
-                .undefined
-                .iter()
-                .any(|symbol| symbol.name == name)
-        };
+
         if let Criterion::Call(name) = self.criterion
-            && uses(name)
+            && self.object.reference(name).is_some()
         {
             command.arg(format!(
                 "-Wl,--wrap={name},--defsym=\"__wrap_{name}\"=__suitecov_error"
             ));
         }
-        command
-            .args(["-lm"])
-            .args(uses("pthread_create").then_some("-pthread"));
+        command.args(self.libraries());
         workshop.run(command)
+    }
+
+    /// The flags that say where the program may lie in memory, and what it may do there.
+    fn layout_flags(&self) -> Vec<&'static str> {
+        // Inline assembly may hold absolute addresses, which the loader then writes into the code.
+        let mut flags = vec!["-Wl,-z,notext"];
+        flags.push(if self.object.has_short_addresses {
+            "-no-pie"
+        } else {
+            "-pie"
+        });
+
+        if self.object.executes_stack {
+            flags.push("-Wl,-z,execstack");
+        }
+        flags
+    }
+
+    fn libraries(&self) -> Vec<&'static str> {
+        let mut libraries = vec!["-lm"];
+        let uses = |prefix: &str| {
+            self.object
+                .undefined
+                .iter()
+                .any(|symbol| symbol.name.starts_with(prefix))
+        };
+
+        if uses("pthread_create") {
+            libraries.push("-pthread");
+        }
+        if uses("__atomic_") {
+            libraries.push("-latomic");
+        }
+        libraries
     }
 }

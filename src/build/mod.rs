@@ -8,6 +8,8 @@ mod goals;
 pub mod link;
 mod mishap;
 mod object;
+mod optimised;
+mod probes;
 pub mod tool;
 
 use std::sync::{Arc, OnceLock};
@@ -24,6 +26,7 @@ pub use compiler::flags;
 pub use executable::Executable;
 use executable::Recipe;
 pub use goals::Goals;
+pub use probes::MapContents;
 use tool::Workshop;
 
 /// A way of building that serves diagnosis. Scores come from [`Variant::Plain`] alone.
@@ -175,13 +178,13 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Builds another rewriting of the program of a build, with a map of `slots` bytes.
+    /// Builds another rewriting of the program of a build, with `slots` slots in its map.
     pub fn rewritten(
         &self,
         build: &Build,
         text: &[u8],
         slots: u32,
-        count_probes: bool,
+        guide_bytes: usize,
     ) -> Result<Executable> {
         self.compile(
             build.backend,
@@ -191,7 +194,7 @@ impl<'a> Builder<'a> {
                 slots,
                 criterion: self.criterion,
                 extra_flags: &[],
-                count_probes,
+                guide_bytes,
             },
         )
     }
@@ -306,7 +309,7 @@ impl<'a> Builder<'a> {
             slots: probed.slots,
             criterion: self.criterion,
             extra_flags: &variant.flags(),
-            count_probes: variant == Variant::Plain,
+            guide_bytes: 0,
         };
         self.compile(backend, &recipe)
     }
@@ -321,8 +324,25 @@ impl<'a> Builder<'a> {
                 crate::join(parents),
             )
         });
-        let executable = executable?;
-        let goals = Goals::new(&probed, &parents, &executable.facts, self.criterion);
+        let mut executable = executable?;
+
+        let is_optimised = !backend.is_clang()
+            && *self.criterion == Criterion::Branches
+            && program.asks_for_optimisation();
+        if is_optimised {
+            let compiler = Compiler {
+                backend,
+                task: self.task,
+                workshop: &Workshop::new(self.stop)?,
+            };
+            executable.facts.kept_slots =
+                optimised::kept_slots(&compiler, &program, &probed.probes)?;
+        }
+        let mut goals = Goals::new(&probed, &parents, &executable.facts, self.criterion);
+        if is_optimised {
+            goals.merge_arms(&probed);
+        }
+
         Ok(Build {
             backend,
             program,

@@ -49,7 +49,7 @@ impl<'a> Goals<'a> {
         let numbered = probes
             .into_iter()
             .zip(1..)
-            .filter(|(probe, _)| build.goals.of_slot[probe.slot as usize].is_some());
+            .filter(|(probe, _)| build.goals.keeps(probe));
         let name =
             |probe: &Probe, number: u32| probe.label.clone().unwrap_or(format!("GOAL_{number}"));
         let mut named: Vec<(Probe, String)> = numbered

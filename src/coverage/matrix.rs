@@ -40,6 +40,9 @@ pub struct TestResult {
     pub function: Option<Arc<str>>,
     /// It entered the error function.
     pub error_hit: bool,
+    /// It wrote over the coverage map, which earned it nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wrote_over_map: bool,
     /// The inputs that the program read.
     pub inputs_used: u32,
     /// The inputs in the file.

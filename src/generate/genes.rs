@@ -103,30 +103,35 @@ pub fn texts(genes: &[Gene]) -> Inputs {
     inputs
 }
 
-/// Lays genes out as the harness reads inputs, each with a cell for any type (see `protocol.h`).
+/// Lays genes out as the harness reads inputs, each with a cell for any type (see `harness/protocol.rs`).
 pub fn encode(genes: &[Gene], focus: Option<u32>, fuel: u32) -> Vec<u8> {
     const INTEGER: u32 = 4;
     const TRUTH: u32 = INTEGER + 16;
     const FLOAT: u32 = TRUTH + 8;
     const DOUBLE: u32 = FLOAT + 4;
-    let mut header = [INTEGER; INPUTS_WORDS];
-    for (word, value) in [
-        (INPUTS_COUNT, genes.len() as u32),
-        (INPUTS_STRIDE, DOUBLE + 8),
-        (INPUTS_CELLS + CLASS_BOOL, TRUTH),
-        // Read as a string's place and length, a truth value is an empty string.
-        (INPUTS_CELLS + CLASS_STRING, TRUTH),
-        (INPUTS_CELLS + CLASS_FLOAT, FLOAT),
-        (INPUTS_CELLS + CLASS_DOUBLE, DOUBLE),
-        (INPUTS_PARAMETER, focus.unwrap_or(u32::MAX)),
-        (INPUTS_FUEL, fuel),
-    ] {
-        header[word] = value;
-    }
-    let mut bytes = Vec::with_capacity(4 * INPUTS_WORDS + genes.len() * (DOUBLE as usize + 8));
-    bytes.extend(header.iter().flat_map(|word| word.to_le_bytes()));
+
+    let mut cells = [INTEGER; CLASSES];
+    cells[CLASS_BOOL] = TRUTH;
+    // Read as a string's place and length, a truth value is an empty string.
+    cells[CLASS_STRING] = TRUTH;
+    cells[CLASS_FLOAT] = FLOAT;
+    cells[CLASS_DOUBLE] = DOUBLE;
+    let header = InputsHeader {
+        count: genes.len() as u32,
+        stride: DOUBLE + 8,
+        cells,
+        parameter: focus.unwrap_or(u32::MAX),
+        fuel,
+    };
+    let record = InputRecord {
+        readable: u16::MAX,
+        lenient: 0,
+    };
+
+    let mut bytes = Vec::with_capacity(size_of_val(&header) + genes.len() * header.stride as usize);
+    bytes.extend(bytemuck::bytes_of(&header));
     for Gene { value, .. } in genes {
-        bytes.extend(0xffff_u32.to_le_bytes());
+        bytes.extend(bytemuck::bytes_of(&record));
         bytes.extend(i128::from(value.integer()).to_le_bytes());
         bytes.extend((value.integer() & 1).to_le_bytes());
         bytes.extend((value.real() as f32).to_le_bytes());

@@ -53,8 +53,8 @@ impl<'a> Subject<'a> {
         let executable = engine.builder(&built.task).rewritten(
             build,
             &guided.text,
-            run::map_bytes(guided.choices.len()),
-            false,
+            1,
+            run::guide_bytes(guided.choices.len()),
         )?;
         Ok(Subject {
             build,

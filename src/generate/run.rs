@@ -1,4 +1,4 @@
-//! What one run of a build with distances tells (see the `GUIDE_*` words of `protocol.h`).
+//! What one run of a build with distances tells (see `Guide` in `harness/protocol.rs`).
 
 use instrument::Formula;
 
@@ -9,9 +9,9 @@ use crate::replay::{Ending, Observation};
 use crate::suite::value::INPUT_FUNCTIONS;
 use crate::task::DataModel;
 
-/// The size of the map for a number of comparisons.
-pub fn map_bytes(comparisons: usize) -> u32 {
-    (4 * GUIDE_DISTANCES + 16 * comparisons) as u32
+/// The size of what a build with this many comparisons reports.
+pub fn guide_bytes(comparisons: usize) -> usize {
+    size_of::<Guide>() + 2 * comparisons * size_of::<u64>()
 }
 
 /// How near a run came to an outcome. Greater is nearer.
@@ -60,24 +60,27 @@ pub struct Operands {
 
 pub struct Run {
     observation: Observation,
+    guide: Box<Guide>,
     fuel: u32,
 }
 
 impl Run {
     pub fn new(observation: Observation, fuel: u32) -> Run {
-        Run { observation, fuel }
+        let guide = bytemuck::pod_read_unaligned(&observation.guide[..size_of::<Guide>()]);
+        Run {
+            observation,
+            guide: Box::new(guide),
+            fuel,
+        }
     }
 
-    fn word(&self, index: usize) -> u32 {
-        u32::from_le_bytes(self.observation.map.as_chunks().0[index])
-    }
-
-    fn pair(&self, word: usize) -> u64 {
-        u64::from_le_bytes(self.observation.map.as_chunks().0[word / 2])
+    /// The bytes of each outcome's nearness.
+    fn cells(&self) -> &[[u8; 8]] {
+        self.observation.guide[size_of::<Guide>()..].as_chunks().0
     }
 
     pub fn steps(&self) -> u32 {
-        self.word(GUIDE_STEPS)
+        self.guide.steps
     }
 
     /// It was not cut off, by fuel or by any other limit.
@@ -103,29 +106,27 @@ impl Run {
     }
 
     pub fn nearness(&self, outcome: u32) -> Nearness {
-        Nearness(self.pair(GUIDE_DISTANCES + 2 * outcome as usize))
+        Nearness(u64::from_le_bytes(self.cells()[outcome as usize]))
     }
 
     /// Each outcome whose comparison ran.
     pub fn outcomes(&self) -> impl Iterator<Item = (u32, Nearness)> {
-        let cells = self.observation.map[4 * GUIDE_DISTANCES..]
-            .as_chunks()
-            .0
-            .iter();
+        let cells = self.cells().iter();
         (0..)
             .zip(cells.map(|cell| Nearness(u64::from_le_bytes(*cell))))
             .filter(|(_, nearness)| nearness.0 != 0)
     }
 
     pub fn operands(&self) -> Option<Operands> {
-        let number = |word| match self.word(GUIDE_KIND) {
-            1 => Some(Number::Integer(self.pair(word) as i64)),
-            2 => Some(Number::Real(f64::from_bits(self.pair(word)))),
+        let number = |bits: u64| match self.guide.operand_kind {
+            GUIDE_INTEGERS => Some(Number::Integer(bits as i64)),
+            GUIDE_REALS => Some(Number::Real(f64::from_bits(bits))),
             _ => None,
         };
+
         Some(Operands {
-            sides: [number(GUIDE_LEFT)?, number(GUIDE_RIGHT)?],
-            used: self.word(GUIDE_USED) as usize,
+            sides: [number(self.guide.left)?, number(self.guide.right)?],
+            used: self.guide.inputs_used as usize,
         })
     }
 
@@ -152,10 +153,8 @@ impl Run {
 
     /// The genes that were read, each as it was read.
     pub fn typed(&self, genes: &[Gene], model: DataModel) -> Vec<Gene> {
-        let count = (self.word(GUIDE_RUNS) as usize).min(GUIDE_DISTANCES - GUIDE_TYPES);
-        let mut changes = (0..count)
-            .map(|nth| self.word(GUIDE_TYPES + nth) as usize)
-            .peekable();
+        let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
+        let mut changes = runs.map(|&run| run as usize).peekable();
         let mut function = None;
         let read = |(index, gene): (usize, &Gene)| {
             while let Some(change) = changes.next_if(|change| change >> 8 <= index) {

@@ -1,47 +1,47 @@
-//! Lays a test's inputs out as the harness reads them (see `harness/protocol.h`).
+//! Lays a test's inputs out as the harness reads them (see `harness/protocol.rs`).
+
+use bytemuck::{Zeroable, bytes_of};
 
 use crate::build::Executable;
-use crate::protocol::*;
-use crate::suite::{Inputs, value};
+use crate::protocol::{CLASS_INT128, CLASS_STRING, CLASS_UINT128, InputRecord, InputsHeader};
+use crate::suite::testcase::MAX_INPUTS;
+use crate::suite::{Inputs, MAX_FILE_BYTES, value};
 use crate::task::DataModel;
 
-/// The two masks that open a record.
-const MASK_BYTES: usize = 4;
-
-/// Which type an input has is known only when it is asked for, so each is read in advance in
-/// every way that the program could ask.
+/// Encodes inputs for one executable.
+///
+/// Which type an input has is known only when the program asks for it, so each is read in advance
+/// in every way that the program could ask.
 pub struct Encoder {
     model: DataModel,
     classes: Vec<usize>,
-    header: [u32; INPUTS_WORDS],
+    header: InputsHeader,
 }
 
 fn cell_bytes(class: usize) -> usize {
-    if matches!(class, CLASS_INT128 | CLASS_UINT128) {
-        16
-    } else {
-        8
+    match class {
+        CLASS_INT128 | CLASS_UINT128 => 16,
+        _ => 8,
     }
 }
 
 impl Encoder {
     pub fn new(executable: &Executable) -> Encoder {
-        let used = executable.input_functions().flat_map(|function| {
-            [
-                Some(function.class),
-                function.takes_strings().then_some(CLASS_STRING),
-            ]
-        });
-        let mut classes: Vec<usize> = used.flatten().collect();
+        let mut classes = Vec::new();
+        for function in executable.input_functions() {
+            classes.push(function.class);
+            classes.extend(function.takes_strings().then_some(CLASS_STRING));
+        }
         classes.sort_unstable();
         classes.dedup();
-        let mut header = [0; INPUTS_WORDS];
-        let mut stride = MASK_BYTES;
+
+        let mut header = InputsHeader::zeroed();
+        header.stride = size_of::<InputRecord>() as u32;
         for &class in &classes {
-            header[INPUTS_CELLS + class] = stride as u32;
-            stride += cell_bytes(class);
+            header.cells[class] = header.stride;
+            header.stride += cell_bytes(class) as u32;
         }
-        header[INPUTS_STRIDE] = stride as u32;
+
         Encoder {
             model: executable.model,
             classes,
@@ -49,33 +49,51 @@ impl Encoder {
         }
     }
 
+    /// The most that one test of a suite can come to.
+    pub fn most_bytes(&self) -> usize {
+        let records = MAX_INPUTS * self.header.stride as usize;
+        // A file in another encoding can double as UTF-8.
+        let strings = 2 * MAX_FILE_BYTES as usize;
+
+        let reads_strings = self.classes.contains(&CLASS_STRING);
+        size_of::<InputsHeader>() + records + if reads_strings { strings } else { 0 }
+    }
+
     /// Replaces the contents of `out`. Its length comes to a multiple of four.
     pub fn encode(&self, inputs: &Inputs, mutant: u32, out: &mut Vec<u8>) {
-        let mut header = self.header;
-        header[INPUTS_PARAMETER] = mutant;
-        header[INPUTS_COUNT] = inputs.len() as u32;
+        let header = InputsHeader {
+            count: inputs.len() as u32,
+            parameter: mutant,
+            ..self.header
+        };
         out.clear();
-        out.extend(header.iter().flat_map(|word| word.to_le_bytes()));
-        let strings_start = out.len() + inputs.len() * header[INPUTS_STRIDE] as usize;
+        out.extend(bytes_of(&header));
+
+        let strings_start = out.len() + inputs.len() * header.stride as usize;
         let mut strings = Vec::new();
         for text in inputs.iter() {
-            let record = out.len();
-            out.extend([0; MASK_BYTES]);
-            let mut masks = 0u32;
+            let start = out.len();
+            let mut record = InputRecord::zeroed();
+            out.extend(bytes_of(&record));
+
             for &class in &self.classes {
-                let reading = value::read(text, class, self.model);
-                masks |=
-                    reading.map_or(0, |reading| (1 | u32::from(reading.lenient) << 16) << class);
-                let mut bits = reading.map_or(0, |reading| reading.bits);
+                let mut cell = 0;
+                if let Some(reading) = value::read(text, class, self.model) {
+                    record.readable |= 1 << class;
+                    record.lenient |= u16::from(reading.lenient) << class;
+                    cell = reading.bits;
+                }
                 if class == CLASS_STRING {
                     let string = value::string(text);
-                    bits = (strings_start + strings.len()) as u128 | (string.len() as u128) << 32;
+                    cell = (strings_start + strings.len()) as u128 | (string.len() as u128) << 32;
                     strings.extend(string.as_bytes());
                 }
-                out.extend(&bits.to_le_bytes()[..cell_bytes(class)]);
+                out.extend(&cell.to_le_bytes()[..cell_bytes(class)]);
             }
-            out[record..record + MASK_BYTES].copy_from_slice(&masks.to_le_bytes());
+
+            out[start..][..size_of::<InputRecord>()].copy_from_slice(bytes_of(&record));
         }
+
         out.append(&mut strings);
         out.resize(out.len().next_multiple_of(4), 0);
     }

@@ -6,6 +6,7 @@ mod observation;
 mod queue;
 mod server;
 mod session;
+mod shared_files;
 mod worker;
 
 use std::sync::Mutex;

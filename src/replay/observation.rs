@@ -90,14 +90,18 @@ pub struct Observation {
     pub cpu: Duration,
     pub wall: Duration,
     pub memory_bytes: u64,
-    /// One byte for each slot; a probe stores 1.
-    pub map: Vec<u8>,
+    /// For each slot, whether its probe ran.
+    pub slots: Vec<bool>,
+    /// Something other than a probe wrote to the coverage map.
+    pub wrote_over_map: bool,
+    /// What a build for the generator reports: a `Guide`, and the distances that follow it.
+    pub guide: Vec<u8>,
     pub trace: Vec<Event>,
     pub output: Vec<u8>,
 }
 
 impl Observation {
     pub fn hit(&self, slot: usize) -> bool {
-        self.map.get(slot) == Some(&1)
+        self.slots.get(slot) == Some(&true)
     }
 }

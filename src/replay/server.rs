@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsFd;
-use std::sync::atomic::Ordering;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -11,20 +13,20 @@ use rustix::net::{RecvFlags, SendFlags};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::encode::Encoder;
+use super::shared_files::{Record, Settings, SharedFiles};
 use super::{Ending, Event, Mode, Observation, Replay};
-use crate::build::Executable;
+use crate::build::{Executable, MapContents};
 use crate::error::{Context, Error, Result};
 use crate::protocol::*;
-use crate::sandbox::{Isolation, Launch, Sandbox, Shared, Usage};
+use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
 
 use crate::suite::value::INPUT_FUNCTIONS;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// A batch ends when its inputs, or the copies of its maps, reach this size.
-const BATCH_BYTES: usize = 1 << 20;
+/// The generator encodes its own inputs, and its longest test fits in this size.
+const GENERATED_INPUT_BYTES: usize = 128 << 20;
 const TRACE_EVENTS: usize = 4 << 20;
 pub const OUTPUT_BYTES: usize = 1 << 20;
-const MAPS: usize = 4 * (CONTROL_JOBS + MAX_JOBS * JOB_WORDS);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wake {
@@ -36,16 +38,11 @@ pub enum Wake {
 
 pub struct Server<'a> {
     executable: &'a Executable,
-    mode: Mode,
     sandbox: Sandbox,
-    control: Shared,
-    state: Shared,
-    inputs: Shared,
+    files: SharedFiles,
     encoder: Encoder,
     encoded: Vec<u8>,
-    capacity: usize,
-    jobs: usize,
-    input_bytes: usize,
+
     pipe: Option<File>,
     /// The start and the end of what the test has printed.
     output: Vec<u8>,
@@ -69,38 +66,63 @@ fn environment(mode: Mode) -> Vec<String> {
     variables
 }
 
-impl<'a> Server<'a> {
-    pub fn start(executable: &'a Executable, replay: &Replay) -> Result<Server<'a>> {
-        let (mode, slots) = (replay.mode, executable.slots);
+fn settings(executable: &Executable, encoder: &Encoder, mode: Mode) -> Settings {
+    let mut options = 0;
+    if mode.capture {
+        options |= OPTION_UNBUFFERED;
+    }
+    if executable.uses_threads() {
+        options |= OPTION_THREADS;
+    }
+
+    Settings {
         // Output and trace have room for one test.
-        let capacity = if mode.capture || mode.trace {
+        most_jobs: if mode.capture || mode.trace {
             1
         } else {
-            (BATCH_BYTES / slots).clamp(1, MAX_JOBS)
-        };
-        let events = if mode.trace { TRACE_EVENTS } else { 0 };
-        let control_bytes = (MAPS + capacity * slots).next_multiple_of(4096);
-        let state_bytes =
-            (4 * (STATE_WORDS + slots.div_ceil(4) + events * EVENT_WORDS)).next_multiple_of(4096);
-        let control = Shared::new("control", control_bytes).doing("share memory")?;
-        let state = Shared::new("state", state_bytes).doing("share memory")?;
-        // The last page stays out of the file, as the guard below the map.
-        let inputs = Shared::read_only("inputs", INPUTS_WINDOW - 4096).doing("share memory")?;
-        let option = |bit, wanted| if wanted { bit } else { 0 };
-        for (word, value) in [
-            (CONTROL_BYTES, control_bytes),
-            (CONTROL_STATE_BYTES, state_bytes),
-            (CONTROL_SLOTS, slots),
-            (CONTROL_TRACE_CAPACITY, events),
-            (
-                CONTROL_OPTIONS,
-                option(OPTION_UNBUFFERED, mode.capture)
-                    | option(OPTION_THREADS, executable.uses_threads()),
-            ),
-            (CONTROL_STACK_FILL, mode.poison.map_or(0, usize::from)),
-        ] {
-            control.set(word, value);
-        }
+            MAX_JOBS
+        },
+        most_input_bytes: match executable.guide_bytes {
+            0 => encoder.most_bytes(),
+            _ => GENERATED_INPUT_BYTES,
+        },
+        trace_capacity: if mode.trace { TRACE_EVENTS } else { 0 },
+        options,
+        stack_fill: mode.poison.unwrap_or(0),
+    }
+}
+
+/// How a test ended, from its wait status and the harness's marks.
+fn ending_of(status: ExitStatus, marks: &[bool; MARKS]) -> Ending {
+    // The harness itself ends a test with status 1.
+    match (status.signal(), status.code()) {
+        (Some(libc::SIGABRT), _) if marks[MARK_ABORTED] => Ending::Aborted,
+        (Some(_), _) => Ending::Signal,
+        (_, Some(1)) if marks[MARK_ERROR] => Ending::ErrorReached,
+        (_, Some(1)) if marks[MARK_UNDEFINED] => Ending::UndefinedFunction,
+        (_, Some(1)) if marks[MARK_ASSUMED] => Ending::Aborted,
+        (_, Some(1)) if marks[MARK_UNREADABLE] => Ending::UnreadableValue,
+        (_, Some(1)) if marks[MARK_EXHAUSTED] => Ending::InputsExhausted,
+        _ if !marks[MARK_ORDERLY] => Ending::ImmediateExit,
+        _ if marks[MARK_RETURNED] => Ending::Returned,
+        _ => Ending::Exited,
+    }
+}
+
+fn start_time(job: &Job) -> Duration {
+    Duration::new(job.start_seconds.into(), job.start_nanoseconds)
+}
+
+/// The CPU time of the job's processes that have ended.
+fn cpu_time(job: &Job) -> Duration {
+    Duration::from_secs(job.cpu_seconds.into()) + Duration::from_micros(job.cpu_microseconds.into())
+}
+
+impl<'a> Server<'a> {
+    pub fn start(executable: &'a Executable, replay: &Replay) -> Result<Server<'a>> {
+        let (mode, encoder) = (replay.mode, Encoder::new(executable));
+        let files = SharedFiles::new(executable, &settings(executable, &encoder, mode))?;
+
         let pipe = mode
             .capture
             .then(|| rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC))
@@ -109,7 +131,7 @@ impl<'a> Server<'a> {
         let sandbox = replay.isolator.start(Launch {
             isolation: Isolation::Namespaces,
             executable: executable.file.as_fd(),
-            regions: [control.as_fd(), state.as_fd(), inputs.as_fd()],
+            regions: files.descriptors(),
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(mode),
             stack_bytes: replay.limits.stack_bytes,
@@ -120,21 +142,15 @@ impl<'a> Server<'a> {
         if let Some(pipe) = &pipe {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
-        let (encoder, encoded, output) = (Encoder::new(executable), Vec::new(), Vec::new());
+
         let mut server = Server {
             executable,
-            mode,
             sandbox,
-            control,
-            state,
-            inputs,
+            files,
             encoder,
-            encoded,
-            capacity,
-            jobs: 0,
-            input_bytes: 0,
+            encoded: Vec::new(),
             pipe,
-            output,
+            output: Vec::new(),
         };
         server.await_ready(replay)?;
         Ok(server)
@@ -147,8 +163,8 @@ impl<'a> Server<'a> {
             match self.receive(Duration::from_millis(20)).as_deref() {
                 None if started.elapsed() < START_LIMIT => {}
                 None => break "it did not answer".to_owned(),
-                Some(&[said]) if usize::from(said) == SAY_READY => return Ok(()),
-                Some(&[said]) if usize::from(said) == SAY_NO_MEMORY => {
+                Some([SAY_READY]) => return Ok(()),
+                Some([SAY_NO_MEMORY]) => {
                     break "its address space is full".to_owned();
                 }
                 Some(other) => break Sandbox::failure(other),
@@ -207,28 +223,16 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn job(number: usize) -> usize {
-        CONTROL_JOBS + number * JOB_WORDS
-    }
-
     /// Adds a test to the next batch, and says whether there is room for another.
     pub fn push(&mut self, test: usize, replay: &Replay) -> Result<bool> {
         (replay.feed)(test, &self.encoder, &mut self.encoded)?;
-        self.inputs
-            .write(self.input_bytes, &self.encoded)
-            .doing("pass the inputs to the program")?;
-        let job = Self::job(self.jobs);
-        (job..job + JOB_WORDS).for_each(|word| self.control.set(word, 0));
-        self.control.set(job + JOB_INPUTS, self.input_bytes);
-        (self.jobs, self.input_bytes) = (self.jobs + 1, self.input_bytes + self.encoded.len());
-        Ok(self.jobs < self.capacity && self.input_bytes < BATCH_BYTES)
+        self.files.add_job(&self.encoded)?;
+        Ok(self.files.has_room())
     }
 
     /// Starts the batch. If the server is dead, [`Server::wait`] will say so.
     pub fn go(&mut self) {
-        self.control.set(CONTROL_DONE, 0);
-        self.control.set(CONTROL_CLAIM, self.jobs << 16);
-        (self.jobs, self.input_bytes) = (0, 0);
+        self.files.open_batch();
         self.output.clear();
         let _ = rustix::net::send(self.sandbox.channel(), b"g", SendFlags::NOSIGNAL);
     }
@@ -236,8 +240,8 @@ impl<'a> Server<'a> {
     pub fn wait(&mut self, patience: Duration) -> Result<Wake> {
         match self.receive(patience).as_deref() {
             None => Ok(Wake::Running),
-            Some(&[said]) if usize::from(said) == SAY_DONE => Ok(Wake::Done),
-            Some(&[said]) if usize::from(said) == SAY_NO_FORK => Err(Error::Tool(
+            Some([SAY_DONE]) => Ok(Wake::Done),
+            Some([SAY_NO_FORK]) => Err(Error::Tool(
                 "cannot start a test: the machine has no memory or process to spare".to_owned(),
             )),
             Some(_) => Ok(Wake::Died),
@@ -246,43 +250,32 @@ impl<'a> Server<'a> {
 
     /// The number of jobs that have ended.
     pub fn done(&self) -> usize {
-        self.control.get(CONTROL_DONE) as usize
+        self.files.jobs_done()
     }
 
     /// Ends the batch after the running job, and returns the number that were started.
     pub fn cut(&self) -> usize {
-        let started = |claim: u32| claim & 0xffff;
-        let cut = |claim| Some(started(claim) << 16 | started(claim));
-        let (Ok(before) | Err(before)) =
-            self.control
-                .word(CONTROL_CLAIM)
-                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
-        started(before) as usize
+        self.files.cut_batch()
     }
 
     /// Whether a job left something behind, so that this server must not run another.
     pub fn is_dirty(&self, number: usize) -> bool {
-        self.control.get(Self::job(number) + JOB_DIRTY) != 0
-    }
-
-    fn time(&self, word: usize, nanoseconds_per_unit: u64) -> Duration {
-        let [seconds, units] = [word, word + 1].map(|word| u64::from(self.control.get(word)));
-        Duration::from_secs(seconds) + Duration::from_nanos(units * nanoseconds_per_unit)
+        self.files.job(number).is_dirty != 0
     }
 
     /// How long ago a job began, if it has.
     pub fn age(&self, number: usize) -> Option<Duration> {
-        let start =
-            Some(self.time(Self::job(number) + JOB_START_S, 1)).filter(|start| !start.is_zero())?;
-        Duration::try_from(clock_gettime(ClockId::Monotonic))
-            .ok()?
-            .checked_sub(start)
+        let start = start_time(&self.files.job(number));
+        let now = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
+
+        now.checked_sub(start).filter(|_| !start.is_zero())
     }
 
     /// What the running job uses, with its orphans that have ended.
     pub fn usage(&self, number: usize) -> Usage {
-        let collected = self.time(Self::job(number) + JOB_CPU_S, 1000);
+        let collected = cpu_time(&self.files.job(number));
         let usage = self.sandbox.usage();
+
         Usage {
             cpu: usage.cpu + collected,
             ..usage
@@ -295,107 +288,84 @@ impl<'a> Server<'a> {
 
     /// What a job that has ended did.
     pub fn result(&mut self, number: usize) -> Observation {
-        let job = Self::job(number);
-        let [mark, detail, flags, used] = [STATE_MARK, STATE_DETAIL, STATE_FLAGS, STATE_USED]
-            .map(|word| self.control.get(job + JOB_STATE + word));
-        let status = self.control.get(job + JOB_STATUS) as i32;
-        let signal = libc::WIFSIGNALED(status).then(|| libc::WTERMSIG(status));
-        let flag = |bit: usize| flags as usize & bit != 0;
-        // The harness ends a test with status 1.
-        let ending = match (signal, mark as usize, libc::WEXITSTATUS(status)) {
-            (Some(libc::SIGABRT), MARK_ABORTED, _) | (None, MARK_ASSUMED, 1) => Ending::Aborted,
-            (Some(_), _, _) => Ending::Signal,
-            (None, MARK_EXHAUSTED, 1) => Ending::InputsExhausted,
-            (None, MARK_UNREADABLE, 1) => Ending::UnreadableValue,
-            (None, MARK_ERROR, 1) => Ending::ErrorReached,
-            (None, MARK_UNDEFINED, 1) => Ending::UndefinedFunction,
-            _ if !flag(FLAG_ORDERLY) => Ending::ImmediateExit,
-            _ if flag(FLAG_RETURNED) => Ending::Returned,
-            _ => Ending::Exited,
-        };
-        let function = match ending {
-            Ending::UndefinedFunction => self
-                .executable
-                .facts
-                .undefined
-                .get(detail as usize)
-                .map(|symbol| symbol.name.clone()),
-            Ending::InputsExhausted | Ending::UnreadableValue => INPUT_FUNCTIONS
-                .get(detail as usize)
-                .map(|function| format!("{}{}", instrument::INPUT_PREFIX, function.name)),
-            _ => None,
-        };
-        let mut map = vec![0; self.executable.slots];
-        self.control.read(MAPS + number * map.len(), &mut map);
+        let (job, record) = (self.files.job(number), self.files.record_of(number));
+        let map = self.executable.secrets.read(&record.map);
+
+        let status = ExitStatus::from_raw(job.wait_status as i32);
+        let ending = ending_of(status, &map.marks);
         let chose_status = matches!(
             ending,
             Ending::Returned | Ending::Exited | Ending::ImmediateExit
         );
+        let end_time = Duration::new(job.end_seconds.into(), job.end_nanoseconds);
+
         Observation {
-            exit_status: chose_status.then(|| libc::WEXITSTATUS(status)),
-            signal,
-            function,
-            cpu: self.time(job + JOB_CPU_S, 1000),
-            wall: self
-                .time(job + JOB_END_S, 1)
-                .saturating_sub(self.time(job + JOB_START_S, 1)),
-            memory_bytes: u64::from(self.control.get(job + JOB_PEAK_KIB)) << 10,
-            ..self.observation(ending, map, flags, used)
+            exit_status: status.code().filter(|_| chose_status),
+            signal: status.signal(),
+            function: self.last_function(ending, &record.state),
+            cpu: cpu_time(&job),
+            wall: end_time.saturating_sub(start_time(&job)),
+            memory_bytes: u64::from(job.peak_kib) << 10,
+            ..self.observation(ending, map, record)
         }
     }
 
     /// What the running job has done so far. The caller knows its cost.
     pub fn snapshot(&mut self, ending: Ending) -> Observation {
-        let mut map = vec![0; self.executable.slots];
-        self.state.read(4 * STATE_WORDS, &mut map);
-        self.observation(
-            ending,
-            map,
-            self.state.get(STATE_FLAGS),
-            self.state.get(STATE_USED),
-        )
+        let record = self.files.current_record();
+        let map = self.executable.secrets.read(&record.map);
+
+        self.observation(ending, map, record)
     }
 
-    fn observation(
-        &mut self,
-        ending: Ending,
-        map: Vec<u8>,
-        flags: u32,
-        inputs_used: u32,
-    ) -> Observation {
+    /// The undefined function or the input function that ended a test.
+    fn last_function(&self, ending: Ending, state: &State) -> Option<String> {
+        let number = state.last_function as usize;
+
+        match ending {
+            Ending::UndefinedFunction => {
+                Some(self.executable.facts.undefined.get(number)?.name.clone())
+            }
+            Ending::InputsExhausted | Ending::UnreadableValue => {
+                let function = INPUT_FUNCTIONS.get(number)?;
+                Some(format!("{}{}", instrument::INPUT_PREFIX, function.name))
+            }
+            _ => None,
+        }
+    }
+
+    fn observation(&mut self, ending: Ending, map: MapContents, record: Record) -> Observation {
         self.read_output();
+        let trace = self.files.trace(&record.state);
+
         Observation {
             ending,
             exit_status: None,
             signal: None,
             function: None,
-            inputs_used,
-            lenient: flags as usize & FLAG_LENIENT != 0,
+            inputs_used: record.state.inputs_used,
+            lenient: record.state.is_lenient != 0,
             cpu: Duration::ZERO,
             wall: Duration::ZERO,
             memory_bytes: 0,
-            map,
-            trace: self.trace(),
+            slots: map.slots,
+            wrote_over_map: map.has_stray_write,
+            guide: record.extra,
+            trace: trace.iter().filter_map(event_of).collect(),
             output: self.output.clone(),
         }
     }
+}
 
-    fn trace(&self) -> Vec<Event> {
-        let length = if self.mode.trace {
-            (self.state.get(STATE_TRACE_LENGTH) as usize).min(TRACE_EVENTS)
-        } else {
-            0
-        };
-        let start = STATE_WORDS + self.executable.slots.div_ceil(4);
-        let event = |number: usize| match [0, 1]
-            .map(|word| self.state.get(start + number * EVENT_WORDS + word) as usize)
-        {
-            [slot, 0] => Some(Event::Slot(slot)),
-            [site, function] => Some(Event::Input {
-                site: site.checked_sub(1),
-                function: INPUT_FUNCTIONS.get(function - 1)?,
-            }),
-        };
-        (0..length).filter_map(event).collect()
-    }
+/// Gives `None` for an event that the test has overwritten.
+fn event_of(event: &TraceEvent) -> Option<Event> {
+    let subject = event.subject as usize;
+
+    Some(match event.function as usize {
+        0 => Event::Slot(subject),
+        function => Event::Input {
+            site: subject.checked_sub(1),
+            function: INPUT_FUNCTIONS.get(function - 1)?,
+        },
+    })
 }

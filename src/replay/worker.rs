@@ -329,7 +329,7 @@ impl<'a> Worker<'a, '_> {
             ..batch.snapshot(Ending::Signal)
         };
         if batch.server.age(batch.reported).is_none() {
-            observation.map.fill(0);
+            observation.slots.fill(false);
         }
         (self.report)(turn.target, turn.test, observation);
     }

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
@@ -59,14 +59,6 @@ impl Shared {
         assert!(index < self.length / 4);
         // SAFETY: the word is aligned, within the file, and mapped for as long as `self` lives.
         unsafe { AtomicU32::from_ptr(self.map.as_mut_ptr().cast::<u32>().add(index)) }
-    }
-
-    pub fn get(&self, index: usize) -> u32 {
-        self.word(index).load(Ordering::Acquire)
-    }
-
-    pub fn set(&self, index: usize, value: usize) {
-        self.word(index).store(value as u32, Ordering::Release);
     }
 
     pub fn read(&self, offset: usize, into: &mut [u8]) {

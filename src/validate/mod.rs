@@ -326,6 +326,9 @@ impl Engine {
             warnings: [
                 suite_warnings(task, tests),
                 self.program_warnings(built),
+                Vec::from_iter(recorder::map_warning(
+                    matrices.iter().map(|(_, matrix)| &**matrix),
+                )),
                 self.isolator.warnings(),
             ]
             .concat(),

@@ -1,6 +1,6 @@
 //! Turns one backend's observations into its matrix, and keeps its score as they come.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use instrument::ERROR_SLOT;
@@ -10,6 +10,7 @@ use crate::build::Build;
 use crate::coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, TestResult};
 use crate::replay::{Ending, Flow, Observation};
 use crate::suite::Tests;
+use crate::text;
 
 pub struct Recorder<'a> {
     build: &'a Build,
@@ -36,9 +37,9 @@ fn shared<T: Clone + Eq + std::hash::Hash>(known: &mut HashSet<T>, value: T) -> 
 
 /// The kept goals that an observation reached.
 pub fn goals_of(build: &Build, observation: &Observation) -> GoalSet {
-    let slots = build.goals.of_slot.iter().zip(&observation.map);
+    let slots = build.goals.of_slot.iter().zip(&observation.slots);
     slots
-        .filter(|(_, byte)| **byte == 1)
+        .filter(|(_, is_hit)| **is_hit)
         .filter_map(|(goal, _)| goal.map(|goal| goal as usize))
         .collect()
 }
@@ -64,8 +65,8 @@ impl<'a> Recorder<'a> {
         for (first, _) in self
             .first_hit
             .iter_mut()
-            .zip(&observation.map)
-            .filter(|(_, byte)| **byte == 1)
+            .zip(&observation.slots)
+            .filter(|(_, is_hit)| **is_hit)
         {
             *first = index.min(*first);
         }
@@ -102,6 +103,7 @@ impl<'a> Recorder<'a> {
                 .function
                 .map(|name| shared(&mut self.functions, name.into())),
             error_hit,
+            wrote_over_map: observation.wrote_over_map,
             inputs_used: observation.inputs_used.min(test.inputs_given),
             inputs_given: test.inputs_given,
             lenient: observation.lenient || test.dropped_by_testcov.is_some(),
@@ -170,4 +172,17 @@ impl<'a> Recorder<'a> {
                 .collect(),
         }
     }
+}
+
+/// A warning that names the tests which wrote over the coverage map, if any did.
+pub fn map_warning<'a>(matrices: impl Iterator<Item = &'a Matrix>) -> Option<String> {
+    let rows = matrices.flat_map(|matrix| &matrix.rows);
+    let names: BTreeSet<&str> = rows
+        .filter(|row| row.test.wrote_over_map)
+        .map(|row| &*row.test.name)
+        .collect();
+
+    let names = text::some_of(&Vec::from_iter(names), 20);
+    (!names.is_empty())
+        .then(|| format!("{names} wrote over the coverage map; only probes that ran are counted"))
 }

@@ -5,16 +5,17 @@ use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
 use crate::lab::{Lab, score};
 use crate::programs;
 
+/// Maps the memory that probes store into while they have their placeholders.
+const MAP: &str = "#include <sys/mman.h>
+__attribute__((constructor)) static void map(void) {
+  mmap((void *)0x10000000, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+";
+
 #[test]
 fn generated_programs_behave_the_same_with_probes() {
     let lab = Lab::new();
-    lab.write(
-        "harness.c",
-        format!(
-            "{}volatile char __suitecov_map[1 << 16];",
-            programs::PLAIN_HARNESS
-        ),
-    );
+    lab.write("harness.c", format!("{}{}", programs::PLAIN_HARNESS, MAP));
     lab.tool("gcc", "-c harness.c").exits(0);
     let mut distinct = std::collections::HashSet::new();
     for seed in 0..12 {

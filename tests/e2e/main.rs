@@ -11,6 +11,7 @@ mod check;
 mod cond;
 mod conformance;
 mod diagnosis;
+mod forgery;
 mod generate;
 mod instrumenting;
 mod manual;

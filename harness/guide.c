@@ -1,0 +1,70 @@
+/* What a build for the generator reports: how near each comparison came to each of its outcomes,
+ * and the types of the inputs. `struct Guide` explains the encoding. */
+#include "runtime.h"
+
+#define guide ((volatile struct Guide *)extra_bytes_of_state)
+
+/* This is the mutant to switch on, or the outcome to report the operands of. */
+HIDDEN u32 __suitecov_parameter(void) {
+    return test_inputs()->parameter;
+}
+
+/* Types change seldom, so only the changes are kept. */
+HIDDEN void __suitecov_note_type(u32 input, u32 function) {
+    const u32 runs = guide->type_runs;
+    if (runs && (guide->types[runs - 1] & 0xff) == function)
+        return;
+
+    if (runs >= GUIDE_TYPE_RUNS) {
+        state->inputs_used = input;
+        END_TEST(MARK_EXHAUSTED, function);
+    }
+    guide->types[runs] = input << 8 | function;
+    guide->type_runs = runs + 1;
+}
+
+static u64 bits_of(double value) {
+    union {
+        double real;
+        u64 bits;
+    } both = {value};
+    return both.bits;
+}
+
+/* Records that a comparison had one outcome, and missed the other by some distance. */
+static inline int record_outcome(u32 outcome, double distance, u64 left, u64 right, u32 kind) {
+    /* Steps are counted in place of time, so that a search repeats exactly. */
+    if (++guide->steps > test_inputs()->fuel)
+        END_TEST(MARK_EXHAUSTED, 0);
+
+    volatile u64 *nearness = (volatile u64 *)(guide + 1);
+    const u64 times = nearness[outcome] >> 63 ? 0 : nearness[outcome] >> 56;
+    nearness[outcome] = (times + (times < GUIDE_MOST_TIMES)) << 56;
+
+    const u32 missed = outcome ^ 1;
+    u64 near = ~(bits_of(distance) & ~0ULL >> 1);
+    if (nearness[missed] && !(nearness[missed] >> 63))
+        near = (nearness[missed] >> 56 << 56) | (near << 1 >> 8);
+
+    if (near > nearness[missed]) {
+        nearness[missed] = near;
+        if (missed == test_inputs()->parameter) {
+            guide->inputs_used = state->inputs_used;
+            guide->operand_kind = kind;
+            guide->left = left;
+            guide->right = right;
+        }
+    }
+    return outcome & 1;
+}
+
+HIDDEN int __suitecov_integers(u32 comparison, int holds, long long left, long long right) {
+    const u64 gap = left < right ? (u64)right - (u64)left : (u64)left - (u64)right;
+    return record_outcome(2 * comparison + (u32)holds, (double)gap, (u64)left, (u64)right,
+                          GUIDE_INTEGERS);
+}
+
+HIDDEN int __suitecov_reals(u32 comparison, int holds, double left, double right) {
+    return record_outcome(2 * comparison + (u32)holds, left - right, bits_of(left), bits_of(right),
+                          GUIDE_REALS);
+}

@@ -1,0 +1,121 @@
+/* The __VERIFIER_nondet_* functions. Each is weak, so a task may bring its own. */
+#include "runtime.h"
+
+/* The input functions are numbered in the order of inputs.def. */
+#define INTEGER(name, type, class) FUNCTION_##name,
+#define WIDE INTEGER
+#define REAL INTEGER
+#define ADDRESS INTEGER
+#define ADDRESS_OR_STRING INTEGER
+#define STRING INTEGER
+#define BYTES INTEGER
+enum {
+#include "inputs.def"
+};
+#undef INTEGER
+#undef WIDE
+#undef REAL
+#undef ADDRESS
+#undef ADDRESS_OR_STRING
+#undef STRING
+#undef BYTES
+
+/* One reading of an input. Cells are not aligned. */
+typedef union __attribute__((packed)) {
+    long long integer;
+    float real_FLOAT;
+    double real_DOUBLE;
+    struct __attribute__((packed)) {
+        u32 offset, length;
+    } string;
+#ifdef __x86_64__
+    __int128 wide;
+#endif
+} cell;
+
+/* Takes the next input, or ends the test if there is none. */
+static const struct InputRecord *next_record(u32 function, u32 site) {
+    const u32 number = __atomic_fetch_add(&state->inputs_used, 1, __ATOMIC_RELAXED);
+    if (state->trace_capacity)
+        __suitecov_record_event(site, function + 1);
+
+    const struct InputsHeader *inputs = test_inputs();
+    if (number >= inputs->count)
+        END_TEST(MARK_EXHAUSTED, function);
+    if (inputs->fuel)
+        __suitecov_note_type(number, function);
+
+    return (const struct InputRecord *)((const char *)(inputs + 1) + number * inputs->stride);
+}
+
+static u32 take_site(void) {
+    const u32 site = state->site;
+    state->site = 0;
+    return site;
+}
+
+/* Reads an input as one class, or ends the test if it cannot be read so. */
+static const cell *read_as(const struct InputRecord *input, u32 class, u32 function) {
+    if (!(input->readable >> class & 1))
+        END_TEST(MARK_UNREADABLE, function);
+    if (input->lenient >> class & 1)
+        state->is_lenient = 1;
+
+    return (const cell *)((const char *)input + test_inputs()->cells[class]);
+}
+
+static const cell *next_cell(u32 class, u32 function) {
+    return read_as(next_record(function, take_site()), class, function);
+}
+
+/* The string is a copy, because the program may write to it, as it may to TestCov's. */
+static char *new_string(const cell *value) {
+    char *text = map_memory(0, value->string.length + 1, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (text)
+        copy_bytes(text, (const char *)test_inputs() + value->string.offset, value->string.length);
+    return text;
+}
+
+/* Integers come back at full width, so a task that declares the wrong integer type still gets
+ * the right value. */
+#define INTEGER(name, type, class) \
+    WEAK long long __VERIFIER_nondet_##name(void) { \
+        return (long long)(type)next_cell(CLASS_##class, FUNCTION_##name)->integer; \
+    }
+#ifdef __x86_64__
+#define WIDE(name, type, class) \
+    WEAK type __VERIFIER_nondet_##name(void) { \
+        return (type)next_cell(CLASS_##class, FUNCTION_##name)->wide; \
+    }
+#else
+#define WIDE(name, type, class)
+#endif
+#define REAL(name, type, class) \
+    WEAK type __VERIFIER_nondet_##name(void) { \
+        return next_cell(CLASS_##class, FUNCTION_##name)->real_##class; \
+    }
+#define ADDRESS(name, type, class) \
+    WEAK type __VERIFIER_nondet_##name(void) { \
+        return (type)(unsigned long)next_cell(CLASS_##class, FUNCTION_##name)->integer; \
+    }
+#define ADDRESS_OR_STRING(name, type, class) \
+    WEAK type __VERIFIER_nondet_##name(void) { \
+        const struct InputRecord *input = next_record(FUNCTION_##name, take_site()); \
+        if (input->readable >> CLASS_##class & 1) \
+            return (type)(unsigned long)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
+        return new_string(read_as(input, CLASS_STRING, FUNCTION_##name)); \
+    }
+#define STRING(name, type, class) \
+    WEAK type __VERIFIER_nondet_##name(void) { \
+        return new_string(next_cell(CLASS_##class, FUNCTION_##name)); \
+    }
+#define BYTES(name, type, class) \
+    WEAK void __VERIFIER_nondet_##name(void *block, unsigned long size) { \
+        u32 site = take_site(); \
+        for (unsigned long at = 0; at < size; at++) { \
+            const struct InputRecord *input = next_record(FUNCTION_##name, site); \
+            ((type *)block)[at] = (type)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
+        } \
+    }
+#include "inputs.def"

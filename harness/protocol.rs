@@ -1,0 +1,205 @@
+// What the harness and the validator agree on. This file is the only definition.
+//
+// `src/protocol.rs` includes it as Rust. `build.rs` includes it too, and writes it out as the C
+// header `protocol.h`, with an assertion for the offset of every field. All fields have a fixed
+// width, so the layouts are the same in both data models.
+//
+// The two sides share three files in memory:
+//
+//   control   `Control`, then a batch of `Job`s, then what each job left in the state file.
+//             Tests cannot see it.
+//   state     The coverage map, then `State`, then its extra bytes, then the trace.
+//             The running test writes it.
+//   inputs    For each job an `InputsHeader` header, its records and its strings. Tests can only read it.
+
+constants! {
+    usize {
+        /// The socket on which the fork server gets batches and answers. A test has none of these.
+        FD_CHANNEL = 3;
+        FD_CONTROL = 4;
+        FD_STATE = 5;
+        FD_INPUTS = 6;
+
+        MAX_JOBS = 256;
+
+        // The ways in which an input can be read. `InputsHeader::cells` is indexed by them.
+        CLASS_CHAR = 0;
+        CLASS_LONG = 1;
+        CLASS_ULONG = 2;
+        CLASS_LONGLONG = 3;
+        CLASS_ULONGLONG = 4;
+        CLASS_INT128 = 5;
+        CLASS_UINT128 = 6;
+        CLASS_BOOL = 7;
+        CLASS_FLOAT = 8;
+        CLASS_DOUBLE = 9;
+        CLASS_STRING = 10;
+        CLASSES = 11;
+
+        // Marks say how a test ended, where the wait status cannot. They are the first words of the
+        // coverage map, and the harness sets them with probes, so that inputs cannot forge them.
+        /// The program called `abort` or failed an assertion.
+        MARK_ABORTED = 0;
+        MARK_ASSUMED = 1;
+        MARK_EXHAUSTED = 2;
+        MARK_UNREADABLE = 3;
+        MARK_ERROR = 4;
+        MARK_UNDEFINED = 5;
+        /// `main` returned.
+        MARK_RETURNED = 6;
+        /// The exit handlers and destructors have run.
+        MARK_ORDERLY = 7;
+        MARKS = 8;
+
+        /// The most changes of input function that `Guide::types` holds.
+        GUIDE_TYPE_RUNS = 944;
+    }
+
+    u32 {
+        /// Where the compiled probes store, until the validator gives them their secret place.
+        /// This is the address of slot 0, and the marks lie just below it.
+        PLACEHOLDER_ADDRESS = 0x1000_0000;
+        /// What the compiled probes store, until the validator gives each its secret value.
+        PLACEHOLDER_VALUE = 0x5c0f_e7a1;
+
+        // The coverage map lies somewhere in a window that is otherwise inaccessible. The windows
+        // keep clear of AddressSanitizer's shadow memory and of the program.
+        MAP_WINDOW_ILP32 = 0x0010_0000;
+        MAP_WINDOW_LP64 = 0x5800_0000;
+        MAP_WINDOW_BYTES = 0x1fe0_0000;
+        /// Where a test finds its `State`. Its inputs lie below, if there is room.
+        STATE_ADDRESS = 0x5000_0000;
+
+        /// Standard output has no buffer, so that a crash loses none of it.
+        OPTION_UNBUFFERED = 1;
+        /// The program starts threads, whose stacks must not be as large as the main one.
+        OPTION_THREADS = 2;
+
+        GUIDE_INTEGERS = 1;
+        GUIDE_REALS = 2;
+        /// The count of an outcome stops here.
+        GUIDE_MOST_TIMES = 100;
+    }
+
+    u8 {
+        // The messages of the fork server.
+        SAY_READY = b'R';
+        SAY_DONE = b'D';
+        SAY_NO_MEMORY = b'M';
+        SAY_NO_FORK = b'F';
+    }
+}
+
+structs! {
+    /// The settings of a fork server, and the progress of its batch.
+    struct Control {
+        /// The size of the control file.
+        control_bytes: u32,
+        /// The size of the state file.
+        state_bytes: u32,
+        /// How far the inputs file may grow.
+        inputs_bytes: u32,
+        /// The size of the pages that hold the coverage map.
+        map_bytes: u32,
+        /// The secret address of those pages in a test.
+        map_address: u32,
+        /// The bytes after `State` that are cleared for each test: the `Guide` with its distances,
+        /// or one for each slot that the trace has seen.
+        extra_bytes: u32,
+        trace_capacity: u32,
+        /// A set of `OPTION_*` bits.
+        options: u32,
+        /// The byte that a test finds in its fresh stack.
+        stack_fill: u32,
+        /// The next job in the low half, the end of the batch in the high half. Both sides change it.
+        claim: u32,
+        /// The number of jobs that have ended.
+        done: u32,
+    }
+
+    /// One test of a batch: where its inputs are, and how its process ended.
+    struct Job {
+        /// The offset of its `InputsHeader` in the inputs file.
+        inputs: u32,
+        start_seconds: u32,
+        start_nanoseconds: u32,
+        end_seconds: u32,
+        end_nanoseconds: u32,
+        cpu_seconds: u32,
+        cpu_microseconds: u32,
+        peak_kib: u32,
+        wait_status: u32,
+        /// The test left a process or a file. The server then stops, and is replaced.
+        is_dirty: u32,
+    }
+
+    /// What the harness notes while a test runs. No score depends on it, so its place is no secret.
+    struct State {
+        /// The address of the test's `InputsHeader`.
+        inputs: u64,
+        inputs_used: u32,
+        /// The number of the undefined function or of the input function that ended the test.
+        last_function: u32,
+        /// The test has read a value that TestCov 3.7 rejects.
+        is_lenient: u32,
+        /// The process of the test itself, as opposed to those that it forks.
+        pid: u32,
+        /// 1 + the number of the input call that is under way, in a traced build.
+        site: u32,
+        /// The thread that is in an atomic section.
+        lock_owner: u32,
+        lock_depth: u32,
+        trace_length: u32,
+        trace_capacity: u32,
+        /// The offset of the first `TraceEvent` from the start of `State`.
+        trace_offset: u32,
+    }
+
+    /// A probe that was hit for the first time, or an input that was asked for.
+    struct TraceEvent {
+        /// The slot, or `State::site`.
+        subject: u32,
+        /// 0 for a probe, or 1 + the number of the input function.
+        function: u32,
+    }
+
+    /// The header of a test's inputs. The records follow it, then the bytes of strings.
+    struct InputsHeader {
+        count: u32,
+        /// The size of a record, which is a `InputRecord` and a cell for each class that is used.
+        stride: u32,
+        /// For each class, the offset of its cell in a record.
+        cells: [u32; CLASSES],
+        /// The mutant to switch on, or the outcome whose operands the generator wants.
+        parameter: u32,
+        /// The steps that a build for the generator may take; zero for any other build.
+        fuel: u32,
+    }
+
+    /// The start of an input's record. Each mask has one bit for each class.
+    struct InputRecord {
+        readable: u16,
+        /// The classes as which TestCov 3.7 could not have read the input.
+        lenient: u16,
+    }
+
+    /// What a build for the generator reports.
+    ///
+    /// A `u64` for each outcome follows it, which is 0 if the comparison never ran. If the outcome
+    /// never came about, it is the complement of the bits of the least distance, a double, so the
+    /// top bit is set. Otherwise the top byte counts the times, and the rest is the upper part of
+    /// that complement, without the top bit, for the misses since the last time.
+    struct Guide {
+        /// The operands with which the outcome that `InputsHeader::parameter` names was missed most narrowly.
+        left: u64,
+        right: u64,
+        /// `GUIDE_INTEGERS` or `GUIDE_REALS`, or 0 if it was never missed.
+        operand_kind: u32,
+        /// The inputs that had been read by then.
+        inputs_used: u32,
+        steps: u32,
+        type_runs: u32,
+        /// For each run of inputs of one function: its first input << 8 | the function's number.
+        types: [u32; GUIDE_TYPE_RUNS],
+    }
+}

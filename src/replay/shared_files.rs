@@ -1,0 +1,203 @@
+//! The three files that the validator shares with a fork server (see `harness/protocol.rs`).
+
+use std::mem::offset_of;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::build::Executable;
+use crate::error::{Context, Result};
+use crate::protocol::{Control, Job, MAX_JOBS, State, TraceEvent};
+use crate::sandbox::Shared;
+
+const PAGE_BYTES: usize = 4096;
+/// A batch ends when its inputs reach this size.
+const BATCH_INPUT_BYTES: usize = 1 << 20;
+/// A batch holds no more jobs than have room for their records in this size.
+const BATCH_RECORD_BYTES: usize = 2 << 20;
+const JOBS_OFFSET: usize = size_of::<Control>();
+const RECORDS_OFFSET: usize = JOBS_OFFSET + MAX_JOBS * size_of::<Job>();
+
+/// How a fork server is to run its tests.
+pub struct Settings {
+    /// The most jobs in a batch.
+    pub most_jobs: usize,
+    /// The most that the inputs of one test can come to.
+    pub most_input_bytes: usize,
+    /// The most events in a trace; zero if none is kept.
+    pub trace_capacity: usize,
+    /// A set of `OPTION_*` bits.
+    pub options: u32,
+    pub stack_fill: u8,
+}
+
+/// What a test has left in the state file, apart from its trace.
+pub struct Record {
+    /// The pages that hold the coverage map.
+    pub map: Vec<u32>,
+    pub state: State,
+    pub extra: Vec<u8>,
+}
+
+pub struct SharedFiles {
+    control: Shared,
+    state: Shared,
+    inputs: Shared,
+    /// The settings as they were written. The server changes only `claim` and `done`.
+    layout: Control,
+    most_jobs: usize,
+    /// The jobs of the batch that is being put together, and the size of their inputs.
+    jobs: usize,
+    input_bytes: usize,
+}
+
+fn read<T: Pod>(file: &Shared, offset: usize) -> T {
+    let mut value = T::zeroed();
+    file.read(offset, bytemuck::bytes_of_mut(&mut value));
+    value
+}
+
+fn read_many<T: Pod>(file: &Shared, offset: usize, count: usize) -> Vec<T> {
+    let mut values = vec![T::zeroed(); count];
+    file.read(offset, bytemuck::cast_slice_mut(&mut values));
+    values
+}
+
+fn record_bytes(layout: &Control) -> usize {
+    layout.map_bytes as usize + size_of::<State>() + layout.extra_bytes as usize
+}
+
+impl SharedFiles {
+    pub fn new(executable: &Executable, settings: &Settings) -> Result<SharedFiles> {
+        let seen_bytes = match settings.trace_capacity {
+            0 => 0,
+            _ => executable.slots,
+        };
+        let inputs_bytes = settings.most_input_bytes + BATCH_INPUT_BYTES;
+        let mut layout = Control {
+            inputs_bytes: inputs_bytes.next_multiple_of(PAGE_BYTES) as u32,
+            map_bytes: executable.secrets.bytes as u32,
+            map_address: executable.secrets.address,
+            extra_bytes: executable.guide_bytes.max(seen_bytes).next_multiple_of(8) as u32,
+            trace_capacity: settings.trace_capacity as u32,
+            options: settings.options,
+            stack_fill: settings.stack_fill.into(),
+            ..Control::zeroed()
+        };
+
+        let record_bytes = record_bytes(&layout);
+        let most_jobs = (BATCH_RECORD_BYTES / record_bytes).clamp(1, settings.most_jobs);
+        let control_bytes = RECORDS_OFFSET + most_jobs * record_bytes;
+        let state_bytes = record_bytes + settings.trace_capacity * size_of::<TraceEvent>();
+        layout.control_bytes = control_bytes.next_multiple_of(PAGE_BYTES) as u32;
+        layout.state_bytes = state_bytes.next_multiple_of(PAGE_BYTES) as u32;
+
+        let create = || {
+            let mut control = Shared::new("control", layout.control_bytes as usize)?;
+            control.write(0, bytemuck::bytes_of(&layout))?;
+
+            std::io::Result::Ok(SharedFiles {
+                control,
+                state: Shared::new("state", layout.state_bytes as usize)?,
+                inputs: Shared::read_only("inputs", layout.inputs_bytes as usize)?,
+                layout,
+                most_jobs,
+                jobs: 0,
+                input_bytes: 0,
+            })
+        };
+        create().doing("share memory")
+    }
+
+    /// The files, in the order of `FD_CONTROL`, `FD_STATE` and `FD_INPUTS`.
+    pub fn descriptors(&self) -> [BorrowedFd<'_>; 3] {
+        [&self.control, &self.state, &self.inputs].map(AsFd::as_fd)
+    }
+
+    fn claim(&self) -> &AtomicU32 {
+        self.control.word(offset_of!(Control, claim) / 4)
+    }
+
+    fn done(&self) -> &AtomicU32 {
+        self.control.word(offset_of!(Control, done) / 4)
+    }
+
+    /// Adds a job with these encoded inputs to the next batch.
+    pub fn add_job(&mut self, inputs: &[u8]) -> Result<()> {
+        let job = Job {
+            inputs: self.input_bytes as u32,
+            ..Job::zeroed()
+        };
+        let job_offset = JOBS_OFFSET + self.jobs * size_of::<Job>();
+
+        (self.inputs.write(self.input_bytes, inputs))
+            .and_then(|()| self.control.write(job_offset, bytemuck::bytes_of(&job)))
+            .doing("pass the inputs to the program")?;
+
+        self.jobs += 1;
+        self.input_bytes += inputs.len();
+        Ok(())
+    }
+
+    /// Whether the next batch has room for another job.
+    pub fn has_room(&self) -> bool {
+        self.jobs < self.most_jobs && self.input_bytes < BATCH_INPUT_BYTES
+    }
+
+    /// Lets the server claim the jobs that have been added.
+    pub fn open_batch(&mut self) {
+        self.done().store(0, Ordering::Release);
+        self.claim()
+            .store((self.jobs as u32) << 16, Ordering::Release);
+
+        (self.jobs, self.input_bytes) = (0, 0);
+    }
+
+    /// Ends the batch after the running job, and returns the number of jobs that were started.
+    pub fn cut_batch(&self) -> usize {
+        let started = |claim: u32| claim & 0xffff;
+        let cut = |claim| Some(started(claim) << 16 | started(claim));
+
+        let (Ok(before) | Err(before)) =
+            (self.claim()).fetch_update(Ordering::SeqCst, Ordering::SeqCst, cut);
+        started(before) as usize
+    }
+
+    /// The number of jobs that have ended.
+    pub fn jobs_done(&self) -> usize {
+        self.done().load(Ordering::Acquire) as usize
+    }
+
+    pub fn job(&self, number: usize) -> Job {
+        read(&self.control, JOBS_OFFSET + number * size_of::<Job>())
+    }
+
+    /// What a job that has ended left behind.
+    pub fn record_of(&self, number: usize) -> Record {
+        let offset = RECORDS_OFFSET + number * record_bytes(&self.layout);
+        self.read_record(&self.control, offset)
+    }
+
+    /// What the running job has written so far.
+    pub fn current_record(&self) -> Record {
+        self.read_record(&self.state, 0)
+    }
+
+    fn read_record(&self, file: &Shared, offset: usize) -> Record {
+        let map_bytes = self.layout.map_bytes as usize;
+        let extra_offset = offset + map_bytes + size_of::<State>();
+
+        Record {
+            map: read_many(file, offset, map_bytes / 4),
+            state: read(file, offset + map_bytes),
+            extra: read_many(file, extra_offset, self.layout.extra_bytes as usize),
+        }
+    }
+
+    /// The trace of the last job.
+    pub fn trace(&self, state: &State) -> Vec<TraceEvent> {
+        let length = state.trace_length.min(self.layout.trace_capacity);
+        read_many(&self.state, record_bytes(&self.layout), length as usize)
+    }
+}
