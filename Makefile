@@ -3,7 +3,7 @@ TOOLS := target/tools
 SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh harness/afl.sh
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo release test lint test-slurm bench fuzz dist
+.PHONY: demo release test lint test-slurm bench fuzz differential dist
 
 demo: release
 	target/release/suitecov run sv-samples/controlflow/vending_machine.yml \
@@ -48,6 +48,14 @@ fuzz: release
 	scripts/install-tools fuzz
 	scripts/fuzz $(FUZZ_SECONDS)
 	python3 bench/csmith.py
+
+# tests/differential/main.rs explains the variables.
+differential: export DIFFERENTIAL_FUNCTIONS ?= 20000
+differential: export DIFFERENTIAL_COMPARE ?= testcov-branches,output
+differential: export DIFFERENTIAL_TOOLCHAINS ?= rotating
+differential:
+	scripts/install-tools test
+	cargo test --locked --test differential -- --nocapture show_no_difference
 
 dist: release
 	scripts/make-archive target/release dist
