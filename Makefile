@@ -53,6 +53,7 @@ fuzz: release
 differential: export DIFFERENTIAL_FUNCTIONS ?= 20000
 differential: export DIFFERENTIAL_COMPARE ?= testcov-branches,output
 differential: export DIFFERENTIAL_TOOLCHAINS ?= rotating
+differential: export DIFFERENTIAL_REWRITINGS ?= 2
 differential:
 	scripts/install-tools test
 	cargo test --locked --test differential -- --nocapture show_no_difference

@@ -41,7 +41,10 @@ pub fn run(settings: &Settings) -> BTreeMap<Comparison, Totals> {
         .flat_map_iter(|(number, seeds)| run_program(settings, number, seeds))
         .collect();
 
-    let mut results: BTreeMap<Comparison, Totals> = BTreeMap::new();
+    let chosen = settings.comparisons.iter();
+    let mut results: BTreeMap<Comparison, Totals> = chosen
+        .map(|&(_, comparison)| (comparison, Totals::default()))
+        .collect();
     for (comparison, part) in parts {
         let totals = results.entry(comparison).or_default();
         totals.compared += part.compared;
@@ -63,7 +66,7 @@ fn run_program(settings: &Settings, number: usize, seeds: &[u64]) -> Vec<(Compar
     let mut parts = Vec::new();
     for toolchain in Toolchain::ALL {
         let comparer = Comparer::new(toolchain);
-        for &(_, comparison) in &settings.comparisons {
+        for comparison in comparisons_of_program(settings, number) {
             let is_due = match (comparison, settings.toolchains) {
                 (Comparison::TestCov(_), _) if toolchain.compiler != Compiler::Gcc => false,
                 (_, Toolchains::All) => true,
@@ -77,6 +80,19 @@ fn run_program(settings: &Settings, number: usize, seeds: &[u64]) -> Vec<(Compar
         }
     }
     parts
+}
+
+/// All chosen comparisons with TestCov, and the rewritings whose turn it is. The turn passes once
+/// each toolchain has had its own.
+fn comparisons_of_program(settings: &Settings, number: usize) -> Vec<Comparison> {
+    let chosen = settings.comparisons.iter().map(|&(_, chosen)| chosen);
+    let (mut due, outputs): (Vec<_>, Vec<_>) =
+        chosen.partition(|chosen| matches!(chosen, Comparison::TestCov(_)));
+
+    let count = settings.rewritings_per_program.min(outputs.len());
+    let first = number / Toolchain::ALL.len() * count;
+    due.extend(outputs.iter().cycle().skip(first).take(count));
+    due
 }
 
 fn tally(

@@ -1,7 +1,6 @@
 //! Measures each function of a packed program, with TestCov 3.7 and with suitecov.
 
-use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
@@ -15,6 +14,10 @@ const TESTCOV: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/venv/bi
 const SUITECOV: &str = env!("CARGO_BIN_EXE_suitecov");
 /// The executable that TestCov leaves behind.
 pub const TESTCOV_EXECUTABLE: &str = "output/a.out";
+/// The file in which that executable leaves its counts.
+const COUNTERS: &str = "output/a-harness.gcda";
+/// What gcov writes in place of a count of zero.
+const NEVER_RUN: &str = "#####";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Goal {
@@ -60,7 +63,8 @@ impl Task {
         let folder = Folder::new();
         folder.write(PROGRAM, &program.text);
         folder.write("goal.prp", &goal.property());
-        write_suite(&folder.path("suite.zip"), bits);
+        write_suite(&folder.path("suite.zip"), &TESTS, bits);
+        write_suite(&folder.path("first.zip"), &TESTS[..1], bits);
 
         Task {
             folder,
@@ -101,34 +105,31 @@ impl Task {
         Ok(counts)
     }
 
+    /// TestCov spends most of its time in lcov, once for each test. So it is given the first test
+    /// only, and gcov is asked directly what each test covers in the executable that TestCov built.
     pub fn testcov(&self) -> Result<Vec<Counts>, String> {
         let arguments = format!(
-            "--no-isolation --no-plots --no-stop-on-success --reduction NONE --timelimit-per-run 60 \
-             --goal goal.prp -{} --test-suite suite.zip {PROGRAM}",
+            "--no-isolation --no-plots --reduction NONE --timelimit-per-run 60 \
+             --goal goal.prp -{} --test-suite first.zip {PROGRAM}",
             self.bits
         );
         let summary = self
             .folder
             .run(Path::new(TESTCOV), &arguments, Stdio::null())?;
-        let measured = match self.goal {
-            Goal::Statements => PROGRAM.to_owned(),
-            _ => format!("output/instrumented_{PROGRAM}"),
-        };
-        let text = self.folder.read(&measured);
-        let lines: Vec<&str> = text.lines().collect();
 
         let mut counts = vec![Counts::default(); self.functions];
-        for test in 0..TESTS.len() {
-            let name = format!("output/info_files/t{test}.info");
-            if !self.folder.path(&name).exists() {
-                return Err(format!("TestCov has no coverage for test {test}"));
+        for (test, inputs) in TESTS.into_iter().enumerate() {
+            self.folder.run_test(TESTCOV_EXECUTABLE, inputs)?;
+            let arguments = format!("--branch-probabilities --branch-counts --stdout {COUNTERS}");
+            let listing = self
+                .folder
+                .run(Path::new("gcov"), &arguments, Stdio::null())?;
+            fs::remove_file(self.folder.path(COUNTERS)).unwrap();
+
+            let records = records(&listing, self.goal);
+            if test == 0 {
+                assert_agreement(&summary, &records);
             }
-            let records = records(&self.folder.read(&name), &measured, self.goal, &lines);
-
-            // TestCov's own total shows that its files were read as it reads them.
-            let total = format!("Number of goals: {}\n", records.len());
-            assert!(summary.contains(&total), "{total} is not in {summary}");
-
             for record in records {
                 if let Some(owner) = record.owner {
                     counts[owner].goals += usize::from(test == 0);
@@ -140,48 +141,63 @@ impl Task {
     }
 }
 
-/// One goal in a tracefile.
+/// One goal in gcov's listing.
 struct Record {
     /// The generated function that it lies in.
     owner: Option<usize>,
     is_covered: bool,
 }
 
-/// The goals that an lcov tracefile lists for the file `measured`, whose text is `lines`.
-fn records(tracefile: &str, measured: &str, goal: Goal, lines: &[&str]) -> Vec<Record> {
-    let mut sections = tracefile.split("end_of_record");
-    let section = sections.find(|section| section.contains(&format!("/{measured}\n")));
-    let entries = section.unwrap().lines();
+/// The goals that gcov lists for the packed program.
+fn records(listing: &str, goal: Goal) -> Vec<Record> {
+    let mut files = listing.split("0:Source:");
+    let file = files.find(|file| {
+        file.lines()
+            .next()
+            .is_some_and(|name| name.ends_with(PROGRAM))
+    });
 
-    let mut starts = BTreeMap::new();
+    let mut owner = None;
     let mut records = Vec::new();
-    for (key, fields) in entries.filter_map(|entry| entry.split_once(':')) {
-        let fields: Vec<&str> = fields.split(',').collect();
-        let (Ok(line), last) = (fields[0].parse::<usize>(), fields[fields.len() - 1]) else {
-            continue;
+    for line in file.expect("gcov lists the program").lines() {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let fields: Vec<&str> = line.splitn(3, ':').map(str::trim).collect();
+        let is_covered = match (goal, &words[..], &fields[..]) {
+            (_, ["function", name, ..], _) => {
+                owner = index_of(name);
+                continue;
+            }
+            (Goal::Conditions, ["branch", _, "never", ..], _) => false,
+            (Goal::Conditions, ["branch", _, "taken", count, ..], _) => *count != "0",
+            (_, _, ["-", ..]) => continue,
+            (Goal::Branches, _, [count, _, code]) if code.starts_with("goto Goal_") => {
+                *count != NEVER_RUN
+            }
+            (Goal::Statements, _, [count, _, _]) => *count != NEVER_RUN,
+            _ => continue,
         };
-        if key == "FN" {
-            starts.insert(line, index_of(last));
-        }
-
-        let is_goal = match goal {
-            Goal::Branches => key == "DA" && lines[line - 1].starts_with("goto Goal_"),
-            Goal::Conditions => key == "BRDA",
-            Goal::Statements => key == "DA",
-        };
-        if is_goal {
-            records.push((line, !matches!(last, "0" | "-")));
-        }
+        records.push(Record { owner, is_covered });
     }
-
-    let with_owner = |(line, is_covered)| Record {
-        owner: *starts.range(..=line).next_back().unwrap().1,
-        is_covered,
-    };
-    records.into_iter().map(with_owner).collect()
+    records
 }
 
-fn write_suite(path: &Path, bits: u32) {
+/// TestCov's own figures show that the listing was read as TestCov reads it.
+fn assert_agreement(summary: &str, records: &[Record]) {
+    let figure = |label: &str| -> f64 {
+        let text = summary.lines().find_map(|line| line.strip_prefix(label));
+        text.unwrap().trim_end_matches('%').parse().unwrap()
+    };
+    let covered = records.iter().filter(|record| record.is_covered).count();
+    let percent = 100.0 * covered as f64 / records.len() as f64;
+
+    assert_eq!(figure("Number of goals: "), records.len() as f64);
+    assert!(
+        records.is_empty() || (figure("Coverage: ") - percent).abs() < 0.006,
+        "{covered} goals are covered, but TestCov says {summary}"
+    );
+}
+
+fn write_suite(path: &Path, tests: &[[i32; 3]], bits: u32) {
     let mut zip = zip::ZipWriter::new(File::create(path).unwrap());
     let mut add = |name: &str, content: String| {
         zip.start_file(name, zip::write::SimpleFileOptions::default())
@@ -197,7 +213,7 @@ fn write_suite(path: &Path, bits: u32) {
          <creationtime>2026-01-01T00:00:00Z</creationtime></test-metadata>"
     );
     add("metadata.xml", metadata);
-    for (test, values) in TESTS.iter().enumerate() {
+    for (test, values) in tests.iter().enumerate() {
         let inputs = values.map(|value| format!("<input>{value}</input>"));
         let content = format!(
             "<!DOCTYPE testcase SYSTEM \"testcase.dtd\">\n<testcase>{}</testcase>",

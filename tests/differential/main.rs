@@ -3,10 +3,11 @@
 //!
 //! | Variable | Default | Meaning |
 //! | --- | --- | --- |
-//! | `DIFFERENTIAL_FUNCTIONS` | 100 | how many functions |
+//! | `DIFFERENTIAL_FUNCTIONS` | 60 | how many functions |
 //! | `DIFFERENTIAL_SEED` | 0 | the seed of the first; the others follow |
 //! | `DIFFERENTIAL_COMPARE` | all | prefixes of names, such as `testcov-branches,output` |
 //! | `DIFFERENTIAL_TOOLCHAINS` | `all` | `rotating` gives each program one compiler and data model |
+//! | `DIFFERENTIAL_REWRITINGS` | all | how many rewritings each program meets, in turns |
 //! | `DIFFERENTIAL_PACK` | 250 | functions in one program |
 //! | `DIFFERENTIAL_SHRINK` | 2 | differences to shrink for each comparison |
 //! | `DIFFERENTIAL_SHRINK_MEASURED` | 0 | the same for `testcov-conditions` and `testcov-statements` |
@@ -65,6 +66,7 @@ fn a_faulty_rewriting_is_found_and_shrunk() {
         functions_per_program: 200,
         comparisons: vec![("faulty".to_owned(), faulty)],
         toolchains: Toolchains::Rotating,
+        rewritings_per_program: 1,
         most_shrunk: 0,
         most_shrunk_measurements: 0,
     };

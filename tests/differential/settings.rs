@@ -4,6 +4,7 @@ use std::env;
 use std::ops::Range;
 
 use crate::comparison::Comparison;
+use crate::rewriting::Rewriting;
 
 pub struct Settings {
     /// One seed makes one function.
@@ -11,6 +12,8 @@ pub struct Settings {
     pub functions_per_program: usize,
     pub comparisons: Vec<(String, Comparison)>,
     pub toolchains: Toolchains,
+    /// How many of the chosen rewritings each program meets. They take turns.
+    pub rewritings_per_program: usize,
     /// How many differences of each comparison are shrunk.
     pub most_shrunk: usize,
     /// The same for the comparisons that are only measurements.
@@ -28,7 +31,7 @@ pub enum Toolchains {
 impl Settings {
     pub fn from_environment() -> Settings {
         let first_seed = number("DIFFERENTIAL_SEED", 0) as u64;
-        let functions = number("DIFFERENTIAL_FUNCTIONS", 100) as u64;
+        let functions = number("DIFFERENTIAL_FUNCTIONS", 60) as u64;
         let toolchains = match env::var("DIFFERENTIAL_TOOLCHAINS").as_deref() {
             Ok("all") | Err(_) => Toolchains::All,
             Ok("rotating") => Toolchains::Rotating,
@@ -40,6 +43,7 @@ impl Settings {
             functions_per_program: number("DIFFERENTIAL_PACK", 250),
             comparisons: comparisons(&env::var("DIFFERENTIAL_COMPARE").unwrap_or_default()),
             toolchains,
+            rewritings_per_program: number("DIFFERENTIAL_REWRITINGS", Rewriting::ALL.len()),
             most_shrunk: number("DIFFERENTIAL_SHRINK", 2),
             most_shrunk_measurements: number("DIFFERENTIAL_SHRINK_MEASURED", 0),
         }

@@ -130,14 +130,18 @@ impl Folder {
         self.outputs_of("program")
     }
 
-    /// Runs each test on an executable that reads its inputs from standard input.
+    /// Runs an executable that reads its inputs from standard input.
+    pub fn run_test(&self, executable: &str, [a, b, c]: [i32; 3]) -> Result<String, String> {
+        self.write("inputs", &format!("{a}\n{b}\n{c}\n"));
+        let inputs = File::open(self.path("inputs")).unwrap();
+        self.run(&self.path(executable), "", inputs.into())
+    }
+
+    /// Runs each test on an executable.
     pub fn outputs_of(&self, executable: &str) -> Result<Outputs, String> {
         let mut outputs = Outputs::new();
-        for [a, b, c] in TESTS {
-            self.write("inputs", &format!("{a}\n{b}\n{c}\n"));
-            let inputs = File::open(self.path("inputs")).unwrap();
-            let printed = self.run(&self.path(executable), "", inputs.into())?;
-
+        for inputs in TESTS {
+            let printed = self.run_test(executable, inputs)?;
             for (index, line) in printed.lines().enumerate() {
                 outputs.resize(outputs.len().max(index + 1), Vec::new());
                 outputs[index].push(line.to_owned());
