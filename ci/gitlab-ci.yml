@@ -16,7 +16,7 @@ suitecov-check:
   script:
     - |
       read -ra words <<<"$SUITECOV_PATHS $SUITECOV_ARGUMENTS"
-      suitecov check "${words[@]}" ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"} --output suitecov-check
+      suitecov check --confine-build "${words[@]}" ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA"} --output suitecov-check
   artifacts:
     when: always
     paths: [suitecov-check]

@@ -37,7 +37,8 @@ static void read_clock(volatile u32 *seconds, volatile u32 *nanoseconds) {
     *nanoseconds = (u32)now[1];
 }
 
-/* The validator dates the scratch folder to 1970, and a test cannot set times. */
+/* The validator dates the scratch folder to 1970, and itself notices a test that sets a date or a
+ * mode. */
 static int scratch_changed(void) {
     enum { AT_FDCWD = -100, AT_EMPTY_PATH = 0x1000, STATX_MTIME = 0x40, MTIME_WORD = 28 };
     u32 status[64];

@@ -141,6 +141,32 @@ pub fn temporary_folder() -> Result<tempfile::TempDir> {
         ))
 }
 
+/// A temporary folder for the input and output of outside tools.
+pub struct WorkFolder(tempfile::TempDir);
+
+impl WorkFolder {
+    pub fn new() -> Result<WorkFolder> {
+        temporary_folder().map(WorkFolder)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<PathBuf> {
+        fs::write(self.path(name), bytes).doing("write a temporary file")?;
+        Ok(self.path(name))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        fs::read(self.path(name)).doing("read a tool's output")
+    }
+}
+
 /// An absolute path without links or `..`, also for a file that does not exist.
 pub fn resolved(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {

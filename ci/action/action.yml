@@ -27,6 +27,6 @@ runs:
       run: |
         read -ra words <<<"$SUITECOV_PATHS $SUITECOV_ARGUMENTS"
         status=0
-        suitecov check "${words[@]}" ${SUITECOV_SINCE:+--changed-since "$SUITECOV_SINCE"} --output suitecov-check || status=$?
+        suitecov check --confine-build "${words[@]}" ${SUITECOV_SINCE:+--changed-since "$SUITECOV_SINCE"} --output suitecov-check || status=$?
         if [ -f suitecov-check/summary.md ]; then cat suitecov-check/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
         exit "$status"

@@ -71,13 +71,19 @@ impl Outcome {
     }
 
     pub fn measured(self, report: &Report) -> Outcome {
-        let failed = report
+        let notes = report
             .backends
             .iter()
-            .filter(|backend| backend.status == Status::Failed);
-        let notes = failed.map(|backend| format!("{} failed", backend.name));
+            .filter_map(|backend| match backend.status {
+                Status::Failed => Some(format!("{} failed", backend.name)),
+                Status::Skipped if report.rules.is_some() => {
+                    Some(format!("{} is missing", backend.name))
+                }
+                _ => None,
+            });
         let skipped = report.suite.skipped.len();
         let notes: Vec<String> = notes
+            .chain(first_refusal(report))
             .chain((skipped > 0).then(|| format!("{} skipped", text::count(skipped, "file"))))
             .chain(
                 (report.stopped == Some(Stopped::Budget)).then(|| "the budget ran out".to_owned()),
@@ -106,6 +112,14 @@ impl Outcome {
             _ => 0.0,
         }
     }
+}
+
+/// A note on the first test of the best backend that made a call which the sandbox refused.
+fn first_refusal(report: &Report) -> Option<String> {
+    let mut tests = report.matrix()?.rows.iter().map(|row| &row.test);
+    let test = tests.find(|test| !test.refused_calls.is_empty())?;
+    let (calls, name) = (test.refused_calls.join(", "), text::quoted(&test.name));
+    Some(format!("the sandbox refused {calls} in {name}"))
 }
 
 #[derive(Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use sha2::Digest;
 
-use crate::build::tool::{Allowance, CLANG, CLANG_FORMAT, GCC, Tool};
+use crate::build::Toolchain;
 use crate::coverage::GoalSet;
 use crate::error::{Error, Result};
 use crate::mutation::{Analysis, Schemata};
@@ -61,12 +61,12 @@ impl Batch<'_> {
             |fault| Err(Error::Input(fault)),
         );
         let mut digest = sha2::Sha256::new().chain_update(&self.plan.settings);
-        digest.update(
-            [&GCC, &CLANG, &CLANG_FORMAT]
-                .map(Tool::fingerprint)
-                .concat(),
-        );
-        digest.update(format!("{:?}", Allowance::for_compilers()));
+        digest.update(self.engine.toolchain.fingerprint());
+        digest.update(format!(
+            "{:?} {:?}",
+            Toolchain::limits(),
+            self.engine.options.rules
+        ));
         digest.update([u8::from(self.plan.mutation)]);
         if let Ok(task) = &task {
             digest.update(format!("{} {}", task.model(), task.file_name()));
@@ -151,7 +151,7 @@ impl Batch<'_> {
         let installed = built
             .outcomes
             .iter()
-            .filter(|(backend, _)| backend.lacks().is_none());
+            .filter(|(backend, _)| !built.missing.contains(backend));
         for error in installed.filter_map(|(_, build)| build.as_ref().err()) {
             outcome.doubt(error);
         }

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::journal::Journal;
 use super::plan::Shard;
 use crate::error::{Context, Error, Result};
 use crate::stop::Stop;
-use crate::{files, text};
+use crate::{files, process, text};
 
 const ATTEMPTS: usize = 3;
 /// How long the controller may fail to answer before the wait is given up.
@@ -26,18 +26,29 @@ pub struct Array<'a> {
     pub stop: &'a Stop,
 }
 
-fn ask(command: &mut Command) -> Result<String> {
-    let name = command.get_program().to_string_lossy().into_owned();
-    let output = command
-        .stdin(Stdio::null())
-        .output()
-        .doing(&format!("run {name}, which is part of Slurm"))?;
-    let [said, complaint] = [output.stdout, output.stderr]
-        .map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
-    if output.status.success() {
-        Ok(said)
+/// What a command of Slurm answered, or its complaint.
+enum Reply {
+    Answer(String),
+    Complaint(String),
+}
+
+fn query(command: &mut Command) -> Result<Reply> {
+    let (finished, stdout) = process::query(command)
+        .map_err(|error| Error::Tool(format!("{error}; it is part of Slurm")))?;
+    Ok(if finished.success() {
+        Reply::Answer(String::from_utf8_lossy(&stdout).trim().to_owned())
     } else {
-        Err(Error::Tool(format!("{name} failed: {complaint}")))
+        Reply::Complaint(finished.stderr.trim().to_owned())
+    })
+}
+
+/// Whether any shard of a job is still waiting or running.
+fn is_queued(job: &str) -> Result<bool> {
+    match query(Command::new("squeue").args(["--noheader", "--format=%i", "--jobs", job]))? {
+        Reply::Answer(left) => Ok(!left.is_empty()),
+        // The controller forgets a job some minutes after its end.
+        Reply::Complaint(words) if words.contains("Invalid job id") => Ok(false),
+        Reply::Complaint(words) => Err(Error::Tool(format!("squeue failed: {words}"))),
     }
 }
 
@@ -62,14 +73,19 @@ impl Array<'_> {
                 .args(self.sbatch_arguments)
                 .arg(format!("--array={}", numbers.join(",")))
                 .arg(&script);
-            let answer = ask(&mut sbatch)?;
+            let answer = match query(&mut sbatch)? {
+                Reply::Answer(answer) => answer,
+                Reply::Complaint(words) => {
+                    return Err(Error::Tool(format!("sbatch failed: {words}")));
+                }
+            };
             let job = answer.split(';').next().unwrap_or("");
             tell(&format!(
                 "Submitted job {job} for shards {}",
                 text::some_of(&numbers, 20)
             ));
             self.wait(job)
-                .inspect_err(|_| _ = ask(Command::new("scancel").arg(job)))?;
+                .inspect_err(|_| _ = query(Command::new("scancel").arg(job)))?;
             open.retain(|&number| !mark(number).exists());
             if open.is_empty() {
                 let journal = |number| {
@@ -116,11 +132,9 @@ impl Array<'_> {
     fn wait(&self, job: &str) -> Result<()> {
         let (started, mut answered) = (Instant::now(), Instant::now());
         loop {
-            match ask(Command::new("squeue").args(["--noheader", "--format=%i", "--jobs", job])) {
-                Ok(left) if left.is_empty() => return Ok(()),
-                Ok(_) => answered = Instant::now(),
-                // The controller forgets a job some minutes after its end.
-                Err(error) if error.to_string().contains("Invalid job id") => return Ok(()),
+            match is_queued(job) {
+                Ok(false) => return Ok(()),
+                Ok(true) => answered = Instant::now(),
                 Err(error) if answered.elapsed() > PATIENCE => return Err(error),
                 Err(_) => {}
             }

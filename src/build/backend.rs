@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::tool::{self, Tool};
-
 /// One of the competition's four validator set-ups.
 #[derive(
     Debug,
@@ -61,25 +59,6 @@ impl Backend {
 
     pub(crate) fn is_formatted(self) -> bool {
         self != self.plain()
-    }
-
-    pub(crate) fn compiler(self) -> &'static Tool {
-        if self.is_clang() {
-            &tool::CLANG
-        } else {
-            &tool::GCC
-        }
-    }
-
-    /// What must be installed before this backend can be used.
-    pub(crate) fn lacks(self) -> Option<String> {
-        let tools = [self.compiler()]
-            .into_iter()
-            .chain(self.is_formatted().then_some(&tool::CLANG_FORMAT));
-        tools
-            .filter_map(|tool| tool.path().err())
-            .map(|missing| missing.to_string())
-            .next()
     }
 }
 

@@ -1,37 +1,34 @@
 //! The compiler's command lines, and its failures put in the user's terms.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Backend;
-use super::tool::{CLANG_FORMAT, Outcome, Workshop};
+use super::diagnostics::{self, Library};
+use super::{Access, Backend, Toolchain, readable};
 use crate::error::{Context, Error, Result};
+use crate::files::{self, WorkFolder};
+use crate::process::{self, Ending, Finished};
+use crate::sandbox::{self, Readable};
+use crate::stop::Stop;
 use crate::task::{DataModel, Task};
-use crate::{files, text};
+use crate::text;
+use crate::tool::Tool;
 
 /// TestCov's style.
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \
     BraceWrapping: {AfterFunction: true, AfterControlStatement: true, AfterStruct: true, \
     AfterUnion: true, AfterEnum: true, BeforeElse: true}}";
 
-/// Signs, in a compiler's or linker's words, that the machine is at fault and not the program.
-const MISSING_LIBRARY: [&str; 10] = [
-    "bits/libc-header-start.h",
-    "bits/wordsize.h",
-    "gnu/stubs-32.h",
-    "asm/errno.h",
-    "sys/cdefs.h",
-    "Scrt1.o",
-    "crti.o",
-    "crtbeginS.o",
-    "-lgcc",
-    "cannot find -lc",
-];
-
 /// One compiler, for one task.
 pub struct Compiler<'a> {
     pub backend: Backend,
     pub task: &'a Task,
-    pub workshop: &'a Workshop<'a>,
+    pub toolchain: &'a Toolchain,
+    /// The only place that the compiler can write to.
+    pub folder: WorkFolder,
+    stop: &'a Stop,
 }
 
 /// TestCov's flags: no optimisation, no `-fwrapv`, x87 on 32 bits. Warnings are off, including those
@@ -54,36 +51,97 @@ pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
         .collect()
 }
 
-/// The first lines of a tool's messages.
-pub fn excerpt(messages: &str) -> String {
-    let lines = messages
-        .lines()
-        .filter(|line| !line.contains("-fpermissive' is valid"));
-    lines
-        .take(24)
-        .map(|line| text::shortened(line, 400))
-        .collect::<Vec<_>>()
-        .join("\n")
+/// What a tool said, after how it ended if that is not an ordinary failure.
+fn explain(finished: &Finished) -> String {
+    let words = diagnostics::excerpt(&finished.stderr);
+    let ending = match (finished.ending, Toolchain::limits()) {
+        (Ending::Exited(_), _) => return words,
+        (Ending::TimedOut, Ok(limits)) => format!(
+            "it ran past the limit of {} s (SUITECOV_COMPILE_TIMEOUT)",
+            limits.time.as_secs_f64()
+        ),
+        (Ending::OutOfMemory, Ok(limits)) => format!(
+            "it ran past the limit of {} MiB (SUITECOV_COMPILE_MEMLIMIT)",
+            limits.memory_bytes >> 20
+        ),
+        (ending, _) => ending.to_string(),
+    };
+    format!("{ending}\n{words}").trim_end().to_owned()
 }
 
-/// Runs `clang-format` on a copy of the program.
-pub fn format(task: &Task, workshop: &Workshop) -> Result<Vec<u8>> {
-    let mut command = CLANG_FORMAT.command()?;
-    command
-        .arg(FORMAT_STYLE)
-        .arg(workshop.write("unformatted.c", &task.source)?);
-    match workshop.capture(command)? {
-        (outcome, formatted) if outcome.success() => Ok(formatted),
-        (failed, _) => Err(Error::input(
-            &task.program,
-            format!("clang-format failed:\n{}", excerpt(&failed.messages)),
-        )),
+impl<'a> Compiler<'a> {
+    pub fn new(
+        toolchain: &'a Toolchain,
+        backend: Backend,
+        task: &'a Task,
+        stop: &'a Stop,
+    ) -> Result<Self> {
+        Ok(Compiler {
+            backend,
+            task,
+            toolchain,
+            folder: WorkFolder::new()?,
+            stop,
+        })
     }
-}
 
-impl Compiler<'_> {
+    pub fn tool(&self) -> &'a Tool {
+        self.toolchain.compiler(self.backend)
+    }
+
+    /// Runs any tool of the toolchain in the sandbox. How it finished speaks of its input: if the
+    /// machine failed it, that is an error.
+    pub fn run(&self, mut command: Command) -> Result<Finished> {
+        let name = Path::new(command.get_program()).display().to_string();
+        command.env("TMPDIR", self.folder.root());
+        self.confine(&mut command)?;
+
+        let mut finished = process::run(command, Toolchain::limits()?, self.stop)?;
+        if let Some(fault) = diagnostics::machine_fault(&finished) {
+            let fault = text::shortened(&fault, 400);
+            return Err(Error::Tool(format!("{name} could not finish: {fault}")));
+        }
+
+        let has_failed = matches!(finished.ending, Ending::Exited(1..) | Ending::Signalled(_));
+        if has_failed && diagnostics::is_out_of_memory(&finished.stderr) {
+            finished.ending = Ending::OutOfMemory;
+        }
+        Ok(finished)
+    }
+
+    fn confine(&self, command: &mut Command) -> Result<()> {
+        let readable = match self.toolchain.access {
+            Access::Everything => return Ok(()),
+            Access::ReadAnyFile => Readable::Everything,
+            Access::ReadTaskOnly => Readable::Only(readable::paths(self.toolchain, self.task)?),
+        };
+        // ccache could not write to its cache, and would fail.
+        command.env("CCACHE_DISABLE", "1");
+        sandbox::confine_compiler(command, self.folder.root(), &readable)
+            .doing("confine the compiler")
+    }
+
+    fn capture(&self, command: Command) -> Result<(Finished, Vec<u8>)> {
+        process::capture(command, |command| self.run(command))
+    }
+
+    /// Runs `clang-format` on a copy of the program.
+    pub fn format(&self) -> Result<Vec<u8>> {
+        let mut command = self.toolchain.formatter.command()?;
+        command
+            .arg(FORMAT_STYLE)
+            .arg(self.folder.write("unformatted.c", &self.task.source)?);
+        match self.capture(command)? {
+            (finished, formatted) if finished.success() => Ok(formatted),
+            (failed, _) => Err(Error::input(
+                &self.task.program,
+                format!("clang-format failed:\n{}", explain(&failed)),
+            )),
+        }
+    }
+
     pub fn command(&self) -> Result<Command> {
-        let mut command = self.backend.compiler().command()?;
+        let mut command = self.tool().command()?;
         command.args(flags(self.backend, self.task.model()));
         Ok(command)
     }
@@ -93,77 +151,97 @@ impl Compiler<'_> {
     fn on_source(&self, text: &[u8], action: &str) -> Result<Command> {
         let mut command = self.command()?;
         command.current_dir(files::folder_of(&self.task.program));
-        let input = std::fs::File::open(self.workshop.write("source.c", text)?)
+        let input = std::fs::File::open(self.folder.write("source.c", text)?)
             .doing("read a temporary file")?;
         command.args([action, "-x", "c", "-"]).stdin(input);
         Ok(command)
     }
 
     pub fn preprocess(&self, text: &[u8]) -> Result<Vec<u8>> {
-        match self.workshop.capture(self.on_source(text, "-E")?)? {
-            (outcome, output) if outcome.success() => Ok(output),
+        match self.capture(self.on_source(text, "-E")?)? {
+            (finished, output) if finished.success() => Ok(output),
             (failed, _) => Err(self.failure("preprocess", &failed)),
         }
     }
 
     /// Fails with the compiler's own words if the untouched text is not valid C.
     pub fn check_syntax(&self, text: &[u8]) -> Result<()> {
-        let outcome = self.workshop.run(self.on_source(text, "-fsyntax-only")?)?;
-        if outcome.success() {
+        let finished = self.run(self.on_source(text, "-fsyntax-only")?)?;
+        if finished.success() {
             Ok(())
         } else {
-            Err(self.failure("compile", &outcome))
+            Err(self.failure("compile", &finished))
         }
     }
 
     /// Compiles preprocessed text. It is read as C, or `-D` would be ignored; macros that are
     /// ordinary names by now must not be expanded a second time.
-    pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Outcome> {
+    pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Finished> {
         let mut command = self.command()?;
         command
             .args(extra_flags)
             .args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
         command
-            .arg(self.workshop.write("probed.c", text)?)
+            .arg(self.folder.write("probed.c", text)?)
             .arg("-o")
-            .arg(self.workshop.path("program.o"));
-        self.workshop.run(command)
+            .arg(self.folder.path("program.o"));
+        self.run(command)
     }
 
-    pub fn failure(&self, step: &str, outcome: &Outcome) -> Error {
-        let (compiler, words) = (self.backend.compiler().name, excerpt(&outcome.messages));
-        let says = |signs: &[&str]| {
-            let complaints = outcome.messages.lines().filter(|line| {
-                ["No such file", "not found", "cannot find", "cannot open"]
-                    .iter()
-                    .any(|sign| line.contains(sign))
-            });
-            complaints
-                .into_iter()
-                .any(|line| signs.iter().any(|sign| line.contains(sign)))
-        };
-        let package = if says(&["libclang_rt", "libasan", "libubsan", "-lasan", "-lubsan"]) {
-            Some(if self.backend.is_clang() {
-                "libclang-rt-dev"
-            } else {
-                "gcc-multilib"
-            })
-        } else {
-            says(&MISSING_LIBRARY).then_some(if self.task.model() == DataModel::Ilp32 {
-                "gcc-multilib"
-            } else {
-                "libc6-dev"
-            })
-        };
-        match package {
-            Some(package) => Error::Tool(format!(
-                "{compiler} lacks a library for {}-bit programs (on Debian or Ubuntu: apt install {package}):\n{words}",
-                self.task.model().bits()
-            )),
-            None => Error::input(
-                &self.task.program,
-                format!("{compiler} cannot {step} it:\n{words}"),
-            ),
+    /// Builds a whole program with debugging information. The executable lasts as long as the folder.
+    pub fn build_for_debugger(self, text: &[u8]) -> Result<(WorkFolder, PathBuf)> {
+        let name = Path::new(&self.task.file_name()).with_extension("c");
+        let source = self.folder.write(&name.to_string_lossy(), text)?;
+        let executable = source.with_extension("out");
+
+        let mut command = self.command()?;
+        command.arg("-g").arg(&source).arg("-o").arg(&executable);
+        command.args(["-lm", "-pthread"]);
+        let finished = self.run(command)?;
+        if !finished.success() {
+            let words = explain(&finished);
+            return Err(Error::Tool(format!(
+                "cannot build the test for gdb:\n{words}"
+            )));
         }
+
+        // A linker in the sandbox cannot change a file's mode.
+        std::fs::set_permissions(&executable, Permissions::from_mode(0o700))
+            .doing("build the test for gdb")?;
+        Ok((self.folder, executable))
+    }
+
+    pub fn failure(&self, step: &str, finished: &Finished) -> Error {
+        let (compiler, words) = (self.tool().name, explain(finished));
+        let model = self.task.model();
+
+        if let Some(library) = diagnostics::missing_library(&finished.stderr) {
+            let package = match library {
+                Library::Sanitizers if self.backend.is_clang() => "libclang-rt-dev",
+                Library::C if model == DataModel::Lp64 => "libc6-dev",
+                _ => "gcc-multilib",
+            };
+            let remedy = match self.tool().path() {
+                Ok(path) if self.tool().is_pinned() => {
+                    format!("it is pinned to {}", path.display())
+                }
+                _ => format!("on Debian or Ubuntu: apt install {package}"),
+            };
+            let bits = model.bits();
+            return Error::Tool(format!(
+                "{compiler} lacks a library for {bits}-bit programs ({remedy}):\n{words}"
+            ));
+        }
+
+        let is_confined = self.toolchain.access == Access::ReadTaskOnly;
+        let reason = if is_confined && diagnostics::is_denied_a_file(&finished.stderr) {
+            ", as --confine-build lets it read only the toolchain, the task's folder and headers within the repository"
+        } else {
+            ""
+        };
+        Error::input(
+            &self.task.program,
+            format!("{compiler} cannot {step} it{reason}:\n{words}"),
+        )
     }
 }

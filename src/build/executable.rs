@@ -14,11 +14,11 @@ use super::compiler::{self, Compiler};
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
 use super::probes::{self, MapSecrets};
-use super::tool::{self, GCC, Tool};
 use crate::error::{Context, Error, Result};
+use crate::process::Ending;
 use crate::suite::value::InputFunction;
 use crate::task::DataModel;
-use crate::{sandbox, text};
+use crate::{sandbox, text, tool};
 
 /// What the compiler and the linker told about a program.
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,8 +76,6 @@ pub struct Recipe<'a> {
 
 /// Everything that can change the executable. Headers are part of the text by now.
 fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
-    static ASSEMBLER: Tool = Tool::new("as");
-    static LINKER: Tool = Tool::new("ld");
     const VARIABLES: [&str; 8] = [
         "GCC_EXEC_PREFIX",
         "COMPILER_PATH",
@@ -96,7 +94,7 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
             std::env::current_exe()
                 .map(|own| tool::fingerprint(&own))
                 .ok(),
-            [compiler.backend.compiler(), &GCC, &ASSEMBLER, &LINKER].map(Tool::fingerprint),
+            compiler.toolchain.fingerprint(),
             // It is renewed whenever the C library is.
             tool::fingerprint(Path::new("/etc/ld.so.cache")),
             VARIABLES.map(std::env::var_os),
@@ -157,7 +155,7 @@ pub fn build(
         return finish(facts, image, true);
     }
     let facts = compile_and_link(compiler, recipe, source)?;
-    let image = compiler.workshop.read("program")?;
+    let image = compiler.folder.read("program")?;
     if let (Some((cache, key)), Ok(line)) = (cache, serde_json::to_vec(&facts)) {
         cache.put(&key, &[&line[..], b"\n", &image].concat());
     }
@@ -228,7 +226,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         object = unit.compile()?;
     };
 
-    let code = compiler.workshop.read("program.o")?;
+    let code = compiler.folder.read("program.o")?;
     Ok(Facts {
         kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize),
         references: object
@@ -250,7 +248,7 @@ struct Unit<'a> {
 
 impl Unit<'_> {
     fn read_object(&self) -> Result<Object> {
-        Object::read(&self.compiler.workshop.read("program.o")?).about(&self.compiler.task.program)
+        Object::read(&self.compiler.folder.read("program.o")?).about(&self.compiler.task.program)
     }
 
     fn compile(&self) -> Result<Object> {
@@ -275,7 +273,7 @@ impl Unit<'_> {
             return self.read_object();
         }
 
-        if !outcome.messages.starts_with("it ran past") {
+        if !matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory) {
             // Inline assembly can take an address as a constant only if the code has a fixed place.
             if program.has_inline_assembly() {
                 match self.compile_with("-fno-pie".to_owned()) {

@@ -1,15 +1,17 @@
 //! Links a compiled program with the harness, and with stand-ins for what nothing defines.
 
-use std::collections::HashSet;
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 
 use instrument::{Criterion, Program};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use super::object::{Object, Reference};
-use super::tool::{GCC, Outcome};
+use super::{diagnostics, readable};
 use crate::error::Result;
+use crate::files;
+use crate::process::Finished;
 use crate::task::DataModel;
 
 /// The program's own calls of these go through the harness, which marks how a test ends.
@@ -79,17 +81,6 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
     text
 }
 
-/// The names that a linker says are undefined, in the words of ld, gold or lld.
-fn missing_names(messages: &str) -> HashSet<&str> {
-    let names = messages.lines().filter_map(|line| {
-        let (_, name) = ["undefined reference to ", "undefined symbol: "]
-            .iter()
-            .find_map(|words| line.split_once(words))?;
-        Some(name.trim_matches(['`', '\'']))
-    });
-    names.collect()
-}
-
 pub struct Linker<'a> {
     pub compiler: &'a Compiler<'a>,
     pub program: &'a Program,
@@ -100,14 +91,14 @@ pub struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// Writes `program` in the workshop, and returns what had to be made up.
+    /// Writes `program` in the compiler's folder, and returns what had to be made up.
     pub fn link(&self) -> Result<Vec<Undefined>> {
         let model = self.compiler.task.model();
-        self.compiler.workshop.write("harness.o", harness(model))?;
+        self.compiler.folder.write("harness.o", harness(model))?;
         let mut outcome = self.attempt(false)?;
         let mut undefined = Vec::new();
         if !outcome.success() {
-            let missing = missing_names(&outcome.messages);
+            let missing = diagnostics::undefined_names(&outcome.stderr);
             let references = self
                 .object
                 .undefined
@@ -118,7 +109,7 @@ impl Linker<'_> {
         if !undefined.is_empty() {
             undefined.sort_by(|a, b| a.name.cmp(&b.name));
             self.compiler
-                .workshop
+                .folder
                 .write("stubs.s", stubs(&undefined, self.criterion, model))?;
             outcome = self.attempt(true)?;
         }
@@ -141,18 +132,15 @@ impl Linker<'_> {
         }
     }
 
-    fn attempt(&self, with_stubs: bool) -> Result<Outcome> {
-        let workshop = self.compiler.workshop;
-        // Both drivers run the same linker, and gcc starts several times faster.
-        let own_driver = !self.runtime_flags.is_empty() || GCC.path().is_err();
-        let mut command = if own_driver {
-            self.compiler.backend.compiler()
+    fn attempt(&self, with_stubs: bool) -> Result<Finished> {
+        let mut command = if self.runtime_flags.is_empty() {
+            self.compiler.toolchain.link_driver(self.compiler.backend)
         } else {
-            &GCC
+            self.compiler.tool()
         }
         .command()?;
         command
-            .current_dir(workshop.path(""))
+            .current_dir(self.compiler.folder.root())
             .arg(format!("-m{}", self.compiler.task.model().bits()));
         // Binding every symbol in the fork server saves each test from doing it.
         command
@@ -169,11 +157,14 @@ impl Linker<'_> {
             && self.object.reference(name).is_some()
         {
             command.arg(format!(
-                "-Wl,--wrap={name},--defsym=\"__wrap_{name}\"=__suitecov_error"
+                "-Wl,--wrap={name},--defsym=__wrap_{name}=__suitecov_error"
             ));
         }
         command.args(self.libraries());
-        workshop.run(command)
+        if let Some(folder) = self.library_folder() {
+            command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
+        }
+        self.compiler.run(command)
     }
 
     /// The flags that say where the program may lie in memory, and what it may do there.
@@ -190,6 +181,17 @@ impl Linker<'_> {
             flags.push("-Wl,-z,execstack");
         }
         flags
+    }
+
+    /// Where a compiler that is not the system's keeps libatomic and its sanitizers. The loader
+    /// does not look there by itself.
+    fn library_folder(&self) -> Option<PathBuf> {
+        let compiler = files::resolved(self.compiler.tool().path().ok()?);
+        let prefix = readable::prefix_of(&compiler)?;
+        let folder = prefix.join(format!("lib{}", self.compiler.task.model().bits()));
+
+        let is_system = prefix == Path::new("/usr") || prefix == Path::new("/");
+        (!is_system && folder.is_dir()).then_some(folder)
     }
 
     fn libraries(&self) -> Vec<&'static str> {

@@ -3,14 +3,15 @@
 mod backend;
 pub mod cache;
 mod compiler;
+mod diagnostics;
 mod executable;
 mod goals;
 pub mod link;
-mod mishap;
 mod object;
 mod optimised;
 mod probes;
-pub mod tool;
+mod readable;
+mod toolchain;
 
 use std::sync::{Arc, OnceLock};
 
@@ -22,12 +23,12 @@ use crate::task::Task;
 pub use backend::Backend;
 use cache::Cache;
 use compiler::Compiler;
-pub use compiler::flags;
+
 pub use executable::Executable;
 use executable::Recipe;
 pub use goals::Goals;
 pub use probes::MapContents;
-use tool::Workshop;
+pub use toolchain::{Access, Toolchain};
 
 /// A way of building that serves diagnosis. Scores come from [`Variant::Plain`] alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,6 +76,7 @@ pub struct Builder<'a> {
     task: &'a Task,
     criterion: &'a Criterion,
     detail: Detail,
+    toolchain: &'a Toolchain,
     cache: Option<&'a Cache>,
     stop: &'a Stop,
     source: Source,
@@ -86,6 +88,7 @@ impl<'a> Builder<'a> {
         task: &'a Task,
         criterion: &'a Criterion,
         detail: Detail,
+        toolchain: &'a Toolchain,
         cache: Option<&'a Cache>,
         stop: &'a Stop,
     ) -> Self {
@@ -94,6 +97,7 @@ impl<'a> Builder<'a> {
             task,
             criterion,
             detail,
+            toolchain,
             cache,
             stop,
             source,
@@ -116,8 +120,8 @@ impl<'a> Builder<'a> {
                 .clone()
         };
         let build = |backend: Backend| -> Option<Result<Arc<Build>>> {
-            if let Some(missing) = backend.lacks() {
-                return Some(Err(Error::Tool(missing)));
+            if let Some(missing) = self.toolchain.lacks(backend) {
+                return Some(Err(missing));
             }
             let same_as_twin = |own: &Program| {
                 *self.criterion != Criterion::Statements
@@ -199,12 +203,12 @@ impl<'a> Builder<'a> {
         )
     }
 
+    pub fn compiler(&self, backend: Backend) -> Result<Compiler<'a>> {
+        Compiler::new(self.toolchain, backend, self.task, self.stop)
+    }
+
     fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
-        let compiler = Compiler {
-            backend,
-            task: self.task,
-            workshop: &Workshop::new(self.stop)?,
-        };
+        let compiler = self.compiler(backend)?;
         executable::build(&compiler, recipe, &self.source.text(), self.cache)
     }
 
@@ -222,11 +226,7 @@ impl<'a> Builder<'a> {
                 .unwrap_or_default()
                 .to_vec());
         }
-        let compiler = Compiler {
-            backend: build.backend,
-            task: self.task,
-            workshop: &Workshop::new(self.stop)?,
-        };
+        let compiler = self.compiler(build.backend)?;
         // A macro's call may span lines, of which only some are changed. Then all are expanded.
         for base in [build.program.text(), &self.source.text()] {
             let refolded = self.source.refold(rewritten, base);
@@ -247,7 +247,7 @@ impl<'a> Builder<'a> {
     fn formatted(&self) -> Result<&Source> {
         let format = || {
             Ok(Source::new(
-                &compiler::format(self.task, &Workshop::new(self.stop)?)?,
+                &self.compiler(Backend::ClangFormatted)?.format()?,
                 &self.task.file_name(),
             ))
         };
@@ -264,13 +264,8 @@ impl<'a> Builder<'a> {
         } else {
             &self.source
         };
-        let with_compiler = |work: &dyn Fn(&Compiler) -> Result<Vec<u8>>| {
-            work(&Compiler {
-                backend,
-                task: self.task,
-                workshop: &Workshop::new(self.stop)?,
-            })
-        };
+        let with_compiler =
+            |work: &dyn Fn(&Compiler) -> Result<Vec<u8>>| work(&self.compiler(backend)?);
         let preprocessed = source
             .needs_preprocessor()
             .then(|| with_compiler(&|compiler| compiler.preprocess(&source.text())))
@@ -330,11 +325,7 @@ impl<'a> Builder<'a> {
             && *self.criterion == Criterion::Branches
             && program.asks_for_optimisation();
         if is_optimised {
-            let compiler = Compiler {
-                backend,
-                task: self.task,
-                workshop: &Workshop::new(self.stop)?,
-            };
+            let compiler = self.compiler(backend)?;
             executable.facts.kept_slots =
                 optimised::kept_slots(&compiler, &program, &probed.probes)?;
         }

@@ -34,7 +34,7 @@ pub fn kept_slots(compiler: &Compiler, program: &Program, probes: &[Probe]) -> R
         return Err(compiler.failure("compile", &outcome));
     }
 
-    let notes = compiler.workshop.read("program.gcno")?;
+    let notes = compiler.folder.read("program.gcno")?;
     let slot_at = |start: usize| {
         let digits = notes[start + FILE_PREFIX.len()..]
             .split(|&byte| byte == 0)

@@ -5,11 +5,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::build::tool::Tool;
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::error::{Error, Result};
 use crate::task::definition::{Definition, expand};
 use crate::task::includes;
+use crate::tool::Tool;
+use crate::{files, process};
 
 static GIT: Tool = Tool::new("git");
 
@@ -18,20 +18,15 @@ static GIT: Tool = Tool::new("git");
 pub struct Changes(BTreeSet<PathBuf>);
 
 fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = GIT
-        .command()?
-        .stdout(std::process::Stdio::piped())
-        .arg("-C")
-        .arg(folder)
-        .args(arguments)
-        .output()
-        .doing("run git")?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    output
-        .status
-        .success()
-        .then_some(output.stdout)
-        .ok_or_else(|| Error::input(folder, format!("git: {}", complaint.trim())))
+    let (finished, stdout) = process::query(GIT.command()?.arg("-C").arg(folder).args(arguments))?;
+    if finished.success() {
+        Ok(stdout)
+    } else {
+        Err(Error::input(
+            folder,
+            format!("git: {}", finished.stderr.trim()),
+        ))
+    }
 }
 
 impl Changes {

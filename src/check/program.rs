@@ -31,7 +31,7 @@ pub fn check(
                 found.extend(of_build(build, program, promises))
             }
             Ok(_) => {}
-            Err(_) if options.backends.is_empty() && backend.lacks().is_some() => {}
+            Err(_) if options.backends.is_empty() && built.missing.contains(backend) => {}
             Err(error @ Error::Input(_)) => {
                 // The formatted twin of a backend that fails has nothing to add.
                 if !backend.is_formatted()

@@ -8,13 +8,13 @@ use std::time::Duration;
 use clap::Args;
 
 use crate::build::Backend;
-use crate::coverage::Scoring;
+use crate::coverage::{Rules, Scoring};
 use crate::error::Result;
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
 use crate::task::{DataModel, Task, property};
-use crate::text;
 use crate::validate::Options;
+use crate::{text, tool};
 
 /// The process's arguments. `-32` and `-64` become the long flags that the parser can express.
 pub fn command_line() -> Vec<OsString> {
@@ -77,6 +77,54 @@ pub struct SeedArg {
 }
 
 #[derive(Args, Clone)]
+pub struct CompilerArgs {
+    /// The gcc to use [default: the first on PATH]
+    #[arg(long, value_name = "PATH", env = "SUITECOV_GCC", hide_env_values = true, value_parser = parse_compiler)]
+    gcc: Option<Pin>,
+    /// The clang to use [default: the first on PATH]
+    #[arg(long, value_name = "PATH", env = "SUITECOV_CLANG", hide_env_values = true, value_parser = parse_compiler)]
+    clang: Option<Pin>,
+    /// Let the compilers read only the toolchain, the task's folder and headers within its repository
+    #[arg(long)]
+    confine_build: bool,
+}
+
+/// The absolute path of a compiler. An empty value pins none.
+#[derive(Clone)]
+struct Pin(Option<PathBuf>);
+
+fn parse_compiler(text: &str) -> Result<Pin, String> {
+    match tool::find(text.as_ref()).into_iter().next() {
+        None if !text.is_empty() => Err("there is no such program".to_owned()),
+        path => Ok(Pin(path)),
+    }
+}
+
+impl CompilerArgs {
+    pub fn apply(&self, options: Options) -> Options {
+        Options {
+            gcc: self.gcc.clone().and_then(|pin| pin.0),
+            clang: self.clang.clone().and_then(|pin| pin.0),
+            confine_build: self.confine_build,
+            ..options
+        }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct RulesArg {
+    /// The scoring and the limits that hold where no flag sets them; a missing backend is a warning
+    #[arg(long)]
+    rules: Option<Rules>,
+}
+
+impl RulesArg {
+    pub fn defaults(&self) -> Options {
+        self.rules.map_or_else(Options::default, Options::under)
+    }
+}
+
+#[derive(Args, Clone)]
 pub struct BuildArgs {
     /// branches, error, conditions, statements, or a property file (.prp)
     #[arg(long, alias = "spec", default_value = "branches")]
@@ -87,17 +135,19 @@ pub struct BuildArgs {
     /// Neither read nor write the build cache
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    compilers: CompilerArgs,
 }
 
 impl BuildArgs {
     pub fn options(&self) -> Result<Options> {
         let criterion = property::from_argument(&self.goal)?;
-        Ok(Options {
+        Ok(self.compilers.apply(Options {
             criterion,
             backends: self.backend.clone(),
             cache: !self.no_cache,
             ..Options::default()
-        })
+        }))
     }
 }
 
@@ -186,6 +236,7 @@ impl EngineArgs {
             },
             budget: self.budget.or(defaults.budget),
             jobs: self.jobs,
+            rules: defaults.rules,
             ..self.build.options()?
         }))
     }

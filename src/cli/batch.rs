@@ -3,31 +3,24 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
 
-use super::arguments::EngineArgs;
+use super::arguments::{EngineArgs, RulesArg};
 use super::{Exit, terminal};
 use crate::batch::journal::Journal;
 use crate::batch::plan::{Plan, Shard};
 use crate::batch::{self, slurm, tables};
-use crate::coverage::Scoring;
+use crate::coverage::Rules;
 use crate::error::{Context, Error, Result};
-use crate::replay::Limits;
+
 use crate::report::SCHEMA;
 use crate::stop::Stop;
 use crate::suite::store::{Named, Namesakes, Store};
 use crate::task::selection;
 use crate::text::{self, count, quoted};
 use crate::validate::{Engine, Options};
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Rules {
-    /// TestCov's scoring, 50 s and 6GB for a test, and 600 s for a suite on a backend
-    TestComp,
-}
 
 #[derive(Args)]
 pub struct Batch {
@@ -40,9 +33,8 @@ pub struct Batch {
     /// The folder for the results. The same command resumes from what is there
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// The scoring and the limits that hold where no flag sets them
-    #[arg(long)]
-    rules: Option<Rules>,
+    #[command(flatten)]
+    rules: RulesArg,
     /// Add the mutation score as a column
     #[arg(long)]
     mutation: bool,
@@ -72,19 +64,9 @@ const CLUSTER: &str = "Beyond one machine";
 
 impl Batch {
     fn options(&self) -> Result<Options> {
-        self.engine.over(&match self.rules {
-            None => Options::default(),
-            Some(Rules::TestComp) => Options {
-                scoring: Scoring::Testcov,
-                limits: Limits {
-                    time: Some(Duration::from_secs(50)),
-                    memory_bytes: 6_000_000_000,
-                    ..Limits::default()
-                },
-                budget: Some(Duration::from_secs(600)),
-                ..Options::default()
-            },
-        })
+        let mut defaults = self.rules.defaults();
+        defaults.budget = defaults.rules.map(Rules::budget);
+        self.engine.over(&defaults)
     }
 
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
@@ -108,7 +90,7 @@ impl Batch {
         }
         // The jobs of the array run this same command, with --shard added.
         if self.slurm && self.shard.is_none() {
-            return self.on_slurm(&plan, stop);
+            return self.on_slurm(&plan, &options, stop);
         }
 
         let tasks = plan.own_tasks().count();
@@ -130,6 +112,9 @@ impl Batch {
         } else {
             engine
         };
+        for warning in engine.options.missing_backend_warnings(&engine.toolchain) {
+            terminal::warn(&warning);
+        }
         let waiting = |path: &Path| {
             terminal::warn(&format!(
                 "waiting for another batch that writes {}",
@@ -170,12 +155,17 @@ impl Batch {
         )
     }
 
-    fn on_slurm(&self, plan: &Plan, stop: &Stop) -> Result<Exit> {
+    fn on_slurm(&self, plan: &Plan, options: &Options, stop: &Stop) -> Result<Exit> {
         let own = std::env::current_exe().doing("find this program")?;
+        // A job may have another environment and another PATH.
+        let pins = [("--gcc", &options.gcc), ("--clang", &options.clang)]
+            .into_iter()
+            .filter_map(|(flag, path)| Some([flag.into(), path.clone()?.into()]));
         let array = slurm::Array {
             command: [own.into()]
                 .into_iter()
                 .chain(std::env::args_os().skip(1))
+                .chain(pins.flatten())
                 .collect(),
             shards: self.shards.get().min(plan.tasks.len()),
             folder: &self.output.join("shards"),

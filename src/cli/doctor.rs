@@ -5,6 +5,7 @@ use console::style;
 use serde::Serialize;
 use serde_json::json;
 
+use super::arguments::CompilerArgs;
 use super::{Exit, terminal};
 use crate::build::cache::Cache;
 use crate::build::{Backend, Variant};
@@ -27,6 +28,8 @@ pub struct Doctor {
     /// Print one JSON object instead of the list
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    compilers: CompilerArgs,
 }
 
 #[derive(Serialize)]
@@ -141,13 +144,15 @@ fn sandbox_checks(engine: &Engine) -> Vec<Check> {
 impl Doctor {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let engine = Engine::new(
-            Options {
+            self.compilers.apply(Options {
                 cache: false,
                 ..Options::default()
-            },
+            }),
             stop,
         );
-        let main = if Backend::Gcc.lacks().is_some() && Backend::Clang.lacks().is_none() {
+        let main = if engine.toolchain.is_missing(Backend::Gcc)
+            && !engine.toolchain.is_missing(Backend::Clang)
+        {
             Backend::Clang
         } else {
             Backend::Gcc

@@ -1,7 +1,7 @@
 //! `suitecov replay`: one test, step by step.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
@@ -10,19 +10,20 @@ use serde_json::json;
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
 use super::{Exit, terminal};
-use crate::build::tool::{Tool, Workshop};
-use crate::build::{self, Build, Variant};
+use crate::build::{Build, Variant};
 use crate::coverage::TestResult;
 use crate::diagnose::reproducer;
 use crate::diagnose::trace::{self, Step};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files;
+use crate::process::{self, Ending};
 use crate::replay::Observation;
 use crate::report::SCHEMA;
 use crate::stop::Stop;
 use crate::suite::Suite;
 use crate::task::Task;
 use crate::text::{count, one_line, quoted, shortened};
+use crate::tool::Tool;
 use crate::validate::recorder::Recorder;
 use crate::validate::{Built, Engine};
 
@@ -81,7 +82,7 @@ impl Replay {
             files::write(path, reproducer())?;
         }
         if self.gdb {
-            return debug(&built.task, &build, &reproducer(), stop);
+            return debug(&engine, &built.task, &build, &reproducer());
         }
         let observation = trace::observe(&engine, &build, &inputs)?;
         engine
@@ -210,37 +211,24 @@ fn write_end(
 }
 
 /// Debugs the reproducer, which has the user's own lines and no probes.
-fn debug(task: &Task, build: &Build, reproducer: &[u8], stop: &Stop) -> Result<Exit> {
-    let (gdb, workshop) = (GDB.path()?, Workshop::new(stop)?);
-    let name = Path::new(&task.file_name()).with_extension("c");
-    let source = workshop.write(&name.to_string_lossy(), reproducer)?;
-    let executable = source.with_extension("out");
-    let mut compiler = build.backend.compiler().command()?;
-    compiler
-        .args(build::flags(build.backend, task.model()))
-        .arg("-g")
-        .arg(&source)
-        .arg("-o")
-        .arg(&executable)
-        .args(["-lm", "-pthread"]);
-    let outcome = workshop.run(compiler)?;
-    if !outcome.success() {
-        return Err(Error::Tool(format!(
-            "cannot build the test for gdb:\n{}",
-            outcome.messages
-        )));
-    }
+fn debug(engine: &Engine, task: &Task, build: &Build, reproducer: &[u8]) -> Result<Exit> {
+    let gdb = GDB.path()?;
+    let builder = engine.builder(task);
+    let (_folder, executable) = builder
+        .compiler(build.backend)?
+        .build_for_debugger(reproducer)?;
+
     terminal::warn("under gdb the program runs outside the sandbox");
-    let status = Command::new(gdb)
-        .args(["-q", "-ex", "start"])
-        .arg(executable)
-        .status()
-        .doing("run gdb")?;
+    let ending = process::interact(
+        Command::new(gdb)
+            .args(["-q", "-ex", "start"])
+            .arg(executable),
+    )?;
     // Ctrl-C was meant for the debugger.
-    stop.forget_signal();
-    if status.success() {
-        Ok(Exit::Success)
-    } else {
-        Err(Error::Tool(format!("gdb ended with {status}")))
+    engine.stop.forget_signal();
+
+    match ending {
+        Ending::Exited(0) => Ok(Exit::Success),
+        _ => Err(Error::Tool(format!("gdb failed ({ending})"))),
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
+use super::arguments::{EngineArgs, RulesArg, SuiteArg, TaskArgs};
 use super::{Exit, terminal};
 use crate::diagnose::disagreement;
 use crate::diagnose::trust::Audit;
@@ -42,6 +42,8 @@ pub struct Run {
     /// Replay the tests under ASan and UBSan, and name those with undefined behaviour
     #[arg(long)]
     sanitize: bool,
+    #[command(flatten)]
+    rules: RulesArg,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -154,7 +156,7 @@ impl Run {
         let engine = Engine::new(
             Options {
                 stop_early: !self.no_stop && !audits,
-                ..self.engine.options()?
+                ..self.engine.over(&self.rules.defaults())?
             },
             stop,
         );
@@ -164,7 +166,7 @@ impl Run {
             .iter()
             .try_for_each(|folder| crate::files::make_folder(folder))?;
         let (built, tests) = engine.prepare(task, &suite)?;
-        let mut report = measure(&engine, &built, &tests)?;
+        let mut report = measure(&engine.within_rules(&built), &built, &tests)?;
         self.diagnose(&engine, &built, &tests, &mut report);
         warn(&report);
 

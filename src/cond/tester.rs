@@ -7,8 +7,9 @@ use std::time::Duration;
 use instrument::Criterion;
 
 use super::config::{CommandLine, Tester};
-use crate::build::tool::{Allowance, Workshop};
 use crate::error::{Context, Error, Result};
+use crate::files::WorkFolder;
+use crate::process::{self, Ending, Limits};
 use crate::stop::Stop;
 use crate::suite::{Inputs, Suite};
 use crate::task::{Task, definition, property};
@@ -43,8 +44,8 @@ pub struct Yield {
 
 impl Job<'_> {
     pub fn run(&self, engine: &Engine) -> Result<Yield> {
-        let workshop = Workshop::new(&engine.stop)?;
-        let program = self.set_up(&workshop)?;
+        let folder = WorkFolder::new()?;
+        let program = self.set_up(&folder)?;
         let memory_bytes = self
             .tester
             .memlimit
@@ -52,35 +53,33 @@ impl Job<'_> {
             .and_then(|size| text::parse_size(size).ok())
             .unwrap_or(MEMORY_BYTES);
         // It is asked to stop a little after its time, and then has a moment to write its tests.
-        let allowance = Allowance {
+        let limits = Limits {
             time: self.time.mul_f64(1.1) + Duration::from_millis(200),
             memory_bytes,
             grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
         };
         let trouble = match self
-            .command(&workshop, &program)
-            .and_then(|command| workshop.run_within(command, allowance))
+            .command(&folder, &program)
+            .and_then(|command| process::run(command, limits, &engine.stop))
         {
-            Ok(outcome) if outcome.timed_out => Some("stopped at its time limit".to_owned()),
-            Ok(outcome) if outcome.success() => None,
-            Ok(outcome) => Some(format!(
-                "failed: {}",
-                text::quoted(
-                    outcome
-                        .messages
-                        .trim()
-                        .lines()
-                        .last()
-                        .unwrap_or("no message")
-                )
-            )),
+            Ok(finished) if finished.ending == Ending::TimedOut => {
+                Some("stopped at its time limit".to_owned())
+            }
+            Ok(finished) if finished.success() => None,
+            Ok(finished) => {
+                let last_words = finished.stderr.trim().lines().last();
+                Some(format!(
+                    "failed: {}",
+                    last_words.map_or(finished.ending.to_string(), text::quoted)
+                ))
+            }
             Err(error) => Some(error.to_string()),
         };
         let mut found = Yield {
             tests: Vec::new(),
             trouble,
         };
-        for path in outputs(&workshop) {
+        for path in outputs(&folder) {
             let is_witness = definition::is_definition(&path)
                 || path.extension().is_some_and(|ending| ending == "graphml");
             let tests = if is_witness {
@@ -94,7 +93,7 @@ impl Job<'_> {
                     found.trouble = Some(
                         error
                             .to_string()
-                            .replace(&*workshop.path("").to_string_lossy(), ""),
+                            .replace(&*folder.path("").to_string_lossy(), ""),
                     )
                 }
             }
@@ -112,18 +111,18 @@ impl Job<'_> {
     }
 
     /// The residual program stands in a folder with the task's own headers.
-    fn set_up(&self, workshop: &Workshop) -> Result<PathBuf> {
+    fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
         let specification = if self.tester.verifier {
             UNREACH_CALL.to_owned()
         } else {
             property::specification(&self.criterion)
         };
-        workshop.write("property.prp", specification + "\n")?;
+        folder.write("property.prp", specification + "\n")?;
         AFL_ADAPTER
             .iter()
-            .try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
-        std::fs::create_dir(workshop.path("output")).doing("make a temporary folder")?;
-        let (original, sources) = (files::resolved(&self.task.program), workshop.path("source"));
+            .try_for_each(|(name, text)| folder.write(name, text).map(drop))?;
+        std::fs::create_dir(folder.path("output")).doing("make a temporary folder")?;
+        let (original, sources) = (files::resolved(&self.task.program), folder.path("source"));
         let place = |file: &Path| sources.join(file.strip_prefix("/").unwrap_or(file));
         for header in crate::task::includes::closure(&original)
             .iter()
@@ -134,12 +133,12 @@ impl Job<'_> {
         files::write(&place(&original), &self.residual).map(|()| place(&original))
     }
 
-    fn command(&self, workshop: &Workshop, program: &Path) -> Result<Command> {
+    fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
         let path = |path: &Path| path.to_string_lossy().into_owned();
         let values = [
             ("{program}", path(program)),
-            ("{output}", path(&workshop.path("output"))),
-            ("{property}", path(&workshop.path("property.prp"))),
+            ("{output}", path(&folder.path("output"))),
+            ("{property}", path(&folder.path("property.prp"))),
             (
                 "{seconds}",
                 format!("{:.2}", self.time.as_secs_f64().max(0.01)),
@@ -178,7 +177,8 @@ impl Job<'_> {
         });
         command
             .args(arguments)
-            .current_dir(workshop.path(""))
+            .current_dir(folder.root())
+            .env("TMPDIR", folder.root())
             .stdin(Stdio::null())
             .stdout(Stdio::null());
         Ok(command)
@@ -200,20 +200,20 @@ impl Job<'_> {
 }
 
 /// The output folder with the zips and witnesses in it, and the places that tools use by habit.
-fn outputs(workshop: &Workshop) -> Vec<PathBuf> {
+fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
     let habits = [
         "test-suite",
         "test-suite.zip",
         "witness.graphml",
         "witness.yml",
     ]
-    .map(|name| workshop.path(name));
+    .map(|name| folder.path(name));
     let mut found: Vec<PathBuf> = habits
         .into_iter()
         .filter(|path| path.exists())
-        .chain([workshop.path("output")])
+        .chain([folder.path("output")])
         .collect();
-    let _ = files::walk(&workshop.path("output"), &mut |path, is_folder| {
+    let _ = files::walk(&folder.path("output"), &mut |path, is_folder| {
         let is_wanted = path.extension().is_some_and(|ending| {
             ["zip", "graphml", "yml", "yaml"]
                 .iter()

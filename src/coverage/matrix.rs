@@ -55,6 +55,9 @@ pub struct TestResult {
     pub wall_seconds: f64,
     /// Its peak resident memory.
     pub memory_bytes: u64,
+    /// The system calls that the sandbox refused it, by name.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub refused_calls: Box<[String]>,
 }
 
 impl TestResult {

@@ -4,8 +4,10 @@ pub mod frontier;
 mod goal_set;
 mod matrix;
 pub mod reduce;
+mod rules;
 mod scoring;
 
 pub use goal_set::GoalSet;
 pub use matrix::{Matrix, MatrixGoal, Row, TestResult};
+pub use rules::Rules;
 pub use scoring::{Score, Scoring};

@@ -138,7 +138,7 @@ pub fn write(
     let inputs: Vec<&str> = inputs.iter().take(used).collect();
     let (name, compiler) = (
         text::quoted(name).replace("*/", "* /"),
-        build.backend.compiler().name,
+        build.backend.plain(),
     );
     let mut tail = format!(
         "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{} -w FILE.c -lm */\n",

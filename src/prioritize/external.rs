@@ -1,17 +1,16 @@
 //! An outside prioritiser: one line of JSON to it and one back, for each phase.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::{Candidate, Lesson};
 use crate::coverage::GoalSet;
-use crate::sandbox::Tripwire;
+use crate::process::Coprocess;
 use crate::stop::Stop;
 use crate::text;
 
@@ -56,30 +55,17 @@ enum Request<'a> {
 }
 
 pub struct External {
-    child: Child,
+    child: Coprocess,
     requests: Sender<Vec<u8>>,
     answers: Receiver<Vec<u8>>,
     patience: Duration,
     stop: Stop,
-    _tripwire: Tripwire,
 }
 
 impl External {
     pub fn start(command: &str, patience: Duration, stop: &Stop) -> Result<External, String> {
-        let unstarted = |cause: std::io::Error| format!("it cannot be started: {cause}");
-        let mut child = Command::new("sh")
-            .args(["-c", command])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .map_err(unstarted)?;
-        let tripwire = Tripwire::new(Pid::from_child(&child)).map_err(unstarted)?;
-        let (mut input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .ok_or("it has no pipes")?;
+        let (child, mut input, output) = Coprocess::start(Command::new("sh").args(["-c", command]))
+            .map_err(|cause| format!("it cannot be started: {cause}"))?;
 
         // The pipes have threads of their own, so a tool that neither reads nor writes blocks nothing.
         let ((requests, to_write), (answer, answers)) =
@@ -101,7 +87,6 @@ impl External {
             answers,
             patience,
             stop: stop.clone(),
-            _tripwire: tripwire,
         })
     }
 
@@ -122,11 +107,11 @@ impl External {
                         .map_err(|_| format!("it answered `{shown}`, not {expected}"));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => match self.child.try_wait() {
-                    Ok(Some(status)) => {
-                        return Err(format!("it ended without an answer ({status})"));
+                Err(RecvTimeoutError::Disconnected) => match self.child.ending() {
+                    Some(ending) => {
+                        return Err(format!("it ended without an answer ({ending})"));
                     }
-                    _ => std::thread::sleep(Duration::from_millis(5)),
+                    None => std::thread::sleep(Duration::from_millis(5)),
                 },
             }
         }
@@ -183,9 +168,5 @@ impl Drop for External {
     fn drop(&mut self) {
         self.requests = mpsc::channel().0;
         let _ = self.answers.recv_timeout(Duration::from_millis(200));
-        if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-            let _ = self.child.wait();
-        }
     }
 }

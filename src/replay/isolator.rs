@@ -1,13 +1,18 @@
 //! Finds the strongest isolation that the machine offers, and keeps to it.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::sandbox::{Isolation, Launch, Sandbox};
+use crate::sandbox::{Isolation, Launch, Obstacle, Refusal, Sandbox};
 
-/// What the first sandbox showed.
+/// The pauses between tries at a level that may yet work, in milliseconds.
+const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
+
+/// What the sandboxes so far have shown.
 #[derive(Debug, Clone)]
 pub struct Found {
+    /// The weakest level that any of them had.
     pub level: Isolation,
     pub fixed_addresses: bool,
     /// Each stronger level, and why it is not available.
@@ -18,8 +23,51 @@ pub struct Found {
 pub struct Isolator {
     strongest: Isolation,
     weakest: Isolation,
-    searching: Mutex<()>,
-    found: OnceLock<Found>,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    found: Option<Found>,
+    /// The strongest level that has worked. No later sandbox is weaker.
+    proven: Option<Isolation>,
+    /// The levels that have been passed over, and why.
+    refusals: Vec<(Isolation, Refusal)>,
+}
+
+impl State {
+    fn obstacle(&self, level: Isolation) -> Option<Obstacle> {
+        let refusal = self.refusals.iter().find(|(refused, _)| *refused == level);
+        refusal.map(|(_, refusal)| refusal.obstacle)
+    }
+
+    fn note_start(&mut self, level: Isolation, sandbox: &Sandbox) {
+        self.proven = self.proven.max(Some(level));
+        let refusals = self.refusals.iter();
+        self.found.get_or_insert_with(|| Found {
+            level,
+            fixed_addresses: sandbox.fixed_addresses,
+            refused: refusals
+                .map(|(level, refusal)| (*level, refusal.cause.clone()))
+                .collect(),
+        });
+    }
+}
+
+/// Tries a level until it works or its failure is plain. Even a plain failure must show twice.
+fn start_patiently(launch: &Launch) -> Result<Sandbox, Refusal> {
+    let mut was_unsupported = false;
+    for pause in PAUSES {
+        match Sandbox::start(launch) {
+            Err(refusal) if refusal.obstacle == Obstacle::Unsupported && !was_unsupported => {
+                was_unsupported = true
+            }
+            Err(refusal) if matches!(refusal.obstacle, Obstacle::Shortage | Obstacle::Unclear) => {}
+            settled => return settled,
+        }
+        std::thread::sleep(Duration::from_millis(pause));
+    }
+    Sandbox::start(launch)
 }
 
 impl Isolator {
@@ -27,14 +75,13 @@ impl Isolator {
         Isolator {
             strongest,
             weakest,
-            searching: Mutex::new(()),
-            found: OnceLock::new(),
+            state: Mutex::default(),
         }
     }
 
     /// `None` until a test has been run.
-    pub fn found(&self) -> Option<&Found> {
-        self.found.get()
+    pub fn found(&self) -> Option<Found> {
+        crate::lock(&self.state).found.clone()
     }
 
     /// The guarantees that are missing.
@@ -53,35 +100,46 @@ impl Isolator {
         weak.into_iter().chain(random).collect()
     }
 
-    /// Only the confining itself can lead to a weaker level, never anything that a program does.
+    /// Only the confining itself can lead to a weaker level, never anything that a program does,
+    /// and never a shortage. A level that failed for an unclear reason is tried for each sandbox.
     pub(super) fn start(&self, mut launch: Launch) -> Result<Sandbox> {
-        let failed = |cause| Error::Tool(format!("cannot start the sandbox: {cause}"));
-        let searching = crate::lock(&self.searching);
-        if let Some(found) = self.found() {
-            drop(searching);
-            launch.isolation = found.level;
-            return Sandbox::start(&launch).map_err(|refusal| failed(refusal.cause));
-        }
-        let mut refused = Vec::new();
+        let failed =
+            |refusal: Refusal| Error::Tool(format!("cannot start the sandbox: {}", refusal.cause));
+        let mut state = crate::lock(&self.state);
+
         let levels = std::iter::successors(Some(self.strongest), |level| level.weaker());
         for level in levels.take_while(|&level| level >= self.weakest) {
             launch.isolation = level;
-            match Sandbox::start(&launch) {
+            if state.proven == Some(level) {
+                drop(state);
+                return start_patiently(&launch).map_err(failed);
+            }
+
+            let earlier = state.obstacle(level);
+            let started = match earlier {
+                None => start_patiently(&launch),
+                Some(Obstacle::Unclear) => Sandbox::start(&launch),
+                Some(_) => continue,
+            };
+            match started {
                 Ok(sandbox) => {
-                    let _ = self.found.set(Found {
-                        level,
-                        fixed_addresses: sandbox.fixed_addresses,
-                        refused,
-                    });
+                    state.note_start(level, &sandbox);
                     return Ok(sandbox);
                 }
-                Err(refusal) if refusal.level_unavailable => refused.push((level, refusal.cause)),
-                Err(refusal) => return Err(failed(refusal.cause)),
+                Err(_) if earlier.is_some() => {}
+                Err(refusal) => match refusal.obstacle {
+                    Obstacle::Unsupported | Obstacle::Unclear => {
+                        state.refusals.push((level, refusal))
+                    }
+                    Obstacle::Shortage | Obstacle::Broken => return Err(failed(refusal)),
+                },
             }
         }
-        let reasons: String = refused
+
+        let reasons: String = state
+            .refusals
             .iter()
-            .map(|(level, cause)| format!("\n{level}: {cause}"))
+            .map(|(level, refusal)| format!("\n{level}: {}", refusal.cause))
             .collect();
         Err(Error::Tool(format!(
             "the required isolation, `{}`, is not available{reasons}",

@@ -98,6 +98,8 @@ pub struct Observation {
     pub guide: Vec<u8>,
     pub trace: Vec<Event>,
     pub output: Vec<u8>,
+    /// The system calls that the sandbox refused, each once.
+    pub refused_calls: Vec<&'static str>,
 }
 
 impl Observation {

@@ -46,6 +46,11 @@ pub struct Server<'a> {
     pipe: Option<File>,
     /// The start and the end of what the test has printed.
     output: Vec<u8>,
+    /// The jobs of this batch that made a call which the sandbox refused, each with the call.
+    refused: Vec<(usize, &'static str)>,
+    /// Some test has changed a mode or a date. The fork server, which goes by the date of the
+    /// scratch folder, cannot see that.
+    attributes_changed: bool,
 }
 
 fn environment(mode: Mode) -> Vec<String> {
@@ -151,6 +156,8 @@ impl<'a> Server<'a> {
             encoded: Vec::new(),
             pipe,
             output: Vec::new(),
+            refused: Vec::new(),
+            attributes_changed: false,
         };
         server.await_ready(replay)?;
         Ok(server)
@@ -203,12 +210,38 @@ impl<'a> Server<'a> {
                 return Some(message[..length].to_vec());
             }
             if asked.contains(PollFlags::IN) {
-                self.sandbox.supervise();
+                self.supervise();
             }
             if !printed.is_empty() {
                 self.read_output();
             }
         }
+    }
+
+    /// Answers a call that the sandbox holds. Its test cannot end meanwhile, so it is the running one.
+    fn supervise(&mut self) {
+        const MOST_REFUSED: usize = 16;
+        let Some(request) = self.sandbox.next_request() else {
+            return;
+        };
+        let job = self.done();
+        if request.changes_attributes() {
+            self.cut();
+            self.attributes_changed = true;
+        }
+
+        let Some(call) = self.sandbox.answer(&request) else {
+            return;
+        };
+        let known = self.refused_calls(job);
+        if known.len() < MOST_REFUSED && !known.contains(&call) {
+            self.refused.push((job, call));
+        }
+    }
+
+    fn refused_calls(&self, job: usize) -> Vec<&'static str> {
+        let own = self.refused.iter().filter(|(number, _)| *number == job);
+        own.map(|(_, call)| *call).collect()
     }
 
     fn read_output(&mut self) {
@@ -234,6 +267,7 @@ impl<'a> Server<'a> {
     pub fn go(&mut self) {
         self.files.open_batch();
         self.output.clear();
+        self.refused.clear();
         let _ = rustix::net::send(self.sandbox.channel(), b"g", SendFlags::NOSIGNAL);
     }
 
@@ -260,7 +294,7 @@ impl<'a> Server<'a> {
 
     /// Whether a job left something behind, so that this server must not run another.
     pub fn is_dirty(&self, number: usize) -> bool {
-        self.files.job(number).is_dirty != 0
+        self.attributes_changed || self.files.job(number).is_dirty != 0
     }
 
     /// How long ago a job began, if it has.
@@ -306,6 +340,7 @@ impl<'a> Server<'a> {
             cpu: cpu_time(&job),
             wall: end_time.saturating_sub(start_time(&job)),
             memory_bytes: u64::from(job.peak_kib) << 10,
+            refused_calls: self.refused_calls(number),
             ..self.observation(ending, map, record)
         }
     }
@@ -353,6 +388,7 @@ impl<'a> Server<'a> {
             guide: record.extra,
             trace: trace.iter().filter_map(event_of).collect(),
             output: self.output.clone(),
+            refused_calls: self.refused_calls(self.done()),
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::Backend;
 use crate::build::link::Undefined;
-use crate::coverage::{Matrix, Score, Scoring};
+use crate::coverage::{Matrix, Rules, Score, Scoring};
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
 use crate::suite::Skipped;
@@ -154,6 +154,9 @@ pub struct Report {
     pub error_function: String,
     /// The rule behind every score in the report.
     pub scoring: Scoring,
+    /// The rules that were asked for, if any.
+    #[serde(default)]
+    pub rules: Option<Rules>,
     /// The best score.
     pub coverage: Coverage,
     pub(crate) program: ProgramInfo,

@@ -22,8 +22,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     };
     writeln!(
         out,
-        "{verdict}: {}\n",
-        style(quoted(&report.headline())).bold()
+        "{verdict}: {} (scoring: {})\n",
+        style(quoted(&report.headline())).bold(),
+        report.scoring
     )?;
     for backend in &report.backends {
         writeln!(

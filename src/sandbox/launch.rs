@@ -9,7 +9,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+
 use std::process::Command;
 
 use libc::c_long;
@@ -19,16 +19,18 @@ use rustix::net::{
 use rustix::process::{Pid, Resource, Rlimit};
 
 use super::plan::{Entry, Plan};
+use super::proxy::Proxy;
 use super::{
-    Isolation, Launch, MAX_PROCESSES, Refusal, SCRATCH_BYTES, Sandbox, Scratch, Supervisor,
-    Tripwire,
+    GroupGuard, Isolation, Launch, MAX_PROCESSES, Obstacle, Refusal, SCRATCH_BYTES, Sandbox,
+    Scratch, Supervisor, TEST_ID,
 };
 use crate::protocol::{FD_CHANNEL, FD_INPUTS};
 
-/// The user that a test is within its namespace. Not being root there, it has no capabilities.
-const INNER_ID: u32 = 1000;
 const NOBODY: u32 = 65534;
 const MAX_DESCRIPTORS: u64 = 256;
+/// The flags and the options of the file systems that make up the private root.
+const HARDENED: libc::c_ulong = libc::MS_NOSUID | libc::MS_NODEV;
+const SMALL: &CStr = c"size=1m,mode=755";
 
 /// The child's messages. The last before exec says whether addresses are fixed.
 const LISTENER: u8 = b'l';
@@ -37,19 +39,20 @@ const RANDOM: u8 = b'r';
 const FAILED: u8 = b'!';
 
 /// The step that failed, and its error number.
-type Failure = (&'static str, i32);
+pub type Failure = (&'static str, i32);
 
 /// Makes a system call whose arguments are integers or pointers to live data.
 macro_rules! call {
     ($step:literal, $number:ident $(, $argument:expr)*) => {{
-        let arguments = [$($argument as c_long,)* 0, 0, 0, 0, 0];
+        let arguments = [$($argument as libc::c_long,)* 0, 0, 0, 0, 0];
         // SAFETY: each use passes what its system call takes, and what it points to outlives the call.
         match unsafe { libc::syscall(libc::$number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]) } {
-            -1 => Err::<c_long, Failure>(($step, io::Error::last_os_error().raw_os_error().unwrap_or(0))),
+            -1 => Err::<libc::c_long, Failure>(($step, io::Error::last_os_error().raw_os_error().unwrap_or(0))),
             result => Ok(result),
         }
     }};
 }
+pub(super) use call;
 
 fn limit(resource: Resource, value: u64) {
     let value = Some(
@@ -66,13 +69,13 @@ fn limit(resource: Resource, value: u64) {
     );
 }
 
-/// Puts a compiler in a process group of its own, with limits that its subprocesses inherit.
-pub fn limit_tool(command: &mut Command, memory_bytes: u64, file_bytes: u64) {
+/// Puts a child in a process group of its own, with limits that its subprocesses inherit.
+pub fn limit_child(command: &mut Command, memory_bytes: u64, file_bytes: u64) {
     let limits = move || {
         limit(Resource::As, memory_bytes);
         limit(Resource::Fsize, file_bytes);
         limit(Resource::Core, 0);
-        // Covers the moment until the tripwire is set.
+        // Covers the moment until the group guard is set.
         Ok(rustix::process::set_parent_process_death_signal(Some(
             rustix::process::Signal::KILL,
         ))?)
@@ -82,24 +85,19 @@ pub fn limit_tool(command: &mut Command, memory_bytes: u64, file_bytes: u64) {
 }
 
 pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
-    let broken = |error: io::Error| Refusal {
-        cause: error.to_string(),
-        level_unavailable: false,
-    };
-    let unavailable = |cause: String| Refusal {
-        cause,
-        level_unavailable: true,
-    };
     let namespaces = request.isolation == Isolation::Namespaces;
     let scratch = (!namespaces)
         .then(Scratch::new)
         .transpose()
-        .map_err(broken)?;
-    let plan = Plan::new(
-        request,
-        scratch.as_ref().map_or(Path::new("/tmp"), Scratch::path),
-    )
-    .map_err(unavailable)?;
+        .map_err(Refusal::of_preparation)?;
+    let working_folder = scratch.as_ref().map_or("/tmp".into(), Scratch::path);
+    let plan = Plan::new(request, &working_folder)?;
+    let proxied = scratch
+        .as_ref()
+        .filter(|_| request.isolation == Isolation::Landlock);
+    let proxy = proxied.map(|scratch| Proxy::new(scratch, plan.shared.clone()));
+    let mut proxy = proxy.transpose().map_err(Refusal::of_preparation)?;
+
     let environment: Vec<*const c_char> = plan
         .environment
         .iter()
@@ -110,14 +108,14 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
         .read(true)
         .write(true)
         .open("/dev/null")
-        .map_err(broken)?;
+        .map_err(Refusal::of_preparation)?;
     let (channel, inner) = net::socketpair(
         net::AddressFamily::UNIX,
         net::SocketType::SEQPACKET,
         net::SocketFlags::CLOEXEC,
         None,
     )
-    .map_err(|error| broken(error.into()))?;
+    .map_err(Refusal::of_preparation)?;
 
     let new = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWNET;
     let child = call!(
@@ -125,13 +123,7 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
         SYS_clone,
         libc::SIGCHLD | if namespaces { new } else { 0 }
     )
-    .map_err(|(_, error)| {
-        let cause = format!("clone: {}", io::Error::from_raw_os_error(error));
-        Refusal {
-            cause,
-            level_unavailable: namespaces && ![libc::EAGAIN, libc::ENOMEM].contains(&error),
-        }
-    })?;
+    .map_err(|(step, error)| Refusal::of_step(step, io::Error::from_raw_os_error(error)))?;
     let Some(leader) = Pid::from_raw(child as i32) else {
         let output = request.output.unwrap_or(null.as_fd());
         let [control, state, inputs] = request.regions;
@@ -149,6 +141,7 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
             request,
             plan: &plan,
             channel: inner.as_raw_fd(),
+            null: null.as_raw_fd(),
         };
         let _ = call!("close", SYS_close, channel.as_raw_fd());
         let Err((step, error)) = child.run(descriptors.map(|fd| fd.as_raw_fd()), &environment);
@@ -159,45 +152,61 @@ pub fn start(request: &Launch) -> Result<Sandbox, Refusal> {
     drop(inner);
 
     // On failure the child has not been told to go on, and ends when its channel closes.
-    let tripwire = Tripwire::new(leader).map_err(broken)?;
+    let guard = GroupGuard::new(leader).map_err(Refusal::of_preparation)?;
     let mut sandbox = Sandbox {
         leader,
         isolation: request.isolation,
         channel,
         supervisor: None,
         scratch,
-        _tripwire: tripwire,
+        _guard: guard,
         fixed_addresses: false,
     };
     if namespaces {
-        map_user(leader).map_err(|error| unavailable(format!("map the user: {error}")))?;
+        map_user(leader).map_err(|error| Refusal::of_step("map the user", error))?;
     }
-    net::send(&sandbox.channel, b"g", net::SendFlags::NOSIGNAL)
-        .map_err(|error| broken(error.into()))?;
+    net::send(&sandbox.channel, b"g", net::SendFlags::NOSIGNAL).map_err(Refusal::of_preparation)?;
     loop {
-        let (message, descriptor) = receive(sandbox.channel.as_fd()).map_err(broken)?;
+        let (message, descriptor) =
+            receive(sandbox.channel.as_fd()).map_err(Refusal::of_preparation)?;
         match &message[..] {
-            [LISTENER] => sandbox.supervisor = descriptor.map(Supervisor::new),
+            [LISTENER] => {
+                // The kernel drops a descriptor for which this process has no room.
+                let listener = descriptor
+                    .ok_or(rustix::io::Errno::MFILE)
+                    .map_err(Refusal::of_preparation)?;
+                let (level, scratch) = (request.isolation, working_folder.clone());
+                sandbox.supervisor = Some(Supervisor::new(
+                    listener,
+                    level,
+                    leader,
+                    scratch,
+                    proxy.take(),
+                ));
+            }
             [last @ (FIXED | RANDOM)] => {
                 sandbox.fixed_addresses = *last == FIXED;
                 return Ok(sandbox);
             }
-            other => return Err(unavailable(Sandbox::failure(other))),
+            other => return Err(refusal(other)),
         }
+    }
+}
+
+fn refusal(message: &[u8]) -> Refusal {
+    match message {
+        [FAILED, error, step @ ..] => Refusal::of_step(
+            &String::from_utf8_lossy(step),
+            io::Error::from_raw_os_error(i32::from(*error)),
+        ),
+        _ => Refusal::new(Obstacle::Unclear, "the process ended while it was starting"),
     }
 }
 
 impl Sandbox {
     /// Explains a message that is not the one expected of a starting process.
     pub fn failure(message: &[u8]) -> String {
-        match message {
-            [FAILED, error, step @ ..] => format!(
-                "{}: {}",
-                String::from_utf8_lossy(step),
-                io::Error::from_raw_os_error(i32::from(*error))
-            ),
-            _ => "the process ended while it was starting".to_owned(),
-        }
+        refusal(message).cause
     }
 }
 
@@ -226,7 +235,7 @@ fn map_user(child: Pid) -> io::Result<()> {
     let write = |file: &str, text: String| {
         fs::write(format!("/proc/{}/{file}", child.as_raw_nonzero()), text)
     };
-    let map = |file: &str, id: u32| write(file, format!("{INNER_ID} {id} 1\n"));
+    let map = |file: &str, id: u32| write(file, format!("{TEST_ID} {id} 1\n"));
     let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
     if !(user.is_root() && map("gid_map", NOBODY).is_ok()) {
         write("setgroups", "deny".to_owned())?;
@@ -242,9 +251,11 @@ struct Child<'a> {
     request: &'a Launch<'a>,
     plan: &'a Plan,
     channel: RawFd,
+    /// The descriptor of `/dev/null`, from which the standard streams are copied.
+    null: RawFd,
 }
 
-fn mount(
+pub fn mount(
     source: &CStr,
     target: &CStr,
     kind: &CStr,
@@ -262,7 +273,25 @@ fn mount(
     )
 }
 
-fn install(filter: &[libc::sock_filter], flags: libc::c_ulong) -> Result<c_long, Failure> {
+/// Makes every mount at and below `top` read-only, apart from the one at `writable`.
+pub fn make_read_only(top: &CStr, writable: &CStr) -> Result<(), Failure> {
+    let set = [libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0, 0, 0];
+    let clear = [0, libc::MOUNT_ATTR_RDONLY, 0, 0];
+    for (path, flags, change) in [(top, libc::AT_RECURSIVE, set), (writable, 0, clear)] {
+        call!(
+            "mount_setattr",
+            SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            change.as_ptr(),
+            size_of_val(&change)
+        )?;
+    }
+    Ok(())
+}
+
+pub fn install(filter: &[libc::sock_filter], flags: libc::c_ulong) -> Result<c_long, Failure> {
     let program = libc::sock_fprog {
         len: filter.len() as u16,
         filter: filter.as_ptr().cast_mut(),
@@ -288,14 +317,12 @@ impl Child<'_> {
                 descriptor.map(|fd| BorrowedFd::borrow_raw(fd)),
             )
         };
-        if passed.is_none() {
-            // The allowlist has no `sendmsg`.
-            let _ = rustix::io::writev(channel, &parts);
-            return;
-        }
+
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut extra = SendAncillaryBuffer::new(&mut space);
-        extra.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+        if passed.is_some() {
+            extra.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+        }
         let _ = net::sendmsg(channel, &parts, &mut extra, net::SendFlags::NOSIGNAL);
     }
 
@@ -306,7 +333,7 @@ impl Child<'_> {
         environment: &[*const c_char],
     ) -> Result<std::convert::Infallible, Failure> {
         let (request, plan) = (self.request, self.plan);
-        // The parent's tripwire names the group, and its user map must be written.
+        // The parent's group guard names the group, and its user map must be written.
         call!("setsid", SYS_setsid)?;
         call!("prctl", SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL)?;
         let mut go = 0u8;
@@ -320,9 +347,11 @@ impl Child<'_> {
         {
             return Err(("wait for the parent", libc::EPIPE));
         }
+        call!("umask", SYS_umask, 0o022)?;
         if request.isolation == Isolation::Namespaces {
             self.enter_private_root()?;
-            limit(Resource::Nproc, MAX_PROCESSES);
+            // The fork server counts too.
+            limit(Resource::Nproc, MAX_PROCESSES + 1);
         }
         call!("chdir", SYS_chdir, plan.working_folder.as_ptr())?;
         // The fork server takes any other date as a sign that a test has written here.
@@ -345,22 +374,22 @@ impl Child<'_> {
         if let Some(rules) = &plan.landlock {
             call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0)?;
         }
-        if !plan.supervision.is_empty() {
-            let listener = install(&plan.supervision, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
-            self.say(&[&[LISTENER], &[]], Some(listener as RawFd));
-        }
         let executable = self.arrange(descriptors)?;
+        if let Some(filter) = plan.filter {
+            self.install_with_listener(filter)?;
+        }
+        // Under Landlock a test stays dumpable. At one byte, the kernel neither writes a core file
+        // nor starts the machine's handler for it.
+        let core_bytes = u64::from(request.isolation == Isolation::Landlock);
         for (resource, value) in [
             (Resource::Stack, request.stack_bytes),
-            (Resource::Core, 0),
+            (Resource::Core, core_bytes),
             (Resource::Fsize, SCRATCH_BYTES),
             (Resource::Nofile, MAX_DESCRIPTORS),
         ] {
             limit(resource, value);
         }
-        if !plan.allowlist.is_empty() {
-            install(&plan.allowlist, 0)?;
-        }
+
         self.say(&[&[if fixed { FIXED } else { RANDOM }], &[]], None);
         let arguments = [c"./program".as_ptr(), std::ptr::null()];
         call!(
@@ -373,6 +402,29 @@ impl Child<'_> {
             libc::AT_EMPTY_PATH
         )?;
         Err(("execute", 0))
+    }
+
+    /// Installs the filter, and sends the parent the descriptor on which it hears of held calls.
+    fn install_with_listener(&self, filter: &[libc::sock_filter]) -> Result<(), Failure> {
+        let listen = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        // From Linux 5.19, a signal need not interrupt a call that the supervisor is making.
+        let installed = match install(
+            filter,
+            listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+        ) {
+            Err((_, libc::EINVAL)) => install(filter, listen),
+            other => other,
+        };
+
+        match installed {
+            Ok(listener) => self.say(&[&[LISTENER], &[]], Some(listener as RawFd)),
+            // A container's manager may have taken the only listener. Namespaces are safe without.
+            Err((_, libc::EBUSY)) if self.request.isolation == Isolation::Namespaces => {
+                install(filter, 0)?;
+            }
+            Err(failure) => return Err(failure),
+        }
+        Ok(())
     }
 
     /// Leaves only the given descriptors open across exec, and returns that of the executable.
@@ -440,62 +492,99 @@ impl Child<'_> {
         )?;
         call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1)?;
         call!("prctl", SYS_prctl, libc::PR_SET_CHILD_SUBREAPER, 1)?;
-        // A change of user clears this, and the tripwire cannot kill the init process of a namespace.
+        // A change of user clears this, and the group guard cannot kill the init process of a namespace.
         call!("prctl", SYS_prctl, libc::PR_SET_PDEATHSIG, libc::SIGKILL).map(drop)
     }
 
     fn enter_private_root(&self) -> Result<(), Failure> {
+        const CLONE_TREE: i32 = 1 | libc::O_CLOEXEC | libc::AT_RECURSIVE;
+        mount(c"", c"/", c"", libc::MS_REC | libc::MS_PRIVATE, c"")?;
+        for entry in &self.plan.root {
+            if let Entry::Bind { source, tree, .. } = entry {
+                let opened = call!(
+                    "open_tree",
+                    SYS_open_tree,
+                    libc::AT_FDCWD,
+                    source.as_ptr(),
+                    CLONE_TREE
+                )?;
+                tree.set(opened as RawFd);
+            }
+        }
+
         // Only root has groups to shed, and only root may.
         let _ = call!("setgroups", SYS_setgroups, 0, 0);
-        call!("setresgid", SYS_setresgid, INNER_ID, INNER_ID, INNER_ID)?;
-        call!("setresuid", SYS_setresuid, INNER_ID, INNER_ID, INNER_ID)?;
-        call!("umask", SYS_umask, 0o022)?;
-        let hardened = libc::MS_NOSUID | libc::MS_NODEV;
-        mount(c"", c"/", c"", libc::MS_REC | libc::MS_PRIVATE, c"")?;
+        call!("setresgid", SYS_setresgid, TEST_ID, TEST_ID, TEST_ID)?;
+        call!("setresuid", SYS_setresuid, TEST_ID, TEST_ID, TEST_ID)?;
+
         // Any folder serves to assemble the new root on, and this one is sure to exist.
-        mount(c"root", c"/proc", c"tmpfs", hardened, c"size=1m,mode=755")?;
+        mount(c"root", c"/proc", c"tmpfs", HARDENED, SMALL)?;
         call!("chdir", SYS_chdir, c"/proc".as_ptr())?;
-        for entry in &self.plan.root {
-            match entry {
-                Entry::Folder(path) => call!("mkdir", SYS_mkdir, path.as_ptr(), 0o755).or(Ok(0)),
-                Entry::File(path) => {
-                    call!("mknod", SYS_mknod, path.as_ptr(), libc::S_IFREG | 0o644)
-                }
-                Entry::Link { target, path } => {
-                    call!("symlink", SYS_symlink, target.as_ptr(), path.as_ptr())
-                }
-                Entry::Bind { source, path } => {
-                    mount(source, path, c"", libc::MS_BIND | libc::MS_REC, c"")
-                }
-            }?;
-        }
+        call!("mkdir", SYS_mkdir, c"tmp".as_ptr(), 0o755)?;
+        mount(
+            c"scratch",
+            c"tmp",
+            c"tmpfs",
+            HARDENED,
+            &self.plan.scratch_options,
+        )?;
+        self.plan.root.iter().try_for_each(make_entry)?;
         if self.request.needs_proc {
             mount(
                 c"proc",
                 c"proc",
                 c"proc",
-                hardened | libc::MS_NOEXEC,
+                HARDENED | libc::MS_NOEXEC,
                 c"subset=pid",
             )?;
         }
-        let read_only = [libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0, 0, 0];
-        call!(
-            "mount_setattr",
-            SYS_mount_setattr,
-            libc::AT_FDCWD,
-            c".".as_ptr(),
-            libc::AT_RECURSIVE,
-            read_only.as_ptr(),
-            size_of_val(&read_only)
-        )?;
-        mount(
-            c"scratch",
-            c"tmp",
-            c"tmpfs",
-            hardened,
-            &self.plan.scratch_options,
-        )?;
+
+        make_read_only(c".", c"tmp")?;
         call!("pivot_root", SYS_pivot_root, c".".as_ptr(), c".".as_ptr())?;
-        call!("umount", SYS_umount2, c".".as_ptr(), libc::MNT_DETACH).map(drop)
+        call!("umount", SYS_umount2, c".".as_ptr(), libc::MNT_DETACH)?;
+
+        // Through the host's own mount, a test could change the mode or the date of the device.
+        let null = call!(
+            "open",
+            SYS_open,
+            c"/dev/null".as_ptr(),
+            libc::O_RDWR | libc::O_CLOEXEC
+        )?;
+        call!("dup3", SYS_dup3, null, self.null, libc::O_CLOEXEC).map(drop)
     }
+}
+
+fn make_entry(entry: &Entry) -> Result<(), Failure> {
+    const FROM_DESCRIPTOR: i32 = 4;
+    match entry {
+        Entry::Folder(path) => call!("mkdir", SYS_mkdir, path.as_ptr(), 0o755).or(Ok(0)),
+        Entry::Mount(path) => mount(c"libraries", path, c"tmpfs", HARDENED, SMALL),
+        Entry::File { path, text } => {
+            // A library may be named in two ways, and is then mounted here already.
+            let flags = libc::O_CREAT | libc::O_EXCL | libc::O_WRONLY | libc::O_CLOEXEC;
+            match call!("open", SYS_open, path.as_ptr(), flags, 0o444) {
+                Err((_, libc::EEXIST)) => Ok(0),
+                file => {
+                    let file = file?;
+                    call!("write", SYS_write, file, text.as_ptr(), text.len())?;
+                    call!("close", SYS_close, file)
+                }
+            }
+        }
+        Entry::Link { target, path } => {
+            call!("symlink", SYS_symlink, target.as_ptr(), path.as_ptr())
+        }
+        Entry::Bind { path, tree, .. } => {
+            call!(
+                "move_mount",
+                SYS_move_mount,
+                tree.get(),
+                c"".as_ptr(),
+                libc::AT_FDCWD,
+                path.as_ptr(),
+                FROM_DESCRIPTOR
+            )
+        }
+    }
+    .map(drop)
 }

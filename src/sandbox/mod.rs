@@ -1,15 +1,24 @@
-//! The sandbox: namespaces, Landlock, seccomp and limits around one fork server and its tests.
+//! The sandbox: namespaces, Landlock, seccomp and limits around fork servers and compilers.
 //!
 //! All containment is in place before the program is loaded, so none of it relies on the harness.
 //! This folder is the only home of unsafe code.
 
+mod bpf;
+mod calls;
+mod compilers;
+mod file_call;
 mod filter;
+mod group_guard;
 mod launch;
+mod libraries;
 mod plan;
+mod proxy;
+mod refusal;
+mod request;
 mod scratch;
 mod shared;
+mod status;
 mod supervisor;
-mod tripwire;
 mod usage;
 
 use std::fmt;
@@ -19,11 +28,14 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
-pub use launch::limit_tool;
+pub use compilers::{Readable, confine_compiler};
+pub use group_guard::GroupGuard;
+pub use launch::limit_child;
+pub use refusal::{Obstacle, Refusal};
+pub use request::Request;
 use scratch::Scratch;
 pub use shared::{Shared, executable_in_memory};
 use supervisor::Supervisor;
-pub use tripwire::Tripwire;
 pub use usage::Usage;
 
 /// Processes and threads that one test may have.
@@ -31,6 +43,19 @@ pub const MAX_PROCESSES: u64 = 2048;
 /// What one test may keep in its scratch folder.
 pub const SCRATCH_BYTES: u64 = 64 << 20;
 pub const SCRATCH_FILES: u64 = 4096;
+
+/// The user and the group that a test is. Not being root in its namespace, it has no capabilities.
+const TEST_ID: u32 = 1000;
+/// A test finds these files in place of the machine's, so that it sees the same accounts anywhere.
+const ACCOUNTS: [(&str, &str); 3] = [
+    (
+        "etc/passwd",
+        "root:x:0:0:root:/root:/bin/sh\nuser:x:1000:1000:user:/tmp:/bin/sh\n\
+     nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
+    ),
+    ("etc/group", "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n"),
+    ("etc/nsswitch.conf", "passwd: files\ngroup: files\n"),
+];
 
 /// How tests are kept from the host, from the weakest level to the strongest.
 #[derive(
@@ -90,14 +115,6 @@ pub struct Launch<'a> {
     pub needs_proc: bool,
 }
 
-/// Why a launch failed.
-#[derive(Debug)]
-pub struct Refusal {
-    pub cause: String,
-    /// The machine does not offer this level, and a weaker one may work.
-    pub level_unavailable: bool,
-}
-
 /// A process group under isolation. Dropping it ends every process in it.
 pub struct Sandbox {
     leader: Pid,
@@ -106,7 +123,7 @@ pub struct Sandbox {
     channel: OwnedFd,
     supervisor: Option<Supervisor>,
     scratch: Option<Scratch>,
-    _tripwire: Tripwire,
+    _guard: GroupGuard,
     /// Whether address randomisation is off.
     pub fixed_addresses: bool,
 }
@@ -121,16 +138,19 @@ impl Sandbox {
         self.channel.as_fd()
     }
 
-    /// Becomes readable when [`Sandbox::supervise`] has work.
+    /// Becomes readable when [`Sandbox::next_request`] has work.
     pub fn requests(&self) -> Option<BorrowedFd<'_>> {
         self.supervisor.as_ref().map(AsFd::as_fd)
     }
 
-    /// Answers one request to fork or to send a signal.
-    pub fn supervise(&mut self) {
-        if let Some(supervisor) = &mut self.supervisor {
-            supervisor.answer(self.leader);
-        }
+    /// A system call that waits for [`Sandbox::answer`].
+    pub fn next_request(&self) -> Option<Request> {
+        self.supervisor.as_ref()?.receive()
+    }
+
+    /// Returns the name of the call if a test made it and it was refused.
+    pub fn answer(&mut self, request: &Request) -> Option<&'static str> {
+        self.supervisor.as_mut()?.answer(request)
     }
 
     /// What the processes below the leader are using, and what it has collected from ended ones.

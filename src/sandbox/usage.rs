@@ -68,6 +68,16 @@ pub fn descendants(leader: Pid) -> Vec<Pid> {
     found.split_off(1)
 }
 
+/// Every thread of every process below `leader`.
+pub fn threads(leader: Pid) -> Vec<Pid> {
+    let of_process =
+        |process: Pid| numbered_entries(&format!("/proc/{}/task", process.as_raw_nonzero()));
+    descendants(leader)
+        .into_iter()
+        .flat_map(of_process)
+        .collect()
+}
+
 fn resident_bytes(process: Pid) -> u64 {
     let status = fs::read(format!("/proc/{}/status", process.as_raw_nonzero())).unwrap_or_default();
     let kib = |line: &str| {

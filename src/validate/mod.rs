@@ -3,13 +3,14 @@
 mod options;
 pub mod recorder;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use instrument::Detail;
 
 use crate::build::cache::Cache;
-use crate::build::{Backend, Build, Builder, Executable, Outcome};
-use crate::coverage::{Matrix, Score};
+use crate::build::{Backend, Build, Builder, Executable, Outcome, Toolchain};
+use crate::coverage::{Matrix, Row, Score};
 use crate::error::{Error, Result};
 use crate::replay::{Ending, Isolator, Mode, Replay};
 use crate::report::{
@@ -32,7 +33,9 @@ const SKIPPED_WARNINGS: usize = 100;
 pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report> {
     let engine = Engine::new(options.clone(), &Stop::default());
     let (built, tests) = engine.prepare(task.clone(), suite)?;
-    let report = engine.measure(&built, &tests, &mut |_| {})?;
+    let report = engine
+        .within_rules(&built)
+        .measure(&built, &tests, &mut |_| {})?;
     built.failure().map_or(Ok(report), Err)
 }
 
@@ -48,6 +51,8 @@ pub struct Progress {
 pub struct Built {
     pub task: Task,
     pub outcomes: Vec<Outcome>,
+    /// The backends that are not installed.
+    pub missing: Vec<Backend>,
 }
 
 impl Built {
@@ -74,7 +79,7 @@ impl Built {
                 .iter()
                 .filter_map(|(name, build)| Some((name, build.as_ref().err()?)))
         };
-        let installed = errors().find(|(name, _)| name.lacks().is_none());
+        let installed = errors().find(|(name, _)| !self.missing.contains(name));
         installed
             .or_else(|| errors().next())
             .filter(|_| self.distinct().next().is_none())
@@ -95,6 +100,7 @@ pub struct Engine {
     pub options: Options,
     pub stop: Stop,
     pub isolator: Arc<Isolator>,
+    pub toolchain: Arc<Toolchain>,
     cache: Option<Cache>,
     /// If absent, the least that the goals need.
     detail: Option<Detail>,
@@ -105,6 +111,7 @@ impl Engine {
         Engine {
             stop: stop.with_budget(options.budget),
             isolator: Arc::new(options.isolator()),
+            toolchain: Arc::new(options.toolchain()),
             cache: options.build_cache(),
             detail: None,
             options,
@@ -119,12 +126,20 @@ impl Engine {
         }
     }
 
+    /// The same engine, with the time that the rules give a suite, unless it has a budget already.
+    pub fn within_rules(&self, built: &Built) -> Engine {
+        let rules = self.options.rules.filter(|_| self.options.budget.is_none());
+        let backends = built.distinct().count().max(1) as u32;
+        self.with_budget(rules.map(|rules| rules.budget() * backends))
+    }
+
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {
         let detail = self.detail.unwrap_or(Detail::of(&self.options.criterion));
         Builder::new(
             task,
             &self.options.criterion,
             detail,
+            &self.toolchain,
             self.cache.as_ref(),
             &self.stop,
         )
@@ -142,7 +157,13 @@ impl Engine {
         let outcomes = self
             .builder(&task)
             .build_all(&self.options.wanted_backends(), self.options.workers() > 1);
-        Built { task, outcomes }
+        let mut missing = self.options.wanted_backends();
+        missing.retain(|&backend| self.toolchain.is_missing(backend));
+        Built {
+            task,
+            outcomes,
+            missing,
+        }
     }
 
     /// Builds the task while the suite is read.
@@ -232,7 +253,9 @@ impl Engine {
         let status = match own {
             Some(build) if build.backend == *name => Status::Measured,
             Some(_) => Status::Reused,
-            None if self.options.backends.is_empty() && name.lacks().is_some() => Status::Skipped,
+            None if self.options.backends.is_empty() && self.toolchain.is_missing(*name) => {
+                Status::Skipped
+            }
             None => Status::Failed,
         };
         BackendResult {
@@ -302,6 +325,7 @@ impl Engine {
             goal: options.criterion.to_string(),
             error_function: options.criterion.error_function().to_owned(),
             scoring: options.scoring,
+            rules: options.rules,
             coverage: best
                 .map(|best| Coverage {
                     score: best.score,
@@ -320,7 +344,7 @@ impl Engine {
                 skipped: tests.skipped.clone(),
             },
             limits: options.limits,
-            isolation: found.map(|found| found.level),
+            isolation: found.as_ref().map(|found| found.level),
             address_randomisation: found.is_some_and(|found| !found.fixed_addresses),
             stopped,
             warnings: [
@@ -329,7 +353,9 @@ impl Engine {
                 Vec::from_iter(recorder::map_warning(
                     matrices.iter().map(|(_, matrix)| &**matrix),
                 )),
+                options.missing_backend_warnings(&self.toolchain),
                 self.isolator.warnings(),
+                refusal_warnings(matrices),
             ]
             .concat(),
             disagreement: None,
@@ -372,6 +398,28 @@ impl Engine {
         }
         warnings
     }
+}
+
+/// One warning for each system call that the sandbox refused, with the tests that made it.
+fn refusal_warnings(matrices: &[(Backend, Arc<Matrix>)]) -> Vec<String> {
+    let mut callers: BTreeMap<&str, BTreeSet<(usize, &str)>> = BTreeMap::new();
+    for Row { test, .. } in matrices.iter().flat_map(|(_, matrix)| &matrix.rows) {
+        for call in &test.refused_calls {
+            callers
+                .entry(call)
+                .or_default()
+                .insert((test.index, &test.name));
+        }
+    }
+
+    let warning = |(call, tests): (&str, BTreeSet<(usize, &str)>)| {
+        let names: Vec<&str> = tests.into_iter().map(|(_, name)| name).collect();
+        let names = text::some_of(&names, 5);
+        format!(
+            "the sandbox refused the system call `{call}` in {names}; the program may take other branches outside it"
+        )
+    };
+    callers.into_iter().map(warning).collect()
 }
 
 pub fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {

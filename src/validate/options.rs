@@ -1,13 +1,14 @@
 //! The settings of a validation.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use instrument::Criterion;
 
-use crate::build::Backend;
 use crate::build::cache::Cache;
-use crate::coverage::Scoring;
+use crate::build::{Access, Backend, Toolchain};
+use crate::coverage::{Rules, Scoring};
 use crate::replay::{Isolator, Limits};
 use crate::sandbox::Isolation;
 
@@ -35,6 +36,14 @@ pub struct Options {
     pub isolation: Isolation,
     /// Fail rather than run tests with less isolation than this.
     pub required_isolation: Isolation,
+    /// The gcc to use. If `None`, the first on `PATH`.
+    pub gcc: Option<PathBuf>,
+    /// The clang to use. If `None`, the first on `PATH`.
+    pub clang: Option<PathBuf>,
+    /// Let the compilers read only the toolchain, the task's folder and headers within its repository.
+    pub confine_build: bool,
+    /// The rules that are followed; see [`Options::under`]. A backend that is missing is then a warning.
+    pub rules: Option<Rules>,
 }
 
 impl Default for Options {
@@ -50,11 +59,49 @@ impl Default for Options {
             cache: true,
             isolation: Isolation::Namespaces,
             required_isolation: Isolation::None,
+            gcc: None,
+            clang: None,
+            confine_build: false,
+            rules: None,
         }
     }
 }
 
 impl Options {
+    /// The options of a competition, as `--rules` sets them.
+    pub fn under(rules: Rules) -> Options {
+        Options {
+            rules: Some(rules),
+            scoring: rules.scoring(),
+            limits: rules.limits(),
+            ..Options::default()
+        }
+    }
+
+    pub(crate) fn toolchain(&self) -> Toolchain {
+        let access = match self.isolation {
+            _ if self.confine_build => Access::ReadTaskOnly,
+            Isolation::None => Access::Everything,
+            _ => Access::ReadAnyFile,
+        };
+        Toolchain::new(self.gcc.clone(), self.clang.clone(), access)
+    }
+
+    /// Under rules, one warning for each backend that they expect and the machine lacks.
+    pub(crate) fn missing_backend_warnings(&self, toolchain: &Toolchain) -> Vec<String> {
+        let expected = self
+            .wanted_backends()
+            .into_iter()
+            .filter(|_| self.rules.is_some());
+        let warning = |backend| {
+            let cause = toolchain.lacks(backend)?;
+            Some(format!(
+                "the backend {backend} is missing, so the result may be lower than the competition's: {cause}"
+            ))
+        };
+        expected.filter_map(warning).collect()
+    }
+
     pub(crate) fn workers(&self) -> usize {
         self.jobs
             .or_else(|| std::thread::available_parallelism().ok())
@@ -63,10 +110,11 @@ impl Options {
 
     /// With the first backend that was asked for, or else the first that is installed.
     pub(crate) fn with_one_backend(self) -> Options {
+        let toolchain = self.toolchain();
         let installed = || {
             Backend::ALL
                 .into_iter()
-                .find(|backend| backend.lacks().is_none())
+                .find(|backend| !toolchain.is_missing(*backend))
         };
         Options {
             backends: vec![

@@ -110,6 +110,11 @@ impl<'a> Recorder<'a> {
             cpu_seconds: observation.cpu.as_micros() as f64 / 1e6,
             wall_seconds: observation.wall.as_micros() as f64 / 1e6,
             memory_bytes: observation.memory_bytes,
+            refused_calls: observation
+                .refused_calls
+                .iter()
+                .map(|&call| call.to_owned())
+                .collect(),
         };
         self.rows[index] = Some(Row {
             test,

@@ -1,5 +1,6 @@
 /* Runs a command as Docker's default seccomp profile would: no user namespaces, and no way to
- * turn address randomisation off. With NO_LANDLOCK, also as on a kernel without Landlock. */
+ * turn address randomisation off. With NO_LANDLOCK, also as on a kernel without Landlock.
+ * WITH_NAMESPACES leaves user namespaces allowed. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/sched.h>
@@ -15,16 +16,18 @@
 int main(int count, char **arguments) {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        REFUSE(SYS_unshare, EPERM),
         REFUSE(SYS_personality, EPERM),
         REFUSE(SYS_clone3, ENOSYS),
 #ifdef NO_LANDLOCK
         REFUSE(SYS_landlock_create_ruleset, ENOSYS),
 #endif
+#ifndef WITH_NAMESPACES
+        REFUSE(SYS_unshare, EPERM),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
         BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_NEWUSER, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+#endif
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {sizeof filter / sizeof *filter, filter};

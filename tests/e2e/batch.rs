@@ -349,7 +349,8 @@ fn what_the_machine_spoils_is_worked_out_again() {
             "gcc failed",
         ),
         (
-            "--backend gcc --mutation",
+            // In the sandbox the wrapper could not leave its mark.
+            "--backend gcc --mutation --isolation none",
             ("FAULT", &in_mutants),
             "no mutation score",
         ),
@@ -465,4 +466,33 @@ fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
     );
     lab.suitecov(&format!("{BATCH} -o out")).exits(0);
     assert_eq!(tables(&lab, "cluster"), tables(&lab, "out"));
+}
+
+#[test]
+fn the_cluster_script_refuses_to_start_outside_a_namespace() {
+    let lab = Lab::new();
+    lab.tool(
+        crate::lab::project("scripts/with-slurm"),
+        "--in-namespace touch ran",
+    )
+    .exits(1)
+    .says(&["not the first process of a PID namespace"]);
+    assert!(!lab.path("ran").exists() && lab.list("tmp").is_empty());
+}
+
+#[test]
+fn the_jobs_of_an_array_get_the_pinned_compilers() {
+    let lab = competition();
+    lab.script("bin/sbatch", "echo 'no cluster' >&2; exit 1");
+    lab.script("pinned", "exec gcc \"$@\"");
+    let mut batch = lab.command(SUITECOV, &format!("{BATCH} -o out --slurm"));
+    batch
+        .env("PATH", lab.path("bin"))
+        .env("SUITECOV_GCC", "./pinned");
+    finish(&mut batch)
+        .exits(3)
+        .says(&["sbatch failed: no cluster"]);
+
+    let pin = format!("--gcc {}", lab.path("pinned").display());
+    assert!(lab.read("out/shards/job.sh").contains(&pin));
 }

@@ -24,7 +24,8 @@ fn a_second_run_neither_compiles_nor_links() {
         finish(
             lab.command(
                 SUITECOV,
-                &format!("run p.c --suite s.zip --backend gcc {flags}"),
+                // In the sandbox the wrapper could not write its log.
+                &format!("run p.c --suite s.zip --backend gcc --isolation none {flags}"),
             )
             .env("PATH", &path),
         )

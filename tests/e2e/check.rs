@@ -262,6 +262,7 @@ fn the_ci_templates_run_a_working_command() {
     );
     for script in [&step["run"], &gitlab["suitecov-check"]["script"][0]] {
         lab.write("step.sh", script.as_str().unwrap());
+        assert!(lab.read("step.sh").contains("--confine-build"));
         lab.tool("shellcheck", "--shell bash step.sh").exits(0);
         let mut shell = lab.command("bash", "-e step.sh");
         shell

@@ -216,6 +216,37 @@ fn the_strongest_level_that_the_machine_allows_is_used() {
     }
 }
 
+#[test]
+fn a_passing_failure_does_not_lower_the_isolation() {
+    let lab = Lab::with(SIGN, &[&[1]]);
+    lab.run("");
+    // With the build in the cache, the first `clone` calls that fail are those of the sandbox.
+    let run = |error: &str, calls: &str| {
+        let strace =
+            format!("-o /dev/null -e trace=clone -e inject=clone:error={error}:when={calls}");
+        lab.tool(
+            "strace",
+            &format!("{strace} {SUITECOV} run p.c --suite s.zip --backend gcc --jobs 1 --json"),
+        )
+    };
+
+    for (error, calls, level) in [
+        ("ENOSPC", "1..3", "namespaces"),
+        ("EAGAIN", "1..3", "namespaces"),
+        ("EPERM", "1", "namespaces"),
+        ("EPERM", "1..2", "landlock"),
+    ] {
+        assert_eq!(
+            run(error, calls).exits(0).json()["isolation"],
+            level,
+            "{error}"
+        );
+    }
+    run("ENOMEM", "1..7")
+        .exits(3)
+        .says(&["cannot start the sandbox"]);
+}
+
 const SLEEPER: &str = "int fork(void); unsigned sleep(unsigned);\nint main(void) { int x = __VERIFIER_nondet_int(); if (x) { fork(); sleep(x); } return 0; }";
 
 #[test]

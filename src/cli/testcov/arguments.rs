@@ -8,7 +8,7 @@ use clap::{Parser, ValueEnum};
 use instrument::Criterion;
 
 use crate::build::Backend;
-use crate::cli::arguments::{ModelArgs, SandboxArgs};
+use crate::cli::arguments::{CompilerArgs, ModelArgs, SandboxArgs};
 use crate::coverage::Scoring;
 use crate::replay::Limits;
 use crate::text;
@@ -46,7 +46,8 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH", required_unless_present = "version")]
     pub test_suite: Option<PathBuf>,
     /// A property file, or branches, error, conditions or statements
-    #[arg(long, value_name = "FILE", default_value = "branches")]
+    // `--g` is a prefix of no other flag of TestCov.
+    #[arg(long, alias = "g", value_name = "FILE", default_value = "branches")]
     pub goal: PathBuf,
     #[command(flatten)]
     pub model: ModelArgs,
@@ -129,6 +130,8 @@ pub struct Arguments {
     no_cache: bool,
     #[command(flatten, next_help_heading = ADDED)]
     sandbox: SandboxArgs,
+    #[command(flatten, next_help_heading = ADDED)]
+    compilers: CompilerArgs,
 }
 
 const ACCEPTED: &str = "Flags for TestCov's own machinery";
@@ -163,7 +166,7 @@ impl Arguments {
             }]
         };
         let time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
-        self.sandbox.apply(Options {
+        let options = self.sandbox.apply(Options {
             criterion,
             backends: match self.compiler {
                 Compiler::Gcc => one(Backend::Gcc),
@@ -182,6 +185,7 @@ impl Arguments {
             // Everything that testcov writes is under --output.
             cache: false,
             ..Options::default()
-        })
+        });
+        self.compilers.apply(options)
     }
 }

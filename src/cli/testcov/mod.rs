@@ -84,12 +84,13 @@ fn set_up(
     std::fs::create_dir_all(output)
         .and_then(|()| log.open(&output.join("testcov.log")))
         .about(output)?;
+    let toolchain = options.toolchain();
     for backend in options
         .backends
         .iter_mut()
-        .filter(|backend| backend.plain().lacks().is_none())
+        .filter(|backend| toolchain.lacks(backend.plain()).is_none())
     {
-        if let Some(missing) = backend.lacks() {
+        if let Some(missing) = toolchain.lacks(*backend) {
             log.write(
                 Level::Warning,
                 &format!("Going on without --format: {missing}"),

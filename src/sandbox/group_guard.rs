@@ -9,13 +9,13 @@ use rustix::process::Pid;
 
 /// A pipe whose two ends each send SIGKILL to the group when the other is closed. Only the
 /// validator holds them, so this needs no watching process and works on stopped processes too.
-pub struct Tripwire {
+pub struct GroupGuard {
     _ends: [OwnedFd; 2],
 }
 
-impl Tripwire {
+impl GroupGuard {
     /// `leader` is, or is about to become, the leader of a process group.
-    pub fn new(leader: Pid) -> io::Result<Tripwire> {
+    pub fn new(leader: Pid) -> io::Result<GroupGuard> {
         const F_SETSIG: libc::c_int = 10;
         let ends: [OwnedFd; 2] = pipe_with(PipeFlags::CLOEXEC)?.into();
         let group = -leader.as_raw_nonzero().get();
@@ -31,6 +31,6 @@ impl Tripwire {
                 }
             }
         }
-        Ok(Tripwire { _ends: ends })
+        Ok(GroupGuard { _ends: ends })
     }
 }

@@ -1,0 +1,195 @@
+//! Reads what compilers and linkers say. No other module looks into their output.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use crate::process::{Ending, Finished};
+use crate::stop::ENDING_SIGNALS;
+use crate::text;
+
+/// The C library's words for a full disk, and for a `fork` that is refused.
+const SHORTAGES: [&str; 3] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Resource temporarily unavailable",
+];
+
+const SANITIZER_FILES: [&str; 5] = ["libclang_rt", "libasan", "libubsan", "-lasan", "-lubsan"];
+const C_LIBRARY_FILES: [&str; 11] = [
+    "bits/libc-header-start.h",
+    "bits/wordsize.h",
+    "gnu/stubs-32.h",
+    "asm/errno.h",
+    "sys/cdefs.h",
+    "crt1.o",
+    "crti.o",
+    "crtbegin.o",
+    "crtbeginS.o",
+    "-lgcc",
+    "cannot find -lc",
+];
+
+/// A part of a toolchain that is often a package of its own.
+pub enum Library {
+    Sanitizers,
+    C,
+}
+
+/// The first lines of a tool's messages.
+pub fn excerpt(messages: &str) -> String {
+    let lines = messages
+        .lines()
+        .filter(|line| !line.contains("-fpermissive' is valid"));
+    let lines: Vec<_> = lines
+        .take(24)
+        .map(|line| text::shortened(line, 400))
+        .collect();
+    lines.join("\n")
+}
+
+fn has_any(text: &str, signs: &[&str]) -> bool {
+    signs.iter().any(|sign| text.contains(sign))
+}
+
+/// A tool's own lines. Those that quote the program have an indent.
+fn own_lines(messages: &str) -> impl Iterator<Item = &str> {
+    messages.lines().filter(|line| !line.starts_with(' '))
+}
+
+pub fn is_out_of_memory(messages: &str) -> bool {
+    own_lines(messages).any(|line| has_any(line, &["out of memory", "memory exhausted"]))
+}
+
+/// Whether a tool could not open a file. The assemblers do not say why.
+pub fn is_denied_a_file(messages: &str) -> bool {
+    let signs = [
+        "Permission denied",
+        "Error: file not found",
+        "Could not find incbin file",
+        "Could not find include file",
+    ];
+    own_lines(messages).any(|line| has_any(line, &signs))
+}
+
+/// The library whose absence made a tool fail, in which case the program is not at fault.
+pub fn missing_library(messages: &str) -> Option<Library> {
+    let is_complaint = |line: &&str| {
+        has_any(
+            line,
+            &[
+                "No such file",
+                "not found",
+                "cannot find",
+                "cannot open",
+                "unable to find",
+            ],
+        )
+    };
+    let misses = |files: &[&str]| {
+        messages
+            .lines()
+            .filter(is_complaint)
+            .any(|line| has_any(line, files))
+    };
+
+    if misses(&SANITIZER_FILES) {
+        Some(Library::Sanitizers)
+    } else {
+        misses(&C_LIBRARY_FILES).then_some(Library::C)
+    }
+}
+
+/// The names that a linker says are undefined, in the words of ld, gold, lld or mold.
+pub fn undefined_names(messages: &str) -> HashSet<&str> {
+    let names = messages.lines().filter_map(|line| {
+        let signs = ["undefined reference to ", "undefined symbol: "];
+        let (_, name) = signs.iter().find_map(|words| line.split_once(words))?;
+        // Early versions of mold name the object file first.
+        let name = name.rsplit(": ").next()?;
+        Some(name.trim_matches(['`', '\'']))
+    });
+    names.collect()
+}
+
+/// The folders in which a compiler looks for its parts, from its answer to `-print-search-dirs`.
+pub fn program_folders(listing: &str) -> Vec<PathBuf> {
+    let list = listing
+        .lines()
+        .find_map(|line| line.strip_prefix("programs: ="));
+    list.map_or(Vec::new(), |list| std::env::split_paths(list).collect())
+}
+
+/// How the machine failed a tool, if it did. Another try may then go better.
+pub fn machine_fault(finished: &Finished) -> Option<String> {
+    let signal = match finished.ending {
+        Ending::Signalled(signal) => signal,
+        // A wrapper script passes on the signal of its child in its own status.
+        Ending::Exited(status @ 1..) => status - 128,
+        _ => return None,
+    };
+    if let Some((number, _)) = ENDING_SIGNALS.iter().find(|(number, _)| *number == signal) {
+        return Some(format!("it died of signal {number}"));
+    }
+    own_lines(&finished.stderr)
+        .find(|line| tells_of_machine_fault(line))
+        .map(str::to_owned)
+}
+
+fn tells_of_machine_fault(line: &str) -> bool {
+    let Some((speaker, words)) = line.split_once(": ") else {
+        return false;
+    };
+    // The assembler and cc1 speak of the place that they had reached, so that must be allowed here.
+    let is_shortage = !words.contains("#error")
+        && SHORTAGES
+            .iter()
+            .any(|shortage| words.trim_end_matches('\'').ends_with(shortage));
+    let part_was_ended = ENDING_SIGNALS.iter().any(|(number, name)| {
+        // As gcc, collect2 and clang put it.
+        words.contains(&format!("error: {name} signal terminated program "))
+            || words.contains(&format!(" terminated with signal {number} ["))
+            || words.ends_with(&format!("unable to execute command: {name}"))
+    });
+    is_shortage || part_was_ended && !speaker.contains(':')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_is_not_excused_by_its_own_words_or_by_a_crash() {
+        let find = |ending, messages: &str| {
+            let stderr = messages.to_owned();
+            machine_fault(&Finished { ending, stderr })
+        };
+        let failed = Ending::Exited(1);
+        for (messages, is_fault) in [
+            ("clang: error: unable to execute command: Killed", true),
+            (
+                "p.c:9:1: fatal error: error writing to -: No space left on device",
+                true,
+            ),
+            (
+                "gcc: fatal error: cannot execute 'cc1': vfork: Resource temporarily unavailable",
+                true,
+            ),
+            (
+                "gcc: internal compiler error: Segmentation fault signal terminated program cc1",
+                false,
+            ),
+            (
+                "p.c:1:2: error: #error error: Killed signal terminated program cc1",
+                false,
+            ),
+            ("p.c:1:2: error: #error No space left on device", false),
+            (
+                "p.c:3:5: error: expected ';'\n    3 | x // see: No space left on device",
+                false,
+            ),
+        ] {
+            assert_eq!(find(failed, messages).is_some(), is_fault, "{messages}");
+        }
+        assert_eq!(find(Ending::Signalled(libc::SIGSEGV), ""), None);
+    }
+}

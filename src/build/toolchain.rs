@@ -1,0 +1,119 @@
+//! The programs that a build runs, and what they are allowed.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::Backend;
+use crate::error::{Error, Result};
+use crate::process::Limits;
+use crate::text;
+use crate::tool::Tool;
+
+/// What the compilers can reach.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// They run outside the sandbox.
+    Everything,
+    /// They have no network and write only their own output.
+    ReadAnyFile,
+    /// Besides, they read only the toolchain and the task.
+    ReadTaskOnly,
+}
+
+#[derive(Debug)]
+pub struct Toolchain {
+    gcc: Tool,
+    clang: Tool,
+    pub formatter: Tool,
+    assembler: Tool,
+    linker: Tool,
+    pub access: Access,
+    /// The files and folders that the tools consist of. They are looked for once.
+    pub(super) files: OnceLock<Vec<PathBuf>>,
+}
+
+impl Toolchain {
+    /// A compiler without a path is looked up on `PATH`.
+    pub fn new(gcc: Option<PathBuf>, clang: Option<PathBuf>, access: Access) -> Toolchain {
+        Toolchain {
+            gcc: Tool::pinned("gcc", gcc),
+            clang: Tool::pinned("clang", clang),
+            formatter: Tool::new("clang-format"),
+            assembler: Tool::new("as"),
+            linker: Tool::new("ld"),
+            access,
+            files: OnceLock::new(),
+        }
+    }
+
+    pub fn compiler(&self, backend: Backend) -> &Tool {
+        if backend.is_clang() {
+            &self.clang
+        } else {
+            &self.gcc
+        }
+    }
+
+    /// The driver for a link that needs none of the compiler's own libraries. The system's two
+    /// drivers run the same linker, and gcc starts several times faster. A pinned one may have
+    /// another linker and another C library.
+    pub fn link_driver(&self, backend: Backend) -> &Tool {
+        let is_pinned = self.gcc.is_pinned() || self.clang.is_pinned();
+        if is_pinned || self.gcc.path().is_err() {
+            self.compiler(backend)
+        } else {
+            &self.gcc
+        }
+    }
+
+    pub(super) fn tools(&self) -> [&Tool; 5] {
+        [
+            &self.gcc,
+            &self.clang,
+            &self.formatter,
+            &self.assembler,
+            &self.linker,
+        ]
+    }
+
+    /// What must be installed before a backend can be used.
+    pub fn lacks(&self, backend: Backend) -> Option<Error> {
+        let formatter = backend.is_formatted().then_some(&self.formatter);
+        let mut needed = [self.compiler(backend)].into_iter().chain(formatter);
+        needed.find_map(|tool| tool.path().err())
+    }
+
+    /// Whether the user has not installed a backend. A pinned compiler that is not there is a
+    /// mistake instead.
+    pub fn is_missing(&self, backend: Backend) -> bool {
+        matches!(self.lacks(backend), Some(Error::Tool(_)))
+    }
+
+    /// What tells this toolchain from any that may build something else.
+    pub fn fingerprint(&self) -> String {
+        let tools = self.tools().map(Tool::fingerprint).concat();
+        let is_confined = self.access == Access::ReadTaskOnly;
+        format!("{tools}{is_confined}")
+    }
+
+    /// The limits on one run of a compiler.
+    pub fn limits() -> Result<Limits> {
+        let time = setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds)?;
+        let memory_bytes = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size)?;
+        Ok(Limits {
+            time: time.unwrap_or(Duration::from_secs(600)),
+            memory_bytes: memory_bytes.unwrap_or(8 << 30),
+            grace: Duration::ZERO,
+        })
+    }
+}
+
+/// Reads a limit from the environment, if it is set there.
+fn setting<T>(name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    let Ok(value) = std::env::var(name) else {
+        return Ok(None);
+    };
+    let parsed = parse(&value).map_err(|cause| Error::Input(format!("{name}={value}: {cause}")));
+    parsed.map(Some)
+}
