@@ -211,7 +211,7 @@ const ADDRESS: &[Rule] = &[
     (5, Plain, "`&cell,array,&array[2],&couple.second`"),
     (1, Plain, "array + ($integer & 3)"),
     (2, Plain, "$scalar ? #address : #address"),
-    (1, Plain, "$pointer ?: #address"),
+    (1, Plain, "(int *)$pointer ?: #address"),
 ];
 
 const POINTER: &[Rule] = &[
