@@ -95,28 +95,32 @@ impl Linker<'_> {
     pub fn link(&self) -> Result<Vec<Undefined>> {
         let model = self.compiler.task.model();
         self.compiler.folder.write("harness.o", harness(model))?;
-        let mut outcome = self.attempt(false)?;
-        let mut undefined = Vec::new();
-        if !outcome.success() {
-            let missing = diagnostics::undefined_names(&outcome.stderr);
-            let references = self
-                .object
-                .undefined
-                .iter()
-                .filter(|symbol| missing.contains(symbol.name.as_str()));
-            undefined.extend(references.map(|symbol| self.classify(symbol)));
-        }
-        if !undefined.is_empty() {
+
+        // lld names only twenty undefined symbols at a time, so there may be many rounds.
+        let mut undefined: Vec<Undefined> = Vec::new();
+        loop {
+            let finished = self.attempt(!undefined.is_empty())?;
+            if finished.success() {
+                return Ok(undefined);
+            }
+
+            let mut missing = diagnostics::undefined_names(&finished.stderr);
+            for known in &undefined {
+                missing.remove(known.name.as_str());
+            }
+            let references = self.object.undefined.iter();
+            let new: Vec<Undefined> = references
+                .filter(|symbol| missing.contains(symbol.name.as_str()))
+                .map(|symbol| self.classify(symbol))
+                .collect();
+            if new.is_empty() {
+                return Err(self.compiler.failure("link", &finished));
+            }
+
+            undefined.extend(new);
             undefined.sort_by(|a, b| a.name.cmp(&b.name));
-            self.compiler
-                .folder
-                .write("stubs.s", stubs(&undefined, self.criterion, model))?;
-            outcome = self.attempt(true)?;
-        }
-        if outcome.success() {
-            Ok(undefined)
-        } else {
-            Err(self.compiler.failure("link", &outcome))
+            let stubs = stubs(&undefined, self.criterion, model);
+            self.compiler.folder.write("stubs.s", stubs)?;
         }
     }
 

@@ -12,7 +12,7 @@ const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
 /// What the sandboxes so far have shown.
 #[derive(Debug, Clone)]
 pub struct Found {
-    /// The weakest level that any of them had.
+    /// The level of the first. No later one is weaker.
     pub level: Isolation,
     pub fixed_addresses: bool,
     /// Each stronger level, and why it is not available.
@@ -29,8 +29,6 @@ pub struct Isolator {
 #[derive(Debug, Default)]
 struct State {
     found: Option<Found>,
-    /// The strongest level that has worked. No later sandbox is weaker.
-    proven: Option<Isolation>,
     /// The levels that have been passed over, and why.
     refusals: Vec<(Isolation, Refusal)>,
 }
@@ -42,7 +40,6 @@ impl State {
     }
 
     fn note_start(&mut self, level: Isolation, sandbox: &Sandbox) {
-        self.proven = self.proven.max(Some(level));
         let refusals = self.refusals.iter();
         self.found.get_or_insert_with(|| Found {
             level,
@@ -110,7 +107,11 @@ impl Isolator {
         let levels = std::iter::successors(Some(self.strongest), |level| level.weaker());
         for level in levels.take_while(|&level| level >= self.weakest) {
             launch.isolation = level;
-            if state.proven == Some(level) {
+            if state
+                .found
+                .as_ref()
+                .is_some_and(|found| found.level == level)
+            {
                 drop(state);
                 return start_patiently(&launch).map_err(failed);
             }

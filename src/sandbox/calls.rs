@@ -5,7 +5,9 @@ use syscalls::{x86, x86_64};
 /// Names of system calls, separated by spaces. Each exists on at least one architecture.
 pub type Calls = &'static str;
 
+/// The values are those by which seccomp names the architectures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Architecture {
     X86_64 = 0xc000_003e,
     I386 = 0x4000_0003,

@@ -49,7 +49,7 @@ pub fn confine_compiler(
             None => view.enter()?,
         }
         keep_file_capabilities().map_err(|error| ("capset", error.raw_os_error()))?;
-        match launch::install(&allowlist, 0) {
+        match launch::install(allowlist, 0) {
             // A machine without seccomp has the level `none`, which the report warns of.
             Ok(_) | Err((_, libc::ENOSYS | libc::EINVAL | libc::EPERM)) => Ok(()),
             Err(failure) => Err(failure),

@@ -120,10 +120,15 @@ fn every_command_takes_the_pin_and_keys_its_results_on_it() {
 #[test]
 fn lld_and_mold_link_as_ld_does() {
     let lab = Lab::with("", &[&[1], &[7]]);
+    // There are more undefined names than lld reports at a time.
+    let absent: Vec<String> = (0..50).map(|number| format!("absent{number}")).collect();
+    let (declared, sum) = (absent.join(", "), absent.join(" + "));
     lab.write(
         "p.c",
-        "int __VERIFIER_nondet_int(void); void reach_error(void); extern int absent;
-        int main(void) { if (__VERIFIER_nondet_int() == 7) reach_error(); return absent; }",
+        format!(
+            "int __VERIFIER_nondet_int(void); void reach_error(void); extern int {declared};
+        int main(void) {{ if (__VERIFIER_nondet_int() == 7) reach_error(); return {sum}; }}"
+        ),
     );
 
     for linker in ["lld", "mold"] {
