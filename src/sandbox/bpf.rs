@@ -1,5 +1,7 @@
 //! Assembles seccomp programs.
 
+use std::collections::BTreeMap;
+
 use libc::sock_filter;
 
 use super::calls::{Architecture, Calls};
@@ -67,21 +69,12 @@ fn if_any(bits: i32, then_skip: usize, else_skip: usize) -> sock_filter {
 
 /// Runs `body`, which ends in a verdict, if the loaded word is one of `values`.
 fn when(values: &[u32], body: &[sock_filter]) -> Vec<sock_filter> {
-    let mut code = Vec::new();
-    // A jump spans at most 255 instructions.
-    for values in values.chunks(200) {
-        code.extend(
-            values
-                .iter()
-                .enumerate()
-                .map(|(nth, &value)| match values.len() - nth - 1 {
-                    0 => if_equal(value, 0, body.len()),
-                    left => if_equal(value, left, 0),
-                }),
-        );
-        code.extend(body);
-    }
-    code
+    let test = |(nth, &value): (usize, &u32)| match values.len() - nth - 1 {
+        0 => if_equal(value, 0, body.len()),
+        left => if_equal(value, left, 0),
+    };
+    let tests = values.iter().enumerate().map(test);
+    tests.chain(body.iter().copied()).collect()
 }
 
 /// Chooses by whether an argument is one of `values`.
@@ -96,6 +89,80 @@ pub fn if_set(index: u32, bits: i32, then: Action, otherwise: Action) -> Action 
     [test, then, otherwise].concat()
 }
 
+/// The calls from `first` up to the next span, which are all treated alike.
+struct Span<'a> {
+    first: u32,
+    action: &'a [sock_filter],
+}
+
+fn spans<'a>(
+    architecture: Architecture,
+    rules: &'a [(Calls, Action)],
+    otherwise: &'a Action,
+) -> Vec<Span<'a>> {
+    let mut actions: BTreeMap<u32, &Action> = BTreeMap::new();
+    for (calls, action) in rules {
+        for number in calls
+            .split_whitespace()
+            .filter_map(|name| architecture.number(name))
+        {
+            actions.entry(number).or_insert(action);
+        }
+    }
+
+    let end = actions.keys().last().map_or(0, |last| last + 1);
+    let span = |first| Span {
+        first,
+        action: actions.get(&first).copied().unwrap_or(otherwise),
+    };
+    let mut spans: Vec<Span> = (0..=end).map(span).collect();
+    spans.dedup_by(|later, earlier| fields(later.action).eq(fields(earlier.action)));
+    spans
+}
+
+fn fields(code: &[sock_filter]) -> impl Iterator<Item = (u16, u8, u8, u32)> {
+    code.iter()
+        .map(|step| (step.code, step.jt, step.jf, step.k))
+}
+
+/// Skips `length` instructions if a comparison with `value` holds.
+fn skip_if(comparison: u32, value: u32, length: usize) -> Vec<sock_filter> {
+    let test = |then_skip, else_skip| {
+        instruction(
+            libc::BPF_JMP | comparison | libc::BPF_K,
+            value,
+            then_skip,
+            else_skip,
+        )
+    };
+    // A conditional jump spans at most 255 instructions.
+    if length <= usize::from(u8::MAX) {
+        vec![test(length, 0)]
+    } else {
+        vec![
+            test(0, 1),
+            instruction(libc::BPF_JMP | libc::BPF_JA, length as u32, 0, 0),
+        ]
+    }
+}
+
+/// A binary search for the loaded number. The kernel runs a new filter on every number there is,
+/// so a list of comparisons would slow down the start of each process.
+fn search(spans: &[Span]) -> Vec<sock_filter> {
+    if let [only] = spans {
+        return only.action.to_vec();
+    }
+
+    let (lower, upper) = spans.split_at(spans.len() / 2);
+    let below = search(lower);
+    [
+        skip_if(libc::BPF_JGE, upper[0].first, below.len()),
+        below,
+        search(upper),
+    ]
+    .concat()
+}
+
 /// The first rule that names a call decides on it.
 pub fn program(rules: &[(Calls, Action)], otherwise: Action) -> Vec<sock_filter> {
     const NUMBER: u32 = 0;
@@ -103,20 +170,62 @@ pub fn program(rules: &[(Calls, Action)], otherwise: Action) -> Vec<sock_filter>
 
     let mut code = vec![load(ARCHITECTURE)];
     for architecture in Architecture::BOTH {
-        let mut body = vec![load(NUMBER)];
-        for (calls, action) in rules {
-            let names = calls.split_whitespace();
-            let numbers: Vec<u32> = names.filter_map(|name| architecture.number(name)).collect();
-            body.extend(when(&numbers, action));
-        }
-        body.extend(&otherwise);
-
+        let body = search(&spans(architecture, rules, &otherwise));
         code.extend([
             if_equal(architecture as u32, 1, 0),
-            instruction(libc::BPF_JMP | libc::BPF_JA, body.len() as u32, 0, 0),
+            instruction(libc::BPF_JMP | libc::BPF_JA, body.len() as u32 + 1, 0, 0),
+            load(NUMBER),
         ]);
         code.extend(body);
     }
     code.push(verdict(libc::SECCOMP_RET_KILL_PROCESS));
     code
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::calls::{self, has};
+
+    /// Runs a program that looks at no argument.
+    fn run(code: &[sock_filter], architecture: Architecture, number: u32) -> u32 {
+        let (mut at, mut word) = (0, 0);
+        loop {
+            let step = code[at];
+            let branch = |holds: bool| usize::from(if holds { step.jt } else { step.jf });
+            at += 1;
+            match u32::from(step.code) {
+                libc::BPF_RET => return step.k,
+                libc::BPF_ABS => word = [number, architecture as u32][step.k as usize / 4],
+                jump if jump == libc::BPF_JMP | libc::BPF_JEQ => at += branch(word == step.k),
+                jump if jump == libc::BPF_JMP | libc::BPF_JGE => at += branch(word >= step.k),
+                _ => at += step.k as usize,
+            }
+        }
+    }
+
+    #[test]
+    fn every_number_gets_the_action_of_its_first_rule() {
+        const X32: u32 = 1 << 30;
+        // The long action needs the jumps that span more than 255 instructions.
+        let rules = [
+            ("read", fail(1)),
+            (calls::HARMLESS, fail(2)),
+            (calls::NAMING, fail(3).repeat(60)),
+        ];
+        let code = program(&rules, fail(4));
+
+        for architecture in Architecture::BOTH {
+            for number in (0..600).chain([X32, X32 + 1, u32::MAX]) {
+                let name = architecture.name(number as i32).unwrap_or("");
+                let rule = rules.iter().position(|(calls, _)| has(calls, name));
+                let error = rule.unwrap_or(rules.len()) as u32 + 1;
+                assert_eq!(
+                    run(&code, architecture, number),
+                    libc::SECCOMP_RET_ERRNO | error,
+                    "{name}"
+                );
+            }
+        }
+    }
 }
