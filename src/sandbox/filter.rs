@@ -81,6 +81,8 @@ fn test_rules(level: Isolation) -> Vec<(Calls, Action)> {
         (calls::OPTIONAL, fail(libc::ENOSYS)),
         (calls::FORKS, process_call()),
         (calls::SIGNALS, process_call()),
+        // A namespace cannot shed the groups of an ordinary user. A test is told of none.
+        ("getgroups getgroups32", ignore()),
         (calls::IDENTITY, lookup()),
         (calls::LOOKUPS, lookup()),
         ("fstat fstat64", status_of_descriptor()),

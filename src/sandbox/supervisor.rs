@@ -150,7 +150,7 @@ impl Supervisor {
     }
 }
 
-/// Gives a test the user and the group that it has in a namespace, and no further groups.
+/// Gives a test the user and the group that it has in a namespace.
 fn identity(request: &Request) -> Result<Answer> {
     let id = TEST_ID.to_le_bytes();
     let is_narrow = request.architecture.word_bytes() == 4 && !request.name.ends_with("32");
@@ -158,8 +158,6 @@ fn identity(request: &Request) -> Result<Answer> {
 
     if request.name.starts_with("getres") {
         (0..3).try_for_each(|argument| request.write(argument, id))?;
-        Ok(Answer::Return(0))
-    } else if request.name.starts_with("getgroups") {
         Ok(Answer::Return(0))
     } else {
         Ok(Answer::Return(TEST_ID.into()))
