@@ -155,7 +155,7 @@ pub struct Report {
     /// The rule behind every score in the report.
     pub scoring: Scoring,
     /// The rules that were asked for, if any.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rules: Option<Rules>,
     /// The best score.
     pub coverage: Coverage,

@@ -70,7 +70,11 @@ impl Supervisor {
     }
 
     fn decide(&mut self, request: &Request) -> Result<Answer> {
-        request.check_waiting()?;
+        // A test that has ended since may have been followed by another, whose folder this now is.
+        if request.changes_attributes() {
+            request.check_waiting()?;
+        }
+
         let is_lock = calls::LOCK_COMMANDS.contains(&request.int(1));
         let truncates = |flags| filter::truncates_without_writing(request.int(flags));
 
