@@ -54,7 +54,7 @@ pub fn program(bytes: &[u8]) {
         Criterion::Statements,
     ] {
         if let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) {
-            let probed = program.probe(&ProbeOptions::new(criterion, true));
+            let probed = program.probe(&ProbeOptions::new(criterion, instrument::Dialect::Gcc));
             assert_eq!(lines(&probed.text), lines(program.text()) + 2);
             let parents = program.parents(&probed.probes);
             assert!(

@@ -1,42 +1,25 @@
-//! C text in; goals and rewritten C out. Starts no process and opens no file.
+//! C text in; goals and rewritten C out. This crate starts no process and opens no file.
 //!
-//! [`Source`] prepares a file for the preprocessor, [`Program`] parses the result once, and
-//! [`Program::probe`] inserts text into it without moving any line.
+//! [`Source`] prepares a file for the preprocessor, [`Program`] parses the result once, and each
+//! rewriting, such as [`Program::probe`], inserts text into it without moving any line.
+//!
+//! The stages build on each other in this order:
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `syntax` | tokens, scopes, the bridge to `lang-c`, the tree, positions |
+//! | `analysis` | control flow, constants, reachability |
+//! | `goals` | where each criterion puts its goals |
+//! | `rewrite` | probes, traces, distances, mutants, residual programs |
 
-mod branches;
-mod conditions;
-mod distances;
-mod edit;
-mod error;
-mod flow;
-mod folding;
-mod goal;
-mod labels;
-mod lex;
-mod liveness;
-mod lower;
-mod mask;
-mod mutants;
-mod origin;
-mod outline;
-mod probe;
-mod program;
-mod residual;
-mod sites;
-mod source;
-mod statements;
-mod tree;
+mod analysis;
+mod goals;
+mod rewrite;
+mod syntax;
 
-pub use distances::{Formula, Guided};
-pub use error::Error;
-pub use goal::{Criterion, Goal, GoalKind, Position};
-pub use labels::is_goal_label;
-pub use mutants::{Mutant, Mutated, Operator};
-pub use outline::Declaration;
-pub use probe::{
-    Decision, ERROR_SLOT, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, Probe, ProbeOptions, Probed,
-    slots_in_order,
+pub use goals::{Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, is_goal_label};
+pub use rewrite::{
+    Dialect, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator, PLACEHOLDER_ADDRESS,
+    PLACEHOLDER_VALUE, ProbeOptions, Probed, Site, slots_in_order,
 };
-pub use program::{Detail, Program};
-pub use sites::{INPUT_PREFIX, Site};
-pub use source::Source;
+pub use syntax::{Declaration, Detail, Error, Position, Program, Source};

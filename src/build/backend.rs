@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use instrument::Dialect;
 use serde::{Deserialize, Serialize};
 
 /// One of the competition's four validator set-ups.
@@ -55,6 +56,14 @@ impl Backend {
 
     pub(crate) fn is_clang(self) -> bool {
         self.plain() == Backend::Clang
+    }
+
+    pub(crate) fn dialect(self) -> Dialect {
+        if self.is_clang() {
+            Dialect::Clang
+        } else {
+            Dialect::Gcc
+        }
     }
 
     pub(crate) fn is_formatted(self) -> bool {

@@ -274,7 +274,7 @@ impl<'a> Builder<'a> {
             .map(Arc::new)
             .or_else(|error| {
                 // If it is not C at all, the compiler says best why.
-                if !error.cause.contains("the limit") {
+                if !error.is_past_limit {
                     with_compiler(&|compiler| {
                         compiler
                             .check_syntax(&self.source.text())
@@ -286,7 +286,7 @@ impl<'a> Builder<'a> {
     }
 
     fn probe(&self, backend: Backend, program: &Program, variant: Variant) -> Probed {
-        let mut options = ProbeOptions::new(self.criterion.clone(), backend.is_clang());
+        let mut options = ProbeOptions::new(self.criterion.clone(), backend.dialect());
         options.trace = variant == Variant::Traced;
         program.probe(&options)
     }

@@ -7,7 +7,7 @@ mod tester;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use instrument::{Criterion, Probe, ProbeOptions};
+use instrument::{Criterion, Probe};
 
 use crate::build::Build;
 use crate::coverage::GoalSet;
@@ -39,10 +39,7 @@ pub struct Goals<'a> {
 impl<'a> Goals<'a> {
     pub fn new(engine: &'a Engine, built: &'a Built) -> Result<Self> {
         let build = built.first()?;
-        let mut probes = build
-            .program
-            .probe(&ProbeOptions::new(engine.options.criterion.clone(), false))
-            .probes;
+        let mut probes = build.program.probes(&engine.options.criterion);
         // Dead code has its numbers too and headers come last, so neither the compiler nor
         // pruning changes a goal's name.
         probes.sort_by_key(|probe| probe.goal.position.file.is_some());

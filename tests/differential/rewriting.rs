@@ -1,6 +1,6 @@
 //! Every way in which suitecov rewrites a program. All calls of the `instrument` crate are here.
 
-use instrument::{Criterion, Detail, Probe, ProbeOptions, Program, Source};
+use instrument::{Criterion, Detail, Dialect, Probe, ProbeOptions, Program, Source};
 
 use crate::toolchain::{Compiler, PROGRAM};
 
@@ -53,7 +53,11 @@ impl Rewriting {
         let program = Program::parse(&source, Some(preprocessed.into()), None, detail)
             .map_err(|error| format!("the front end refuses it:\n{error}"))?;
 
-        let mut options = ProbeOptions::new(criterion.clone(), compiler == Compiler::Clang);
+        let dialect = match compiler {
+            Compiler::Gcc => Dialect::Gcc,
+            Compiler::Clang => Dialect::Clang,
+        };
+        let mut options = ProbeOptions::new(criterion.clone(), dialect);
         options.trace = self == Rewriting::Trace;
         let probed = program.probe(&options);
         let goals: Vec<&Probe> = probed.probes.iter().collect();

@@ -151,6 +151,13 @@ fn every_case_has_its_result() {
 }
 
 #[test]
+fn every_case_on_the_edges_of_c_has_its_result() {
+    let table: Table = toml::from_str(include_str!("../data/language.toml")).unwrap();
+    assert!(table.case.len() >= 24);
+    table.case.par_iter().for_each(Case::check);
+}
+
+#[test]
 fn the_samples_have_their_scores() {
     let lab = Lab::new();
     for (task, expected, has_error) in [

@@ -15,6 +15,7 @@ mod diagnosis;
 mod forgery;
 mod generate;
 mod instrumenting;
+mod language;
 mod manual;
 mod mutation;
 mod prioritize;

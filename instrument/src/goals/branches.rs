@@ -1,0 +1,160 @@
+//! Branch goals, placed where TestCov places its labels.
+
+use super::placer::Placer;
+use crate::analysis::flow::Branch;
+use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
+
+pub(super) fn place(placer: &mut Placer, function: &Function) {
+    Walk { switch: None }.statement(placer, &function.body);
+}
+
+#[derive(Clone, Copy)]
+struct Walk {
+    /// The decision of the enclosing `switch`.
+    switch: Option<usize>,
+}
+
+impl Walk {
+    fn parts(self, placer: &mut Placer, whole: Part) {
+        for part in whole.parts() {
+            match part {
+                Part::Stmt(statement) => self.statement(placer, statement),
+                Part::Expr(expression) => self.expression(placer, expression),
+            }
+        }
+    }
+
+    /// Puts a statement in braces, after a mark. Every statement that is no block's item passes
+    /// through here, so marks can be added beside it.
+    fn arm(self, placer: &mut Placer, arm: &Stmt, mark: &str) {
+        placer
+            .edits
+            .before_statement(arm.span.first, format!("{{ {mark}"));
+        self.statement(placer, arm);
+        placer.edits.after(arm.span.last, "}");
+    }
+
+    fn statement(self, placer: &mut Placer, statement: &Stmt) {
+        let keyword = statement.span.first;
+
+        match &statement.kind {
+            StmtKind::If { .. } => self.if_statement(placer, statement, None),
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
+                let decision = Some(placer.decision(None));
+                let body_mark = placer.branch(Branch::LoopBody, keyword, keyword, decision);
+                let exit_mark = placer.branch(Branch::LoopExit, keyword, keyword, decision);
+
+                for expression in init.iter().chain(condition).chain(step) {
+                    self.expression(placer, expression);
+                }
+                self.arm(placer, body, &body_mark);
+                placer
+                    .edits
+                    .after(body.span.last, format!("{{ {exit_mark} }}"));
+            }
+            StmtKind::DoWhile { body, condition } => {
+                let decision = Some(placer.decision(None));
+                let exit_mark =
+                    placer.branch(Branch::LoopExit, keyword, body.span.last + 1, decision);
+                mark_decision(placer, keyword, decision);
+
+                self.arm(placer, body, "");
+                self.expression(placer, condition);
+                placer
+                    .edits
+                    .after(statement.span.last, format!("{{ {exit_mark} }}"));
+            }
+            StmtKind::Switch { value, body } => {
+                let decision = Some(placer.decision(None));
+                mark_decision(placer, keyword, decision);
+
+                self.expression(placer, value);
+                Walk { switch: decision }.arm(placer, body, "");
+            }
+            StmtKind::Case {
+                is_default,
+                colon,
+                then,
+            } => {
+                let mark =
+                    placer.branch(Branch::of_case(*is_default), keyword, keyword, self.switch);
+                placer.edits.after(*colon, mark);
+                self.statement(placer, then);
+            }
+            _ => self.parts(placer, Part::Stmt(statement)),
+        }
+    }
+
+    /// An `else if` chain has no goal on the step from `else` to the next `if`.
+    fn if_statement(self, placer: &mut Placer, statement: &Stmt, chained_to: Option<usize>) {
+        let StmtKind::If {
+            condition,
+            then,
+            otherwise,
+        } = &statement.kind
+        else {
+            return;
+        };
+        let keyword = statement.span.first;
+        let decision = Some(placer.decision(chained_to));
+        let then_mark = placer.branch(Branch::Then, keyword, keyword, decision);
+
+        let next_if = otherwise
+            .as_deref()
+            .filter(|arm| matches!(arm.kind, StmtKind::If { .. }));
+        let else_token = if otherwise.is_some() {
+            then.span.last + 1
+        } else {
+            keyword
+        };
+        let else_mark = match next_if {
+            Some(_) => String::new(),
+            None => placer.branch(Branch::Else, keyword, else_token, decision),
+        };
+
+        self.expression(placer, condition);
+        self.arm(placer, then, &then_mark);
+        match (next_if, otherwise) {
+            (Some(next_if), _) => self.if_statement(placer, next_if, decision),
+            (None, Some(arm)) => self.arm(placer, arm, &else_mark),
+            (None, None) => placer
+                .edits
+                .after(then.span.last, format!("else {{ {else_mark} }}")),
+        }
+    }
+
+    fn expression(self, placer: &mut Placer, expression: &Expr) {
+        let ExprKind::Ternary {
+            condition,
+            then: Some(then),
+            otherwise,
+        } = &expression.kind
+        else {
+            return self.parts(placer, Part::Expr(expression));
+        };
+
+        let decision = Some(placer.decision(None));
+        let (question, colon) = (condition.span.last + 1, then.span.last + 1);
+        let marks = [
+            placer.branch(Branch::TernaryThen, question, question, decision),
+            placer.branch(Branch::TernaryElse, question, colon, decision),
+        ];
+
+        placer.ternary([condition, then, otherwise], marks, |placer, operand| {
+            self.expression(placer, operand)
+        });
+    }
+}
+
+/// Marks that a `switch` or `do` was reached, which can happen without any of its goals.
+fn mark_decision(placer: &mut Placer, keyword: usize, decision: Option<usize>) {
+    let slot = placer.slot(decision);
+    let mark = placer.statement_mark(slot);
+
+    placer.edits.before_statement(keyword, mark);
+}

@@ -1,0 +1,67 @@
+//! CondTest's goals: the labels named `GOAL_n`.
+
+use super::goal::GoalKind;
+use super::placer::Placer;
+use crate::analysis::flow::Point;
+use crate::syntax::Program;
+use crate::syntax::tree::{Function, Part, Standing, StmtKind};
+
+/// Whether a name is `GOAL_` and a decimal number.
+pub fn is_goal_label(name: &[u8]) -> bool {
+    let number = name.strip_prefix(b"GOAL_").unwrap_or_default();
+    !number.is_empty() && number.iter().all(u8::is_ascii_digit)
+}
+
+pub(super) fn place(placer: &mut Placer, function: &Function) {
+    walk(placer, Part::Stmt(&function.body), Standing::Alone);
+}
+
+fn walk(placer: &mut Placer, part: Part, standing: Standing) {
+    let Part::Stmt(statement) = part else {
+        return walk_parts(placer, part, Standing::Alone);
+    };
+
+    match &statement.kind {
+        StmtKind::Label { name, end, then } if is_goal_label(placer.tokens.spelling(*name)) => {
+            let slot = placer.goal(GoalKind::Label, *name, Point::Before(then.span.first), None);
+            let (open, close) = standing.braces();
+
+            placer.edits.before(statement.span.first, open);
+            placer.edits.after(*end, placer.statement_mark(slot));
+            walk(placer, Part::Stmt(then), Standing::InBlock);
+            placer.edits.after(statement.span.last, close);
+        }
+        StmtKind::Label { .. } | StmtKind::Case { .. } => walk_parts(placer, part, standing),
+        StmtKind::Block(_) => walk_parts(placer, part, Standing::InBlock),
+        _ => walk_parts(placer, part, Standing::Alone),
+    }
+}
+
+fn walk_parts(placer: &mut Placer, whole: Part, standing: Standing) {
+    for part in whole.parts() {
+        walk(placer, part, standing);
+    }
+}
+
+impl Program {
+    /// Whether any function has a label named `GOAL_n`.
+    pub fn has_goal_labels(&self) -> bool {
+        let mut bodies = self
+            .functions
+            .iter()
+            .map(|function| Part::Stmt(&function.body));
+        self.with_deep_stack(|| bodies.any(|body| self.holds_goal_label(body)))
+    }
+
+    fn holds_goal_label(&self, part: Part) -> bool {
+        if let Part::Stmt(statement) = part
+            && let StmtKind::Label { name, .. } = statement.kind
+            && is_goal_label(self.tokens.spelling(name))
+        {
+            return true;
+        }
+        part.parts()
+            .into_iter()
+            .any(|inner| self.holds_goal_label(inner))
+    }
+}

@@ -1,0 +1,260 @@
+//! Statement goals: the lines of the program's own file that hold code, as gcov counts them.
+
+use std::collections::HashMap;
+
+use super::goal::GoalKind;
+use super::placer::Placer;
+use crate::analysis::flow::Point;
+use crate::syntax::Program;
+use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
+
+/// `line_slots` has the slot of each line that is a goal so far.
+pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut HashMap<u32, u32>) {
+    let mut walk = Walk { placer, line_slots };
+    let body = &function.body;
+
+    let entry = walk.marks(vec![function.name], Point::Entry(function.name));
+    walk.placer
+        .edits
+        .before(body.span.first, format!("{{ {entry}"));
+    walk.statement(body);
+
+    // The closing brace holds the return, unless `main` gets its implicit `return 0`.
+    let is_main = walk.placer.tokens.is(function.name, "main");
+    let closing_brace = Vec::from_iter((!is_main).then_some(body.span.last));
+    let exit = walk.marks(closing_brace, Point::End(function.name));
+    walk.placer
+        .edits
+        .after(body.span.last, format!("{exit} }}"));
+}
+
+/// Adds the tokens of the operations that run whenever the expression does.
+fn add_operations(program: &Program, expression: &Expr, found: &mut Vec<usize>) {
+    match &expression.kind {
+        _ if program.is_constant(expression) => return,
+        ExprKind::Choice(_) => return,
+        ExprKind::Logical { left: first, .. }
+        | ExprKind::Ternary {
+            condition: first, ..
+        } => {
+            found.push(first.span.last + 1);
+            return add_operations(program, first, found);
+        }
+        ExprKind::Binary { operator, .. } | ExprKind::Unary { operator, .. } => {
+            found.push(*operator)
+        }
+        ExprKind::Call { callee, .. } => found.push(callee.span.first),
+        _ => {}
+    }
+
+    for part in Part::Expr(expression).parts() {
+        if let Part::Expr(inner) = part {
+            add_operations(program, inner, found);
+        }
+    }
+}
+
+fn operations<'a>(
+    program: &Program,
+    expressions: impl IntoIterator<Item = &'a Expr>,
+) -> Vec<usize> {
+    let mut found = Vec::new();
+    for expression in expressions {
+        add_operations(program, expression, &mut found);
+    }
+    found
+}
+
+/// The tokens whose lines run whenever a statement begins.
+fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
+    let with_first = |mut tokens: Vec<usize>| {
+        tokens.push(statement.span.first);
+        tokens
+    };
+
+    match &statement.kind {
+        StmtKind::Block(_) => Vec::new(),
+        _ if program.vanishes(statement) => Vec::new(),
+        StmtKind::Expression(value) => operations(program, value),
+        StmtKind::Declaration { initialisers, .. } => with_first(operations(program, initialisers)),
+        StmtKind::Return(value) => with_first(operations(program, value)),
+        StmtKind::If { condition, .. } if program.is_constant(condition) => Vec::new(),
+        StmtKind::If {
+            condition: value, ..
+        }
+        | StmtKind::Switch { value, .. }
+        | StmtKind::ComputedGoto(value) => with_first(operations(program, [value])),
+        StmtKind::Loop {
+            init, condition, ..
+        } => {
+            let tests = condition
+                .as_ref()
+                .is_some_and(|condition| !program.is_constant(condition));
+            if tests || !init.is_empty() {
+                with_first(operations(program, init))
+            } else {
+                Vec::new()
+            }
+        }
+        StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => {
+            with_first(Vec::new())
+        }
+        _ => Vec::new(),
+    }
+}
+
+struct Walk<'a, 'p> {
+    placer: &'a mut Placer<'p>,
+    line_slots: &'a mut HashMap<u32, u32>,
+}
+
+impl Walk<'_, '_> {
+    /// The marks, as statements, for the lines of some tokens.
+    fn marks(&mut self, mut tokens: Vec<usize>, point: Point) -> String {
+        let all = self.placer.tokens;
+        tokens.retain(|&at| all.is_in_own_file(at));
+        tokens.sort_unstable();
+        tokens.dedup_by_key(|at| all.list[*at].line);
+
+        let mut text = String::new();
+        for token in tokens {
+            let slot = *(self.line_slots.entry(all.list[token].line))
+                .and_modify(|slot| self.placer.also_at(*slot, point))
+                .or_insert_with(|| self.placer.goal(GoalKind::Line, token, point, None));
+            text += &self.placer.statement_mark(slot);
+        }
+        text
+    }
+
+    fn arm(&mut self, arm: &Stmt) {
+        self.placer.edits.before_statement(arm.span.first, "{");
+        self.statement(arm);
+        self.placer.edits.after(arm.span.last, "}");
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        let first = statement.span.first;
+        let marks = self.marks(
+            tokens_that_run(self.placer.program, statement),
+            Point::Before(first),
+        );
+        if !marks.is_empty() {
+            self.placer.edits.before_statement(first, marks);
+        }
+
+        match &statement.kind {
+            StmtKind::Block(items) => self.block(first, items),
+            StmtKind::Label { .. } | StmtKind::Case { .. } => {
+                // Labels that follow each other share a block, which has the line of the first.
+                let (labelled, last_token) = statement.past_labels();
+                let marks = self.marks(vec![first], Point::Before(labelled.span.first));
+                self.placer.edits.after(last_token.unwrap_or(first), marks);
+                self.statement(labelled);
+            }
+            StmtKind::Loop {
+                init,
+                condition,
+                step,
+                body,
+            } => {
+                init.iter().for_each(|value| self.within(value));
+                condition
+                    .iter()
+                    .chain(step)
+                    .for_each(|value| self.separate(value));
+                self.arm(body);
+            }
+            StmtKind::DoWhile { body, condition } => {
+                self.arm(body);
+                self.separate(condition);
+            }
+            _ => {
+                for part in Part::Stmt(statement).parts() {
+                    match part {
+                        Part::Stmt(arm) => self.arm(arm),
+                        Part::Expr(value) => self.within(value),
+                    }
+                }
+            }
+        }
+    }
+
+    fn block(&mut self, open: usize, items: &[Stmt]) {
+        // The opening brace saves the stack pointer for an array of variable length.
+        if items.iter().any(Stmt::has_variable_length) {
+            let marks = self.marks(vec![open], Point::Before(open));
+
+            // Declarations of labels must stay first in the block.
+            let tokens = self.placer.tokens;
+            if let Some(item) = items
+                .iter()
+                .find(|item| !tokens.is(item.span.first, "__label__"))
+            {
+                self.placer.edits.before_statement(item.span.first, marks);
+            }
+        }
+
+        for item in items {
+            self.statement(item);
+        }
+    }
+
+    /// The marks for an expression that does not run whenever its statement does.
+    fn own_marks(&mut self, expression: &Expr) -> String {
+        let program = self.placer.program;
+
+        let mut tokens = operations(program, [expression]);
+        if tokens.is_empty() && !program.is_constant(expression) {
+            tokens.push(expression.span.first);
+        }
+        self.marks(tokens, Point::Operand(expression.span))
+    }
+
+    /// Walks an expression that does not run whenever its statement does.
+    fn separate(&mut self, expression: &Expr) {
+        let marks = self.own_marks(expression);
+        if marks.is_empty() {
+            return self.within(expression);
+        }
+
+        let operand = self.placer.as_operand(&marks);
+        self.placer
+            .edits
+            .before(expression.span.first, format!("({operand}"));
+        self.within(expression);
+        self.placer.edits.after(expression.span.last, ")");
+    }
+
+    /// Looks inside an expression for parts that run only sometimes and have lines of their own.
+    fn within(&mut self, expression: &Expr) {
+        let line = |at: usize| self.placer.tokens.list[at].line;
+        let spans_lines = line(expression.span.first) != line(expression.span.last);
+
+        match &expression.kind {
+            ExprKind::Logical { left, right, .. } if spans_lines => {
+                self.within(left);
+                self.separate(right);
+            }
+            ExprKind::Ternary {
+                condition,
+                then: Some(then),
+                otherwise,
+            } if spans_lines && !self.placer.program.is_constant(expression) => {
+                let marks = [then, otherwise].map(|arm| self.own_marks(arm));
+                let line_slots = &mut *self.line_slots;
+                self.placer
+                    .ternary([condition, then, otherwise], marks, |placer, operand| {
+                        Walk { placer, line_slots }.within(operand);
+                    });
+            }
+            _ => {
+                for part in Part::Expr(expression).parts() {
+                    match part {
+                        Part::Stmt(block) => self.statement(block),
+                        Part::Expr(inner) => self.within(inner),
+                    }
+                }
+            }
+        }
+    }
+}

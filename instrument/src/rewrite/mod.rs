@@ -1,0 +1,17 @@
+//! The rewritings of a program. Each is a list of edits over one parse.
+
+mod distances;
+mod mutants;
+mod operands;
+mod probes;
+mod pruning;
+mod refolding;
+mod residual;
+mod sites;
+
+pub use distances::{Formula, Guided};
+pub use mutants::{Mutant, Mutated, Operator};
+pub use probes::{
+    Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
+};
+pub use sites::{INPUT_PREFIX, Site};

@@ -1,0 +1,169 @@
+//! Probes: the instructions that record in the coverage map that a goal was reached.
+
+use super::sites::{self, Site};
+use crate::analysis::flow::{Graph, Point};
+use crate::goals::{ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe};
+use crate::syntax::Program;
+
+/// Where the probe of slot 0 stores. The validator puts a secret place into the machine code.
+pub const PLACEHOLDER_ADDRESS: u32 = 0x1000_0000;
+/// What every probe stores. The validator puts a secret value into the machine code.
+pub const PLACEHOLDER_VALUE: u32 = 0x5c0f_e7a1;
+
+const PRELUDE: &str = "extern void __suitecov_error(void), __suitecov_trace(unsigned);";
+
+/// The compiler that a rewritten program is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Gcc,
+    Clang,
+}
+
+/// What to insert.
+#[derive(Debug, Clone)]
+pub struct ProbeOptions {
+    pub criterion: Criterion,
+    pub dialect: Dialect,
+    /// Also report each probe and the place of each input call to the harness, in order.
+    pub trace: bool,
+}
+
+impl ProbeOptions {
+    /// The options for probes without a trace.
+    pub fn new(criterion: Criterion, dialect: Dialect) -> ProbeOptions {
+        ProbeOptions {
+            criterion,
+            dialect,
+            trace: false,
+        }
+    }
+
+    fn instructions(&self, slot: u32) -> String {
+        if self.trace {
+            format!("__suitecov_trace({slot}); {}", store(slot))
+        } else {
+            store(slot)
+        }
+    }
+}
+
+impl Marker for ProbeOptions {
+    fn statement(&self, slot: u32) -> String {
+        // TestCov's goals are labels, and neither compiler folds away an operand that holds one.
+        if self.criterion == Criterion::Branches && slot != ERROR_SLOT {
+            format!("__suitecov_{slot}: {}", self.instructions(slot))
+        } else {
+            self.instructions(slot)
+        }
+    }
+
+    /// clang crashes on a label that it emits twice.
+    fn repeated_statement(&self, slot: u32) -> String {
+        match self.dialect {
+            Dialect::Gcc => self.statement(slot),
+            Dialect::Clang => self.instructions(slot),
+        }
+    }
+
+    fn arm_style(&self) -> ArmStyle {
+        match self.dialect {
+            Dialect::Gcc => ArmStyle::Block,
+            Dialect::Clang => ArmStyle::Comma,
+        }
+    }
+}
+
+/// A program with probes.
+pub struct Probed {
+    pub text: Vec<u8>,
+    pub probes: Vec<Probe>,
+    pub decisions: Vec<Decision>,
+    /// The number of slots in the coverage map.
+    pub slots: u32,
+    /// The input calls, if they are traced.
+    pub sites: Vec<Site>,
+}
+
+/// The statement that records a slot. As assembly it has the same form under any compiler and flags.
+pub(super) fn store(slot: u32) -> String {
+    format!("{}{slot}\");", store_prefix())
+}
+
+/// What stands before the slot's number in that statement, up to within a string.
+pub(super) fn store_prefix() -> String {
+    format!("__asm__(\"movl ${PLACEHOLDER_VALUE:#x},{PLACEHOLDER_ADDRESS:#x}+4*")
+}
+
+/// The slots of the probes in a rewritten text, in the order in which they stand.
+pub fn slots_in_order(text: &[u8]) -> impl Iterator<Item = u32> {
+    let prefix = store_prefix();
+    let starts: Vec<usize> = memchr::memmem::find_iter(text, &prefix).collect();
+
+    starts.into_iter().filter_map(move |start| {
+        let digits = text[start + prefix.len()..]
+            .split(|&byte| byte == b'"')
+            .next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    })
+}
+
+/// What runs on entry into the error function, given the probe of its slot. Only under a call goal
+/// does the test end there.
+pub(super) fn error_hook(criterion: &Criterion, probe: String) -> String {
+    if criterion.is_call() {
+        probe + " __suitecov_error();"
+    } else {
+        probe
+    }
+}
+
+impl Program {
+    /// Inserts the probes for a criterion, and the hook on the error function.
+    pub fn probe(&self, options: &ProbeOptions) -> Probed {
+        let criterion = &options.criterion;
+        let mut placer = Placer::new(self, options);
+        let mut placement = Placement::new(criterion);
+
+        for function in &self.functions {
+            let mut hook = String::new();
+            if self.tokens.is(function.name, criterion.error_function()) {
+                hook = error_hook(criterion, options.statement(ERROR_SLOT));
+            }
+            self.with_deep_stack(|| placement.place(&mut placer, function, &hook));
+        }
+        if let Criterion::Call(name) = criterion {
+            placer.call_goal(name);
+        }
+
+        let mut prelude = PRELUDE.to_owned();
+        let mut sites = Vec::new();
+        if options.trace {
+            sites = sites::redirect(self, &mut placer.edits, &mut prelude);
+        }
+
+        Probed {
+            text: placer.edits.apply(&(prelude + "\n")),
+            probes: placer.probes,
+            decisions: placer.decisions,
+            slots: placer.slots,
+            sites,
+        }
+    }
+
+    /// The goals of a criterion, each with its slot.
+    pub fn probes(&self, criterion: &Criterion) -> Vec<Probe> {
+        self.probe(&ProbeOptions::new(criterion.clone(), Dialect::Gcc))
+            .probes
+    }
+
+    /// For each probe, the index of the nearest other that every path to it passes.
+    pub fn parents(&self, probes: &[Probe]) -> Vec<Option<usize>> {
+        // A call criterion has one probe, and need not pay for the graph.
+        if probes.len() < 2 {
+            return vec![None; probes.len()];
+        }
+
+        let points: Vec<Point> = probes.iter().map(|probe| probe.points[0]).collect();
+        self.with_deep_stack(|| Graph::new(self).parents(&points))
+    }
+}

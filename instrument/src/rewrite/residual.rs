@@ -1,0 +1,122 @@
+//! Programs for other tools, with goals as labels or with open goals as errors.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer, Probe};
+use crate::syntax::{Edits, Program};
+
+const ERROR: &str = "reach_error";
+/// The program's own errors must not look like goals to a verifier.
+const OWN_ERROR: &str = "original_reach_error";
+
+/// Text in place of probes.
+struct Marks {
+    /// A label or a call for some slots. Other goals get nothing.
+    statements: HashMap<u32, String>,
+    /// The functions that have any. The others stay as they are.
+    functions: HashSet<String>,
+    /// What each of those functions must declare for them.
+    declaration: &'static str,
+}
+
+impl Marks {
+    fn new<'a>(
+        marks: impl Iterator<Item = (&'a Probe, String)>,
+        declaration: &'static str,
+    ) -> Marks {
+        let (statements, functions) = marks
+            .map(|(probe, statement)| ((probe.slot, statement), probe.goal.function.clone()))
+            .unzip();
+
+        Marks {
+            statements,
+            functions,
+            declaration,
+        }
+    }
+}
+
+impl Marker for Marks {
+    fn statement(&self, slot: u32) -> String {
+        self.statements.get(&slot).cloned().unwrap_or_default()
+    }
+
+    /// Calls need no GNU C, which not every tool reads. A label does.
+    fn as_expression(&self, statements: &str) -> String {
+        if statements.contains(':') {
+            format!("({{ {statements} }})")
+        } else {
+            statements.trim_end_matches(';').replace(';', ", ")
+        }
+    }
+
+    fn arm_style(&self) -> ArmStyle {
+        ArmStyle::Comma
+    }
+}
+
+impl Program {
+    fn mark<'a>(&'a self, criterion: &Criterion, marks: &'a Marks) -> Edits<'a> {
+        let mut placer = Placer::new(self, marks);
+        let mut placement = Placement::new(criterion);
+
+        for function in &self.functions {
+            let name = self.tokens.string(function.name);
+            let mut entry_code = marks.declaration.to_owned();
+            if criterion.is_call() && name == criterion.error_function() {
+                entry_code += &marks.statement(ERROR_SLOT);
+            }
+
+            // A function without marks is walked too, so that the slots stay the same.
+            let edits_before = placer.edits.len();
+            self.with_deep_stack(|| placement.place(&mut placer, function, &entry_code));
+            if !marks.functions.contains(&name) {
+                placer.edits.truncate(edits_before);
+            }
+        }
+        placer.edits
+    }
+
+    /// Puts a label with the given name at each of some goals.
+    pub fn label(&self, criterion: &Criterion, goals: &[(&Probe, &str)]) -> Vec<u8> {
+        let labels = goals
+            .iter()
+            .map(|&(probe, name)| (probe, format!("{name}:;")));
+        self.mark(criterion, &Marks::new(labels, "")).apply("")
+    }
+
+    /// Makes each of some goals, and nothing else, a call of `reach_error`.
+    pub fn annotate(&self, criterion: &Criterion, open: &[&Probe]) -> Vec<u8> {
+        if !open.is_empty() && *criterion == Criterion::error() {
+            return self.text().to_vec();
+        }
+
+        let calls = open.iter().map(|&probe| (probe, format!("{ERROR}();")));
+        let marks = Marks::new(calls, "extern void reach_error(void);");
+        let mut edits = self.mark(criterion, &marks);
+        for at in (0..self.tokens.len()).filter(|&at| self.tokens.is(at, ERROR)) {
+            edits.replace(at, OWN_ERROR);
+        }
+
+        [edits.apply(""), self.error_definitions().into_bytes()].concat()
+    }
+
+    /// Defines `reach_error`, and the program's own under its new name if that is only declared.
+    fn error_definitions(&self) -> String {
+        let body = match self.declaration("abort") {
+            Some(_) => "{ abort(); }",
+            None => "{ extern void abort(void); abort(); }",
+        };
+        let mut text = format!("void {ERROR}(void) {body}\n");
+
+        if self.first_mention(ERROR).is_some() && !self.defines(ERROR) {
+            let result = match self.declaration(ERROR) {
+                Some((declaration, _)) => declaration.type_words.join(" "),
+                None if self.is_declared_in_block(ERROR) => "void".to_owned(),
+                None => "int".to_owned(),
+            };
+            text += &format!("{result} {OWN_ERROR}() {body}\n");
+        }
+        text
+    }
+}

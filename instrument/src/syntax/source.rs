@@ -1,0 +1,137 @@
+//! A program's text as it is handed to the preprocessor.
+
+use super::lexer::Kind;
+use super::line_markers;
+use super::tokens::Tokens;
+
+/// The user's file, or its formatted copy, with every token on its physical line.
+pub struct Source {
+    /// The tokens of the text without its own line markers.
+    pub(crate) tokens: Tokens,
+    /// The text with those markers, if it has any and needs the preprocessor.
+    tagged: Option<Vec<u8>>,
+}
+
+impl Source {
+    /// Takes the bytes of a file; `name` is what messages and `__FILE__` call it.
+    pub fn new(bytes: &[u8], name: &str) -> Source {
+        // The name goes into a line marker and must come back from the preprocessor unchanged.
+        let is_plain = |c: char| c == ' ' || (c.is_ascii_graphic() && !matches!(c, '"' | '\\'));
+        let name = name.replace(|c| !is_plain(c), "_");
+
+        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+        let written = Tokens::new(bytes.to_vec(), &name);
+        if !written.directives.iter().any(line_markers::is_marker) {
+            return Source {
+                tokens: written,
+                tagged: None,
+            };
+        }
+
+        let mut source = Source {
+            tokens: Tokens::new(line_markers::blanked(&written), &name),
+            tagged: None,
+        };
+        if source.needs_preprocessor() {
+            source.tagged = Some(line_markers::tagged(&written, &source.tokens));
+        }
+        source
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.tokens.files[0]
+    }
+
+    /// The text to compile or preprocess. Its first line names the file.
+    pub fn text(&self) -> Vec<u8> {
+        let first_line = format!("#line 1 \"{}\"\n", self.name());
+        let text = self.tagged.as_ref().unwrap_or(&self.tokens.text);
+
+        [first_line.as_bytes(), text].concat()
+    }
+
+    /// The tokens of the preprocessor's output for [`Source::text`], on their physical lines.
+    pub(super) fn tokens_of_output(&self, mut preprocessed: Vec<u8>) -> Tokens {
+        if self.tagged.is_some() {
+            preprocessed = line_markers::corrected(preprocessed, self.name());
+        }
+        Tokens::new(preprocessed, self.name())
+    }
+
+    /// Whether the preprocessor could change the structure of the text. If not, it need not run.
+    pub fn needs_preprocessor(&self) -> bool {
+        let tokens = &self.tokens;
+        let has_splice = || {
+            let mut backslashes = memchr::memchr_iter(b'\\', &tokens.text);
+            backslashes.any(|at| matches!(tokens.text.get(at + 1), Some(b'\n' | b'\r')))
+        };
+
+        tokens
+            .directives
+            .iter()
+            .any(|directive| directive.name != "pragma")
+            || has_splice()
+            || (0..tokens.len()).any(|index| is_predefined(tokens.spelling(index)))
+    }
+
+    /// Whether moving tokens to other lines could change what the program does.
+    pub fn depends_on_layout(&self) -> bool {
+        self.needs_preprocessor() || asks_for_position(&self.tokens)
+    }
+
+    /// Whether two preprocessed texts are the same program, apart from layout.
+    pub fn same_tokens(left: &[u8], right: &[u8]) -> bool {
+        let [left, right] = [left, right].map(|text| Tokens::new(text.to_vec(), ""));
+
+        !asks_for_position(&left) && joined(&left) == joined(&right)
+    }
+}
+
+fn asks_for_position(tokens: &Tokens) -> bool {
+    (0..tokens.len()).any(|index| {
+        matches!(
+            tokens.spelling(index),
+            b"__builtin_LINE" | b"__builtin_COLUMN"
+        )
+    })
+}
+
+/// The tokens with one space between them. Adjacent string literals become one, because a formatter
+/// splits long ones.
+fn joined(tokens: &Tokens) -> Vec<u8> {
+    let is_string = |index| tokens.kind(index) == Some(Kind::String);
+    let continues_string = |index: usize| {
+        if index == 0 || !is_string(index) || !is_string(index - 1) {
+            return false;
+        }
+        // An escape could swallow the digits that follow it, so such strings stay apart.
+        let before = tokens.spelling(index - 1);
+        let ends_in_escape = before[before.len().saturating_sub(6)..].contains(&b'\\');
+        tokens.spelling(index)[0] == b'"' && !ends_in_escape
+    };
+
+    let mut bytes = Vec::with_capacity(tokens.text.len());
+    for index in 0..tokens.len() {
+        let spelling = tokens.spelling(index);
+        if continues_string(index) {
+            bytes.pop();
+            bytes.extend(&spelling[1..]);
+        } else {
+            bytes.push(b' ');
+            bytes.extend(spelling);
+        }
+    }
+    bytes
+}
+
+/// Whether a word may be a macro that the compiler defines. Most are spelled `__LIKE_THIS__`.
+fn is_predefined(word: &[u8]) -> bool {
+    match word {
+        b"__FUNCTION__" | b"__PRETTY_FUNCTION__" => false,
+        b"_Pragma" | b"_LP64" | b"_ILP32" => true,
+        b"__clang__" | b"__linux__" | b"__unix__" | b"__i386__" | b"__x86_64__" => true,
+        b"__has_attribute" | b"__has_builtin" | b"__has_c_attribute" => true,
+        [b'_', b'_', middle @ .., b'_', b'_'] => !middle.iter().any(u8::is_ascii_lowercase),
+        _ => word.starts_with(b"__ATOMIC_") || word.starts_with(b"__GCC_"),
+    }
+}
