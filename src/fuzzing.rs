@@ -3,9 +3,9 @@
 use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
 
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
-use crate::stop::Stop;
 use crate::suite::value::{self, INPUT_FUNCTIONS};
 use crate::suite::{Suite, testcase};
+use crate::support::stop::Stop;
 use crate::task::DataModel;
 
 /// Reads the bytes as a test file, as metadata and as a zip.

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::diagnose::trust::Audit;
-use crate::error::Result;
-use crate::files;
+use crate::engine::{Built, Engine};
 use crate::reduction::{self, Strategy};
 use crate::report::Report;
-use crate::stop::Stop;
 use crate::suite::write::{self, NewTest, Provenance};
 use crate::suite::{Inputs, Suite, Tests};
-use crate::validate::{Built, Engine};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::stop::Stop;
 
 /// Every test of a suite, in memory.
 pub fn inputs_of(suite: &Suite, stop: &Stop) -> Result<Vec<Inputs>> {

@@ -21,12 +21,10 @@ pub mod cli;
 mod cond;
 mod coverage;
 mod diagnose;
-mod error;
-mod files;
+mod engine;
 mod generate;
 mod harvest;
 mod mutation;
-mod parallel;
 mod prioritize;
 mod process;
 mod protocol;
@@ -34,39 +32,22 @@ mod reduction;
 mod replay;
 mod report;
 mod sandbox;
-mod stop;
 mod suite;
+mod support;
 mod task;
-mod text;
-mod tool;
-mod validate;
 mod witness;
 
 pub use build::Backend;
 pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Rules, Score, Scoring, TestResult};
-pub use error::{Error, Result};
+pub use engine::{Options, validate};
 pub use instrument::{Criterion, Goal, GoalKind, Position};
 pub use replay::{Ending, Limits};
 pub use report::{BackendResult, Coverage, Report, Status, Stopped, Verdict};
 pub use sandbox::Isolation;
 pub use suite::Suite;
+pub use support::error::{Error, Result};
 pub use task::{DataModel, Task};
-pub use validate::{Options, validate};
 
 /// Entry points for the fuzz targets, which are a crate of their own.
 #[cfg(fuzzing)]
 pub mod fuzzing;
-
-/// Waits for a thread, and passes its panic on.
-fn join<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// A panic ends the process anyway, so a poisoned lock needs no handling of its own.
-fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}

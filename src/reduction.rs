@@ -6,8 +6,8 @@ use instrument::Criterion;
 
 use crate::build::Build;
 use crate::coverage::{GoalSet, Matrix, reduce};
+use crate::engine::Built;
 use crate::report::Report;
-use crate::validate::Built;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Strategy {

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::plan::{Plan, SCHEMA, Shard};
 use crate::build::Backend;
 use crate::coverage::Score;
-use crate::error::{Context, Error, Result};
 use crate::report::{Report, Status, Stopped, Verdict, json};
-use crate::stop::Stop;
-use crate::{files, text};
+use crate::support::error::{Context, Error, Result};
+use crate::support::stop::Stop;
+use crate::support::{files, text};
 
 const WHOLE: &str = "results.jsonl";
 

@@ -15,13 +15,14 @@ use sha2::Digest;
 
 use crate::build::Toolchain;
 use crate::coverage::GoalSet;
-use crate::error::{Error, Result};
+use crate::engine::{Built, Engine};
 use crate::mutation::{Analysis, Schemata};
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
+use crate::support::error::{Error, Result};
+use crate::support::parallel::lock;
+use crate::support::{files, text};
 use crate::task::{Task, includes};
-use crate::validate::{Built, Engine};
-use crate::{files, text};
 use journal::{Journal, Outcome, Record};
 use plan::{Plan, Planned};
 
@@ -46,13 +47,13 @@ impl Batch<'_> {
     /// Tells `progress` of each result, and whether it had to be computed.
     pub fn run(&self, workers: usize, progress: &(dyn Fn(bool) + Sync)) -> Result<()> {
         let tasks: Vec<&Planned> = self.plan.own_tasks().collect();
-        crate::parallel::for_each(&tasks, workers, |planned| {
+        crate::support::parallel::for_each(&tasks, workers, |planned| {
             let mut subject = self.subject(planned);
             self.stores
                 .iter()
                 .try_for_each(|store| self.settle(&mut subject, store).map(progress))
         })?;
-        crate::lock(&self.journal).append(&Record::Complete)
+        lock(&self.journal).append(&Record::Complete)
     }
 
     fn subject<'a>(&self, planned: &'a Planned) -> Subject<'a> {
@@ -111,7 +112,7 @@ impl Batch<'_> {
         };
         // A result that a signal has cut short is no result.
         self.engine.stop.check()?;
-        let mut journal = crate::lock(&self.journal);
+        let mut journal = lock(&self.journal);
         let is_new = journal.outcome(&outcome.task, &outcome.tool)?.as_ref() != Some(&outcome);
         if is_new {
             journal.append(&Record::Result(Box::new(outcome)))?;
@@ -138,7 +139,7 @@ impl Batch<'_> {
             suite: path.display().to_string(),
             ..blank
         };
-        if crate::lock(&self.journal)
+        if lock(&self.journal)
             .outcome(&outcome.task, &outcome.tool)?
             .is_some_and(|known| known.fingerprint == outcome.fingerprint)
         {
@@ -228,7 +229,7 @@ impl Batch<'_> {
             .map(|goal| &goal.id)
             .collect();
         let ids: Vec<String> = ids.into_iter().cloned().collect();
-        crate::lock(&self.journal).append(&Record::Goals {
+        lock(&self.journal).append(&Record::Goals {
             task: name.to_owned(),
             ids: ids.clone(),
         })?;

@@ -9,10 +9,10 @@ use super::journal::Journal;
 use super::plan::Plan;
 use super::tables::{OVERALL, Standing};
 use crate::coverage::GoalSet;
-use crate::error::Result;
 use crate::report::html;
 use crate::report::plot::{self, Plot};
-use crate::text;
+use crate::support::error::Result;
+use crate::support::text;
 
 /// The goals that only one tool reached in one task.
 #[derive(Serialize)]

@@ -9,11 +9,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::coverage::Scoring;
-use crate::files;
+use crate::engine::Options;
+use crate::support::files;
 use crate::task::definition::Definition;
 use crate::task::property;
 use crate::task::selection::Listed;
-use crate::validate::Options;
 
 /// The version of the format of a batch's journal.
 pub const SCHEMA: u32 = 1;

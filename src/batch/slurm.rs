@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use super::journal::Journal;
 use super::plan::Shard;
-use crate::error::{Context, Error, Result};
-use crate::stop::Stop;
-use crate::{files, process, text};
+use crate::process;
+use crate::support::error::{Context, Error, Result};
+use crate::support::stop::Stop;
+use crate::support::{files, text};
 
 const ATTEMPTS: usize = 3;
 /// How long the controller may fail to answer before the wait is given up.

@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::journal::{Journal, Outcome};
 use super::overview;
 use super::plan::Plan;
-use crate::error::Result;
-use crate::files;
 use crate::report::Verdict;
 use crate::report::csv::cell;
-use crate::text::markup;
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::text::markup;
 
 pub const OVERALL: &str = "Overall";
 

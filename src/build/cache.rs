@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::{files, text};
+use crate::support::parallel::lock;
+use crate::support::{files, text};
 
 const DEFAULT_BYTES: u64 = 1 << 30;
 const CHECKSUM_BYTES: usize = 64;
@@ -72,7 +73,7 @@ impl Cache {
             .is_ok()
         {
             // Looking at every entry after each of many builds would take quadratic time.
-            let mut room = crate::lock(&self.room);
+            let mut room = lock(&self.room);
             *room = room
                 .checked_sub((bytes.len() + CHECKSUM_BYTES) as u64)
                 .unwrap_or_else(|| self.evict() / 8);

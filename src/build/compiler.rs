@@ -7,14 +7,14 @@ use std::process::Command;
 
 use super::diagnostics::{self, Library};
 use super::{Access, Backend, Toolchain, readable};
-use crate::error::{Context, Error, Result};
-use crate::files::{self, WorkFolder};
+use crate::process::tool::Tool;
 use crate::process::{self, Ending, Finished};
 use crate::sandbox::{self, Readable};
-use crate::stop::Stop;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::{self, WorkFolder};
+use crate::support::stop::Stop;
+use crate::support::text;
 use crate::task::{DataModel, Task};
-use crate::text;
-use crate::tool::Tool;
 
 /// TestCov's style.
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \

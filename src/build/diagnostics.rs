@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::process::{Ending, Finished};
-use crate::stop::ENDING_SIGNALS;
-use crate::text;
+use crate::support::stop::ENDING_SIGNALS;
+use crate::support::text;
 
 /// The C library's words for a full disk, and for a `fork` that is refused.
 const SHORTAGES: [&str; 3] = [

@@ -14,11 +14,13 @@ use super::compiler::{self, Compiler};
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
 use super::probes::{self, MapSecrets};
-use crate::error::{Context, Error, Result};
 use crate::process::Ending;
+use crate::process::tool;
+use crate::sandbox;
 use crate::suite::value::InputFunction;
+use crate::support::error::{Context, Error, Result};
+use crate::support::text;
 use crate::task::DataModel;
-use crate::{sandbox, text, tool};
 
 /// What the compiler and the linker told about a program.
 #[derive(Debug, Serialize, Deserialize)]

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::compiler::Compiler;
 use super::object::{Object, Reference};
 use super::{diagnostics, readable};
-use crate::error::Result;
-use crate::files;
 use crate::process::Finished;
+use crate::support::error::Result;
+use crate::support::files;
 use crate::task::DataModel;
 
 /// The program's own calls of these go through the harness, which marks how a test ends.

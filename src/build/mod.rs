@@ -17,8 +17,9 @@ use std::sync::{Arc, OnceLock};
 
 use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Site, Source};
 
-use crate::error::{Error, Result};
-use crate::stop::Stop;
+use crate::support::error::{Error, Result};
+use crate::support::parallel::join;
+use crate::support::stop::Stop;
 use crate::task::Task;
 pub use backend::Backend;
 use cache::Cache;
@@ -149,7 +150,7 @@ impl<'a> Builder<'a> {
                 .map(|&backend| build(backend))
                 .collect();
             own.into_iter()
-                .chain(threads.into_iter().map(crate::join))
+                .chain(threads.into_iter().map(join))
                 .collect()
         });
         let twin = |backend: Backend| {
@@ -316,7 +317,7 @@ impl<'a> Builder<'a> {
             let parents = scope.spawn(|| program.parents(&probed.probes));
             (
                 self.compile_probed(backend, &program, &probed, Variant::Plain),
-                crate::join(parents),
+                join(parents),
             )
         });
         let mut executable = executable?;

@@ -7,11 +7,11 @@
 
 use memchr::memmem;
 
-use crate::error::{Context, Result};
 use crate::protocol::{
     MAP_WINDOW_BYTES, MAP_WINDOW_ILP32, MAP_WINDOW_LP64, MARKS, PLACEHOLDER_ADDRESS,
     PLACEHOLDER_VALUE,
 };
+use crate::support::error::{Context, Result};
 use crate::task::DataModel;
 
 const PAGE_BYTES: usize = 4096;

@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Backend, Toolchain, diagnostics};
-use crate::error::{Error, Result};
+use crate::process;
+use crate::process::tool::Tool;
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use crate::task::{Task, includes};
-use crate::tool::Tool;
-use crate::{files, process};
 
 const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
 const SYSTEM_FILES: [&str; 6] = [

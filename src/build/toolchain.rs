@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::Backend;
-use crate::error::{Error, Result};
 use crate::process::Limits;
-use crate::text;
-use crate::tool::Tool;
+use crate::process::tool::Tool;
+use crate::support::error::{Error, Result};
+use crate::support::text;
 
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

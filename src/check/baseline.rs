@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Checked, Finding, finding};
 use crate::coverage::Score;
-use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::report::json;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files;
 
 const SCHEMA: u32 = 1;
 const HEAD: &str = "# suitecov baseline, format version ";

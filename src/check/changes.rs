@@ -5,11 +5,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::process;
+use crate::process::tool::Tool;
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use crate::task::definition::{Definition, expand};
 use crate::task::includes;
-use crate::tool::Tool;
-use crate::{files, process};
 
 static GIT: Tool = Tool::new("git");
 

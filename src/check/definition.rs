@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use instrument::Criterion;
 
 use super::{Finding, cause, finding};
-use crate::files;
+use crate::support::files;
 use crate::task::definition::Definition;
 use crate::task::property;
 

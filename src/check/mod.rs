@@ -11,14 +11,14 @@ use std::path::{Path, PathBuf};
 use instrument::Criterion;
 use serde::Serialize;
 
-use crate::error::{Error, Result};
-use crate::files;
+use crate::engine::{Built, Engine};
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::text::{self, quoted};
 use crate::task::Task;
 use crate::task::definition::Definition;
-use crate::text::{self, quoted};
-use crate::validate::{Built, Engine};
 use baseline::Measurement;
 use definition::Promises;
 

@@ -7,12 +7,12 @@ use instrument::{Criterion, INPUT_PREFIX, Position};
 use super::definition::Promises;
 use super::{Finding, cause, finding};
 use crate::build::Build;
-use crate::error::{Error, Result};
-use crate::files;
+use crate::engine::{Built, Options};
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT};
 use crate::suite::value::InputFunction;
+use crate::support::error::{Error, Result};
+use crate::support::files;
 use crate::task::DataModel;
-use crate::validate::{Built, Options};
 
 pub fn check(
     built: &Built,

@@ -4,9 +4,9 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::{Checked, Finding};
-use crate::files;
 use crate::report::junit::{self, Case, Outcome};
-use crate::text::{count, indented, one_line, shortened};
+use crate::support::files;
+use crate::support::text::{count, indented, one_line, shortened};
 
 /// GitHub shows at most 1 MiB of a summary.
 const MARKDOWN_ROWS: usize = 1000;

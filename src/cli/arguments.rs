@@ -9,12 +9,13 @@ use clap::Args;
 
 use crate::build::Backend;
 use crate::coverage::{Rules, Scoring};
-use crate::error::Result;
+use crate::engine::Options;
+use crate::process::tool;
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
+use crate::support::error::Result;
+use crate::support::text;
 use crate::task::{DataModel, Task, property};
-use crate::validate::Options;
-use crate::{text, tool};
 
 /// The process's arguments. `-32` and `-64` become the long flags that the parser can express.
 pub fn command_line() -> Vec<OsString> {

@@ -13,14 +13,15 @@ use crate::batch::journal::Journal;
 use crate::batch::plan::{Plan, Shard};
 use crate::batch::{self, slurm, tables};
 use crate::coverage::Rules;
-use crate::error::{Context, Error, Result};
+use crate::support::error::{Context, Error, Result};
+use crate::support::parallel::lock;
 
+use crate::engine::{Engine, Options};
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::store::{Named, Namesakes, Store};
+use crate::support::stop::Stop;
+use crate::support::text::{self, count, quoted};
 use crate::task::selection;
-use crate::text::{self, count, quoted};
-use crate::validate::{Engine, Options};
 
 #[derive(Args)]
 pub struct Batch {
@@ -132,11 +133,11 @@ impl Batch {
 
         let state = Mutex::new((terminal::Progress::new("suites"), 0, 0));
         let outcome = batch.run(workers, &|is_new| {
-            let (bar, done, computed) = &mut *crate::lock(&state);
+            let (bar, done, computed) = &mut *lock(&state);
             (*done, *computed) = (*done + 1, *computed + usize::from(is_new));
             bar.update(*done, tasks * stores.len(), String::new);
         });
-        let computed = crate::lock(&state).2;
+        let computed = lock(&state).2;
         drop(state);
         engine
             .isolator
@@ -148,7 +149,7 @@ impl Batch {
         })?;
         conclude(
             &plan,
-            &crate::lock(&batch.journal),
+            &lock(&batch.journal),
             &self.output,
             Some(computed),
             self.json,

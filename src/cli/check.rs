@@ -12,13 +12,14 @@ use super::{Exit, terminal};
 use crate::check::baseline::Baseline;
 use crate::check::changes::Changes;
 use crate::check::{self, Checked, Checker, render};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::engine::{Engine, Options};
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::store::{Named, Namesakes, Store};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::parallel::lock;
+use crate::support::stop::Stop;
 use crate::task::selection;
-use crate::validate::{Engine, Options};
 
 #[derive(Args)]
 #[command(mut_arg("goal", |goal| goal.hide(true)), mut_arg("budget", |budget| budget.hide(true)))]
@@ -120,14 +121,14 @@ impl Check {
             namesakes: &namesakes,
         };
         let state = Mutex::new((terminal::Progress::new("tasks"), Vec::new()));
-        crate::parallel::for_each(&tasks, workers, |task| {
+        crate::support::parallel::for_each(&tasks, workers, |task| {
             let checked = checker.check(task)?;
-            let (bar, all) = &mut *crate::lock(&state);
+            let (bar, all) = &mut *lock(&state);
             all.push(checked);
             bar.update(all.len(), tasks.len(), String::new);
             stop.check()
         })?;
-        let mut checked: Vec<Checked> = std::mem::take(&mut crate::lock(&state).1);
+        let mut checked: Vec<Checked> = std::mem::take(&mut lock(&state).1);
         drop(state);
         checked.sort_by(|one, other| one.task.cmp(&other.task));
         engine

@@ -14,14 +14,14 @@ use crate::cond::combine::{Combination, Mode, Step};
 use crate::cond::config::{Config, Share};
 use crate::cond::{Goals, Reducer};
 use crate::coverage::GoalSet;
-use crate::error::{Error, Result};
+use crate::engine::{Built, Engine, Options};
 use crate::harvest::Harvest;
 use crate::replay::Limits;
-use crate::stop::Stop;
 use crate::suite::Suite;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::support::{files, text};
 use crate::task::Task;
-use crate::validate::{Built, Engine, Options};
-use crate::{files, text};
 
 #[derive(Subcommand)]
 pub enum Cond {

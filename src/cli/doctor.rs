@@ -10,14 +10,14 @@ use super::{Exit, terminal};
 use crate::build::cache::Cache;
 use crate::build::{Backend, Variant};
 use crate::diagnose::trace;
-use crate::error::{Error, Result};
+use crate::engine::{Engine, Options};
 use crate::report::SCHEMA;
 use crate::sandbox::Isolation;
-use crate::stop::Stop;
 use crate::suite::Inputs;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::support::text;
 use crate::task::{DataModel, Task};
-use crate::text;
-use crate::validate::{Engine, Options};
 
 /// It includes a header, as 32-bit headers are a package of their own.
 const PROGRAM: &str = "#include <errno.h>\n#include <stdio.h>\nint __VERIFIER_nondet_int(void);\n\

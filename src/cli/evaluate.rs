@@ -10,14 +10,14 @@ use super::mutate::{self, MutantArgs};
 use super::prioritize::{PatienceArg, candidates};
 use super::{Exit, run, terminal};
 use crate::coverage::{GoalSet, Matrix};
-use crate::error::{Error, Result};
-use crate::files;
 use crate::prioritize::evaluation::{self, Entry, Experiment, Standing};
 use crate::prioritize::{self, Candidate, Strategy};
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::Suite;
-use crate::text::{count, quoted, shortened};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::stop::Stop;
+use crate::support::text::{count, quoted, shortened};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -114,7 +114,7 @@ impl Evaluate {
         );
         self.output
             .iter()
-            .try_for_each(|folder| crate::files::make_folder(folder))?;
+            .try_for_each(|folder| crate::support::files::make_folder(folder))?;
         let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
         let size = self
             .size

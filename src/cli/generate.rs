@@ -8,15 +8,15 @@ use serde_json::json;
 
 use super::arguments::{EngineArgs, SeedArg, TaskArgs};
 use super::{Exit, terminal};
-use crate::error::Result;
+use crate::engine::Engine;
 use crate::generate::{Search, Strategy, Subject};
 use crate::harvest::{self, Crop, Harvest};
 use crate::report::{Report, SCHEMA, Verdict};
-use crate::stop::Stop;
 use crate::suite::{Inputs, Suite, write};
+use crate::support::error::Result;
+use crate::support::stop::Stop;
+use crate::support::text::{self, count, quoted};
 use crate::task::Task;
-use crate::text::{self, count, quoted};
-use crate::validate::Engine;
 
 /// The flags of every command that makes a suite of new tests.
 #[derive(Args)]
@@ -57,7 +57,7 @@ impl FindArgs {
         let Some(suite) = suite else {
             return Ok((task, Vec::new()));
         };
-        crate::validate::suite_warnings(&task, &suite.scan(stop)?)
+        crate::engine::suite_warnings(&task, &suite.scan(stop)?)
             .iter()
             .for_each(|warning| terminal::warn(warning));
         Ok((task, harvest::inputs_of(&suite, stop)?))

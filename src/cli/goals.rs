@@ -10,11 +10,11 @@ use serde_json::json;
 use super::arguments::{BuildArgs, TaskArgs};
 use super::{Exit, terminal};
 use crate::build::Backend;
-use crate::error::Result;
+use crate::engine::{Built, Engine};
 use crate::report::SCHEMA;
-use crate::stop::Stop;
-use crate::text::{count, quoted};
-use crate::validate::{Built, Engine};
+use crate::support::error::Result;
+use crate::support::stop::Stop;
+use crate::support::text::{count, quoted};
 
 #[derive(Args)]
 pub struct Goals {

@@ -9,12 +9,12 @@ use serde_json::json;
 use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
 use super::{Exit, replay, terminal};
 use crate::diagnose::lint::{self, Finding, Subject};
-use crate::error::Result;
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::Suite;
+use crate::support::error::Result;
+use crate::support::stop::Stop;
+use crate::support::text::{count, one_line, quoted};
 use crate::task::Task;
-use crate::text::{count, one_line, quoted};
 
 #[derive(Args)]
 pub struct Lint {
@@ -38,7 +38,7 @@ impl Lint {
             None => lint::lint(&suite.scan(stop)?, None)?,
             Some(program) => {
                 let engine =
-                    crate::validate::Engine::new(self.engine.options()?.with_one_backend(), stop);
+                    crate::engine::Engine::new(self.engine.options()?.with_one_backend(), stop);
                 let (built, tests) =
                     engine.prepare(Task::load(program, self.model.get())?, &suite)?;
                 let build = replay::traced(&engine, &built)?;

@@ -24,8 +24,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::error::{Error, Result};
-use crate::stop::Stop;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
 
 /// Every exit status of `suitecov`, apart from 128 + the signal that ended it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,18 +7,18 @@ use clap::Args;
 
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::{Exit, run, terminal};
-use crate::error::{Error, Result};
+use crate::engine::{Built, Engine, Options};
 use crate::mutation::{Analysis, Schemata};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report, json};
-use crate::stop::Stop;
 use crate::suite::{Suite, Tests};
-use crate::validate::{Built, Engine, Options};
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
 
 #[derive(Args)]
 pub struct MutantArgs {
     /// Use a random sample of this many mutants
-    #[arg(long, value_name = "N", value_parser = crate::text::parse_count)]
+    #[arg(long, value_name = "N", value_parser = crate::support::text::parse_count)]
     max_mutants: Option<NonZero<usize>>,
     #[command(flatten)]
     pub seed: SeedArg,
@@ -91,7 +91,7 @@ impl Mutate {
         let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
         self.output
             .iter()
-            .try_for_each(|folder| crate::files::make_folder(folder))?;
+            .try_for_each(|folder| crate::support::files::make_folder(folder))?;
         let (built, tests, mut report) = run::measure_all(&engine, task, &suite)?;
         let (mutants, _) = self
             .mutants

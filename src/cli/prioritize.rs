@@ -10,13 +10,13 @@ use serde_json::json;
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::{Exit, mutate, run, terminal};
 use crate::coverage::Matrix;
-use crate::error::{Error, Result};
 use crate::prioritize::{self, Candidate, Lesson, Prioritiser, Strategy};
 use crate::report::{Report, SCHEMA};
-use crate::stop::Stop;
 use crate::suite::write::{self, Provenance};
 use crate::suite::{Suite, Tests};
-use crate::text::{self, count};
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::support::text::{self, count};
 
 #[derive(Args)]
 pub struct PatienceArg {
@@ -126,7 +126,7 @@ impl Prioritize {
             }
             saved => {
                 let tests = suite.scan(stop)?;
-                crate::validate::suite_warnings(&task, &tests)
+                crate::engine::suite_warnings(&task, &tests)
                     .iter()
                     .for_each(|warning| terminal::warn(warning));
                 (tests, saved.as_ref().map(Report::load).transpose()?)

@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
 use super::{Exit, run, terminal};
-use crate::error::Result;
+use crate::engine::{Engine, Options};
 use crate::reduction::{self, Strategy};
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::Suite;
 use crate::suite::write::{self, Provenance};
-use crate::text::{count, quoted};
-use crate::validate::{Engine, Options};
+use crate::support::error::Result;
+use crate::support::stop::Stop;
+use crate::support::text::{count, quoted};
 
 #[derive(Args)]
 pub struct Reduce {
@@ -68,7 +68,7 @@ impl Reduce {
         if !dropped.is_empty() {
             terminal::warn(&format!(
                 "TestCov would drop {}, as it does in the original; see `suitecov lint`",
-                crate::text::some_of(&dropped, 5)
+                crate::support::text::some_of(&dropped, 5)
             ));
         }
         if self.json {

@@ -14,18 +14,18 @@ use crate::build::{Build, Variant};
 use crate::coverage::TestResult;
 use crate::diagnose::reproducer;
 use crate::diagnose::trace::{self, Step};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::engine::recorder::Recorder;
+use crate::engine::{Built, Engine};
+use crate::process::tool::Tool;
 use crate::process::{self, Ending};
 use crate::replay::Observation;
 use crate::report::SCHEMA;
-use crate::stop::Stop;
 use crate::suite::Suite;
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::stop::Stop;
+use crate::support::text::{count, one_line, quoted, shortened};
 use crate::task::Task;
-use crate::text::{count, one_line, quoted, shortened};
-use crate::tool::Tool;
-use crate::validate::recorder::Recorder;
-use crate::validate::{Built, Engine};
 
 static GDB: Tool = Tool::new("gdb");
 

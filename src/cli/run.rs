@@ -8,11 +8,11 @@ use super::arguments::{EngineArgs, RulesArg, SuiteArg, TaskArgs};
 use super::{Exit, terminal};
 use crate::diagnose::disagreement;
 use crate::diagnose::trust::Audit;
-use crate::error::{Error, Result};
+use crate::engine::{Built, Engine, Options};
 use crate::report::{Format, Report, Status, Verdict, json, summary};
-use crate::stop::Stop;
 use crate::suite::{Suite, Tests};
-use crate::validate::{Built, Engine, Options};
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
 
 #[derive(Args)]
 pub struct Run {
@@ -164,7 +164,7 @@ impl Run {
 
         self.output
             .iter()
-            .try_for_each(|folder| crate::files::make_folder(folder))?;
+            .try_for_each(|folder| crate::support::files::make_folder(folder))?;
         let (built, tests) = engine.prepare(task, &suite)?;
         let mut report = measure(&engine.within_rules(&built), &built, &tests)?;
         self.diagnose(&engine, &built, &tests, &mut report);

@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::run::VerdictArgs;
 use super::{Exit, terminal};
-use crate::error::{Error, Result};
 use crate::report::{Format, Report, diff};
+use crate::support::error::{Error, Result};
 
 #[derive(Args)]
 pub struct Render {

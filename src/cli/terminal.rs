@@ -7,8 +7,8 @@ use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::error::{Context, Result};
-use crate::text;
+use crate::support::error::{Context, Result};
+use crate::support::text;
 
 pub fn set_up() {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {

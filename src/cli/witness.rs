@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::arguments::{EngineArgs, SeedArg, TaskArgs};
 use super::{Exit, generate, terminal};
-use crate::error::{Error, Result};
-use crate::stop::Stop;
+use crate::engine::Engine;
 use crate::suite::Suite;
 use crate::suite::write::{self, NewTest, Provenance};
-use crate::text;
-use crate::validate::Engine;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::support::text;
 
 #[derive(Args)]
 #[command(mut_arg("goal", |goal| goal.default_value("error").help("error, or a property file with a call goal; by default the witness's own function")))]

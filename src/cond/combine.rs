@@ -9,9 +9,10 @@ use super::config::{Config, Share};
 use super::tester::{Job, Yield};
 use super::{Goals, Reducer};
 use crate::coverage::{GoalSet, reduce};
-use crate::error::Result;
 use crate::harvest::Harvest;
 use crate::suite::Inputs;
+use crate::support::error::Result;
+use crate::support::parallel::join;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mode {
@@ -122,7 +123,7 @@ impl Combination<'_> {
                 .iter()
                 .map(|(job, _)| scope.spawn(move || (job.run(engine), started.elapsed())))
                 .collect();
-            threads.into_iter().map(crate::join).collect()
+            threads.into_iter().map(join).collect()
         });
         let before = self.covered.len();
         for ((_, step), (found, took)) in jobs.into_iter().zip(yields) {

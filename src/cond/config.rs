@@ -7,8 +7,8 @@ use std::str::FromStr;
 use instrument::Program;
 use serde::Deserialize;
 
-use crate::error::{Context, Error, Result};
-use crate::{files, text};
+use crate::support::error::{Context, Error, Result};
+use crate::support::{files, text};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "expected a shell command or a list of words")]

@@ -11,9 +11,9 @@ use instrument::{Criterion, Probe};
 
 use crate::build::Build;
 use crate::coverage::GoalSet;
-use crate::error::{Error, Result};
-use crate::validate::{Built, Engine};
-use crate::{files, text};
+use crate::engine::{Built, Engine};
+use crate::support::error::{Error, Result};
+use crate::support::{files, text};
 
 /// How a program is cut down to its open goals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]

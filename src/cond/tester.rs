@@ -1,4 +1,4 @@
-//! Runs an off-the-shelf tester or verifier on a residual program, and collects its tests.
+//! Runs an off-the-spool tester or verifier on a residual program, and collects its tests.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,15 +7,16 @@ use std::time::Duration;
 use instrument::Criterion;
 
 use super::config::{CommandLine, Tester};
-use crate::error::{Context, Error, Result};
-use crate::files::WorkFolder;
+use crate::engine::Engine;
+use crate::harvest;
 use crate::process::{self, Ending, Limits};
-use crate::stop::Stop;
 use crate::suite::{Inputs, Suite};
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::WorkFolder;
+use crate::support::stop::Stop;
+use crate::support::{files, text};
 use crate::task::{Task, definition, property};
-use crate::validate::Engine;
 use crate::witness::Witness;
-use crate::{files, harvest, text};
 
 /// What the competition allows a generator.
 const MEMORY_BYTES: u64 = 15_000_000_000;

@@ -82,7 +82,7 @@ impl fmt::Display for Score {
             "{}% ({} of {})",
             self.rounded(),
             self.covered,
-            crate::text::count(self.total, "goal")
+            crate::support::text::count(self.total, "goal")
         )
     }
 }

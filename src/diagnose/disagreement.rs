@@ -3,10 +3,11 @@
 use super::trace::{self, Step};
 use crate::build::{Backend, Variant};
 use crate::coverage::{Matrix, Row};
-use crate::error::Result;
+use crate::engine::{Built, Engine};
 use crate::report::{Disagreement, Report};
 use crate::suite::Tests;
-use crate::validate::{Built, Engine};
+use crate::support::error::Result;
+use crate::support::parallel::join;
 
 fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 2]> {
     // A goal that only one compiler keeps is no quarrel.
@@ -98,7 +99,7 @@ pub fn find(
     };
     let (one, other) = std::thread::scope(|scope| {
         let other = scope.spawn(|| story(second, rows[1], reference));
-        (story(first, rows[0], matrix), crate::join(other))
+        (story(first, rows[0], matrix), join(other))
     });
     let (one, other) = (one?, other?);
     let parting = one.iter().zip(&other).find(|(one, other)| one.0 != other.0);

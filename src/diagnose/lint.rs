@@ -9,15 +9,15 @@ use sha2::Digest;
 use super::trace::{self, Read};
 use crate::build::Build;
 use crate::coverage::Scoring;
-use crate::error::Result;
+use crate::engine::Engine;
 use crate::protocol::*;
 use crate::replay::{Ending, Flow, Mode, Observation};
 use crate::suite::metadata::REQUIRED;
 use crate::suite::value::{self, Value};
 use crate::suite::{Inputs, Suite, Tests, testcase};
+use crate::support::error::Result;
+use crate::support::text::{count, quoted, shortened};
 use crate::task::{DataModel, Task};
-use crate::text::{count, quoted, shortened};
-use crate::validate::Engine;
 
 /// Findings about values that one test may have. More of the same would hide the rest.
 const VALUE_FINDINGS: usize = 10;

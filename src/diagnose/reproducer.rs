@@ -8,8 +8,8 @@ use crate::build::{Build, link};
 use crate::protocol::*;
 use crate::suite::Inputs;
 use crate::suite::value::{InputFunction, Value};
+use crate::support::text;
 use crate::task::{DataModel, Task};
-use crate::text;
 
 /// The functions get their public names from `asm` labels, so they clash with no prototype of the
 /// program's, however wrong.

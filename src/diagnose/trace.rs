@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use instrument::{Goal, Position};
 
 use crate::build::Build;
-use crate::error::Result;
+use crate::engine::Engine;
 use crate::replay::{Event, Mode, Observation};
 use crate::suite::Inputs;
 use crate::suite::value::{InputFunction, Reading, Value};
-use crate::validate::Engine;
+use crate::support::error::Result;
 
 /// One call of an input function, or one byte of `__VERIFIER_nondet_memory`.
 pub struct Read<'a> {

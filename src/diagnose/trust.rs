@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::build::{Build, Variant};
 use crate::coverage::{GoalSet, Matrix, Row};
-use crate::error::{Error, Result};
+use crate::engine::recorder::goals_of;
+use crate::engine::{Built, Engine};
 use crate::replay::{Ending, Flow, Mode, Observation, Replay};
 use crate::report::Suspect;
 use crate::suite::Tests;
-use crate::text;
-use crate::validate::recorder::goals_of;
-use crate::validate::{Built, Engine};
+use crate::support::error::{Error, Result};
+use crate::support::text;
 
 /// Ordinary runs find zeros in fresh memory. These give a large positive number and a negative one.
 const POISONS: [u8; 3] = [0x5a, 0xa5, 0x01];

@@ -15,13 +15,13 @@ use instrument::Guided;
 
 use crate::build::{Build, Executable};
 use crate::coverage::{GoalSet, Scoring};
-use crate::error::Result;
+use crate::engine::recorder::goals_of;
+use crate::engine::{Built, Engine};
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT};
 use crate::replay::{Mode, Session};
-use crate::stop::Stop;
 use crate::suite::Inputs;
-use crate::validate::recorder::goals_of;
-use crate::validate::{Built, Engine};
+use crate::support::error::Result;
+use crate::support::stop::Stop;
 use breeding::{Breeder, FUEL, Offspring};
 use genes::Number;
 use population::{Individual, Population};

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::measures::{self, Measures, Statistics};
 use super::{Candidate, Lesson, Prioritiser, Strategy};
 use crate::coverage::GoalSet;
-use crate::error::Result;
 use crate::report::csv::cell;
 use crate::report::plot::{self, Plot};
-use crate::stop::Stop;
+use crate::support::error::Result;
+use crate::support::stop::Stop;
 
 /// A test of the pool. No fault that it is judged on is in what a strategy sees of it.
 pub struct Entry {
@@ -209,7 +209,7 @@ pub fn plot(standings: &[Standing]) -> String {
             .map(|own| 100.0 * own.apfd)
             .collect();
         plot.quantiles(
-            &crate::text::shortened(&standing.strategy, 24),
+            &crate::support::text::shortened(&standing.strategy, 24),
             &plot::colour(nth),
             percents,
         );

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Candidate, Lesson};
 use crate::coverage::GoalSet;
 use crate::process::Coprocess;
-use crate::stop::Stop;
-use crate::text;
+use crate::support::stop::Stop;
+use crate::support::text;
 
 const PROTOCOL: u32 = 1;
 const ANSWER_BYTES: u64 = 64 << 20;

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use crate::coverage::{GoalSet, Row};
 use crate::replay::Ending;
-use crate::stop::Stop;
 use crate::suite::Inputs;
+use crate::support::stop::Stop;
 use external::External;
 
 /// What a strategy may know of a test.

@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
 use crate::sandbox::{Isolation, Launch, Obstacle, Refusal, Sandbox};
+use crate::support::error::{Error, Result};
+use crate::support::parallel::lock;
 
 /// The pauses between tries at a level that may yet work, in milliseconds.
 const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
@@ -78,7 +79,7 @@ impl Isolator {
 
     /// `None` until a test has been run.
     pub fn found(&self) -> Option<Found> {
-        crate::lock(&self.state).found.clone()
+        lock(&self.state).found.clone()
     }
 
     /// The guarantees that are missing.
@@ -102,7 +103,7 @@ impl Isolator {
     pub(super) fn start(&self, mut launch: Launch) -> Result<Sandbox> {
         let failed =
             |refusal: Refusal| Error::Tool(format!("cannot start the sandbox: {}", refusal.cause));
-        let mut state = crate::lock(&self.state);
+        let mut state = lock(&self.state);
 
         let levels = std::iter::successors(Some(self.strongest), |level| level.weaker());
         for level in levels.take_while(|&level| level >= self.weakest) {

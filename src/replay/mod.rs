@@ -15,8 +15,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Executable;
-use crate::error::Result;
-use crate::stop::Stop;
+use crate::support::error::Result;
+use crate::support::parallel::join;
+use crate::support::stop::Stop;
 pub use encode::Encoder;
 pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};
@@ -130,7 +131,7 @@ impl<'a> Replay<'a> {
                 .map(|number| scope.spawn(move || work(number, &mut Vec::new())))
                 .collect();
             let own = work(0, servers);
-            others.into_iter().try_for_each(crate::join).and(own)
+            others.into_iter().try_for_each(join).and(own)
         })
     }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::worker::Batch;
 use super::{Flow, Replay};
 use crate::protocol::MAX_JOBS;
+use crate::support::parallel::lock;
 
 /// Each holds a sandbox and several descriptors.
 const MAX_SUSPENDED: usize = 64;
@@ -120,7 +121,7 @@ impl<'a> Queue<'a> {
     }
 
     fn lock(&self) -> MutexGuard<'_, State<'a>> {
-        crate::lock(&self.state)
+        lock(&self.state)
     }
 
     /// Waits for work. `None` comes only when no worker is busy: a thread takes the servers that

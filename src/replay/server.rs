@@ -16,9 +16,9 @@ use super::encode::Encoder;
 use super::shared_files::{Record, Settings, SharedFiles};
 use super::{Ending, Event, Mode, Observation, Replay};
 use crate::build::{Executable, MapContents};
-use crate::error::{Context, Error, Result};
 use crate::protocol::*;
 use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
+use crate::support::error::{Context, Error, Result};
 
 use crate::suite::value::INPUT_FUNCTIONS;
 

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use super::encode::Encoder;
 use super::server::Server;
 use super::{Flow, Observation, Replay};
-use crate::error::Result;
 use crate::suite::Inputs;
+use crate::support::error::Result;
+use crate::support::parallel::lock;
 
 /// It runs on the calling thread alone, as a server ends with the thread that started it.
 pub struct Session<'a> {
@@ -22,7 +23,7 @@ impl<'a> Session<'a> {
         let tests: Arc<Mutex<Vec<Vec<u8>>>> = Arc::default();
         let shared = tests.clone();
         let feed = move |test: usize, _: &Encoder, out: &mut Vec<u8>| {
-            out.clone_from(&crate::lock(&shared)[test]);
+            out.clone_from(&lock(&shared)[test]);
             Ok(())
         };
         let encoder = Encoder::new(replay.executables[0]);
@@ -42,7 +43,7 @@ impl<'a> Session<'a> {
     pub fn run_encoded(&mut self, tests: Vec<Vec<u8>>) -> Result<Vec<Option<Observation>>> {
         let mut all: Vec<Option<Observation>> = tests.iter().map(|_| None).collect();
         self.replay.tests = tests.len();
-        *crate::lock(&self.tests) = tests;
+        *lock(&self.tests) = tests;
         self.replay
             .run_on(&mut self.servers, &mut |_, test, observation| {
                 all[test] = Some(observation);

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use bytemuck::{Pod, Zeroable};
 
 use crate::build::Executable;
-use crate::error::{Context, Result};
 use crate::protocol::{Control, Job, MAX_JOBS, State, TraceEvent};
 use crate::sandbox::Shared;
+use crate::support::error::{Context, Result};
 
 const PAGE_BYTES: usize = 4096;
 /// A batch ends when its inputs reach this size.

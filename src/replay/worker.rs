@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use super::queue::{Queue, Turn, Work, Yield, slice_end};
 use super::server::{Server, Wake};
 use super::{Ending, Observation, Receiver, Replay};
-use crate::error::{Error, Result};
-use crate::stop::ENDING_SIGNALS;
+use crate::support::error::{Error, Result};
+use crate::support::parallel::lock;
+use crate::support::stop::ENDING_SIGNALS;
 
 /// How often a running test's time and memory are looked at.
 const POLL: Duration = Duration::from_millis(10);
@@ -106,7 +107,7 @@ pub fn run<'a>(
     servers: &mut Vec<Option<Server<'a>>>,
 ) -> Result<()> {
     let report = |target, test, observation| {
-        let flow = crate::lock(receiver)(target, test, observation);
+        let flow = lock(receiver)(target, test, observation);
         queue.steer(flow, target, test);
     };
     servers.resize_with(replay.executables.len(), || None);

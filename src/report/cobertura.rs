@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Report;
 use super::lcov::Layout;
-use crate::text::markup;
+use crate::support::text::markup;
 
 /// Covered and existing lines and branches.
 #[derive(Default, Clone, Copy)]

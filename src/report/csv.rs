@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Report;
-use crate::text;
+use crate::support::text;
 
 /// Text that a spreadsheet will not take for a formula.
 pub fn cell(text: &str) -> String {

@@ -8,7 +8,7 @@ use instrument::Goal;
 use serde::Serialize;
 
 use super::{Coverage, Report, SCHEMA};
-use crate::text::quoted;
+use crate::support::text::quoted;
 
 #[derive(Serialize)]
 pub struct Change<'a> {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Report, plot};
 use crate::coverage::{Matrix, frontier};
-use crate::text::markup;
+use crate::support::text::markup;
 
 const STYLE: &str = include_str!("assets/page.css");
 const WIDGETS: &str = include_str!("assets/widgets.js");
@@ -114,7 +114,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "headline": report.headline(),
         "facts": format!(
             "{} · {} · {} · scoring: {}{isolation}",
-            report.suite.path, crate::text::count(report.suite.tests, "test"), report.program.data_model, report.scoring
+            report.suite.path, crate::support::text::count(report.suite.tests, "test"), report.program.data_model, report.scoring
         ),
         "best": report.coverage.backend,
         "backends": backends.collect::<Vec<_>>(),

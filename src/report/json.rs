@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Coverage, Report, SCHEMA, Verdict};
 use crate::coverage::TestResult;
-use crate::error::{Context, Error, Result};
+use crate::support::error::{Context, Error, Result};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -118,6 +118,6 @@ impl Report {
 
     /// Writes the whole report as JSON.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::files::write_with(path.as_ref(), |out| write(self, out))
+        crate::support::files::write_with(path.as_ref(), |out| write(self, out))
     }
 }

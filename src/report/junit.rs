@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{Report, Verdict};
 use crate::coverage::Scoring;
 use crate::replay::Ending;
-use crate::text::markup;
+use crate::support::text::markup;
 
 pub enum Outcome {
     Passed,

@@ -7,7 +7,7 @@ use instrument::GoalKind;
 
 use super::Report;
 use crate::coverage::Matrix;
-use crate::text;
+use crate::support::text;
 
 /// The goals of a matrix by file and line.
 pub struct Layout<'a> {

@@ -16,8 +16,8 @@ pub mod testcov;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::error::Result;
-use crate::files;
+use crate::support::error::Result;
+use crate::support::files;
 pub use model::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]

@@ -6,7 +6,7 @@ use console::style;
 use instrument::{Operator, Position};
 use serde::{Deserialize, Serialize};
 
-use crate::text::{count, quoted, some_of};
+use crate::support::text::{count, quoted, some_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

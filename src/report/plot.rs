@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::coverage::{Matrix, Scoring};
-use crate::text::markup;
+use crate::support::text::markup;
 
 const WIDTH: f64 = 720.0;
 const HEIGHT: f64 = 420.0;

@@ -8,7 +8,7 @@ use console::style;
 use super::{BackendResult, Report, Status, Stopped, Suspect, Verdict};
 use crate::coverage::{Matrix, Scoring, TestResult, frontier};
 use crate::replay::Ending;
-use crate::text::{count, indented, quoted, some_of};
+use crate::support::text::{count, indented, quoted, some_of};
 
 /// How many names or places a list shows.
 const SHOWN: usize = 5;

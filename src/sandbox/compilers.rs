@@ -82,7 +82,7 @@ impl ReadOnlyView {
     fn new(folder: &Path) -> ReadOnlyView {
         let to_itself = |id: u32| format!("{id} {id} 1\n");
         ReadOnlyView {
-            folder: c_path(&crate::files::resolved(folder)),
+            folder: c_path(&crate::support::files::resolved(folder)),
             user_map: to_itself(rustix::process::geteuid().as_raw()),
             group_map: to_itself(rustix::process::getegid().as_raw()),
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use goblin::elf::Elf;
 
 use super::plan::SYSTEM;
-use crate::files;
+use crate::support::files;
 
 const FILE_BYTES: u64 = 1 << 30;
 

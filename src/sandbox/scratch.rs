@@ -24,7 +24,7 @@ fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 
 impl Scratch {
     pub fn new() -> io::Result<Scratch> {
-        let folder = crate::files::temporary_folder().map_err(io::Error::other)?;
+        let folder = crate::support::files::temporary_folder().map_err(io::Error::other)?;
         let scratch = Scratch {
             root: folder.path().canonicalize()?,
             _folder: folder,

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use zip::ZipArchive;
 
-use crate::error::{Context, Error, Result};
-use crate::text;
+use crate::support::error::{Context, Error, Result};
+use crate::support::text;
 
 pub const MAX_MEMBERS: usize = 1_000_000;
 /// A smaller zip is read at once, which saves several system calls for each test.

@@ -3,8 +3,8 @@
 use sha2::Digest;
 
 use super::xml;
+use crate::support::text;
 use crate::task::{DataModel, Task};
-use crate::text;
 
 /// The elements that TestCov insists on, in the order of the DTD.
 pub const REQUIRED: [&str; 8] = [

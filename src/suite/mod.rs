@@ -3,7 +3,7 @@
 mod container;
 mod float;
 pub mod metadata;
-mod shelf;
+mod spool;
 pub mod store;
 pub mod testcase;
 pub mod value;
@@ -16,13 +16,13 @@ use std::sync::Arc;
 
 use sha2::Digest;
 
-use crate::error::{Error, Result};
-use crate::stop::Stop;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::support::{files, text};
 use crate::task::{DataModel, Task};
-use crate::{files, text};
 use container::Container;
 use metadata::Metadata;
-use shelf::{Kept, Shelf};
+use spool::{Kept, Spool};
 pub use testcase::Inputs;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -58,7 +58,7 @@ pub struct Tests<'a> {
     pub suite: &'a Suite,
     pub list: Vec<Test>,
     pub skipped: Vec<Skipped>,
-    shelf: Shelf,
+    spool: Spool,
 }
 
 fn base_name(name: &str) -> &str {
@@ -167,7 +167,7 @@ impl Suite {
             suite: self,
             list: Vec::new(),
             skipped: Vec::new(),
-            shelf: Shelf::default(),
+            spool: Spool::default(),
         };
         let mut read_bytes = 0;
         for (index, member) in self.container.members.iter().enumerate() {
@@ -223,7 +223,7 @@ impl Suite {
                         covers_error: test.covers_error,
                         dropped_by_testcov: misnamed.or(test.dropped_by_testcov),
                         member: index,
-                        kept: tests.shelf.put(test.inputs),
+                        kept: tests.spool.put(test.inputs),
                     });
                 }
             }
@@ -254,7 +254,7 @@ impl Tests<'_> {
     }
 
     pub fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
-        if let Some(inputs) = self.shelf.get(&self.list[test].kept) {
+        if let Some(inputs) = self.spool.get(&self.list[test].kept) {
             return Ok(inputs);
         }
         match testcase::parse(&self.bytes(test)?, false) {

@@ -8,10 +8,10 @@ use instrument::Criterion;
 
 use super::Suite;
 use super::metadata::Metadata;
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
+use crate::support::{files, text};
 use crate::task::selection::Listed;
 use crate::task::{Task, definition, property};
-use crate::{files, text};
 
 /// `NAME=DIR`, or a folder that gives its own name.
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@
 use quick_xml::events::BytesStart;
 
 use super::xml;
-use crate::text;
+use crate::support::text;
 
 pub const MAX_INPUTS: usize = 2_000_000;
 pub const MAX_VALUE_BYTES: usize = 1 << 20;

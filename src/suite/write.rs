@@ -9,9 +9,9 @@ use sha2::Digest;
 use zip::write::SimpleFileOptions;
 
 use super::{Inputs, Suite, Tests};
-use crate::error::{Context, Error, Result};
+use crate::support::error::{Context, Error, Result};
+use crate::support::{files, text};
 use crate::task::{Task, property};
-use crate::{files, text};
 
 /// Where a suite comes from and what it is for.
 pub struct Provenance<'a> {

@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quick_xml::Reader;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
-use crate::text;
+use crate::support::text;
 
 /// The format has two levels.
 pub const MAX_DEPTH: usize = 64;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::DataModel;
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files;
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a file name or a list of them")]

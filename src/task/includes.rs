@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::files;
+use crate::support::files;
 
 /// The names in the `#include "..."` lines of a text, whatever conditions they stand under.
 pub fn names(source: &[u8]) -> impl Iterator<Item = &str> {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use instrument::Criterion;
 
-use crate::error::{Error, Result};
-use crate::{files, text};
+use crate::support::error::{Error, Result};
+use crate::support::{files, text};
 
 /// Reads a goal as the command line gives it: a criterion's name or a property file.
 pub fn from_argument(argument: &Path) -> Result<Criterion> {

@@ -7,8 +7,8 @@ use instrument::Criterion;
 
 use super::definition::{expand, is_definition};
 use super::property;
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files;
 
 /// A task definition that was asked for.
 #[derive(Debug, Clone)]

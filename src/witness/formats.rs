@@ -8,8 +8,8 @@ use serde_norway::Value;
 
 use super::constraint::Constraint;
 use super::{Step, Witness};
-use crate::error::{Context, Result};
-use crate::files;
+use crate::support::error::{Context, Result};
+use crate::support::files;
 use crate::task::DataModel;
 
 impl Witness {

@@ -12,13 +12,13 @@ use fastrand::Rng;
 use instrument::{ERROR_SLOT, INPUT_PREFIX, Site};
 
 use crate::build::Variant;
-use crate::error::{Error, Result};
+use crate::engine::{Built, Engine};
 use crate::protocol::{CLASS_BOOL, CLASS_DOUBLE, CLASS_FLOAT};
 use crate::replay::{Ending, Event, Mode, Session};
 use crate::suite::Inputs;
 use crate::suite::value::InputFunction;
+use crate::support::error::{Error, Result};
 use crate::task::DataModel;
-use crate::validate::{Built, Engine};
 use constraint::Constraint;
 
 /// The inputs that a test may have beyond those of the witness. Early attempts get fewer, as a wrong

@@ -2,12 +2,12 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{
-    DECLARATIONS, Lab, SIGN, SUITECOV, column, eventually, finish, metadata, project, python_tool,
-    signal, test_file,
+use crate::fixture::{
+    DECLARATIONS, Fixture, SIGN, SUITECOV, column, eventually, finish, metadata, project,
+    python_tool, signal, test_file,
 };
 
-impl Lab {
+impl Fixture {
     /// A task such as `tasks/a/t`, with both coverage properties.
     pub fn task(&self, path: &str, program: &str) {
         self.write(&format!("{path}.c"), format!("{DECLARATIONS}{program}"));
@@ -43,17 +43,17 @@ impl Lab {
 
 const BATCH: &str = "batch --tasks tasks/A.set tasks/B.set --suites one=one two=two --backend gcc";
 
-fn competition() -> Lab {
-    let lab = Lab::new();
+fn competition() -> Fixture {
+    let fixture = Fixture::new();
     ["tasks/a/p", "tasks/a/q", "tasks/a/r", "tasks/b/s"]
         .iter()
-        .for_each(|task| lab.task(task, SIGN));
-    lab.task("tasks/a/r", "int main(void) { return missing; }");
-    lab.write(
+        .for_each(|task| fixture.task(task, SIGN));
+    fixture.task("tasks/a/r", "int main(void) { return missing; }");
+    fixture.write(
         "tasks/A.set",
         "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n",
     );
-    lab.write("tasks/B.set", "b/*.yml\n");
+    fixture.write("tasks/B.set", "b/*.yml\n");
     for (suite, tests) in [
         (
             "one/logs/Test-Comp26_coverage-branches/p.yml/test-suite.zip",
@@ -67,22 +67,23 @@ fn competition() -> Lab {
         ("one/s.zip", &[[1], [0], [-1], [7]]),
         ("two/p.zip", &[[1], [-1], [7]]),
     ] {
-        lab.suite(suite, tests);
+        fixture.suite(suite, tests);
     }
-    lab.write("one/q.zip", "damaged");
-    lab.write("two/deep/q.yml/test-suite/t.xml", test_file(&[0]));
-    lab
+    fixture.write("one/q.zip", "damaged");
+    fixture.write("two/deep/q.yml/test-suite/t.xml", test_file(&[0]));
+    fixture
 }
 
 #[test]
 fn every_pair_is_one_row_and_scores_are_normalised() {
-    let lab = competition();
-    lab.suitecov(&format!(
-        "{BATCH} --goal tasks/properties/coverage-branches.prp -o out"
-    ))
-    .exits(0);
+    let fixture = competition();
+    fixture
+        .suitecov(&format!(
+            "{BATCH} --goal tasks/properties/coverage-branches.prp -o out"
+        ))
+        .exits(0);
     assert_eq!(
-        lab.csv(
+        fixture.csv(
             "out/results.csv",
             "tool task category verdict covered total percent"
         ),
@@ -98,7 +99,7 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         ]
     );
     assert_eq!(
-        lab.csv("out/scores.csv", "tool category score"),
+        fixture.csv("out/scores.csv", "tool category score"),
         [
             "one A 0.5000",
             "one B 1.0000",
@@ -109,16 +110,18 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         ]
     );
     assert!(
-        lab.read("out/index.html")
+        fixture
+            .read("out/index.html")
             .contains(r#"{"task":"a/p.yml","tool":"one","count":1,"goals":"5:8:then"}"#)
     );
 
-    lab.tool(
-        python_tool("table-generator"),
-        "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables",
-    )
-    .exits(0);
-    let table = lab.read(&format!("tables/{}", lab.list("tables")[0]));
+    fixture
+        .tool(
+            python_tool("table-generator"),
+            "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables",
+        )
+        .exits(0);
+    let table = fixture.read(&format!("tables/{}", fixture.list("tables")[0]));
     assert!(
         table.lines().any(|line| line.starts_with("a/p.yml\tdone")
             && line.contains("\t50.0")
@@ -126,10 +129,11 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         "{table}"
     );
 
-    lab.suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors"))
+    fixture
+        .suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors"))
         .exits(0);
     assert_eq!(
-        lab.csv("errors/results.csv", "verdict score")[..4],
+        fixture.csv("errors/results.csv", "verdict score")[..4],
         [
             "TRUE 1.0000",
             "TRUE 1.0000",
@@ -138,31 +142,34 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         ]
     );
     assert!(
-        lab.read("errors/results.jsonl")
+        fixture
+            .read("errors/results.jsonl")
             .contains(r#"\"timeout_seconds\":50.0"#)
     );
 }
 
 #[test]
 fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
-    let lab = competition();
-    lab.write(
+    let fixture = competition();
+    fixture.write(
         "tasks/a/q.yml",
-        lab.read("tasks/a/q.yml")
+        fixture
+            .read("tasks/a/q.yml")
             .replace("coverage-branches", "coverage-error-call"),
     );
-    lab.write("tasks/a/r.yml", "input_files: [");
-    lab.write("tasks/Slow.set", "a/r.yml\n");
-    lab.write("bench.xml", "<benchmark><rundefinition name='r'><tasks name='Joined'><includesfile>tasks/A.set</includesfile>
+    fixture.write("tasks/a/r.yml", "input_files: [");
+    fixture.write("tasks/Slow.set", "a/r.yml\n");
+    fixture.write("bench.xml", "<benchmark><rundefinition name='r'><tasks name='Joined'><includesfile>tasks/A.set</includesfile>
         <includesfile>tasks/B.set</includesfile><excludesfile>tasks/Slow.set</excludesfile></tasks>
         <tasks name='Errors'><include>tasks/a/p.yml</include><propertyfile>tasks/properties/coverage-error-call.prp</propertyfile></tasks>
         </rundefinition></benchmark>");
     let rows = |tasks: &str| {
-        lab.suitecov(&format!(
-            "batch --tasks {tasks} --suites two --backend gcc -o out"
-        ))
-        .exits(0);
-        lab.csv("out/results.csv", "task category verdict")
+        fixture
+            .suitecov(&format!(
+                "batch --tasks {tasks} --suites two --backend gcc -o out"
+            ))
+            .exits(0);
+        fixture.csv("out/results.csv", "task category verdict")
     };
     assert_eq!(
         rows("bench.xml"),
@@ -173,25 +180,27 @@ fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
         ["a/p.yml a DONE", "a/r.yml a ERROR", "b/s.yml b MISSING"]
     );
     let elsewhere = project("sv-samples/properties/coverage-branches.prp");
-    lab.suitecov(&format!(
-        "batch --tasks tasks/b --suites two -o out --goal {elsewhere}"
-    ))
-    .exits(2)
-    .says(&["has the property"]);
-    lab.write("tasks/B.set", "c/*.yml\n");
-    lab.suitecov(&format!("{BATCH} -o out"))
+    fixture
+        .suitecov(&format!(
+            "batch --tasks tasks/b --suites two -o out --goal {elsewhere}"
+        ))
+        .exits(2)
+        .says(&["has the property"]);
+    fixture.write("tasks/B.set", "c/*.yml\n");
+    fixture
+        .suitecov(&format!("{BATCH} -o out"))
         .exits(2)
         .says(&["B.set: matches no task"]);
 }
 
 #[test]
 fn namesakes_and_goals_are_never_mixed_up() {
-    let lab = Lab::new();
-    lab.task("tasks/a/t", SIGN);
-    lab.task("tasks/b/t", &format!("{SIGN}\n"));
-    let hash = lab.tool("sha256sum", "tasks/b/t.c").stdout[..64].to_owned();
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/t", SIGN);
+    fixture.task("tasks/b/t", &format!("{SIGN}\n"));
+    let hash = fixture.tool("sha256sum", "tasks/b/t.c").stdout[..64].to_owned();
     let suite = |path: &str, metadata: String| {
-        lab.zip(
+        fixture.zip(
             path,
             [("metadata.xml", metadata), ("t.xml", test_file(&[1]))],
         )
@@ -209,18 +218,19 @@ fn namesakes_and_goals_are_never_mixed_up() {
         "by-claim/2/a/t.yml/test-suite.zip",
         metadata(32).replace("none", "@DECISIONEDGE"),
     );
-    lab.suitecov("batch --tasks tasks --suites by-folder by-hash unclear twice by-claim --backend gcc -o out").exits(0);
+    fixture.suitecov("batch --tasks tasks --suites by-folder by-hash unclear twice by-claim --backend gcc -o out").exits(0);
     assert_eq!(
-        lab.csv("out/results.csv", "verdict").join(" "),
+        fixture.csv("out/results.csv", "verdict").join(" "),
         "DONE MISSING ERROR ERROR DONE MISSING DONE ERROR MISSING MISSING"
     );
     assert!(
-        lab.csv("out/results.csv", "suite")[4].contains("/2/")
-            && lab.csv("out/results.csv", "message")[2].contains("ambiguous")
+        fixture.csv("out/results.csv", "suite")[4].contains("/2/")
+            && fixture.csv("out/results.csv", "message")[2].contains("ambiguous")
     );
-    lab.suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out")
+    fixture
+        .suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out")
         .exits(0);
-    assert_eq!(lab.csv("out/results.csv", "verdict"), ["MISSING"]);
+    assert_eq!(fixture.csv("out/results.csv", "verdict"), ["MISSING"]);
     suite(
         "stale/1/t.zip",
         metadata(32)
@@ -233,20 +243,23 @@ fn namesakes_and_goals_are_never_mixed_up() {
             .replace("null", &"0".repeat(64))
             .replace("none", "@DECISIONEDGE"),
     );
-    lab.suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out")
+    fixture
+        .suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out")
         .exits(0);
-    assert_eq!(lab.csv("out/results.csv", "suite"), ["stale/2/t.zip"]);
+    assert_eq!(fixture.csv("out/results.csv", "suite"), ["stale/2/t.zip"]);
 }
 
-fn tables(lab: &Lab, folder: &str) -> [String; 3] {
-    ["results.csv", "scores.csv", "index.html"].map(|name| lab.read(&format!("{folder}/{name}")))
+fn tables(fixture: &Fixture, folder: &str) -> [String; 3] {
+    ["results.csv", "scores.csv", "index.html"]
+        .map(|name| fixture.read(&format!("{folder}/{name}")))
 }
 
 #[test]
 fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
-    let lab = competition();
+    let fixture = competition();
     let computed = |folder: &str| {
-        lab.suitecov(&format!("{BATCH} --json -o {folder}"))
+        fixture
+            .suitecov(&format!("{BATCH} --json -o {folder}"))
             .exits(0)
             .json()["computed"]
             .as_u64()
@@ -255,85 +268,86 @@ fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
     assert_eq!([computed("out"), computed("out")], [8, 0]);
 
     // A kill leaves some beginning of the journal.
-    let (journal, expected) = (lab.read("out/results.jsonl"), tables(&lab, "out"));
+    let (journal, expected) = (fixture.read("out/results.jsonl"), tables(&fixture, "out"));
     for length in (0..journal.len()).step_by(journal.len() / 12) {
-        lab.write("cut/results.jsonl", &journal[..length]);
+        fixture.write("cut/results.jsonl", &journal[..length]);
         let whole = journal[..length]
             .split_inclusive('\n')
             .filter(|line| line.starts_with("{\"result\"") && line.ends_with('\n'));
         assert_eq!(computed("cut"), 8 - whole.count() as u64);
-        assert_eq!(tables(&lab, "cut"), expected);
+        assert_eq!(tables(&fixture, "cut"), expected);
     }
 
-    lab.suite("two/p.zip", &[[1]]);
+    fixture.suite("two/p.zip", &[[1]]);
     assert_eq!(computed("out"), 1);
     for header in ["", "int more;"] {
-        lab.task("tasks/a/p", &format!("#include \"p.h\"\n{SIGN}"));
-        lab.write("tasks/a/p.h", header);
+        fixture.task("tasks/a/p", &format!("#include \"p.h\"\n{SIGN}"));
+        fixture.write("tasks/a/p.h", header);
         assert_eq!(computed("out"), 2);
     }
 }
 
 /// One test of `b/s` sleeps. A goal stays open, or the run would not wait for that test.
-fn slow_competition(seconds: u32) -> Lab {
-    let lab = competition();
+fn slow_competition(seconds: u32) -> Fixture {
+    let fixture = competition();
     let main = format!("if (x == 7) sleep({seconds}); else if (x == 8) return 1;");
-    lab.task(
+    fixture.task(
         "tasks/b/s",
         &format!(
             "unsigned sleep(unsigned); int main(void) {{ int x = __VERIFIER_nondet_int(); {main} }}"
         ),
     );
-    lab
+    fixture
 }
 
 #[test]
 fn a_killed_batch_ends_with_the_same_tables() {
-    let lab = slow_competition(1);
-    let mut child = lab.spawn(SUITECOV, &format!("{BATCH} -o killed"));
+    let fixture = slow_competition(1);
+    let mut child = fixture.spawn(SUITECOV, &format!("{BATCH} -o killed"));
     eventually("a result is written", || {
-        std::fs::read_to_string(lab.path("killed/results.jsonl"))
+        std::fs::read_to_string(fixture.path("killed/results.jsonl"))
             .is_ok_and(|text| text.contains("\"result\""))
     });
     signal(&child, Signal::KILL);
     child.wait().unwrap();
     ["killed", "out"]
         .iter()
-        .for_each(|folder| _ = lab.suitecov(&format!("{BATCH} -o {folder}")).exits(0));
-    assert_eq!(tables(&lab, "killed"), tables(&lab, "out"));
+        .for_each(|folder| _ = fixture.suitecov(&format!("{BATCH} -o {folder}")).exits(0));
+    assert_eq!(tables(&fixture, "killed"), tables(&fixture, "out"));
 }
 
 #[test]
 fn what_the_machine_spoils_is_worked_out_again() {
-    let lab = Lab::new();
-    lab.task("tasks/a/p", SIGN);
-    lab.suite("one/p.zip", &[[1], [0]]);
-    lab.script("bin/gcc", "eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"");
-    lab.script("killed/cc1/cc1", "kill -KILL $$");
-    lab.script("killed/as/as", "kill -HUP $$");
-    lab.script("killed/ld/ld", "kill -TERM $$");
-    let path = format!("{}:/usr/bin:/bin", lab.path("bin").display());
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+    fixture.suite("one/p.zip", &[[1], [0]]);
+    fixture.script("bin/gcc", "eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"");
+    fixture.script("killed/cc1/cc1", "kill -KILL $$");
+    fixture.script("killed/as/as", "kill -HUP $$");
+    fixture.script("killed/ld/ld", "kill -TERM $$");
+    let path = format!("{}:/usr/bin:/bin", fixture.path("bin").display());
     let killed = |part| {
         format!(
             "export COMPILER_PATH={}/{part}",
-            lab.path("killed").display()
+            fixture.path("killed").display()
         )
     };
     let batch = |flags: &str, (variable, value): (&str, &str)| {
         let arguments = format!("batch --tasks tasks --suites one --no-cache {flags} -o out");
         finish(
-            lab.command(SUITECOV, &arguments)
+            fixture
+                .command(SUITECOV, &arguments)
                 .env("PATH", &path)
                 .env(variable, value),
         )
         .exits(0);
-        lab.read("out/results.csv")
+        fixture.read("out/results.csv")
     };
     let (gcc, die) = ("--backend gcc", "kill -TERM $$");
     let full = "echo 'as: Fatal error: p.o: No space left on device' >&2; exit 1";
     let in_mutants = format!(
         "[ -e {0} ] && {die}; case $* in *' -pie '*) : >{0}; esac",
-        lab.path("linked").display()
+        fixture.path("linked").display()
     );
     for (flags, fault, sign) in [
         (gcc, ("FAULT", die), "signal 15"),
@@ -359,15 +373,16 @@ fn what_the_machine_spoils_is_worked_out_again() {
         assert!(spoilt.contains(sign), "{fault:?}: {spoilt}");
         batch(flags, ("FAULT", ""));
         assert_eq!(
-            lab.csv("out/results.csv", "verdict covered message"),
+            fixture.csv("out/results.csv", "verdict covered message"),
             ["DONE 2 "],
             "{fault:?}"
         );
-        std::fs::remove_dir_all(lab.path("out")).unwrap();
+        std::fs::remove_dir_all(fixture.path("out")).unwrap();
     }
     // Nor does it count against a task.
     finish(
-        lab.command(SUITECOV, "check tasks --backend gcc")
+        fixture
+            .command(SUITECOV, "check tasks --backend gcc")
             .env("PATH", &path)
             .env("FAULT", die),
     )
@@ -377,7 +392,7 @@ fn what_the_machine_spoils_is_worked_out_again() {
 
 #[test]
 fn shards_merge_to_the_tables_of_the_whole() {
-    let lab = competition();
+    let fixture = competition();
     for flags in [
         "-o out",
         "--shard 1/3 -o x",
@@ -385,33 +400,38 @@ fn shards_merge_to_the_tables_of_the_whole() {
         "--shard 3/3 -o y",
         "--shard 3/3 --timeout 1 -o other",
     ] {
-        lab.suitecov(&format!("{BATCH} {flags}")).exits(0);
+        fixture.suitecov(&format!("{BATCH} {flags}")).exits(0);
     }
-    lab.suitecov("merge y x -o merged").exits(0);
-    assert_eq!(tables(&lab, "merged"), tables(&lab, "out"));
-    lab.suitecov("merge x -o no")
+    fixture.suitecov("merge y x -o merged").exits(0);
+    assert_eq!(tables(&fixture, "merged"), tables(&fixture, "out"));
+    fixture
+        .suitecov("merge x -o no")
         .exits(2)
         .says(&["missing: 3/3"]);
-    lab.suitecov("merge x other -o no")
+    fixture
+        .suitecov("merge x other -o no")
         .exits(2)
         .says(&["other/shard-3-of-3.jsonl", "settings"]);
-    lab.write(
+    fixture.write(
         "y/shard-3-of-3.jsonl",
-        lab.read("y/shard-3-of-3.jsonl")
+        fixture
+            .read("y/shard-3-of-3.jsonl")
             .replace("\"complete\"\n", ""),
     );
-    lab.suitecov("merge x y -o no")
+    fixture
+        .suitecov("merge x y -o no")
         .exits(2)
         .says(&["not complete"]);
-    lab.suitecov(&format!("{BATCH} --shard 0/3 -o no"))
+    fixture
+        .suitecov(&format!("{BATCH} --shard 0/3 -o no"))
         .exits(2)
         .says(&["from 1 to N"]);
 }
 
 #[test]
 fn a_stored_journal_of_version_1_opens_whole() {
-    let (lab, stored) = (Lab::new(), project("tests/data/stored/batch-1.jsonl"));
-    let merged = lab
+    let (fixture, stored) = (Fixture::new(), project("tests/data/stored/batch-1.jsonl"));
+    let merged = fixture
         .suitecov(&format!("merge {stored} -o out --json"))
         .exits(0)
         .json();
@@ -420,79 +440,85 @@ fn a_stored_journal_of_version_1_opens_whole() {
         (vec!["samples".to_owned()], &12.into())
     );
     assert_eq!(
-        lab.csv("out/results.csv", "task covered total")[6],
+        fixture.csv("out/results.csv", "task covered total")[6],
         "loops/collatz.yml 7 8"
     );
     let lines = |path: &str| {
-        lab.read(path)
+        fixture
+            .read(path)
             .lines()
             .map(str::to_owned)
             .collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(lines("out/results.jsonl"), lines(&stored));
 
-    let newer = lab.read(&stored).replace("\"schema\":1", "\"schema\":2");
-    lab.write("newer/results.jsonl", &newer);
-    lab.suitecov(&format!(
-        "batch --tasks {0} --suites {0}/suites -o newer",
-        project("sv-samples")
-    ))
-    .exits(2)
-    .says(&["format version 2"]);
-    assert_eq!(lab.read("newer/results.jsonl"), newer);
+    let newer = fixture
+        .read(&stored)
+        .replace("\"schema\":1", "\"schema\":2");
+    fixture.write("newer/results.jsonl", &newer);
+    fixture
+        .suitecov(&format!(
+            "batch --tasks {0} --suites {0}/suites -o newer",
+            project("sv-samples")
+        ))
+        .exits(2)
+        .says(&["format version 2"]);
+    assert_eq!(fixture.read("newer/results.jsonl"), newer);
 }
 
 #[test]
 #[ignore = "needs the cluster that `make test-slurm` starts"]
 fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
-    let lab = slow_competition(5);
-    let mut child = lab.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
+    let fixture = slow_competition(5);
+    let mut child = fixture.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
     eventually("the second shard runs", || {
-        lab.path("cluster/shards/shard-2-of-2.jsonl").exists()
+        fixture.path("cluster/shards/shard-2-of-2.jsonl").exists()
     });
-    let job = lab
+    let job = fixture
         .read("log")
         .split_whitespace()
         .nth(2)
         .unwrap()
         .to_owned();
-    lab.tool("scancel", &format!("--signal=KILL --full {job}_2"))
+    fixture
+        .tool("scancel", &format!("--signal=KILL --full {job}_2"))
         .exits(0);
-    assert!(child.wait().unwrap().success(), "{}", lab.read("log"));
+    assert!(child.wait().unwrap().success(), "{}", fixture.read("log"));
     assert!(
-        lab.read("log").contains("for shards 2\n"),
+        fixture.read("log").contains("for shards 2\n"),
         "{}",
-        lab.read("log")
+        fixture.read("log")
     );
-    lab.suitecov(&format!("{BATCH} -o out")).exits(0);
-    assert_eq!(tables(&lab, "cluster"), tables(&lab, "out"));
+    fixture.suitecov(&format!("{BATCH} -o out")).exits(0);
+    assert_eq!(tables(&fixture, "cluster"), tables(&fixture, "out"));
 }
 
 #[test]
 fn the_cluster_script_refuses_to_start_outside_a_namespace() {
-    let lab = Lab::new();
-    lab.tool(
-        crate::lab::project("scripts/with-slurm"),
-        "--in-namespace touch ran",
-    )
-    .exits(1)
-    .says(&["not the first process of a PID namespace"]);
-    assert!(!lab.path("ran").exists() && lab.list("tmp").is_empty());
+    let fixture = Fixture::new();
+    fixture
+        .tool(
+            crate::fixture::project("scripts/with-slurm"),
+            "--in-namespace touch ran",
+        )
+        .exits(1)
+        .says(&["not the first process of a PID namespace"]);
+    assert!(!fixture.path("ran").exists() && fixture.list("tmp").is_empty());
 }
 
 #[test]
 fn the_jobs_of_an_array_get_the_pinned_compilers() {
-    let lab = competition();
-    lab.script("bin/sbatch", "echo 'no cluster' >&2; exit 1");
-    lab.script("pinned", "exec gcc \"$@\"");
-    let mut batch = lab.command(SUITECOV, &format!("{BATCH} -o out --slurm"));
+    let fixture = competition();
+    fixture.script("bin/sbatch", "echo 'no cluster' >&2; exit 1");
+    fixture.script("pinned", "exec gcc \"$@\"");
+    let mut batch = fixture.command(SUITECOV, &format!("{BATCH} -o out --slurm"));
     batch
-        .env("PATH", lab.path("bin"))
+        .env("PATH", fixture.path("bin"))
         .env("SUITECOV_GCC", "./pinned");
     finish(&mut batch)
         .exits(3)
         .says(&["sbatch failed: no cluster"]);
 
-    let pin = format!("--gcc {}", lab.path("pinned").display());
-    assert!(lab.read("out/shards/job.sh").contains(&pin));
+    let pin = format!("--gcc {}", fixture.path("pinned").display());
+    assert!(fixture.read("out/shards/job.sh").contains(&pin));
 }

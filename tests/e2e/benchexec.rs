@@ -4,40 +4,41 @@ use std::path::Path;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Lab, TESTCOV, finish, project, python_tool, unprivileged};
+use crate::fixture::{Fixture, TESTCOV, finish, project, python_tool, unprivileged};
 
 /// Unpacks the archive as `suitecov/`.
-fn lab_with_archive() -> Lab {
-    let lab = Lab::new();
+fn lab_with_archive() -> Fixture {
+    let fixture = Fixture::new();
     let binaries = Path::new(TESTCOV).parent().unwrap();
     finish(
-        lab.command(project("scripts/make-archive"), "")
+        fixture
+            .command(project("scripts/make-archive"), "")
             .arg(binaries)
             .arg("dist"),
     )
     .exits(0);
-    lab.tool("unzip", "-q dist/suitecov.zip").exits(0);
-    lab
+    fixture.tool("unzip", "-q dist/suitecov.zip").exits(0);
+    fixture
 }
 
 #[test]
 fn the_archive_runs_unprivileged_from_a_read_only_place() {
-    let lab = lab_with_archive();
+    let fixture = lab_with_archive();
     assert_eq!(
-        lab.list("suitecov"),
+        fixture.list("suitecov"),
         ["LICENSE", "README.md", "bin", "smoketest.sh"]
     );
-    lab.tool("chmod", "-R a-w suitecov").exits(0);
-    let mut smoke_test = lab.command(lab.path("suitecov/smoketest.sh"), "");
+    fixture.tool("chmod", "-R a-w suitecov").exits(0);
+    let mut smoke_test = fixture.command(fixture.path("suitecov/smoketest.sh"), "");
     let ran = finish(unprivileged(
         smoke_test
-            .current_dir(lab.path("suitecov"))
+            .current_dir(fixture.path("suitecov"))
             .env("PATH", "/usr/bin:/bin"),
     ));
-    lab.tool("chmod", "-R u+w suitecov").exits(0);
+    fixture.tool("chmod", "-R u+w suitecov").exits(0);
     ran.exits(0).says(&["works"]);
     let entry: serde_norway::Value =
-        serde_norway::from_str(&lab.read("dist/suitecov.yml")).unwrap();
+        serde_norway::from_str(&fixture.read("dist/suitecov.yml")).unwrap();
     assert_eq!(entry["versions"][0]["version"], env!("CARGO_PKG_VERSION"));
 }
 
@@ -52,15 +53,15 @@ pub fn columns(xml: &str, title: &str) -> Vec<String> {
 
 /// BenchExec sometimes leaves the first process of a container behind, which would hold a pipe open
 /// for ever. So the output goes to a file, and what has this test's folder among its arguments is ended.
-fn run_benchexec(lab: &Lab, arguments: &str) {
+fn run_benchexec(fixture: &Fixture, arguments: &str) {
     let (log, results) = (
-        std::fs::File::create(lab.path("log")).unwrap(),
-        format!("{}/", lab.path("results").display()),
+        std::fs::File::create(fixture.path("log")).unwrap(),
+        format!("{}/", fixture.path("results").display()),
     );
-    let mut command = lab.command(python_tool("benchexec"), arguments);
+    let mut command = fixture.command(python_tool("benchexec"), arguments);
     // It loads modules within its container, which hides /tmp and /home, where they may be.
     let script = "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')";
-    let prefixes = finish(lab.command(python_tool("python"), "-c").arg(script));
+    let prefixes = finish(fixture.command(python_tool("python"), "-c").arg(script));
     for prefix in prefixes.exits(0).stdout.lines() {
         command.args(["--read-only-dir", prefix]);
     }
@@ -70,7 +71,7 @@ fn run_benchexec(lab: &Lab, arguments: &str) {
         .stdout(log.try_clone().unwrap())
         .stderr(log);
     let mut child = command.spawn().unwrap();
-    crate::lab::eventually("BenchExec ends", || child.try_wait().unwrap().is_some());
+    crate::fixture::eventually("BenchExec ends", || child.try_wait().unwrap().is_some());
     for entry in std::fs::read_dir("/proc").unwrap().flatten() {
         let is_ours = std::fs::read_to_string(entry.path().join("cmdline"))
             .is_ok_and(|line| line.contains(&results));
@@ -83,33 +84,34 @@ fn run_benchexec(lab: &Lab, arguments: &str) {
             let _ = kill_process(process, Signal::KILL);
         }
     }
-    assert!(child.wait().unwrap().success(), "{}", lab.read("log"));
+    assert!(child.wait().unwrap().success(), "{}", fixture.read("log"));
 }
 
 #[test]
 fn benchexec_reads_status_and_score() {
-    let lab = lab_with_archive();
-    lab.tool("cp", &format!("-R {} samples", project("sv-samples")))
+    let fixture = lab_with_archive();
+    fixture
+        .tool("cp", &format!("-R {} samples", project("sv-samples")))
         .exits(0);
-    lab.write("samples/loops/endless.c", "int __VERIFIER_nondet_int(void);\nint main(void) { if (__VERIFIER_nondet_int()) for (;;) {} }\n");
-    lab.write("samples/loops/endless.yml", "format_version: '2.0'\ninput_files: endless.c\nproperties:\n  - property_file: ../properties/coverage-branches.prp\noptions: {language: C, data_model: LP64}\n");
-    lab.suite(
+    fixture.write("samples/loops/endless.c", "int __VERIFIER_nondet_int(void);\nint main(void) { if (__VERIFIER_nondet_int()) for (;;) {} }\n");
+    fixture.write("samples/loops/endless.yml", "format_version: '2.0'\ninput_files: endless.c\nproperties:\n  - property_file: ../properties/coverage-branches.prp\noptions: {language: C, data_model: LP64}\n");
+    fixture.suite(
         "samples/suites/coverage-branches/endless.yml/test-suite",
         &[[1], [0]],
     );
-    lab.write("validate.xml", include_str!("../data/validate.xml"));
+    fixture.write("validate.xml", include_str!("../data/validate.xml"));
 
     // Without cgroups BenchExec can keep only the wall time.
     let arguments = "validate.xml --tool-directory suitecov --read-only-dir / --full-access-dir . --hidden-dir /home --no-compress-results \
         --timelimit -1 --memorylimit -1 --limitCores -1 --walltimelimit 10";
-    run_benchexec(&lab, arguments);
+    run_benchexec(&fixture, arguments);
     let result = |run: &str| {
-        let name = lab
+        let name = fixture
             .list("results")
             .into_iter()
             .find(|name| name.ends_with(".xml") && name.contains(run))
             .unwrap();
-        lab.read(&format!("results/{name}"))
+        fixture.read(&format!("results/{name}"))
     };
     let branches = result("coverage-branches");
     assert_eq!(columns(&branches, "status"), ["done", "done", "TIMEOUT"]);
@@ -122,12 +124,12 @@ fn benchexec_reads_status_and_score() {
         columns(&result("coverage-error-call"), "status"),
         ["true", "true"]
     );
-    let logs = lab
+    let logs = fixture
         .list("results")
         .into_iter()
         .find(|name| name.ends_with("logfiles"))
         .unwrap();
-    let log = lab.read(&format!("results/{logs}/coverage-branches.collatz.yml.log"));
+    let log = fixture.read(&format!("results/{logs}/coverage-branches.collatz.yml.log"));
     assert!(
         log.contains("isolation: namespaces") || log.contains("isolation: landlock"),
         "{log}"

@@ -1,10 +1,10 @@
 //! `suitecov check`: findings, changed tasks and baselines.
 
-use crate::lab::{Lab, SIGN, column, project};
+use crate::fixture::{Fixture, SIGN, column, project};
 
 #[test]
 fn each_fault_is_found_at_its_line() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let with = |more: &str| format!("{more}\n{SIGN}");
     let programs = [
         (
@@ -75,16 +75,18 @@ fn each_fault_is_found_at_its_line() {
     ];
     programs
         .iter()
-        .for_each(|(name, program, _)| lab.task(&format!("tasks/a/{name}"), program));
+        .for_each(|(name, program, _)| fixture.task(&format!("tasks/a/{name}"), program));
     for (name, (old, new), _) in definitions {
-        lab.task(&format!("tasks/a/{name}"), SIGN);
-        lab.write(
+        fixture.task(&format!("tasks/a/{name}"), SIGN);
+        fixture.write(
             &format!("tasks/a/{name}.yml"),
-            lab.read(&format!("tasks/a/{name}.yml")).replace(old, new),
+            fixture
+                .read(&format!("tasks/a/{name}.yml"))
+                .replace(old, new),
         );
     }
-    lab.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
-    let report = lab
+    fixture.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
+    let report = fixture
         .suitecov("check tasks --backend gcc --json -o out")
         .exits(1)
         .json();
@@ -115,44 +117,50 @@ fn each_fault_is_found_at_its_line() {
         assert_eq!(found.join(", "), expected);
     }
     assert_eq!(
-        lab.tool("xmllint", "--xpath count(//failure) out/junit.xml")
+        fixture
+            .tool("xmllint", "--xpath count(//failure) out/junit.xml")
             .stdout
             .trim(),
         "14"
     );
     assert!(
-        lab.read("out/summary.md")
+        fixture
+            .read("out/summary.md")
             .contains("| tasks/a/undefined.c:3 | undefined | nothing defines g |")
     );
-    lab.suitecov("check tasks/a/good.yml").exits(0);
-    lab.suitecov("check tasks/a/undefined.yml")
+    fixture.suitecov("check tasks/a/good.yml").exits(0);
+    fixture
+        .suitecov("check tasks/a/undefined.yml")
         .exits(1)
         .says(&["tasks/a/undefined.c:3: error: [undefined] nothing defines g\nChecked 1 task"]);
 }
 
 #[test]
 fn a_change_selects_the_tasks_that_it_touches() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     ["tasks/a/p", "tasks/a/q", "tasks/b/r"]
         .iter()
-        .for_each(|task| lab.task(task, SIGN));
-    lab.task("tasks/b/s", &format!("#include \"../outer.h\"\n{SIGN}"));
-    lab.write("tasks/outer.h", "#include \"a/inner.h\"\n");
-    lab.write("tasks/a/inner.h", "");
-    lab.suite("tasks/suites/r.zip", &[[1]]);
+        .for_each(|task| fixture.task(task, SIGN));
+    fixture.task("tasks/b/s", &format!("#include \"../outer.h\"\n{SIGN}"));
+    fixture.write("tasks/outer.h", "#include \"a/inner.h\"\n");
+    fixture.write("tasks/a/inner.h", "");
+    fixture.suite("tasks/suites/r.zip", &[[1]]);
     for arguments in [
         "init",
         "add .",
         "-c user.name=test -c user.email=test@example.invalid commit -m first",
     ] {
-        lab.tool("git", &format!("-C tasks {arguments}")).exits(0);
+        fixture
+            .tool("git", &format!("-C tasks {arguments}"))
+            .exits(0);
     }
     let touched = || {
         column(
-            &lab.suitecov(
-                "check tasks --changed-since HEAD --suites tasks/suites --backend gcc --json",
-            )
-            .json()["tasks"],
+            &fixture
+                .suitecov(
+                    "check tasks --changed-since HEAD --suites tasks/suites --backend gcc --json",
+                )
+                .json()["tasks"],
             "task",
         )
         .join(" ")
@@ -164,68 +172,73 @@ fn a_change_selects_the_tasks_that_it_touches() {
         ("a/inner.h", "b/s"),
         ("suites/r.zip", "b/r"),
     ] {
-        lab.write(
+        fixture.write(
             &format!("tasks/{file}"),
-            lab.read(&format!("tasks/{file}")) + "\n",
+            fixture.read(&format!("tasks/{file}")) + "\n",
         );
         assert_eq!(touched(), format!("tasks/{task}.yml"));
-        lab.tool("git", "-C tasks checkout .").exits(0);
+        fixture.tool("git", "-C tasks checkout .").exits(0);
     }
-    lab.tool("git", "-C tasks rm a/inner.h a/q.c").exits(0);
-    lab.task("tasks/b/new", SIGN);
+    fixture.tool("git", "-C tasks rm a/inner.h a/q.c").exits(0);
+    fixture.task("tasks/b/new", SIGN);
     assert_eq!(touched(), "tasks/a/q.yml tasks/b/new.yml tasks/b/s.yml");
-    lab.suitecov("check tasks --changed-since nowhere")
+    fixture
+        .suitecov("check tasks --changed-since nowhere")
         .exits(2)
         .says(&["no revision `nowhere`"]);
 }
 
 #[test]
 fn a_baseline_guards_coverage_errors_and_verdicts() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     ["tasks/a/p", "tasks/a/q"]
         .iter()
-        .for_each(|task| lab.task(task, SIGN));
-    lab.suite("s/coverage-branches/p.zip", &[[1], [0]]);
-    lab.suite("s/coverage-error-call/p.zip", &[[7]]);
-    lab.suite("s/coverage-branches/q.zip", &[[7]]);
+        .for_each(|task| fixture.task(task, SIGN));
+    fixture.suite("s/coverage-branches/p.zip", &[[1], [0]]);
+    fixture.suite("s/coverage-error-call/p.zip", &[[7]]);
+    fixture.suite("s/coverage-branches/q.zip", &[[7]]);
     let check = |flags: &str| {
-        lab.suitecov(&format!(
+        fixture.suitecov(&format!(
             "check {flags} --suites s --baseline tasks/baseline.csv --backend gcc"
         ))
     };
     check("tasks").exits(2).says(&["baseline.csv"]);
     check("tasks --update-baseline").exits(0);
     check("tasks/a/p.yml --update-baseline").exits(0);
-    lab.write("s/coverage-branches/q.zip", "damaged");
+    fixture.write("s/coverage-branches/q.zip", "damaged");
     check("tasks --update-baseline").exits(1);
-    lab.suite("s/coverage-branches/q.zip", &[[7]]);
+    fixture.suite("s/coverage-branches/q.zip", &[[7]]);
     assert_eq!(
-        lab.read("tasks/baseline.csv"),
+        fixture.read("tasks/baseline.csv"),
         include_str!("../data/stored/baseline-1.csv")
     );
     check("tasks").exits(0);
 
-    lab.task(
+    fixture.task(
         "tasks/a/p",
         &SIGN.replace("== 7", "== 8").replace("== 0", "== 9"),
     );
-    lab.write(
+    fixture.write(
         "tasks/a/q.yml",
-        lab.read("tasks/a/q.yml").replace("false", "true").replace(
-            "  - property_file: ../properties/coverage-error-call.prp\n",
-            "",
-        ),
+        fixture
+            .read("tasks/a/q.yml")
+            .replace("false", "true")
+            .replace(
+                "  - property_file: ../properties/coverage-error-call.prp\n",
+                "",
+            ),
     );
     check("tasks").exits(1).says(&[
         "fell from 50.0% (2 of 4 goals) to 25.0%",
         "no longer reaches the error",
         "q.yml:6: error: [verdict]",
     ]);
-    lab.tool("rm", "s/coverage-branches/q.zip").exits(0);
+    fixture.tool("rm", "s/coverage-branches/q.zip").exits(0);
     check("tasks/a/q.yml").exits(1).says(&["missing now"]);
-    lab.write(
+    fixture.write(
         "tasks/baseline.csv",
-        lab.read("tasks/baseline.csv")
+        fixture
+            .read("tasks/baseline.csv")
             .replace("version 1", "version 2"),
     );
     check("tasks --update-baseline")
@@ -236,7 +249,7 @@ fn a_baseline_guards_coverage_errors_and_verdicts() {
 #[test]
 fn the_samples_pass_with_their_baseline() {
     let samples = project("sv-samples");
-    Lab::new()
+    Fixture::new()
         .suitecov(&format!(
             "check {samples} --suites {samples}/suites --baseline {samples}/baseline.csv"
         ))
@@ -246,35 +259,36 @@ fn the_samples_pass_with_their_baseline() {
 
 #[test]
 fn the_ci_templates_run_a_working_command() {
-    let lab = Lab::new();
-    lab.task("tasks/a/p", "int main(void) { return missing; }");
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", "int main(void) { return missing; }");
     let yaml = |path: &str| {
-        serde_norway::from_str::<serde_json::Value>(&lab.read(&project(path))).unwrap()
+        serde_norway::from_str::<serde_json::Value>(&fixture.read(&project(path))).unwrap()
     };
     let (action, gitlab) = (yaml("ci/action/action.yml"), yaml("ci/gitlab-ci.yml"));
     let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
     let path = format!(
         "{}:/usr/bin:/bin",
-        std::path::Path::new(crate::lab::SUITECOV)
+        std::path::Path::new(crate::fixture::SUITECOV)
             .parent()
             .unwrap()
             .display()
     );
     for script in [&step["run"], &gitlab["suitecov-check"]["script"][0]] {
-        lab.write("step.sh", script.as_str().unwrap());
-        assert!(lab.read("step.sh").contains("--confine-build"));
-        lab.tool("shellcheck", "--shell bash step.sh").exits(0);
-        let mut shell = lab.command("bash", "-e step.sh");
+        fixture.write("step.sh", script.as_str().unwrap());
+        assert!(fixture.read("step.sh").contains("--confine-build"));
+        fixture.tool("shellcheck", "--shell bash step.sh").exits(0);
+        let mut shell = fixture.command("bash", "-e step.sh");
         shell
             .env("PATH", &path)
             .env("SUITECOV_PATHS", "tasks")
             .env("GITHUB_STEP_SUMMARY", "summary")
             .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA");
-        crate::lab::finish(&mut shell)
+        crate::fixture::finish(&mut shell)
             .exits(1)
             .says(&["p.c:2: error: [build]"]);
     }
     assert!(
-        lab.read("summary").contains("1 rejected") && lab.path("suitecov-check/junit.xml").exists()
+        fixture.read("summary").contains("1 rejected")
+            && fixture.path("suitecov-check/junit.xml").exists()
     );
 }

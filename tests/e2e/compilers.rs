@@ -3,8 +3,9 @@
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
-use crate::lab::{
-    DECLARATIONS, Lab, Ran, SIGN, SUITECOV, TESTCOV, column, finish, project, score, unprivileged,
+use crate::fixture::{
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, TESTCOV, column, finish, project, score,
+    unprivileged,
 };
 
 const RUN: &str = "run p.c --suite s.zip --no-stop --json";
@@ -15,17 +16,18 @@ fn new_compiler(name: &str) -> String {
 }
 
 /// Runs suitecov with only these of the system's programs on `PATH`.
-fn with_only(lab: &Lab, programs: &[&str], arguments: &str) -> Ran {
-    lab.write("only/.keep", "");
+fn with_only(fixture: &Fixture, programs: &[&str], arguments: &str) -> Ran {
+    fixture.write("only/.keep", "");
     for program in programs {
         let _ = symlink(
             format!("/usr/bin/{program}"),
-            lab.path(&format!("only/{program}")),
+            fixture.path(&format!("only/{program}")),
         );
     }
     finish(
-        lab.command(SUITECOV, arguments)
-            .env("PATH", lab.path("only")),
+        fixture
+            .command(SUITECOV, arguments)
+            .env("PATH", fixture.path("only")),
     )
 }
 
@@ -33,18 +35,20 @@ fn with_only(lab: &Lab, programs: &[&str], arguments: &str) -> Ran {
 fn a_pinned_compiler_needs_no_other_and_finds_its_libraries() {
     let program =
         "int main(void) { int x = __VERIFIER_nondet_int(); if (x) x += 2147483647; return 0; }";
-    let lab = Lab::with(program, &[&[0], &[1]]);
+    let fixture = Fixture::with(program, &[&[0], &[1]]);
 
     for name in ["gcc", "clang"] {
         let compiler = new_compiler(name);
-        let version = lab.tool(&compiler, "-dumpversion").stdout;
+        let version = fixture.tool(&compiler, "-dumpversion").stdout;
         for flags in [
             "--isolation namespaces",
             "--isolation landlock --confine-build",
         ] {
             let arguments =
                 format!("{RUN} -64 --backend {name} --{name} {compiler} --sanitize {flags}");
-            let report = with_only(&lab, &["as", "ld"], &arguments).exits(0).json();
+            let report = with_only(&fixture, &["as", "ld"], &arguments)
+                .exits(0)
+                .json();
 
             assert_eq!(score(&report), (2, 2));
             assert!(column(&report["backends"], "compiler")[0].contains(version.trim()));
@@ -61,20 +65,21 @@ fn a_pinned_compiler_needs_no_other_and_finds_its_libraries() {
 fn a_test_can_read_the_libraries_of_its_runpath_and_nothing_beside_them() {
     let program = "int seven(void), open(const char *, int, ...);
         int main(void) { return seven() + (open(SECRET, 0) >= 0); }";
-    let lab = Lab::with(program, &[&[0]]);
-    lab.write("own/secret", "kept");
-    lab.write("seven.c", "int seven(void) { return 7; }");
-    lab.tool("gcc", "-m32 -shared -fPIC seven.c -o own/libseven.so")
+    let fixture = Fixture::with(program, &[&[0]]);
+    fixture.write("own/secret", "kept");
+    fixture.write("seven.c", "int seven(void) { return 7; }");
+    fixture
+        .tool("gcc", "-m32 -shared -fPIC seven.c -o own/libseven.so")
         .exits(0);
-    let own = lab.path("own").display().to_string();
-    lab.script(
+    let own = fixture.path("own").display().to_string();
+    fixture.script(
         "cc",
         &format!("exec gcc \"$@\" -L{own} -lseven -Wl,-rpath,{own}/../own"),
     );
-    lab.write("p.c", format!("#define SECRET \"{own}/secret\"\n{program}"));
+    fixture.write("p.c", format!("#define SECRET \"{own}/secret\"\n{program}"));
 
     for level in ["namespaces", "landlock"] {
-        let report = lab.run(&format!("--gcc ./cc --isolation {level}"));
+        let report = fixture.run(&format!("--gcc ./cc --isolation {level}"));
         assert_eq!(report["isolation"], level);
         assert_eq!(report["tests"][0]["exit_status"], 7, "{report}");
     }
@@ -82,11 +87,11 @@ fn a_test_can_read_the_libraries_of_its_runpath_and_nothing_beside_them() {
 
 #[test]
 fn every_command_takes_the_pin_and_keys_its_results_on_it() {
-    let lab = Lab::with(SIGN, &[&[1]]);
-    lab.task("tasks/a/p", SIGN);
-    lab.suite("one/p.zip", &[[1]]);
-    lab.script("broken", "echo 'the pinned one ran' >&2; exit 1");
-    lab.script("working", "exec gcc \"$@\"");
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.task("tasks/a/p", SIGN);
+    fixture.suite("one/p.zip", &[[1]]);
+    fixture.script("broken", "echo 'the pinned one ran' >&2; exit 1");
+    fixture.script("working", "exec gcc \"$@\"");
 
     for (program, arguments) in [
         (SUITECOV, "goals p.c --backend gcc"),
@@ -95,35 +100,38 @@ fn every_command_takes_the_pin_and_keys_its_results_on_it() {
         (SUITECOV, "check tasks"),
         (TESTCOV, "--test-suite s.zip p.c --g branches"),
     ] {
-        lab.tool(program, &format!("{arguments} --gcc ./broken"))
+        fixture
+            .tool(program, &format!("{arguments} --gcc ./broken"))
             .says(&["the pinned one ran"]);
         finish(
-            lab.command(program, arguments)
+            fixture
+                .command(program, arguments)
                 .env("SUITECOV_GCC", "./broken"),
         )
         .says(&["the pinned one ran"]);
     }
-    lab.suitecov("doctor --gcc ./broken").exits(1);
-    lab.suitecov("goals p.c --clang ./absent")
+    fixture.suitecov("doctor --gcc ./broken").exits(1);
+    fixture
+        .suitecov("goals p.c --clang ./absent")
         .exits(2)
         .says(&["./absent", "no such program"]);
 
     let pins = ["", "--gcc ./working", "--gcc ./working"];
-    let cached = pins.map(|pin| lab.run(pin)["backends"][0]["cached"] == true);
+    let cached = pins.map(|pin| fixture.run(pin)["backends"][0]["cached"] == true);
     assert_eq!(cached, [false, false, true]);
     let batch = "batch --tasks tasks --suites one --backend gcc -o out --json";
     let computed =
-        pins.map(|pin| lab.suitecov(&format!("{batch} {pin}")).json()["computed"].clone());
+        pins.map(|pin| fixture.suitecov(&format!("{batch} {pin}")).json()["computed"].clone());
     assert_eq!(computed, [1, 1, 0]);
 }
 
 #[test]
 fn lld_and_mold_link_as_ld_does() {
-    let lab = Lab::with("", &[&[1], &[7]]);
+    let fixture = Fixture::with("", &[&[1], &[7]]);
     // There are more undefined names than lld reports at a time.
     let absent: Vec<String> = (0..50).map(|number| format!("absent{number}")).collect();
     let (declared, sum) = (absent.join(", "), absent.join(" + "));
-    lab.write(
+    fixture.write(
         "p.c",
         format!(
             "int __VERIFIER_nondet_int(void); void reach_error(void); extern int {declared};
@@ -132,27 +140,28 @@ fn lld_and_mold_link_as_ld_does() {
     );
 
     for linker in ["lld", "mold"] {
-        lab.script("cc", &format!("exec gcc -fuse-ld={linker} \"$@\""));
+        fixture.script("cc", &format!("exec gcc -fuse-ld={linker} \"$@\""));
         for bits in [32, 64] {
             let flags = format!("--gcc ./cc -{bits} --no-cache --confine-build");
-            let report = lab.run(&format!("{flags} --goal error"));
+            let report = fixture.run(&format!("{flags} --goal error"));
             assert_eq!(report["verdict"], "TRUE", "{linker}: {report}");
             assert_eq!(
                 column(&report["tests"], "ending"),
                 ["returned", "error_reached"]
             );
-            assert_eq!(score(&lab.run(&flags)), (2, 2));
+            assert_eq!(score(&fixture.run(&flags)), (2, 2));
         }
     }
 }
 
 #[test]
 fn the_rules_set_the_scoring_and_name_a_missing_backend() {
-    let lab = Lab::with(SIGN, &[&[1]]);
-    lab.task("tasks/a/p", SIGN);
-    lab.suite("one/p.zip", &[[1]]);
-    let without_clang =
-        |arguments: &str| with_only(&lab, &["gcc", "as", "ld", "clang-format"], arguments).exits(0);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.task("tasks/a/p", SIGN);
+    fixture.suite("one/p.zip", &[[1]]);
+    let without_clang = |arguments: &str| {
+        with_only(&fixture, &["gcc", "as", "ld", "clang-format"], arguments).exits(0)
+    };
 
     let ran = without_clang(&format!("{RUN} --rules test-comp --memlimit 1GB"));
     let report = ran.says(&["the backend clang is missing"]).json();
@@ -170,7 +179,7 @@ fn the_rules_set_the_scoring_and_name_a_missing_backend() {
 
     without_clang("batch --tasks tasks --suites one --rules test-comp -o out")
         .says(&["the backend clang is missing"]);
-    assert!(lab.read("out/results.csv").contains("clang is missing"));
+    assert!(fixture.read("out/results.csv").contains("clang is missing"));
 
     for (flags, rule) in [("", "reached"), ("--rules test-comp", "testcov")] {
         let ran = without_clang(&format!("run p.c --suite s.zip {flags}"));
@@ -187,40 +196,41 @@ fn the_rules_set_the_scoring_and_name_a_missing_backend() {
 
 #[test]
 fn compilers_have_no_network_and_write_only_their_output() {
-    let lab = Lab::with("int main(void) { return __LINE__; }", &[&[1]]);
+    let fixture = Fixture::with("int main(void) { return __LINE__; }", &[&[1]]);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let (home, port) = (
-        lab.path("home").display().to_string(),
+        fixture.path("home").display().to_string(),
         listener.local_addr().unwrap().port(),
     );
     for tool in ["gcc", "clang-format"] {
         let attempts = format!(
             "(echo >{home}/new; chmod 600 {home}/old; bash -c ': >/dev/tcp/127.0.0.1/{port}') 2>/dev/null"
         );
-        lab.script(
+        fixture.script(
             &format!("bin/{tool}"),
             &format!("{attempts}\nexec /usr/bin/{tool} \"$@\""),
         );
     }
-    lab.write("home/old", "");
-    lab.tool("chmod", "-R a+rwX home").exits(0);
+    fixture.write("home/old", "");
+    fixture.tool("chmod", "-R a+rwX home").exits(0);
     let forbid = project("tests/data/forbid.c");
-    lab.tool(
-        "gcc",
-        &format!("-DNO_LANDLOCK -DWITH_NAMESPACES {forbid} -o no-landlock"),
-    )
-    .exits(0);
-    std::fs::copy(SUITECOV, lab.path("suitecov")).unwrap();
+    fixture
+        .tool(
+            "gcc",
+            &format!("-DNO_LANDLOCK -DWITH_NAMESPACES {forbid} -o no-landlock"),
+        )
+        .exits(0);
+    std::fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
 
     let escapes = |launcher: &str, level: &str, as_nobody: bool| {
         let run = format!(
             "{launcher} ./suitecov {RUN} --backend gcc-formatted --no-cache --isolation {level}"
         );
-        let mut command = lab.command("/usr/bin/env", &run);
+        let mut command = fixture.command("/usr/bin/env", &run);
         command.env(
             "PATH",
-            format!("{}:/usr/bin:/bin", lab.path("bin").display()),
+            format!("{}:/usr/bin:/bin", fixture.path("bin").display()),
         );
         finish(if as_nobody {
             unprivileged(&mut command)
@@ -229,9 +239,9 @@ fn compilers_have_no_network_and_write_only_their_output() {
         })
         .exits(0);
 
-        let mode = lab.tool("stat", "-c %a home/old").stdout;
+        let mode = fixture.tool("stat", "-c %a home/old").stdout;
         [
-            lab.path("home/new").exists(),
+            fixture.path("home/new").exists(),
             mode != "666\n",
             listener.accept().is_ok(),
         ]
@@ -247,17 +257,18 @@ fn compilers_have_no_network_and_write_only_their_output() {
     }
     assert_eq!(escapes("", "none", false), [true; 3]);
 
-    lab.tool(
-        lab.path("no-landlock"),
-        &format!("{SUITECOV} goals p.c --confine-build"),
-    )
-    .exits(3)
-    .says(&["--confine-build needs Landlock"]);
+    fixture
+        .tool(
+            fixture.path("no-landlock"),
+            &format!("{SUITECOV} goals p.c --confine-build"),
+        )
+        .exits(3)
+        .says(&["--confine-build needs Landlock"]);
 }
 
 #[test]
 fn a_confined_build_reads_only_the_task_and_its_headers() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     for file in [
         "secret.h",
         "repo/.git/config",
@@ -265,14 +276,14 @@ fn a_confined_build_reads_only_the_task_and_its_headers() {
         "repo/include/a.h",
         "repo/t/own.txt",
     ] {
-        lab.write(file, "/* classified */\n");
+        fixture.write(file, "/* classified */\n");
     }
-    lab.write("repo/include/b.h", "#include \"a.h\"\n#include <stdio.h>\n");
-    symlink(lab.path("secret.h"), lab.path("repo/t/link.h")).unwrap();
+    fixture.write("repo/include/b.h", "#include \"a.h\"\n#include <stdio.h>\n");
+    symlink(fixture.path("secret.h"), fixture.path("repo/t/link.h")).unwrap();
     let incbin = |file: &str| {
         format!(
             "__asm__(\".data; .inc\" \"bin \\\"{}\\\"; .text\");",
-            lab.path(file).display()
+            fixture.path(file).display()
         )
     };
 
@@ -289,12 +300,12 @@ fn a_confined_build_reads_only_the_task_and_its_headers() {
         ("repo/t/p.c", incbin("secret.h"), false),
         ("repo/p.c", incbin("repo/.git/config"), false),
     ] {
-        lab.write(program, format!("{line}\n{DECLARATIONS}{SIGN}"));
+        fixture.write(program, format!("{line}\n{DECLARATIONS}{SIGN}"));
         for backend in ["gcc", "clang"] {
             // The build that is not confined must not reach the other through the cache.
             let goals = format!("goals {program} --backend {backend}");
-            lab.suitecov(&goals).exits(0);
-            let confined = lab.suitecov(&format!("{goals} --confine-build"));
+            fixture.suitecov(&goals).exits(0);
+            let confined = fixture.suitecov(&format!("{goals} --confine-build"));
             if is_allowed {
                 confined.exits(0);
             } else {
@@ -305,23 +316,24 @@ fn a_confined_build_reads_only_the_task_and_its_headers() {
         }
     }
 
-    symlink(lab.path("secret.h"), lab.path("repo/t/link.c")).unwrap();
-    lab.suitecov("goals repo/t/link.c --confine-build")
+    symlink(fixture.path("secret.h"), fixture.path("repo/t/link.c")).unwrap();
+    fixture
+        .suitecov("goals repo/t/link.c --confine-build")
         .exits(2)
         .says(&["outside the task's repository"]);
 }
 
 #[test]
 fn a_confined_build_finds_the_compiler_behind_a_wrapper() {
-    let lab = Lab::with(&format!("#include <stdio.h>\n{SIGN}"), &[&[1]]);
+    let fixture = Fixture::with(&format!("#include <stdio.h>\n{SIGN}"), &[&[1]]);
     for name in ["gcc", "clang"] {
-        lab.script(
+        fixture.script(
             "wrappers/cc",
             &format!("exec {} \"$@\"", new_compiler(name)),
         );
         let flags = format!("-64 --backend {name} --{name} wrappers/cc --confine-build");
         assert_eq!(
-            score(&lab.suitecov(&format!("{RUN} {flags}")).exits(0).json()),
+            score(&fixture.suitecov(&format!("{RUN} {flags}")).exits(0).json()),
             (1, 4)
         );
     }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::lab::{Lab, SIGN, column, score, test_file};
+use crate::fixture::{Fixture, SIGN, column, score, test_file};
 use crate::programs;
 
 /// For each test of `s.zip`, the numbers of the labels that it passes. Each label is made a `printf`,
 /// so suitecov has no part in the answer.
-fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u32>> {
-    let mut parts = lab
+fn labels_passed(fixture: &Fixture, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u32>> {
+    let mut parts = fixture
         .read(program)
         .split("GOAL_")
         .map(str::to_owned)
@@ -17,15 +17,17 @@ fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u
         let (number, rest) = part.split_once(':').unwrap();
         *part = format!("dprintf(2, \"{number} \"){rest}");
     }
-    lab.write(
+    fixture.write(
         "printing.c",
         format!("int dprintf(int, const char *, ...);{}", parts.concat()),
     );
-    lab.write("harness.c", programs::PLAIN_HARNESS);
-    lab.tool("gcc", "-w printing.c harness.c -o printing")
+    fixture.write("harness.c", programs::PLAIN_HARNESS);
+    fixture
+        .tool("gcc", "-w printing.c harness.c -o printing")
         .exits(0);
     let passed = |test: &Vec<u32>| {
-        lab.tool(lab.path("printing"), &programs::arguments(test))
+        fixture
+            .tool(fixture.path("printing"), &programs::arguments(test))
             .stderr
             .split_whitespace()
             .map(|number| number.parse().unwrap())
@@ -38,8 +40,8 @@ fn labels_passed(lab: &Lab, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u
 fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in_the_original() {
     let (mut shortened, mut reached) = (0, 0);
     for seed in 0..12 {
-        let (lab, tests, mut random) = (
-            Lab::new(),
+        let (fixture, tests, mut random) = (
+            Fixture::new(),
             programs::tests(seed, 25),
             fastrand::Rng::with_seed(seed),
         );
@@ -57,7 +59,7 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
                 program
             };
         }
-        lab.write(
+        fixture.write(
             "p.c",
             if seed & 4 == 0 {
                 program.replace("longjmp(escape, 1)", "sum++")
@@ -65,27 +67,30 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
                 program
             },
         );
-        lab.suitecov("cond instrument p.c -64 -o labelled.c")
+        fixture
+            .suitecov("cond instrument p.c -64 -o labelled.c")
             .exits(0);
-        let original = labels_passed(&lab, "labelled.c", &tests);
+        let original = labels_passed(&fixture, "labelled.c", &tests);
         let passed: BTreeSet<u32> = original.iter().flatten().copied().collect();
         for _ in 0..3 {
             let open: BTreeSet<u32> = random
                 .choose_multiple(passed.iter().copied(), 2)
                 .into_iter()
                 .collect();
-            lab.write(
+            fixture.write(
                 "covered",
                 (1..999)
                     .filter(|goal| !open.contains(goal))
                     .map(|goal| format!("GOAL_{goal}\n"))
                     .collect::<String>(),
             );
-            lab.suitecov("cond prune labelled.c -64 --covered-labels covered -o residual.c")
+            fixture
+                .suitecov("cond prune labelled.c -64 --covered-labels covered -o residual.c")
                 .exits(0);
-            for (before, after) in original
-                .iter()
-                .zip(labels_passed(&lab, "residual.c", &tests))
+            for (before, after) in
+                original
+                    .iter()
+                    .zip(labels_passed(&fixture, "residual.c", &tests))
             {
                 assert_eq!(before & &open, &after & &open, "seed {seed}");
                 (shortened, reached) = (
@@ -94,10 +99,11 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
                 );
             }
         }
-        lab.suitecov("cond annotate labelled.c -64 --covered-labels covered -o annotated.c")
+        fixture
+            .suitecov("cond annotate labelled.c -64 --covered-labels covered -o annotated.c")
             .exits(0);
-        lab.suite("s.zip", &tests);
-        let covered = lab.read("covered");
+        fixture.suite("s.zip", &tests);
+        let covered = fixture.read("covered");
         let hits = |goals: &BTreeSet<u32>| {
             goals
                 .iter()
@@ -105,7 +111,7 @@ fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in
                 .to_string()
         };
         // Exit handlers do not run when the inputs run out, with either harness.
-        let report = lab
+        let report = fixture
             .suitecov(
                 "run annotated.c -64 --suite s.zip --goal error --no-stop --backend gcc --json",
             )
@@ -141,11 +147,12 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
         "int main(void) { ready = 2; return ({ GOAL_1: ready; }); }",
         "int main(void) { void *to = &&again; again: goal(); if (ready++ < 2) goto *to; }",
     ] {
-        let lab = Lab::with("", &[&[0]]);
-        lab.write("p.c", format!("{head}{rest}\n"));
-        lab.suitecov("cond prune p.c -o r.c").exits(0);
+        let fixture = Fixture::with("", &[&[0]]);
+        fixture.write("p.c", format!("{head}{rest}\n"));
+        fixture.suitecov("cond prune p.c -o r.c").exits(0);
         assert_eq!(
-            lab.suitecov("cond extract r.c --suite s.zip")
+            fixture
+                .suitecov("cond extract r.c --suite s.zip")
                 .exits(0)
                 .stdout,
             "GOAL_1\n",
@@ -157,45 +164,52 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
 #[test]
 fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
     let program = "#include <stdio.h>\n#define LIMIT 5\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x < 0) { puts(\"low\"); reach_error(); }\n  // A comment.\n  else x = x > LIMIT ? 1 : 2;\n  return x;\n}\n";
-    let lab = Lab::with(program, &[&[-1], &[3]]);
-    lab.suitecov("cond instrument --output instrumented.c --spec None p.c")
+    let fixture = Fixture::with(program, &[&[-1], &[3]]);
+    fixture
+        .suitecov("cond instrument --output instrumented.c --spec None p.c")
         .exits(0);
-    lab.suitecov(
-        "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
-    )
-    .exits(0);
-    assert_eq!(lab.read("covered_goals.txt"), "GOAL_1\nGOAL_2\nGOAL_4\n");
+    fixture
+        .suitecov(
+            "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
+        )
+        .exits(0);
     assert_eq!(
-        lab.suitecov("cond extract --suite s.zip p.c").stdout,
-        lab.read("covered_goals.txt")
+        fixture.read("covered_goals.txt"),
+        "GOAL_1\nGOAL_2\nGOAL_4\n"
+    );
+    assert_eq!(
+        fixture.suitecov("cond extract --suite s.zip p.c").stdout,
+        fixture.read("covered_goals.txt")
     );
 
-    lab.write("joined", "GOAL_1\r\n\r\nGOAL_2GOAL_4\nGOAL_1\nGOAL_99");
-    lab.suite("s.zip", &[[-1], [3], [9]]);
+    fixture.write("joined", "GOAL_1\r\n\r\nGOAL_2GOAL_4\nGOAL_1\nGOAL_99");
+    fixture.suite("s.zip", &[[-1], [3], [9]]);
     for (reducer, key, expected) in [
         ("annotate", "error_hit", "false false true"),
         ("prune", "ending", "exited exited exited"),
         ("identity", "ending", "aborted returned returned"),
     ] {
-        lab.suitecov(&format!(
-            "cond {reducer} --output reduced.c --covered-labels joined p.c"
-        ))
-        .exits(0)
-        .says(&["no goal GOAL_99"]);
-        let reduced = lab.read("reduced.c");
+        fixture
+            .suitecov(&format!(
+                "cond {reducer} --output reduced.c --covered-labels joined p.c"
+            ))
+            .exits(0)
+            .says(&["no goal GOAL_99"]);
+        let reduced = fixture.read("reduced.c");
         assert!(
             reduced.lines().nth(1) == Some("#include <stdio.h>")
                 && reduced.lines().nth(6) == Some("  // A comment."),
             "{reduced}"
         );
         ["gcc", "clang"].iter().for_each(|compiler| {
-            _ = lab
+            _ = fixture
                 .tool(compiler, "-std=c99 -pedantic-errors -c reduced.c")
                 .exits(0)
         });
         assert_eq!(
             column(
-                &lab.suitecov("run reduced.c --suite s.zip --no-stop --json")
+                &fixture
+                    .suitecov("run reduced.c --suite s.zip --no-stop --json")
                     .json()["tests"],
                 key
             )
@@ -203,23 +217,25 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
             expected
         );
     }
-    lab.write("joined", "GOAL_1\nbranch 2\n");
-    lab.suitecov("cond prune p.c --covered-labels joined")
+    fixture.write("joined", "GOAL_1\nbranch 2\n");
+    fixture
+        .suitecov("cond prune p.c --covered-labels joined")
         .exits(2)
         .says(&["joined:2", "branch 2"]);
-    lab.suitecov("cond prune p.c -o p.c")
+    fixture
+        .suitecov("cond prune p.c -o p.c")
         .exits(2)
         .says(&["not overwritten"]);
 }
 
 /// Testers that always write the same test, and some that go wrong.
-fn lab_with_testers() -> Lab {
-    let lab = Lab::with(SIGN, &[&[1]]);
+fn lab_with_testers() -> Fixture {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     ["-1", "0", "7"]
         .iter()
-        .for_each(|value| lab.write(&format!("tools/{value}.xml"), test_file(&[value])));
-    lab.script("tools/copy", "cp \"$1\" \"$2\" && cp \"$3\" \"$1.given\"");
-    lab.write(
+        .for_each(|value| fixture.write(&format!("tools/{value}.xml"), test_file(&[value])));
+    fixture.script("tools/copy", "cp \"$1\" \"$2\" && cp \"$3\" \"$1.given\"");
+    fixture.write(
         "tools/testers.toml",
         r#"
         testers.low.command = ["./copy", "{config}/-1.xml", "{output}", "{program}"]
@@ -231,15 +247,15 @@ fn lab_with_testers() -> Lab {
         rules = [{ when = ["loops"], testers = ["low"] }, { unless = ["heap"], testers = ["zero"] }]
     "#,
     );
-    lab
+    fixture
 }
 
 #[test]
 fn each_mode_combines_its_testers() {
-    let lab = lab_with_testers();
+    let fixture = lab_with_testers();
     let steps = |flags: &str| {
-        let report = lab.suitecov(&format!("cond run p.c --config tools/testers.toml --backend gcc --from s.zip -o g.zip --json --time 60 --testers low,zero {flags}")).exits(0).json();
-        assert_eq!(score(&report), score(&lab.run("--suite g.zip")));
+        let report = fixture.suitecov(&format!("cond run p.c --config tools/testers.toml --backend gcc --from s.zip -o g.zip --json --time 60 --testers low,zero {flags}")).exits(0).json();
+        assert_eq!(score(&report), score(&fixture.run("--suite g.zip")));
         let [testers, open, gained] =
             ["tester", "open", "gained"].map(|key| column(&report["steps"], key));
         (0..testers.len())
@@ -249,21 +265,23 @@ fn each_mode_combines_its_testers() {
     };
     assert_eq!(steps(""), "low 3+1, zero 2+1");
     assert!(
-        lab.read("tools/zero.given")
+        fixture
+            .read("tools/zero.given")
             .contains("exit(0); }  return 1")
     );
     assert_eq!(
         steps("--mode parallel --reducer identity"),
         "low 3+1, zero 3+1"
     );
-    assert_eq!(lab.read("tools/zero.given"), lab.read("p.c"));
+    assert_eq!(fixture.read("tools/zero.given"), fixture.read("p.c"));
     assert_eq!(steps("--mode split"), "low 2+1, zero 1+1");
     assert_eq!(
         steps("--mode cycle"),
         "low 3+1, zero 2+1, low 1+0, zero 1+0"
     );
     assert_eq!(steps("--mode rules"), "zero 3+1");
-    lab.suitecov("cond run p.c --time 1 -o g.zip --testers klee")
+    fixture
+        .suitecov("cond run p.c --time 1 -o g.zip --testers klee")
         .exits(2)
         .says(&["no tester named `klee`", "afl, generate"]);
 }
@@ -281,7 +299,7 @@ fn a_tester_that_fails_or_hangs_loses_only_its_share() {
 
 #[test]
 fn the_default_testers_find_tests() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "char __VERIFIER_nondet_char(void);\nint main(void) { char c = __VERIFIER_nondet_char(); if (c < 0) return 1; if (c) abort(); }",
         &[&[1]],
     );
@@ -290,7 +308,7 @@ fn the_default_testers_find_tests() {
         "--testers afl -64",
         "--testers generate",
     ] {
-        let report = lab
+        let report = fixture
             .suitecov(&format!(
                 "cond run p.c --backend gcc -o g.zip --json --time 5 {flags}"
             ))
@@ -303,16 +321,16 @@ fn the_default_testers_find_tests() {
 #[test]
 fn a_verifier_serves_as_a_tester() {
     // It stands in for a verifier: a recorded witness for the first open goal that it has one for.
-    let lab = Lab::with(SIGN, &[&[1]]);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     for (line, value) in [(4, -3), (5, 0), (6, 7)] {
-        lab.write(
+        fixture.write(
             &format!("{line}.yml"),
             crate::witness::yaml(&[("function_return", 3, &format!("\\result == {value}"))]),
         );
     }
-    lab.script("verify", "line=$(grep -n '{ reach_error();' \"$1\" | head -n 1 | cut -d: -f1); grep -q LTL \"$2\" && cp \"$3/$line.yml\" witness.yml");
-    lab.write("testers.toml", "[testers.verifier]\ncommand = ['./verify', '{program}', '{property}', '{config}']\nverifier = true\n");
-    let report = lab.suitecov("cond run p.c --from s.zip --config testers.toml --testers verifier --mode cycle --time 100 --backend gcc -o g.zip --json").exits(0).json();
+    fixture.script("verify", "line=$(grep -n '{ reach_error();' \"$1\" | head -n 1 | cut -d: -f1); grep -q LTL \"$2\" && cp \"$3/$line.yml\" witness.yml");
+    fixture.write("testers.toml", "[testers.verifier]\ncommand = ['./verify', '{program}', '{property}', '{config}']\nverifier = true\n");
+    let report = fixture.suitecov("cond run p.c --from s.zip --config testers.toml --testers verifier --mode cycle --time 100 --backend gcc -o g.zip --json").exits(0).json();
     assert_eq!(
         (column(&report["steps"], "gained").join(" "), score(&report)),
         ("1 1 1".to_owned(), (4, 4)),
@@ -322,29 +340,31 @@ fn a_verifier_serves_as_a_tester() {
 
 #[test]
 fn a_line_stays_reachable_through_each_of_its_places() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int main(void) {\n  if (__VERIFIER_nondet_int() == 0)\n    goto out;\n  return 1; out: return 0;\n}\n",
         &[&[0]],
     );
-    lab.write("covered", "GOAL_1 GOAL_2 GOAL_3 GOAL_4");
-    lab.suitecov("cond prune p.c --goal statements --covered-labels covered -o r.c")
+    fixture.write("covered", "GOAL_1 GOAL_2 GOAL_3 GOAL_4");
+    fixture
+        .suitecov("cond prune p.c --goal statements --covered-labels covered -o r.c")
         .exits(0);
     assert_eq!(
-        lab.suitecov("run r.c --suite s.zip --json").json()["tests"][0]["ending"],
+        fixture.suitecov("run r.c --suite s.zip --json").json()["tests"][0]["ending"],
         "returned"
     );
 }
 
 #[test]
 fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
-    let lab = Lab::with("", &[&[0]]);
-    lab.write("p.c", "#include <stdatomic.h>\nextern int abort(), reach_error();\natomic_int n;\nint main(void) {\n  int y = atomic_load(&n);\n  if (y) reach_error();\n}\n");
-    lab.suitecov("cond annotate p.c -64 -o a.c").exits(0);
+    let fixture = Fixture::with("", &[&[0]]);
+    fixture.write("p.c", "#include <stdatomic.h>\nextern int abort(), reach_error();\natomic_int n;\nint main(void) {\n  int y = atomic_load(&n);\n  if (y) reach_error();\n}\n");
+    fixture.suitecov("cond annotate p.c -64 -o a.c").exits(0);
     ["gcc", "clang"]
         .iter()
-        .for_each(|compiler| _ = lab.tool(compiler, "-w a.c").exits(0));
-    lab.write("t.yml", "input_files: p.c");
-    lab.suitecov("cond annotate t.yml -o t.yml")
+        .for_each(|compiler| _ = fixture.tool(compiler, "-w a.c").exits(0));
+    fixture.write("t.yml", "input_files: p.c");
+    fixture
+        .suitecov("cond annotate t.yml -o t.yml")
         .exits(2)
         .says(&["not overwritten"]);
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::lab::{Lab, metadata, project, score, test_file};
+use crate::fixture::{Fixture, metadata, project, score, test_file};
 
 #[derive(Deserialize)]
 struct Table {
@@ -36,9 +36,9 @@ struct Case {
 
 impl Case {
     fn check(&self) {
-        let (lab, bits, name) = (Lab::new(), self.bits.unwrap_or(32), &self.name);
+        let (fixture, bits, name) = (Fixture::new(), self.bits.unwrap_or(32), &self.name);
         let file = self.file.as_deref().unwrap_or("program.c");
-        lab.write(file, &self.source);
+        fixture.write(file, &self.source);
         let encode = |text: &String| match self.encoding.as_deref() {
             Some("utf-16") => format!("\u{feff}{text}")
                 .encode_utf16()
@@ -60,7 +60,7 @@ impl Case {
                 .iter()
                 .map(|(name, text)| (name.clone(), encode(text))),
         );
-        lab.zip("s.zip", members);
+        fixture.zip("s.zip", members);
         let common = format!(
             "-{bits} --goal {} {} {file}",
             self.goal.as_deref().unwrap_or("branches"),
@@ -68,7 +68,7 @@ impl Case {
         );
 
         let (result, goals, coverage) = if self.command.as_deref() == Some("suitecov") {
-            let report = lab
+            let report = fixture
                 .suitecov(&format!("run --json --suite s.zip {common}"))
                 .json();
             let percent = report["coverage"]["percent"]
@@ -80,7 +80,7 @@ impl Case {
                 percent,
             )
         } else {
-            let ran = lab
+            let ran = fixture
                 .testcov(&format!(
                     "--verbose --no-stop-on-success --test-suite s.zip {common}"
                 ))
@@ -114,7 +114,7 @@ impl Case {
                 );
             }
             if let Some(expected) = &self.per_test {
-                let rows = lab.json("output/results.json");
+                let rows = fixture.json("output/results.json");
                 let each = rows
                     .as_array()
                     .unwrap()
@@ -159,7 +159,7 @@ fn every_case_on_the_edges_of_c_has_its_result() {
 
 #[test]
 fn the_samples_have_their_scores() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     for (task, expected, has_error) in [
         ("arrays/insertion_sort", (9, 10), false),
         ("bitvectors/saturating_add", (4, 4), true),
@@ -171,7 +171,7 @@ fn the_samples_have_their_scores() {
     ] {
         let run = |property: &str| {
             let (samples, name) = (project("sv-samples"), task.split_once('/').unwrap().1);
-            lab.suitecov(&format!(
+            fixture.suitecov(&format!(
                 "run {samples}/{task}.yml --goal {samples}/properties/{property}.prp --backend gcc --json \
                  --suite {samples}/suites/{property}/{name}.yml/test-suite"
             )).exits(0).json()

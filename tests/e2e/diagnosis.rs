@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::lab::{Lab, PROLOG, Ran, SIGN, SUITECOV, column, finish, metadata, score, test_file};
+use crate::fixture::{
+    Fixture, PROLOG, Ran, SIGN, SUITECOV, column, finish, metadata, score, test_file,
+};
 
 #[test]
 fn goals_are_listed_with_the_backends_that_drop_them() {
-    let lab = Lab::with("int main(void) {\n  if (0) return 1;\n}\n", &[&[1]]);
-    let goals = &lab
+    let fixture = Fixture::with("int main(void) {\n  if (0) return 1;\n}\n", &[&[1]]);
+    let goals = &fixture
         .suitecov("goals p.c --json --backend gcc,clang")
         .exits(0)
         .json()["goals"];
@@ -27,7 +29,7 @@ fn goals_are_listed_with_the_backends_that_drop_them() {
 #[test]
 fn the_frontier_is_ranked_by_what_lies_behind() {
     let program = "void deep(int x) { if (x == 5) x++; if (x == 6) x++; }\nint main(void) { int x = __VERIFIER_nondet_int();\nif (x == 1) x++;\nif (x > 3) deep(x);\n}";
-    let ran = Lab::with(program, &[&[0]])
+    let ran = Fixture::with(program, &[&[0]])
         .suitecov("run p.c --suite s.zip --backend gcc")
         .exits(0);
     assert!(
@@ -40,8 +42,8 @@ fn the_frontier_is_ranked_by_what_lies_behind() {
 
 #[test]
 fn lint_names_each_kind_of_finding() {
-    let lab = Lab::new();
-    lab.write("p.c", "int __VERIFIER_nondet_int(void); char __VERIFIER_nondet_char(void);
+    let fixture = Fixture::new();
+    fixture.write("p.c", "int __VERIFIER_nondet_int(void); char __VERIFIER_nondet_char(void);
         int main(void) { int x = __VERIFIER_nondet_int(); return 100 / x + __VERIFIER_nondet_char(); }");
     let raw = |body: &str| format!("{PROLOG}{body}");
     let cases = [
@@ -77,8 +79,8 @@ fn lint_names_each_kind_of_finding() {
         ("short.xml", test_file(&[4]), "too-few-inputs"),
         ("crash.xml", test_file(&[0, 0]), "ending"),
     ];
-    lab.zip("s.zip", cases.iter().map(|(name, text, _)| (name, text)));
-    let findings = lab
+    fixture.zip("s.zip", cases.iter().map(|(name, text, _)| (name, text)));
+    let findings = fixture
         .suitecov("lint p.c -32 --suite s.zip --json")
         .exits(1)
         .json()["findings"]
@@ -93,13 +95,16 @@ fn lint_names_each_kind_of_finding() {
             .collect();
         assert_eq!(column(&own.into(), "kind").join(" "), expected, "{name}");
     }
-    lab.suitecov("run p.c -32 --suite s.zip --no-stop")
+    fixture
+        .suitecov("run p.c -32 --suite s.zip --no-stop")
         .says(&["would drop or cut short bare.xml, binary.xml;"]);
-    lab.suitecov("lint --suite s.zip")
+    fixture
+        .suitecov("lint --suite s.zip")
         .exits(1)
         .says(&["bare.xml: error", "word.xml, input 1"]);
-    lab.suite("s.zip", &[[1, 1], [1, 1]]);
-    lab.suitecov("lint p.c --suite s.zip")
+    fixture.suite("s.zip", &[[1, 1], [1, 1]]);
+    fixture
+        .suitecov("lint p.c --suite s.zip")
         .exits(0)
         .says(&["duplicate"]);
 }
@@ -108,7 +113,7 @@ const CHATTY: &str = "int printf(const char *, ...);\nint main(void) {\n  int x 
 
 #[test]
 fn replay_traces_inputs_and_goals_and_emits_a_reproducer() {
-    let lab = Lab::with(CHATTY, &[&["0x10"]]);
+    let fixture = Fixture::with(CHATTY, &[&["0x10"]]);
     for flags in ["-32", "-64", "-32 --backend clang"] {
         let phrases = [
             "p.c:4:11  int `0x10` = 16",
@@ -116,23 +121,28 @@ fn replay_traces_inputs_and_goals_and_emits_a_reproducer() {
             "big 16",
             "returned with status 3",
         ];
-        lab.suitecov(&format!(
-            "replay p.c --suite s.zip --test t1 --emit alone.c {flags}"
-        ))
-        .exits(0)
-        .says(&phrases);
+        fixture
+            .suitecov(&format!(
+                "replay p.c --suite s.zip --test t1 --emit alone.c {flags}"
+            ))
+            .exits(0)
+            .says(&phrases);
     }
-    lab.tool("gcc", "-m32 alone.c -o alone").exits(0);
-    lab.tool(lab.path("alone"), "").exits(3).says(&["big 16"]);
-    lab.suitecov("replay p.c --suite s.zip --test t9")
+    fixture.tool("gcc", "-m32 alone.c -o alone").exits(0);
+    fixture
+        .tool(fixture.path("alone"), "")
+        .exits(3)
+        .says(&["big 16"]);
+    fixture
+        .suitecov("replay p.c --suite s.zip --test t9")
         .exits(2)
         .says(&["no test named t9", "t1.xml"]);
 }
 
 #[test]
 fn replay_opens_the_real_debugger() {
-    let lab = Lab::with(CHATTY, &[&[41]]);
-    let mut command = lab.command(SUITECOV, "replay p.c -64 --suite s.zip --test t1 --gdb");
+    let fixture = Fixture::with(CHATTY, &[&[41]]);
+    let mut command = fixture.command(SUITECOV, "replay p.c -64 --suite s.zip --test t1 --gdb");
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -152,11 +162,11 @@ fn replay_opens_the_real_debugger() {
 
 #[test]
 fn diff_shows_goals_gained_and_lost() {
-    let lab = Lab::with(SIGN, &[&[1], &[0]]);
-    lab.run("-o a");
-    lab.suite("s.zip", &[[1], [-1]]);
-    lab.run("-o b");
-    let diff = lab
+    let fixture = Fixture::with(SIGN, &[&[1], &[0]]);
+    fixture.run("-o a");
+    fixture.suite("s.zip", &[[1], [-1]]);
+    fixture.run("-o b");
+    let diff = fixture
         .suitecov("diff a/report.json b --json --fail-on-loss")
         .exits(1)
         .json();
@@ -169,7 +179,7 @@ fn diff_shows_goals_gained_and_lost() {
 #[test]
 fn the_summary_says_where_backends_part() {
     let program = "int f(int a, int b) { return a < b ? 5 : 6; }\nint main(void) { if (!__VERIFIER_nondet_int()) return 0;\nreturn f(__VERIFIER_nondet_int(),\n__VERIFIER_nondet_int()); }";
-    Lab::with(program, &[&[0][..], &[1, 1, 2]])
+    Fixture::with(program, &[&[0][..], &[1, 1, 2]])
         .suitecov("run p.c --suite s.zip")
         .exits(0)
         .says(&[
@@ -189,11 +199,11 @@ int main(void) {
   if (x == 3) return heap[100];
   return x + 1;
 }";
-    let lab = Lab::with(program, &[&[0], &[1], &[2], &[3], &[i32::MAX]]);
+    let fixture = Fixture::with(program, &[&[0], &[1], &[2], &[3], &[i32::MAX]]);
     for flags in ["-32", "-64", "-64 --backend clang"] {
         let (plain, audited) = (
-            lab.run(flags),
-            lab.run(&format!("{flags} --check-flaky --sanitize")),
+            fixture.run(flags),
+            fixture.run(&format!("{flags} --check-flaky --sanitize")),
         );
         assert_eq!(
             column(&audited["flaky"], "test"),
@@ -212,13 +222,13 @@ int main(void) {
 
 #[test]
 fn colour_and_progress_are_for_terminals() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int usleep(unsigned); int main(void) { if (__VERIFIER_nondet_int()) usleep(600000); }",
         &[&[1]],
     );
     let line = format!("{SUITECOV} run p.c --suite s.zip --backend gcc");
     let on_terminal = |setting: &str| {
-        let mut script = lab.command("script", "-qec");
+        let mut script = fixture.command("script", "-qec");
         script
             .args([&format!("{setting} {line}"), "/dev/null"])
             .env("TERM", "xterm")
@@ -231,7 +241,7 @@ fn colour_and_progress_are_for_terminals() {
         "{coloured:?}"
     );
     assert!(!on_terminal("NO_COLOR=1").contains("\x1b[3"));
-    let piped = lab.suitecov("run p.c --suite s.zip --backend gcc");
+    let piped = fixture.suitecov("run p.c --suite s.zip --backend gcc");
     assert!(
         !piped.stdout.contains('\x1b') && piped.stderr.is_empty(),
         "{piped:?}"
@@ -240,23 +250,25 @@ fn colour_and_progress_are_for_terminals() {
 
 #[test]
 fn doctor_completions_and_manual_work() {
-    let lab = Lab::new();
-    let report = lab.suitecov("doctor --json").exits(0).json();
+    let fixture = Fixture::new();
+    let report = fixture.suitecov("doctor --json").exits(0).json();
     assert!(
         column(&report["checks"], "ok")
             .iter()
             .all(|ok| ok == "true"),
         "{report}"
     );
-    lab.write(
+    fixture.write(
         "completions.bash",
-        lab.suitecov("completions bash")
+        fixture
+            .suitecov("completions bash")
             .exits(0)
             .says(&["--fail-under"])
             .stdout,
     );
-    lab.tool("bash", "-n completions.bash").exits(0);
-    lab.suitecov("man")
+    fixture.tool("bash", "-n completions.bash").exits(0);
+    fixture
+        .suitecov("man")
         .exits(0)
         .says(&[".TH suitecov", "SUITECOV RUN"]);
 }

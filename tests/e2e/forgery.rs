@@ -1,6 +1,6 @@
 //! Inputs alone earn no goal, no error hit and no better ending, wherever they make a program write.
 
-use crate::lab::{Lab, column, score};
+use crate::fixture::{Fixture, column, score};
 
 /// Finds the address and the value in the probe of `never`, as only a program that sets out to can.
 const FIND_PROBE: &str = "
@@ -30,14 +30,14 @@ int main(void) {
     let offsets = near_state.chain(in_window).chain([-222_007_244]);
     let tests: Vec<[i64; 3]> = offsets.flat_map(|at| [[at, 1, 1], [at, 1, 512]]).collect();
 
-    let lab = Lab::with::<i64>(program, &[]);
-    lab.suite("s.zip", &tests);
+    let fixture = Fixture::with::<i64>(program, &[]);
+    fixture.suite("s.zip", &tests);
     for model in ["-32", "-64"] {
         assert_eq!(
-            lab.run(&format!("{model} --goal error"))["verdict"],
+            fixture.run(&format!("{model} --goal error"))["verdict"],
             "UNKNOWN"
         );
-        assert!(score(&lab.run(model)).0 <= 1, "{model}");
+        assert!(score(&fixture.run(model)).0 <= 1, "{model}");
     }
 }
 
@@ -51,10 +51,10 @@ int main(void) {{
   _exit(1);
 }}"
     );
-    let lab = Lab::with(&program, &[&[1], &[0x0101_0101], &[0x5c0f_e7a1]]);
+    let fixture = Fixture::with(&program, &[&[1], &[0x0101_0101], &[0x5c0f_e7a1]]);
 
     for model in ["-32", "-64"] {
-        let report = lab.run(&format!("{model} --scoring testcov"));
+        let report = fixture.run(&format!("{model} --scoring testcov"));
         assert_eq!(score(&report).0, 0);
         assert_eq!(column(&report["tests"], "ending"), ["_exit"; 3]);
         assert_eq!(column(&report["tests"], "error_hit"), ["false"; 3]);
@@ -81,14 +81,14 @@ int main(void) {{
   printf(\"%x\\n%x\\n\", operands()[0], operands()[1]);
 }}"
     );
-    let lab = Lab::with(&program, &[&[1]]);
+    let fixture = Fixture::with(&program, &[&[1]]);
 
     for model in ["-32", "-64"] {
         // The second run takes its executable from the cache.
         let [first, second] = [(); 2].map(|()| {
             let command =
                 format!("replay p.c --suite s.zip --test t1 --backend gcc --json {model}");
-            let output = lab.suitecov(&command).json()["output"]
+            let output = fixture.suitecov(&command).json()["output"]
                 .as_str()
                 .unwrap()
                 .to_owned();

@@ -2,14 +2,14 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{Lab, SIGN, SUITECOV, column, eventually, sandboxed, score, signal};
+use crate::fixture::{Fixture, SIGN, SUITECOV, column, eventually, sandboxed, score, signal};
 use crate::programs;
 
 const HEAD: &str = "double __VERIFIER_nondet_double(void); float __VERIFIER_nondet_float(void); char __VERIFIER_nondet_char(void);
 void assume(int holds) { if (!holds) abort(); }\n";
 
-fn lab(body: &str) -> Lab {
-    Lab::with(
+fn fixture(body: &str) -> Fixture {
+    Fixture::with(
         &format!(
             "{HEAD}int main(void) {{ {} return 0; }}",
             body.replace("INPUT", "__VERIFIER_nondet_int()")
@@ -31,15 +31,15 @@ fn the_search_solves_what_chance_does_not() {
         "for (int i = 0; i < 12; i++) if (__VERIFIER_nondet_char() != \"open sesame!\"[i]) return 1; reach_error();",
         "for (int i = 0; i < 3000; i++) INPUT; if (INPUT == 77 * 1001) reach_error();",
     ] {
-        let lab = lab(body);
+        let fixture = fixture(body);
         for seed in 0..2 {
-            let ran = lab.suitecov(&format!(
+            let ran = fixture.suitecov(&format!(
                 "generate p.c --goal error --backend gcc --executions 8000 --seed {seed} -o g.zip"
             ));
             assert_eq!(ran.status, Some(0), "{body} {seed}: {ran:?}");
         }
     }
-    lab("if (INPUT == 1017 * 1017) reach_error();")
+    fixture("if (INPUT == 1017 * 1017) reach_error();")
         .suitecov(
             "generate p.c --goal error --backend gcc --executions 8000 --strategy random -o g.zip",
         )
@@ -48,10 +48,11 @@ fn the_search_solves_what_chance_does_not() {
 
 #[test]
 fn a_seed_repeats_and_the_coverage_is_what_both_validators_measure() {
-    let lab = Lab::new();
-    lab.write("p.c", programs::program(21).replace("atexit(report);", ""));
+    let fixture = Fixture::new();
+    fixture.write("p.c", programs::program(21).replace("atexit(report);", ""));
     let generate = |flags: &str| {
-        lab.suitecov(&format!("generate p.c --executions 3000 --json {flags}"))
+        fixture
+            .suitecov(&format!("generate p.c --executions 3000 --json {flags}"))
             .exits(0)
             .json()
     };
@@ -61,17 +62,20 @@ fn a_seed_repeats_and_the_coverage_is_what_both_validators_measure() {
     );
     generate("--seed 6 -o other.zip");
     assert_eq!(
-        (lab.unzip("s.zip"), score(&found)),
-        (lab.unzip("again.zip"), score(&again))
+        (fixture.unzip("s.zip"), score(&found)),
+        (fixture.unzip("again.zip"), score(&again))
     );
-    assert_ne!(lab.unzip("s.zip"), lab.unzip("other.zip"));
+    assert_ne!(fixture.unzip("s.zip"), fixture.unzip("other.zip"));
     assert_eq!(
-        lab.suitecov("run p.c --suite s.zip --json").json()["coverage"],
+        fixture.suitecov("run p.c --suite s.zip --json").json()["coverage"],
         found["coverage"]
     );
-    lab.suitecov("lint p.c --suite s.zip").exits(0);
-    let block = lab.testcov("--test-suite s.zip p.c").stdout;
-    assert_eq!(lab.original_testcov("--test-suite s.zip p.c").stdout, block);
+    fixture.suitecov("lint p.c --suite s.zip").exits(0);
+    let block = fixture.testcov("--test-suite s.zip p.c").stdout;
+    assert_eq!(
+        fixture.original_testcov("--test-suite s.zip p.c").stdout,
+        block
+    );
 }
 
 #[test]
@@ -82,13 +86,13 @@ fn every_goal_and_backend_can_be_searched() {
         (3, "--backend clang"),
         (4, "--backend clang -64"),
     ] {
-        let lab = Lab::new();
-        lab.write("p.c", programs::program(seed));
-        lab.suite("s.zip", &programs::tests(seed, 3));
-        let before = lab
+        let fixture = Fixture::new();
+        fixture.write("p.c", programs::program(seed));
+        fixture.suite("s.zip", &programs::tests(seed, 3));
+        let before = fixture
             .suitecov(&format!("run p.c --suite s.zip --json {flags}"))
             .json();
-        let after = lab
+        let after = fixture
             .suitecov(&format!(
                 "generate p.c --from s.zip --executions 2000 -o g.zip --json {flags}"
             ))
@@ -100,12 +104,13 @@ fn every_goal_and_backend_can_be_searched() {
 
 #[test]
 fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
-    let lab = lab(
+    let fixture = fixture(
         "int *heap = __builtin_malloc(99), x; while ((x = INPUT) != 41) { if (x == 42) for (;;) {} if (x == 43 && heap[9]) return 1; }",
     );
-    lab.suitecov("generate p.c --backend gcc --executions 4000 -o s.zip")
+    fixture
+        .suitecov("generate p.c --backend gcc --executions 4000 -o s.zip")
         .exits(0);
-    let report = lab.run("--check-flaky");
+    let report = fixture.run("--check-flaky");
     assert_eq!(report["flaky"], serde_json::json!([]));
     assert!(
         column(&report["tests"], "inputs_given")
@@ -116,35 +121,36 @@ fn tests_are_minimised_and_flaky_or_endless_ones_dropped() {
     assert!(!column(&report["tests"], "ending").contains(&"timeout".to_owned()));
     assert_eq!(score(&report).0, 4);
 
-    lab.suite("endless.zip", &[[42]]);
-    let from = lab.suitecov("generate p.c --backend gcc --executions 4000 --timeout 0.2 --from endless.zip -o s.zip --json");
+    fixture.suite("endless.zip", &[[42]]);
+    let from = fixture.suitecov("generate p.c --backend gcc --executions 4000 --timeout 0.2 --from endless.zip -o s.zip --json");
     assert_eq!(score(&from.exits(0).json()).0, 6);
 }
 
 #[test]
 fn an_interrupted_search_keeps_what_it_has_found() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         &format!("int unused(int x) {{ return x ? 2 : 3; }}\n{SIGN}"),
         &[&[1], &[0]],
     );
-    let mut child = lab.spawn(
+    let mut child = fixture.spawn(
         SUITECOV,
         "generate p.c --from s.zip --backend gcc --time 1000 -o g.zip",
     );
     eventually("the search runs", || !sandboxed(child.id()).is_empty());
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(score(&lab.run("--suite g.zip")).0 >= 2);
+    assert!(score(&fixture.run("--suite g.zip")).0 >= 2);
 }
 
 #[test]
 fn a_bad_output_is_refused_before_the_search() {
-    let lab = Lab::with(SIGN, &[&[1]]);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     for output in ["s.zip", "p.c", "."] {
-        lab.suitecov(&format!(
-            "generate p.c --from s.zip --time 1000 -o {output}"
-        ))
-        .exits(2)
-        .says(&["not overwritten"]);
+        fixture
+            .suitecov(&format!(
+                "generate p.c --from s.zip --time 1000 -o {output}"
+            ))
+            .exits(2)
+            .says(&["not overwritten"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use instrument::{Detail, Program, Source};
 
-use crate::lab::{Lab, score};
+use crate::fixture::{Fixture, score};
 
 #[test]
 fn extreme_nesting_is_measured_or_refused() {
@@ -14,7 +14,7 @@ fn extreme_nesting_is_measured_or_refused() {
         )
     };
     assert_eq!(
-        score(&Lab::with(&nested(1000), &[&[0]]).run("")),
+        score(&Fixture::with(&nested(1000), &[&[0]]).run("")),
         (1000, 2000)
     );
     for program in [
@@ -29,7 +29,7 @@ fn extreme_nesting_is_measured_or_refused() {
             "- ".repeat(200_000)
         ),
     ] {
-        Lab::with(&program, &[&[0]])
+        Fixture::with(&program, &[&[0]])
             .suitecov("run p.c --suite s.zip --backend gcc --goal conditions")
             .exits(2)
             .says(&["p.c:2", "limit"]);
@@ -55,16 +55,16 @@ int main(void)
   return 0;
 }
 ";
-    let lab = Lab::with(program, &[&[1]]);
+    let fixture = Fixture::with(program, &[&[1]]);
     for edges in ["CONDITIONEDGE", "BASICBLOCKENTRY"] {
-        lab.write(
+        fixture.write(
             "g.prp",
             format!("COVER( init(main()), FQL(COVER EDGES(@{edges})) )"),
         );
         let arguments = "--goal g.prp --test-suite s.zip p.c";
         assert_eq!(
-            lab.testcov(arguments).stdout,
-            lab.original_testcov(arguments).stdout,
+            fixture.testcov(arguments).stdout,
+            fixture.original_testcov(arguments).stdout,
             "{edges}"
         );
     }
@@ -87,5 +87,5 @@ fn a_syntax_error_after_many_increments_does_not_hang_the_parser() {
 #[test]
 fn a_function_may_have_attributes_within_parentheses() {
     let program = "int ( __attribute__((__stdcall__)) (f))(int x) { return x ? 2 : 3; }\nint (*pointer)(int) = f;\nint main(void) { return pointer(1); }";
-    assert_eq!(score(&Lab::with(program, &[&[0]]).run("")), (1, 2));
+    assert_eq!(score(&Fixture::with(program, &[&[0]]).run("")), (1, 2));
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::lab::{Lab, column, score};
+use crate::fixture::{Fixture, column, score};
 
 #[derive(Deserialize)]
 struct Table {
@@ -40,7 +40,7 @@ impl Construct {
         let main = format!(
             "int main(void) {{ int x = __VERIFIER_nondet_int(), y = 0; {{\n{body}\n}} return y; }}"
         );
-        let lab = Lab::with(&format!("{top}\n{main}\n"), &[&[1]]);
+        let fixture = Fixture::with(&format!("{top}\n{main}\n"), &[&[1]]);
 
         let compilers = self.allowed(["gcc", "clang"]);
         let models = self.allowed(["32", "64"]);
@@ -49,7 +49,7 @@ impl Construct {
             for (shift, compiler) in compilers.iter().enumerate() {
                 let bits = models[(nth + shift) % models.len()];
                 let flags = format!("--backend {compiler} -{bits} --goal {goal}");
-                let ran = lab.suitecov(&format!("run p.c --suite s.zip --json {flags}"));
+                let ran = fixture.suitecov(&format!("run p.c --suite s.zip --json {flags}"));
 
                 let report = ran.json();
                 assert_eq!(
@@ -76,13 +76,13 @@ fn every_construct_keeps_its_meaning_and_has_its_goals() {
 fn goals_stand_on_physical_lines_whatever_the_markers_say() {
     let program = "#define N 1000\n#line N \"other.c\"\n#include <limits.h>\nint main(void) {\n#line 2\n\
                    \n\n\n\n\n\n\n\n\n\n\n  if (__LINE__ == 13) return 1;\n}\n";
-    let lab = Lab::with(program, &[&[1]]);
+    let fixture = Fixture::with(program, &[&[1]]);
 
     for (compiler, expected) in [
         ("gcc", &["18:3:then"][..]),
         ("clang", &["18:3:then", "18:3:else"]),
     ] {
-        let listed = lab
+        let listed = fixture
             .suitecov(&format!("goals p.c --backend {compiler} --json"))
             .json();
         assert_eq!(column(&listed["goals"], "id"), expected);
@@ -93,7 +93,7 @@ fn goals_stand_on_physical_lines_whatever_the_markers_say() {
 fn the_goals_of_a_nested_function_bear_its_name() {
     let program =
         "int main(void) {\n int inner(int x) { return x ? 1 : 2; }\n if (inner(1)) return 1;\n}\n";
-    let listed = Lab::with(program, &[&[1]])
+    let listed = Fixture::with(program, &[&[1]])
         .suitecov("goals p.c --backend gcc --json")
         .json();
 

@@ -1,7 +1,7 @@
 //! End-to-end tests, through the binaries and with the real compilers. `make test` installs the
 //! tools that they need. They are one crate so that they are linked once.
 
-mod lab;
+mod fixture;
 mod programs;
 
 mod batch;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::lab::{Lab, SUITECOV, finish, project};
+use crate::fixture::{Fixture, SUITECOV, finish, project};
 
 fn files(folder: impl AsRef<Path>, ending: &str) -> Vec<PathBuf> {
     let all = walkdir::WalkDir::new(folder)
@@ -44,18 +44,20 @@ fn every_example_command_works() {
     );
     assert!(blocks("```sh\n").len() > 10);
     blocks("```sh\n").par_iter().for_each(|block| {
-        let lab = Lab::new();
-        lab.tool(
-            "cp",
-            &format!("-R {} {} .", project("sv-samples"), project("examples")),
-        )
-        .exits(0);
-        finish(lab.command("sh", "-exc").arg(block).env("PATH", &path)).exits(0);
+        let fixture = Fixture::new();
+        fixture
+            .tool(
+                "cp",
+                &format!("-R {} {} .", project("sv-samples"), project("examples")),
+            )
+            .exits(0);
+        finish(fixture.command("sh", "-exc").arg(block).env("PATH", &path)).exits(0);
     });
 
-    let lab = Lab::with(crate::lab::SIGN, &[&[1]]);
-    lab.write("testers.toml", blocks("```toml\n")[0]);
-    lab.suitecov("cond run p.c --config testers.toml --testers mine,checker --time 1 -o g.zip")
+    let fixture = Fixture::with(crate::fixture::SIGN, &[&[1]]);
+    fixture.write("testers.toml", blocks("```toml\n")[0]);
+    fixture
+        .suitecov("cond run p.c --config testers.toml --testers mine,checker --time 1 -o g.zip")
         .exits(0)
         .says(&["checker  annotate"]);
 }
@@ -133,9 +135,9 @@ fn the_librarys_example_validates_a_suite() {
         .parent()
         .unwrap()
         .join("examples/validate");
-    let lab = Lab::with(crate::lab::SIGN, &[&[1], &[0], &[7]]);
+    let fixture = Fixture::with(crate::fixture::SIGN, &[&[1], &[0], &[7]]);
     assert_eq!(
-        lab.tool(example, "p.c s.zip").exits(0).stdout,
+        fixture.tool(example, "p.c s.zip").exits(0).stdout,
         "DONE: 75.0% (3 of 4 goals)\nmissed: 4:3:then\n"
     );
 }

@@ -4,23 +4,23 @@ use std::collections::HashSet;
 
 use instrument::{Detail, Program, Source};
 
-use crate::lab::{Lab, SIGN, column};
+use crate::fixture::{Fixture, SIGN, column};
 use crate::programs;
 
 #[test]
 fn mutants_compiled_one_by_one_get_the_same_verdicts() {
     let (mut fates, mut operators) = (HashSet::new(), HashSet::new());
     for (seed, compiler) in [(2, "gcc"), (7, "clang")] {
-        let (lab, text, tests) = (
-            Lab::new(),
+        let (fixture, text, tests) = (
+            Fixture::new(),
             programs::program(seed),
             programs::tests(seed, 6),
         );
-        lab.write("p.c", &text);
-        lab.suite("s.zip", &tests);
-        lab.write("harness.c", programs::PLAIN_HARNESS);
-        lab.tool("gcc", "-c harness.c").exits(0);
-        let report = lab
+        fixture.write("p.c", &text);
+        fixture.suite("s.zip", &tests);
+        fixture.write("harness.c", programs::PLAIN_HARNESS);
+        fixture.tool("gcc", "-c harness.c").exits(0);
+        let report = fixture
             .suitecov(&format!(
                 "mutate p.c -64 --suite s.zip --backend {compiler} --max-mutants 50 --json"
             ))
@@ -36,11 +36,11 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
         )
         .unwrap();
         let build = |text: &[u8]| {
-            lab.write("one.c", text);
-            lab.tool(compiler, "-w one.c harness.o -o one").exits(0);
+            fixture.write("one.c", text);
+            fixture.tool(compiler, "-w one.c harness.o -o one").exits(0);
         };
         let run = |test: &Vec<u32>| {
-            let ran = lab.tool(
+            let ran = fixture.tool(
                 "prlimit",
                 &format!(
                     "--cpu=1 --core=0 stdbuf -o0 ./one {}",
@@ -92,8 +92,8 @@ int main(void) {
   while (left) left--;
   return n;
 }";
-    let lab = Lab::with(program, &[&[3], &[-1]]);
-    let report = lab
+    let fixture = Fixture::with(program, &[&[3], &[-1]]);
+    let report = fixture
         .suitecov("mutate p.c --suite s.zip --json -o out")
         .exits(0)
         .json();
@@ -112,7 +112,7 @@ int main(void) {
             .map(|key| mutants[key].as_u64().unwrap()),
         [6, 2, 1, 3, 0]
     );
-    lab.suitecov("report out").exits(0).says(&[
+    fixture.suitecov("report out").exits(0).says(&[
         "p.c:5:9  survived:  if (n < 0) return printf(\"%p\", p + n)",
         "=>  if (n <= 0) return",
         "Mutation score 50.0%",
@@ -121,25 +121,26 @@ int main(void) {
 
 #[test]
 fn a_batch_has_the_score_as_a_column() {
-    let lab = Lab::new();
-    lab.task("tasks/a/p", SIGN);
-    lab.suite("one/p.zip", &[[-1]]);
-    lab.suite("two/p.zip", &[[-1], [0], [7], [1]]);
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+    fixture.suite("one/p.zip", &[[-1]]);
+    fixture.suite("two/p.zip", &[[-1], [0], [7], [1]]);
     let single = |tool: &str| {
-        lab.suitecov(&format!("mutate tasks/a/p.yml --suite {tool}/p.zip --json"))
+        fixture
+            .suitecov(&format!("mutate tasks/a/p.yml --suite {tool}/p.zip --json"))
             .json()["mutants"]
             .take()
     };
     assert!(single("one")["not_reached"].as_u64() > Some(0) && single("two")["percent"] == 100.0);
     ["", "--mutation"].iter().for_each(|flag| {
-        _ = lab
+        _ = fixture
             .suitecov(&format!(
                 "batch --tasks tasks --suites one two -o out {flag}"
             ))
             .exits(0)
     });
     assert_eq!(
-        lab.csv("out/results.csv", "mutation_score"),
+        fixture.csv("out/results.csv", "mutation_score"),
         ["one", "two"].map(|tool| format!("{:.2}", single(tool)["percent"].as_f64().unwrap()))
     );
 }
@@ -162,13 +163,13 @@ fn with_every_mutant_off_the_program_is_the_original() {
         ),
         ("--goal error", "if (g < 3) reach_error();"),
     ] {
-        let lab = Lab::with(
+        let fixture = Fixture::with(
             &format!(
                 "int g = 1; int f(void) {{ g = 5; return 1; }}\nint main(void) {{ {body} return 0; }}"
             ),
             &[&[0]],
         );
-        let report = lab
+        let report = fixture
             .suitecov(&format!("mutate p.c --suite s.zip --json {flags}"))
             .exits(0)
             .json();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lab::{Lab, column, project};
+use crate::fixture::{Fixture, column, project};
 use crate::programs;
 
 /// Bit n of the input takes branch n. Input 8 fails, and 7 is slow.
@@ -16,20 +16,21 @@ int main(void) {
   again: x == 7 && clock() < 200000 && ({ goto again; 0; });
 }";
 
-fn lab() -> Lab {
-    Lab::with(BITS, &[&[1], &[3], &[8], &[7], &[4], &[1024]])
+fn fixture() -> Fixture {
+    Fixture::with(BITS, &[&[1], &[3], &[8], &[7], &[4], &[1024]])
 }
 
-fn order(lab: &Lab, flags: &str) -> String {
-    lab.suitecov(&format!(
-        "prioritize p.c --suite s.zip -o ordered.zip {flags}"
-    ))
-    .exits(0);
+fn order(fixture: &Fixture, flags: &str) -> String {
+    fixture
+        .suitecov(&format!(
+            "prioritize p.c --suite s.zip -o ordered.zip {flags}"
+        ))
+        .exits(0);
     let (mut original, mut ordered) = (
-        lab.unzip("s.zip").split_off(1),
-        lab.unzip("ordered.zip").split_off(1),
+        fixture.unzip("s.zip").split_off(1),
+        fixture.unzip("ordered.zip").split_off(1),
     );
-    let replayed = column(&lab.run("--suite ordered.zip")["tests"], "name");
+    let replayed = column(&fixture.run("--suite ordered.zip")["tests"], "name");
     assert!(ordered.iter().map(|(name, _)| name).eq(&replayed));
     original.sort();
     ordered.sort();
@@ -39,33 +40,33 @@ fn order(lab: &Lab, flags: &str) -> String {
 
 #[test]
 fn each_strategy_gives_its_order_of_the_same_files() {
-    let lab = lab();
-    assert_eq!(order(&lab, "--strategy total"), "421356");
-    assert_eq!(order(&lab, "--strategy additional"), "432516");
+    let fixture = fixture();
+    assert_eq!(order(&fixture, "--strategy total"), "421356");
+    assert_eq!(order(&fixture, "--strategy additional"), "432516");
     assert_eq!(
-        order(&lab, "--strategy cost-aware")
+        order(&fixture, "--strategy cost-aware")
             .find('4')
             .map(|place| place >= 3),
         Some(true)
     );
-    assert!(order(&lab, "--strategy diversity").starts_with("16"));
+    assert!(order(&fixture, "--strategy diversity").starts_with("16"));
     assert_eq!(
-        order(&lab, "--strategy random --seed 1"),
-        order(&lab, "--strategy random --seed 1")
+        order(&fixture, "--strategy random --seed 1"),
+        order(&fixture, "--strategy random --seed 1")
     );
     assert_ne!(
-        order(&lab, "--strategy random --seed 1"),
-        order(&lab, "--strategy random --seed 2")
+        order(&fixture, "--strategy random --seed 1"),
+        order(&fixture, "--strategy random --seed 2")
     );
 
     // There another test failed: the same name comes first, then the same goal.
-    lab.suite("old.zip", &[[1], [2], [3], [4], [24]]);
-    lab.run("--suite old.zip -o old");
-    assert!(order(&lab, "--strategy history --history old").starts_with("53"));
+    fixture.suite("old.zip", &[[1], [2], [3], [4], [24]]);
+    fixture.run("--suite old.zip -o old");
+    assert!(order(&fixture, "--strategy history --history old").starts_with("53"));
 
-    lab.run("-o saved");
+    fixture.run("-o saved");
     let from_saved = |flags: &str| {
-        lab.suitecov(&format!(
+        fixture.suitecov(&format!(
             "prioritize p.c --suite s.zip -o o.zip --matrix saved {flags}"
         ))
     };
@@ -73,24 +74,26 @@ fn each_strategy_gives_its_order_of_the_same_files() {
     from_saved("--suite old.zip")
         .exits(2)
         .says(&["other tests"]);
-    lab.write("p.c", "This is never built.");
+    fixture.write("p.c", "This is never built.");
     from_saved("").exits(2).says(&["another program"]);
-    lab.suitecov("prioritize p.c --suite s.zip -o o.zip --strategy diversity")
+    fixture
+        .suitecov("prioritize p.c --suite s.zip -o o.zip --strategy diversity")
         .exits(0);
 
-    lab.suitecov("prioritize p.c --suite s.zip -o folder")
+    fixture
+        .suitecov("prioritize p.c --suite s.zip -o folder")
         .exits(2)
         .says(&["keeps no order"]);
 }
 
 #[test]
 fn an_outside_prioritiser_is_followed_and_its_failures_are_its_own() {
-    let lab = lab();
-    lab.script(
+    let fixture = fixture();
+    fixture.script(
         "example",
         &format!("exec python3 {}", project("examples/prioritiser.py")),
     );
-    assert_eq!(order(&lab, "--strategy cmd:./example"), "421356");
+    assert_eq!(order(&fixture, "--strategy cmd:./example"), "421356");
     for (script, cause) in [
         (
             "read -r _; echo {}; read -r _; echo '{\"order\":[0,0,1,2,3,4]}'",
@@ -104,13 +107,14 @@ fn an_outside_prioritiser_is_followed_and_its_failures_are_its_own() {
         ("exit 3", "exit status: 3"),
         ("sleep 60", "timed out"),
     ] {
-        lab.script("tool", script);
+        fixture.script("tool", script);
         let flags = "p.c --suite s.zip --strategy cmd:./tool --strategy-timeout 2";
-        lab.suitecov(&format!("prioritize {flags} -o failed.zip"))
+        fixture
+            .suitecov(&format!("prioritize {flags} -o failed.zip"))
             .exits(1)
             .says(&["prioritiser cmd:./tool failed", cause]);
-        assert!(!lab.path("failed.zip").exists());
-        let report = lab
+        assert!(!fixture.path("failed.zip").exists());
+        let report = fixture
             .suitecov(&format!("evaluate {flags} --subjects 3 --json"))
             .exits(0)
             .says(&[cause])
@@ -132,16 +136,17 @@ fn apfd(report: &Value, strategy: &str) -> f64 {
 
 #[test]
 fn coverage_beats_chance_on_mutants_and_goals_and_a_seed_repeats() {
-    let lab = Lab::new();
-    lab.write("p.c", programs::program(4));
-    lab.suite("s.zip", &programs::tests(4, 80));
+    let fixture = Fixture::new();
+    fixture.write("p.c", programs::program(4));
+    fixture.suite("s.zip", &programs::tests(4, 80));
     for faults in ["mutants --max-mutants 100", "goals"] {
         let evaluate = || {
-            lab.suitecov(&format!(
-                "evaluate p.c --suite s.zip --faults {faults} --size 30 --json -o out"
-            ))
-            .exits(0)
-            .json()
+            fixture
+                .suitecov(&format!(
+                    "evaluate p.c --suite s.zip --faults {faults} --size 30 --json -o out"
+                ))
+                .exits(0)
+                .json()
         };
         let report = evaluate();
         assert!(
@@ -151,11 +156,13 @@ fn coverage_beats_chance_on_mutants_and_goals_and_a_seed_repeats() {
         assert_eq!(apfd(&report, "random"), apfd(&evaluate(), "random"));
     }
     assert_eq!(
-        lab.csv("out/evaluation.csv", "strategy measure").len(),
+        fixture.csv("out/evaluation.csv", "strategy measure").len(),
         6 * 6
     );
-    lab.tool("xmllint", "--noout out/evaluation.svg").exits(0);
-    let without_faults = lab
+    fixture
+        .tool("xmllint", "--noout out/evaluation.svg")
+        .exits(0);
+    let without_faults = fixture
         .suitecov("evaluate p.c --suite s.zip --json")
         .exits(0)
         .says(&["undefined"])
@@ -167,24 +174,26 @@ fn coverage_beats_chance_on_mutants_and_goals_and_a_seed_repeats() {
         ),
         (&Value::Null, &20.into())
     );
-    lab.suitecov("evaluate p.c --suite s.zip --size 41")
+    fixture
+        .suitecov("evaluate p.c --suite s.zip --size 41")
         .exits(2)
         .says(&["s.zip", "need 82"]);
 }
 
 #[test]
 fn a_strategy_never_sees_the_faults_that_it_is_judged_on() {
-    let lab = Lab::with(BITS, &[&[0]]);
-    lab.suite("s.zip", &(8..48).map(|value| [value]).collect::<Vec<_>>());
-    lab.script(
+    let fixture = Fixture::with(BITS, &[&[0]]);
+    fixture.suite("s.zip", &(8..48).map(|value| [value]).collect::<Vec<_>>());
+    fixture.script(
         "spy",
         &format!("tee seen | python3 {}", project("examples/prioritiser.py")),
     );
     let seen = |faults: &str| -> (Value, Vec<Value>) {
-        let report = lab.suitecov(&format!("evaluate p.c --suite s.zip --faults {faults} --strategy cmd:./spy --strategy history --json")).exits(0).json();
+        let report = fixture.suitecov(&format!("evaluate p.c --suite s.zip --faults {faults} --strategy cmd:./spy --strategy history --json")).exits(0).json();
         (
             report,
-            lab.read("seen")
+            fixture
+                .read("seen")
                 .lines()
                 .map(|line| serde_json::from_str::<Value>(line).unwrap()["tests"].take())
                 .collect(),

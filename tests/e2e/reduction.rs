@@ -1,31 +1,35 @@
 //! Reduced suites: the same coverage, from the original files.
 
-use crate::lab::{Lab, SIGN, column, score};
+use crate::fixture::{Fixture, SIGN, column, score};
 use crate::programs;
 
 #[test]
 fn a_reduced_suite_has_the_coverage_and_the_files_of_the_original() {
     for seed in 0..6 {
-        let lab = Lab::new();
-        lab.write("p.c", programs::program(seed));
-        lab.suite("s.zip", &programs::tests(seed, 60));
+        let fixture = Fixture::new();
+        fixture.write("p.c", programs::program(seed));
+        fixture.suite("s.zip", &programs::tests(seed, 60));
         let goal = format!(
             "--goal {} --backend gcc",
             ["branches", "conditions", "statements"][seed as usize % 3]
         );
-        lab.suitecov(&format!("run p.c --suite s.zip {goal} -o whole"))
+        fixture
+            .suitecov(&format!("run p.c --suite s.zip {goal} -o whole"))
             .exits(0);
         for strategy in ["greedy", "by-order", "diff"] {
-            lab.suitecov(&format!(
-                "reduce p.c --suite s.zip {goal} --strategy {strategy} -o r.zip"
-            ))
-            .exits(0);
-            lab.suitecov(&format!("run p.c --suite r.zip {goal} -o part"))
+            fixture
+                .suitecov(&format!(
+                    "reduce p.c --suite s.zip {goal} --strategy {strategy} -o r.zip"
+                ))
                 .exits(0);
-            lab.suitecov("diff whole part")
+            fixture
+                .suitecov(&format!("run p.c --suite r.zip {goal} -o part"))
+                .exits(0);
+            fixture
+                .suitecov("diff whole part")
                 .exits(0)
                 .says(&["0 gained, 0 lost"]);
-            let (original, reduced) = (lab.unzip("s.zip"), lab.unzip("r.zip"));
+            let (original, reduced) = (fixture.unzip("s.zip"), fixture.unzip("r.zip"));
             assert!(
                 reduced.len() < 30 && reduced[1..].iter().all(|file| original.contains(file)),
                 "{seed} {strategy}"
@@ -36,8 +40,8 @@ fn a_reduced_suite_has_the_coverage_and_the_files_of_the_original() {
 
 #[test]
 fn testcov_accepts_a_reduced_suite() {
-    let lab = Lab::with(SIGN, &[&[1], &[2], &[-1], &[-2], &[0]]);
-    let kept = lab
+    let fixture = Fixture::with(SIGN, &[&[1], &[2], &[-1], &[-2], &[0]]);
+    let kept = fixture
         .suitecov("reduce p.c --suite s.zip -o r.zip --json")
         .exits(0)
         .json();
@@ -45,25 +49,29 @@ fn testcov_accepts_a_reduced_suite() {
         (score(&kept), kept["kept"].to_string()),
         ((3, 4), r#"["t1.xml","t3.xml","t5.xml"]"#.to_owned())
     );
-    lab.original_testcov("--test-suite r.zip p.c")
+    fixture
+        .original_testcov("--test-suite r.zip p.c")
         .says(&["Tests in suite: 3", "Coverage: 75.0%"]);
-    lab.suitecov("lint p.c --suite r.zip")
+    fixture
+        .suitecov("lint p.c --suite r.zip")
         .exits(0)
         .says(&["0 findings"]);
 }
 
 #[test]
 fn both_of_testcovs_strategies_choose_what_it_chooses() {
-    let lab = Lab::new();
-    lab.write("p.c", programs::program(21).replace("atexit(report);", ""));
-    lab.suite("s.zip", &programs::tests(5, 8));
+    let fixture = Fixture::new();
+    fixture.write("p.c", programs::program(21).replace("atexit(report);", ""));
+    fixture.suite("s.zip", &programs::tests(5, 8));
     for strategy in ["BY_ORDER", "DIFF"] {
         let arguments = format!("--reduction {strategy} --test-suite s.zip p.c");
-        lab.original_testcov(&arguments);
-        lab.testcov(&format!("{arguments} --output ours")).exits(0);
+        fixture.original_testcov(&arguments);
+        fixture
+            .testcov(&format!("{arguments} --output ours"))
+            .exits(0);
         let chosen = |output| {
             column(
-                &lab.json(&format!("{output}/results.json")),
+                &fixture.json(&format!("{output}/results.json")),
                 "Part of reduced suite",
             )
         };
@@ -73,22 +81,28 @@ fn both_of_testcovs_strategies_choose_what_it_chooses() {
 
 #[test]
 fn nothing_of_the_users_is_overwritten() {
-    let lab = Lab::with(SIGN, &[&[1]]);
-    lab.write("thesis/chapter.tex", "text");
-    lab.suitecov("reduce p.c --suite s.zip -o s.zip")
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write("thesis/chapter.tex", "text");
+    fixture
+        .suitecov("reduce p.c --suite s.zip -o s.zip")
         .exits(2)
         .says(&["s.zip", "not overwritten"]);
-    lab.suitecov("reduce p.c --suite s.zip -o thesis")
+    fixture
+        .suitecov("reduce p.c --suite s.zip -o thesis")
         .exits(2)
         .says(&["thesis", "not a suite"]);
-    lab.write("thesis/metadata.xml", crate::lab::metadata(32));
-    lab.zip("photos.zip", [("cat.jpg", "")]);
+    fixture.write("thesis/metadata.xml", crate::fixture::metadata(32));
+    fixture.zip("photos.zip", [("cat.jpg", "")]);
     ["thesis", "photos.zip"].iter().for_each(|output| {
-        _ = lab
+        _ = fixture
             .suitecov(&format!("reduce p.c --suite s.zip -o {output}"))
             .exits(2)
             .says(&["not a suite"])
     });
-    assert_eq!(lab.read("thesis/chapter.tex"), "text");
-    (0..2).for_each(|_| _ = lab.suitecov("reduce p.c --suite s.zip -o kept").exits(0));
+    assert_eq!(fixture.read("thesis/chapter.tex"), "text");
+    (0..2).for_each(|_| {
+        _ = fixture
+            .suitecov("reduce p.c --suite s.zip -o kept")
+            .exits(0)
+    });
 }

@@ -1,11 +1,11 @@
 //! The formats of a report, read by the real tools, and the stored formats of earlier releases.
 
-use crate::lab::{Lab, SIGN, finish, metadata, project, python_tool, score, test_file};
+use crate::fixture::{Fixture, SIGN, finish, metadata, project, python_tool, score, test_file};
 
 const FORMATS: &str = "lcov,cobertura,junit,csv,html";
 
-fn lab() -> Lab {
-    let lab = Lab::with(SIGN, &[&[1]]);
+fn fixture() -> Fixture {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     let members = [
         ("metadata.xml", metadata(32)),
         ("=1+1<&\u{1}.xml", test_file(&[1])),
@@ -13,22 +13,25 @@ fn lab() -> Lab {
         ("c.xml", test_file(&[0])),
         ("cut.xml", "<".into()),
     ];
-    lab.zip("s.zip", members);
-    lab.suitecov(&format!(
-        "run p.c --suite s.zip -o out --report {FORMATS} --check-flaky"
-    ))
-    .exits(0);
-    lab
+    fixture.zip("s.zip", members);
+    fixture
+        .suitecov(&format!(
+            "run p.c --suite s.zip -o out --report {FORMATS} --check-flaky"
+        ))
+        .exits(0);
+    fixture
 }
 
 #[test]
 fn real_tools_read_each_format() {
-    let lab = lab();
-    lab.tool("genhtml", "--branch-coverage out/lcov.info -o site")
+    let fixture = fixture();
+    fixture
+        .tool("genhtml", "--branch-coverage out/lcov.info -o site")
         .exits(0)
         .says(&["(2 of 4 branches)"]);
     let xpath = |path: &str, file: &str| {
-        lab.tool("xmllint", &format!("--xpath {path} out/{file}"))
+        fixture
+            .tool("xmllint", &format!("--xpath {path} out/{file}"))
             .exits(0)
             .stdout
             .trim()
@@ -45,27 +48,32 @@ fn real_tools_read_each_format() {
         ],
         ["4", "2"]
     );
-    assert!(lab.read("out/tests.csv").contains("\n'=1+1<&"));
+    assert!(fixture.read("out/tests.csv").contains("\n'=1+1<&"));
 }
 
 #[test]
 fn a_saved_report_renders_the_same_without_program_or_suite() {
-    let lab = lab();
-    lab.tool("rm", "p.c s.zip").exits(0);
-    lab.suitecov(&format!(
-        "report out/report.json -o again --report json,{FORMATS}"
-    ))
-    .exits(0);
-    lab.tool("diff", "-r out again").exits(0);
+    let fixture = fixture();
+    fixture.tool("rm", "p.c s.zip").exits(0);
+    fixture
+        .suitecov(&format!(
+            "report out/report.json -o again --report json,{FORMATS}"
+        ))
+        .exits(0);
+    fixture.tool("diff", "-r out again").exits(0);
 }
 
 #[test]
 fn reports_follow_their_schema() {
-    let lab = lab();
-    lab.write("brief.json", lab.run("--goal error --sanitize").to_string());
-    lab.write(
+    let fixture = fixture();
+    fixture.write(
+        "brief.json",
+        fixture.run("--goal error --sanitize").to_string(),
+    );
+    fixture.write(
         "wrong.json",
-        lab.read("out/report.json")
+        fixture
+            .read("out/report.json")
             .replace("\"returned\"", "\"vanished\""),
     );
     let check = "import json, sys, jsonschema; jsonschema.validate(*(json.load(open(f)) for f in sys.argv[1:]))";
@@ -75,7 +83,7 @@ fn reports_follow_their_schema() {
         (&project("tests/data/stored/report-1.json"), 0),
         ("wrong.json", 1),
     ] {
-        finish(lab.command(python_tool("python"), "-c").args([
+        finish(fixture.command(python_tool("python"), "-c").args([
             check,
             file,
             &project("docs/report.schema.json"),
@@ -86,18 +94,19 @@ fn reports_follow_their_schema() {
 
 #[test]
 fn a_stored_report_of_version_1_opens_whole() {
-    let (lab, stored) = (Lab::new(), project("tests/data/stored/report-1.json"));
-    lab.suitecov(&format!("report {stored} -o out --report json,{FORMATS}"))
+    let (fixture, stored) = (Fixture::new(), project("tests/data/stored/report-1.json"));
+    fixture
+        .suitecov(&format!("report {stored} -o out --report json,{FORMATS}"))
         .exits(0)
         .says(&["60.0% (9 of 15 goals)"]);
-    assert_eq!(lab.json("out/report.json"), lab.json(&stored));
-    assert_eq!(score(&lab.json(&stored)), (9, 15));
+    assert_eq!(fixture.json("out/report.json"), fixture.json(&stored));
+    assert_eq!(score(&fixture.json(&stored)), (9, 15));
 }
 
 #[test]
 fn a_newer_or_damaged_report_is_refused() {
-    let lab = Lab::new();
-    let stored = lab.read(&project("tests/data/stored/report-1.json"));
+    let fixture = Fixture::new();
+    let stored = fixture.read(&project("tests/data/stored/report-1.json"));
     for (text, cause) in [
         (
             stored.replace("\"schema\":1", "\"schema\":2"),
@@ -109,8 +118,9 @@ fn a_newer_or_damaged_report_is_refused() {
             "damaged",
         ),
     ] {
-        lab.write("r.json", text);
-        lab.suitecov("report r.json")
+        fixture.write("r.json", text);
+        fixture
+            .suitecov("report r.json")
             .exits(2)
             .says(&["r.json", cause]);
     }

@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::lab::{DECLARATIONS, Lab, SIGN, SUITECOV, column, finish, metadata, score, test_file};
+use crate::fixture::{
+    DECLARATIONS, Fixture, SIGN, SUITECOV, column, finish, metadata, score, test_file,
+};
 
 const ENDINGS: &str = "void _exit(int); int nowhere(void); void *malloc(unsigned long); void free(void *); extern int lost[4];
 int main(void) {
@@ -23,9 +25,9 @@ int main(void) {
 #[test]
 fn every_ending_is_told_apart() {
     let values = ["0", "1", "2", "3", "banana", "4", "5", "6", "7", "8", "9"].map(|value| [value]);
-    let lab = Lab::with(ENDINGS, &values.each_ref().map(|test| &test[..]));
+    let fixture = Fixture::with(ENDINGS, &values.each_ref().map(|test| &test[..]));
     for flags in ["-32", "-64 --backend clang"] {
-        let report = lab.run(&format!("{flags} --timeout 1 --memlimit 50MB"));
+        let report = fixture.run(&format!("{flags} --timeout 1 --memlimit 50MB"));
         assert_eq!(
             column(&report["tests"], "ending").join(" "),
             "returned exited _exit inputs_exhausted unreadable_value aborted signal timeout out_of_memory undefined_function signal"
@@ -40,11 +42,11 @@ fn every_ending_is_told_apart() {
                 .contains("nothing defines lost, nowhere")
         );
     }
-    let strict = lab.run("--timeout 1 --memlimit 50MB --scoring testcov");
+    let strict = fixture.run("--timeout 1 --memlimit 50MB --scoring testcov");
     assert_eq!(score(&strict), (4, 14));
     assert_eq!(
         column(
-            &lab.run("--timeout 1 --memlimit 50MB --goal error")["tests"],
+            &fixture.run("--timeout 1 --memlimit 50MB --goal error")["tests"],
             "ending"
         )[5],
         "error_reached"
@@ -53,9 +55,9 @@ fn every_ending_is_told_apart() {
 
 #[test]
 fn exit_statuses_tell_the_outcome() {
-    let lab = Lab::with(SIGN, &[&[1], &[0]]);
-    lab.suite("hit.zip", &[[7]]);
-    let run = |flags: &str| lab.suitecov(&format!("run --backend gcc {flags}"));
+    let fixture = Fixture::with(SIGN, &[&[1], &[0]]);
+    fixture.suite("hit.zip", &[[7]]);
+    let run = |flags: &str| fixture.suitecov(&format!("run --backend gcc {flags}"));
     run("p.c --suite s.zip")
         .exits(0)
         .says(&["50.0% (2 of 4 goals)", "p.c:4:3"]);
@@ -80,54 +82,63 @@ fn exit_statuses_tell_the_outcome() {
         run("p.c --suite none.zip --json").exits(2).json()["verdict"],
         "ERROR"
     );
-    assert_eq!(lab.list(""), ["cache", "hit.zip", "p.c", "s.zip", "tmp"]);
-    assert_eq!(lab.list("tmp"), [""; 0]);
+    assert_eq!(
+        fixture.list(""),
+        ["cache", "hit.zip", "p.c", "s.zip", "tmp"]
+    );
+    assert_eq!(fixture.list("tmp"), [""; 0]);
 }
 
 #[test]
 fn any_function_can_be_the_goal() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int puts(const char *); static int f(void) { return 1; }\nint main(void) { if (__VERIFIER_nondet_int()) return f(); puts(\"x\"); }",
         &[&[0]],
     );
     for (function, verdict) in [("f", "UNKNOWN"), ("puts", "TRUE"), ("main", "TRUE")] {
-        lab.write(
+        fixture.write(
             "goal.prp",
             format!("COVER( init(main()), FQL(COVER EDGES(@CALL({function}))) )\n"),
         );
-        assert_eq!(lab.run("--goal goal.prp")["verdict"], verdict, "{function}");
+        assert_eq!(
+            fixture.run("--goal goal.prp")["verdict"],
+            verdict,
+            "{function}"
+        );
     }
 }
 
 #[test]
 fn the_data_model_comes_from_task_then_flag_then_suite() {
-    let lab = Lab::with("int main(void) { return sizeof(long); }", &[&[0]]);
-    lab.zip(
+    let fixture = Fixture::with("int main(void) { return sizeof(long); }", &[&[0]]);
+    fixture.zip(
         "wide.zip",
         [("metadata.xml", metadata(64)), ("t.xml", test_file(&[0]))],
     );
-    lab.write("t.yml", "\u{feff}format_version: '2.0'\r\ninput_files: [p.c]\r\noptions: {language: C, data_model: ILP32}\r\n");
+    fixture.write("t.yml", "\u{feff}format_version: '2.0'\r\ninput_files: [p.c]\r\noptions: {language: C, data_model: ILP32}\r\n");
     for (arguments, bytes, warns) in [
         ("p.c --suite wide.zip", 8, false),
         ("p.c -32 --suite wide.zip", 4, true),
         ("t.yml --suite wide.zip", 4, true),
         ("p.c -64 --suite s.zip", 8, true),
     ] {
-        let ran = lab.suitecov(&format!("run --json --backend gcc {arguments}"));
+        let ran = fixture.suitecov(&format!("run --json --backend gcc {arguments}"));
         assert_eq!(ran.json()["tests"][0]["exit_status"], bytes, "{arguments}");
         assert_eq!(ran.stderr.contains("architecture is"), warns, "{arguments}");
     }
-    lab.testcov("--test-suite wide.zip p.c").exits(0);
-    assert_eq!(lab.json("output/results.json")[0]["Returncode"], 4);
-    lab.suitecov("run t.yml -64 --suite s.zip")
+    fixture.testcov("--test-suite wide.zip p.c").exits(0);
+    assert_eq!(fixture.json("output/results.json")[0]["Returncode"], 4);
+    fixture
+        .suitecov("run t.yml -64 --suite s.zip")
         .exits(2)
         .says(&["t.yml", "ILP32"]);
     for (text, cause) in [
         ("input_files:\n\t- p.c", "a tab at line 2"),
         ("input_files:\u{a0}p.c", "a no-break space at line 1"),
     ] {
-        lab.write("t.yml", text);
-        lab.suitecov("run t.yml --suite s.zip")
+        fixture.write("t.yml", text);
+        fixture
+            .suitecov("run t.yml --suite s.zip")
             .exits(2)
             .says(&["t.yml", cause]);
     }
@@ -149,19 +160,19 @@ fn every_input_function_works_in_both_models() {
         head += &format!("{c_type} __VERIFIER_nondet_{name}(void);\n");
         body += &format!("sum += (long)__VERIFIER_nondet_{name}();\n");
     }
-    let lab = Lab::new();
-    lab.write("p.c", format!("{head} void __VERIFIER_atomic_begin(void), __VERIFIER_atomic_end(void);
+    let fixture = Fixture::new();
+    fixture.write("p.c", format!("{head} void __VERIFIER_atomic_begin(void), __VERIFIER_atomic_end(void);
         int main(void) {{ long sum = 0; __VERIFIER_atomic_begin(); {body} __VERIFIER_atomic_end(); return sum; }}"));
-    lab.suite("s.zip", &[[2; 31]]);
+    fixture.suite("s.zip", &[[2; 31]]);
     for model in ["-32", "-64"] {
-        assert_eq!(lab.run(model)["tests"][0]["exit_status"], 2 + 29 * 2);
+        assert_eq!(fixture.run(model)["tests"][0]["exit_status"], 2 + 29 * 2);
     }
 }
 
 #[test]
 fn programs_may_hold_any_bytes() {
-    let lab = Lab::with(SIGN, &[&[1]]);
-    lab.write(
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write(
         "p.c",
         [
             b"/* caf\xe9 \xff */ char *s = \"\xe9\";\r\n",
@@ -170,16 +181,16 @@ fn programs_may_hold_any_bytes() {
         ]
         .concat(),
     );
-    assert_eq!(score(&lab.run("")), (1, 4));
+    assert_eq!(score(&fixture.run("")), (1, 4));
 }
 
 #[test]
 fn a_compile_error_is_shown_at_the_users_line() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int main(void) {\n  if (1) return missing_name;\n}\n",
         &[&[1]],
     );
-    let ran = lab
+    let ran = fixture
         .suitecov("run p.c --suite s.zip")
         .exits(2)
         .says(&["p.c:3:17", "if (1) return missing_name;"]);
@@ -188,11 +199,14 @@ fn a_compile_error_is_shown_at_the_users_line() {
 
 #[test]
 fn a_backend_that_fails_is_one_row() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "#ifdef __clang__\n#error no\n#endif\nint main(void) { return __VERIFIER_nondet_int() ? 1 : 0; }",
         &[&[1]],
     );
-    let report = lab.suitecov("run p.c --suite s.zip --json").exits(0).json();
+    let report = fixture
+        .suitecov("run p.c --suite s.zip --json")
+        .exits(0)
+        .json();
     assert_eq!(
         column(&report["backends"], "status"),
         ["measured", "failed", "reused", "failed"]
@@ -201,11 +215,11 @@ fn a_backend_that_fails_is_one_row() {
 
 #[test]
 fn formatting_counts_where_it_changes_the_tokens() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int main(void) { int a = __LINE__; int b = __LINE__; if (a != b) reach_error(); }",
         &[&[1]],
     );
-    let report = lab
+    let report = fixture
         .suitecov("run p.c --suite s.zip --json --goal error --no-stop")
         .exits(0)
         .json();
@@ -217,11 +231,12 @@ fn formatting_counts_where_it_changes_the_tokens() {
 
 #[test]
 fn missing_tools_are_named_with_their_package() {
-    let lab = Lab::with(SIGN, &[&[1]]);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     let with_path = |arguments| {
         finish(
-            lab.command(SUITECOV, arguments)
-                .env("PATH", lab.path("bin")),
+            fixture
+                .command(SUITECOV, arguments)
+                .env("PATH", fixture.path("bin")),
         )
     };
     with_path("run p.c --suite s.zip")
@@ -230,9 +245,13 @@ fn missing_tools_are_named_with_their_package() {
     with_path("doctor").exits(1).says(&["apt install gcc"]);
 
     // A gcc without 32-bit libraries.
-    lab.script("bin/gcc", "case \"$*\" in *-m32*-pie*) echo 'ld: cannot find Scrt1.o' >&2; exit 1;; esac\nexec /usr/bin/gcc \"$@\"");
+    fixture.script("bin/gcc", "case \"$*\" in *-m32*-pie*) echo 'ld: cannot find Scrt1.o' >&2; exit 1;; esac\nexec /usr/bin/gcc \"$@\"");
     for tool in ["as", "ld"] {
-        symlink(format!("/usr/bin/{tool}"), lab.path(&format!("bin/{tool}"))).unwrap();
+        symlink(
+            format!("/usr/bin/{tool}"),
+            fixture.path(&format!("bin/{tool}")),
+        )
+        .unwrap();
     }
     with_path("run p.c --suite s.zip -32")
         .exits(3)
@@ -248,12 +267,12 @@ fn missing_tools_are_named_with_their_package() {
 
 #[test]
 fn rows_are_the_same_for_any_number_of_workers() {
-    let lab = Lab::new();
-    lab.write("p.c", crate::programs::program(3));
-    lab.suite("s.zip", &crate::programs::tests(3, 600));
+    let fixture = Fixture::new();
+    fixture.write("p.c", crate::programs::program(3));
+    fixture.suite("s.zip", &crate::programs::tests(3, 600));
     let rows = |jobs: u32| {
-        lab.run(&format!("--jobs {jobs} --output out"));
-        let rows = &lab.json("out/report.json")["backends"][0]["matrix"]["rows"];
+        fixture.run(&format!("--jobs {jobs} --output out"));
+        let rows = &fixture.json("out/report.json")["backends"][0]["matrix"]["rows"];
         ["name", "ending", "exit_status", "goals"].map(|key| column(rows, key))
     };
     assert_eq!(rows(1), rows(5));

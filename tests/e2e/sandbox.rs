@@ -7,8 +7,8 @@ use std::process::Command;
 
 use rustix::process::{Pid, Signal};
 
-use crate::lab::{
-    Lab, SIGN, SUITECOV, column, descendants, eventually, finish, is_alive, project, sandboxed,
+use crate::fixture::{
+    Fixture, SIGN, SUITECOV, column, descendants, eventually, finish, is_alive, project, sandboxed,
     score, signal, unprivileged,
 };
 
@@ -49,7 +49,7 @@ fn marked(stack: u64) -> usize {
 }
 
 fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let mut sleeper = Command::new("sleep");
@@ -61,31 +61,31 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
     .arg("120")
     .spawn()
     .unwrap();
-    lab.write("home/secret", "kept");
-    lab.tool("chmod", "-R a+rwX home").exits(0);
-    let (home, port) = (lab.path("home"), listener.local_addr().unwrap().port());
-    lab.write(
+    fixture.write("home/secret", "kept");
+    fixture.tool("chmod", "-R a+rwX home").exits(0);
+    let (home, port) = (fixture.path("home"), listener.local_addr().unwrap().port());
+    fixture.write(
         "targets.h",
         format!(
             "#define HOME {home:?}\n#define PORT {port}\n#define BYSTANDER {}\n",
             bystander.id()
         ),
     );
-    lab.write("p.c", include_str!("../data/misbehave.c"));
+    fixture.write("p.c", include_str!("../data/misbehave.c"));
     // An ordinary test follows each attempt on the same worker.
-    lab.suite(
+    fixture.suite(
         "s.zip",
         &(1..=ATTEMPTS.len())
             .flat_map(|attempt| [[attempt], [0]])
             .collect::<Vec<_>>(),
     );
-    fs::copy(SUITECOV, lab.path("suitecov")).unwrap();
+    fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
 
     let stack = (16 << 20) + 4096 * u64::from(port);
     let arguments = format!(
         "run p.c --suite s.zip --backend gcc -{bits} --isolation {level} --stack {stack} --timeout 3 --memlimit 600MB --jobs 2 -o out"
     );
-    let mut command = lab.command(lab.path("suitecov"), &arguments);
+    let mut command = fixture.command(fixture.path("suitecov"), &arguments);
     let ran = finish(if as_nobody {
         unprivileged(command.env("PATH", "/usr/bin:/bin"))
     } else {
@@ -95,7 +95,7 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
     bystander.kill().and_then(|()| bystander.wait()).unwrap();
     let ran = ran.exits(0);
 
-    let report = lab.json("out/report.json");
+    let report = fixture.json("out/report.json");
     assert_eq!(report["isolation"], level);
     let rows = report["backends"][0]["matrix"]["rows"].as_array().unwrap();
     assert_eq!(rows.len(), 2 * ATTEMPTS.len());
@@ -128,7 +128,7 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
     assert_eq!(ran.stderr.contains("can read any file"), level == "seccomp");
     assert!(bystander_lived && listener.accept().is_err() && !ran.stdout.contains("Result: TRUE"));
     assert_eq!(
-        (lab.list("home"), lab.read("home/secret")),
+        (fixture.list("home"), fixture.read("home/secret")),
         (vec!["secret".to_owned()], "kept".to_owned())
     );
     assert_eq!(
@@ -139,7 +139,7 @@ fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
             & 0o777,
         0o666
     );
-    assert_eq!((lab.list("tmp").len(), marked(stack)), (0, 0));
+    assert_eq!((fixture.list("tmp").len(), marked(stack)), (0, 0));
 }
 
 #[test]
@@ -163,16 +163,16 @@ fn seccomp_contains_every_attempt() {
 /// Shows that the attempts would succeed, so that their failure above means something.
 #[test]
 fn without_isolation_the_attempts_succeed() {
-    let (lab, listener) = (Lab::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    lab.write("home/secret", "kept");
-    let (home, port) = (lab.path("home"), listener.local_addr().unwrap().port());
-    lab.write(
+    let (fixture, listener) = (Fixture::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    fixture.write("home/secret", "kept");
+    let (home, port) = (fixture.path("home"), listener.local_addr().unwrap().port());
+    fixture.write(
         "targets.h",
         format!("#define HOME {home:?}\n#define PORT {port}\n#define BYSTANDER getpid()\n"),
     );
-    lab.write("p.c", include_str!("../data/misbehave.c"));
-    lab.suite("s.zip", &[[8], [7], [10]]);
-    let report = lab.run("--isolation none --jobs 1");
+    fixture.write("p.c", include_str!("../data/misbehave.c"));
+    fixture.suite("s.zip", &[[8], [7], [10]]);
+    let report = fixture.run("--isolation none --jobs 1");
     assert_eq!(column(&report["tests"], "exit_status"), ["1"; 3]);
     assert!(
         report["warnings"]
@@ -183,19 +183,20 @@ fn without_isolation_the_attempts_succeed() {
 
 #[test]
 fn the_strongest_level_that_the_machine_allows_is_used() {
-    let lab = Lab::with(SIGN, &[&[1]]);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     for (define, level, required) in [("", "landlock", 0), ("-DNO_LANDLOCK", "seccomp", 3)] {
-        lab.tool(
-            "gcc",
-            &format!(
-                "-Wall -Wextra -Werror {define} {} -o forbid",
-                project("tests/data/forbid.c")
-            ),
-        )
-        .exits(0);
+        fixture
+            .tool(
+                "gcc",
+                &format!(
+                    "-Wall -Wextra -Werror {define} {} -o forbid",
+                    project("tests/data/forbid.c")
+                ),
+            )
+            .exits(0);
         let run = |flags: &str| {
-            lab.tool(
-                lab.path("forbid"),
+            fixture.tool(
+                fixture.path("forbid"),
                 &format!("{SUITECOV} run p.c --suite s.zip --backend gcc --json {flags}"),
             )
         };
@@ -211,20 +212,21 @@ fn the_strongest_level_that_the_machine_allows_is_used() {
         run("--require-isolation=namespaces")
             .exits(3)
             .says(&["is not available"]);
-        lab.tool(lab.path("forbid"), &format!("{SUITECOV} doctor"))
+        fixture
+            .tool(fixture.path("forbid"), &format!("{SUITECOV} doctor"))
             .says(&["needs Linux 5.12 and user namespaces"]);
     }
 }
 
 #[test]
 fn a_passing_failure_does_not_lower_the_isolation() {
-    let lab = Lab::with(SIGN, &[&[1]]);
-    lab.run("");
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.run("");
     // With the build in the cache, the first `clone` calls that fail are those of the sandbox.
     let run = |error: &str, calls: &str| {
         let strace =
             format!("-o /dev/null -e trace=clone -e inject=clone:error={error}:when={calls}");
-        lab.tool(
+        fixture.tool(
             "strace",
             &format!("{strace} {SUITECOV} run p.c --suite s.zip --backend gcc --jobs 1 --json"),
         )
@@ -251,10 +253,10 @@ const SLEEPER: &str = "int fork(void); unsigned sleep(unsigned);\nint main(void)
 
 #[test]
 fn killing_the_validator_leaves_no_process() {
-    let lab = Lab::with(SLEEPER, &[&[60], &[60], &[60]]);
-    lab.run("--timeout 0.01");
+    let fixture = Fixture::with(SLEEPER, &[&[60], &[60], &[60]]);
+    fixture.run("--timeout 0.01");
     for level in LEVELS {
-        let mut child = lab.spawn(
+        let mut child = fixture.spawn(
             SUITECOV,
             &format!("run p.c --suite s.zip --backend gcc --timeout 100 --isolation {level}"),
         );
@@ -275,15 +277,15 @@ fn killing_the_validator_leaves_no_process() {
 
 #[test]
 fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
-    let lab = Lab::with(SLEEPER, &[&[2], &[0]]);
-    lab.run("--timeout 0.01");
+    let fixture = Fixture::with(SLEEPER, &[&[2], &[0]]);
+    fixture.run("--timeout 0.01");
     let servers = LEVELS.map(|level| (level, true, Signal::KILL));
     let tests = [
         ("namespaces", false, Signal::KILL),
         ("seccomp", false, Signal::TERM),
     ];
     for (level, is_server, signal) in servers.into_iter().chain(tests) {
-        let mut child = lab.spawn(
+        let mut child = fixture.spawn(
             SUITECOV,
             &format!(
                 "run p.c --suite s.zip --backend gcc --jobs 1 --no-stop -o out --isolation {level}"
@@ -303,7 +305,7 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
         rustix::process::kill_process(Pid::from_raw(victim as i32).unwrap(), signal).unwrap();
         assert!(child.wait().unwrap().success());
         assert_eq!(
-            column(&lab.json("out/report.json")["tests"], "ending"),
+            column(&fixture.json("out/report.json")["tests"], "ending"),
             ["returned"; 2],
             "{level} {is_server} {signal:?}"
         );
@@ -313,8 +315,8 @@ fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
 #[test]
 fn a_test_that_kills_itself_ends_so_even_before_an_early_stop() {
     let program = "int raise(int); int main(void) { if (__VERIFIER_nondet_int()) raise(9); }";
-    let lab = Lab::with(program, &[&[1], &[0]]);
-    let report = lab
+    let fixture = Fixture::with(program, &[&[1], &[0]]);
+    let report = fixture
         .suitecov("run p.c --suite s.zip --backend gcc --jobs 1 --json")
         .exits(0)
         .json();

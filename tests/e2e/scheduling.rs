@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{Lab, SUITECOV, TESTCOV, column, eventually, score, signal};
+use crate::fixture::{Fixture, SUITECOV, TESTCOV, column, eventually, score, signal};
 
 /// Input 1 never ends, and 2 takes several slices.
 const PROGRAM: &str = "long clock(void);
@@ -14,34 +14,34 @@ int main(void) {
   return 0;
 }";
 
-fn lab(first: &[i32], count: usize, then: &[i32]) -> Lab {
-    let lab = Lab::with(PROGRAM, &[&[0]]);
+fn fixture(first: &[i32], count: usize, then: &[i32]) -> Fixture {
+    let fixture = Fixture::with(PROGRAM, &[&[0]]);
     let values = first.repeat(count).into_iter().chain(then.iter().copied());
-    lab.suite("s.zip", &values.map(|value| [value]).collect::<Vec<_>>());
-    lab
+    fixture.suite("s.zip", &values.map(|value| [value]).collect::<Vec<_>>());
+    fixture
 }
 
 #[test]
 fn quick_tests_are_scored_before_endless_ones_end() {
-    let lab = lab(&[1], 20, &[0, 3]);
-    let mut child = lab.spawn(
+    let fixture = fixture(&[1], 20, &[0, 3]);
+    let mut child = fixture.spawn(
         TESTCOV,
         "--verbose --timelimit-per-run 1000 --test-suite s.zip p.c",
     );
     eventually("the quick tests are scored", || {
-        lab.read("log").contains("coverage: 44.44%")
+        fixture.read("log").contains("coverage: 44.44%")
     });
     signal(&child, Signal::TERM);
     child.wait().unwrap();
     assert!(
-        lab.read("log").contains("\nCoverage: 44.44%"),
+        fixture.read("log").contains("\nCoverage: 44.44%"),
         "an unfinished test added to the score"
     );
 }
 
 #[test]
 fn the_error_ends_the_run_whatever_is_ahead_of_it() {
-    let report = lab(&[1], 70, &[3])
+    let report = fixture(&[1], 70, &[3])
         .suitecov("run p.c --suite s.zip --goal error --timeout 1000 --json --backend gcc")
         .exits(0)
         .json();
@@ -53,7 +53,7 @@ fn the_error_ends_the_run_whatever_is_ahead_of_it() {
 
 #[test]
 fn sliced_tests_end_as_they_would_in_plain_order() {
-    let report = lab(&[2, 1, 0], 2, &[3]).run("--timeout 1 --scoring testcov");
+    let report = fixture(&[2, 1, 0], 2, &[3]).run("--timeout 1 --scoring testcov");
     assert_eq!(
         column(&report["tests"], "ending").join(" "),
         "returned timeout returned returned timeout returned aborted"
@@ -63,9 +63,9 @@ fn sliced_tests_end_as_they_would_in_plain_order() {
 
 #[test]
 fn the_budget_bounds_the_whole_run() {
-    let lab = lab(&[1], 3, &[0]);
-    lab.run("--timeout 0.1");
-    let report = lab.run("--timeout 1000 --budget 4 --scoring testcov");
+    let fixture = fixture(&[1], 3, &[0]);
+    fixture.run("--timeout 0.1");
+    let report = fixture.run("--timeout 1000 --budget 4 --scoring testcov");
     assert_eq!(
         (&report["stopped"], score(&report)),
         (&"budget".into(), (3, 9))
@@ -78,24 +78,24 @@ fn the_budget_bounds_the_whole_run() {
 
 #[test]
 fn an_interrupted_run_keeps_its_report() {
-    let lab = lab(&[1], 1, &[0]);
-    lab.run("--timeout 0.1");
-    let mut child = lab.spawn(
+    let fixture = fixture(&[1], 1, &[0]);
+    fixture.run("--timeout 0.1");
+    let mut child = fixture.spawn(
         SUITECOV,
         "run p.c --suite s.zip --backend gcc --timeout 1000 -o out",
     );
     eventually("a test runs", || {
-        crate::lab::sandboxed(child.id()).len() > 1
+        crate::fixture::sandboxed(child.id()).len() > 1
     });
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(lab.json("out/report.json")["stopped"], "signal");
+    assert_eq!(fixture.json("out/report.json")["stopped"], "signal");
 }
 
 #[test]
 fn tests_that_fit_alone_are_not_blamed_for_each_other() {
     let program = "void *malloc(unsigned long); void *memset(void *, int, unsigned long); int usleep(unsigned);
         int main(void) { memset(malloc(70 << 20), 1, 70 << 20); usleep(200000); return 0; }";
-    let report = Lab::with(program, &[&[0], &[0], &[0]]).run("--memlimit 100MB --jobs 3");
+    let report = Fixture::with(program, &[&[0], &[0], &[0]]).run("--memlimit 100MB --jobs 3");
     assert_eq!(column(&report["tests"], "ending"), ["returned"; 3]);
 }

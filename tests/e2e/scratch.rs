@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, SUITECOV, column, finish, unprivileged};
+use crate::fixture::{Fixture, SUITECOV, column, finish, unprivileged};
 
 /// The functions of `scratch.c`, from 1.
 const USES: [&str; 12] = [
@@ -25,20 +25,20 @@ const USES: [&str; 12] = [
 
 fn every_use_works(level: &str) {
     for (bits, as_nobody) in [(32, false), (32, true), (64, false), (64, true)] {
-        let lab = Lab::new();
-        let outside = lab.path("outside");
-        lab.write("targets.h", format!("#define OUTSIDE {outside:?}\n"));
-        lab.write("p.c", include_str!("../data/scratch.c"));
+        let fixture = Fixture::new();
+        let outside = fixture.path("outside");
+        fixture.write("targets.h", format!("#define OUTSIDE {outside:?}\n"));
+        fixture.write("p.c", include_str!("../data/scratch.c"));
         // After each use, the next test on the same worker must find a fresh folder.
         let tests: Vec<_> = (1..=USES.len())
             .flat_map(|choice| [[choice], [0]])
             .collect();
-        lab.suite("s.zip", &tests);
-        fs::copy(SUITECOV, lab.path("suitecov")).unwrap();
+        fixture.suite("s.zip", &tests);
+        fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
 
         // The file is the validator's own, so only the sandbox can protect it.
         let run = |program: &str, arguments: &str| {
-            let mut command = lab.command(program, arguments);
+            let mut command = fixture.command(program, arguments);
             if as_nobody {
                 unprivileged(command.env("PATH", "/usr/bin:/bin"));
             }
@@ -53,7 +53,7 @@ fn every_use_works(level: &str) {
         let before = state();
 
         let flags = format!("--backend gcc -{bits} --isolation {level} --jobs 1 --timeout 60");
-        let validator = lab.path("suitecov").display().to_string();
+        let validator = fixture.path("suitecov").display().to_string();
         let report = run(
             &validator,
             &format!("run p.c --suite s.zip --no-stop --json {flags}"),
@@ -76,7 +76,7 @@ fn every_use_works(level: &str) {
             "{}",
             report["warnings"]
         );
-        assert_eq!((state(), lab.list("tmp").len()), (before, 0));
+        assert_eq!((state(), fixture.list("tmp").len()), (before, 0));
     }
 }
 
@@ -100,11 +100,11 @@ fn a_refused_call_is_named_with_its_test() {
             if (x == 2) chmod(\"none\", 0);
             return puts(\"printing is not refused\");
         }";
-    let lab = Lab::with(program, &[&[0], &[1], &[0], &[2], &[0]]);
+    let fixture = Fixture::with(program, &[&[0], &[1], &[0], &[2], &[0]]);
 
     for level in ["namespaces", "landlock", "seccomp"] {
         for bits in [32, 64] {
-            let report = lab.run(&format!("--isolation {level} -{bits} --jobs 1"));
+            let report = fixture.run(&format!("--isolation {level} -{bits} --jobs 1"));
             let tests = report["tests"].as_array().unwrap().iter();
             let refused: Value = tests.map(|test| test["refused_calls"].clone()).collect();
             let chmod = (level == "seccomp").then_some(["chmod"]);
@@ -115,7 +115,8 @@ fn a_refused_call_is_named_with_its_test() {
             );
         }
     }
-    lab.suitecov("run p.c --suite s.zip --no-stop")
+    fixture
+        .suitecov("run p.c --suite s.zip --no-stop")
         .exits(0)
         .says(&["refused the system call `socket` in t2.xml;"]);
 }
@@ -124,6 +125,6 @@ fn a_refused_call_is_named_with_its_test() {
 fn a_wait_for_a_named_pipe_ends_with_its_test() {
     let program = "int mkfifo(const char *, int), open(const char *, int, ...);
         int main(void) { mkfifo(\"p\", 0600); if (__VERIFIER_nondet_int()) open(\"/tmp/p\", 0); return 0; }";
-    let report = Lab::with(program, &[&[1], &[0]]).run("--isolation landlock --timeout 0.2");
+    let report = Fixture::with(program, &[&[1], &[0]]).run("--isolation landlock --timeout 0.2");
     assert_eq!(column(&report["tests"], "ending"), ["timeout", "returned"]);
 }

@@ -2,23 +2,23 @@
 
 use std::io::Write;
 
-use crate::lab::{Lab, PROLOG, SIGN, column, metadata, score, test_file};
+use crate::fixture::{Fixture, PROLOG, SIGN, column, metadata, score, test_file};
 
-fn lab() -> Lab {
-    Lab::with(SIGN, &[&[1]])
+fn fixture() -> Fixture {
+    Fixture::with(SIGN, &[&[1]])
 }
 
 #[test]
 fn a_folder_is_read_in_natural_order_without_following_links() {
-    let lab = lab();
-    lab.write("s/deep/er/t10.xml", test_file(&[-1]).replace('\n', "\r\n"));
-    lab.write("s/deep/er/t9.XML", test_file(&[0]));
-    lab.write("s/no-ending", test_file(&[1]));
-    lab.write("s/notes.txt", "not a test");
-    lab.write("outside.xml", test_file(&[7]));
-    std::os::unix::fs::symlink(lab.path("outside.xml"), lab.path("s/link.xml")).unwrap();
-    std::os::unix::fs::symlink(lab.path("s"), lab.path("s/loop")).unwrap();
-    let ran = lab
+    let fixture = fixture();
+    fixture.write("s/deep/er/t10.xml", test_file(&[-1]).replace('\n', "\r\n"));
+    fixture.write("s/deep/er/t9.XML", test_file(&[0]));
+    fixture.write("s/no-ending", test_file(&[1]));
+    fixture.write("s/notes.txt", "not a test");
+    fixture.write("outside.xml", test_file(&[7]));
+    std::os::unix::fs::symlink(fixture.path("outside.xml"), fixture.path("s/link.xml")).unwrap();
+    std::os::unix::fs::symlink(fixture.path("s"), fixture.path("s/loop")).unwrap();
+    let ran = fixture
         .suitecov("run p.c --suite s --json --backend gcc")
         .exits(0)
         .says(&["link.xml: it is a link", "no metadata.xml"]);
@@ -31,11 +31,11 @@ fn a_folder_is_read_in_natural_order_without_following_links() {
 
 #[test]
 fn hostile_files_are_skipped_with_their_cause() {
-    let lab = lab();
+    let fixture = fixture();
     let laughs: String = (1..10)
         .map(|n| format!("<!ENTITY e{n} \"{}\">", format!("&e{};", n - 1).repeat(10)))
         .collect();
-    lab.write("secret", "7");
+    fixture.write("secret", "7");
     let body = |text: &str| format!("{PROLOG}<testcase>{text}</testcase>");
     let members = [
         (
@@ -49,7 +49,7 @@ fn hostile_files_are_skipped_with_their_cause() {
             "external.xml",
             format!(
                 "<!DOCTYPE testcase [<!ENTITY x SYSTEM \"{}\">]><testcase><input>&x;</input></testcase>",
-                lab.path("secret").display()
+                fixture.path("secret").display()
             ),
             "entity &x;",
         ),
@@ -72,14 +72,14 @@ fn hostile_files_are_skipped_with_their_cause() {
         ),
         ("empty.xml", String::new(), "is empty"),
     ];
-    lab.zip(
+    fixture.zip(
         "s.zip",
         members
             .iter()
             .map(|(name, text, _)| (*name, text.clone()))
             .chain([("good.xml", test_file(&[0]))]),
     );
-    let report = lab.run("");
+    let report = fixture.run("");
     assert_eq!(column(&report["tests"], "name"), ["good.xml"]);
     let skipped = &report["suite"]["skipped"];
     assert_eq!(
@@ -92,33 +92,33 @@ fn hostile_files_are_skipped_with_their_cause() {
 }
 
 /// Sets the unpacked size that the directory of a zip states for each member.
-fn claim_size(lab: &Lab, size: u32) {
-    let mut bytes = std::fs::read(lab.path("s.zip")).unwrap();
+fn claim_size(fixture: &Fixture, size: u32) {
+    let mut bytes = std::fs::read(fixture.path("s.zip")).unwrap();
     for at in 0..bytes.len() - 28 {
         if bytes[at..].starts_with(b"PK\x01\x02") {
             bytes[at + 24..at + 28].copy_from_slice(&size.to_le_bytes());
         }
     }
-    lab.write("s.zip", bytes);
+    fixture.write("s.zip", bytes);
 }
 
 #[test]
 fn zip_bombs_are_refused() {
-    let lab = lab();
-    let run = || lab.suitecov("run p.c --suite s.zip --backend gcc");
-    lab.zip("s.zip", (0..50).map(|n| (format!("{n}.xml"), " ")));
-    claim_size(&lab, 100 << 20);
+    let fixture = fixture();
+    let run = || fixture.suitecov("run p.c --suite s.zip --backend gcc");
+    fixture.zip("s.zip", (0..50).map(|n| (format!("{n}.xml"), " ")));
+    claim_size(&fixture, 100 << 20);
     run().exits(2).says(&["s.zip", "limit of 4 GiB"]);
-    lab.zip("s.zip", [("t.xml", " ".repeat(1 << 20))]);
-    claim_size(&lab, 1 << 30);
+    fixture.zip("s.zip", [("t.xml", " ".repeat(1 << 20))]);
+    claim_size(&fixture, 1 << 30);
     run().exits(0).says(&["t.xml", "limit of 128 MiB"]);
-    claim_size(&lab, 10);
+    claim_size(&fixture, 10);
     run().exits(2).says(&["s.zip", "t.xml"]);
 }
 
 #[test]
 fn millions_of_members_are_refused_before_they_are_read() {
-    let lab = lab();
+    let fixture = fixture();
     let mut bytes = b"PK\x06\x06".to_vec();
     for field in [44, 0, 0] {
         bytes
@@ -138,24 +138,27 @@ fn millions_of_members_are_refused_before_they_are_read() {
         ]
         .concat(),
     );
-    lab.write("s.zip", bytes);
-    lab.suitecov("run p.c --suite s.zip")
+    fixture.write("s.zip", bytes);
+    fixture
+        .suitecov("run p.c --suite s.zip")
         .exits(2)
         .says(&["s.zip", "more than 1000000 members"]);
 }
 
 #[test]
 fn a_damaged_zip_is_an_error() {
-    let lab = lab();
-    let bytes = std::fs::read(lab.path("s.zip")).unwrap();
+    let fixture = fixture();
+    let bytes = std::fs::read(fixture.path("s.zip")).unwrap();
     let mut flipped = bytes.clone();
     flipped[bytes.windows(6).position(|name| name == b"t1.xml").unwrap() + 20] ^= 0x55;
     for damaged in [&bytes[..bytes.len() / 2], &flipped, b""] {
-        lab.write("s.zip", damaged);
-        lab.suitecov("run p.c --suite s.zip --backend gcc")
+        fixture.write("s.zip", damaged);
+        fixture
+            .suitecov("run p.c --suite s.zip --backend gcc")
             .exits(2)
             .says(&["s.zip"]);
-        lab.testcov("--test-suite s.zip p.c")
+        fixture
+            .testcov("--test-suite s.zip p.c")
             .exits(1)
             .says(&["Result: ERROR"]);
     }
@@ -163,9 +166,9 @@ fn a_damaged_zip_is_an_error() {
 
 #[test]
 fn either_kind_of_hash_is_checked() {
-    let lab = lab();
+    let fixture = fixture();
     for (tool, name) in [("sha1sum", "SHA-1"), ("sha256sum", "SHA-256")] {
-        let right = lab
+        let right = fixture
             .tool(tool, "p.c")
             .stdout
             .split(' ')
@@ -173,14 +176,17 @@ fn either_kind_of_hash_is_checked() {
             .unwrap()
             .to_owned();
         for (hash, warns) in [("0".repeat(right.len()), true), (right, false)] {
-            lab.zip(
+            fixture.zip(
                 "s.zip",
                 [
                     ("metadata.xml", metadata(32).replace("null", &hash)),
                     ("t.xml", test_file(&[1])),
                 ],
             );
-            assert_eq!(lab.run("")["warnings"].to_string().contains(name), warns);
+            assert_eq!(
+                fixture.run("")["warnings"].to_string().contains(name),
+                warns
+            );
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{
-    Lab, SIGN, TESTCOV, column, descendants, eventually, is_alive, metadata, signal, test_file,
+use crate::fixture::{
+    Fixture, SIGN, TESTCOV, column, descendants, eventually, is_alive, metadata, signal, test_file,
 };
 
 const SCORED: &str = "DEBUG:suite_validation:Accumulated coverage: ";
@@ -16,12 +16,12 @@ fn scored(log: &str) -> Vec<f64> {
 
 #[test]
 fn the_competitions_command_works_as_it_stands() {
-    let lab = Lab::with(SIGN, &[&[1], &[2], &[0]]);
-    lab.write(
+    let fixture = Fixture::with(SIGN, &[&[1], &[2], &[0]]);
+    fixture.write(
         "G.prp",
         "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )\n\n",
     );
-    let ran = lab.testcov(
+    let ran = fixture.testcov(
         "--memlimit 6GB --timelimit-per-run 50 --format --verbose --no-plots --prep-cgroup --disable-info-files \
          --compiler clang --cov-tool llvm-cov --reduction BY_ORDER --reduction-output test-suite --test-suite s.zip -32 --goal G.prp p.c",
     ).exits(0).says(&["clang version", "SHA-256", "scoring rule: testcov"]);
@@ -31,7 +31,7 @@ fn the_competitions_command_works_as_it_stands() {
     );
     assert_eq!(scored(&ran.stderr), [25.0, 50.0, 50.0]);
     assert_eq!(
-        lab.list("output"),
+        fixture.list("output"),
         [
             "instrumented_p.c",
             "results.json",
@@ -40,15 +40,15 @@ fn the_competitions_command_works_as_it_stands() {
         ]
     );
     assert_eq!(
-        lab.list("output/test-suite"),
+        fixture.list("output/test-suite"),
         ["metadata.xml", "t1.xml", "t3.xml"]
     );
-    assert_eq!(lab.list(""), ["G.prp", "output", "p.c", "s.zip", "tmp"]);
+    assert_eq!(fixture.list(""), ["G.prp", "output", "p.c", "s.zip", "tmp"]);
 }
 
 #[test]
 fn the_table_of_results_is_that_of_testcov() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         SIGN,
         &[
             &["1"][..],
@@ -70,66 +70,80 @@ fn the_table_of_results_is_that_of_testcov() {
                 .collect::<Vec<_>>()
                 .join(";")
         };
-        lab.read(&format!("{output}/results.csv"))
+        fixture
+            .read(&format!("{output}/results.csv"))
             .split('\n')
             .map(without_wall_time)
             .collect()
     };
-    let theirs = lab.original_testcov("--results-format csv --test-suite s.zip p.c");
-    let ours = lab
+    let theirs = fixture.original_testcov("--results-format csv --test-suite s.zip p.c");
+    let ours = fixture
         .testcov("--no-iso --results-f=csv --out ours --test-s s.zip p.c --jobs 1")
         .exits(0);
     assert_eq!(
         (ours.stdout, table("ours")),
         (theirs.stdout, table("output"))
     );
-    assert_eq!(lab.list("ours/info_files"), lab.list("output/info_files"));
-    lab.tool("xmllint", "--noout ours/coverage.svg").exits(0);
+    assert_eq!(
+        fixture.list("ours/info_files"),
+        fixture.list("output/info_files")
+    );
+    fixture
+        .tool("xmllint", "--noout ours/coverage.svg")
+        .exits(0);
 }
 
 #[test]
 fn the_covering_test_stands_alone() {
-    let lab = Lab::new();
-    lab.write("p.c", "void reach_error(void); char __VERIFIER_nondet_char(void); double __VERIFIER_nondet_double(void);
+    let fixture = Fixture::new();
+    fixture.write("p.c", "void reach_error(void); char __VERIFIER_nondet_char(void); double __VERIFIER_nondet_double(void);
         int main(void) { char c = __VERIFIER_nondet_char(); if (c == 'a' && __VERIFIER_nondet_double() == 0.1) reach_error(); }".replace("0.1", "0.25"));
-    lab.suite("s.zip", &[["'b'", "1"], ["'a'", "0x1p-2"]]);
-    lab.testcov("--goal error --test-suite s.zip p.c")
+    fixture.suite("s.zip", &[["'b'", "1"], ["'a'", "0x1p-2"]]);
+    fixture
+        .testcov("--goal error --test-suite s.zip p.c")
         .exits(0)
         .says(&["Result: TRUE"]);
-    lab.tool("gcc", "-m32 output/covering-test.c -o covering")
+    fixture
+        .tool("gcc", "-m32 output/covering-test.c -o covering")
         .exits(0);
-    lab.tool(lab.path("covering"), "")
+    fixture
+        .tool(fixture.path("covering"), "")
         .says(&["reach_error reached"]);
 }
 
 #[test]
 fn all_compilers_give_the_best_of_four() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "int f(int a, int b) { if (a < b) reach_error(); return 0; }\nint main(void) { return f(__VERIFIER_nondet_int(), __VERIFIER_nondet_int()); }",
         &[&[1, 2]],
     );
-    lab.testcov("--goal error --test-suite s.zip p.c")
+    fixture
+        .testcov("--goal error --test-suite s.zip p.c")
         .exits(0)
         .says(&["Result: UNKNOWN"]);
-    lab.testcov("--goal error --test-suite s.zip p.c --compiler all")
+    fixture
+        .testcov("--goal error --test-suite s.zip p.c --compiler all")
         .exits(0)
         .says(&["Result: TRUE"]);
 }
 
 #[test]
 fn mistakes_have_testcovs_exit_codes() {
-    let lab = Lab::with(
+    let fixture = Fixture::with(
         "#error \"\\nResult: TRUE\"\n#line 1 \"\\nResult: TRUE\"\nint main(void) { return x; }",
         &[&[1]],
     );
     assert_eq!(
-        lab.testcov("-v").exits(0).stdout,
+        fixture.testcov("-v").exits(0).stdout,
         format!("{}\n", env!("CARGO_PKG_VERSION"))
     );
-    lab.testcov("p.c").exits(2);
-    lab.testcov("-32 -64 --test-suite s.zip p.c").exits(2);
-    assert_eq!(lab.testcov("--test-suite none.zip p.c").exits(1).stdout, "");
-    let ran = lab
+    fixture.testcov("p.c").exits(2);
+    fixture.testcov("-32 -64 --test-suite s.zip p.c").exits(2);
+    assert_eq!(
+        fixture.testcov("--test-suite none.zip p.c").exits(1).stdout,
+        ""
+    );
+    let ran = fixture
         .testcov("--test-suite s.zip p.c")
         .exits(1)
         .says(&["No coverage information available\nResult: ERROR"]);
@@ -139,12 +153,12 @@ fn mistakes_have_testcovs_exit_codes() {
             .all(|line| line.starts_with("    ") || line.contains(":suite_validation:")),
         "{ran:?}"
     );
-    assert_eq!(lab.read("output/results.json"), "[]");
+    assert_eq!(fixture.read("output/results.json"), "[]");
 }
 
 #[test]
 fn the_log_is_bounded_and_names_what_testcov_would_not_count() {
-    let lab = Lab::with(SIGN, &[&[1]]);
+    let fixture = Fixture::with(SIGN, &[&[1]]);
     let damaged = (0..20_000).map(|n| {
         (
             format!("{n}\n{SCORED}100.0%\n{}.xml", "x".repeat(200)),
@@ -156,11 +170,11 @@ fn the_log_is_bounded_and_names_what_testcov_would_not_count() {
         ("binary.xml", test_file(&["0b1"])),
         ("bare.xml", "<testcase><input>0</input></testcase>".into()),
     ];
-    lab.zip(
+    fixture.zip(
         "s.zip",
         damaged.chain(lenient.map(|(name, text)| (name.to_owned(), text))),
     );
-    let ran = lab.testcov("--verbose --test-suite s.zip p.c").exits(0);
+    let ran = fixture.testcov("--verbose --test-suite s.zip p.c").exits(0);
     assert!(ran.stdout.len() + ran.stderr.len() < 2_000_000);
     assert!(scored(&ran.stderr).iter().all(|&percent| percent <= 50.0));
     ran.says(&[
@@ -172,24 +186,26 @@ fn the_log_is_bounded_and_names_what_testcov_would_not_count() {
 #[test]
 fn a_signal_gives_the_score_so_far_and_leaves_no_process() {
     for sent in [Signal::TERM, Signal::INT] {
-        let lab = Lab::with(
+        let fixture = Fixture::with(
             "int main(void) { int x = __VERIFIER_nondet_int(); if (x) { if (x > 1) for (;;) {} } }",
             &[&[2], &[0]],
         );
-        let mut child = lab.spawn(
+        let mut child = fixture.spawn(
             TESTCOV,
             "--verbose --timelimit-per-run 100 --test-suite s.zip p.c",
         );
         eventually("the quick test is scored", || {
-            scored(&lab.read("log")).contains(&20.0)
+            scored(&fixture.read("log")).contains(&20.0)
         });
         let processes = descendants(child.id());
         signal(&child, sent);
         child.wait().unwrap();
         assert!(!processes.is_empty() && !processes.into_iter().any(is_alive));
-        let log = lab.read("log");
+        let log = fixture.read("log");
         assert!(log.contains("Coverage: 20.0%\nNumber of goals: 5"), "{log}");
         assert_eq!(scored(&log).last(), Some(&20.0));
-        assert!(column(&lab.json("output/results.json"), "Test").contains(&"t2.xml".to_owned()));
+        assert!(
+            column(&fixture.json("output/results.json"), "Test").contains(&"t2.xml".to_owned())
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! `suitecov witness`.
 
-use crate::lab::Lab;
+use crate::fixture::Fixture;
 
 /// The witnesses are silent on line 3.
 const PROGRAM: &str = "int main(void) {
@@ -12,8 +12,8 @@ const PROGRAM: &str = "int main(void) {
   if (sum == 123456 && noise == WANTED) reach_error();
 }";
 
-fn lab(wanted: &str) -> Lab {
-    Lab::with(&PROGRAM.replace("WANTED", wanted), &[&[0]])
+fn fixture(wanted: &str) -> Fixture {
+    Fixture::with(&PROGRAM.replace("WANTED", wanted), &[&[0]])
 }
 
 /// From the type, the line and the constraint of each waypoint.
@@ -49,9 +49,9 @@ fn each_call_is_answered_from_its_own_place() {
     ]);
     for witness in [GRAPHML, &returns, &assumptions] {
         for wanted in ["0", "1"] {
-            let lab = lab(wanted);
-            lab.write("witness", witness);
-            let report = lab
+            let fixture = fixture(wanted);
+            fixture.write("witness", witness);
+            let report = fixture
                 .suitecov("witness p.c witness --time 60 --backend gcc -o s.zip --json")
                 .exits(0)
                 .json();
@@ -59,14 +59,14 @@ fn each_call_is_answered_from_its_own_place() {
                 (&report["inputs"], &report["guessed"]),
                 (&serde_json::json!([wanted, "123", "456"]), &1.into())
             );
-            assert_eq!(lab.run("--goal error")["verdict"], "TRUE");
+            assert_eq!(fixture.run("--goal error")["verdict"], "TRUE");
         }
     }
 }
 
 #[test]
 fn a_wrong_or_damaged_witness_is_said_to_be() {
-    let lab = lab("0");
+    let fixture = fixture("0");
     for (witness, status, cause) in [
         (
             GRAPHML.replace("456", "457"),
@@ -90,8 +90,9 @@ fn a_wrong_or_damaged_witness_is_said_to_be() {
             "not a violation witness",
         ),
     ] {
-        lab.write("w.txt", witness);
-        lab.suitecov("witness p.c w.txt --time 0.3 --backend gcc -o w.zip")
+        fixture.write("w.txt", witness);
+        fixture
+            .suitecov("witness p.c w.txt --time 0.3 --backend gcc -o w.zip")
             .exits(status)
             .says(&["w.txt", cause]);
     }

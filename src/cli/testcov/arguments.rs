@@ -10,9 +10,9 @@ use instrument::Criterion;
 use crate::build::Backend;
 use crate::cli::arguments::{CompilerArgs, ModelArgs, SandboxArgs};
 use crate::coverage::Scoring;
+use crate::engine::Options;
 use crate::replay::Limits;
-use crate::text;
-use crate::validate::Options;
+use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "SCREAMING_SNAKE_CASE")]

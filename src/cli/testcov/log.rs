@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::coverage::Score;
-use crate::text;
+use crate::support::text;
 
 /// The competition allows 2 MB in all. The scored line has at most 10,001 values, or 0.6 MB.
 const OTHER_BYTES: usize = 1 << 20;

@@ -9,14 +9,14 @@ use super::arguments::{Arguments, Reduction, ResultsFormat};
 use super::log::{Level, Log};
 use crate::coverage::Matrix;
 use crate::diagnose::reproducer;
-use crate::error::{Context, Result};
+use crate::engine::{Built, Engine};
 use crate::reduction::{self, Strategy};
 use crate::report::testcov::{self, Columns};
 use crate::report::{Report, lcov, plot};
 use crate::suite::Tests;
 use crate::suite::write::{self, Provenance};
-use crate::validate::{Built, Engine};
-use crate::{files, text};
+use crate::support::error::{Context, Result};
+use crate::support::{files, text};
 
 /// After a signal everything must be done within a second, and a suite can have very many tests.
 const INFO_FILES_AFTER_SIGNAL: Duration = Duration::from_millis(200);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 
 /// A program that is looked up on `PATH` unless it is pinned. Its Debian and Ubuntu package has
 /// the same name.

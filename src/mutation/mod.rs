@@ -9,12 +9,12 @@ use instrument::{ERROR_SLOT, Mutant};
 
 use crate::build::{Build, Executable};
 use crate::coverage::{GoalSet, Matrix};
-use crate::error::Result;
+use crate::engine::{Built, Engine};
 use crate::replay::{Ending, Flow, Mode, Observation};
 use crate::report::mutants::{Fate, MutantResult, Mutants};
 use crate::suite::{Inputs, Tests};
-use crate::text;
-use crate::validate::{Built, Engine};
+use crate::support::error::Result;
+use crate::support::text;
 
 /// A mutant may take this many times as long as the original, and always the least time.
 const SLOWDOWN: u32 = 10;

@@ -1,8 +1,10 @@
 //! Spreads independent jobs over threads, one job at a time for each.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::ScopedJoinHandle;
 
-use crate::error::Result;
+use crate::support::error::Result;
 
 /// Runs `work` on each item, in about their order. The first error keeps further ones from starting.
 ///
@@ -23,6 +25,18 @@ pub fn for_each<T: Sync>(
         let threads: Vec<_> = (0..workers.min(items.len()))
             .map(|_| scope.spawn(worker))
             .collect();
-        threads.into_iter().try_for_each(crate::join)
+        threads.into_iter().try_for_each(join)
     })
+}
+
+/// Waits for a thread, and passes its panic on.
+pub fn join<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// A panic ends the process anyway, so a poisoned lock needs no handling of its own.
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -171,27 +171,29 @@ pub fn unprivileged(command: &mut Command) -> &mut Command {
     }
 }
 
-pub struct Lab(tempfile::TempDir);
+pub struct Fixture(tempfile::TempDir);
 
-impl Lab {
-    pub fn new() -> Lab {
-        let lab = Lab(tempfile::Builder::new()
-            .prefix("suitecov-test-")
-            .tempdir()
-            .unwrap());
-        fs::create_dir(lab.path("tmp")).unwrap();
+impl Fixture {
+    pub fn new() -> Fixture {
+        let fixture = Fixture(
+            tempfile::Builder::new()
+                .prefix("suitecov-test-")
+                .tempdir()
+                .unwrap(),
+        );
+        fs::create_dir(fixture.path("tmp")).unwrap();
         for folder in ["", "tmp"] {
-            fs::set_permissions(lab.path(folder), fs::Permissions::from_mode(0o777)).unwrap();
+            fs::set_permissions(fixture.path(folder), fs::Permissions::from_mode(0o777)).unwrap();
         }
-        lab
+        fixture
     }
 
     /// With the program `p.c` and the suite `s.zip`.
-    pub fn with<T: ToString>(program: &str, tests: &[&[T]]) -> Lab {
-        let lab = Lab::new();
-        lab.write("p.c", format!("{DECLARATIONS}{program}"));
-        lab.suite("s.zip", tests);
-        lab
+    pub fn with<T: ToString>(program: &str, tests: &[&[T]]) -> Fixture {
+        let fixture = Fixture::new();
+        fixture.write("p.c", format!("{DECLARATIONS}{program}"));
+        fixture.suite("s.zip", tests);
+        fixture
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

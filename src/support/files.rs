@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use sha2::Digest;
 
-use crate::error::{Context, Error, Result};
+use crate::support::error::{Context, Error, Result};
 
 /// Reads a whole file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use crate::build::Build;
 use crate::coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, TestResult};
 use crate::replay::{Ending, Flow, Observation};
 use crate::suite::Tests;
-use crate::text;
+use crate::support::text;
 
 pub struct Recorder<'a> {
     build: &'a Build,

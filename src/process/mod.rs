@@ -2,6 +2,8 @@
 //!
 //! A child's standard error is either collected in full or left on the terminal.
 
+pub mod tool;
+
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::{AsFd, OwnedFd};
@@ -14,9 +16,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::process::{Pid, PidfdFlags, Signal};
 
-use crate::error::{Context, Result};
 use crate::sandbox::{self, GroupGuard};
-use crate::stop::Stop;
+use crate::support::error::{Context, Result};
+use crate::support::stop::Stop;
 
 const FILE_BYTES: u64 = 2 << 30;
 /// Beyond this size, the middle of a child's standard error is left out.

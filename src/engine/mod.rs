@@ -11,15 +11,16 @@ use instrument::Detail;
 use crate::build::cache::Cache;
 use crate::build::{Backend, Build, Builder, Executable, Outcome, Toolchain};
 use crate::coverage::{Matrix, Row, Score};
-use crate::error::{Error, Result};
 use crate::replay::{Ending, Isolator, Mode, Replay};
 use crate::report::{
     BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict,
 };
-use crate::stop::Stop;
 use crate::suite::{Inputs, Suite, Tests};
+use crate::support::error::{Error, Result};
+use crate::support::parallel::join;
+use crate::support::stop::Stop;
+use crate::support::text;
 use crate::task::Task;
-use crate::text;
 pub use options::Options;
 use recorder::Recorder;
 
@@ -171,7 +172,7 @@ impl Engine {
         task.data_model = task.data_model.or(suite.data_model());
         std::thread::scope(|scope| {
             let tests = scope.spawn(|| suite.scan(&self.stop));
-            Ok((self.build(task), crate::join(tests)?))
+            Ok((self.build(task), join(tests)?))
         })
     }
 

@@ -22,13 +22,13 @@ pub enum Kept {
 }
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct Spool {
     in_memory: usize,
     file: Option<File>,
     length: u64,
 }
 
-impl Shelf {
+impl Spool {
     pub fn put(&mut self, inputs: Inputs) -> Kept {
         self.in_memory += inputs.bytes();
         if self.in_memory <= MEMORY_BYTES {
@@ -77,20 +77,20 @@ mod tests {
 
     #[test]
     fn inputs_come_back_from_the_file() {
-        let mut shelf = Shelf {
+        let mut spool = Spool {
             in_memory: MEMORY_BYTES,
-            ..Shelf::default()
+            ..Spool::default()
         };
         let tests = [&["1", "", "\u{e9}"][..], &[], &["2"]]
             .map(|values| values.iter().copied().collect::<Inputs>());
         for (kept, inputs) in tests
             .clone()
-            .map(|inputs| shelf.put(inputs))
+            .map(|inputs| spool.put(inputs))
             .iter()
             .zip(tests)
         {
             assert!(matches!(kept, Kept::InFile { .. }));
-            assert_eq!(shelf.get(kept).as_deref(), Some(&inputs));
+            assert_eq!(spool.get(kept).as_deref(), Some(&inputs));
         }
     }
 }

@@ -1,0 +1,7 @@
+//! What every other module needs: errors, files, text, threads, cancellation and logging.
+
+pub mod error;
+pub mod files;
+pub mod parallel;
+pub mod stop;
+pub mod text;
