@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::{Checked, Finding};
-use crate::report::junit::{self, Case, Outcome};
+use crate::report::junit::{self, Case, CaseResult};
 use crate::support::files;
 use crate::support::text::{count, indented, one_line, shortened};
 
@@ -42,16 +42,16 @@ pub fn headline(checked: &[Checked]) -> String {
 pub fn junit(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
     let case = |checked: &Checked| {
         let lines: Vec<String> = checked.findings.iter().map(Finding::to_string).collect();
-        let outcome = if lines.is_empty() {
-            Outcome::Passed
+        let result = if lines.is_empty() {
+            CaseResult::Passed
         } else {
-            Outcome::Failed(lines.join("\n"))
+            CaseResult::Failed(lines.join("\n"))
         };
         Case {
             class: files::shown(files::folder_of(&checked.task)),
             name: files::file_name(&checked.task),
             seconds: 0.0,
-            outcome,
+            result,
         }
     };
     junit::write_cases(

@@ -2,103 +2,110 @@
 
 use std::io::{self, Write};
 
-use super::{Report, Verdict};
-use crate::coverage::Scoring;
+use super::model::{Report, Verdict};
+use crate::coverage::{Scoring, TestResult};
 use crate::replay::Ending;
-use crate::support::text::markup;
+use crate::support::xml::{self, Attribute, XmlWriter};
 
-pub enum Outcome {
+/// Whether a case passed, and if not, why.
+pub enum CaseResult {
     Passed,
-    /// With one or more lines.
+    /// The reason has one or more lines, of which the first is the summary.
     Failed(String),
     Skipped(String),
 }
 
+/// One `<testcase>` element.
 pub struct Case {
     pub class: String,
     pub name: String,
     pub seconds: f64,
-    pub outcome: Outcome,
+    pub result: CaseResult,
 }
 
-pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Result<()> {
-    let failures = cases
-        .iter()
-        .filter(|case| matches!(case.outcome, Outcome::Failed(_)))
-        .count();
-    let skipped = cases
-        .iter()
-        .filter(|case| matches!(case.outcome, Outcome::Skipped(_)))
-        .count();
-    let seconds = cases.iter().fold(0.0, |sum, case| sum + case.seconds);
-    let totals = format!(
-        r#"name="{}" tests="{}" failures="{failures}" errors="0" time="{seconds:.3}""#,
-        markup(suite),
-        cases.len()
-    );
-    writeln!(
-        out,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} skipped=\"{skipped}\">"
-    )?;
-    for case in cases {
-        write!(
-            out,
-            r#"<testcase classname="{}" name="{}" time="{:.3}">"#,
-            markup(&case.class),
-            markup(&case.name),
-            case.seconds
-        )?;
-        match &case.outcome {
-            Outcome::Passed => {}
-            Outcome::Skipped(why) => write!(out, r#"<skipped message="{}"/>"#, markup(why))?,
-            Outcome::Failed(why) => {
-                let lines: Vec<String> = why.lines().map(markup).collect();
-                write!(
-                    out,
-                    r#"<failure message="{}">{}</failure>"#,
-                    lines.first().map_or("", String::as_str),
-                    lines.join("\n")
-                )?;
-            }
-        }
-        writeln!(out, "</testcase>")?;
-    }
-    writeln!(out, "</testsuite>\n</testsuites>")
-}
-
-/// A test fails if its ending would cost its coverage in the competition, or its file is damaged.
+/// Writes a report with a case for each test, for each damaged file and for a bad verdict.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let case = |name: &str, seconds, outcome| Case {
-        class: report.program.path.clone(),
-        name: name.to_owned(),
-        seconds,
-        outcome,
+    let mut cases = Vec::new();
+    let mut add = |name: &str, seconds, result| {
+        cases.push(Case {
+            class: report.program.path.clone(),
+            name: name.to_owned(),
+            seconds,
+            result,
+        });
     };
-    let rows = report
-        .matrix()
-        .into_iter()
-        .flat_map(|matrix| &matrix.rows)
-        .map(|row| &row.test);
-    let mut cases: Vec<Case> = rows
-        .map(|test| {
-            let outcome = match test.ending {
-                Ending::Unfinished => Outcome::Skipped(test.ending_in_words()),
-                Ending::UnreadableValue => Outcome::Failed(test.ending_in_words()),
-                ending if Scoring::Testcov.counts(ending) => Outcome::Passed,
-                _ => Outcome::Failed(test.ending_in_words()),
-            };
-            case(&test.name, test.wall_seconds, outcome)
-        })
-        .collect();
-    cases.extend(report.suite.skipped.iter().map(|file| {
-        case(
-            &file.name,
-            0.0,
-            Outcome::Failed(format!("skipped: {}", file.cause)),
-        )
-    }));
-    if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
-        cases.push(case("verdict", 0.0, Outcome::Failed(report.headline())));
+
+    for row in report.matrix().iter().flat_map(|matrix| &matrix.rows) {
+        add(&row.test.name, row.test.wall_seconds, result_of(&row.test));
     }
+    for file in &report.suite.skipped {
+        let reason = format!("skipped: {}", file.cause);
+        add(&file.name, 0.0, CaseResult::Failed(reason));
+    }
+    if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
+        add("verdict", 0.0, CaseResult::Failed(report.headline()));
+    }
+
     write_cases(&report.suite.path, &cases, out)
+}
+
+/// A test fails if its ending would cost its coverage in the competition, or a value is unreadable.
+fn result_of(test: &TestResult) -> CaseResult {
+    match test.ending {
+        Ending::Unfinished => CaseResult::Skipped(test.ending_in_words()),
+        Ending::UnreadableValue => CaseResult::Failed(test.ending_in_words()),
+        ending if Scoring::Testcov.counts(ending) => CaseResult::Passed,
+        _ => CaseResult::Failed(test.ending_in_words()),
+    }
+}
+
+/// Writes a document with one test suite.
+pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Result<()> {
+    let mut failures = 0;
+    let mut skipped = 0;
+    let mut seconds = 0.0;
+    for case in cases {
+        seconds += case.seconds;
+        match case.result {
+            CaseResult::Passed => {}
+            CaseResult::Failed(_) => failures += 1,
+            CaseResult::Skipped(_) => skipped += 1,
+        }
+    }
+
+    let totals: &[Attribute] = &[
+        ("name", &suite),
+        ("tests", &cases.len()),
+        ("failures", &failures),
+        ("errors", &0),
+        ("time", &format!("{seconds:.3}")),
+    ];
+    let suite_totals = [totals, &[("skipped", &skipped)]].concat();
+
+    xml::document(out, |xml| {
+        xml.element("testsuites", totals, |xml| {
+            xml.element("testsuite", &suite_totals, |xml| {
+                cases.iter().try_for_each(|case| write_case(xml, case))
+            })
+        })
+    })
+}
+
+fn write_case(xml: &mut XmlWriter, case: &Case) -> io::Result<()> {
+    let attributes: &[Attribute] = &[
+        ("classname", &case.class),
+        ("name", &case.name),
+        ("time", &format!("{:.3}", case.seconds)),
+    ];
+
+    match &case.result {
+        CaseResult::Passed => xml.empty("testcase", attributes),
+        CaseResult::Skipped(reason) => xml.element("testcase", attributes, |xml| {
+            xml.empty("skipped", &[("message", reason)])
+        }),
+        CaseResult::Failed(reason) => xml.element("testcase", attributes, |xml| {
+            let summary = reason.lines().next().unwrap_or_default();
+            xml.lines("failure", &[("message", &summary)], reason)
+        }),
+    }
 }

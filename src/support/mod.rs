@@ -5,3 +5,4 @@ pub mod files;
 pub mod parallel;
 pub mod stop;
 pub mod text;
+pub mod xml;

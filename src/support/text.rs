@@ -41,10 +41,14 @@ pub fn quoted(text: &str) -> String {
     one_line(&shortened(text, 300))
 }
 
-/// Text for an XML or HTML element or attribute. XML has no way to write most control characters.
+/// Returns one line that XML and HTML can hold. XML has no way to write most control characters.
+pub fn printable(text: &str) -> String {
+    one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// Escapes text for an element or an attribute of an HTML template.
 pub fn markup(text: &str) -> String {
-    quick_xml::escape::escape(one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
-        .into_owned()
+    quick_xml::escape::escape(printable(text)).into_owned()
 }
 
 /// `1 test`, `2 tests`.
