@@ -73,7 +73,9 @@ impl<'a> Harvest<'a> {
         write::create(&tests, &self.provenance(), None, &path)?;
         let suite = Suite::open(&path)?;
         let tests = suite.scan(&self.engine.stop)?;
-        let mut report = self.engine.measure(self.built, &tests, &mut |_| {})?;
+        let mut report =
+            self.engine
+                .measure(self.built, &tests, &crate::support::observer::Silent)?;
         report.retain_rows(|row| row.test.index < given || !row.test.ending.is_cut_off());
         then(&tests, report)
     }
@@ -138,7 +140,7 @@ impl<'a> Harvest<'a> {
             report: self.engine.measure(
                 self.built,
                 &suite.scan(&self.engine.stop)?,
-                &mut |_| {},
+                &crate::support::observer::Silent,
             )?,
             flaky,
         })

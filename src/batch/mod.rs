@@ -169,7 +169,7 @@ impl Batch<'_> {
             self.engine.with_budget(budget),
             suite.scan(&self.engine.stop)?,
         );
-        let report = engine.measure(built, &tests, &mut |_| {})?;
+        let report = engine.measure(built, &tests, &crate::support::observer::Silent)?;
         if let Some(matrix) = report.matrix() {
             let covered = matrix.covered(report.scoring);
             let numbers = covered

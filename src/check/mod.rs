@@ -131,7 +131,11 @@ impl Checker<'_> {
                     };
                     let suite = Suite::open(found)?;
                     self.engine
-                        .measure(built, &suite.scan(&self.engine.stop)?, &mut |_| {})
+                        .measure(
+                            built,
+                            &suite.scan(&self.engine.stop)?,
+                            &crate::support::observer::Silent,
+                        )
                         .map(Some)
                 };
                 let mut reject = |line, kind, message: String| {

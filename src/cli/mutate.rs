@@ -8,11 +8,11 @@ use clap::Args;
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::{Exit, run, terminal};
 use crate::engine::{Built, Engine, Options};
-use crate::mutation::{Analysis, Schemata};
+use crate::mutation::{self, Sample, Thoroughness};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report, json};
 use crate::suite::{Suite, Tests};
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::support::stop::Stop;
 
 #[derive(Args)]
@@ -25,7 +25,13 @@ pub struct MutantArgs {
 }
 
 impl MutantArgs {
-    /// See [`Analysis::judge`].
+    pub fn sample(&self) -> Sample {
+        Sample {
+            most: self.max_mutants.map(NonZero::get),
+            seed: self.seed.seed,
+        }
+    }
+
     pub fn judge(
         &self,
         engine: &Engine,
@@ -34,25 +40,21 @@ impl MutantArgs {
         report: &Report,
         is_exhaustive: bool,
     ) -> Result<(Mutants, Vec<Vec<usize>>)> {
-        let schemata = Schemata::new(
+        let thoroughness = if is_exhaustive {
+            Thoroughness::EveryKill
+        } else {
+            Thoroughness::FirstKill
+        };
+        let judgement = mutation::judge(
             engine,
             built,
-            built.first()?,
-            self.max_mutants.map(NonZero::get),
-            self.seed.seed,
-        )?;
-        let mut bar = terminal::Progress::new("mutants killed");
-        let analysis = Analysis {
-            schemata: &schemata,
-            build: built.first()?,
-            engine,
             tests,
-            is_exhaustive,
-        };
-        analysis.judge(
-            report.matrix().ok_or(Error::Stopped)?,
-            &mut |done, total| bar.update(done, total, String::new),
-        )
+            report,
+            &self.sample(),
+            thoroughness,
+            &terminal::Terminal,
+        )?;
+        Ok((judgement.mutants, judgement.killers))
     }
 }
 

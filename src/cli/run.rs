@@ -9,7 +9,7 @@ use super::{Exit, terminal};
 use crate::diagnose::disagreement;
 use crate::diagnose::trust::Audit;
 use crate::engine::{Built, Engine, Options};
-use crate::report::{Format, Report, Status, Verdict, json, summary};
+use crate::report::{Format, Report, Verdict, json, summary};
 use crate::suite::{Suite, Tests};
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
@@ -101,53 +101,21 @@ impl VerdictArgs {
     }
 }
 
-/// Replays a suite with a progress bar.
 pub fn measure(engine: &Engine, built: &Built, tests: &Tests) -> Result<Report> {
-    let mut bar = terminal::Progress::new("runs");
-    engine.measure(built, tests, &mut |progress| {
-        bar.update(progress.finished, progress.total, || {
-            progress.score.to_string()
-        })
-    })
+    engine.measure(built, tests, &terminal::Terminal)
 }
 
-/// Builds, replays and warns, for work that needs the row of every test.
 pub fn measure_all<'s>(
     engine: &Engine,
     task: crate::Task,
     suite: &'s Suite,
 ) -> Result<(Built, Tests<'s>, Report)> {
-    let (built, tests) = engine.prepare(task, suite)?;
-    built.first()?;
-    let report = measure(engine, &built, &tests)?;
-    warn(&report);
-    if report.stopped.is_some() {
-        engine.stop.check()?;
-    }
-    Ok((built, tests, report))
+    let measured = engine.measure_all(task, suite, &terminal::Terminal)?;
+    Ok((measured.built, measured.tests, measured.report))
 }
 
-/// Passes on the warnings, and the words of compilers that failed.
 pub fn warn(report: &Report) {
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| terminal::warn(warning));
-    let mut said = Vec::new();
-    for backend in report
-        .backends
-        .iter()
-        .filter(|backend| backend.status == Status::Failed && report.verdict != Verdict::Error)
-    {
-        if let Some(message) = backend
-            .message
-            .as_ref()
-            .filter(|message| !said.contains(message))
-        {
-            terminal::warn(&format!("{}: {message}", backend.name));
-            said.push(message);
-        }
-    }
+    crate::engine::pass_on_warnings(report, &terminal::Terminal);
 }
 
 impl Run {

@@ -1,6 +1,7 @@
 //! What commands say: results on standard output; warnings and progress on standard error.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use console::style;
@@ -8,6 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::support::error::{Context, Result};
+use crate::support::observer::Observer;
+use crate::support::parallel::lock;
 use crate::support::text;
 
 pub fn set_up() {
@@ -19,6 +22,8 @@ pub fn set_up() {
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    clear_progress();
+
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -61,10 +66,12 @@ pub fn table<const N: usize>(
 
 /// News of long work.
 pub fn note(message: &str) {
+    clear_progress();
     let _ = writeln!(io::stderr(), "{}", text::indented(message));
 }
 
 pub fn warn(message: &str) {
+    clear_progress();
     let _ = writeln!(
         io::stderr(),
         "{} {}",
@@ -74,12 +81,43 @@ pub fn warn(message: &str) {
 }
 
 pub fn error(message: &str) {
+    clear_progress();
     let _ = writeln!(
         io::stderr(),
         "{} {}",
         style("error:").red().bold().for_stderr(),
         text::indented(message)
     );
+}
+
+/// The observer of every command: it writes to standard error.
+pub struct Terminal;
+
+/// The progress that is being shown. A terminal has room for one bar, and any other text ends it.
+static PROGRESS: Mutex<Option<Progress>> = Mutex::new(None);
+
+/// Takes the progress bar off the screen.
+pub fn clear_progress() {
+    lock(&PROGRESS).take();
+}
+
+impl Observer for Terminal {
+    fn warn(&self, message: &str) {
+        warn(message);
+    }
+
+    fn note(&self, message: &str) {
+        note(message);
+    }
+
+    fn progress(&self, noun: &'static str, done: usize, total: usize, detail: &dyn Fn() -> String) {
+        let mut shown = lock(&PROGRESS);
+        shown.take_if(|progress| progress.noun != noun);
+
+        shown
+            .get_or_insert_with(|| Progress::new(noun))
+            .update(done, total, detail);
+    }
 }
 
 /// A progress bar that appears only on a terminal, and only once work has taken a while.

@@ -104,8 +104,11 @@ impl Witness {
             None,
             &self.output,
         )?;
-        let report =
-            engine.measure(&built, &Suite::open(&self.output)?.scan(stop)?, &mut |_| {})?;
+        let report = engine.measure(
+            &built,
+            &Suite::open(&self.output)?.scan(stop)?,
+            &crate::support::observer::Silent,
+        )?;
         let inputs: Vec<&str> = test.inputs.iter().collect();
         generate::conclude(
             &report,

@@ -17,6 +17,7 @@ use crate::report::{
 };
 use crate::suite::{Inputs, Suite, Tests};
 use crate::support::error::{Error, Result};
+use crate::support::observer::{Observer, Silent};
 use crate::support::parallel::join;
 use crate::support::stop::Stop;
 use crate::support::text;
@@ -36,7 +37,7 @@ pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report>
     let (built, tests) = engine.prepare(task.clone(), suite)?;
     let report = engine
         .within_rules(&built)
-        .measure(&built, &tests, &mut |_| {})?;
+        .measure(&built, &tests, &Silent)?;
     built.failure().map_or(Ok(report), Err)
 }
 
@@ -46,6 +47,34 @@ pub struct Progress {
     pub total: usize,
     /// The best score of any backend so far.
     pub score: Score,
+}
+
+/// A suite that has been replayed in full.
+pub struct Measured<'s> {
+    pub built: Built,
+    pub tests: Tests<'s>,
+    pub report: Report,
+}
+
+/// Passes on the warnings of a report, and the words of the compilers that failed.
+pub fn pass_on_warnings(report: &Report, observer: &dyn Observer) {
+    for warning in &report.warnings {
+        observer.warn(warning);
+    }
+
+    // If every backend failed, the command ends with that error instead.
+    if report.verdict == Verdict::Error {
+        return;
+    }
+    let mut said = BTreeSet::new();
+    for backend in &report.backends {
+        if backend.status == Status::Failed
+            && let Some(message) = &backend.message
+            && said.insert(message)
+        {
+            observer.warn(&format!("{}: {message}", backend.name));
+        }
+    }
 }
 
 /// A task with its builds. One can serve many suites.
@@ -205,7 +234,22 @@ impl Engine {
     }
 
     /// Replays every test on every build. If there is no build, the verdict is `ERROR`.
-    pub fn measure(
+    pub fn measure(&self, built: &Built, tests: &Tests, observer: &dyn Observer) -> Result<Report> {
+        self.measure_with_progress(
+            built,
+            tests,
+            &mut |Progress {
+                      finished,
+                      total,
+                      score,
+                  }| {
+                observer.progress("runs", finished, total, &|| score.to_string())
+            },
+        )
+    }
+
+    /// The same as [`Engine::measure`], for a caller that follows the score as it grows.
+    pub fn measure_with_progress(
         &self,
         built: &Built,
         tests: &Tests,
@@ -227,8 +271,9 @@ impl Engine {
                     .map(|recorder| recorder.score)
                     .max_by(Score::compare)
                     .unwrap_or_default();
+                let finished = recorders.iter().map(|recorder| recorder.finished).sum();
                 progress(Progress {
-                    finished: recorders.iter().map(|recorder| recorder.finished).sum(),
+                    finished,
                     total,
                     score,
                 });
@@ -239,6 +284,28 @@ impl Engine {
             .zip(recorders)
             .map(|(build, recorder)| (build.backend, Arc::new(recorder.finish())));
         Ok(self.report(built, tests, &matrices.collect::<Vec<_>>()))
+    }
+
+    /// Builds a task and replays a suite, for work that needs the row of every test.
+    pub fn measure_all<'s>(
+        &self,
+        task: Task,
+        suite: &'s Suite,
+        observer: &dyn Observer,
+    ) -> Result<Measured<'s>> {
+        let (built, tests) = self.prepare(task, suite)?;
+        built.first()?;
+
+        let report = self.measure(&built, &tests, observer)?;
+        pass_on_warnings(&report, observer);
+        if report.stopped.is_some() {
+            self.stop.check()?;
+        }
+        Ok(Measured {
+            built,
+            tests,
+            report,
+        })
     }
 
     fn backend_result(

@@ -11,14 +11,65 @@ use crate::build::{Build, Executable};
 use crate::coverage::{GoalSet, Matrix};
 use crate::engine::{Built, Engine};
 use crate::replay::{Ending, Flow, Mode, Observation};
+use crate::report::Report;
 use crate::report::mutants::{Fate, MutantResult, Mutants};
 use crate::suite::{Inputs, Tests};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
+use crate::support::observer::Observer;
 use crate::support::text;
 
 /// A mutant may take this many times as long as the original, and always the least time.
 const SLOWDOWN: u32 = 10;
 const LEAST_TIME: Duration = Duration::from_millis(50);
+
+/// Which of a program's mutants to use.
+#[derive(Debug, Clone, Copy)]
+pub struct Sample {
+    /// If `None`, all of them.
+    pub most: Option<usize>,
+    pub seed: u64,
+}
+
+/// How long a mutant is tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// Until a test kills it.
+    FirstKill,
+    /// With every test, to learn all that kill it.
+    EveryKill,
+}
+
+/// What a suite did to the mutants.
+pub struct Judgement {
+    pub mutants: Mutants,
+    /// For each mutant, the tests that were seen to kill it.
+    pub killers: Vec<Vec<usize>>,
+}
+
+/// Builds the mutants of a program, and tries a suite on them. `report` is the suite's own.
+pub fn judge(
+    engine: &Engine,
+    built: &Built,
+    tests: &Tests,
+    report: &Report,
+    sample: &Sample,
+    thoroughness: Thoroughness,
+    observer: &dyn Observer,
+) -> Result<Judgement> {
+    let schemata = Schemata::new(engine, built, built.first()?, sample.most, sample.seed)?;
+    let analysis = Analysis {
+        schemata: &schemata,
+        build: built.first()?,
+        engine,
+        tests,
+        is_exhaustive: thoroughness == Thoroughness::EveryKill,
+    };
+    let (mutants, killers) = analysis.judge(
+        report.matrix().ok_or(Error::Stopped)?,
+        &mut |done, total| observer.progress("mutants killed", done, total, &String::new),
+    )?;
+    Ok(Judgement { mutants, killers })
+}
 
 /// One program with every mutant in it. It can serve many suites.
 pub struct Schemata {

@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod files;
+pub mod observer;
 pub mod parallel;
 pub mod stop;
 pub mod text;

@@ -123,7 +123,7 @@ fn run(
         );
     }
     let mut last = None;
-    let report = engine.measure(&built, &tests, &mut |progress| {
+    let report = engine.measure_with_progress(&built, &tests, &mut |progress| {
         if last.replace(progress.score) != Some(progress.score) {
             log.score(progress.score);
         }
