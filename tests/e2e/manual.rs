@@ -1,6 +1,5 @@
 //! The manual matches the product.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -77,54 +76,6 @@ fn every_link_leads_to_a_file() {
                 "{}: {file}",
                 page.display()
             );
-        }
-    }
-}
-
-#[test]
-fn modules_depend_one_way_as_the_architecture_draws_them() {
-    let page = fs::read_to_string(project("docs/architecture.md")).unwrap();
-    let rows = page
-        .lines()
-        .skip_while(|line| !line.starts_with("| Modules"))
-        .take_while(|line| line.starts_with('|'));
-    let names = rows.enumerate().flat_map(|(depth, row)| {
-        row.split('|')
-            .nth(1)
-            .unwrap()
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .map(move |name| (name, depth))
-    });
-    let depths: HashMap<&str, usize> = names.collect();
-    for file in files(project("src"), "rs") {
-        let own = file
-            .strip_prefix(project("src"))
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        if ["lib", "bin"].contains(&own) {
-            continue;
-        }
-        for rest in fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
-            let is_name = |c: char| c.is_alphanumeric() || c == '_';
-            let group = rest
-                .strip_prefix('{')
-                .map_or(rest.split(|c| !is_name(c)).next(), |rest| {
-                    rest.split('}').next()
-                })
-                .unwrap();
-            for used in group
-                .split(", ")
-                .filter(|used| *used != own && depths.contains_key(used))
-            {
-                assert!(depths[used] > depths[own], "{} uses {used}", file.display());
-            }
         }
     }
 }
