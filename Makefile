@@ -1,9 +1,11 @@
 # Every target installs what it needs and the machine lacks (scripts/install-tools).
 TOOLS := target/tools
+NODE_TOOLS := tests/browser/node_modules/.bin
+EXTENDED_TESTS := $(shell grep -o '^[a-z][a-z0-9_:]*' tests/extended.txt)
 SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh harness/afl.sh
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo release test lint test-slurm bench fuzz differential dist
+.PHONY: demo release test test-all lint lint-all test-slurm bench fuzz differential dist
 
 demo: release
 	target/release/suitecov run sv-samples/controlflow/vending_machine.yml \
@@ -14,8 +16,12 @@ release:
 	scripts/install-tools demo
 	cargo build --release --locked
 
+# It needs only the compilers and Rust.
 test: lint
-	cargo test --locked
+	cargo test --locked -- --exact $(EXTENDED_TESTS:%=--skip %)
+
+test-all: test lint-all
+	cargo test --locked -- --exact $(EXTENDED_TESTS)
 	node --test tests/browser/*.test.js
 	$(MAKE) test-slurm
 	scripts/test-install
@@ -25,13 +31,16 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --all-targets --locked -- --deny warnings --cfg fuzzing
+
+lint-all: lint
+	scripts/install-tools test-all
 	shellcheck $(SCRIPTS)
 	for bits in 32 64; do gcc -m$$bits -Wall -Wextra -Werror -fsyntax-only harness/afl.c || exit; done
-	$(TOOLS)/venv/bin/ruff check .
-	$(TOOLS)/venv/bin/ruff format --check .
+	$(TOOLS)/venv/bin/ruff check --config tests/ruff.toml .
+	$(TOOLS)/venv/bin/ruff format --config tests/ruff.toml --check .
 	$(TOOLS)/venv/bin/mypy --strict bench examples
-	npx eslint --max-warnings 0 .
-	npx tsc --project jsconfig.json
+	$(NODE_TOOLS)/eslint --config tests/browser/eslint.config.js --max-warnings 0 .
+	$(NODE_TOOLS)/tsc --project tests/browser/jsconfig.json
 	$(TOOLS)/actionlint/bin/actionlint
 
 test-slurm:
@@ -55,7 +64,7 @@ differential: export DIFFERENTIAL_COMPARE ?= testcov-branches,output
 differential: export DIFFERENTIAL_TOOLCHAINS ?= rotating
 differential: export DIFFERENTIAL_REWRITINGS ?= 2
 differential:
-	scripts/install-tools test
+	scripts/install-tools test-all
 	cargo test --locked --test differential -- --nocapture show_no_difference
 
 dist: release

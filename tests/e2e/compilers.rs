@@ -10,7 +10,7 @@ use crate::fixture::{
 
 const RUN: &str = "run p.c --suite s.zip --no-stop --json";
 
-/// A compiler outside `/usr` that `make test` has installed.
+/// A compiler outside `/usr` that `make test-all` has installed.
 fn new_compiler(name: &str) -> String {
     project(&format!("target/tools/{name}/bin/{name}"))
 }

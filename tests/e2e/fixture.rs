@@ -23,7 +23,7 @@ pub fn project(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// A program that `make test` has installed from PyPI.
+/// A program that `make test-all` has installed from PyPI.
 pub fn python_tool(name: &str) -> String {
     project(&format!("target/tools/venv/bin/{name}"))
 }

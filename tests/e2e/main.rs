@@ -1,5 +1,8 @@
-//! End-to-end tests, through the binaries and with the real compilers. `make test` installs the
-//! tools that they need. They are one crate so that they are linked once.
+//! End-to-end tests, through the binaries and with the real compilers. They are one crate so that
+//! they are linked once.
+//!
+//! A test that needs any other tool has a line in `tests/extended.txt`, which moves it from
+//! `make test` to `make test-all`.
 
 mod fixture;
 mod programs;
@@ -27,4 +30,5 @@ mod scheduling;
 mod scratch;
 mod suites;
 mod testcov;
+mod tiers;
 mod witness;

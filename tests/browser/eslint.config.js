@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+// The paths start at the top of the project, where `make lint-all` runs ESLint.
 export default [
   { ignores: ["target/", "fuzz/", "dist/"] },
   js.configs.recommended,
