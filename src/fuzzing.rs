@@ -10,7 +10,7 @@ use crate::task::DataModel;
 
 /// Reads the bytes as a test file, as metadata and as a zip.
 pub fn suite(bytes: &[u8]) {
-    let _ = testcase::parse(bytes, true);
+    let _ = testcase::parse(bytes, testcase::Dtd::Check);
     let _ = crate::suite::metadata::Metadata::parse(bytes);
     if bytes.starts_with(b"PK") {
         use std::os::fd::AsRawFd;

@@ -25,7 +25,7 @@ pub struct Measurement {
 
 impl Measurement {
     fn score(&self) -> Score {
-        Score::new(self.covered, self.total, true)
+        Score::new(self.covered, self.total)
     }
 }
 

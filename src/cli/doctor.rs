@@ -67,12 +67,7 @@ fn try_backend(
     model: DataModel,
     variant: Variant,
 ) -> Result<String> {
-    let task = Task {
-        program: "doctor.c".into(),
-        definition: None,
-        source: PROGRAM.into(),
-        data_model: Some(model),
-    };
+    let task = Task::of_source("doctor.c".as_ref(), PROGRAM.into(), Some(model));
     let builder = engine.builder(&task);
     let build = builder
         .build_all(&[backend], false)

@@ -136,7 +136,7 @@ impl Prioritize {
         let matrix = report.as_ref().and_then(Report::matrix).unwrap_or(&nothing);
         let candidates = candidates(&tests, matrix)?;
         if let (Some(path), Some(saved)) = (&self.matrix, &report) {
-            if saved.program.sha256 != text::sha256(&task.source) {
+            if saved.program.sha256 != task.digest::<sha2::Sha256>() {
                 return Err(Error::input(path, "is the report of another program"));
             }
             let rows = matrix

@@ -47,7 +47,7 @@ impl Witness {
         task.data_model = task.data_model.or(witness.data_model);
         write::check_place(&self.output, &[&task.program, &self.witness])?;
         if witness.program_hash.as_ref().is_some_and(|hash| {
-            hash.len() == 64 && !hash.eq_ignore_ascii_case(&text::sha256(&task.source))
+            hash.len() == 64 && !hash.eq_ignore_ascii_case(&task.digest::<sha2::Sha256>())
         }) {
             terminal::warn(&format!(
                 "{}: is for a program with another hash",

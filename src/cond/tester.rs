@@ -214,14 +214,15 @@ fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
         .filter(|path| path.exists())
         .chain([folder.path("output")])
         .collect();
-    let _ = files::walk(&folder.path("output"), &mut |path, is_folder| {
+    let _ = files::walk(&folder.path("output"), |entry| {
+        let path = entry.path();
         let is_wanted = path.extension().is_some_and(|ending| {
             ["zip", "graphml", "yml", "yaml"]
                 .iter()
                 .any(|wanted| ending == *wanted)
         });
-        found.extend((is_wanted && !is_folder).then(|| path.to_owned()));
-        true
+        found.extend((is_wanted && !entry.file_type().is_dir()).then(|| path.to_owned()));
+        files::Walk::Enter
     });
     found
 }

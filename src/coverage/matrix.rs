@@ -130,43 +130,45 @@ impl Matrix {
 
     /// The score under a rule.
     pub fn score(&self, scoring: Scoring) -> Score {
-        Score::new(
-            self.covered(scoring).len(),
-            self.goals.len(),
-            self.counting(scoring).next().is_some(),
-        )
+        match self.counting(scoring).next() {
+            Some(_) => Score::new(self.covered(scoring).len(), self.goals.len()),
+            None => Score::zero(self.goals.len()),
+        }
     }
 
-    /// The score of one test alone.
+    /// Returns the score of one test alone.
     pub(crate) fn score_of(&self, row: &Row, scoring: Scoring) -> Score {
-        let counts = scoring.counts(row.test.ending);
-        Score::new(
-            if counts { row.goals.len() } else { 0 },
-            self.goals.len(),
-            counts,
-        )
+        if scoring.counts(row.test.ending) {
+            Score::new(row.goals.len(), self.goals.len())
+        } else {
+            Score::zero(self.goals.len())
+        }
     }
 
-    /// For each row, the goals that it adds to those before it, and the score so far.
+    /// Goes through the rows, and says what each adds to those before it.
     pub(crate) fn accumulated(
         &self,
         scoring: Scoring,
     ) -> impl Iterator<Item = (&Row, usize, Score)> {
-        let (mut covered, mut count, mut any) = (GoalSet::default(), 0, false);
+        let mut covered = GoalSet::default();
+        let mut score = Score::zero(self.goals.len());
+
         self.rows.iter().map(move |row| {
-            let counts = scoring.counts(row.test.ending);
-            let gained = if counts { covered.add(&row.goals) } else { 0 };
-            (count, any) = (count + gained, any || counts);
-            (row, gained, Score::new(count, self.goals.len(), any))
+            let mut gained = 0;
+            if scoring.counts(row.test.ending) {
+                gained = covered.add(&row.goals);
+                score = Score::new(score.covered + gained, score.total);
+            }
+            (row, gained, score)
         })
     }
 
-    /// For each goal, the number of tests that cover it.
+    /// Returns, for each goal, the number of tests that cover it.
     pub(crate) fn hits(&self, scoring: Scoring) -> Vec<usize> {
         let mut hits = vec![0; self.goals.len()];
-        self.counting(scoring)
-            .flat_map(|row| row.goals.iter())
-            .for_each(|goal| hits[goal] += 1);
+        for goal in self.counting(scoring).flat_map(|row| row.goals.iter()) {
+            hits[goal] += 1;
+        }
         hits
     }
 

@@ -48,15 +48,25 @@ pub struct Score {
 }
 
 impl Score {
-    pub(crate) fn new(covered: usize, total: usize, some_test_counts: bool) -> Score {
+    /// Returns the score of tests of which at least one counts.
+    pub(crate) fn new(covered: usize, total: usize) -> Score {
         let percent = match total {
-            0 => f64::from(u8::from(some_test_counts)) * 100.0,
+            0 => 100.0,
             _ => covered as f64 / total as f64 * 100.0,
         };
+
         Score {
             covered,
             total,
             percent,
+        }
+    }
+
+    /// Returns the score when no test counts. It is 0% even for a program without goals.
+    pub(crate) fn zero(total: usize) -> Score {
+        Score {
+            total,
+            ..Score::default()
         }
     }
 
@@ -102,14 +112,14 @@ mod tests {
             (0, 7, "0.0"),
             (7, 7, "100.0"),
         ] {
-            assert_eq!(Score::new(covered, total, true).rounded(), expected);
+            assert_eq!(Score::new(covered, total).rounded(), expected);
         }
     }
 
     #[test]
     fn rounding_does_not_make_coverage_full() {
-        assert!(!Score::new(29_999, 30_000, true).is_full());
-        assert!(Score::new(0, 0, true).is_full());
-        assert!(!Score::new(0, 0, false).is_full());
+        assert!(!Score::new(29_999, 30_000).is_full());
+        assert!(Score::new(0, 0).is_full());
+        assert!(!Score::zero(0).is_full());
     }
 }

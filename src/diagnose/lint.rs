@@ -322,7 +322,7 @@ pub fn lint(tests: &Tests, subject: Option<Subject>) -> Result<Vec<Finding>> {
                 )
             })
             .collect();
-        if let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, true) {
+        if let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, testcase::Dtd::Check) {
             own.extend(
                 parsed
                     .violations

@@ -402,7 +402,7 @@ impl Engine {
                 .unwrap_or_default(),
             program: ProgramInfo {
                 path: task.program.display().to_string(),
-                sha256: text::sha256(&task.source),
+                sha256: task.digest::<sha2::Sha256>(),
                 data_model: task.model(),
                 source: Some(String::from_utf8_lossy(&task.source).into()),
             },

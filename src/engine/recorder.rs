@@ -55,7 +55,7 @@ impl<'a> Recorder<'a> {
             functions: HashSet::new(),
             first_hit: vec![usize::MAX; build.executable.slots],
             covered: GoalSet::default(),
-            score: Score::new(0, build.goals.kept.len(), false),
+            score: Score::zero(build.goals.kept.len()),
             finished: 0,
         }
     }
@@ -90,7 +90,6 @@ impl<'a> Recorder<'a> {
             self.score = Score::new(
                 self.score.covered + self.covered.add(&goals),
                 self.score.total,
-                true,
             );
         }
         let test = TestResult {

@@ -316,8 +316,12 @@ impl<'a> Server<'a> {
         }
     }
 
-    pub fn pause(&self, paused: bool) {
-        self.sandbox.pause(paused);
+    pub fn pause(&self) {
+        self.sandbox.pause();
+    }
+
+    pub fn resume(&self) {
+        self.sandbox.resume();
     }
 
     /// What a job that has ended did.

@@ -153,7 +153,7 @@ impl<'a> Worker<'a, '_> {
             Work::Slow(_, Some(mut batch)) => {
                 batch.meter.read_at = Some(Instant::now());
                 if !batch.meter.stopped_itself {
-                    batch.server.pause(false);
+                    batch.server.resume();
                 }
                 *batch
             }
@@ -300,7 +300,7 @@ impl<'a> Worker<'a, '_> {
                 (self.report)(target, test, batch.snapshot(Ending::Unfinished));
             }
             if next != Yield::GoOn {
-                batch.server.pause(true);
+                batch.server.pause();
                 let turn = Turn {
                     alone: crowded_out,
                     ..batch.turn

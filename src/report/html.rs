@@ -57,7 +57,7 @@ fn view(report: &Report, matrix: &Matrix) -> serde_json::Value {
         "goals": matrix.goals.iter().map(|column| &column.goal).collect::<Vec<_>>(),
         "hits": matrix.hits(report.scoring),
         "frontier": frontier::of(matrix, report.scoring),
-        "curve": plot::coverage(matrix, report.scoring, &format!("{} coverage (%)", report.criterion_noun()), true),
+        "curve": plot::coverage(matrix, report.scoring, &format!("{} coverage (%)", report.criterion_noun()), plot::Series::IndividualAndAccumulated),
         "tests": tests,
         "sets": sets,
     })

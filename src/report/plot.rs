@@ -169,8 +169,16 @@ impl Plot {
     }
 }
 
+/// What a plot of coverage shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Series {
+    Accumulated,
+    IndividualAndAccumulated,
+}
+
 /// Each test's own coverage as bars, and the accumulated coverage as a line.
-pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, with_bars: bool) -> String {
+pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, series: Series) -> String {
+    let with_bars = series == Series::IndividualAndAccumulated;
     let scores = matrix
         .accumulated(scoring)
         .map(|(row, _, so_far)| (matrix.score_of(row, scoring).percent, so_far.percent));

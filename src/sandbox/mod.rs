@@ -160,12 +160,14 @@ impl Sandbox {
         usage
     }
 
-    /// Suspends or resumes every process.
-    pub fn pause(&self, paused: bool) {
-        let _ = rustix::process::kill_process_group(
-            self.leader,
-            if paused { Signal::STOP } else { Signal::CONT },
-        );
+    /// Suspends every process.
+    pub fn pause(&self) {
+        let _ = rustix::process::kill_process_group(self.leader, Signal::STOP);
+    }
+
+    /// Lets every process run again.
+    pub fn resume(&self) {
+        let _ = rustix::process::kill_process_group(self.leader, Signal::CONT);
     }
 
     /// Ends every process.

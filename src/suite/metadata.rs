@@ -1,7 +1,5 @@
 //! `metadata.xml`. No field of it is dependable, so it only ever gives warnings and defaults.
 
-use sha2::Digest;
-
 use super::xml;
 use crate::support::text;
 use crate::task::{DataModel, Task};
@@ -65,8 +63,8 @@ impl Metadata {
             .get("programhash")
             .filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         let (algorithm, actual) = match claimed.len() {
-            40 => ("SHA-1", text::hex(&sha1::Sha1::digest(&task.source))),
-            64 => ("SHA-256", text::sha256(&task.source)),
+            40 => ("SHA-1", task.digest::<sha1::Sha1>()),
+            64 => ("SHA-256", task.digest::<sha2::Sha256>()),
             _ => return None,
         };
         (!claimed.eq_ignore_ascii_case(&actual)).then(|| {

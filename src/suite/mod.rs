@@ -211,7 +211,7 @@ impl Suite {
                 }
                 bytes => bytes?,
             };
-            match testcase::parse(&bytes, false) {
+            match testcase::parse(&bytes, testcase::Dtd::Ignore) {
                 Err(cause) => skip(cause),
                 Ok(None) => skip("its root element is not <testcase>".to_owned()),
                 Ok(Some(test)) => {
@@ -257,7 +257,7 @@ impl Tests<'_> {
         if let Some(inputs) = self.spool.get(&self.list[test].kept) {
             return Ok(inputs);
         }
-        match testcase::parse(&self.bytes(test)?, false) {
+        match testcase::parse(&self.bytes(test)?, testcase::Dtd::Ignore) {
             Ok(Some(test)) => Ok(Cow::Owned(test.inputs)),
             _ => Err(Error::input(
                 self.suite.path(),

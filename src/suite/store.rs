@@ -168,25 +168,29 @@ impl Store {
 
     fn open(named: &Named) -> Result<Store> {
         let mut candidates: HashMap<String, Vec<Candidate>> = HashMap::new();
-        files::walk(&named.folder, &mut |path, is_folder| {
+        files::walk(&named.folder, |entry| {
+            let path = entry.path();
+            let is_folder = entry.file_type().is_dir();
             let inner = path.strip_prefix(&named.folder).unwrap_or(path);
             let owner = match files::file_name(path).as_str() {
                 // The pipeline leaves the folder beside the zip that it made of it.
-                "test-suite" if is_folder && path.with_extension("zip").is_file() => return false,
+                "test-suite" if is_folder && path.with_extension("zip").is_file() => {
+                    return files::Walk::Skip;
+                }
                 "test-suite" | "test-suite.zip"
                     if definition::is_definition(files::folder_of(inner)) =>
                 {
                     files::folder_of(inner).to_owned()
                 }
                 name if name.ends_with(".zip") && !is_folder => inner.with_extension(""),
-                _ => return true,
+                _ => return files::Walk::Enter,
             };
             let place = owner.parent().unwrap_or(Path::new("")).to_owned();
             candidates.entry(stem(&owner)).or_default().push(Candidate {
                 path: path.to_owned(),
                 place,
             });
-            false
+            files::Walk::Skip
         })?;
         Ok(Store {
             name: named.name.clone(),

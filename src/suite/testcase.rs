@@ -52,6 +52,13 @@ impl<'a> FromIterator<&'a str> for Inputs {
     }
 }
 
+/// Whether a file is checked against the DTD, which only `lint` has time for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dtd {
+    Check,
+    Ignore,
+}
+
 pub struct TestCase {
     pub inputs: Inputs,
     pub covers_error: bool,
@@ -115,7 +122,8 @@ fn check_element(
 }
 
 /// Reads a file. `Ok(None)` is well-formed XML that is no test; an error gives the cause.
-pub fn parse(bytes: &[u8], check_dtd: bool) -> Result<Option<TestCase>, String> {
+pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
+    let check_dtd = dtd == Dtd::Check;
     let (document, repaired) = xml::decode(bytes);
     let (mut inputs, mut violations) = (Inputs::default(), Vec::new());
     let root = xml::children(&document, |element, value| {
@@ -160,7 +168,7 @@ mod tests {
     const PROLOG: &str = "<?xml version=\"1.0\"?>\n<!DOCTYPE testcase SYSTEM \"testcase.dtd\">\n";
 
     fn values(bytes: &[u8]) -> Vec<String> {
-        parse(bytes, false)
+        parse(bytes, Dtd::Ignore)
             .unwrap()
             .unwrap()
             .inputs
@@ -203,7 +211,7 @@ mod tests {
             ("<testcase/><testcase/>", "more than one root"),
             (&deep, "nested more than 64"),
         ] {
-            let found = parse(format!("{PROLOG}{body}").as_bytes(), false)
+            let found = parse(format!("{PROLOG}{body}").as_bytes(), Dtd::Ignore)
                 .err()
                 .unwrap();
             assert!(found.contains(cause), "{found}");
@@ -213,9 +221,12 @@ mod tests {
     #[test]
     fn other_documents_are_no_tests() {
         assert!(
-            parse(b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>", false)
-                .unwrap()
-                .is_none()
+            parse(
+                b"<?xml version=\"1.0\"?>\n<graphml><key/></graphml>",
+                Dtd::Ignore
+            )
+            .unwrap()
+            .is_none()
         );
     }
 }

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use instrument::Criterion;
-use sha2::Digest;
 use zip::write::SimpleFileOptions;
 
 use super::{Inputs, Suite, Tests};
@@ -34,10 +33,7 @@ fn metadata(
         ),
         ("specification", property::specification(about.criterion)),
         ("programfile", about.task.program.display().to_string()),
-        (
-            "programhash",
-            text::hex(&sha1::Sha1::digest(&about.task.source)),
-        ),
+        ("programhash", about.task.digest::<sha1::Sha1>()),
         (
             "entryfunction",
             entry

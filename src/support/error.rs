@@ -22,16 +22,17 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Returns an error about a file of the user's, whose text starts with the path.
     pub(crate) fn input(path: &Path, cause: impl Display) -> Error {
         Error::Input(format!("{}: {cause}", path.display()))
     }
 }
 
-/// Says what a foreign error was about.
+/// Turns another library's error into an [`Error`] that says what it was about.
 pub(crate) trait Context<T> {
-    /// The user's file or folder is at fault.
+    /// Blames the user's file or folder at `path`.
     fn about(self, path: &Path) -> Result<T>;
-    /// The tool failed to do `what`.
+    /// Says that the tool cannot do `what`, as in `cannot handle signals`.
     fn doing(self, what: &str) -> Result<T>;
 }
 

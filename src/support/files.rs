@@ -13,24 +13,21 @@ use crate::support::error::{Context, Error, Result};
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let bytes = head(path, limit + 1)?;
     if bytes.len() as u64 > limit {
-        return Err(Error::input(
-            path,
-            format!("larger than the limit of {} MiB", limit >> 20),
-        ));
+        let cause = format!("larger than the limit of {} MiB", limit >> 20);
+        return Err(Error::input(path, cause));
     }
     Ok(bytes)
 }
 
-/// The first bytes of a file.
+/// Reads the first bytes of a file.
 pub fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let file = File::open(path).about(path)?;
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(length).read_to_end(&mut bytes))
-        .about(path)?;
+    file.take(length).read_to_end(&mut bytes).about(path)?;
     Ok(bytes)
 }
 
-/// Makes the folder for a command's results. Better to learn before the work that it cannot be.
+/// Makes the folder for a command's results. Commands call it first, so that they fail early.
 pub fn make_folder(path: &Path) -> Result<()> {
     if path.is_file() {
         return Err(Error::input(path, "is a file, and the output is a folder"));
@@ -40,19 +37,19 @@ pub fn make_folder(path: &Path) -> Result<()> {
 
 /// Reads a small text file as editors save it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(encoding_rs::UTF_8
-        .decode(&read(path, 64 << 20)?)
-        .0
-        .into_owned())
+    let bytes = read(path, 64 << 20)?;
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
 }
 
-/// The folder that holds `path`.
+/// Returns the folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
 }
 
+/// Returns the last part of a path as text.
 pub fn file_name(path: &Path) -> String {
     path.file_name()
         .unwrap_or_default()
@@ -65,55 +62,69 @@ pub fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<()> {
-    let write = || {
-        let finish = |file: &File| {
-            let mut writer = BufWriter::with_capacity(1 << 16, file);
-            fill(&mut writer).and_then(|()| writer.flush())
-        };
-        // A device or pipe, such as /dev/stdout, must be written to and not replaced.
-        if fs::metadata(path).is_ok_and(|found| !found.is_file())
-            || path.starts_with("/dev") && path.is_symlink()
-        {
-            return finish(&File::create(path)?);
-        }
-        fs::create_dir_all(folder_of(path))?;
-        let draft = tempfile::Builder::new()
-            .prefix(".suitecov-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(path))?;
-        finish(draft.as_file())?;
-        draft
-            .persist(path)
-            .map(drop)
-            .map_err(|failure| failure.error)
+    let write_to = |file: &File| {
+        let mut writer = BufWriter::with_capacity(1 << 16, file);
+        fill(&mut writer)?;
+        writer.flush()
     };
-    write().map_err(|cause| Error::input(path, format!("cannot write: {cause}")))
+
+    let written = if is_device_or_pipe(path) {
+        File::create(path).and_then(|file| write_to(&file))
+    } else {
+        replace(path, write_to)
+    };
+    written.map_err(|cause| Error::input(path, format!("cannot write: {cause}")))
 }
 
+/// Whether a path, such as `/dev/stdout`, must be written to and not replaced.
+fn is_device_or_pipe(path: &Path) -> bool {
+    let is_special = fs::metadata(path).is_ok_and(|status| !status.is_file());
+    is_special || (path.starts_with("/dev") && path.is_symlink())
+}
+
+/// Writes a draft beside `path`, and renames it when it is whole.
+fn replace(path: &Path, write_to: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let folder = folder_of(path);
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::Builder::new()
+        .prefix(".suitecov-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+
+    write_to(draft.as_file())?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Replaces a file with some bytes in one step.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_with(path, |out| out.write_all(bytes.as_ref()))
 }
 
 /// Whether two paths lead to the same existing file.
 pub fn same_file(left: &Path, right: &Path) -> bool {
-    matches!((fs::canonicalize(left), fs::canonicalize(right)), (Ok(left), Ok(right)) if left == right)
+    match (fs::canonicalize(left), fs::canonicalize(right)) {
+        (Ok(left), Ok(right)) => left == right,
+        _ => false,
+    }
 }
 
 /// Refuses an output that is one of the inputs, or a folder that holds one.
 pub fn protect(output: &Path, inputs: &[&Path]) -> Result<()> {
-    match inputs
-        .iter()
-        .find(|input| output.exists() && resolved(input).starts_with(resolved(output)))
-    {
-        Some(input) => Err(Error::input(
-            output,
-            format!(
-                "holds the input {}, which is not overwritten; choose another output",
-                input.display()
-            ),
-        )),
-        None => Ok(()),
+    if !output.exists() {
+        return Ok(());
     }
+
+    let real_output = resolved(output);
+    for input in inputs {
+        if resolved(input).starts_with(&real_output) {
+            let input = input.display();
+            let cause =
+                format!("holds the input {input}, which is not overwritten; choose another output");
+            return Err(Error::input(output, cause));
+        }
+    }
+    Ok(())
 }
 
 /// Feeds a file to a hash without holding it in memory.
@@ -128,17 +139,19 @@ pub fn digest_file(path: &Path, digest: &mut impl Digest) -> Result<()> {
     }
 }
 
-/// A temporary folder that only this user can enter.
+/// Makes a temporary folder that only this user can enter.
 pub fn temporary_folder() -> Result<tempfile::TempDir> {
-    let place = std::env::temp_dir();
+    let parent = std::env::temp_dir();
+    let action = format!(
+        "make a temporary folder in {} (set TMPDIR to another place)",
+        parent.display()
+    );
+
     tempfile::Builder::new()
         .prefix("suitecov-")
         .permissions(Permissions::from_mode(0o700))
-        .tempdir_in(&place)
-        .doing(&format!(
-            "make a temporary folder in {} (set TMPDIR to another place)",
-            place.display()
-        ))
+        .tempdir_in(&parent)
+        .doing(&action)
 }
 
 /// A temporary folder for the input and output of outside tools.
@@ -167,30 +180,40 @@ impl WorkFolder {
     }
 }
 
-/// An absolute path without links or `..`, also for a file that does not exist.
+/// Returns an absolute path without links or `..`, also for a file that does not exist.
 pub fn resolved(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
-        match (path.components().next_back(), path.parent()) {
-            (Some(Component::Normal(name)), _) => resolved(folder_of(path)).join(name),
-            (Some(Component::ParentDir), Some(inner)) => folder_of(&resolved(inner)).to_owned(),
-            _ => path.to_owned(),
-        }
-    })
+    if let Ok(real) = fs::canonicalize(path) {
+        return real;
+    }
+
+    match (path.components().next_back(), path.parent()) {
+        (Some(Component::Normal(name)), _) => resolved(folder_of(path)).join(name),
+        (Some(Component::ParentDir), Some(inner)) => folder_of(&resolved(inner)).to_owned(),
+        _ => path.to_owned(),
+    }
 }
 
-/// A path for a message: relative to the working folder if it lies within it.
+/// Returns a path for a message. It is relative to the working folder if it lies within it.
 pub fn shown(path: &Path) -> String {
-    let path = resolved(folder_of(path)).join(path.file_name().unwrap_or_default());
-    let inner = std::env::current_dir()
-        .ok()
-        .and_then(|here| path.strip_prefix(here).ok());
-    inner.unwrap_or(&path).display().to_string()
+    let absolute = resolved(folder_of(path)).join(path.file_name().unwrap_or_default());
+    let here = std::env::current_dir().ok();
+    let relative = here.and_then(|here| absolute.strip_prefix(here).ok());
+    relative.unwrap_or(&absolute).display().to_string()
 }
 
-/// Visits everything below a folder that is not hidden, in order. `visit` learns whether a path
-/// is a folder, and says whether to enter it. Links are followed, but not in circles.
-pub fn walk(folder: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) -> Result<()> {
+/// Whether [`walk`] goes into the entry that it has just visited, if that is a folder.
+#[derive(PartialEq)]
+pub enum Walk {
+    Enter,
+    Skip,
+}
+
+/// Visits everything below a folder that is not hidden, in order. Links are followed, but not in
+/// circles.
+pub fn walk(folder: &Path, mut visit: impl FnMut(&walkdir::DirEntry) -> Walk) -> Result<()> {
+    // The loop passes over what is missing, so a missing folder must be noticed here.
     fs::read_dir(folder).about(folder)?;
+
     let mut entries = walkdir::WalkDir::new(folder)
         .min_depth(1)
         .follow_links(true)
@@ -199,22 +222,20 @@ pub fn walk(folder: &Path, visit: &mut dyn FnMut(&Path, bool) -> bool) -> Result
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
-            Err(error)
-                if error
-                    .io_error()
-                    .is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) =>
-            {
-                continue;
-            }
+            Err(error) if is_circular_or_missing(&error) => continue,
             Err(error) => return Err(Error::input(folder, error)),
         };
-        let (is_folder, is_hidden) = (
-            entry.file_type().is_dir(),
-            entry.file_name().as_encoded_bytes().starts_with(b"."),
-        );
-        if (is_hidden || !visit(entry.path(), is_folder)) && is_folder {
+
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        let next = if is_hidden { Walk::Skip } else { visit(&entry) };
+        if next == Walk::Skip && entry.file_type().is_dir() {
             entries.skip_current_dir();
         }
     }
     Ok(())
+}
+
+fn is_circular_or_missing(error: &walkdir::Error) -> bool {
+    let cause = error.io_error();
+    cause.is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound)
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use crate::support::error::{Context, Error, Result};
 
-/// The signals with which a scheduler, a user or the kernel ends a process, and their names. Whatever
-/// dies of one may be blameless.
+/// The signals with which a scheduler, a user or the kernel ends a process, and their names. A
+/// process that dies of one may have done nothing wrong.
 pub(crate) const ENDING_SIGNALS: [(i32, &str); 4] = [
     (libc::SIGKILL, "Killed"),
     (libc::SIGTERM, "Terminated"),
@@ -15,7 +15,7 @@ pub(crate) const ENDING_SIGNALS: [(i32, &str); 4] = [
     (libc::SIGHUP, "Hangup"),
 ];
 
-/// Shared by all the work that one request should end.
+/// A request to stop, which long work polls. Its clones see the same signal.
 #[derive(Debug, Clone, Default)]
 pub struct Stop {
     signal: Arc<AtomicUsize>,
@@ -23,7 +23,7 @@ pub struct Stop {
 }
 
 impl Stop {
-    /// Ends the work on SIGINT or SIGTERM.
+    /// Returns a stop that is requested by SIGINT or SIGTERM.
     pub fn on_signals() -> Result<Stop> {
         let stop = Stop::default();
         for signal in [libc::SIGINT, libc::SIGTERM] {
@@ -33,7 +33,7 @@ impl Stop {
         Ok(stop)
     }
 
-    /// Also ends the work when `budget` has passed, counted from now.
+    /// Returns a stop that is also requested when `budget` has passed, counted from now.
     pub fn with_budget(&self, budget: Option<Duration>) -> Stop {
         let deadline = budget.and_then(|budget| Instant::now().checked_add(budget));
         Stop {
@@ -42,22 +42,23 @@ impl Stop {
         }
     }
 
-    /// The signal that came, if any did.
+    /// Returns the signal that came, if any did.
     pub fn signal(&self) -> Option<u8> {
         Some(self.signal.load(Ordering::Relaxed) as u8).filter(|&signal| signal != 0)
     }
 
+    /// Lets work go on after a signal has been dealt with.
     pub fn forget_signal(&self) {
         self.signal.store(0, Ordering::Relaxed);
     }
 
+    /// Whether a signal has come or the budget has run out.
     pub fn requested(&self) -> bool {
-        self.signal().is_some()
-            || self
-                .deadline
-                .is_some_and(|deadline| Instant::now() >= deadline)
+        let has_passed = |deadline| Instant::now() >= deadline;
+        self.signal().is_some() || self.deadline.is_some_and(has_passed)
     }
 
+    /// Fails with [`Error::Stopped`] if the work is to end.
     pub fn check(&self) -> Result<()> {
         if self.requested() {
             Err(Error::Stopped)

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use sha2::Digest;
 
-/// Text from a suite, a program or a compiler, made unable to start a line or drive a terminal.
+/// Spells out control characters, so that text from a suite, a program or a compiler cannot start a
+/// line or drive a terminal.
 pub fn one_line(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
@@ -19,7 +20,7 @@ pub fn one_line(text: &str) -> String {
     safe
 }
 
-/// Like [`one_line`] for each line, with all but the first indented.
+/// Applies [`one_line`] to each line, and indents all but the first.
 pub fn indented(text: &str) -> String {
     let lines: Vec<String> = text
         .lines()
@@ -28,7 +29,7 @@ pub fn indented(text: &str) -> String {
     lines.join("\n    ")
 }
 
-/// At most `limit` characters, and a sign that there were more.
+/// Cuts a text off after `limit` characters, and marks the cut with dots.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}...", &text[..end]),
@@ -36,7 +37,7 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
 }
 
-/// A name or value from outside, fit to stand in a message.
+/// Makes a name or a value from outside short and safe enough for a message.
 pub fn quoted(text: &str) -> String {
     one_line(&shortened(text, 300))
 }
@@ -51,31 +52,35 @@ pub fn markup(text: &str) -> String {
     quick_xml::escape::escape(printable(text)).into_owned()
 }
 
-/// `1 test`, `2 tests`.
+/// Returns a number with its noun, as in `1 test` and `2 tests`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The first few of some names, and how many more there are.
+/// Lists the first `limit` names, and says how many more there are.
 pub fn some_of<T: AsRef<str>>(names: &[T], limit: usize) -> String {
     let shown: Vec<String> = names
         .iter()
         .take(limit)
         .map(|name| quoted(name.as_ref()))
         .collect();
+
     match names.len().saturating_sub(limit) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
+/// Spells bytes in lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
         let _ = write!(text, "{byte:02x}");
-        text
-    })
+    }
+    text
 }
 
+/// Returns the SHA-256 hash in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
     hex(&sha2::Sha256::digest(bytes))
 }
@@ -83,6 +88,8 @@ pub fn sha256(bytes: &[u8]) -> String {
 /// Reads `512MB`, `2 GiB` or a number of bytes. As in BenchExec, `kB`, `MB` and `GB` are decimal.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let digits = &text[..text.len() - unit.len()];
+
     let factor: u64 = match unit.trim().to_ascii_lowercase().as_str() {
         "" | "b" => 1,
         "kb" => 1_000,
@@ -95,13 +102,15 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
         "t" | "tib" => 1 << 40,
         _ => 0,
     };
-    let number: f64 = text[..text.len() - unit.len()].parse().unwrap_or(0.0);
+
+    let number: f64 = digits.parse().unwrap_or(0.0);
     match (number * factor as f64) as u64 {
         0 => Err("expected a size above zero, such as 512MB or 2GiB".to_owned()),
         bytes => Ok(bytes),
     }
 }
 
+/// Reads a positive whole number.
 pub fn parse_count(text: &str) -> Result<std::num::NonZero<usize>, &'static str> {
     text.parse()
         .map_err(|_| "expected a whole number above zero")
@@ -109,32 +118,48 @@ pub fn parse_count(text: &str) -> Result<std::num::NonZero<usize>, &'static str>
 
 /// Reads a positive number of seconds.
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .strip_suffix('s')
-        .unwrap_or(text)
-        .parse()
-        .ok()
-        .filter(|&seconds: &f64| seconds <= 1e9);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| "expected a number of seconds above zero".to_owned())
+    const MAX_SECONDS: f64 = 1e9;
+
+    let digits = text.strip_suffix('s').unwrap_or(text);
+    let seconds: f64 = digits.parse().unwrap_or(0.0);
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if !duration.is_zero() && seconds <= MAX_SECONDS => Ok(duration),
+        _ => Err("expected a number of seconds above zero".to_owned()),
+    }
 }
 
 /// Orders `test-2` before `test-10`.
 pub fn natural_order(left: &[u8], right: &[u8]) -> Ordering {
-    fn key(name: &[u8]) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
-            .map(|run| {
-                let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-                if run[0].is_ascii_digit() {
-                    (b'0', digits.len(), digits)
-                } else {
-                    (run[0], 0, run)
-                }
-            })
-    }
-    key(left).cmp(key(right)).then_with(|| left.cmp(right))
+    let by_value = sort_keys(left).cmp(sort_keys(right));
+    by_value.then_with(|| left.cmp(right))
+}
+
+/// The place of a number, or of any other byte, in the natural order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'a> {
+    /// The byte itself. Every number has `0` here, so that it sorts where digits do.
+    byte: u8,
+    /// The length of `digits`, which puts small numbers before large ones.
+    length: usize,
+    /// The number without its leading zeros.
+    digits: &'a [u8],
+}
+
+fn sort_keys(name: &[u8]) -> impl Iterator<Item = SortKey<'_>> {
+    let runs = name.chunk_by(|left, right| left.is_ascii_digit() && right.is_ascii_digit());
+
+    runs.map(|run| {
+        let zeros = run.iter().take_while(|&&byte| byte == b'0').count();
+        let (byte, digits) = match run[0] {
+            b'0'..=b'9' => (b'0', &run[zeros..]),
+            other => (other, &[][..]),
+        };
+        SortKey {
+            byte,
+            length: digits.len(),
+            digits,
+        }
+    })
 }
 
 #[cfg(test)]

@@ -5,30 +5,33 @@ use std::path::{Path, PathBuf};
 
 use crate::support::files;
 
-/// The names in the `#include "..."` lines of a text, whatever conditions they stand under.
+/// The size of the largest program or header that is read.
+pub(super) const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+/// Returns the names in the `#include "..."` lines of a text, whatever conditions they stand under.
 pub fn names(source: &[u8]) -> impl Iterator<Item = &str> {
-    source.split(|&byte| byte == b'\n').filter_map(|line| {
-        let rest = line
-            .trim_ascii_start()
-            .strip_prefix(b"#")?
-            .trim_ascii_start()
-            .strip_prefix(b"include")?;
-        let name = rest
-            .trim_ascii_start()
-            .strip_prefix(b"\"")?
-            .split(|&byte| byte == b'"')
-            .next()?;
-        str::from_utf8(name).ok()
-    })
+    source.split(|&byte| byte == b'\n').filter_map(name_in_line)
 }
 
-/// The program and everything that it may include, directly or not. Some may not exist.
+fn name_in_line(line: &[u8]) -> Option<&str> {
+    let directive = line.trim_ascii_start().strip_prefix(b"#")?;
+    let operand = directive.trim_ascii_start().strip_prefix(b"include")?;
+    let quoted = operand.trim_ascii_start().strip_prefix(b"\"")?;
+    let name = quoted.split(|&byte| byte == b'"').next()?;
+    str::from_utf8(name).ok()
+}
+
+/// Returns the program and everything that it may include, directly or not. Some may not exist.
 pub fn closure(program: &Path) -> BTreeSet<PathBuf> {
-    let (mut found, mut open) = (BTreeSet::new(), vec![program.to_owned()]);
-    while let Some(path) = open.pop() {
-        if found.insert(files::resolved(&path)) && path.is_file() {
-            let source = files::read(&path, super::MAX_PROGRAM_BYTES).unwrap_or_default();
-            open.extend(names(&source).map(|name| files::folder_of(&path).join(name)));
+    let mut found = BTreeSet::new();
+    let mut pending = vec![program.to_owned()];
+
+    while let Some(path) = pending.pop() {
+        let is_new = found.insert(files::resolved(&path));
+        if is_new && path.is_file() {
+            let source = files::read(&path, MAX_SOURCE_BYTES).unwrap_or_default();
+            let folder = files::folder_of(&path);
+            pending.extend(names(&source).map(|name| folder.join(name)));
         }
     }
     found

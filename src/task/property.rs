@@ -9,18 +9,18 @@ use crate::support::{files, text};
 
 /// Reads a goal as the command line gives it: a criterion's name or a property file.
 pub fn from_argument(argument: &Path) -> Result<Criterion> {
-    Ok(match argument.to_str() {
+    match argument.to_str() {
         // BenchExec passes `None` to CondTest's tools if there is no property.
-        Some("branches" | "None") => Criterion::Branches,
-        Some("conditions") => Criterion::Conditions,
-        Some("statements") => Criterion::Statements,
-        Some("error") => Criterion::error(),
-        _ if argument.exists() => load(argument)?,
-        _ => {
-            let cause = "no such file; the goal is branches, error, conditions, statements or a property file";
-            return Err(Error::input(argument, cause));
-        }
-    })
+        Some("branches" | "None") => Ok(Criterion::Branches),
+        Some("conditions") => Ok(Criterion::Conditions),
+        Some("statements") => Ok(Criterion::Statements),
+        Some("error") => Ok(Criterion::error()),
+        _ if argument.exists() => load(argument),
+        _ => Err(Error::input(
+            argument,
+            "no such file; the goal is branches, error, conditions, statements or a property file",
+        )),
+    }
 }
 
 /// Whether a goal is given by its name, and not as a file.
@@ -31,7 +31,7 @@ pub fn is_name(argument: &Path) -> bool {
     )
 }
 
-/// What sv-benchmarks calls the property's file.
+/// Returns the name that sv-benchmarks gives the property's file, without its ending.
 pub fn file_stem(criterion: &Criterion) -> &'static str {
     match criterion {
         Criterion::Branches | Criterion::Labels => "coverage-branches",
@@ -41,8 +41,10 @@ pub fn file_stem(criterion: &Criterion) -> &'static str {
     }
 }
 
+/// Reads a property file.
 pub fn load(path: &Path) -> Result<Criterion> {
     let text = files::read_text(path)?;
+
     parse(&text).ok_or_else(|| {
         let cause = format!(
             "not a coverage property: `{}`; expected one like `{}`",
@@ -61,14 +63,12 @@ pub fn parse(text: &str) -> Option<Criterion> {
         .filter(|line| !line.starts_with('#') && !line.starts_with("//"));
     let packed: String = lines.flat_map(str::split_whitespace).collect();
     let edges = packed.strip_prefix("COVER(init(main()),FQL(COVEREDGES(@")?;
+
     if let Some(call) = edges.strip_prefix("CALL(") {
         let (name, _) = call.split_once("))))")?;
-        let is_name = name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
-            && name.starts_with(|c: char| !c.is_ascii_digit());
-        return is_name.then(|| Criterion::Call(name.to_owned()));
+        return is_identifier(name).then(|| Criterion::Call(name.to_owned()));
     }
+
     match edges.split_once(")))")?.0 {
         "DECISIONEDGE" => Some(Criterion::Branches),
         "CONDITIONEDGE" => Some(Criterion::Conditions),
@@ -77,7 +77,12 @@ pub fn parse(text: &str) -> Option<Criterion> {
     }
 }
 
-/// The text of the property file for a criterion.
+fn is_identifier(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+    name.chars().all(is_allowed) && name.starts_with(|c: char| !c.is_ascii_digit())
+}
+
+/// Returns the text of the property file for a criterion.
 pub fn specification(criterion: &Criterion) -> String {
     let edges = match criterion {
         Criterion::Branches | Criterion::Labels => "DECISIONEDGE".to_owned(),

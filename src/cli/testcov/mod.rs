@@ -18,7 +18,7 @@ use crate::report::{Report, Status, Stopped, Verdict};
 use crate::suite::{Suite, Tests};
 use crate::support::error::{Context, Error, Result};
 use crate::support::stop::Stop;
-use crate::support::text::{self, quoted};
+use crate::support::text::quoted;
 use crate::task::{Task, definition, property};
 use arguments::Arguments;
 use log::{Level, Log};
@@ -170,7 +170,7 @@ fn audit_inputs(engine: &Engine, task: &Task, tests: &Tests, log: &mut Log) -> R
         format!(
             "Program {} has SHA-256 {}",
             quoted(&task.program.to_string_lossy()),
-            text::sha256(&task.source)
+            task.digest::<sha2::Sha256>()
         ),
         format!(
             "Test suite {} has SHA-256 {}",

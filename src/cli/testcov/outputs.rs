@@ -134,11 +134,16 @@ impl Outputs<'_> {
             } else {
                 report.criterion_noun()
             };
+            let series = if arguments.no_individual_test_coverage {
+                plot::Series::Accumulated
+            } else {
+                plot::Series::IndividualAndAccumulated
+            };
             let svg = plot::coverage(
                 matrix,
                 report.scoring,
                 &format!("{noun} Coverage (%)"),
-                !arguments.no_individual_test_coverage,
+                series,
             );
             files::write(&output.join("coverage.svg"), svg)?;
         }

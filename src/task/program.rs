@@ -1,0 +1,140 @@
+//! A task's program: its text, its hash and its data model.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use sha2::Digest;
+
+use super::data_model::DataModel;
+use super::definition::{Definition, is_definition};
+use super::includes::{self, MAX_SOURCE_BYTES};
+use crate::support::error::{Context, Error, Result};
+use crate::support::{files, text};
+
+/// A C program to be tested.
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub(crate) program: PathBuf,
+    pub(crate) definition: Option<PathBuf>,
+    /// The text that the compiler gets.
+    pub(crate) source: Vec<u8>,
+    /// The bytes of the file, if they differ from `source`.
+    undecoded: Option<Vec<u8>>,
+    /// The data model, which is `None` until a task definition, a flag or a suite has decided.
+    pub(crate) data_model: Option<DataModel>,
+}
+
+impl Task {
+    /// Reads a `.c` or `.i` file, or a task definition (`.yml`) and the program that it names.
+    ///
+    /// A definition's data model wins over the suite's; one that contradicts `data_model` is an
+    /// error.
+    pub fn load(path: impl AsRef<Path>, data_model: Option<DataModel>) -> Result<Task> {
+        let path = path.as_ref();
+        if !is_definition(path) {
+            return Task::of_program(path, data_model);
+        }
+
+        let definition = Definition::load(path)?;
+        if let (Some(own), Some(given)) = (definition.data_model, data_model)
+            && own != given
+        {
+            let bits = given.bits();
+            let cause = format!("the task's data model is {own}, but -{bits} was given");
+            return Err(Error::input(path, cause));
+        }
+
+        let data_model = definition.data_model.or(data_model);
+        let mut task = Task::of_program(&definition.program()?, data_model)?;
+        task.definition = Some(path.to_owned());
+        Ok(task)
+    }
+
+    /// Reads a C file. UTF-16 becomes UTF-8, because no C compiler reads it. Any other bytes stay
+    /// as they are, because they may stand in the program's strings.
+    pub(crate) fn of_program(path: &Path, data_model: Option<DataModel>) -> Result<Task> {
+        let bytes = files::read(path, MAX_SOURCE_BYTES)?;
+
+        let mut source = Vec::with_capacity(bytes.len());
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .build(bytes.as_slice())
+            .read_to_end(&mut source)
+            .about(path)?;
+
+        Ok(Task {
+            undecoded: (bytes != source).then_some(bytes),
+            ..Task::of_source(path, source, data_model)
+        })
+    }
+
+    /// Makes a task of a text that need not be on disk.
+    pub(crate) fn of_source(path: &Path, source: Vec<u8>, data_model: Option<DataModel>) -> Task {
+        Task {
+            program: path.to_owned(),
+            definition: None,
+            source,
+            undecoded: None,
+            data_model,
+        }
+    }
+
+    /// Returns the hash of the program in hexadecimal. It is taken of the bytes on disk, as
+    /// generators and `sha256sum` take it.
+    pub(crate) fn digest<D: Digest>(&self) -> String {
+        let bytes = self.undecoded.as_ref().unwrap_or(&self.source);
+        text::hex(&D::digest(bytes))
+    }
+
+    /// Refuses an output that would replace the definition, the program or one of its headers.
+    pub(crate) fn protect(&self, output: &Path) -> Result<()> {
+        let sources = includes::closure(&self.program);
+        let inputs = sources.iter().chain(&self.definition);
+        let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
+        files::protect(output, &inputs)
+    }
+
+    /// Returns the data model, or the default if nothing has decided.
+    pub(crate) fn model(&self) -> DataModel {
+        self.data_model.unwrap_or_default()
+    }
+
+    pub(crate) fn file_name(&self) -> String {
+        files::file_name(&self.program)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(bytes: &[u8]) -> Task {
+        let folder = files::WorkFolder::new().unwrap();
+        Task::load(folder.write("p.c", bytes).unwrap(), None).unwrap()
+    }
+
+    #[test]
+    fn utf16_is_compiled_as_utf8_and_hashed_as_it_is_on_disk() {
+        let source = "char *name = \"é\";\n";
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let marked = format!("\u{feff}{source}");
+            let bytes: Vec<u8> = marked.encode_utf16().flat_map(to_bytes).collect();
+
+            let task = load(&bytes);
+            assert_eq!(task.source, source.as_bytes());
+            assert_eq!(task.digest::<sha2::Sha256>(), text::sha256(&bytes));
+        }
+    }
+
+    #[test]
+    fn other_bytes_reach_the_compiler_unchanged() {
+        let latin_1 = b"char c = '\xe9';".as_slice();
+        let marked_latin_1 = b"\xef\xbb\xbfchar c = '\xe9';";
+        for bytes in [latin_1, marked_latin_1, "// é".as_bytes(), b";", b""] {
+            let task = load(bytes);
+            assert_eq!(task.source, bytes);
+            assert_eq!(task.digest::<sha2::Sha256>(), text::sha256(bytes));
+        }
+    }
+}
