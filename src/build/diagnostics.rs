@@ -111,6 +111,13 @@ pub fn undefined_names(messages: &str) -> HashSet<&str> {
     names.collect()
 }
 
+/// The first line of `file` that a compiler's messages name, as in `file:12:5: error`.
+pub fn first_line_named(messages: &str, file: &str) -> Option<u32> {
+    let prefix = format!("{file}:");
+    let mut after_each_mention = messages.split(&prefix).skip(1);
+    after_each_mention.find_map(|rest| rest.split(':').next()?.parse().ok())
+}
+
 /// The folders in which a compiler looks for its parts, from its answer to `-print-search-dirs`.
 pub fn program_folders(listing: &str) -> Vec<PathBuf> {
     let list = listing

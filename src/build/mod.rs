@@ -3,7 +3,7 @@
 mod backend;
 pub mod cache;
 mod compiler;
-mod diagnostics;
+pub mod diagnostics;
 mod executable;
 mod goals;
 pub mod link;

@@ -26,6 +26,14 @@ impl Error {
     pub(crate) fn input(path: &Path, cause: impl Display) -> Error {
         Error::Input(format!("{}: {cause}", path.display()))
     }
+
+    /// Returns the text without the path that [`Error::input`] put in front, for a message that
+    /// names the file already. An error about another file keeps its whole text.
+    pub(crate) fn without_path(&self, path: &Path) -> String {
+        let text = self.to_string();
+        let prefix = format!("{}: ", path.display());
+        text.strip_prefix(&prefix).unwrap_or(&text).to_owned()
+    }
 }
 
 /// Turns another library's error into an [`Error`] that says what it was about.

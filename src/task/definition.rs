@@ -1,6 +1,5 @@
 //! Task definitions: the YAML files of sv-benchmarks, read as BenchExec reads them.
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -28,6 +27,31 @@ pub struct Property {
     /// The pattern as it is written, relative to the definition.
     pub property_file: String,
     pub expected_verdict: Option<bool>,
+}
+
+/// What is wrong with a definition. The parts are kept apart for those who show them as a finding.
+#[derive(Debug)]
+pub struct DefinitionError {
+    pub path: PathBuf,
+    /// The line, from 1, if the YAML itself is malformed.
+    pub line: Option<u32>,
+    pub cause: String,
+}
+
+impl DefinitionError {
+    fn new(path: &Path, cause: String) -> DefinitionError {
+        DefinitionError {
+            path: path.to_owned(),
+            line: None,
+            cause,
+        }
+    }
+}
+
+impl From<DefinitionError> for Error {
+    fn from(error: DefinitionError) -> Error {
+        Error::input(&error.path, error.cause)
+    }
 }
 
 /// A definition in the shape that it has in YAML.
@@ -62,11 +86,13 @@ pub fn is_definition(path: &Path) -> bool {
 
 impl Definition {
     pub fn load(path: &Path) -> Result<Definition> {
-        let text = files::read_text(path)?;
-        let document: Document = serde_norway::from_str(&text).map_err(|cause| {
-            let hint = whitespace_hint(&text).unwrap_or_default();
-            Error::input(path, format!("{cause}{hint}"))
-        })?;
+        Ok(Definition::parse(path, files::read_text(path)?)?)
+    }
+
+    /// Parses the text of the definition at `path`.
+    pub fn parse(path: &Path, text: String) -> Result<Definition, DefinitionError> {
+        let document: Document =
+            serde_norway::from_str(&text).map_err(|cause| yaml_error(path, &text, &cause))?;
 
         let options = document.options.unwrap_or_default();
         let data_model = options.data_model.map(|name| parse_data_model(path, &name));
@@ -109,7 +135,7 @@ impl Definition {
     }
 
     /// Returns the one file that a property names.
-    pub fn property_file(&self, property: &Property) -> Result<PathBuf> {
+    pub fn property_file(&self, property: &Property) -> Result<PathBuf, DefinitionError> {
         let name = &property.property_file;
         let cause = match expand(self.folder(), name).as_slice() {
             [file] => return Ok(file.clone()),
@@ -120,7 +146,7 @@ impl Definition {
     }
 
     /// Returns the one C file of the task.
-    pub fn program(&self) -> Result<PathBuf> {
+    pub fn program(&self) -> Result<PathBuf, DefinitionError> {
         if let Some(language) = &self.language
             && !self.is_c()
         {
@@ -143,37 +169,47 @@ impl Definition {
         }
     }
 
-    fn error(&self, cause: impl Display) -> Error {
-        Error::input(&self.path, cause)
+    fn error(&self, cause: String) -> DefinitionError {
+        DefinitionError::new(&self.path, cause)
     }
 }
 
-fn parse_data_model(path: &Path, name: &str) -> Result<DataModel> {
+fn parse_data_model(path: &Path, name: &str) -> Result<DataModel, DefinitionError> {
     match name.trim().to_ascii_uppercase().as_str() {
         "ILP32" => Ok(DataModel::Ilp32),
         "LP64" => Ok(DataModel::Lp64),
         other => {
             let cause = format!("data_model is `{other}`; expected ILP32 or LP64");
-            Err(Error::input(path, cause))
+            Err(DefinitionError::new(path, cause))
         }
     }
 }
 
-/// Points to the first character that only looks like a space, which the parser's errors do not.
-fn whitespace_hint(text: &str) -> Option<String> {
+/// Explains why a text is no YAML of the right shape. It points to a character that only looks like
+/// a space, which the parser's errors do not.
+fn yaml_error(path: &Path, text: &str, error: &serde_norway::Error) -> DefinitionError {
+    let mut line = error.location().map(|location| location.line() as u32);
+    let mut cause = error.to_string();
+
+    if let Some((character, number)) = first_false_space(text) {
+        line = Some(number);
+        cause += &format!("; YAML wants plain spaces, and there is {character} at line {number}");
+    }
+
+    let path = path.to_owned();
+    DefinitionError { path, line, cause }
+}
+
+/// Returns the name and the line of the first character that only looks like a space.
+fn first_false_space(text: &str) -> Option<(&'static str, u32)> {
     for (line, number) in text.lines().zip(1..) {
         let indentation = &line[..line.len() - line.trim_start().len()];
-        let character = if indentation.contains('\t') {
-            "a tab"
-        } else if line.contains('\u{a0}') {
-            "a no-break space"
-        } else {
-            continue;
-        };
-
-        return Some(format!(
-            "; YAML wants plain spaces, and there is {character} at line {number}"
-        ));
+        if indentation.contains('\t') {
+            return Some(("a tab", number));
+        }
+        if line.contains('\u{a0}') {
+            return Some(("a no-break space", number));
+        }
     }
     None
 }

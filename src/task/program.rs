@@ -45,9 +45,15 @@ impl Task {
             return Err(Error::input(path, cause));
         }
 
-        let data_model = definition.data_model.or(data_model);
-        let mut task = Task::of_program(&definition.program()?, data_model)?;
-        task.definition = Some(path.to_owned());
+        let mut task = Task::of_definition(&definition, &definition.program()?)?;
+        task.data_model = task.data_model.or(data_model);
+        Ok(task)
+    }
+
+    /// Reads the `program` that a loaded definition names.
+    pub(crate) fn of_definition(definition: &Definition, program: &Path) -> Result<Task> {
+        let mut task = Task::of_program(program, definition.data_model)?;
+        task.definition = Some(definition.path.clone());
         Ok(task)
     }
 
