@@ -7,113 +7,61 @@ use serde::Serialize;
 
 use super::journal::Journal;
 use super::plan::Plan;
-use super::tables::{OVERALL, Standing};
+use super::ranking::{OVERALL, Standing};
+use super::record::SuiteResult;
 use crate::coverage::GoalSet;
 use crate::report::html;
 use crate::report::plot::{self, Plot};
 use crate::support::error::Result;
 use crate::support::text;
 
-/// The goals that only one tool reached in one task.
-#[derive(Serialize)]
-struct Unique<'a> {
-    task: &'a str,
-    tool: &'a str,
-    count: usize,
-    goals: String,
-}
-
+/// The data of the page, in the shape that `assets/overview.js` reads.
 #[derive(Serialize)]
 pub struct Overview<'a> {
+    /// The line under the title.
     facts: String,
     ranking: &'a [Standing],
     tools: &'a [String],
-    /// Each task with the points of each tool.
-    tasks: Vec<(&'a str, Vec<f64>)>,
-    /// Each category with its plot.
+    tasks: Vec<TaskPoints<'a>>,
+    /// The name of each category with its plot as SVG.
     quantiles: Vec<(&'a str, String)>,
-    unique: Vec<Unique<'a>>,
+    unique: Vec<UniqueGoals<'a>>,
+}
+
+/// The name of a task, with the points of each tool on it.
+type TaskPoints<'a> = (&'a str, Vec<f64>);
+
+/// The goals that only one tool reached in one task.
+#[derive(Serialize)]
+struct UniqueGoals<'a> {
+    task: &'a str,
+    tool: &'a str,
+    count: usize,
+    /// The ids of the first few.
+    goals: String,
 }
 
 impl<'a> Overview<'a> {
     pub fn new(plan: &'a Plan, journal: &Journal, ranking: &'a [Standing]) -> Result<Self> {
-        let (mut tasks, mut unique) = (Vec::new(), Vec::new());
+        let mut tasks = Vec::new();
+        let mut unique = Vec::new();
         for task in plan.own_tasks() {
-            let (outcomes, ids) = (
-                journal.outcomes(&task.name, &plan.tools)?,
-                journal.goal_ids(&task.name)?,
-            );
-            let sets: Vec<GoalSet> = outcomes
-                .iter()
-                .map(|outcome| GoalSet::unpacked(&outcome.goals))
-                .collect();
-            for (tool, own) in plan.tools.iter().zip(&sets).filter(|_| sets.len() > 1) {
-                let is_unique =
-                    |&goal: &usize| sets.iter().filter(|set| set.contains(goal)).count() == 1;
-                let goals: Vec<&String> = own
-                    .iter()
-                    .filter(is_unique)
-                    .filter_map(|goal| ids.get(goal))
-                    .collect();
-                if !goals.is_empty() {
-                    unique.push(Unique {
-                        task: &task.name,
-                        tool,
-                        count: goals.len(),
-                        goals: text::some_of(&goals, 12),
-                    });
-                }
-            }
-            tasks.push((
-                task.name.as_str(),
-                outcomes.iter().map(|outcome| outcome.points()).collect(),
-            ));
+            let results = journal.results(&task.name, &plan.tools)?;
+            let goal_ids = journal.goal_ids(&task.name)?;
+
+            let points = results.iter().map(SuiteResult::points).collect();
+            tasks.push((task.name.as_str(), points));
+            unique.extend(unique_goals(&task.name, &plan.tools, &results, &goal_ids));
         }
-        let shard = plan
-            .shard
-            .map_or(String::new(), |shard| format!(" · shard {shard}"));
-        let facts = format!(
-            "{} · goal: {} · scoring: {}{shard}",
-            text::count(tasks.len(), "task"),
-            plan.goal,
-            plan.scoring
-        );
-        let mut overview = Overview {
-            facts,
+
+        Ok(Overview {
+            facts: facts(plan),
             ranking,
             tools: &plan.tools,
+            quantiles: quantile_plots(plan, &tasks),
             tasks,
-            quantiles: Vec::new(),
             unique,
-        };
-        let categories: BTreeSet<&String> =
-            plan.own_tasks().flat_map(|task| &task.categories).collect();
-        for category in [None].into_iter().chain(categories.into_iter().map(Some)) {
-            let plot = overview.quantile_plot(plan, category);
-            overview
-                .quantiles
-                .push((category.map_or(OVERALL, String::as_str), plot));
-        }
-        Ok(overview)
-    }
-
-    fn quantile_plot(&self, plan: &Plan, category: Option<&String>) -> String {
-        let members = || {
-            plan.own_tasks()
-                .zip(&self.tasks)
-                .filter(|(task, _)| category.is_none_or(|name| task.categories.contains(name)))
-        };
-        let mut plot = Plot::new(
-            ("n-th best task", members().count() as f64),
-            ("Score on that task (%)", 100.0),
-        );
-        for (nth, tool) in self.tools.iter().enumerate() {
-            let percents = members()
-                .map(|(_, (_, points))| 100.0 * points[nth])
-                .collect();
-            plot.quantiles(tool, &plot::colour(nth), percents);
-        }
-        plot.finish("Quantile plot")
+        })
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -125,4 +73,79 @@ impl<'a> Overview<'a> {
             out,
         )
     }
+}
+
+fn facts(plan: &Plan) -> String {
+    let mut facts = vec![
+        text::count(plan.own_tasks().count(), "task"),
+        format!("goal: {}", plan.goal),
+        format!("scoring: {}", plan.scoring),
+    ];
+    facts.extend(plan.shard.map(|shard| format!("shard {shard}")));
+    facts.join(" · ")
+}
+
+/// Finds, for each tool, the goals of a task that no other tool reached.
+fn unique_goals<'a>(
+    task: &'a str,
+    tools: &'a [String],
+    results: &[SuiteResult],
+    goal_ids: &[String],
+) -> Vec<UniqueGoals<'a>> {
+    // A tool that has no rival would have all its goals listed.
+    if tools.len() < 2 {
+        return Vec::new();
+    }
+
+    let unpack = |result: &SuiteResult| GoalSet::unpacked(&result.goals);
+    let covered: Vec<GoalSet> = results.iter().map(unpack).collect();
+    let tools_that_reach = |goal| covered.iter().filter(|set| set.contains(goal)).count();
+
+    let mut unique = Vec::new();
+    for (tool, goals) in tools.iter().zip(&covered) {
+        let own = goals.iter().filter(|&goal| tools_that_reach(goal) == 1);
+        let ids: Vec<&String> = own.filter_map(|goal| goal_ids.get(goal)).collect();
+
+        if !ids.is_empty() {
+            unique.push(UniqueGoals {
+                task,
+                tool,
+                count: ids.len(),
+                goals: text::some_of(&ids, 12),
+            });
+        }
+    }
+    unique
+}
+
+/// Draws one plot of all tasks, and one for each category.
+fn quantile_plots<'a>(plan: &'a Plan, tasks: &[TaskPoints]) -> Vec<(&'a str, String)> {
+    let all: Vec<&TaskPoints> = tasks.iter().collect();
+    let mut plots = vec![(OVERALL, quantile_plot(&plan.tools, &all))];
+
+    let categories: BTreeSet<&String> =
+        plan.own_tasks().flat_map(|task| &task.categories).collect();
+    for category in categories {
+        let members: Vec<&TaskPoints> = plan
+            .own_tasks()
+            .zip(tasks)
+            .filter(|(task, _)| task.categories.contains(category))
+            .map(|(_, points)| points)
+            .collect();
+        plots.push((category, quantile_plot(&plan.tools, &members)));
+    }
+    plots
+}
+
+fn quantile_plot(tools: &[String], tasks: &[&TaskPoints]) -> String {
+    let mut plot = Plot::new(
+        ("n-th best task", tasks.len() as f64),
+        ("Score on that task (%)", 100.0),
+    );
+
+    for (nth, tool) in tools.iter().enumerate() {
+        let percents = tasks.iter().map(|(_, points)| 100.0 * points[nth]);
+        plot.quantiles(tool, &plot::colour(nth), percents.collect());
+    }
+    plot.finish("Quantile plot")
 }

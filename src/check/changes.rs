@@ -1,121 +1,86 @@
-//! The tasks that a git change touches.
+//! Tells which tasks a change to a repository touches.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::process;
-use crate::process::tool::Tool;
-use crate::support::error::{Error, Result};
+use super::baseline::Baseline;
+use super::definition::TaskFile;
+use super::git;
+use super::suites::StoredSuites;
+use crate::support::error::Result;
 use crate::support::files;
 use crate::task::definition::{Definition, expand};
 use crate::task::includes;
 
-static GIT: Tool = Tool::new("git");
-
-/// The files that differ from where the checked-out commit and a revision part, deleted,
-/// uncommitted and new ones included.
+/// The files that have changed, as resolved paths.
 pub struct Changes(BTreeSet<PathBuf>);
 
-fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let (finished, stdout) = process::query(GIT.command()?.arg("-C").arg(folder).args(arguments))?;
-    if finished.success() {
-        Ok(stdout)
-    } else {
-        Err(Error::input(
-            folder,
-            format!("git: {}", finished.stderr.trim()),
-        ))
-    }
-}
-
 impl Changes {
-    /// Each path lies in a repository.
+    /// Collects the changes since `revision` in the repositories that hold `paths`.
     pub fn since(revision: &str, paths: &[PathBuf]) -> Result<Changes> {
-        let root_of = |path: &PathBuf| {
-            let root = git(
-                if path.is_dir() {
-                    path
-                } else {
-                    files::folder_of(path)
-                },
-                &["rev-parse", "--show-toplevel"],
-            )?;
-            Ok(PathBuf::from(OsStr::from_bytes(root.trim_ascii_end())))
-        };
+        let mut repositories = BTreeSet::new();
+        for path in paths {
+            repositories.insert(git::repository_of(path)?);
+        }
+
         let mut changed = BTreeSet::new();
-        for root in paths.iter().map(root_of).collect::<Result<BTreeSet<_>>>()? {
-            let commit = git(
-                &root,
-                &[
-                    "rev-parse",
-                    "--verify",
-                    "--end-of-options",
-                    &format!("{revision}^{{commit}}"),
-                ],
-            )
-            .map_err(|_| {
-                Error::input(
-                    &root,
-                    format!("has no revision `{revision}`; a shallow clone may lack it"),
-                )
-            })?;
-            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-            // A shallow clone may not reach back to the common ancestor.
-            let base = git(&root, &["merge-base", &text(&commit), "HEAD"]).unwrap_or(commit);
-            let names = [
-                git(
-                    &root,
-                    &[
-                        "diff",
-                        "--name-only",
-                        "--no-renames",
-                        "-z",
-                        &text(&base),
-                        "--",
-                    ],
-                )?,
-                git(&root, &["ls-files", "--others", "--exclude-standard", "-z"])?,
-            ]
-            .concat();
-            let names = names
-                .split(|&byte| byte == 0)
-                .filter(|name| !name.is_empty());
-            changed.extend(names.map(|name| files::resolved(&root.join(OsStr::from_bytes(name)))));
+        for repository in repositories {
+            for file in git::changed_files(&repository, revision)? {
+                changed.insert(files::resolved(&file));
+            }
         }
         Ok(Changes(changed))
     }
 
-    /// Whether the file, or anything in the folder, has changed.
-    pub fn include(&self, path: &Path) -> bool {
-        let path = files::resolved(path);
-        self.0
-            .range(path.clone()..)
-            .next()
-            .is_some_and(|changed| changed.starts_with(&path))
+    /// Whether a task's definition, property files, program or headers have changed.
+    pub fn touch_task(&self, task: &TaskFile) -> bool {
+        if self.touch(&task.path) {
+            return true;
+        }
+        let Ok(definition) = &task.definition else {
+            return false;
+        };
+        files_of(definition).iter().any(|file| self.touch(file))
     }
 
-    /// Through its definition, a property file, its program or a header.
-    pub fn touch(&self, task: &Path) -> bool {
-        self.include(task)
-            || Definition::load(task).is_ok_and(|definition| {
-                // The name itself stands for a file that has been deleted.
-                let named = |pattern: &String| {
-                    expand(definition.folder(), pattern)
-                        .into_iter()
-                        .chain([definition.folder().join(pattern)])
-                };
-                let properties = definition
-                    .properties
-                    .iter()
-                    .flat_map(|own| named(&own.property_file));
-                let sources = definition
-                    .input_files
-                    .iter()
-                    .flat_map(named)
-                    .flat_map(|program| includes::closure(&program));
-                properties.chain(sources).any(|file| self.include(&file))
+    /// Whether a suite of a task has changed, or is in the baseline and cannot be found any more.
+    pub fn touch_suite_of(&self, task: &Path, suites: &StoredSuites, baseline: &Baseline) -> bool {
+        suites
+            .look_up(task)
+            .iter()
+            .any(|lookup| match lookup.found {
+                Ok(Some(suite)) => self.touch(suite),
+                _ => baseline.has(task, lookup.suites, &lookup.criterion.to_string()),
             })
     }
+
+    /// Whether a file, or anything in a folder, has changed.
+    fn touch(&self, path: &Path) -> bool {
+        let path = files::resolved(path);
+
+        // What is in a folder sorts right after the folder itself.
+        let next = self.0.range(path.clone()..).next();
+        next.is_some_and(|changed| changed.starts_with(&path))
+    }
+}
+
+/// The files that a definition depends on: its property files, its programs and their headers.
+fn files_of(definition: &Definition) -> Vec<PathBuf> {
+    let named_by = |pattern: &str| {
+        let mut files = expand(definition.folder(), pattern);
+        // A deleted file matches no pattern, so the pattern is also taken as a plain name.
+        files.push(definition.folder().join(pattern));
+        files
+    };
+
+    let mut files = Vec::new();
+    for property in &definition.properties {
+        files.extend(named_by(&property.property_file));
+    }
+    for pattern in &definition.input_files {
+        for program in named_by(pattern) {
+            files.extend(includes::closure(&program));
+        }
+    }
+    files
 }

@@ -1,116 +1,197 @@
-//! Checks that a task definition and its properties agree with themselves.
+//! Checks that a task definition is well formed, and that its properties agree with each other.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
-use super::{Finding, cause, finding};
+use super::finding::{Finding, Kind};
 use crate::support::files;
-use crate::task::definition::Definition;
+use crate::task::definition::{Definition, Property};
 use crate::task::property;
+use crate::task::selection::Listed;
 
-/// What a definition says of its program. Each fact comes with its line.
-#[derive(Default)]
-pub struct Promises {
+const FORMAT_VERSIONS: [&str; 4] = ["0.1", "1.0", "2.0", "2.1"];
+
+// These are parts of verification properties, without their white space.
+const ANY_CHECK: &str = "CHECK(";
+const UNREACH_CALL: &str = "LTL(G!call(reach_error()))";
+const TERMINATION: &str = "LTL(Fend)";
+
+/// The file of a task definition, which is loaded once for all checks.
+pub struct TaskFile {
     pub path: PathBuf,
-    pub coverage: Vec<(Criterion, u32)>,
-    /// The expected verdict.
-    pub unreach_call: Option<(bool, u32)>,
+    /// The definition, or the finding that says why the file is none.
+    pub definition: Result<Definition, Finding>,
 }
 
-pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Promises {
-    let path = &definition.path;
-    let mut reject =
-        |line, kind, message: String| findings.push(finding(path, line, kind, message));
-    let version = definition
-        .format_version
-        .as_ref()
-        .and_then(|version| version.as_str());
-    if !matches!(version, Some("0.1" | "1.0" | "2.0" | "2.1")) {
-        reject(
-            definition.line_of("format_version"),
-            "definition",
-            "format_version must be a string such as '2.0'".to_owned(),
-        );
+impl TaskFile {
+    pub fn load(listed: &Listed) -> TaskFile {
+        TaskFile {
+            path: listed.path.clone(),
+            definition: load(&listed.path),
+        }
     }
-    if version.is_some_and(|version| version.starts_with('2'))
-        && (definition.data_model.is_none() || definition.language.is_none())
-    {
-        reject(
-            definition.line_of("options"),
-            "definition",
-            "options must give language and data_model".to_owned(),
-        );
+}
+
+fn load(path: &Path) -> Result<Definition, Finding> {
+    let finding = |line, cause| Finding::new(path, line, Kind::Definition, cause);
+
+    let text = files::read_text(path).map_err(|error| finding(1, error.without_path(path)))?;
+    Definition::parse(path, text).map_err(|error| finding(error.line.unwrap_or(1), error.cause))
+}
+
+/// What a definition claims about its program. The later checks hold the program to it.
+#[derive(Default)]
+pub struct Claims {
+    /// The path of the definition.
+    pub path: PathBuf,
+    pub coverage: Vec<CoverageClaim>,
+    pub unreach_call: Option<UnreachCall>,
+    /// Whether the expected verdict of termination is false.
+    diverges: bool,
+}
+
+/// A coverage property, and the line that names it.
+pub struct CoverageClaim {
+    pub criterion: Criterion,
+    pub line: u32,
+}
+
+/// The expected verdict of the property `unreach-call`, and the line that names it.
+#[derive(Clone, Copy)]
+pub struct UnreachCall {
+    pub holds: bool,
+    pub line: u32,
+}
+
+/// Adds the faults of a definition to `findings`, and returns what the definition claims.
+pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Claims {
+    let mut check = DefinitionCheck {
+        definition,
+        findings,
+        claims: Claims {
+            path: definition.path.clone(),
+            ..Claims::default()
+        },
+        formulas: Vec::new(),
+    };
+
+    check.format();
+    for property in &definition.properties {
+        check.property(property);
+    }
+    check.agreement();
+    check.claims
+}
+
+/// The state of the check of one definition.
+struct DefinitionCheck<'a> {
+    definition: &'a Definition,
+    findings: &'a mut Vec<Finding>,
+    claims: Claims,
+    /// The text of each property that could be read, without its white space.
+    formulas: Vec<String>,
+}
+
+impl DefinitionCheck<'_> {
+    fn reject(&mut self, line: u32, kind: Kind, message: impl Into<String>) {
+        let finding = Finding::new(&self.definition.path, line, kind, message);
+        self.findings.push(finding);
     }
 
-    let mut promises = Promises {
-        path: path.clone(),
-        ..Promises::default()
-    };
-    let (mut seen, mut diverges) = (Vec::new(), false);
-    for own in &definition.properties {
-        let (name, line) = (&own.property_file, definition.line_of(&own.property_file));
-        let text = match definition
-            .property_file(own)
-            .and_then(|file| files::read_text(&file))
-        {
-            Ok(text) => text,
-            Err(error) => {
-                reject(line, "property", cause(&error, path));
-                continue;
-            }
-        };
-        let packed: String = text.split_whitespace().collect();
-        if seen.contains(&packed) {
-            reject(
-                line,
-                "property",
-                format!("has the property of {name} twice"),
-            );
+    /// Checks the version of the format, and the keys that it demands.
+    fn format(&mut self) {
+        let definition = self.definition;
+        let version = definition.format_version.as_ref();
+        let version = version.and_then(|value| value.as_str()).unwrap_or("");
+
+        if !FORMAT_VERSIONS.contains(&version) {
+            let line = definition.line_of("format_version");
+            let message = "format_version must be a string such as '2.0'";
+            self.reject(line, Kind::Definition, message);
         }
-        match (property::parse(&text), own.expected_verdict) {
-            (Some(criterion), verdict) => {
-                if verdict.is_some() {
-                    reject(
-                        line,
-                        "property",
-                        format!("{name} is a coverage property, which has no expected_verdict"),
-                    );
-                }
-                promises.coverage.push((criterion, line));
+
+        let has_options = definition.data_model.is_some() && definition.language.is_some();
+        if version.starts_with('2') && !has_options {
+            let line = definition.line_of("options");
+            let message = "options must give language and data_model";
+            self.reject(line, Kind::Definition, message);
+        }
+    }
+
+    /// Checks one property, and records what it claims.
+    fn property(&mut self, entry: &Property) {
+        let name = &entry.property_file;
+        let line = self.definition.line_of(name);
+        let text = match self.read(entry) {
+            Ok(text) => text,
+            Err(cause) => return self.reject(line, Kind::Property, cause),
+        };
+
+        let formula: String = text.split_whitespace().collect();
+        if self.formulas.contains(&formula) {
+            let message = format!("has the property of {name} twice");
+            self.reject(line, Kind::Property, message);
+        }
+
+        match property::parse(&text) {
+            Some(criterion) => self.coverage_property(entry, CoverageClaim { criterion, line }),
+            None => self.verification_property(entry, &formula, line),
+        }
+        self.formulas.push(formula);
+    }
+
+    /// Returns the text of a property, or the message of a finding.
+    fn read(&self, entry: &Property) -> Result<String, String> {
+        let file = self.definition.property_file(entry);
+        let file = file.map_err(|error| error.cause)?;
+        files::read_text(&file).map_err(|error| error.to_string())
+    }
+
+    fn coverage_property(&mut self, entry: &Property, claim: CoverageClaim) {
+        if entry.expected_verdict.is_some() {
+            let name = &entry.property_file;
+            let message = format!("{name} is a coverage property, which has no expected_verdict");
+            self.reject(claim.line, Kind::Property, message);
+        }
+        self.claims.coverage.push(claim);
+    }
+
+    fn verification_property(&mut self, entry: &Property, formula: &str, line: u32) {
+        if !formula.contains(ANY_CHECK) {
+            let name = &entry.property_file;
+            let message = format!("{name} holds neither a COVER nor a CHECK property");
+            return self.reject(line, Kind::Property, message);
+        }
+
+        match entry.expected_verdict {
+            Some(holds) if formula.contains(UNREACH_CALL) => {
+                self.claims.unreach_call = Some(UnreachCall { holds, line });
             }
-            (None, _) if !packed.contains("CHECK(") => reject(
-                line,
-                "property",
-                format!("{name} holds neither a COVER nor a CHECK property"),
-            ),
-            (None, Some(verdict)) if packed.contains("LTL(G!call(reach_error()))") => {
-                promises.unreach_call = Some((verdict, line))
-            }
-            (None, Some(false)) if packed.contains("LTL(Fend)") => diverges = true,
+            Some(false) if formula.contains(TERMINATION) => self.claims.diverges = true,
             _ => {}
         }
-        seen.push(packed);
     }
-    // Nothing can be said about what an unreadable property would have stated.
-    let all_read = seen.len() == definition.properties.len();
-    for (criterion, line) in &promises.coverage {
-        if *criterion == super::criteria()[1]
-            && promises.unreach_call.map_or(all_read, |(holds, _)| holds)
-        {
-            reject(
-                *line,
-                "property",
-                "coverage-error-call needs unreach-call with the expected verdict false".to_owned(),
-            );
-        }
-        if *criterion == Criterion::Branches && diverges {
-            reject(
-                *line,
-                "property",
-                "coverage-branches is not for a task whose termination verdict is false".to_owned(),
-            );
+
+    /// Checks that the coverage properties fit the expected verdicts.
+    fn agreement(&mut self) {
+        let lacks_reachable_error = match self.claims.unreach_call {
+            Some(verdict) => verdict.holds,
+            // A property that could not be read may be the very one that is needed.
+            None => self.formulas.len() == self.definition.properties.len(),
+        };
+
+        for claim in &self.claims.coverage {
+            let message = if claim.criterion == Criterion::error() && lacks_reachable_error {
+                "coverage-error-call needs unreach-call with the expected verdict false"
+            } else if claim.criterion == Criterion::Branches && self.claims.diverges {
+                "coverage-branches is not for a task whose termination verdict is false"
+            } else {
+                continue;
+            };
+
+            let finding = Finding::new(&self.definition.path, claim.line, Kind::Property, message);
+            self.findings.push(finding);
         }
     }
-    promises
 }

@@ -1,184 +1,141 @@
 //! Guards a benchmark repository: its tasks are consistent, build, and keep their coverage.
+//!
+//! [`checker`] takes one task through the checks of its [`definition`], its [`program`] and its
+//! stored [`suites`]. What the suites achieve is then compared with the [`baseline`].
 
-pub mod baseline;
-pub mod changes;
+mod baseline;
+mod changes;
+mod checked;
+mod checker;
 mod definition;
+mod finding;
+mod git;
+mod input_types;
 mod program;
 pub mod render;
+mod suites;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use instrument::Criterion;
-use serde::Serialize;
 
-use crate::engine::{Built, Engine};
-use crate::suite::Suite;
-use crate::suite::store::{Namesakes, Store};
+use crate::engine::{Engine, Options};
+use crate::suite::store::{Named, Namesakes, Store};
 use crate::support::error::{Error, Result};
 use crate::support::files;
-use crate::support::text::{self, quoted};
-use crate::task::Task;
-use crate::task::definition::Definition;
-use baseline::Measurement;
-use definition::Promises;
+use crate::support::observer::Observer;
+use crate::support::parallel::{self, lock};
+use crate::support::stop::Stop;
+use crate::task::selection;
+use baseline::Baseline;
+use changes::Changes;
+pub use checked::{Checked, rejected};
+use definition::TaskFile;
+use suites::StoredSuites;
 
-/// A reason to reject a task.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Finding {
-    pub file: String,
-    pub line: u32,
-    pub kind: &'static str,
-    pub message: String,
+/// What a check is asked to do.
+pub struct Request {
+    /// The task definitions, `.set` files, folders and benchmark definitions that name the tasks.
+    pub paths: Vec<PathBuf>,
+    /// A git revision. Only the tasks that changed since then are checked.
+    pub changed_since: Option<String>,
+    /// The folders of suites to replay.
+    pub suites: Vec<Named>,
+    pub baseline: Option<BaselineUse>,
+    /// The folder for `junit.xml` and `summary.md`.
+    pub output: Option<PathBuf>,
 }
 
-fn finding(file: &Path, line: u32, kind: &'static str, message: impl Into<String>) -> Finding {
-    Finding {
-        file: files::shown(file),
-        line,
-        kind,
-        message: message.into(),
-    }
+/// What is done with the baseline at a path.
+pub enum BaselineUse {
+    /// A suite that does worse than the baseline says is a finding.
+    Compare(PathBuf),
+    /// What the suites achieve is written to the baseline, which need not exist yet.
+    Update(PathBuf),
 }
 
-/// An error about a file, without the file's name in front.
-fn cause(error: &Error, file: &Path) -> String {
-    let text = error.to_string();
-    text.strip_prefix(&format!("{}: ", file.display()))
-        .map_or(text.clone(), str::to_owned)
-}
-
-pub struct Checked {
-    pub task: PathBuf,
-    pub findings: Vec<Finding>,
-    /// `None` if no suite could be replayed, as the task does not build.
-    pub measurements: Option<Vec<Measurement>>,
-}
-
-pub struct Checker<'a> {
-    /// For branches, with no early stop. It records error hits too.
-    pub engine: &'a Engine,
-    pub stores: &'a [Store],
-    pub namesakes: &'a Namesakes,
-}
-
-pub fn criteria() -> [Criterion; 2] {
-    [Criterion::Branches, Criterion::error()]
-}
-
-impl Checker<'_> {
-    /// A fault of the task is a finding; only a fault of the machine is an error.
-    pub fn check(&self, path: &Path) -> Result<Checked> {
-        let mut checked = Checked {
-            task: path.to_owned(),
-            findings: Vec::new(),
-            measurements: None,
-        };
-        let definition = match Definition::load(path) {
-            Ok(definition) => definition,
-            Err(error) => {
-                let message = cause(&error, path);
-                let line = message
-                    .rsplit_once(" at line ")
-                    .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
-                checked
-                    .findings
-                    .push(finding(path, line.unwrap_or(1), "definition", message));
-                return Ok(checked);
-            }
-        };
-        // A repository may hold tasks in other languages too.
-        if !definition.is_c() {
-            return Ok(checked);
-        }
-        let promises = definition::check(&definition, &mut checked.findings);
-        match Task::load(path, None) {
-            Ok(task) => {
-                let built = self.engine.build(task);
-                program::check(
-                    &built,
-                    &promises,
-                    &self.engine.options,
-                    &mut checked.findings,
-                )?;
-                if built.failure().is_none() {
-                    checked.measurements =
-                        Some(self.replay(&definition, &built, &promises, &mut checked.findings)?);
-                }
-            }
-            Err(error) => checked.findings.push(finding(
-                path,
-                definition.line_of("input_files"),
-                "definition",
-                cause(&error, path),
-            )),
-        }
-        Ok(checked)
+/// Checks tasks, and returns them in the order of their paths. A fault of a task is a finding; only
+/// a fault of the request or of the machine is an error.
+pub fn run(
+    request: &Request,
+    options: Options,
+    stop: &Stop,
+    observer: &dyn Observer,
+) -> Result<Vec<Checked>> {
+    let listed = selection::list(&request.paths, None)?;
+    let suites = StoredSuites::new(Store::open_all(&request.suites)?, Namesakes::new(&listed));
+    if let (Some(path), []) = (request.paths.first(), listed.as_slice()) {
+        return Err(Error::input(path, "holds no task definition"));
     }
 
-    fn replay(
-        &self,
-        definition: &Definition,
-        built: &Built,
-        promises: &Promises,
-        findings: &mut Vec<Finding>,
-    ) -> Result<Vec<Measurement>> {
-        let (path, mut measurements) = (&definition.path, Vec::new());
-        for store in self.stores {
-            for criterion in criteria() {
-                let measure = || {
-                    let Some(found) = store.find(path, self.namesakes, &criterion)? else {
-                        return Ok(None);
-                    };
-                    let suite = Suite::open(found)?;
-                    self.engine
-                        .measure(
-                            built,
-                            &suite.scan(&self.engine.stop)?,
-                            &crate::support::observer::Silent,
-                        )
-                        .map(Some)
-                };
-                let mut reject = |line, kind, message: String| {
-                    let found = finding(path, line, kind, message);
-                    findings.extend((!findings.contains(&found)).then_some(found));
-                };
-                let report = match measure() {
-                    Ok(Some(report)) => report,
-                    Ok(None) => continue,
-                    Err(Error::Input(cause)) => {
-                        reject(1, "suite", cause);
-                        continue;
-                    }
-                    Err(error) => return Err(error),
-                };
-                self.engine.stop.check()?;
-                let hit = report
-                    .measured()
-                    .find_map(|(backend, matrix)| Some((backend, matrix.error_test()?)));
-                if let (Some((backend, test)), Some((true, line))) = (hit, promises.unreach_call) {
-                    let (test, suite) = (quoted(&test.name), text::quoted(&report.suite.path));
-                    reject(
-                        line,
-                        "verdict",
-                        format!(
-                            "unreach-call is said to hold, but {test} of {suite} reaches reach_error with {backend}"
-                        ),
-                    );
-                }
-                let (covered, total) = match criterion {
-                    Criterion::Branches => {
-                        (report.coverage.score.covered, report.coverage.score.total)
-                    }
-                    _ => (usize::from(hit.is_some()), 1),
-                };
-                measurements.push(Measurement {
-                    suites: store.name.clone(),
-                    goal: criterion.to_string(),
-                    covered,
-                    total,
-                });
-            }
-        }
-        Ok(measurements)
+    let given = suites.names();
+    let baseline = match &request.baseline {
+        Some(BaselineUse::Compare(path)) => Baseline::load_for(path, &given)?,
+        Some(BaselineUse::Update(path)) => Baseline::load_or_start(path)?,
+        None => Baseline::default(),
+    };
+
+    let mut tasks: Vec<TaskFile> = listed.iter().map(TaskFile::load).collect();
+    if let Some(revision) = &request.changed_since {
+        let changes = Changes::since(revision, &request.paths)?;
+        tasks.retain(|task| {
+            changes.touch_task(task) || changes.touch_suite_of(&task.path, &suites, &baseline)
+        });
     }
+
+    let mut checked = check_all(&tasks, &suites, options, stop, observer)?;
+    match &request.baseline {
+        Some(BaselineUse::Compare(_)) => baseline.report_regressions(&mut checked, &given),
+        Some(BaselineUse::Update(_)) => baseline.update(&checked, &given)?,
+        None => {}
+    }
+
+    if let Some(folder) = &request.output {
+        write_files(&checked, folder)?;
+    }
+    Ok(checked)
+}
+
+fn check_all(
+    tasks: &[TaskFile],
+    suites: &StoredSuites,
+    options: Options,
+    stop: &Stop,
+    observer: &dyn Observer,
+) -> Result<Vec<Checked>> {
+    // A full replay for branches records error hits too, so it serves both goals.
+    let options = Options {
+        criterion: Criterion::Branches,
+        stop_early: false,
+        budget: None,
+        ..options
+    };
+    let (workers, options) = options.shared_out(tasks.len());
+    let engine = Engine::new(options, stop);
+
+    let finished = Mutex::new(Vec::new());
+    parallel::for_each(tasks, workers, |task| {
+        let checked = checker::check(task, suites, &engine)?;
+
+        let mut finished = lock(&finished);
+        finished.push(checked);
+        observer.progress("tasks", finished.len(), tasks.len(), &String::new);
+        stop.check()
+    })?;
+
+    for warning in engine.isolator.warnings() {
+        observer.warn(&warning);
+    }
+
+    let mut checked = std::mem::take(&mut *lock(&finished));
+    checked.sort_by(|one, other| one.task.cmp(&other.task));
+    Ok(checked)
+}
+
+fn write_files(checked: &[Checked], folder: &Path) -> Result<()> {
+    files::write_with(&folder.join("junit.xml"), |out| render::junit(checked, out))?;
+    files::write_with(&folder.join("summary.md"), |out| {
+        render::markdown(checked, out)
+    })
 }

@@ -1,205 +1,187 @@
 //! Checks what the builds of a task show: it links, declares its inputs rightly and has goals.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use instrument::{Criterion, INPUT_PREFIX, Position};
 
-use super::definition::Promises;
-use super::{Finding, cause, finding};
-use crate::build::Build;
+use super::definition::Claims;
+use super::finding::{Finding, Kind};
+use super::input_types;
+use crate::build::{Backend, Build, diagnostics};
 use crate::engine::{Built, Options};
-use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT};
-use crate::suite::value::InputFunction;
 use crate::support::error::{Error, Result};
 use crate::support::files;
-use crate::task::DataModel;
+use crate::task::Task;
 
-pub fn check(
-    built: &Built,
-    promises: &Promises,
-    options: &Options,
-    findings: &mut Vec<Finding>,
-) -> Result<()> {
-    let program = &built.task.program;
+const WITHDRAWN_FUNCTIONS: [&str; 2] = ["__VERIFIER_error", "__VERIFIER_assume"];
+
+/// Returns the findings of every backend. A build that the machine spoilt is an error, as it says
+/// nothing about the task.
+pub fn check(built: &Built, claims: &Claims, options: &Options) -> Result<Vec<Finding>> {
     if let Some(error @ (Error::Tool(_) | Error::Stopped)) = built.failure() {
         return Err(error);
     }
-    let mut found = Vec::new();
-    for (backend, outcome) in &built.outcomes {
-        match outcome {
+
+    // A backend that is not installed is an error only if the user asked for it.
+    let is_skipped = |backend| options.backends.is_empty() && built.missing.contains(backend);
+
+    let mut findings = Vec::new();
+    for (backend, build) in &built.outcomes {
+        match build {
             Ok(build) if build.backend == *backend => {
-                found.extend(of_build(build, program, promises))
+                findings.extend(bad_symbols(build, &built.task.program));
+                findings.extend(bad_input_declarations(build, &built.task.program));
+                findings.extend(missing_inputs(build, claims));
+                findings.extend(missing_goals(build, claims));
             }
+            // This backend reuses the build of its twin.
             Ok(_) => {}
-            Err(_) if options.backends.is_empty() && built.missing.contains(backend) => {}
-            Err(error @ Error::Input(_)) => {
-                // The formatted twin of a backend that fails has nothing to add.
-                if !backend.is_formatted()
-                    || built
-                        .outcomes
-                        .iter()
-                        .all(|(twin, build)| *twin != backend.plain() || build.is_ok())
-                {
-                    let message = cause(error, program);
-                    found.push(finding(
-                        program,
-                        first_line(&message, &built.task.file_name()),
-                        "build",
-                        message,
-                    ));
-                }
-            }
+            Err(_) if is_skipped(backend) => {}
+            Err(Error::Input(_)) if repeats_failure_of_twin(*backend, built) => {}
+            Err(error @ Error::Input(_)) => findings.push(build_failure(error, &built.task)),
             Err(error) => return Err(error.clone()),
         }
     }
-    for finding in found {
-        findings.extend((!findings.contains(&finding)).then_some(finding));
-    }
-    Ok(())
+    Ok(findings)
 }
 
-/// The first line of the program that a compiler's words name.
-fn first_line(message: &str, file: &str) -> u32 {
-    message
-        .split(&format!("{file}:"))
-        .skip(1)
-        .find_map(|rest| rest.split(':').next()?.parse().ok())
-        .unwrap_or(1)
+/// Whether a backend is the formatted twin of one that failed, and so has nothing to add.
+fn repeats_failure_of_twin(backend: Backend, built: &Built) -> bool {
+    let mut builds = built.outcomes.iter();
+    backend.is_formatted() && builds.any(|(twin, build)| *twin == backend.plain() && build.is_err())
 }
 
-fn of_build(build: &Build, program: &Path, promises: &Promises) -> Vec<Finding> {
-    let at = |position: Option<Position>, kind, message: String| {
-        let header = position
-            .as_ref()
-            .and_then(|position| position.file.as_ref());
-        let file: PathBuf = header.map_or(program.to_owned(), |header| {
-            files::folder_of(program).join(header)
-        });
-        finding(
-            &file,
-            position.map_or(1, |position| position.line),
-            kind,
-            message,
-        )
+fn build_failure(error: &Error, task: &Task) -> Finding {
+    let message = error.without_path(&task.program);
+    let line = diagnostics::first_line_named(&message, &task.file_name());
+    Finding::new(&task.program, line.unwrap_or(1), Kind::Build, message)
+}
+
+/// Makes a finding at a position in the program or in one of its headers.
+fn finding_at(program: &Path, position: Option<Position>, kind: Kind, message: String) -> Finding {
+    let Some(position) = position else {
+        return Finding::new(program, 1, kind, message);
     };
-    let (parsed, facts, mut findings) = (&build.program, &build.executable.facts, Vec::new());
+
+    let file = match &position.file {
+        Some(header) => files::folder_of(program).join(header),
+        None => program.to_owned(),
+    };
+    Finding::new(&file, position.line, kind, message)
+}
+
+/// Finds the symbols that the program uses although they are withdrawn or undefined.
+fn bad_symbols(build: &Build, program: &Path) -> Vec<Finding> {
+    let facts = &build.executable.facts;
+
+    let mut findings = Vec::new();
     for name in &facts.references {
         let is_undefined = facts.undefined.iter().any(|symbol| symbol.name == *name);
-        let (kind, message) = match name.as_str() {
-            "__VERIFIER_error" | "__VERIFIER_assume" => (
-                "verifier-function",
-                format!("{name} has been withdrawn from sv-benchmarks"),
-            ),
-            _ if !is_undefined => continue,
-            _ if name.starts_with("__VERIFIER_") => (
-                "verifier-function",
-                format!("{name} is unknown, and the program does not define it"),
-            ),
-            _ => ("undefined", format!("nothing defines {name}")),
+        let (kind, message) = if WITHDRAWN_FUNCTIONS.contains(&name.as_str()) {
+            let message = format!("{name} has been withdrawn from sv-benchmarks");
+            (Kind::VerifierFunction, message)
+        } else if !is_undefined {
+            continue;
+        } else if name.starts_with("__VERIFIER_") {
+            let message = format!("{name} is unknown, and the program does not define it");
+            (Kind::VerifierFunction, message)
+        } else {
+            (Kind::Undefined, format!("nothing defines {name}"))
         };
-        findings.push(at(
-            parsed
-                .first_use(name)
-                .or_else(|| parsed.first_mention(name)),
-            kind,
-            message,
-        ));
+
+        let first_use = build.program.first_use(name);
+        let position = first_use.or_else(|| build.program.first_mention(name));
+        findings.push(finding_at(program, position, kind, message));
     }
+    findings
+}
+
+/// Finds the input functions whose declared type differs from the type that they return.
+fn bad_input_declarations(build: &Build, program: &Path) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for function in build.executable.input_functions() {
         let name = format!("{INPUT_PREFIX}{}", function.name);
-        let (words, how, position) = match parsed.declaration(&name) {
-            Some((declaration, position)) => (
-                declaration.type_words.join(" "),
-                "is declared to return",
-                Some(position),
-            ),
-            None if parsed.is_declared_in_block(&name) => continue,
-            None => (
-                "int".to_owned(),
-                "is not declared, so it is taken to return",
-                parsed.first_use(&name),
-            ),
+        let Some(declared) = declared_type(build, &name) else {
+            continue;
         };
-        if !fits(&words, function, build.executable.model) {
-            findings.push(at(
-                position,
-                "verifier-function",
-                format!("{name} {how} `{words}`, but returns `{}`", function.c_type),
-            ));
+        if input_types::matches(&declared.words, function, build.executable.model) {
+            continue;
         }
+
+        let message = format!(
+            "{name} {} `{}`, but returns `{}`",
+            declared.phrase, declared.words, function.c_type
+        );
+        let kind = Kind::VerifierFunction;
+        findings.push(finding_at(program, declared.position, kind, message));
+    }
+    findings
+}
+
+/// The return type that the compiler takes a function to have.
+struct DeclaredType {
+    /// The words of the type, with spaces between them.
+    words: String,
+    /// The words with which a message says where the type comes from.
+    phrase: &'static str,
+    position: Option<Position>,
+}
+
+/// Returns `None` for a function that is declared only within a block, as its type is not known.
+fn declared_type(build: &Build, function: &str) -> Option<DeclaredType> {
+    match build.program.declaration(function) {
+        Some((declaration, position)) => Some(DeclaredType {
+            words: declaration.type_words.join(" "),
+            phrase: "is declared to return",
+            position: Some(position),
+        }),
+        None if build.program.is_declared_in_block(function) => None,
+        None => Some(DeclaredType {
+            words: "int".to_owned(),
+            phrase: "is not declared, so it is taken to return",
+            position: build.program.first_use(function),
+        }),
+    }
+}
+
+/// Finds that a coverage task reads no input, so that no test can matter.
+fn missing_inputs(build: &Build, claims: &Claims) -> Option<Finding> {
+    let line = claims.coverage.first()?.line;
+    if build.executable.input_functions().next().is_some() {
+        return None;
     }
 
-    let mut broken = |line: u32, kind, message: String| {
-        findings.push(finding(&promises.path, line, kind, message))
-    };
-    if let Some((_, line)) = promises
-        .coverage
-        .first()
-        .filter(|_| build.executable.input_functions().next().is_none())
+    let message = "is a coverage task, but its program reads no input";
+    Some(Finding::new(&claims.path, line, Kind::NoInput, message))
+}
+
+/// Finds the properties for which the program has nothing to reach.
+fn missing_goals(build: &Build, claims: &Claims) -> Vec<Finding> {
+    let error = Criterion::error();
+    let coverage = claims.coverage.iter();
+    let mut properties: Vec<_> = coverage.map(|own| (&own.criterion, own.line)).collect();
+    if let Some(verdict) = claims.unreach_call
+        && !verdict.holds
     {
-        broken(
-            *line,
-            "no-input",
-            "is a coverage task, but its program reads no input".to_owned(),
-        );
+        properties.push((&error, verdict.line));
     }
-    let targets = promises.coverage.iter().cloned().chain(
-        promises
-            .unreach_call
-            .filter(|(holds, _)| !holds)
-            .map(|(_, line)| (Criterion::error(), line)),
-    );
-    let mut named = Vec::new();
-    for (criterion, line) in targets {
-        match &criterion {
-            Criterion::Branches if build.goals.kept.is_empty() => broken(
-                line,
-                "no-goals",
-                "is a coverage task, but its program has no branch goal".to_owned(),
-            ),
-            Criterion::Call(name) if parsed.first_use(name).is_none() && !named.contains(name) => {
-                broken(
-                    line,
-                    "no-error-call",
-                    format!("is an error task, but its program never calls {name}"),
-                );
-                named.push(name.clone());
+
+    let mut findings = Vec::new();
+    let mut reported_functions = Vec::new();
+    for (criterion, line) in properties {
+        match criterion {
+            Criterion::Branches if build.goals.kept.is_empty() => {
+                let message = "is a coverage task, but its program has no branch goal";
+                findings.push(Finding::new(&claims.path, line, Kind::NoGoals, message));
+            }
+            Criterion::Call(name) if reported_functions.contains(&name) => {}
+            Criterion::Call(name) if build.program.first_use(name).is_none() => {
+                let message = format!("is an error task, but its program never calls {name}");
+                findings.push(Finding::new(&claims.path, line, Kind::NoErrorCall, message));
+                reported_functions.push(name);
             }
             _ => {}
         }
     }
     findings
-}
-
-/// Whether a type, given as its words, holds the same values as the one that a function returns.
-fn fits(words: &str, function: &InputFunction, model: DataModel) -> bool {
-    let has = |wanted: &str| {
-        words
-            .split(' ')
-            .any(|word| word.trim_matches('_') == wanted)
-    };
-    let longs = words.split(' ').filter(|word| *word == "long").count();
-    // Its result is never used; and the width of these types is the kernel's choice.
-    if function.form == "BYTES" || has("enum") || function.name == "sector_t" {
-        return true;
-    }
-    if has("*") || function.c_type.ends_with('*') {
-        return has("*") && function.c_type.ends_with('*');
-    }
-    if has("float") || has("double") || matches!(function.class, CLASS_FLOAT | CLASS_DOUBLE) {
-        return has(function.c_type.trim_start_matches("long "))
-            && (longs > 0) == function.c_type.starts_with("long");
-    }
-    let bits = match longs {
-        _ if has("void") || has("struct") || has("union") => return false,
-        _ if has("Bool") => 1,
-        _ if has("char") => 8,
-        _ if has("short") => 16,
-        _ if has("int128") || has("int128_t") || has("uint128_t") => 128,
-        0 => 32,
-        1 => model.bits(),
-        _ => 64,
-    };
-    let is_signed = !(has("unsigned") || has("Bool") || has("uint128_t"));
-    (bits, is_signed) == (function.bits(model), function.is_signed())
 }

@@ -1,110 +1,90 @@
 //! The findings of a check, for a terminal, for CI systems and for a merge request.
 
-use std::fmt;
 use std::io::{self, Write};
 
-use super::{Checked, Finding};
+use super::checked::{Checked, rejected};
+use super::finding::Finding;
 use crate::report::junit::{self, Case, CaseResult};
 use crate::support::files;
-use crate::support::text::{count, indented, one_line, shortened};
+use crate::support::text::{count, one_line, shortened};
 
-/// GitHub shows at most 1 MiB of a summary.
+/// The most findings in the Markdown table, as GitHub shows at most 1 MiB of a summary.
 const MARKDOWN_ROWS: usize = 1000;
+/// The characters that Markdown, or a forge's additions to it, would act on.
+const MARKDOWN_SPECIALS: &str = "\\`*_[]<>|&~@#!";
 
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}:{}: error: [{}] {}",
-            one_line(&self.file),
-            self.line,
-            self.kind,
-            indented(&self.message)
-        )
+/// Writes every finding, and then the number of rejected tasks.
+pub fn text(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
+    for finding in findings(checked) {
+        writeln!(out, "{finding}")?;
     }
+    writeln!(out, "{}", headline(checked))
 }
 
-pub fn rejected(checked: &[Checked]) -> usize {
-    checked
-        .iter()
-        .filter(|checked| !checked.findings.is_empty())
-        .count()
-}
-
-pub fn headline(checked: &[Checked]) -> String {
-    format!(
-        "Checked {}: {} rejected",
-        count(checked.len(), "task"),
-        rejected(checked)
-    )
-}
-
+/// Writes JUnit XML with one case for each task.
 pub fn junit(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
-    let case = |checked: &Checked| {
-        let lines: Vec<String> = checked.findings.iter().map(Finding::to_string).collect();
-        let result = if lines.is_empty() {
-            CaseResult::Passed
-        } else {
-            CaseResult::Failed(lines.join("\n"))
-        };
-        Case {
-            class: files::shown(files::folder_of(&checked.task)),
-            name: files::file_name(&checked.task),
-            seconds: 0.0,
-            result,
-        }
-    };
-    junit::write_cases(
-        "suitecov check",
-        &checked.iter().map(case).collect::<Vec<_>>(),
-        out,
-    )
+    let cases: Vec<Case> = checked.iter().map(junit_case).collect();
+    junit::write_cases("suitecov check", &cases, out)
 }
 
-pub fn markdown(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
-    let plain = |text: &str| -> String {
-        let line = one_line(&shortened(
-            &text.split_whitespace().collect::<Vec<_>>().join(" "),
-            300,
-        ));
-        line.chars()
-            .flat_map(|c| {
-                "\\`*_[]<>|&~@#!"
-                    .contains(c)
-                    .then_some('\\')
-                    .into_iter()
-                    .chain([c])
-            })
-            .collect()
+fn junit_case(checked: &Checked) -> Case {
+    let lines: Vec<String> = checked.findings.iter().map(Finding::to_string).collect();
+    let result = if lines.is_empty() {
+        CaseResult::Passed
+    } else {
+        CaseResult::Failed(lines.join("\n"))
     };
+
+    Case {
+        class: files::shown(files::folder_of(&checked.task)),
+        name: files::file_name(&checked.task),
+        seconds: 0.0,
+        result,
+    }
+}
+
+/// Writes a Markdown summary with a table of the findings.
+pub fn markdown(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "### suitecov check\n\n{}.", headline(checked))?;
-    let findings: Vec<&Finding> = checked
-        .iter()
-        .flat_map(|checked| &checked.findings)
-        .collect();
-    if !findings.is_empty() {
-        writeln!(out, "\n| Place | Kind | Finding |\n| --- | --- | --- |")?;
+
+    let total = findings(checked).count();
+    if total == 0 {
+        return Ok(());
     }
-    for Finding {
-        file,
-        line,
-        kind,
-        message,
-    } in findings.iter().take(MARKDOWN_ROWS)
-    {
-        writeln!(
-            out,
-            "| {}:{line} | {kind} | {} |",
-            plain(file),
-            plain(message)
-        )?;
+
+    writeln!(out, "\n| Place | Kind | Finding |\n| --- | --- | --- |")?;
+    for finding in findings(checked).take(MARKDOWN_ROWS) {
+        let place = format!("{}:{}", markdown_cell(&finding.file), finding.line);
+        let message = markdown_cell(&finding.message);
+        writeln!(out, "| {place} | {} | {message} |", finding.kind)?;
     }
-    if findings.len() > MARKDOWN_ROWS {
-        writeln!(
-            out,
-            "\nThe log has {} more.",
-            findings.len() - MARKDOWN_ROWS
-        )?;
+
+    if total > MARKDOWN_ROWS {
+        writeln!(out, "\nThe log has {} more.", total - MARKDOWN_ROWS)?;
     }
     Ok(())
+}
+
+/// Turns foreign text into one short line that Markdown shows as it is.
+fn markdown_cell(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let line = one_line(&shortened(&words.join(" "), 300));
+
+    let mut escaped = String::new();
+    for character in line.chars() {
+        if MARKDOWN_SPECIALS.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+fn findings(checked: &[Checked]) -> impl Iterator<Item = &Finding> {
+    checked.iter().flat_map(|task| &task.findings)
+}
+
+fn headline(checked: &[Checked]) -> String {
+    let tasks = count(checked.len(), "task");
+    format!("Checked {tasks}: {} rejected", rejected(checked))
 }

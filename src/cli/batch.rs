@@ -1,27 +1,23 @@
 //! `suitecov batch` and `suitecov merge`: a whole competition.
 
+use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use clap::Args;
 use serde_json::json;
 
+use super::Exit;
 use super::arguments::{EngineArgs, RulesArg};
-use super::{Exit, terminal};
-use crate::batch::journal::Journal;
-use crate::batch::plan::{Plan, Shard};
-use crate::batch::{self, slurm, tables};
+use super::terminal::{self, Terminal};
+use crate::batch::{self, Cluster, Request, Shard, Summary};
 use crate::coverage::Rules;
-use crate::support::error::{Context, Error, Result};
-use crate::support::parallel::lock;
-
-use crate::engine::{Engine, Options};
+use crate::engine::Options;
 use crate::report::SCHEMA;
-use crate::suite::store::{Named, Namesakes, Store};
+use crate::suite::store::Named;
+use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{self, count, quoted};
-use crate::task::selection;
 
 #[derive(Args)]
 pub struct Batch {
@@ -64,167 +60,41 @@ pub struct Batch {
 const CLUSTER: &str = "Beyond one machine";
 
 impl Batch {
+    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+        let summary = batch::run(&self.request(), self.options()?, stop, &Terminal)?;
+
+        if self.json {
+            print_json(&summary)?;
+        } else {
+            terminal::print(|out| write_ranking(&summary, &self.output, out))?;
+        }
+        Ok(Exit::Success)
+    }
+
+    fn request(&self) -> Request {
+        let cluster = self.slurm.then(|| Cluster {
+            arguments: std::env::args_os().skip(1).collect(),
+            shards: self.shards,
+            sbatch_arguments: self.sbatch.clone(),
+        });
+
+        Request {
+            tasks: self.tasks.clone(),
+            suites: self.suites.clone(),
+            goal: self.engine.build.goal.clone(),
+            output: self.output.clone(),
+            mutation: self.mutation,
+            max_memory: self.max_memory,
+            shard: self.shard,
+            cluster,
+        }
+    }
+
     fn options(&self) -> Result<Options> {
         let mut defaults = self.rules.defaults();
         defaults.budget = defaults.rules.map(Rules::budget);
         self.engine.over(&defaults)
     }
-
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let options = self.options()?;
-        let (listed, stores) = (
-            selection::list(&self.tasks, Some(&options.criterion))?,
-            Store::open_all(&self.suites)?,
-        );
-        let tools = stores.iter().map(|store| store.name.clone()).collect();
-        let plan = Plan {
-            shard: self.shard,
-            mutation: self.mutation,
-            ..Plan::new(&listed, &self.engine.build.goal, &options, tools)
-        };
-        if plan.tasks.is_empty() {
-            let goal = self.engine.build.goal.display();
-            return Err(Error::Input(format!(
-                "none of the {} that --tasks names has the property {goal}",
-                count(listed.len(), "task")
-            )));
-        }
-        // The jobs of the array run this same command, with --shard added.
-        if self.slurm && self.shard.is_none() {
-            return self.on_slurm(&plan, &options, stop);
-        }
-
-        let tasks = plan.own_tasks().count();
-        let fitting = self
-            .max_memory
-            .or_else(batch::available_memory)
-            .map_or(u64::MAX, |bytes| bytes / options.limits.memory_bytes);
-        let (workers, options) = options.shared_out(tasks.min(fitting as usize));
-        let engine = Engine::new(
-            Options {
-                budget: None,
-                stop_early: !self.mutation,
-                ..options
-            },
-            stop,
-        );
-        let engine = if self.mutation {
-            engine.parsing_operators()
-        } else {
-            engine
-        };
-        for warning in engine.options.missing_backend_warnings(&engine.toolchain) {
-            terminal::warn(&warning);
-        }
-        let waiting = |path: &Path| {
-            terminal::warn(&format!(
-                "waiting for another batch that writes {}",
-                path.display()
-            ))
-        };
-        let journal = Mutex::new(Journal::resume(&self.output, &plan, stop, waiting)?);
-        let batch = batch::Batch {
-            engine: &engine,
-            plan: &plan,
-            stores: &stores,
-            namesakes: &Namesakes::new(&listed),
-            journal,
-        };
-
-        let state = Mutex::new((terminal::Progress::new("suites"), 0, 0));
-        let outcome = batch.run(workers, &|is_new| {
-            let (bar, done, computed) = &mut *lock(&state);
-            (*done, *computed) = (*done + 1, *computed + usize::from(is_new));
-            bar.update(*done, tasks * stores.len(), String::new);
-        });
-        let computed = lock(&state).2;
-        drop(state);
-        engine
-            .isolator
-            .warnings()
-            .iter()
-            .for_each(|warning| terminal::warn(warning));
-        outcome.inspect_err(|_| {
-            terminal::warn("the results so far are kept, and the same command resumes")
-        })?;
-        conclude(
-            &plan,
-            &lock(&batch.journal),
-            &self.output,
-            Some(computed),
-            self.json,
-        )
-    }
-
-    fn on_slurm(&self, plan: &Plan, options: &Options, stop: &Stop) -> Result<Exit> {
-        let own = std::env::current_exe().doing("find this program")?;
-        // A job may have another environment and another PATH.
-        let pins = [("--gcc", &options.gcc), ("--clang", &options.clang)]
-            .into_iter()
-            .filter_map(|(flag, path)| Some([flag.into(), path.clone()?.into()]));
-        let array = slurm::Array {
-            command: [own.into()]
-                .into_iter()
-                .chain(std::env::args_os().skip(1))
-                .chain(pins.flatten())
-                .collect(),
-            shards: self.shards.get().min(plan.tasks.len()),
-            folder: &self.output.join("shards"),
-            sbatch_arguments: &self.sbatch,
-            stop,
-        };
-        let (plan, journal) = Journal::merge(&array.run(terminal::note)?, &self.output)?;
-        conclude(&plan, &journal, &self.output, None, self.json)
-    }
-}
-
-/// Writes the tables and prints the ranking.
-fn conclude(
-    plan: &Plan,
-    journal: &Journal,
-    output: &Path,
-    computed: Option<usize>,
-    json: bool,
-) -> Result<Exit> {
-    let (ranking, tasks) = (
-        tables::write(plan, journal, output)?,
-        plan.own_tasks().count(),
-    );
-    if json {
-        terminal::print_json(
-            &json!({ "schema": SCHEMA, "tasks": tasks, "computed": computed, "ranking": ranking }),
-        )?;
-        return Ok(Exit::Success);
-    }
-    let rows = ranking.iter().map(|standing| {
-        [
-            quoted(&standing.tool),
-            format!("{:.2}", standing.score),
-            standing.missing.to_string(),
-            standing.errors.to_string(),
-        ]
-    });
-    terminal::print(|out| {
-        terminal::table(["TOOL", "SCORE", "MISSING", "ERRORS"], rows, out)?;
-        let kept = computed.map_or(String::new(), |computed| {
-            format!(
-                ", {} of them from earlier runs",
-                tasks * plan.tools.len() - computed
-            )
-        });
-        writeln!(
-            out,
-            "\n{} for {}{kept}",
-            count(tasks * plan.tools.len(), "result"),
-            count(tasks, "task")
-        )?;
-        writeln!(
-            out,
-            "See index.html, results.csv and scores.csv in {}",
-            output.display()
-        )
-    })?;
-    Ok(Exit::Success)
 }
 
 #[derive(Args)]
@@ -242,7 +112,49 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(&self) -> Result<Exit> {
-        let (plan, journal) = Journal::merge(&self.shards, &self.output)?;
-        conclude(&plan, &journal, &self.output, None, self.json)
+        let summary = batch::merge(&self.shards, &self.output)?;
+
+        if self.json {
+            print_json(&summary)?;
+        } else {
+            terminal::print(|out| write_ranking(&summary, &self.output, out))?;
+        }
+        Ok(Exit::Success)
     }
+}
+
+fn print_json(summary: &Summary) -> Result<()> {
+    terminal::print_json(&json!({
+        "schema": SCHEMA,
+        "tasks": summary.tasks,
+        "computed": summary.computed,
+        "ranking": summary.ranking,
+    }))
+}
+
+fn write_ranking(summary: &Summary, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
+    let rows = summary.ranking.iter().map(|standing| {
+        [
+            quoted(&standing.tool),
+            format!("{:.2}", standing.score),
+            standing.missing.to_string(),
+            standing.errors.to_string(),
+        ]
+    });
+    terminal::table(["TOOL", "SCORE", "MISSING", "ERRORS"], rows, out)?;
+
+    let results = count(summary.results(), "result");
+    let tasks = count(summary.tasks, "task");
+    write!(out, "\n{results} for {tasks}")?;
+    if let Some(computed) = summary.computed {
+        let reused = summary.results() - computed;
+        write!(out, ", {reused} of them from earlier runs")?;
+    }
+    writeln!(out)?;
+
+    let folder = folder.display();
+    writeln!(
+        out,
+        "See index.html, results.csv and scores.csv in {folder}"
+    )
 }

@@ -1,42 +1,24 @@
 //! `suitecov evaluate`: which strategy orders tests best.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use serde_json::json;
+use clap::Args;
 
+use super::Exit;
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
-use super::mutate::{self, MutantArgs};
-use super::prioritize::{PatienceArg, candidates};
-use super::{Exit, run, terminal};
-use crate::coverage::{GoalSet, Matrix};
-use crate::prioritize::evaluation::{self, Entry, Experiment, Standing};
-use crate::prioritize::{self, Candidate, Strategy};
-use crate::report::SCHEMA;
-use crate::suite::Suite;
-use crate::support::error::{Error, Result};
-use crate::support::files;
+use super::mutate::MutantArgs;
+use super::prioritize::StrategyTimeoutArg;
+use super::terminal::{self, Terminal};
+use crate::prioritize::Strategy;
+use crate::prioritize::evaluation::{self, Faults, Measure, Request, Standing};
+use crate::support::error::Result;
 use crate::support::stop::Stop;
-use crate::support::text::{count, quoted, shortened};
+use crate::support::text::{quoted, shortened};
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Faults {
-    /// Each test that reaches the error or crashes
-    Failing,
-    /// Half of the mutants; training tells of the other half
-    Mutants,
-    /// Half of the goals; strategies see only the other half
-    Goals,
-}
-
-fn parse_strategies(text: &str) -> Result<Vec<Strategy>, String> {
-    if text.starts_with("cmd:") {
-        Ok(vec![text.parse()?])
-    } else {
-        text.split(',').map(str::parse).collect()
-    }
-}
+const COLUMNS: [&str; 7] = [
+    "MEASURE", "STRATEGY", "MIN", "MEAN", "MAX", "STD", "FAILURES",
+];
 
 #[derive(Args)]
 #[command(mut_arg("suite", |suite| suite.help("The pool of tests: a zip file or a folder")))]
@@ -46,7 +28,7 @@ pub struct Evaluate {
     #[command(flatten)]
     suite: SuiteArg,
     /// Strategies, separated by commas, or one cmd:COMMAND; may be repeated [default: all built in]
-    #[arg(long, value_name = "LIST", value_parser = parse_strategies)]
+    #[arg(long, value_name = "LIST", value_parser = Strategy::parse_list)]
     strategy: Vec<std::vec::Vec<Strategy>>,
     /// What counts as a fault
     #[arg(long, default_value = "failing")]
@@ -63,7 +45,7 @@ pub struct Evaluate {
     #[command(flatten)]
     mutants: MutantArgs,
     #[command(flatten)]
-    patience: PatienceArg,
+    timeout: StrategyTimeoutArg,
     /// Print one JSON object instead of the table
     #[arg(long)]
     json: bool,
@@ -71,174 +53,61 @@ pub struct Evaluate {
     engine: EngineArgs,
 }
 
-/// `shown` has the faults of each test, and `is_judged` says what each fault is for.
-fn pool(tests: Vec<Candidate>, shown: Vec<Vec<usize>>, is_judged: &[bool]) -> Vec<Entry> {
-    let entry = |(test, faults): (Candidate, Vec<usize>)| {
-        let judged: GoalSet = faults
-            .iter()
-            .copied()
-            .filter(|&fault| is_judged[fault])
-            .collect();
-        Entry {
-            test,
-            taught: faults.len() - judged.len(),
-            judged,
-        }
-    };
-    tests.into_iter().zip(shown).map(entry).collect()
-}
-
-/// A failing test is a fault of its own, so the tests for training have other faults than the rest.
-fn pool_of_failures(tests: Vec<Candidate>, matrix: &Matrix) -> Vec<Entry> {
-    let entry = |(test, row): (Candidate, &crate::Row)| {
-        let judged: GoalSet = prioritize::fails(row)
-            .then_some(row.test.index)
-            .into_iter()
-            .collect();
-        Entry {
-            test,
-            taught: judged.len(),
-            judged,
-        }
-    };
-    tests.into_iter().zip(&matrix.rows).map(entry).collect()
-}
-
 impl Evaluate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let engine = mutate::judging_engine(&self.engine, stop)?.parsing_operators();
-        let (task, suite, seed) = (
-            self.task.load()?,
-            Suite::open(&self.suite.suite)?,
-            self.mutants.seed.seed,
-        );
-        self.output
-            .iter()
-            .try_for_each(|folder| crate::support::files::make_folder(folder))?;
-        let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
-        let size = self
-            .size
-            .map_or((tests.list.len() / 2).max(1), |size| size as usize);
-        if tests.list.len() < 2 * size {
-            let cause = format!(
-                "has {}; subjects of {size} need {}, as the tests for training are in no other",
-                count(tests.list.len(), "test"),
-                2 * size
-            );
-            return Err(Error::input(suite.path(), cause));
-        }
+        let options = self.engine.options()?;
+        let evaluation = evaluation::run(&self.request()?, options, stop, &Terminal)?;
 
-        let matrix = report.matrix().ok_or(Error::Stopped)?;
-        let (mut candidates, mut random) =
-            (candidates(&tests, matrix)?, fastrand::Rng::with_seed(!seed));
-        let pool = match self.faults {
-            Faults::Failing => pool_of_failures(candidates, matrix),
-            Faults::Goals => {
-                let is_judged = evaluation::deal(matrix.goals.len(), &mut random);
-                let shown = candidates
-                    .iter()
-                    .map(|test| test.goals.iter().collect())
-                    .collect();
-                candidates.iter_mut().for_each(|test| {
-                    test.goals = test.goals.iter().filter(|&goal| !is_judged[goal]).collect()
-                });
-                pool(candidates, shown, &is_judged)
-            }
-            Faults::Mutants => {
-                let (_, mut killers) =
-                    self.mutants.judge(&engine, &built, &tests, &report, true)?;
-                killers.retain(|tests| !tests.is_empty());
-                let mut shown = vec![Vec::new(); candidates.len()];
-                killers.iter().enumerate().for_each(|(mutant, tests)| {
-                    tests.iter().for_each(|&test| shown[test].push(mutant))
-                });
-                pool(
-                    candidates,
-                    shown,
-                    &evaluation::deal(killers.len(), &mut random),
-                )
-            }
-        };
-
-        let experiment = Experiment::new(&pool, size, self.subjects as usize, seed);
-        let mut strategies = vec![Strategy::Random];
-        for strategy in if self.strategy.is_empty() {
-            Strategy::built_in()
-        } else {
-            self.strategy.concat()
-        } {
-            strategies.extend((!strategies.contains(&strategy)).then_some(strategy));
-        }
-        let standings: Vec<Standing> = strategies
-            .iter()
-            .map(|strategy| experiment.judge(strategy, self.patience.strategy_timeout, stop))
-            .collect::<Result<_>>()?;
-        let document = json!({
-            "schema": SCHEMA, "faults": self.faults, "fault_count": experiment.faults(), "pool": pool.len(),
-            "size": size, "subjects": self.subjects, "seed": seed, "strategies": standings,
-        });
-        if let Some(folder) = &self.output {
-            files::write(&folder.join("evaluation.json"), format!("{document:#}\n"))?;
-            files::write_with(&folder.join("evaluation.csv"), |out| {
-                evaluation::write_csv(&standings, out)
-            })?;
-            files::write(&folder.join("evaluation.svg"), evaluation::plot(&standings))?;
-        }
-        for standing in &standings {
-            standing.failure.iter().for_each(|cause| {
-                terminal::warn(&format!(
-                    "{} failed {}: {cause}",
-                    standing.strategy,
-                    count(standing.failures, "time")
-                ))
-            });
-        }
-        if experiment.faults() == 0 {
-            terminal::warn(
-                "no test of the pool shows a fault, so the measures are undefined; try --faults mutants",
-            );
-        }
         if self.json {
-            terminal::print_json(&document)
+            terminal::print_json(&evaluation.to_json())?;
         } else {
-            print_table(&standings)
+            terminal::print(|out| write_table(&evaluation.standings, out))?;
         }
-        .map(|()| Exit::Success)
+        Ok(Exit::Success)
+    }
+
+    fn request(&self) -> Result<Request> {
+        let sample = self.mutants.sample();
+        Ok(Request {
+            task: self.task.load()?,
+            suite: self.suite.suite.clone(),
+            strategies: self.strategy.concat(),
+            faults: self.faults,
+            size: self.size.map(|size| size as usize),
+            subjects: self.subjects as usize,
+            max_mutants: sample.most,
+            seed: sample.seed,
+            strategy_timeout: self.timeout.strategy_timeout,
+            output: self.output.clone(),
+        })
     }
 }
 
-fn print_table(standings: &[Standing]) -> Result<()> {
-    let row = |standing: &Standing, nth: usize| {
-        let (measure, values) = standing.rows()[nth];
-        let shown = |value: f64| {
-            if measure.contains("time") {
-                format!("{:.3} ms", 1e3 * value)
-            } else {
-                format!("{value:.3}")
-            }
-        };
-        let [min, mean, max, std] = values
-            .map_or([(); 4].map(|()| "undefined".to_owned()), |values| {
-                values.map(shown)
-            });
-        [
-            measure.to_owned(),
-            quoted(&shortened(&standing.strategy, 40)),
-            min,
-            mean,
-            max,
-            std,
-            standing.failures.to_string(),
-        ]
+/// Writes the rows of one measure together, so that the strategies are easy to compare.
+fn write_table(standings: &[Standing], out: &mut dyn Write) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for measure in Measure::ALL {
+        rows.extend(standings.iter().map(|standing| row(measure, standing)));
+    }
+    terminal::table(COLUMNS, rows.into_iter(), out)
+}
+
+fn row(measure: Measure, standing: &Standing) -> [String; COLUMNS.len()] {
+    let [min, mean, max, std] = match standing.statistics(measure) {
+        Some(statistics) => statistics.columns().map(|value| cell(measure, value)),
+        None => ["undefined"; 4].map(str::to_owned),
     };
-    let rows = (0..6).flat_map(|nth| standings.iter().map(move |standing| row(standing, nth)));
-    terminal::print(|out| {
-        terminal::table(
-            [
-                "MEASURE", "STRATEGY", "MIN", "MEAN", "MAX", "STD", "FAILURES",
-            ],
-            rows,
-            out,
-        )
-    })
+
+    let name = measure.name().to_owned();
+    let strategy = quoted(&shortened(&standing.strategy, 40));
+    let failures = standing.failures.len().to_string();
+    [name, strategy, min, mean, max, std, failures]
+}
+
+fn cell(measure: Measure, value: f64) -> String {
+    if measure.is_time() {
+        format!("{:.3} ms", 1e3 * value)
+    } else {
+        format!("{value:.3}")
+    }
 }

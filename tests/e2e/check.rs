@@ -1,5 +1,9 @@
 //! `suitecov check`: findings, changed tasks and baselines.
 
+use std::mem::MaybeUninit;
+
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+
 use crate::fixture::{Fixture, SIGN, column, project};
 
 #[test]
@@ -290,5 +294,52 @@ fn the_ci_templates_run_a_working_command() {
     assert!(
         fixture.read("summary").contains("1 rejected")
             && fixture.path("suitecov-check/junit.xml").exists()
+    );
+}
+
+#[test]
+fn a_definition_is_read_once() {
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+
+    // Closings are watched too, as the kernel merges equal events that follow each other.
+    let watcher = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();
+    let watched = WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
+    inotify::add_watch(&watcher, fixture.path("tasks/a/p.yml"), watched).unwrap();
+
+    fixture
+        .suitecov("check tasks/a/p.yml --backend gcc")
+        .exits(0);
+
+    let mut buffer = [MaybeUninit::uninit(); 4096];
+    let mut events = inotify::Reader::new(&watcher, &mut buffer);
+    let mut openings = 0;
+    while let Ok(event) = events.next() {
+        openings += usize::from(event.events().contains(ReadFlags::OPEN));
+    }
+    assert_eq!(openings, 1);
+}
+
+#[test]
+fn a_suite_that_serves_both_goals_is_replayed_once() {
+    let fixture = Fixture::new();
+    let log = fixture.path("runs");
+    let log_each_run = format!(
+        r#"int open(const char *, int, ...); int write(int, const void *, unsigned);
+        __attribute__((constructor)) void log_run(void) {{ write(open({log:?}, {}), "x", 1); }}"#,
+        libc::O_WRONLY | libc::O_APPEND
+    );
+    fixture.write("runs", "");
+    fixture.task("tasks/a/p", &format!("{log_each_run}\n{SIGN}"));
+    fixture.suite("s/p.zip", &[[7]]);
+
+    // In the sandbox the program could not write to its log.
+    let flags = "--suites s --baseline b.csv --update-baseline --backend gcc --isolation none";
+    fixture.suitecov(&format!("check tasks {flags}")).exits(0);
+
+    assert_eq!(fixture.read("runs"), "x");
+    assert_eq!(
+        fixture.read("b.csv").lines().skip(2).collect::<Vec<_>>(),
+        ["tasks/a/p.yml,s,branches,1,4", "tasks/a/p.yml,s,error,1,1"]
     );
 }

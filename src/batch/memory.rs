@@ -1,0 +1,34 @@
+//! Finds out how much memory a batch may use.
+
+use std::fs;
+use std::path::Path;
+
+/// The bytes that the machine has free, or the limit of this process's cgroup if that is lower.
+pub fn available() -> Option<u64> {
+    let free = free_bytes()?;
+    Some(cgroup_limit().map_or(free, |limit| limit.min(free)))
+}
+
+fn free_bytes() -> Option<u64> {
+    let meminfo = fs::read_to_string("/proc/meminfo").ok()?;
+    let value = after_prefix(&meminfo, "MemAvailable:")?;
+    let kibibytes: u64 = value.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes << 10)
+}
+
+/// The lowest limit of this process's cgroup and of those above it.
+fn cgroup_limit() -> Option<u64> {
+    let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let own = after_prefix(&memberships, "0::").unwrap_or_default();
+    Path::new(own).ancestors().filter_map(limit_of).min()
+}
+
+fn limit_of(cgroup: &Path) -> Option<u64> {
+    let file = format!("/sys/fs/cgroup{}/memory.max", cgroup.display());
+    fs::read_to_string(file).ok()?.trim().parse().ok()
+}
+
+/// The rest of the first line that starts with `prefix`.
+fn after_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(prefix))
+}

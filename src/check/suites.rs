@@ -1,0 +1,140 @@
+//! Replays the suites that a repository stores for a task.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use instrument::Criterion;
+
+use super::checked::Measurement;
+use super::definition::{Claims, UnreachCall};
+use super::finding::{Finding, Kind};
+use crate::engine::{Built, Engine};
+use crate::report::Report;
+use crate::suite::Suite;
+use crate::suite::store::{Namesakes, Store};
+use crate::support::error::{Error, Result};
+use crate::support::observer::Silent;
+use crate::support::text::quoted;
+
+/// The folders of suites that were given.
+pub struct StoredSuites {
+    stores: Vec<Store>,
+    namesakes: Namesakes,
+}
+
+/// The answer of one folder of suites when it is asked for a task's suite for one goal.
+pub struct Lookup<'a> {
+    /// The name of the folder of suites.
+    pub suites: &'a str,
+    pub criterion: Criterion,
+    /// The path of the suite, if there is one. An ambiguous suite is an error.
+    pub found: Result<Option<&'a Path>>,
+}
+
+/// What the suites of one task showed.
+#[derive(Default)]
+pub struct Replayed {
+    pub measurements: Vec<Measurement>,
+    pub findings: Vec<Finding>,
+}
+
+impl StoredSuites {
+    pub fn new(stores: Vec<Store>, namesakes: Namesakes) -> StoredSuites {
+        StoredSuites { stores, namesakes }
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        let names = self.stores.iter().map(|store| store.name.as_str());
+        names.collect()
+    }
+
+    /// Asks every folder for a task's suites for both goals, branches and the error.
+    pub fn look_up(&self, task: &Path) -> Vec<Lookup<'_>> {
+        let mut lookups = Vec::new();
+        for store in &self.stores {
+            for criterion in [Criterion::Branches, Criterion::error()] {
+                lookups.push(Lookup {
+                    suites: &store.name,
+                    found: store.find(task, &self.namesakes, &criterion),
+                    criterion,
+                });
+            }
+        }
+        lookups
+    }
+
+    /// Replays each suite of a task once, even if it serves both goals.
+    pub fn replay(&self, built: &Built, claims: &Claims, engine: &Engine) -> Result<Replayed> {
+        let mut replayed = Replayed::default();
+        let mut reports: HashMap<&Path, Result<Report>> = HashMap::new();
+
+        for lookup in self.look_up(&claims.path) {
+            let report = match &lookup.found {
+                Ok(None) => continue,
+                Ok(Some(path)) => {
+                    let report = reports.entry(path);
+                    report
+                        .or_insert_with(|| measure(path, built, engine))
+                        .as_ref()
+                }
+                Err(error) => Err(error),
+            };
+
+            match report {
+                Ok(report) => {
+                    replayed.measurements.push(measurement(&lookup, report));
+                    replayed.findings.extend(refuted_verdict(claims, report));
+                }
+                Err(Error::Input(cause)) => {
+                    let finding = Finding::new(&claims.path, 1, Kind::Suite, cause);
+                    replayed.findings.push(finding);
+                }
+                Err(error) => return Err(error.clone()),
+            }
+        }
+        Ok(replayed)
+    }
+}
+
+fn measure(path: &Path, built: &Built, engine: &Engine) -> Result<Report> {
+    let suite = Suite::open(path)?;
+    let tests = suite.scan(&engine.stop)?;
+    let report = engine.measure(built, &tests, &Silent)?;
+
+    // A replay that a signal has cut short would look like a loss of coverage.
+    engine.stop.check()?;
+    Ok(report)
+}
+
+fn measurement(lookup: &Lookup, report: &Report) -> Measurement {
+    let score = report.coverage.score;
+    let hits_error = report.backends.iter().any(|backend| backend.error_hit);
+    let (covered, total) = match lookup.criterion {
+        Criterion::Branches => (score.covered, score.total),
+        _ => (usize::from(hits_error), 1),
+    };
+
+    Measurement {
+        suites: lookup.suites.to_owned(),
+        goal: lookup.criterion.to_string(),
+        covered,
+        total,
+    }
+}
+
+/// Finds a test that reaches the error although the definition says that none can.
+fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Finding> {
+    let Some(UnreachCall { holds: true, line }) = claims.unreach_call else {
+        return None;
+    };
+    let (backend, test) = report
+        .measured()
+        .find_map(|(backend, matrix)| Some((backend, matrix.error_test()?)))?;
+
+    let test = quoted(&test.name);
+    let suite = quoted(&report.suite.path);
+    let message = format!(
+        "unreach-call is said to hold, but {test} of {suite} reaches reach_error with {backend}"
+    );
+    Some(Finding::new(&claims.path, line, Kind::Verdict, message))
+}

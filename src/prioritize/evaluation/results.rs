@@ -1,0 +1,156 @@
+//! The results of an evaluation, and their forms as JSON, CSV and SVG.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::measures::{Detection, Measure, Statistics};
+use super::pool::Faults;
+use crate::report::SCHEMA;
+use crate::report::csv::cell;
+use crate::report::plot::{self, Plot};
+use crate::support::error::Result;
+use crate::support::{files, text};
+
+const CSV_COLUMNS: [&str; 8] = [
+    "strategy",
+    "measure",
+    "min",
+    "mean",
+    "max",
+    "std",
+    "failures",
+    "undefined",
+];
+
+/// The settings and the results of an evaluation.
+pub struct Evaluation {
+    pub faults: Faults,
+    /// The number of faults that the strategies are judged on.
+    pub fault_count: usize,
+    /// The number of tests in the pool.
+    pub pool: usize,
+    /// The number of tests in a subject.
+    pub size: usize,
+    pub subjects: usize,
+    pub seed: u64,
+    pub standings: Vec<Standing>,
+}
+
+/// How one strategy did on all subjects.
+#[derive(Default)]
+pub struct Standing {
+    pub strategy: String,
+    /// The cause of the failure on each subject that the strategy did not order.
+    pub failures: Vec<String>,
+    /// The number of ordered subjects in which no test shows a fault.
+    pub undefined: usize,
+    /// How good the order of each other subject was.
+    pub detections: Vec<Detection>,
+    /// The wall seconds of each training.
+    pub initialisation_times: Vec<f64>,
+    /// The wall seconds that each order took.
+    pub prioritisation_times: Vec<f64>,
+}
+
+impl Standing {
+    pub fn new(strategy: String) -> Standing {
+        Standing {
+            strategy,
+            ..Standing::default()
+        }
+    }
+
+    /// Returns the statistics of a measure, or `None` if it has no values.
+    pub fn statistics(&self, measure: Measure) -> Option<Statistics> {
+        Statistics::of(&self.values(measure))
+    }
+
+    fn values(&self, measure: Measure) -> Vec<f64> {
+        let of_each = |field: fn(&Detection) -> f64| self.detections.iter().map(field).collect();
+        match measure {
+            Measure::Apfd => of_each(|order| order.apfd),
+            Measure::ApfdC => of_each(|order| order.apfd_c),
+            Measure::TimeToFirstFault => of_each(|order| order.time_to_first_fault),
+            Measure::TimeToLastFault => of_each(|order| order.time_to_last_fault),
+            Measure::InitialisationTime => self.initialisation_times.clone(),
+            Measure::PrioritisationTime => self.prioritisation_times.clone(),
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        let mut object = json!({
+            "strategy": self.strategy,
+            "failures": self.failures.len(),
+            "failure": self.failures.first(),
+            "undefined": self.undefined,
+        });
+
+        for measure in Measure::ALL {
+            object[measure.name()] = json!(self.statistics(measure));
+        }
+        object
+    }
+}
+
+impl Evaluation {
+    pub fn to_json(&self) -> Value {
+        let strategies: Vec<Value> = self.standings.iter().map(Standing::to_json).collect();
+        json!({
+            "schema": SCHEMA,
+            "faults": self.faults,
+            "fault_count": self.fault_count,
+            "pool": self.pool,
+            "size": self.size,
+            "subjects": self.subjects,
+            "seed": self.seed,
+            "strategies": strategies,
+        })
+    }
+
+    /// Writes `evaluation.json`, `evaluation.csv` and `evaluation.svg` to a folder.
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let json = format!("{:#}\n", self.to_json());
+        files::write(&folder.join("evaluation.json"), json)?;
+        files::write_with(&folder.join("evaluation.csv"), |out| self.write_csv(out))?;
+        files::write(&folder.join("evaluation.svg"), self.plot())
+    }
+
+    /// Writes one row for each strategy and measure.
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut table = csv::Writer::from_writer(out);
+        table.write_record(CSV_COLUMNS)?;
+
+        for standing in &self.standings {
+            for measure in Measure::ALL {
+                let figures = match standing.statistics(measure) {
+                    Some(statistics) => statistics.columns().map(Some),
+                    None => [None; 4],
+                };
+                table.serialize((
+                    cell(&standing.strategy),
+                    measure.name(),
+                    figures,
+                    standing.failures.len(),
+                    standing.undefined,
+                ))?;
+            }
+        }
+        table.flush()
+    }
+
+    /// Draws a quantile plot of each strategy's APFD, as SVG.
+    fn plot(&self) -> String {
+        let judged_subjects = self.standings.iter().map(|own| own.detections.len());
+        let subjects = judged_subjects.max().unwrap_or(0);
+        let mut plot = Plot::new(("n-th best subject", subjects as f64), ("APFD (%)", 100.0));
+
+        for (nth, standing) in self.standings.iter().enumerate() {
+            let label = text::shortened(&standing.strategy, 24);
+            let percents = standing.detections.iter().map(|order| 100.0 * order.apfd);
+            plot.quantiles(&label, &plot::colour(nth), percents.collect());
+        }
+        plot.finish("APFD by strategy")
+    }
+}
