@@ -188,7 +188,7 @@ fn parse_data_model(path: &Path, name: &str) -> Result<DataModel, DefinitionErro
 /// Explains why a text is no YAML of the right shape. It points to a character that only looks like
 /// a space, which the parser's errors do not.
 fn yaml_error(path: &Path, text: &str, error: &serde_norway::Error) -> DefinitionError {
-    let mut line = error.location().map(|location| location.line() as u32);
+    let mut line = start_of_fault(error);
     let mut cause = error.to_string();
 
     if let Some((character, number)) = first_false_space(text) {
@@ -198,6 +198,14 @@ fn yaml_error(path: &Path, text: &str, error: &serde_norway::Error) -> Definitio
 
     let path = path.to_owned();
     DefinitionError { path, line, cause }
+}
+
+/// Returns the line on which a malformed construct starts, such as a quotation that is never closed.
+/// The parser tells that only in its words, as their last place; its `location` is where it gave up.
+fn start_of_fault(error: &serde_norway::Error) -> Option<u32> {
+    let words = error.to_string();
+    let (_, last_place) = words.rsplit_once(" at line ")?;
+    last_place.split(' ').next()?.parse().ok()
 }
 
 /// Returns the name and the line of the first character that only looks like a space.

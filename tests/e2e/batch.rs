@@ -1,92 +1,89 @@
 //! `suitecov batch` and `merge`: finding tasks and suites, tables, resuming and shards.
 
+use std::collections::{BTreeSet, HashMap};
+
 use rustix::process::Signal;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, SIGN, SUITECOV, column, eventually, finish, metadata, project,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, column, eventually, finish, metadata, project,
     python_tool, signal, test_file,
 };
 
 impl Fixture {
-    /// A task such as `tasks/a/t`, with both coverage properties.
+    /// Writes a task such as `tasks/a/t`, with both coverage properties.
     pub fn task(&self, path: &str, program: &str) {
         self.write(&format!("{path}.c"), format!("{DECLARATIONS}{program}"));
+
         let name = path.rsplit('/').next().unwrap();
-        self.write(
-            &format!("{path}.yml"),
-            self.read(&project("sv-samples/loops/collatz.yml"))
-                .replace("collatz", name),
-        );
-        self.tool(
-            "cp",
-            &format!("-R {} tasks", project("sv-samples/properties")),
-        )
-        .exits(0);
+        let model = self.read(&project("sv-samples/loops/collatz.yml"));
+        self.write(&format!("{path}.yml"), model.replace("collatz", name));
+
+        let properties = project("sv-samples/properties");
+        self.tool("cp", &format!("-R {properties} tasks")).exits(0);
     }
 
-    /// Some columns of a table, with spaces between them.
+    /// Replaces some text in a file, which must hold it.
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "no `{old}` in {name}");
+        self.write(name, text.replace(old, new));
+    }
+
+    /// Returns some columns of each row of a table. Spaces separate the titles, and the cells.
     pub fn csv(&self, name: &str, titles: &str) -> Vec<String> {
-        let rows = csv::Reader::from_path(self.path(name))
-            .unwrap()
-            .into_deserialize::<std::collections::HashMap<String, String>>();
-        rows.map(Result::unwrap)
-            .map(|row| {
-                titles
-                    .split(' ')
-                    .map(|title| row[title].as_str())
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            })
-            .collect()
+        let mut table = csv::Reader::from_path(self.path(name)).unwrap();
+
+        let mut rows = Vec::new();
+        for row in table.deserialize() {
+            let row: HashMap<String, String> = row.unwrap();
+            let cells: Vec<&str> = titles.split(' ').map(|title| &*row[title]).collect();
+            rows.push(cells.join(" "));
+        }
+        rows
     }
 }
 
 const BATCH: &str = "batch --tasks tasks/A.set tasks/B.set --suites one=one two=two --backend gcc";
 
+/// Makes four tasks in two categories, and two generators. The task `r` does not compile, one suite
+/// is damaged, and two are missing.
 fn competition() -> Fixture {
     let fixture = Fixture::new();
-    ["tasks/a/p", "tasks/a/q", "tasks/a/r", "tasks/b/s"]
-        .iter()
-        .for_each(|task| fixture.task(task, SIGN));
-    fixture.task("tasks/a/r", "int main(void) { return missing; }");
-    fixture.write(
-        "tasks/A.set",
-        "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n",
-    );
-    fixture.write("tasks/B.set", "b/*.yml\n");
-    for (suite, tests) in [
-        (
-            "one/logs/Test-Comp26_coverage-branches/p.yml/test-suite.zip",
-            &[[1], [0]][..],
-        ),
-        (
-            "one/logs/Test-Comp26_coverage-error-call/p.yml/test-suite.zip",
-            &[[7]],
-        ),
-        ("one/r.zip", &[[1]]),
-        ("one/s.zip", &[[1], [0], [-1], [7]]),
-        ("two/p.zip", &[[1], [-1], [7]]),
-    ] {
-        fixture.suite(suite, tests);
+    for task in ["tasks/a/p", "tasks/a/q", "tasks/b/s"] {
+        fixture.task(task, SIGN);
     }
+    fixture.task("tasks/a/r", "int main(void) { return missing; }");
+
+    let untidy_set = "# comment\r\n// another\r\n  a/*.yml\r\na/p.yml\r\n";
+    fixture.write("tasks/A.set", untidy_set);
+    fixture.write("tasks/B.set", "b/*.yml\n");
+
+    let in_logs = |goal| format!("one/logs/Test-Comp26_coverage-{goal}/p.yml/test-suite.zip");
+    fixture.suite(&in_logs("branches"), &[[1], [0]]);
+    fixture.suite(&in_logs("error-call"), &[[7]]);
     fixture.write("one/q.zip", "damaged");
+    fixture.suite("one/r.zip", &[[1]]);
+    fixture.suite("one/s.zip", &[[1], [0], [-1], [7]]);
+
+    fixture.suite("two/p.zip", &[[1], [-1], [7]]);
     fixture.write("two/deep/q.yml/test-suite/t.xml", test_file(&[0]));
     fixture
+}
+
+/// Runs the batch of the competition with further flags.
+fn batch(fixture: &Fixture, flags: &str) -> Ran {
+    fixture.suitecov(&format!("{BATCH} {flags}"))
 }
 
 #[test]
 fn every_pair_is_one_row_and_scores_are_normalised() {
     let fixture = competition();
-    fixture
-        .suitecov(&format!(
-            "{BATCH} --goal tasks/properties/coverage-branches.prp -o out"
-        ))
-        .exits(0);
+    let goal = "tasks/properties/coverage-branches.prp";
+    batch(&fixture, &format!("--goal {goal} -o out")).exits(0);
+
+    let titles = "tool task category verdict covered total percent";
     assert_eq!(
-        fixture.csv(
-            "out/results.csv",
-            "tool task category verdict covered total percent"
-        ),
+        fixture.csv("out/results.csv", titles),
         [
             "one a/p.yml A DONE 2 4 50.0",
             "two a/p.yml A DONE 3 4 75.0",
@@ -98,6 +95,7 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
             "two b/s.yml B MISSING 0 0 0.0",
         ]
     );
+
     assert_eq!(
         fixture.csv("out/scores.csv", "tool category score"),
         [
@@ -109,31 +107,29 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
             "two Overall 0.6667",
         ]
     );
-    assert!(
-        fixture
-            .read("out/index.html")
-            .contains(r#"{"task":"a/p.yml","tool":"one","count":1,"goals":"5:8:then"}"#)
-    );
 
+    let unique_goal = r#"{"task":"a/p.yml","tool":"one","count":1,"goals":"5:8:then"}"#;
+    assert!(fixture.read("out/index.html").contains(unique_goal));
+
+    // BenchExec reads the XML files.
+    let arguments =
+        "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables";
     fixture
-        .tool(
-            python_tool("table-generator"),
-            "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables",
-        )
+        .tool(python_tool("table-generator"), arguments)
         .exits(0);
     let table = fixture.read(&format!("tables/{}", fixture.list("tables")[0]));
-    assert!(
-        table.lines().any(|line| line.starts_with("a/p.yml\tdone")
-            && line.contains("\t50.0")
-            && line.contains("\t75.0")),
-        "{table}"
-    );
+    let row = table.lines().find(|row| row.starts_with("a/p.yml\tdone"));
+    let has_both_scores = |row: &str| row.contains("\t50.0") && row.contains("\t75.0");
+    assert!(row.is_some_and(has_both_scores), "{table}");
+}
 
-    fixture
-        .suitecov(&format!("{BATCH} --goal error --rules test-comp -o errors"))
-        .exits(0);
+#[test]
+fn an_error_goal_gives_whole_points_and_the_rules_give_the_limits() {
+    let fixture = competition();
+    batch(&fixture, "--goal error --rules test-comp -o out").exits(0);
+
     assert_eq!(
-        fixture.csv("errors/results.csv", "verdict score")[..4],
+        fixture.csv("out/results.csv", "verdict score")[..4],
         [
             "TRUE 1.0000",
             "TRUE 1.0000",
@@ -141,34 +137,34 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
             "UNKNOWN 0.0000"
         ]
     );
-    assert!(
-        fixture
-            .read("errors/results.jsonl")
-            .contains(r#"\"timeout_seconds\":50.0"#)
-    );
+
+    let journal = fixture.read("out/results.jsonl");
+    assert!(journal.contains(r#"\"timeout_seconds\":50.0"#));
 }
+
+const BENCHMARK: &str = "<benchmark><rundefinition name='r'>
+  <tasks name='Joined'>
+    <includesfile>tasks/A.set</includesfile>
+    <includesfile>tasks/B.set</includesfile>
+    <excludesfile>tasks/Slow.set</excludesfile>
+  </tasks>
+  <tasks name='Errors'>
+    <include>tasks/a/p.yml</include>
+    <propertyfile>tasks/properties/coverage-error-call.prp</propertyfile>
+  </tasks>
+</rundefinition></benchmark>";
 
 #[test]
 fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
     let fixture = competition();
-    fixture.write(
-        "tasks/a/q.yml",
-        fixture
-            .read("tasks/a/q.yml")
-            .replace("coverage-branches", "coverage-error-call"),
-    );
+    fixture.edit("tasks/a/q.yml", "coverage-branches", "coverage-error-call");
     fixture.write("tasks/a/r.yml", "input_files: [");
     fixture.write("tasks/Slow.set", "a/r.yml\n");
-    fixture.write("bench.xml", "<benchmark><rundefinition name='r'><tasks name='Joined'><includesfile>tasks/A.set</includesfile>
-        <includesfile>tasks/B.set</includesfile><excludesfile>tasks/Slow.set</excludesfile></tasks>
-        <tasks name='Errors'><include>tasks/a/p.yml</include><propertyfile>tasks/properties/coverage-error-call.prp</propertyfile></tasks>
-        </rundefinition></benchmark>");
+    fixture.write("bench.xml", BENCHMARK);
+
     let rows = |tasks: &str| {
-        fixture
-            .suitecov(&format!(
-                "batch --tasks {tasks} --suites two --backend gcc -o out"
-            ))
-            .exits(0);
+        let command = format!("batch --tasks {tasks} --suites two --backend gcc -o out");
+        fixture.suitecov(&command).exits(0);
         fixture.csv("out/results.csv", "task category verdict")
     };
     assert_eq!(
@@ -179,16 +175,17 @@ fn tasks_are_chosen_by_property_and_by_benchmark_definition() {
         rows("tasks"),
         ["a/p.yml a DONE", "a/r.yml a ERROR", "b/s.yml b MISSING"]
     );
-    let elsewhere = project("sv-samples/properties/coverage-branches.prp");
+
+    // A task must name the very property file, and a copy does not count.
+    let copy = project("sv-samples/properties/coverage-branches.prp");
+    let command = format!("batch --tasks tasks/b --suites two -o out --goal {copy}");
     fixture
-        .suitecov(&format!(
-            "batch --tasks tasks/b --suites two -o out --goal {elsewhere}"
-        ))
+        .suitecov(&command)
         .exits(2)
         .says(&["has the property"]);
+
     fixture.write("tasks/B.set", "c/*.yml\n");
-    fixture
-        .suitecov(&format!("{BATCH} -o out"))
+    batch(&fixture, "-o out")
         .exits(2)
         .says(&["B.set: matches no task"]);
 }
@@ -198,57 +195,51 @@ fn namesakes_and_goals_are_never_mixed_up() {
     let fixture = Fixture::new();
     fixture.task("tasks/a/t", SIGN);
     fixture.task("tasks/b/t", &format!("{SIGN}\n"));
-    let hash = fixture.tool("sha256sum", "tasks/b/t.c").stdout[..64].to_owned();
-    let suite = |path: &str, metadata: String| {
-        fixture.zip(
-            path,
-            [("metadata.xml", metadata), ("t.xml", test_file(&[1]))],
-        )
+    let hash_of_b = &fixture.tool("sha256sum", "tasks/b/t.c").stdout[..64];
+
+    // The hash `null` and the goal `none` tell nothing.
+    let suite = |path: &str, hash: &str, goal: &str| {
+        let metadata = metadata(32).replace("null", hash).replace("none", goal);
+        let files = [("metadata.xml", metadata), ("t.xml", test_file(&[1]))];
+        fixture.zip(path, files);
     };
-    suite("by-folder/a/t.yml/test-suite.zip", metadata(32));
-    suite("by-hash/t.zip", metadata(32).replace("null", &hash));
-    suite("unclear/t.yml/test-suite.zip", metadata(32));
-    suite("twice/1/a/t.yml/test-suite.zip", metadata(32));
-    suite("twice/2/a/t.yml/test-suite.zip", metadata(32));
-    suite(
-        "by-claim/1/a/t.yml/test-suite.zip",
-        metadata(32).replace("none", "@CALL(reach_error)"),
-    );
-    suite(
-        "by-claim/2/a/t.yml/test-suite.zip",
-        metadata(32).replace("none", "@DECISIONEDGE"),
-    );
-    fixture.suitecov("batch --tasks tasks --suites by-folder by-hash unclear twice by-claim --backend gcc -o out").exits(0);
+    let (branches, error) = ("@DECISIONEDGE", "@CALL(reach_error)");
+    suite("by-folder/a/t.yml/test-suite.zip", "null", "none");
+    suite("by-hash/t.zip", hash_of_b, "none");
+    suite("unclear/t.yml/test-suite.zip", "null", "none");
+    suite("twice/1/a/t.yml/test-suite.zip", "null", "none");
+    suite("twice/2/a/t.yml/test-suite.zip", "null", "none");
+    suite("by-claim/1/a/t.yml/test-suite.zip", "null", error);
+    suite("by-claim/2/a/t.yml/test-suite.zip", "null", branches);
+
+    let run = |tasks: &str, suites: &str| {
+        let command = format!("batch --tasks {tasks} --suites {suites} --backend gcc -o out");
+        fixture.suitecov(&command).exits(0);
+    };
+    let cells = |title: &str| fixture.csv("out/results.csv", title);
+
+    run("tasks", "by-folder by-hash unclear twice by-claim");
+    let verdicts = cells("verdict");
+    assert_eq!(verdicts[..5].join(" "), "DONE MISSING ERROR ERROR DONE");
     assert_eq!(
-        fixture.csv("out/results.csv", "verdict").join(" "),
-        "DONE MISSING ERROR ERROR DONE MISSING DONE ERROR MISSING MISSING"
+        verdicts[5..].join(" "),
+        "MISSING DONE ERROR MISSING MISSING"
     );
-    assert!(
-        fixture.csv("out/results.csv", "suite")[4].contains("/2/")
-            && fixture.csv("out/results.csv", "message")[2].contains("ambiguous")
-    );
-    fixture
-        .suitecov("batch --tasks tasks/b --suites by-folder --backend gcc -o out")
-        .exits(0);
-    assert_eq!(fixture.csv("out/results.csv", "verdict"), ["MISSING"]);
-    suite(
-        "stale/1/t.zip",
-        metadata(32)
-            .replace("null", &hash)
-            .replace("none", "@CALL(reach_error)"),
-    );
-    suite(
-        "stale/2/t.zip",
-        metadata(32)
-            .replace("null", &"0".repeat(64))
-            .replace("none", "@DECISIONEDGE"),
-    );
-    fixture
-        .suitecov("batch --tasks tasks/b --suites stale --backend gcc -o out")
-        .exits(0);
-    assert_eq!(fixture.csv("out/results.csv", "suite"), ["stale/2/t.zip"]);
+    assert!(cells("suite")[4].contains("/2/"));
+    assert!(cells("message")[2].contains("ambiguous"));
+
+    // A suite stays with its owner even if that task is not in the batch.
+    run("tasks/b", "by-folder");
+    assert_eq!(cells("verdict"), ["MISSING"]);
+
+    // The right goal counts for more than the right hash.
+    suite("stale/1/t.zip", hash_of_b, error);
+    suite("stale/2/t.zip", &"0".repeat(64), branches);
+    run("tasks/b", "stale");
+    assert_eq!(cells("suite"), ["stale/2/t.zip"]);
 }
 
+/// Reads the output files that must be the same whenever the inputs are.
 fn tables(fixture: &Fixture, folder: &str) -> [String; 3] {
     ["results.csv", "scores.csv", "index.html"]
         .map(|name| fixture.read(&format!("{folder}/{name}")))
@@ -258,28 +249,28 @@ fn tables(fixture: &Fixture, folder: &str) -> [String; 3] {
 fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
     let fixture = competition();
     let computed = |folder: &str| {
-        fixture
-            .suitecov(&format!("{BATCH} --json -o {folder}"))
-            .exits(0)
-            .json()["computed"]
-            .as_u64()
-            .unwrap()
+        let run = batch(&fixture, &format!("--json -o {folder}")).exits(0);
+        run.json()["computed"].as_u64().unwrap()
     };
-    assert_eq!([computed("out"), computed("out")], [8, 0]);
+    assert_eq!(computed("out"), 8);
+    assert_eq!(computed("out"), 0);
 
     // A kill leaves some beginning of the journal.
-    let (journal, expected) = (fixture.read("out/results.jsonl"), tables(&fixture, "out"));
+    let journal = fixture.read("out/results.jsonl");
+    let is_whole_result = |line: &&str| line.starts_with("{\"result\"") && line.ends_with('\n');
     for length in (0..journal.len()).step_by(journal.len() / 12) {
-        fixture.write("cut/results.jsonl", &journal[..length]);
-        let whole = journal[..length]
-            .split_inclusive('\n')
-            .filter(|line| line.starts_with("{\"result\"") && line.ends_with('\n'));
-        assert_eq!(computed("cut"), 8 - whole.count() as u64);
-        assert_eq!(tables(&fixture, "cut"), expected);
+        let beginning = &journal[..length];
+        fixture.write("cut/results.jsonl", beginning);
+
+        let kept = beginning.split_inclusive('\n').filter(is_whole_result);
+        assert_eq!(computed("cut"), 8 - kept.count() as u64);
+        assert_eq!(tables(&fixture, "cut"), tables(&fixture, "out"));
     }
 
     fixture.suite("two/p.zip", &[[1]]);
     assert_eq!(computed("out"), 1);
+
+    // First the program changes, and then only its header.
     for header in ["", "int more;"] {
         fixture.task("tasks/a/p", &format!("#include \"p.h\"\n{SIGN}"));
         fixture.write("tasks/a/p.h", header);
@@ -287,16 +278,19 @@ fn a_batch_resumes_from_any_point_and_redoes_only_what_changed() {
     }
 }
 
-/// One test of `b/s` sleeps. A goal stays open, or the run would not wait for that test.
+/// Makes a competition in which one test of `b/s` sleeps. A goal of that task stays open, or the run
+/// would not wait for the test.
 fn slow_competition(seconds: u32) -> Fixture {
-    let fixture = competition();
-    let main = format!("if (x == 7) sleep({seconds}); else if (x == 8) return 1;");
-    fixture.task(
-        "tasks/b/s",
-        &format!(
-            "unsigned sleep(unsigned); int main(void) {{ int x = __VERIFIER_nondet_int(); {main} }}"
-        ),
+    let program = format!(
+        "unsigned sleep(unsigned);
+        int main(void) {{
+          int x = __VERIFIER_nondet_int();
+          if (x == 7) sleep({seconds}); else if (x == 8) return 1;
+        }}"
     );
+
+    let fixture = competition();
+    fixture.task("tasks/b/s", &program);
     fixture
 }
 
@@ -304,163 +298,146 @@ fn slow_competition(seconds: u32) -> Fixture {
 fn a_killed_batch_ends_with_the_same_tables() {
     let fixture = slow_competition(1);
     let mut child = fixture.spawn(SUITECOV, &format!("{BATCH} -o killed"));
+
     eventually("a result is written", || {
-        std::fs::read_to_string(fixture.path("killed/results.jsonl"))
-            .is_ok_and(|text| text.contains("\"result\""))
+        let journal = std::fs::read_to_string(fixture.path("killed/results.jsonl"));
+        journal.is_ok_and(|text| text.contains("\"result\""))
     });
     signal(&child, Signal::KILL);
     child.wait().unwrap();
-    ["killed", "out"]
-        .iter()
-        .for_each(|folder| _ = fixture.suitecov(&format!("{BATCH} -o {folder}")).exits(0));
+
+    batch(&fixture, "-o killed").exits(0);
+    batch(&fixture, "-o out").exits(0);
     assert_eq!(tables(&fixture, "killed"), tables(&fixture, "out"));
 }
 
-#[test]
-fn what_the_machine_spoils_is_worked_out_again() {
+/// A shell command with which the gcc of [`faulty_machine`] ends its own process.
+const TERMINATE: &str = "kill -TERM $$";
+
+/// Makes one task with a suite, and a `gcc` that first runs the shell command in `$FAULT`. Each
+/// folder in `killed` has a part of gcc that dies of a signal.
+fn faulty_machine() -> Fixture {
     let fixture = Fixture::new();
     fixture.task("tasks/a/p", SIGN);
     fixture.suite("one/p.zip", &[[1], [0]]);
+
     fixture.script("bin/gcc", "eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"");
     fixture.script("killed/cc1/cc1", "kill -KILL $$");
     fixture.script("killed/as/as", "kill -HUP $$");
     fixture.script("killed/ld/ld", "kill -TERM $$");
+    fixture
+}
+
+/// Runs suitecov on a [`faulty_machine`], with one more variable in its environment.
+fn run_with(fixture: &Fixture, arguments: &str, (variable, value): (&str, &str)) -> Ran {
     let path = format!("{}:/usr/bin:/bin", fixture.path("bin").display());
-    let killed = |part| {
-        format!(
-            "export COMPILER_PATH={}/{part}",
-            fixture.path("killed").display()
-        )
-    };
-    let batch = |flags: &str, (variable, value): (&str, &str)| {
-        let arguments = format!("batch --tasks tasks --suites one --no-cache {flags} -o out");
-        finish(
-            fixture
-                .command(SUITECOV, &arguments)
-                .env("PATH", &path)
-                .env(variable, value),
-        )
-        .exits(0);
-        fixture.read("out/results.csv")
-    };
-    let (gcc, die) = ("--backend gcc", "kill -TERM $$");
-    let full = "echo 'as: Fatal error: p.o: No space left on device' >&2; exit 1";
-    let in_mutants = format!(
-        "[ -e {0} ] && {die}; case $* in *' -pie '*) : >{0}; esac",
+    let mut command = fixture.command(SUITECOV, arguments);
+    finish(command.env("PATH", path).env(variable, value))
+}
+
+#[test]
+fn what_the_machine_spoils_is_worked_out_again() {
+    let fixture = faulty_machine();
+    let parts = fixture.path("killed");
+    let killed = |part| format!("export COMPILER_PATH={}/{part}", parts.display());
+    let full_disk = "echo 'as: Fatal error: p.o: No space left on device' >&2; exit 1";
+    let after_first_link = format!(
+        "[ -e {0} ] && {TERMINATE}; case $* in *' -pie '*) : >{0}; esac",
         fixture.path("linked").display()
     );
-    for (flags, fault, sign) in [
-        (gcc, ("FAULT", die), "signal 15"),
+
+    let gcc = "--backend gcc";
+    let both = "--backend gcc,clang";
+    // In the sandbox the wrapper could not leave its mark.
+    let mutants = "--backend gcc --mutation --isolation none";
+    let cases = [
+        (gcc, ("FAULT", TERMINATE), "signal 15"),
         (gcc, ("FAULT", "sh -c 'kill -KILL $$'; exit"), "signal 9"),
         (gcc, ("FAULT", &killed("cc1")), "Killed"),
         (gcc, ("FAULT", &killed("as")), "Hangup"),
         (gcc, ("FAULT", &killed("ld")), "signal 15"),
-        (gcc, ("FAULT", full), "No space left"),
+        (gcc, ("FAULT", full_disk), "No space left"),
         (gcc, ("SUITECOV_COMPILE_TIMEOUT", "0.0001"), "ran past"),
-        (
-            "--backend gcc,clang",
-            ("FAULT", &killed("cc1")),
-            "gcc failed",
-        ),
-        (
-            // In the sandbox the wrapper could not leave its mark.
-            "--backend gcc --mutation --isolation none",
-            ("FAULT", &in_mutants),
-            "no mutation score",
-        ),
-    ] {
-        let spoilt = batch(flags, fault);
-        assert!(spoilt.contains(sign), "{fault:?}: {spoilt}");
-        batch(flags, ("FAULT", ""));
-        assert_eq!(
-            fixture.csv("out/results.csv", "verdict covered message"),
-            ["DONE 2 "],
-            "{fault:?}"
-        );
+        (both, ("FAULT", &killed("cc1")), "gcc failed"),
+        (mutants, ("FAULT", &after_first_link), "no mutation score"),
+    ];
+
+    for (flags, fault, message) in cases {
+        let command = format!("batch --tasks tasks --suites one --no-cache {flags} -o out");
+        run_with(&fixture, &command, fault).exits(0);
+        let spoilt = fixture.read("out/results.csv");
+        assert!(spoilt.contains(message), "{fault:?}: {spoilt}");
+
+        run_with(&fixture, &command, ("FAULT", "")).exits(0);
+        let mended = fixture.csv("out/results.csv", "verdict covered message");
+        assert_eq!(mended, ["DONE 2 "], "{fault:?}");
+
         std::fs::remove_dir_all(fixture.path("out")).unwrap();
     }
-    // Nor does it count against a task.
-    finish(
-        fixture
-            .command(SUITECOV, "check tasks --backend gcc")
-            .env("PATH", &path)
-            .env("FAULT", die),
-    )
-    .exits(3)
-    .says(&["gcc", "signal 15"]);
+}
+
+#[test]
+fn what_the_machine_spoils_does_not_count_against_a_task() {
+    let fixture = faulty_machine();
+    run_with(&fixture, "check tasks --backend gcc", ("FAULT", TERMINATE))
+        .exits(3)
+        .says(&["gcc", "signal 15"]);
 }
 
 #[test]
 fn shards_merge_to_the_tables_of_the_whole() {
     let fixture = competition();
-    for flags in [
-        "-o out",
-        "--shard 1/3 -o x",
-        "--shard 2/3 -o x",
-        "--shard 3/3 -o y",
-        "--shard 3/3 --timeout 1 -o other",
-    ] {
-        fixture.suitecov(&format!("{BATCH} {flags}")).exits(0);
-    }
+    batch(&fixture, "-o out").exits(0);
+    batch(&fixture, "--shard 1/3 -o x").exits(0);
+    batch(&fixture, "--shard 2/3 -o x").exits(0);
+    batch(&fixture, "--shard 3/3 -o y").exits(0);
+
     fixture.suitecov("merge y x -o merged").exits(0);
     assert_eq!(tables(&fixture, "merged"), tables(&fixture, "out"));
-    fixture
-        .suitecov("merge x -o no")
-        .exits(2)
-        .says(&["missing: 3/3"]);
-    fixture
-        .suitecov("merge x other -o no")
-        .exits(2)
-        .says(&["other/shard-3-of-3.jsonl", "settings"]);
-    fixture.write(
-        "y/shard-3-of-3.jsonl",
-        fixture
-            .read("y/shard-3-of-3.jsonl")
-            .replace("\"complete\"\n", ""),
-    );
-    fixture
-        .suitecov("merge x y -o no")
-        .exits(2)
-        .says(&["not complete"]);
-    fixture
-        .suitecov(&format!("{BATCH} --shard 0/3 -o no"))
+
+    let refused = |shards: &str| fixture.suitecov(&format!("merge {shards} -o no")).exits(2);
+    refused("x").says(&["missing: 3/3"]);
+
+    batch(&fixture, "--shard 3/3 --timeout 1 -o other").exits(0);
+    refused("x other").says(&["other/shard-3-of-3.jsonl", "settings"]);
+
+    fixture.edit("y/shard-3-of-3.jsonl", "\"complete\"\n", "");
+    refused("x y").says(&["not complete"]);
+
+    batch(&fixture, "--shard 0/3 -o no")
         .exits(2)
         .says(&["from 1 to N"]);
 }
 
 #[test]
 fn a_stored_journal_of_version_1_opens_whole() {
-    let (fixture, stored) = (Fixture::new(), project("tests/data/stored/batch-1.jsonl"));
-    let merged = fixture
-        .suitecov(&format!("merge {stored} -o out --json"))
-        .exits(0)
-        .json();
-    assert_eq!(
-        (column(&merged["ranking"], "tool"), &merged["tasks"]),
-        (vec!["samples".to_owned()], &12.into())
-    );
-    assert_eq!(
-        fixture.csv("out/results.csv", "task covered total")[6],
-        "loops/collatz.yml 7 8"
-    );
-    let lines = |path: &str| {
-        fixture
-            .read(path)
-            .lines()
-            .map(str::to_owned)
-            .collect::<std::collections::BTreeSet<_>>()
+    let fixture = Fixture::new();
+    let stored = project("tests/data/stored/batch-1.jsonl");
+    let command = format!("merge {stored} -o out --json");
+    let merged = fixture.suitecov(&command).exits(0).json();
+
+    assert_eq!(column(&merged["ranking"], "tool"), ["samples"]);
+    assert_eq!(merged["tasks"], 12);
+    let rows = fixture.csv("out/results.csv", "task covered total");
+    assert_eq!(rows[6], "loops/collatz.yml 7 8");
+
+    let lines = |path: &str| -> BTreeSet<String> {
+        fixture.read(path).lines().map(str::to_owned).collect()
     };
     assert_eq!(lines("out/results.jsonl"), lines(&stored));
+}
 
-    let newer = fixture
-        .read(&stored)
-        .replace("\"schema\":1", "\"schema\":2");
+#[test]
+fn a_journal_of_a_newer_version_is_refused_and_left_alone() {
+    let fixture = Fixture::new();
+    let stored = fixture.read(&project("tests/data/stored/batch-1.jsonl"));
+    let newer = stored.replace("\"schema\":1", "\"schema\":2");
     fixture.write("newer/results.jsonl", &newer);
+
+    let samples = project("sv-samples");
+    let command = format!("batch --tasks {samples} --suites {samples}/suites -o newer");
     fixture
-        .suitecov(&format!(
-            "batch --tasks {0} --suites {0}/suites -o newer",
-            project("sv-samples")
-        ))
+        .suitecov(&command)
         .exits(2)
         .says(&["format version 2"]);
     assert_eq!(fixture.read("newer/results.jsonl"), newer);
@@ -474,22 +451,19 @@ fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
     eventually("the second shard runs", || {
         fixture.path("cluster/shards/shard-2-of-2.jsonl").exists()
     });
-    let job = fixture
-        .read("log")
-        .split_whitespace()
-        .nth(2)
-        .unwrap()
-        .to_owned();
-    fixture
-        .tool("scancel", &format!("--signal=KILL --full {job}_2"))
-        .exits(0);
-    assert!(child.wait().unwrap().success(), "{}", fixture.read("log"));
-    assert!(
-        fixture.read("log").contains("for shards 2\n"),
-        "{}",
-        fixture.read("log")
-    );
-    fixture.suitecov(&format!("{BATCH} -o out")).exits(0);
+
+    // The log starts with "Submitted job ID".
+    let log = fixture.read("log");
+    let job = log.split_whitespace().nth(2).unwrap();
+    let second_shard = format!("--signal=KILL --full {job}_2");
+    fixture.tool("scancel", &second_shard).exits(0);
+
+    let status = child.wait().unwrap();
+    let log = fixture.read("log");
+    assert!(status.success(), "{log}");
+    assert!(log.contains("for shards 2\n"), "{log}");
+
+    batch(&fixture, "-o out").exits(0);
     assert_eq!(tables(&fixture, "cluster"), tables(&fixture, "out"));
 }
 
@@ -497,10 +471,7 @@ fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
 fn the_cluster_script_refuses_to_start_outside_a_namespace() {
     let fixture = Fixture::new();
     fixture
-        .tool(
-            crate::fixture::project("scripts/with-slurm"),
-            "--in-namespace touch ran",
-        )
+        .tool(project("scripts/with-slurm"), "--in-namespace touch ran")
         .exits(1)
         .says(&["not the first process of a PID namespace"]);
     assert!(!fixture.path("ran").exists() && fixture.list("tmp").is_empty());
@@ -511,6 +482,7 @@ fn the_jobs_of_an_array_get_the_pinned_compilers() {
     let fixture = competition();
     fixture.script("bin/sbatch", "echo 'no cluster' >&2; exit 1");
     fixture.script("pinned", "exec gcc \"$@\"");
+
     let mut batch = fixture.command(SUITECOV, &format!("{BATCH} -o out --slurm"));
     batch
         .env("PATH", fixture.path("bin"))

@@ -1,191 +1,177 @@
 //! `suitecov check`: findings, changed tasks and baselines.
 
 use std::mem::MaybeUninit;
+use std::path::Path;
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use serde_json::Value;
 
-use crate::fixture::{Fixture, SIGN, column, project};
+use crate::fixture::{Fixture, SIGN, SUITECOV, column, finish, project};
+
+/// Checks the folder `tasks/a`, and returns each finding as `FILE:LINE KIND`.
+fn findings(fixture: &Fixture) -> Vec<String> {
+    let run = fixture.suitecov("check tasks --backend gcc --json");
+    let report = run.exits(1).json();
+
+    let mut findings = Vec::new();
+    for task in report["tasks"].as_array().unwrap() {
+        for finding in task["findings"].as_array().unwrap() {
+            let file = finding["file"].as_str().unwrap();
+            let file = file.strip_prefix("tasks/a/").unwrap();
+            let kind = finding["kind"].as_str().unwrap();
+            findings.push(format!("{file}:{} {kind}", finding["line"]));
+        }
+    }
+    findings
+}
+
+/// Writes a task in `tasks/a` whose program has some `code`, from line 2, before a sound `main`.
+fn task_with(fixture: &Fixture, name: &str, code: &str) {
+    fixture.task(&format!("tasks/a/{name}"), &format!("{code}\n{SIGN}"));
+}
 
 #[test]
-fn each_fault_is_found_at_its_line() {
+fn each_fault_of_a_program_is_found_at_its_line() {
     let fixture = Fixture::new();
-    let with = |more: &str| format!("{more}\n{SIGN}");
-    let programs = [
-        (
-            "good",
-            with(
-                "unsigned long __VERIFIER_nondet_size_t(void); void f(void) { float __VERIFIER_nondet_float(void); __VERIFIER_nondet_size_t(); __VERIFIER_nondet_float(); }",
-            ),
-            "",
-        ),
-        ("broken", with("\nint x = ;"), "broken.c:3 build"),
-        (
-            "undefined",
-            with("int g(void);\nint f(void) { return g(); }"),
-            "undefined.c:3 undefined",
-        ),
-        (
-            "unknown",
-            with("int f(void) { return __VERIFIER_nondet_banana(); }"),
-            "unknown.c:2 verifier-function",
-        ),
-        (
-            "wrong",
-            with(
-                "int __VERIFIER_nondet_uint(void);\nint f(void) { return __VERIFIER_nondet_uint(); }",
-            ),
-            "wrong.c:2 verifier-function",
-        ),
-        (
-            "implicit",
-            with("int f(void) { return __VERIFIER_nondet_double(); }"),
-            "implicit.c:2 verifier-function",
-        ),
-        (
-            "deaf",
-            "int main(int n) { if (n) reach_error(); }".to_owned(),
-            "deaf.yml:8 no-input",
-        ),
-        (
-            "straight",
-            "int main(void) { __VERIFIER_nondet_int(); reach_error(); }".to_owned(),
-            "straight.yml:8 no-goals",
-        ),
-        (
-            "harmless",
-            SIGN.replace("reach_error()", "x++"),
-            "harmless.yml:9 no-error-call",
-        ),
-    ];
-    let definitions = [
-        (
-            "syntax",
-            ("input_files: 'syntax.c'", "input_files: a: b"),
-            "syntax.yml:3 definition",
-        ),
-        ("lost", ("lost.c", "gone.c"), "lost.yml:3 definition"),
-        ("number", ("'2.0'", "2.0"), "number.yml:1 definition"),
-        (
-            "typo",
-            ("coverage-branches", "coverage-branch"),
-            "typo.yml:8 property",
-        ),
-        ("holds", ("false", "true"), "holds.yml:9 property"),
-        (
-            "verdict",
-            ("branches.prp", "branches.prp\n    expected_verdict: true"),
-            "verdict.yml:8 property",
-        ),
-    ];
-    programs
-        .iter()
-        .for_each(|(name, program, _)| fixture.task(&format!("tasks/a/{name}"), program));
-    for (name, (old, new), _) in definitions {
-        fixture.task(&format!("tasks/a/{name}"), SIGN);
-        fixture.write(
-            &format!("tasks/a/{name}.yml"),
-            fixture
-                .read(&format!("tasks/a/{name}.yml"))
-                .replace(old, new),
-        );
-    }
-    fixture.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
-    let report = fixture
-        .suitecov("check tasks --backend gcc --json -o out")
-        .exits(1)
-        .json();
-    assert_eq!(report["tasks"].as_array().unwrap().len(), 15);
-    for (name, expected) in programs
-        .iter()
-        .map(|case| (case.0, case.2))
-        .chain(definitions.map(|case| (case.0, case.2)))
-    {
-        let task = report["tasks"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|task| task["task"] == format!("tasks/a/{name}.yml"))
-            .unwrap();
-        let [files, lines, kinds] =
-            ["file", "line", "kind"].map(|key| column(&task["findings"], key));
-        let found: Vec<String> = (0..files.len())
-            .map(|n| {
-                format!(
-                    "{}:{} {}",
-                    &files[n]["tasks/a/".len()..],
-                    lines[n],
-                    kinds[n]
-                )
-            })
-            .collect();
-        assert_eq!(found.join(", "), expected);
-    }
+    let sound = "unsigned long __VERIFIER_nondet_size_t(void);
+        void f(void) {
+          float __VERIFIER_nondet_float(void);
+          __VERIFIER_nondet_size_t();
+          __VERIFIER_nondet_float();
+        }";
+    task_with(&fixture, "good", sound);
+    task_with(&fixture, "broken", "\nint x = ;");
+
+    let call = |function: &str| format!("int f(void) {{ return {function}(); }}");
+    let declare_and_call = |function: &str| format!("int {function}(void);\n{}", call(function));
+    task_with(&fixture, "implicit", &call("__VERIFIER_nondet_double"));
+    task_with(&fixture, "undefined", &declare_and_call("g"));
+    task_with(&fixture, "unknown", &call("__VERIFIER_nondet_banana"));
+    task_with(
+        &fixture,
+        "wrong",
+        &declare_and_call("__VERIFIER_nondet_uint"),
+    );
+
+    let without_branches = "int main(void) { __VERIFIER_nondet_int(); reach_error(); }";
+    fixture.task("tasks/a/deaf", "int main(int n) { if (n) reach_error(); }");
+    fixture.task("tasks/a/harmless", &SIGN.replace("reach_error()", "x++"));
+    fixture.task("tasks/a/straight", without_branches);
+
     assert_eq!(
-        fixture
-            .tool("xmllint", "--xpath count(//failure) out/junit.xml")
-            .stdout
-            .trim(),
-        "14"
+        findings(&fixture),
+        [
+            "broken.c:3 build",
+            "deaf.yml:8 no-input",
+            "harmless.yml:9 no-error-call",
+            "implicit.c:2 verifier-function",
+            "straight.yml:8 no-goals",
+            "undefined.c:3 undefined",
+            "unknown.c:2 verifier-function",
+            "wrong.c:2 verifier-function",
+        ]
     );
-    assert!(
-        fixture
-            .read("out/summary.md")
-            .contains("| tasks/a/undefined.c:3 | undefined | nothing defines g |")
+}
+
+#[test]
+fn each_fault_of_a_definition_is_found_at_its_line() {
+    let fixture = Fixture::new();
+    let spoil = |name: &str, old: &str, new: &str| {
+        fixture.task(&format!("tasks/a/{name}"), SIGN);
+        fixture.edit(&format!("tasks/a/{name}.yml"), old, new);
+    };
+
+    spoil("holds", "false", "true");
+    spoil("lost", "lost.c", "gone.c");
+    spoil("number", "'2.0'", "2.0");
+    spoil("quote", "'quote.c'", "'quote.c");
+    spoil("syntax", "'syntax.c'", "a: b");
+    spoil("tab", "  language", "\tlanguage");
+    spoil("typo", "coverage-branches", "coverage-branch");
+    spoil(
+        "verdict",
+        "branches.prp",
+        "branches.prp\n    expected_verdict: true",
     );
+
+    assert_eq!(
+        findings(&fixture),
+        [
+            "holds.yml:9 property",
+            "lost.yml:3 definition",
+            "number.yml:1 definition",
+            "quote.yml:3 definition",
+            "syntax.yml:3 definition",
+            "tab.yml:12 definition",
+            "typo.yml:8 property",
+            "verdict.yml:8 property",
+        ]
+    );
+}
+
+#[test]
+fn findings_are_written_as_text_junit_and_markdown() {
+    let fixture = Fixture::new();
+    task_with(&fixture, "good", "");
+    task_with(&fixture, "broken", "int x = ;");
+    task_with(&fixture, "bad", "int g(void);\nint f(void) { return g(); }");
+    // This YAML file is no task, and is not counted.
+    fixture.write("tasks/a/witness.yml", "- entry_type: violation_sequence\n");
+
     fixture.suitecov("check tasks/a/good.yml").exits(0);
     fixture
-        .suitecov("check tasks/a/undefined.yml")
+        .suitecov("check tasks/a/bad.yml")
         .exits(1)
-        .says(&["tasks/a/undefined.c:3: error: [undefined] nothing defines g\nChecked 1 task"]);
+        .says(&["tasks/a/bad.c:3: error: [undefined] nothing defines g\nChecked 1 task"]);
+
+    fixture
+        .suitecov("check tasks --backend gcc -o out")
+        .exits(1)
+        .says(&["Checked 3 tasks: 2 rejected"]);
+
+    let failures = fixture.tool("xmllint", "--xpath count(//failure) out/junit.xml");
+    assert_eq!(failures.stdout.trim(), "2");
+    let row = "| tasks/a/bad.c:3 | undefined | nothing defines g |";
+    assert!(fixture.read("out/summary.md").contains(row));
 }
 
 #[test]
 fn a_change_selects_the_tasks_that_it_touches() {
     let fixture = Fixture::new();
-    ["tasks/a/p", "tasks/a/q", "tasks/b/r"]
-        .iter()
-        .for_each(|task| fixture.task(task, SIGN));
+    for task in ["tasks/a/p", "tasks/a/q", "tasks/b/r"] {
+        fixture.task(task, SIGN);
+    }
     fixture.task("tasks/b/s", &format!("#include \"../outer.h\"\n{SIGN}"));
     fixture.write("tasks/outer.h", "#include \"a/inner.h\"\n");
     fixture.write("tasks/a/inner.h", "");
     fixture.suite("tasks/suites/r.zip", &[[1]]);
-    for arguments in [
-        "init",
-        "add .",
-        "-c user.name=test -c user.email=test@example.invalid commit -m first",
-    ] {
-        fixture
-            .tool("git", &format!("-C tasks {arguments}"))
-            .exits(0);
-    }
+
+    let git = |command: &str| fixture.tool("git", &format!("-C tasks {command}")).exits(0);
+    git("init");
+    git("add .");
+    git("-c user.name=test -c user.email=test@example.invalid commit -m first");
+
     let touched = || {
-        column(
-            &fixture
-                .suitecov(
-                    "check tasks --changed-since HEAD --suites tasks/suites --backend gcc --json",
-                )
-                .json()["tasks"],
-            "task",
-        )
-        .join(" ")
+        let command = "check tasks --changed-since HEAD --suites tasks/suites --backend gcc --json";
+        column(&fixture.suitecov(command).json()["tasks"], "task").join(" ")
     };
     assert_eq!(touched(), "");
+
     for (file, task) in [
-        ("a/p.yml", "a/p"),
-        ("a/q.c", "a/q"),
-        ("a/inner.h", "b/s"),
-        ("suites/r.zip", "b/r"),
+        ("tasks/a/p.yml", "tasks/a/p.yml"),
+        ("tasks/a/q.c", "tasks/a/q.yml"),
+        ("tasks/a/inner.h", "tasks/b/s.yml"),
+        ("tasks/suites/r.zip", "tasks/b/r.yml"),
     ] {
-        fixture.write(
-            &format!("tasks/{file}"),
-            fixture.read(&format!("tasks/{file}")) + "\n",
-        );
-        assert_eq!(touched(), format!("tasks/{task}.yml"));
-        fixture.tool("git", "-C tasks checkout .").exits(0);
+        fixture.write(file, fixture.read(file) + "\n");
+        assert_eq!(touched(), task);
+        git("checkout .");
     }
-    fixture.tool("git", "-C tasks rm a/inner.h a/q.c").exits(0);
+
+    git("rm a/inner.h a/q.c");
     fixture.task("tasks/b/new", SIGN);
     assert_eq!(touched(), "tasks/a/q.yml tasks/b/new.yml tasks/b/s.yml");
+
     fixture
         .suitecov("check tasks --changed-since nowhere")
         .exits(2)
@@ -195,56 +181,45 @@ fn a_change_selects_the_tasks_that_it_touches() {
 #[test]
 fn a_baseline_guards_coverage_errors_and_verdicts() {
     let fixture = Fixture::new();
-    ["tasks/a/p", "tasks/a/q"]
-        .iter()
-        .for_each(|task| fixture.task(task, SIGN));
+    fixture.task("tasks/a/p", SIGN);
+    fixture.task("tasks/a/q", SIGN);
     fixture.suite("s/coverage-branches/p.zip", &[[1], [0]]);
     fixture.suite("s/coverage-error-call/p.zip", &[[7]]);
     fixture.suite("s/coverage-branches/q.zip", &[[7]]);
-    let check = |flags: &str| {
-        fixture.suitecov(&format!(
-            "check {flags} --suites s --baseline tasks/baseline.csv --backend gcc"
-        ))
+
+    let check = |arguments: &str| {
+        let flags = "--suites s --baseline tasks/baseline.csv --backend gcc";
+        fixture.suitecov(&format!("check {arguments} {flags}"))
     };
     check("tasks").exits(2).says(&["baseline.csv"]);
     check("tasks --update-baseline").exits(0);
+
+    // Neither a task that is left out nor a damaged suite loses its line.
     check("tasks/a/p.yml --update-baseline").exits(0);
     fixture.write("s/coverage-branches/q.zip", "damaged");
     check("tasks --update-baseline").exits(1);
     fixture.suite("s/coverage-branches/q.zip", &[[7]]);
-    assert_eq!(
-        fixture.read("tasks/baseline.csv"),
-        include_str!("../data/stored/baseline-1.csv")
-    );
+
+    let stored = include_str!("../data/stored/baseline-1.csv");
+    assert_eq!(fixture.read("tasks/baseline.csv"), stored);
     check("tasks").exits(0);
 
-    fixture.task(
-        "tasks/a/p",
-        &SIGN.replace("== 7", "== 8").replace("== 0", "== 9"),
-    );
-    fixture.write(
-        "tasks/a/q.yml",
-        fixture
-            .read("tasks/a/q.yml")
-            .replace("false", "true")
-            .replace(
-                "  - property_file: ../properties/coverage-error-call.prp\n",
-                "",
-            ),
-    );
+    // The tests of `p` now miss two branches, and `q` claims that its error is unreachable.
+    fixture.edit("tasks/a/p.c", "== 7", "== 8");
+    fixture.edit("tasks/a/p.c", "== 0", "== 9");
+    let error_property = "  - property_file: ../properties/coverage-error-call.prp\n";
+    fixture.edit("tasks/a/q.yml", error_property, "");
+    fixture.edit("tasks/a/q.yml", "false", "true");
     check("tasks").exits(1).says(&[
-        "fell from 50.0% (2 of 4 goals) to 25.0%",
-        "no longer reaches the error",
+        "[coverage-fell] the coverage of s fell from 50.0% (2 of 4 goals) to 25.0%",
+        "[error-lost] the suite of s no longer reaches the error",
         "q.yml:6: error: [verdict]",
     ]);
+
     fixture.tool("rm", "s/coverage-branches/q.zip").exits(0);
     check("tasks/a/q.yml").exits(1).says(&["missing now"]);
-    fixture.write(
-        "tasks/baseline.csv",
-        fixture
-            .read("tasks/baseline.csv")
-            .replace("version 1", "version 2"),
-    );
+
+    fixture.edit("tasks/baseline.csv", "version 1", "version 2");
     check("tasks --update-baseline")
         .exits(2)
         .says(&["format version 2"]);
@@ -265,36 +240,30 @@ fn the_samples_pass_with_their_baseline() {
 fn the_ci_templates_run_a_working_command() {
     let fixture = Fixture::new();
     fixture.task("tasks/a/p", "int main(void) { return missing; }");
-    let yaml = |path: &str| {
-        serde_norway::from_str::<serde_json::Value>(&fixture.read(&project(path))).unwrap()
-    };
-    let (action, gitlab) = (yaml("ci/action/action.yml"), yaml("ci/gitlab-ci.yml"));
-    let step = action["runs"]["steps"].as_array().unwrap().last().unwrap();
-    let path = format!(
-        "{}:/usr/bin:/bin",
-        std::path::Path::new(crate::fixture::SUITECOV)
-            .parent()
-            .unwrap()
-            .display()
-    );
-    for script in [&step["run"], &gitlab["suitecov-check"]["script"][0]] {
+
+    let yaml = |path| serde_norway::from_str::<Value>(&fixture.read(&project(path))).unwrap();
+    let github = yaml("ci/action/action.yml");
+    let gitlab = yaml("ci/gitlab-ci.yml");
+    let last_step = github["runs"]["steps"].as_array().unwrap().last().unwrap();
+    let scripts = [&last_step["run"], &gitlab["suitecov-check"]["script"][0]];
+
+    let binaries = Path::new(SUITECOV).parent().unwrap();
+    for script in scripts {
         fixture.write("step.sh", script.as_str().unwrap());
         assert!(fixture.read("step.sh").contains("--confine-build"));
         fixture.tool("shellcheck", "--shell bash step.sh").exits(0);
+
         let mut shell = fixture.command("bash", "-e step.sh");
         shell
-            .env("PATH", &path)
+            .env("PATH", format!("{}:/usr/bin:/bin", binaries.display()))
             .env("SUITECOV_PATHS", "tasks")
             .env("GITHUB_STEP_SUMMARY", "summary")
             .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA");
-        crate::fixture::finish(&mut shell)
-            .exits(1)
-            .says(&["p.c:2: error: [build]"]);
+        finish(&mut shell).exits(1).says(&["p.c:2: error: [build]"]);
     }
-    assert!(
-        fixture.read("summary").contains("1 rejected")
-            && fixture.path("suitecov-check/junit.xml").exists()
-    );
+
+    assert!(fixture.read("summary").contains("1 rejected"));
+    assert!(fixture.path("suitecov-check/junit.xml").exists());
 }
 
 #[test]
