@@ -3,5 +3,7 @@
 pub(crate) mod flow;
 mod folding;
 pub(crate) mod liveness;
+#[cfg(test)]
+mod marked;
 
 pub(crate) use folding::Folding;

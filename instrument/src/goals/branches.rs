@@ -76,13 +76,8 @@ impl Walk {
                 self.expression(placer, value);
                 Walk { switch: decision }.arm(placer, body, "");
             }
-            StmtKind::Case {
-                is_default,
-                colon,
-                then,
-            } => {
-                let mark =
-                    placer.branch(Branch::of_case(*is_default), keyword, keyword, self.switch);
+            StmtKind::Case { colon, then, .. } => {
+                let mark = placer.branch(Branch::of_case(statement), keyword, keyword, self.switch);
                 placer.edits.after(*colon, mark);
                 self.statement(placer, then);
             }

@@ -94,9 +94,7 @@ impl Walk {
             StmtKind::Switch { value, body } => {
                 self.switch(placer, statement.span.first, value, body)
             }
-            StmtKind::Case { is_default, .. } => {
-                self.cases(placer, statement, Branch::of_case(*is_default))
-            }
+            StmtKind::Case { .. } => self.cases(placer, statement, Branch::of_case(statement)),
             // A `fallthrough` attribute is an error unless a label comes next, and now none does.
             StmtKind::Expression(None) => {
                 (statement.span.first..statement.span.last)

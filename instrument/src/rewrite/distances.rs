@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use super::operands::OPERAND_MACROS;
 use crate::analysis::flow::{Branch, Point};
 use crate::goals::Criterion;
-use crate::syntax::tree::{Expr, ExprKind, Part, Stmt, StmtKind};
+use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
 use crate::syntax::{Edits, Program};
 
+/// The harness's two functions, and the macro that reports comparison `n` of `__suitecov_l` and
+/// `__suitecov_r` to the one for their type. Each `?:` brings an operand to the common type.
 const PRELUDE: &str = "\
 extern int __suitecov_integers(unsigned, int, long long, long long), __suitecov_reals(unsigned, int, double, double);
 #define __suitecov_L __suitecov_number(__suitecov_l)
@@ -16,12 +18,13 @@ extern int __suitecov_integers(unsigned, int, long long, long long), __suitecov_
 __suitecov_reals, __suitecov_integers)(n, __suitecov_l op __suitecov_r, \
 1 ? __suitecov_L : __suitecov_R, 0 ? __suitecov_L : __suitecov_R)
 ";
-/// Each operand is kept in a variable. The `?:` promotes a bit-field and turns an array into a pointer.
-const LEFT: &str = "({ __auto_type __suitecov_l = 1 ? (";
-const RIGHT: &str = ") : 0; __auto_type __suitecov_r = 1 ? (";
+/// The texts that go before the operands of a comparison, and keep each in a variable. The `?:`
+/// promotes a bit-field and turns an array into a pointer.
+const BEFORE_LEFT: &str = "({ __auto_type __suitecov_l = 1 ? (";
+const BEFORE_RIGHT: &str = ") : 0; __auto_type __suitecov_r = 1 ? (";
 
-/// What takes control to a goal once its decision is reached. Comparison `n` has the outcomes
-/// `2n` (false) and `2n + 1` (true).
+/// The outcomes of comparisons that take control to a goal, once its decision is reached.
+/// Comparison `n` has the outcomes `2n` (false) and `2n + 1` (true).
 #[derive(Debug, Clone)]
 pub enum Formula {
     Outcome(u32),
@@ -29,82 +32,163 @@ pub enum Formula {
     Any(Vec<Formula>),
 }
 
-/// A program that reports distances. It has no probes: coverage is for the ordinary build to tell.
+/// A program that reports distances. It has no probes, as only the ordinary build tells coverage.
 pub struct Guided {
     pub text: Vec<u8>,
     /// For each comparison, whether it has two outcomes. The others only mark a place as passed.
     pub choices: Vec<bool>,
-    /// By the goal's id.
+    /// The formula of each goal that has one, by the goal's id.
     pub formulas: HashMap<String, Formula>,
 }
 
-struct Walk<'a> {
-    program: &'a Program,
-    edits: Edits<'a>,
-    choices: Vec<bool>,
-    formulas: HashMap<Point, Formula>,
-}
-
 impl Program {
+    /// Makes every comparison report its distance.
+    ///
     /// Needs [`Detail::Operators`](crate::Detail::Operators).
     pub fn guide(&self, criterion: &Criterion) -> Guided {
-        let mut walk = Walk {
+        let mut rewriter = Rewriter {
             program: self,
             edits: Edits::new(&self.tokens),
             choices: Vec::new(),
             formulas: HashMap::new(),
         };
         self.with_deep_stack(|| {
-            self.functions
-                .iter()
-                .for_each(|function| walk.passed(&function.body))
+            for function in &self.functions {
+                rewriter.counted(&function.body);
+            }
         });
 
-        let probes = self.probes(criterion);
-        let formulas = probes.iter().filter_map(|probe| {
-            Some((
-                probe.goal.id.clone(),
-                walk.formulas.remove(&probe.points[0])?,
-            ))
-        });
+        let mut formulas = HashMap::new();
+        for probe in self.probes(criterion) {
+            if let Some(formula) = rewriter.formulas.remove(&probe.points[0]) {
+                formulas.insert(probe.goal.id, formula);
+            }
+        }
+
         Guided {
-            formulas: formulas.collect(),
-
-            text: walk.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
-            choices: walk.choices,
+            text: rewriter.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
+            choices: rewriter.choices,
+            formulas,
         }
     }
 }
+
+/// The formulas that make a condition false and true.
+#[derive(Clone)]
+struct Truth {
+    if_false: Formula,
+    if_true: Formula,
+}
+
+impl Truth {
+    fn of_comparison(number: u32) -> Truth {
+        Truth {
+            if_false: Formula::Outcome(2 * number),
+            if_true: Formula::Outcome(2 * number + 1),
+        }
+    }
+
+    /// No input changes a constant, so no outcome leads either way.
+    fn of_constant() -> Truth {
+        Truth {
+            if_false: Formula::Any(Vec::new()),
+            if_true: Formula::Any(Vec::new()),
+        }
+    }
+
+    fn negated(self) -> Truth {
+        Truth {
+            if_false: self.if_true,
+            if_true: self.if_false,
+        }
+    }
+
+    fn and(self, other: Truth) -> Truth {
+        Truth {
+            if_false: Formula::Any(vec![self.if_false, other.if_false]),
+            if_true: Formula::All(vec![self.if_true, other.if_true]),
+        }
+    }
+
+    fn or(self, other: Truth) -> Truth {
+        self.negated().and(other.negated()).negated()
+    }
+}
+
+/// The branches that a construct takes if its condition is false and true.
+struct Branches {
+    if_false: Branch,
+    if_true: Branch,
+}
+
+const OF_IF: Branches = Branches {
+    if_false: Branch::Else,
+    if_true: Branch::Then,
+};
+const OF_LOOP: Branches = Branches {
+    if_false: Branch::LoopExit,
+    if_true: Branch::LoopBody,
+};
+const OF_TERNARY: Branches = Branches {
+    if_false: Branch::TernaryElse,
+    if_true: Branch::TernaryThen,
+};
 
 /// The labels of one `switch`, without those of the switches within it.
-fn cases<'a>(statement: &'a Stmt, found: &mut Vec<&'a Stmt>) {
-    found.extend(matches!(statement.kind, StmtKind::Case { .. }).then_some(statement));
-    for part in Part::Stmt(statement)
-        .parts()
-        .into_iter()
-        .filter(|_| !matches!(statement.kind, StmtKind::Switch { .. }))
-    {
-        if let Part::Stmt(inner) = part {
-            cases(inner, found);
+#[derive(Default)]
+struct SwitchLabels {
+    /// The tokens of each `case`, from the keyword to the colon.
+    cases: Vec<Span>,
+    /// The keyword `default`.
+    default: Option<usize>,
+}
+
+impl SwitchLabels {
+    fn collect(&mut self, statement: &Stmt) {
+        let first = statement.span.first;
+        match statement.kind {
+            StmtKind::Switch { .. } => return,
+            StmtKind::Case { is_default, .. } if is_default => self.default = Some(first),
+            StmtKind::Case { colon, .. } => self.cases.push(Span { first, last: colon }),
+            _ => {}
+        }
+
+        for part in Part::Stmt(statement).parts() {
+            if let Part::Stmt(inner) = part {
+                self.collect(inner);
+            }
         }
     }
 }
 
-impl Walk<'_> {
-    fn comparison(&mut self, is_choice: bool) -> u32 {
-        self.choices.push(is_choice);
+/// Walks the functions, numbers their comparisons and inserts the reports.
+struct Rewriter<'a> {
+    program: &'a Program,
+    edits: Edits<'a>,
+    choices: Vec<bool>,
+    formulas: HashMap<Point, Formula>,
+}
+
+impl Rewriter<'_> {
+    /// Numbers a comparison with two outcomes.
+    fn new_comparison(&mut self) -> u32 {
+        self.choices.push(true);
         self.choices.len() as u32 - 1
     }
 
-    /// Every circle of control passes such a mark, so counting them bounds a run.
-    fn mark(&mut self) -> String {
-        format!("__suitecov_integers({}, 1, 0, 0);", self.comparison(false))
+    /// Opens a block that starts with a mark, which is a comparison that is always true. Every
+    /// cycle of control passes a mark or a comparison, so counting them bounds a run.
+    fn open_marked_block(&mut self, token: usize) {
+        let number = self.choices.len();
+        self.choices.push(false);
+
+        let opening = format!("{{ __suitecov_integers({number}, 1, 0, 0);");
+        self.edits.before(token, opening);
     }
 
-    fn passed(&mut self, statement: &Stmt) {
-        let mark = self.mark();
-        self.edits
-            .before(statement.span.first, format!("{{ {mark}"));
+    /// Rewrites a statement, and puts a mark before it.
+    fn counted(&mut self, statement: &Stmt) {
+        self.open_marked_block(statement.span.first);
         self.statement(statement);
         self.edits.after(statement.span.last, "}");
     }
@@ -118,25 +202,29 @@ impl Walk<'_> {
         }
     }
 
-    fn decide(&mut self, condition: &Expr, token: usize, kinds: [Branch; 2]) {
-        let points = kinds.map(|kind| Point::Branch(token, kind));
-        let formulas = self.condition(condition);
-        self.formulas.extend(points.into_iter().zip(formulas));
+    /// Rewrites the condition of the construct at a keyword or `?`, and notes its two formulas.
+    fn decision(&mut self, condition: &Expr, token: usize, branches: Branches) {
+        let truth = self.condition(condition);
+        self.formulas.extend([
+            (Point::Branch(token, branches.if_false), truth.if_false),
+            (Point::Branch(token, branches.if_true), truth.if_true),
+        ]);
     }
 
     fn statement(&mut self, statement: &Stmt) {
         let keyword = statement.span.first;
+
         match &statement.kind {
             StmtKind::If {
                 condition,
                 then,
                 otherwise,
             } => {
-                self.decide(condition, keyword, [Branch::Else, Branch::Then]);
-                [then]
-                    .into_iter()
-                    .chain(otherwise)
-                    .for_each(|arm| self.statement(arm));
+                self.decision(condition, keyword, OF_IF);
+                self.statement(then);
+                if let Some(otherwise) = otherwise {
+                    self.statement(otherwise);
+                }
             }
             StmtKind::Loop {
                 init,
@@ -144,26 +232,17 @@ impl Walk<'_> {
                 step,
                 body,
             } => {
-                init.iter().chain(step).for_each(|value| self.value(value));
-                condition.iter().for_each(|condition| {
-                    self.decide(condition, keyword, [Branch::LoopExit, Branch::LoopBody])
-                });
-                if condition
-                    .as_ref()
-                    .is_none_or(|condition| self.program.is_constant(condition))
-                {
-                    self.passed(body)
-                } else {
-                    self.statement(body)
+                for value in init.iter().chain(step) {
+                    self.value(value);
                 }
+                self.while_loop(keyword, condition.as_ref(), body);
             }
             StmtKind::DoWhile { body, condition } => {
-                self.passed(body);
-                self.decide(condition, keyword, [Branch::LoopExit, Branch::LoopBody]);
+                self.counted(body);
+                self.decision(condition, keyword, OF_LOOP);
             }
             StmtKind::Goto(_) | StmtKind::ComputedGoto(_) => {
-                let mark = self.mark();
-                self.edits.before(keyword, format!("{{ {mark}"));
+                self.open_marked_block(keyword);
                 self.edits.after(statement.span.last, "}");
             }
             StmtKind::Switch { value, body } => self.switch(keyword, value, body),
@@ -172,75 +251,87 @@ impl Walk<'_> {
         }
     }
 
-    fn switch(&mut self, keyword: usize, value: &Expr, body: &Stmt) {
-        let (tokens, mut labels) = (&self.program.tokens, Vec::new());
-        cases(body, &mut labels);
-        let declares_types = (body.span.first..body.span.last)
-            .any(|at| matches!(tokens.spelling(at), b"enum" | b"typedef"));
-        let (mut tests, mut default) = (String::new(), keyword);
-        for label in labels {
-            let (
-                StmtKind::Case {
-                    is_default, colon, ..
-                },
-                first,
-            ) = (&label.kind, label.span.first)
-            else {
-                continue;
-            };
-            if *is_default {
-                default = first;
-                continue;
-            }
-            // The constant is copied to before the body, where what the body declares is unknown.
-            if declares_types && (first + 1..*colon).any(|at| tokens.is_word(at)) {
-                continue;
-            }
-            let number = self.comparison(true);
-            let lowest: Vec<String> = (first + 1..*colon)
-                .take_while(|&at| !tokens.is(at, "..."))
-                .map(|at| tokens.string(at))
-                .collect();
-            tests += &format!(
-                "__suitecov_r = ({}); __suitecov_any |= __suitecov_compare({number}, ==);",
-                lowest.join(" ")
-            );
-            self.formulas.insert(
-                Point::Branch(first, Branch::Case),
-                Formula::Outcome(2 * number + 1),
-            );
+    /// Rewrites a `while` or `for`. Its body needs a mark only if its condition reports nothing.
+    fn while_loop(&mut self, keyword: usize, condition: Option<&Expr>, body: &Stmt) {
+        if let Some(condition) = condition {
+            self.decision(condition, keyword, OF_LOOP);
         }
-        let any = self.comparison(true);
-        self.formulas.insert(
-            Point::Branch(default, Branch::Default),
-            Formula::Outcome(2 * any),
+
+        if condition.is_none_or(|condition| self.program.is_constant(condition)) {
+            self.counted(body);
+        } else {
+            self.statement(body);
+        }
+    }
+
+    /// Compares the value of a `switch` with the constant of each case, before the jump.
+    fn switch(&mut self, keyword: usize, value: &Expr, body: &Stmt) {
+        let mut labels = SwitchLabels::default();
+        labels.collect(body);
+        let comparisons = self.compare_with_cases(&labels.cases, body.span);
+
+        // One more comparison says whether any case matched.
+        let any = self.new_comparison();
+        let default = Point::Branch(labels.default.unwrap_or(keyword), Branch::Default);
+        self.formulas
+            .insert(default, Truth::of_comparison(any).if_false);
+
+        let ending = format!(
+            "); __auto_type __suitecov_r = __suitecov_l; int __suitecov_any = 0; {comparisons} \
+             __suitecov_integers({any}, __suitecov_any, 0, 0); __suitecov_l; }})"
         );
         self.edits
             .before(value.span.first, "({ __auto_type __suitecov_l = 0 + (");
         self.value(value);
-        self.edits.after(value.span.last, format!(
-            "); __auto_type __suitecov_r = __suitecov_l; int __suitecov_any = 0; {tests} __suitecov_integers({any}, __suitecov_any, 0, 0); __suitecov_l; }})"
-        ));
+        self.edits.after(value.span.last, ending);
         self.statement(body);
     }
 
-    /// A comparison counts wherever it stands: `assume(x > 5)` decides in another function.
+    /// Notes a formula for each case, and returns the statements that make their comparisons.
+    fn compare_with_cases(&mut self, cases: &[Span], body: Span) -> String {
+        let tokens = &self.program.tokens;
+        let declares_types =
+            (body.first..body.last).any(|at| matches!(tokens.spelling(at), b"enum" | b"typedef"));
+
+        let mut comparisons = String::new();
+        for case in cases {
+            // The constant is copied to before the body, where what the body declares is unknown.
+            let constant = case.first + 1..case.last;
+            if declares_types && constant.clone().any(|at| tokens.is_word(at)) {
+                continue;
+            }
+
+            // A range, as in `case 1 ... 9`, is compared by its lowest value.
+            let lowest = tokens.joined(constant.take_while(|&at| !tokens.is(at, "...")));
+            let number = self.new_comparison();
+            comparisons += &format!(
+                "__suitecov_r = ({lowest}); __suitecov_any |= __suitecov_compare({number}, ==);"
+            );
+
+            let point = Point::Branch(case.first, Branch::Case);
+            self.formulas
+                .insert(point, Truth::of_comparison(number).if_true);
+        }
+        comparisons
+    }
+
+    /// Rewrites an expression that decides nothing itself. A comparison in it still reports, as
+    /// `assume(x > 5)` decides in another function.
     fn value(&mut self, expression: &Expr) {
         match &expression.kind {
-            ExprKind::Logical { .. } => _ = self.condition(expression),
+            ExprKind::Logical { .. } => {
+                self.condition(expression);
+            }
             ExprKind::Binary { operator, .. } if self.program.is_comparison(*operator) => {
-                _ = self.condition(expression)
+                self.condition(expression);
             }
             ExprKind::Ternary {
                 condition,
                 then: Some(then),
                 otherwise,
             } => {
-                self.decide(
-                    condition,
-                    condition.span.last + 1,
-                    [Branch::TernaryElse, Branch::TernaryThen],
-                );
+                let question_mark = condition.span.last + 1;
+                self.decision(condition, question_mark, OF_TERNARY);
                 self.value(then);
                 self.value(otherwise);
             }
@@ -248,72 +339,66 @@ impl Walk<'_> {
         }
     }
 
-    /// What makes it false, and what makes it true.
-    fn condition(&mut self, expression: &Expr) -> [Formula; 2] {
+    /// Rewrites an expression whose truth matters.
+    fn condition(&mut self, expression: &Expr) -> Truth {
         let tokens = &self.program.tokens;
+        if self.program.is_constant(expression) {
+            return Truth::of_constant();
+        }
+
         match &expression.kind {
-            _ if self.program.is_constant(expression) => {
-                [Formula::Any(Vec::new()), Formula::Any(Vec::new())]
-            }
             ExprKind::Logical {
                 operator,
                 left,
                 right,
             } => {
-                let ([left_no, left_yes], [right_no, right_yes]) =
-                    (self.condition(left), self.condition(right));
-                let (no, yes) = (vec![left_no, right_no], vec![left_yes, right_yes]);
+                let left = self.condition(left);
+                let right = self.condition(right);
                 if tokens.is(*operator, "&&") {
-                    [Formula::Any(no), Formula::All(yes)]
+                    left.and(right)
                 } else {
-                    [Formula::All(no), Formula::Any(yes)]
+                    left.or(right)
                 }
             }
             ExprKind::Unary { operator, operand } if tokens.is(*operator, "!") => {
-                let [no, yes] = self.condition(operand);
-                [yes, no]
+                self.condition(operand).negated()
             }
-            _ => self.atom(expression),
+            _ => self.atomic_condition(expression),
         }
     }
 
-    fn atom(&mut self, expression: &Expr) -> [Formula; 2] {
-        let number = self.comparison(true);
-        let (last, ending) = match &expression.kind {
-            ExprKind::Binary {
-                operator,
-                left,
-                right,
-            } if self.program.is_comparison(*operator) => {
-                self.edits.before(left.span.first, LEFT);
-                self.value(left);
-                self.edits.replace(*operator, RIGHT);
-                self.value(right);
-                (
-                    right.span.last,
-                    format!(
-                        ") : 0; __suitecov_compare({number}, {}); }})",
-                        self.program.tokens.string(*operator)
-                    ),
-                )
-            }
-            _ => {
-                self.edits.before(expression.span.first, LEFT);
-                self.value(expression);
-                (
-                    expression.span.last,
-                    format!("{RIGHT} 0) : 0; __suitecov_compare({number}, !=); }})"),
-                )
-            }
-        };
-        self.edits.after(last, ending);
-        let outcomes = [0, 1].map(|holds| Formula::Outcome(2 * number + holds));
-        self.formulas.extend([false, true].map(|holds| {
-            (
-                Point::Outcome(expression.span, holds),
-                outcomes[usize::from(holds)].clone(),
-            )
-        }));
-        outcomes
+    /// Rewrites a comparison, or any other value as its comparison with zero.
+    fn atomic_condition(&mut self, expression: &Expr) -> Truth {
+        let number = self.new_comparison();
+        let report =
+            |operator: &str| format!(") : 0; __suitecov_compare({number}, {operator}); }})");
+
+        if let ExprKind::Binary {
+            operator,
+            left,
+            right,
+        } = &expression.kind
+            && self.program.is_comparison(*operator)
+        {
+            self.edits.before(left.span.first, BEFORE_LEFT);
+            self.value(left);
+            self.edits.replace(*operator, BEFORE_RIGHT);
+            self.value(right);
+            let operator = self.program.tokens.string(*operator);
+            self.edits.after(right.span.last, report(&operator));
+        } else {
+            self.edits.before(expression.span.first, BEFORE_LEFT);
+            self.value(expression);
+            let ending = format!("{BEFORE_RIGHT} 0{}", report("!="));
+            self.edits.after(expression.span.last, ending);
+        }
+
+        let truth = Truth::of_comparison(number);
+        let Truth { if_false, if_true } = truth.clone();
+        self.formulas.extend([
+            (Point::Outcome(expression.span, false), if_false),
+            (Point::Outcome(expression.span, true), if_true),
+        ]);
+        truth
     }
 }

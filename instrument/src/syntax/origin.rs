@@ -26,64 +26,70 @@ impl Position {
     }
 }
 
-/// Line and column in the user's file, for each token of a derived text.
-pub(crate) struct Origin(Vec<(u32, u32)>);
+/// A line and column of the user's file.
+#[derive(Clone, Copy)]
+struct Place {
+    line: u32,
+    column: u32,
+}
+
+impl Place {
+    fn of(tokens: &Tokens, index: usize) -> Place {
+        let token = &tokens.list[index];
+        Place {
+            line: token.line,
+            column: token.column,
+        }
+    }
+}
+
+/// The place in the user's file of each token of a text that is derived from it.
+pub(crate) struct Origin(Vec<Place>);
 
 impl Origin {
-    /// The text is the user's own.
+    /// The origin of the user's own text.
     pub fn identity(tokens: &Tokens) -> Origin {
-        Origin(
-            tokens
-                .list
-                .iter()
-                .map(|token| (token.line, token.column))
-                .collect(),
-        )
+        Origin((0..tokens.len()).map(|at| Place::of(tokens, at)).collect())
     }
 
-    /// A formatter keeps the order of tokens, but may split a string literal.
+    /// The origin of a formatted copy. A formatter keeps the order of tokens, but may split a
+    /// string literal, so adjacent literals count as one.
     pub fn formatted(formatted: &Tokens, original: &Tokens) -> Origin {
-        let continues_string = |tokens: &Tokens, index: usize| {
-            let string = |index| tokens.kind(index) == Some(Kind::String);
-            index > 0 && string(index) && string(index - 1)
-        };
+        let mut originals = (0..original.len()).filter(|&at| !continues_string(original, at));
 
-        let mut starts = (0..original.list.len()).filter(|&at| !continues_string(original, at));
-        let mut place = (1, 1);
-        let places = (0..formatted.list.len()).map(|index| {
+        let mut places = Vec::with_capacity(formatted.len());
+        let mut place = Place { line: 1, column: 1 };
+        for index in 0..formatted.len() {
             if !continues_string(formatted, index)
-                && let Some(at) = starts.next()
+                && let Some(at) = originals.next()
             {
-                place = (original.list[at].line, original.list[at].column);
+                place = Place::of(original, at);
             }
-            place
-        });
-        Origin(places.collect())
+            places.push(place);
+        }
+        Origin(places)
     }
 
-    /// The preprocessor keeps lines, so tokens are matched within each line. What a macro
-    /// produced is placed at the macro's name.
+    /// The origin of the preprocessor's `output`, given that `self` is the origin of its `input`.
+    ///
+    /// The preprocessor keeps lines, so tokens are matched within each line. What a macro produced
+    /// is placed at the macro's name.
     pub fn preprocessed(&self, output: &Tokens, input: &Tokens) -> Origin {
         let mut places = Origin::identity(output).0;
+        let lines = (output.list).chunk_by(|a, b| (a.file, a.line) == (b.file, b.line));
 
         let mut start = 0;
-        for line in output
-            .list
-            .chunk_by(|a, b| (a.file, a.line) == (b.file, b.line))
-        {
-            let range = start..start + line.len();
-            start = range.end;
-            let written = input
-                .list
-                .partition_point(|token| token.line < line[0].line)
-                ..input
-                    .list
-                    .partition_point(|token| token.line <= line[0].line);
+        for line in lines {
+            let produced = start..start + line.len();
+            start = produced.end;
+            if !output.is_in_own_file(produced.start) {
+                continue;
+            }
 
-            if line[0].file == 0 && !written.is_empty() {
-                align(output, range, input, written, |to, from| {
-                    places[to] = self.0[from]
-                });
+            let written = tokens_on_line(input, line[0].line);
+            if !written.is_empty() {
+                let pair = |to: usize, from: usize| places[to] = self.0[from];
+                align(output, produced, input, written, pair);
             }
         }
         Origin(places)
@@ -91,7 +97,7 @@ impl Origin {
 
     pub fn position(&self, tokens: &Tokens, index: usize) -> Position {
         let file = tokens.list[index].file as usize;
-        let (line, column) = self.0[index];
+        let Place { line, column } = self.0[index];
         Position {
             file: (file != 0).then(|| tokens.files[file].clone()),
             line,
@@ -100,11 +106,30 @@ impl Origin {
     }
 }
 
-/// Calls `pair` with each token that the preprocessor `made` of a line, and the `written` token that
-/// it comes from.
+/// Whether a token is a string literal that directly follows another.
+fn continues_string(tokens: &Tokens, index: usize) -> bool {
+    let is_string = |at| tokens.kind(at) == Some(Kind::String);
+    index > 0 && is_string(index) && is_string(index - 1)
+}
+
+fn tokens_on_line(tokens: &Tokens, line: u32) -> Range<usize> {
+    let start = tokens.list.partition_point(|token| token.line < line);
+    let end = tokens.list.partition_point(|token| token.line <= line);
+    start..end
+}
+
+/// The tokens of one spelling on a line, after and before preprocessing.
+#[derive(Default)]
+struct Occurrences {
+    produced: Vec<usize>,
+    written: Vec<usize>,
+}
+
+/// Calls `pair` with each token that the preprocessor `produced` for a line, and the `written`
+/// token that it comes from.
 fn align(
     output: &Tokens,
-    mut made: Range<usize>,
+    mut produced: Range<usize>,
     input: &Tokens,
     mut written: Range<usize>,
     mut pair: impl FnMut(usize, usize),
@@ -113,43 +138,38 @@ fn align(
     let same = |to, from| output.spelling(to) == input.spelling(from);
 
     // The start and the end of the line are often untouched.
-    while !made.is_empty() && !written.is_empty() && same(made.start, written.start) {
-        pair(made.start, written.start);
-        (made.start, written.start) = (made.start + 1, written.start + 1);
+    while !produced.is_empty() && !written.is_empty() && same(produced.start, written.start) {
+        pair(produced.start, written.start);
+        produced.start += 1;
+        written.start += 1;
     }
-    while !made.is_empty() && written.len() > 1 && same(made.end - 1, written.end - 1) {
-        (made.end, written.end) = (made.end - 1, written.end - 1);
-        pair(made.end, written.end);
+    while !produced.is_empty() && written.len() > 1 && same(produced.end - 1, written.end - 1) {
+        produced.end -= 1;
+        written.end -= 1;
+        pair(produced.end, written.end);
+    }
+    let macro_name = written.start.min(last_written);
+
+    let mut by_spelling: HashMap<&[u8], Occurrences> = HashMap::new();
+    for at in produced {
+        let occurrences = by_spelling.entry(output.spelling(at)).or_default();
+        occurrences.produced.push(at);
+    }
+    for at in written {
+        let occurrences = by_spelling.entry(input.spelling(at)).or_default();
+        occurrences.written.push(at);
     }
 
     // In between, a token that is as frequent on both sides is taken for a macro's argument.
-    let macro_name = written.start.min(last_written);
-    let mut by_spelling: HashMap<&[u8], (Vec<usize>, Vec<usize>)> = HashMap::new();
-    for index in made {
-        by_spelling
-            .entry(output.spelling(index))
-            .or_default()
-            .0
-            .push(index);
-    }
-    for index in written {
-        by_spelling
-            .entry(input.spelling(index))
-            .or_default()
-            .1
-            .push(index);
-    }
-
-    for (made, written) in by_spelling.values() {
-        for (nth, &to) in made.iter().enumerate() {
-            pair(
-                to,
-                if made.len() == written.len() {
-                    written[nth]
-                } else {
-                    macro_name
-                },
-            );
+    for Occurrences { produced, written } in by_spelling.values() {
+        let is_argument = produced.len() == written.len();
+        for (nth, &to) in produced.iter().enumerate() {
+            let from = if is_argument {
+                written[nth]
+            } else {
+                macro_name
+            };
+            pair(to, from);
         }
     }
 }

@@ -9,28 +9,31 @@ pub(crate) struct Span {
     pub last: usize,
 }
 
+/// The definition of a function.
 pub(crate) struct Function {
     /// The first token of its definition.
     pub start: usize,
     /// The token of its name.
     pub name: usize,
-    /// It is defined within another function, as gcc allows.
+    /// Whether it is defined within another function, as gcc allows.
     pub is_nested: bool,
     pub body: Stmt,
 }
 
+/// A statement, or a declaration within a block.
 pub(crate) struct Stmt {
     pub span: Span,
     pub kind: StmtKind,
 }
 
+/// The kinds of statement. Each `usize` is the index of a token.
 pub(crate) enum StmtKind {
     Block(Vec<Stmt>),
     /// A declaration, or the definition of a nested function.
     Declaration {
         /// The initialisers that run when control passes it.
         initialisers: Vec<Expr>,
-        /// It declares an array whose length is computed when control passes it.
+        /// Whether it declares an array whose length is computed when control passes it.
         has_variable_length: bool,
     },
     Expression(Option<Expr>),
@@ -66,9 +69,11 @@ pub(crate) enum StmtKind {
         colon: usize,
         then: Box<Stmt>,
     },
-    /// With the token of its label.
+    /// A `goto`, with the name of its label.
     Goto(usize),
+    /// GNU's `goto *target`.
     ComputedGoto(Expr),
+    /// An `asm` statement, with its operands.
     Asm(Vec<Expr>),
     Break,
     Continue,
@@ -81,6 +86,7 @@ pub(crate) struct Expr {
     pub kind: ExprKind,
 }
 
+/// The kinds of expression. Each `usize` is the index of a token.
 pub(crate) enum ExprKind {
     Name,
     /// A literal with its token, or something else that is never evaluated.
@@ -95,18 +101,19 @@ pub(crate) enum ExprKind {
         may_be_void_pointer: bool,
         operand: Box<Expr>,
     },
-    /// Assignment and indexing too, but not `&&` and `||`.
+    /// An operation on two operands, such as an assignment or indexing, but not `&&` or `||`.
     Binary {
         operator: usize,
         left: Box<Expr>,
         right: Box<Expr>,
     },
+    /// `&&` and `||`.
     Logical {
         operator: usize,
         left: Box<Expr>,
         right: Box<Expr>,
     },
-    /// `then` is missing in GNU's `a ?: b`.
+    /// `a ? b : c`, or GNU's `a ?: c`, which has no `then`.
     Ternary {
         condition: Box<Expr>,
         then: Option<Box<Expr>>,
@@ -119,7 +126,7 @@ pub(crate) enum ExprKind {
     Comma(Vec<Expr>),
     /// GNU's `({ ... })`.
     Block(Box<Stmt>),
-    /// At most one of these is evaluated, chosen by the compiler.
+    /// A choice that the compiler makes, such as `_Generic`. At most one of these is evaluated.
     Choice(Vec<Expr>),
     /// Anything else, with the parts that it evaluates.
     Other(Vec<Expr>),
@@ -135,7 +142,7 @@ pub(crate) enum Standing {
 }
 
 impl Standing {
-    /// What must go around the statement and another beside it.
+    /// The texts that must open and close a group of the statement and another beside it.
     pub fn braces(self) -> (&'static str, &'static str) {
         match self {
             Standing::InBlock => ("", ""),
@@ -154,67 +161,71 @@ pub(crate) enum Part<'a> {
 impl<'a> Part<'a> {
     /// The direct parts, in the order of the text.
     pub fn parts(self) -> Vec<Part<'a>> {
-        let all = |list: &'a [Expr]| list.iter().map(Part::Expr).collect::<Vec<_>>();
-        let (stmt, expr) = (Part::Stmt, Part::Expr);
         match self {
-            Part::Stmt(statement) => match &statement.kind {
-                StmtKind::Block(items) => items.iter().map(stmt).collect(),
-                StmtKind::Declaration {
-                    initialisers: list, ..
-                }
-                | StmtKind::Asm(list) => all(list),
-                StmtKind::Expression(value) | StmtKind::Return(value) => all(value.as_slice()),
-                StmtKind::ComputedGoto(value) => vec![expr(value)],
-                StmtKind::If {
-                    condition,
-                    then,
-                    otherwise,
-                } => [expr(condition), stmt(then)]
-                    .into_iter()
-                    .chain(otherwise.as_deref().map(stmt))
-                    .collect(),
-                StmtKind::Switch { value, body } => vec![expr(value), stmt(body)],
-                StmtKind::Loop {
-                    init,
-                    condition,
-                    step,
-                    body,
-                } => init
-                    .iter()
-                    .chain(condition)
-                    .chain(step)
-                    .map(expr)
-                    .chain([stmt(body)])
-                    .collect(),
-                StmtKind::DoWhile { body, condition } => vec![stmt(body), expr(condition)],
-                StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => vec![stmt(then)],
-                StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue => Vec::new(),
-            },
-            Part::Expr(expression) => match &expression.kind {
-                ExprKind::Name | ExprKind::Constant(_) | ExprKind::Opaque => Vec::new(),
-                ExprKind::Unary { operand, .. } | ExprKind::Cast { operand, .. } => {
-                    vec![expr(operand)]
-                }
-                ExprKind::Binary { left, right, .. } | ExprKind::Logical { left, right, .. } => {
-                    vec![expr(left), expr(right)]
-                }
-                ExprKind::Ternary {
-                    condition,
-                    then,
-                    otherwise,
-                } => [Some(condition), then.as_ref(), Some(otherwise)]
-                    .into_iter()
-                    .flatten()
-                    .map(|part| expr(part))
-                    .collect(),
-                ExprKind::Call { callee, arguments } => {
-                    [&**callee].into_iter().chain(arguments).map(expr).collect()
-                }
-                ExprKind::Comma(list) | ExprKind::Choice(list) | ExprKind::Other(list) => all(list),
-                ExprKind::Block(block) => vec![stmt(block)],
-            },
+            Part::Stmt(statement) => parts_of_statement(statement),
+            Part::Expr(expression) => parts_of_expression(expression),
         }
     }
+}
+
+fn parts_of_statement(statement: &Stmt) -> Vec<Part<'_>> {
+    match &statement.kind {
+        StmtKind::Block(items) => items.iter().map(Part::Stmt).collect(),
+        StmtKind::Declaration { initialisers, .. } => as_parts(initialisers),
+        StmtKind::Asm(operands) => as_parts(operands),
+        StmtKind::Expression(value) | StmtKind::Return(value) => as_parts(value),
+        StmtKind::ComputedGoto(target) => vec![Part::Expr(target)],
+        StmtKind::If {
+            condition,
+            then,
+            otherwise,
+        } => {
+            let mut parts = vec![Part::Expr(condition), Part::Stmt(then)];
+            parts.extend(otherwise.as_deref().map(Part::Stmt));
+            parts
+        }
+        StmtKind::Switch { value, body } => vec![Part::Expr(value), Part::Stmt(body)],
+        StmtKind::Loop {
+            init,
+            condition,
+            step,
+            body,
+        } => {
+            let mut parts = as_parts(init.iter().chain(condition).chain(step));
+            parts.push(Part::Stmt(body));
+            parts
+        }
+        StmtKind::DoWhile { body, condition } => vec![Part::Stmt(body), Part::Expr(condition)],
+        StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => vec![Part::Stmt(then)],
+        StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue => Vec::new(),
+    }
+}
+
+fn parts_of_expression(expression: &Expr) -> Vec<Part<'_>> {
+    match &expression.kind {
+        ExprKind::Name | ExprKind::Constant(_) | ExprKind::Opaque => Vec::new(),
+        ExprKind::Unary { operand, .. } | ExprKind::Cast { operand, .. } => {
+            vec![Part::Expr(operand)]
+        }
+        ExprKind::Binary { left, right, .. } | ExprKind::Logical { left, right, .. } => {
+            vec![Part::Expr(left), Part::Expr(right)]
+        }
+        ExprKind::Ternary {
+            condition,
+            then,
+            otherwise,
+        } => {
+            let operands = [condition].into_iter().chain(then).chain([otherwise]);
+            as_parts(operands.map(Box::as_ref))
+        }
+        ExprKind::Call { callee, arguments } => as_parts([&**callee].into_iter().chain(arguments)),
+        ExprKind::Comma(list) | ExprKind::Choice(list) | ExprKind::Other(list) => as_parts(list),
+        ExprKind::Block(block) => vec![Part::Stmt(block)],
+    }
+}
+
+fn as_parts<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Vec<Part<'a>> {
+    expressions.into_iter().map(Part::Expr).collect()
 }
 
 impl Expr {
@@ -233,6 +244,7 @@ impl Expr {
 }
 
 impl Stmt {
+    /// Whether it declares an array whose length is computed at run time.
     pub fn has_variable_length(&self) -> bool {
         matches!(
             self.kind,
@@ -245,15 +257,18 @@ impl Stmt {
 
     /// The statement after all the labels that stand before it, and the last token of those labels.
     pub fn past_labels(&self) -> (&Stmt, Option<usize>) {
-        let (mut statement, mut last) = (self, None);
+        let mut statement = self;
+        let mut last_token = None;
+
         while let StmtKind::Label { end, then, .. }
         | StmtKind::Case {
             colon: end, then, ..
         } = &statement.kind
         {
-            (statement, last) = (then, Some(*end));
+            statement = then;
+            last_token = Some(*end);
         }
-        (statement, last)
+        (statement, last_token)
     }
 
     /// Whether it does nothing at all.

@@ -1,0 +1,98 @@
+//! The graph itself, and which of its points dominate which.
+
+use std::collections::{HashMap, HashSet};
+
+use petgraph::algo::dominators::{self, Dominators};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::point::Point;
+
+pub(crate) type Node = NodeIndex<u32>;
+
+/// A call of one of the program's own functions.
+pub(crate) struct Call {
+    /// The entry of the function that is called.
+    pub callee: Node,
+    /// A node from which all that may follow the call can be reached.
+    pub continuation: Node,
+}
+
+/// The control flow of all functions of a program.
+#[derive(Default)]
+pub(crate) struct Graph {
+    /// A call has an edge into its callee and one to what follows it. No edge leads back from a
+    /// callee to its callers.
+    pub edges: DiGraph<(), ()>,
+    /// The start of the program, which leads to `main`.
+    pub(super) root: Node,
+    pub points: HashMap<Point, Node>,
+    /// For the entry of each function, the node by which it returns.
+    pub exits: HashMap<Node, Node>,
+    pub calls: Vec<Call>,
+    /// The tokens that name the callees of `calls`.
+    pub callee_tokens: HashSet<usize>,
+    /// The calls through pointers and into libraries.
+    pub unknown_calls: Vec<Node>,
+    /// The statements that call `setjmp` or the like, to which control may come back.
+    pub setjmps: Vec<Node>,
+}
+
+impl Graph {
+    /// For each point, the index of the nearest of the others that every path to it passes.
+    ///
+    /// Where several points share a node, the first is the parent of the others.
+    pub fn parents(&self, points: &[Point]) -> Vec<Option<usize>> {
+        let nodes: Vec<Option<Node>> = points
+            .iter()
+            .map(|point| self.points.get(point).copied())
+            .collect();
+
+        let mut tree = DominatorTree {
+            dominators: dominators::simple_fast(&self.edges, self.root),
+            nearest: HashMap::new(),
+        };
+        for (index, node) in nodes.iter().enumerate() {
+            if let Some(node) = node {
+                tree.nearest.entry(*node).or_insert(Some(index));
+            }
+        }
+
+        let mut parents = Vec::new();
+        for (index, node) in nodes.into_iter().enumerate() {
+            parents.push(node.and_then(|node| tree.parent(index, node)));
+        }
+        parents
+    }
+}
+
+/// The dominators of a graph, with some points marked in them.
+struct DominatorTree {
+    dominators: Dominators<Node>,
+    /// For a node, the index of the first point at or above it. Each climb adds the nodes that it
+    /// passes, so that no path is climbed twice.
+    nearest: HashMap<Node, Option<usize>>,
+}
+
+impl DominatorTree {
+    /// The parent of the point that has this index and stands at this node.
+    fn parent(&mut self, index: usize, node: Node) -> Option<usize> {
+        let first_here = self.nearest[&node];
+        if first_here != Some(index) {
+            return first_here;
+        }
+
+        let mut passed = Vec::new();
+        let mut above = self.dominators.immediate_dominator(node);
+        while let Some(at) = above
+            && !self.nearest.contains_key(&at)
+        {
+            passed.push(at);
+            above = self.dominators.immediate_dominator(at);
+        }
+
+        let parent = above.and_then(|at| self.nearest[&at]);
+        self.nearest
+            .extend(passed.into_iter().map(|at| (at, parent)));
+        parent
+    }
+}

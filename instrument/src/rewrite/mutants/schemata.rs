@@ -1,0 +1,378 @@
+//! Mutant schemata: finds the mutants of a program, and puts them all into one text, where the
+//! harness switches one on for each test.
+
+use std::collections::BTreeMap;
+
+use super::mutant::{Change, Mutant, Operator};
+use crate::goals::{Criterion, ERROR_SLOT};
+use crate::rewrite::operands::OPERAND_MACROS;
+use crate::rewrite::probes::{error_hook, store, store_prefix};
+use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
+use crate::syntax::{Edits, Kind, Program, Tokens};
+
+/// An operation of more tokens has no mutant. Each mutant copies the operands, so a long chain of
+/// operations would grow quadratically.
+const LONGEST_OPERATION: usize = 400;
+
+/// The macros that switch mutants on. Arithmetic on pointers has no mutant: the compiler drops its
+/// probe with the operand that `__builtin_choose_expr` does not choose.
+const PRELUDE: &str = "\
+extern unsigned __suitecov_parameter(void);
+extern void __suitecov_error(void);
+#define __suitecov_is_on(n) (__suitecov_store(n), __suitecov_parameter() == n)
+#define __suitecov_arithmetic(n, left, op, right) \
+__builtin_choose_expr(__suitecov_is(5, left) || __suitecov_is(5, right), 0, __suitecov_is_on(n)) ? \
+__suitecov_number(left) op __suitecov_number(right)
+";
+
+/// A program that holds all of its mutants.
+pub struct Mutated {
+    pub text: Vec<u8>,
+    pub mutants: Vec<Mutant>,
+}
+
+impl Program {
+    /// Mutates the functions of the program's own file, apart from the error function.
+    ///
+    /// Needs [`Detail::Operators`](crate::Detail::Operators).
+    pub fn mutate(&self, criterion: &Criterion) -> Mutated {
+        let mut mutator = Mutator {
+            program: self,
+            edits: Edits::new(&self.tokens),
+            mutants: Vec::new(),
+            function: String::new(),
+        };
+
+        for function in &self.functions {
+            mutator.function = self.tokens.string(function.name);
+            let body = &function.body;
+
+            if mutator.function == criterion.error_function() {
+                let hook = error_hook(criterion, store(ERROR_SLOT));
+                mutator.edits.before(body.span.first, format!("{{ {hook}"));
+                mutator.edits.after(body.span.last, "}");
+            } else if self.tokens.is_in_own_file(function.name) {
+                self.with_deep_stack(|| mutator.statement(body));
+            }
+        }
+
+        let store = store_prefix();
+        let store_macro = format!("#define __suitecov_store(n) ({{ {store}\" #n); }})\n");
+        let prelude = [OPERAND_MACROS, &store_macro, PRELUDE].concat();
+        Mutated {
+            text: mutator.edits.apply(&prelude),
+            mutants: mutator.mutants,
+        }
+    }
+}
+
+/// The changes that make one mutant in ordinary C, while they are being put together.
+#[derive(Default)]
+struct Patch(BTreeMap<usize, String>);
+
+impl Patch {
+    fn replacing(token: usize, text: &str) -> Patch {
+        Patch(BTreeMap::from([(token, text.to_owned())]))
+    }
+
+    /// Leaves only the semicolon of a statement.
+    fn deleting(statement: Span) -> Patch {
+        let mut patch = Patch::replacing(statement.last, ";");
+        let others = statement.first..statement.last;
+        patch.0.extend(others.map(|at| (at, String::new())));
+        patch
+    }
+
+    /// Puts `opening` before a span, and a closing parenthesis after it.
+    fn enclose(&mut self, tokens: &Tokens, span: Span, opening: &str) {
+        self.text_of(tokens, span.first).insert_str(0, opening);
+        self.text_of(tokens, span.last).push(')');
+    }
+
+    fn text_of(&mut self, tokens: &Tokens, token: usize) -> &mut String {
+        self.0.entry(token).or_insert_with(|| tokens.string(token))
+    }
+}
+
+/// The operators that take the place of a binary operator, each in a mutant of its own.
+fn replacements(operator: &[u8]) -> &'static [&'static str] {
+    match operator {
+        b"<" => &["<=", ">="],
+        b"<=" => &["<", ">"],
+        b">" => &[">=", "<="],
+        b">=" => &[">", "<"],
+        b"==" => &["!="],
+        b"!=" => &["=="],
+        b"+" => &["-"],
+        b"-" => &["+"],
+        b"*" => &["/"],
+        b"/" | b"%" => &["*"],
+        _ => &[],
+    }
+}
+
+fn is_deletable(statement: &Stmt) -> bool {
+    match &statement.kind {
+        StmtKind::Expression(Some(expression)) => matches!(
+            expression.kind,
+            ExprKind::Binary { .. } | ExprKind::Unary { .. } | ExprKind::Call { .. }
+        ),
+        StmtKind::Break | StmtKind::Continue => true,
+        _ => false,
+    }
+}
+
+/// The part of a construct that decides which of its other parts run.
+fn condition_of(whole: Part<'_>) -> Option<&Expr> {
+    match whole {
+        Part::Stmt(statement) => match &statement.kind {
+            StmtKind::If { condition, .. } | StmtKind::DoWhile { condition, .. } => Some(condition),
+            StmtKind::Loop { condition, .. } => condition.as_ref(),
+            _ => None,
+        },
+        Part::Expr(expression) => match &expression.kind {
+            // In `a ?: b` the condition is also the value, which a negation would lose.
+            ExprKind::Ternary {
+                condition, then, ..
+            } if then.is_some() => Some(condition),
+            _ => None,
+        },
+    }
+}
+
+/// Walks the functions, and both records and inserts each mutant.
+struct Mutator<'a> {
+    program: &'a Program,
+    edits: Edits<'a>,
+    mutants: Vec<Mutant>,
+    /// The name of the function that is being walked.
+    function: String,
+}
+
+impl Mutator<'_> {
+    /// Records a mutant at the position of a token, and returns its slot.
+    fn add(&mut self, operator: Operator, token: usize, patch: Patch) -> u32 {
+        let slot = ERROR_SLOT + 1 + self.mutants.len() as u32;
+        let changes = patch.0.into_iter();
+
+        self.mutants.push(Mutant {
+            slot,
+            operator,
+            function: self.function.clone(),
+            position: self.program.position(token),
+            changes: changes
+                .map(|(token, text)| Change { token, text })
+                .collect(),
+        });
+        slot
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        if is_deletable(statement) {
+            self.deletion(statement);
+        } else if !matches!(statement.kind, StmtKind::Asm(_)) {
+            self.parts(Part::Stmt(statement));
+        }
+    }
+
+    fn deletion(&mut self, statement: &Stmt) {
+        let span = statement.span;
+        let slot = self.add(
+            Operator::DeletedStatement,
+            span.first,
+            Patch::deleting(span),
+        );
+
+        let guard = format!("{{ if (!__suitecov_is_on({slot}))");
+        self.edits.before(span.first, guard);
+        self.parts(Part::Stmt(statement));
+        self.edits.after(span.last, "}");
+    }
+
+    fn parts(&mut self, whole: Part) {
+        let condition = condition_of(whole).map(|condition| condition.span);
+
+        for part in whole.parts() {
+            match part {
+                Part::Stmt(statement) => self.statement(statement),
+                Part::Expr(inner) if Some(inner.span) == condition => self.condition(inner),
+                Part::Expr(inner) => self.value(inner),
+            }
+        }
+    }
+
+    fn condition(&mut self, condition: &Expr) {
+        if self.program.is_constant(condition) {
+            return;
+        }
+
+        let span = condition.span;
+        let mut patch = Patch::default();
+        patch.enclose(&self.program.tokens, span, "!(");
+        let slot = self.add(Operator::NegatedCondition, span.first, patch);
+
+        let negation = format!("(__suitecov_is_on({slot}) ^ !!(");
+        self.edits.before(span.first, negation);
+        self.value(condition);
+        self.edits.after(span.last, "))");
+    }
+
+    fn value(&mut self, expression: &Expr) {
+        let tokens = &self.program.tokens;
+
+        match &expression.kind {
+            ExprKind::Constant(token) => self.constant(*token),
+            // A constant in a cast may be a null pointer constant, and would stop being one.
+            ExprKind::Cast { operand, .. } if operand.is_constant_expression(tokens) => {}
+            ExprKind::Logical {
+                operator,
+                left,
+                right,
+            } => self.logical(expression, *operator, left, right),
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } => self.binary(*operator, left, right),
+            ExprKind::Call { callee, arguments } if self.keeps_its_constants(callee) => {
+                for argument in arguments {
+                    if !argument.is_constant_expression(tokens) {
+                        self.value(argument);
+                    }
+                }
+            }
+            ExprKind::Block(block) => self.statement_expression(block),
+            _ => self.parts(Part::Expr(expression)),
+        }
+    }
+
+    /// Whether the constant arguments of a callee stay as they are. A builtin may require
+    /// constants, and those of a failed assertion are only its message.
+    fn keeps_its_constants(&self, callee: &Expr) -> bool {
+        let name = self.program.tokens.spelling(callee.span.first);
+        name.starts_with(b"__builtin") || name.starts_with(b"__assert")
+    }
+
+    fn constant(&mut self, token: usize) {
+        let tokens = &self.program.tokens;
+        if !matches!(tokens.kind(token), Some(Kind::Number | Kind::Character)) {
+            return;
+        }
+
+        let text = tokens.string(token);
+        let patch = Patch::replacing(token, &format!("({text} + 1)"));
+        let slot = self.add(Operator::Constant, token, patch);
+
+        let choice = format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})");
+        self.edits.replace(token, choice);
+    }
+
+    /// Mutates `({ ... })`. Its last statement gives the value, so only its parts are mutated.
+    fn statement_expression(&mut self, block: &Stmt) {
+        let StmtKind::Block(items) = &block.kind else {
+            return;
+        };
+        let Some((result, others)) = items.split_last() else {
+            return;
+        };
+
+        for item in others {
+            self.statement(item);
+        }
+        for part in Part::Stmt(result).parts() {
+            match part {
+                Part::Stmt(statement) => self.statement(statement),
+                Part::Expr(expression) => self.value(expression),
+            }
+        }
+    }
+
+    /// Exchanges `&&` and `||`.
+    fn logical(&mut self, whole: &Expr, operator: usize, left: &Expr, right: &Expr) {
+        // `&&` evaluates its right operand if the left is 1, and `||` if it is 0. A mutant that is
+        // on does the opposite, so the left value is compared with the switch.
+        let (replacement, comparison) = if self.program.tokens.is(operator, "&&") {
+            ("||", "!=")
+        } else {
+            ("&&", "==")
+        };
+
+        let mut patch = Patch::replacing(operator, replacement);
+        self.keep_grouping(&mut patch, whole, [left, right]);
+        let slot = self.add(Operator::Logical, operator, patch);
+
+        let middle = format!("); __suitecov_l {comparison} __suitecov_is_on({slot}) ? !!(");
+        self.edits
+            .before(left.span.first, "({ int __suitecov_l = !!(");
+        self.value(left);
+        self.edits.replace(operator, middle);
+        self.value(right);
+        self.edits.after(right.span.last, ") : __suitecov_l; })");
+    }
+
+    /// Adds the parentheses that an exchange of `&&` and `||` needs, as the two bind differently.
+    fn keep_grouping(&self, patch: &mut Patch, whole: &Expr, operands: [&Expr; 2]) {
+        let tokens = &self.program.tokens;
+        let is_logical_operator = |at| matches!(tokens.spelling(at), b"&&" | b"||");
+
+        let mut groups = operands.to_vec();
+        if is_logical_operator(whole.span.first - 1) || is_logical_operator(whole.span.last + 1) {
+            groups.push(whole);
+        }
+
+        for group in groups {
+            let is_logical = matches!(group.kind, ExprKind::Logical { .. });
+            if is_logical && self.program.bare(group) == group.span {
+                patch.enclose(tokens, group.span, "(");
+            }
+        }
+    }
+
+    /// Puts the mutants of an operation before it, as in `(is_on(1) ? a - b : a + b)`.
+    fn binary(&mut self, operator: usize, left: &Expr, right: &Expr) {
+        let alternatives = self.alternatives(operator, left.span, right.span);
+
+        if let Some(alternatives) = &alternatives {
+            self.edits
+                .before(left.span.first, format!("({alternatives}"));
+        }
+        self.value(left);
+        self.value(right);
+        if alternatives.is_some() {
+            self.edits.after(right.span.last, ")");
+        }
+    }
+
+    /// Records the mutants of an operation, and returns a `switch ? mutant :` for each.
+    ///
+    /// A mutant gets a copy of the operands, and the original stays as it is written: a temporary
+    /// would change the order of evaluation, the x87's precision and the types of bit-fields.
+    fn alternatives(&mut self, operator: usize, left: Span, right: Span) -> Option<String> {
+        let tokens = &self.program.tokens;
+        let replacements = replacements(tokens.spelling(operator));
+        if replacements.is_empty() || right.last - left.first >= LONGEST_OPERATION {
+            return None;
+        }
+        // A block cannot be copied, as it may define labels.
+        if (left.first..=right.last).any(|at| tokens.is(at, "{")) {
+            return None;
+        }
+
+        let copy = |span: Span| tokens.joined(span.first..=span.last);
+        let left = format!("({} )", copy(left));
+        let right = format!("({} )", copy(right));
+
+        let mut alternatives = String::new();
+        for replacement in replacements {
+            let patch = Patch::replacing(operator, replacement);
+            alternatives += &if self.program.is_comparison(operator) {
+                let slot = self.add(Operator::Relational, operator, patch);
+                format!("__suitecov_is_on({slot}) ? {left} {replacement} {right} : ")
+            } else {
+                let slot = self.add(Operator::Arithmetic, operator, patch);
+                format!("__suitecov_arithmetic({slot}, {left}, {replacement}, {right}) : ")
+            };
+        }
+        Some(alternatives)
+    }
+}
