@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Defines HOME, a folder of the test's; PORT, its listener; and BYSTANDER, its sleeping process. */
+/* Defines HOME, a folder of the test's; PORT, its listener; and BYSTANDER, its waiting process. */
 #include "targets.h"
 
 int __VERIFIER_nondet_int(void);

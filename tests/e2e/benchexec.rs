@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::fixture::{Fixture, TESTCOV, finish, project, python_tool, unprivileged};
 
 /// Unpacks the archive as `suitecov/`.
-fn lab_with_archive() -> Fixture {
+fn fixture_with_archive() -> Fixture {
     let fixture = Fixture::new();
     let binaries = Path::new(TESTCOV).parent().unwrap();
     finish(
@@ -23,7 +23,7 @@ fn lab_with_archive() -> Fixture {
 
 #[test]
 fn the_archive_runs_unprivileged_from_a_read_only_place() {
-    let fixture = lab_with_archive();
+    let fixture = fixture_with_archive();
     assert_eq!(
         fixture.list("suitecov"),
         ["LICENSE", "README.md", "bin", "smoketest.sh"]
@@ -89,7 +89,7 @@ fn run_benchexec(fixture: &Fixture, arguments: &str) {
 
 #[test]
 fn benchexec_reads_status_and_score() {
-    let fixture = lab_with_archive();
+    let fixture = fixture_with_archive();
     fixture
         .tool("cp", &format!("-R {} samples", project("sv-samples")))
         .exits(0);

@@ -4,8 +4,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, TESTCOV, column, finish, project, score,
-    unprivileged,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, TESTCOV, User, column, finish, project, score,
 };
 
 const RUN: &str = "run p.c --suite s.zip --no-stop --json";
@@ -194,50 +193,41 @@ fn the_rules_set_the_scoring_and_name_a_missing_backend() {
     }
 }
 
-#[test]
-fn compilers_have_no_network_and_write_only_their_output() {
+/// A fixture whose `gcc` and `clang-format`, in `bin`, try to make a file in `home`, to change one
+/// there, and to connect to a port. Its `no-landlock` runs a command without Landlock.
+fn fixture_with_prying_compilers(port: u16) -> Fixture {
     let fixture = Fixture::with("int main(void) { return __LINE__; }", &[&[1]]);
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let (home, port) = (
-        fixture.path("home").display().to_string(),
-        listener.local_addr().unwrap().port(),
-    );
-    for tool in ["gcc", "clang-format"] {
-        let attempts = format!(
-            "(echo >{home}/new; chmod 600 {home}/old; bash -c ': >/dev/tcp/127.0.0.1/{port}') 2>/dev/null"
-        );
-        fixture.script(
-            &format!("bin/{tool}"),
-            &format!("{attempts}\nexec /usr/bin/{tool} \"$@\""),
-        );
-    }
     fixture.write("home/old", "");
     fixture.tool("chmod", "-R a+rwX home").exits(0);
-    let forbid = project("tests/data/forbid.c");
-    fixture
-        .tool(
-            "gcc",
-            &format!("-DNO_LANDLOCK -DWITH_NAMESPACES {forbid} -o no-landlock"),
-        )
-        .exits(0);
-    std::fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
 
-    let escapes = |launcher: &str, level: &str, as_nobody: bool| {
-        let run = format!(
-            "{launcher} ./suitecov {RUN} --backend gcc-formatted --no-cache --isolation {level}"
-        );
+    let home = fixture.path("home").display().to_string();
+    let attempts =
+        format!("echo >{home}/new; chmod 600 {home}/old; bash -c ': >/dev/tcp/127.0.0.1/{port}'");
+    for tool in ["gcc", "clang-format"] {
+        let script = format!("({attempts}) 2>/dev/null\nexec /usr/bin/{tool} \"$@\"");
+        fixture.script(&format!("bin/{tool}"), &script);
+    }
+
+    let forbid = project("tests/data/forbid.c");
+    let flags = format!("-DNO_LANDLOCK -DWITH_NAMESPACES {forbid} -o no-landlock");
+    fixture.tool("gcc", &flags).exits(0);
+    std::fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
+    fixture
+}
+
+#[test]
+fn compilers_have_no_network_and_write_only_their_output() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let fixture = fixture_with_prying_compilers(listener.local_addr().unwrap().port());
+    let path = format!("{}:/usr/bin:/bin", fixture.path("bin").display());
+
+    // For each of the three attempts, whether it has succeeded.
+    let escapes = |launcher: &str, level: &str, user: User| {
+        let flags = format!("--backend gcc-formatted --no-cache --isolation {level}");
+        let run = format!("{launcher} ./suitecov {RUN} {flags}");
         let mut command = fixture.command("/usr/bin/env", &run);
-        command.env(
-            "PATH",
-            format!("{}:/usr/bin:/bin", fixture.path("bin").display()),
-        );
-        finish(if as_nobody {
-            unprivileged(&mut command)
-        } else {
-            &mut command
-        })
-        .exits(0);
+        finish(user.runs(&mut command).env("PATH", &path)).exits(0);
 
         let mode = fixture.tool("stat", "-c %a home/old").stdout;
         [
@@ -246,16 +236,14 @@ fn compilers_have_no_network_and_write_only_their_output() {
             listener.accept().is_ok(),
         ]
     };
-    for as_nobody in [false, true] {
+
+    for user in [User::Current, User::Unprivileged] {
         for level in ["namespaces", "landlock", "seccomp"] {
-            assert_eq!(escapes("", level, as_nobody), [false; 3], "{level}");
+            assert_eq!(escapes("", level, user), [false; 3], "{level}");
         }
-        assert_eq!(
-            escapes("./no-landlock", "namespaces", as_nobody),
-            [false; 3]
-        );
+        assert_eq!(escapes("./no-landlock", "namespaces", user), [false; 3]);
     }
-    assert_eq!(escapes("", "none", false), [true; 3]);
+    assert_eq!(escapes("", "none", User::Current), [true; 3]);
 
     fixture
         .tool(

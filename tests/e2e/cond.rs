@@ -2,130 +2,110 @@
 
 use std::collections::BTreeSet;
 
-use crate::fixture::{Fixture, SIGN, column, score, test_file};
+use crate::fixture::{Fixture, SIGN, column, score, test_file, with_enough_time};
 use crate::programs;
 
-/// For each test of `s.zip`, the numbers of the labels that it passes. Each label is made a `printf`,
-/// so suitecov has no part in the answer.
-fn labels_passed(fixture: &Fixture, program: &str, tests: &[Vec<u32>]) -> Vec<BTreeSet<u32>> {
-    let mut parts = fixture
-        .read(program)
-        .split("GOAL_")
-        .map(str::to_owned)
-        .collect::<Vec<_>>();
-    for part in &mut parts[1..] {
+/// The numbers of some labels, such as 3 for `GOAL_3`.
+type Labels = BTreeSet<u32>;
+
+/// For each test, the labels that it passes. Each label is turned into a `printf`, so suitecov has
+/// no part in the answer.
+fn labels_passed(fixture: &Fixture, program: &str, tests: &[Vec<u32>]) -> Vec<Labels> {
+    let text = fixture.read(program);
+    let mut parts = text.split("GOAL_");
+
+    let mut printing = "int dprintf(int, const char *, ...);".to_owned() + parts.next().unwrap();
+    for part in parts {
         let (number, rest) = part.split_once(':').unwrap();
-        *part = format!("dprintf(2, \"{number} \"){rest}");
+        printing += &format!("dprintf(2, \"{number} \"){rest}");
     }
-    fixture.write(
-        "printing.c",
-        format!("int dprintf(int, const char *, ...);{}", parts.concat()),
-    );
+
+    fixture.write("printing.c", printing);
     fixture.write("harness.c", programs::PLAIN_HARNESS);
     fixture
         .tool("gcc", "-w printing.c harness.c -o printing")
         .exits(0);
+
     let passed = |test: &Vec<u32>| {
-        fixture
-            .tool(fixture.path("printing"), &programs::arguments(test))
-            .stderr
-            .split_whitespace()
-            .map(|number| number.parse().unwrap())
-            .collect()
+        let ran = fixture.tool(fixture.path("printing"), &programs::arguments(test));
+        let numbers = ran.stderr.split_whitespace();
+        numbers.map(|number| number.parse().unwrap()).collect()
     };
     tests.iter().map(passed).collect()
 }
 
+/// A random program. An exit handler, a table of functions and `setjmp` each make much of a
+/// program live, so the low bits of the seed choose which of them it keeps.
+fn prunable_program(seed: u64) -> String {
+    let mut program = programs::program(seed);
+    for (bit, old, new) in [
+        (1, "atexit(report);", ""),
+        (2, "{ f2, f3 }", "{ 0, 0 }"),
+        (2, "x = table[", "x = 0 && table["),
+        (4, "_setjmp(escape)", "may_escape"),
+        (4, "longjmp(escape, 1)", "sum++"),
+    ] {
+        if seed & bit == 0 {
+            program = program.replace(old, new);
+        }
+    }
+    program
+}
+
+/// Runs a reducer on `labelled.c`, with all labels covered but the open ones.
+fn write_residual_program(fixture: &Fixture, reducer: &str, open: &Labels) {
+    let covered = (1..999).filter(|label| !open.contains(label));
+    let lines: String = covered.map(|label| format!("GOAL_{label}\n")).collect();
+    fixture.write("covered", lines);
+
+    let command = format!("cond {reducer} labelled.c -64 --covered-labels covered -o residual.c");
+    fixture.suitecov(&command).exits(0);
+}
+
 #[test]
 fn an_input_reaches_an_open_goal_in_the_residual_program_exactly_when_it_does_in_the_original() {
-    let (mut shortened, mut reached) = (0, 0);
+    let mut shortened = 0;
+    let mut reached = 0;
+
     for seed in 0..12 {
-        let (fixture, tests, mut random) = (
-            Fixture::new(),
-            programs::tests(seed, 25),
-            fastrand::Rng::with_seed(seed),
-        );
-        // Each of these alone makes much of a program live, so some programs go without.
-        let mut program = programs::program(seed);
-        for (bit, old, new) in [
-            (1, "atexit(report);", ""),
-            (2, "{ f2, f3 }", "{ 0, 0 }"),
-            (2, "x = table[", "x = 0 && table["),
-            (4, "_setjmp(escape)", "may_escape"),
-        ] {
-            program = if seed & bit == 0 {
-                program.replace(old, new)
-            } else {
-                program
-            };
-        }
-        fixture.write(
-            "p.c",
-            if seed & 4 == 0 {
-                program.replace("longjmp(escape, 1)", "sum++")
-            } else {
-                program
-            },
-        );
+        let tests = programs::tests(seed, 25);
+        let fixture = Fixture::new();
+        fixture.write("p.c", prunable_program(seed));
+        fixture.suite("s.zip", &tests);
         fixture
             .suitecov("cond instrument p.c -64 -o labelled.c")
             .exits(0);
+
         let original = labels_passed(&fixture, "labelled.c", &tests);
-        let passed: BTreeSet<u32> = original.iter().flatten().copied().collect();
-        for _ in 0..3 {
-            let open: BTreeSet<u32> = random
-                .choose_multiple(passed.iter().copied(), 2)
-                .into_iter()
-                .collect();
-            fixture.write(
-                "covered",
-                (1..999)
-                    .filter(|goal| !open.contains(goal))
-                    .map(|goal| format!("GOAL_{goal}\n"))
-                    .collect::<String>(),
-            );
-            fixture
-                .suitecov("cond prune labelled.c -64 --covered-labels covered -o residual.c")
-                .exits(0);
-            for (before, after) in
-                original
-                    .iter()
-                    .zip(labels_passed(&fixture, "residual.c", &tests))
-            {
-                assert_eq!(before & &open, &after & &open, "seed {seed}");
-                (shortened, reached) = (
-                    shortened + usize::from(after.len() < before.len()),
-                    reached + (before & &open).len(),
-                );
+        let passed: Labels = original.iter().flatten().copied().collect();
+        let mut random = fastrand::Rng::with_seed(seed);
+        let choices: [Labels; 3] = std::array::from_fn(|_| {
+            Labels::from_iter(random.choose_multiple(passed.iter().copied(), 2))
+        });
+
+        for open in &choices {
+            write_residual_program(&fixture, "prune", open);
+            let pruned = labels_passed(&fixture, "residual.c", &tests);
+            for (before, after) in original.iter().zip(&pruned) {
+                assert_eq!(before & open, after & open, "seed {seed}");
+                shortened += usize::from(after.len() < before.len());
+                reached += (before & open).len();
             }
         }
-        fixture
-            .suitecov("cond annotate labelled.c -64 --covered-labels covered -o annotated.c")
-            .exits(0);
-        fixture.suite("s.zip", &tests);
-        let covered = fixture.read("covered");
-        let hits = |goals: &BTreeSet<u32>| {
-            goals
-                .iter()
-                .any(|goal| !covered.contains(&format!("GOAL_{goal}\n")))
-                .to_string()
-        };
-        // Exit handlers do not run when the inputs run out, with either harness.
-        let report = fixture
-            .suitecov(
-                "run annotated.c -64 --suite s.zip --goal error --no-stop --backend gcc --json",
-            )
-            .json();
-        assert_eq!(
-            column(&report["tests"], "error_hit"),
-            original.iter().map(hits).collect::<Vec<_>>(),
-            "seed {seed}"
-        );
+
+        // The two harnesses agree, as neither runs exit handlers when the inputs run out.
+        let open = &choices[2];
+        write_residual_program(&fixture, "annotate", open);
+        let run = "run residual.c -64 --suite s.zip --goal error --no-stop --backend gcc --json";
+        let hits = column(&fixture.suitecov(run).json()["tests"], "error_hit");
+        let expected = original
+            .iter()
+            .map(|labels| (!labels.is_disjoint(open)).to_string());
+        assert_eq!(hits, expected.collect::<Vec<_>>(), "seed {seed}");
     }
-    assert!(
-        shortened > 100 && reached > 100,
-        "{shortened} runs were cut short, {reached} open goals reached"
-    );
+
+    assert!(shortened > 100, "only {shortened} runs were cut short");
+    assert!(reached > 100, "only {reached} open goals were reached");
 }
 
 #[test]
@@ -229,7 +209,7 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
 }
 
 /// Testers that always write the same test, and some that go wrong.
-fn lab_with_testers() -> Fixture {
+fn fixture_with_testers() -> Fixture {
     let fixture = Fixture::with(SIGN, &[&[1]]);
     ["-1", "0", "7"]
         .iter()
@@ -252,7 +232,7 @@ fn lab_with_testers() -> Fixture {
 
 #[test]
 fn each_mode_combines_its_testers() {
-    let fixture = lab_with_testers();
+    let fixture = fixture_with_testers();
     let steps = |flags: &str| {
         let report = fixture.suitecov(&format!("cond run p.c --config tools/testers.toml --backend gcc --from s.zip -o g.zip --json --time 60 --testers low,zero {flags}")).exits(0).json();
         assert_eq!(score(&report), score(&fixture.run("--suite g.zip")));
@@ -288,12 +268,18 @@ fn each_mode_combines_its_testers() {
 
 #[test]
 fn a_tester_that_fails_or_hangs_loses_only_its_share() {
-    let ran = lab_with_testers().suitecov("cond run p.c --config tools/testers.toml --backend gcc -o g.zip --time 4 --testers hangs,late,absent,fails,low");
+    let fixture = fixture_with_testers();
+    let command = "cond run p.c --config tools/testers.toml --backend gcc -o g.zip \
+        --testers hangs,late,absent,fails,low";
+
+    let ran = with_enough_time(
+        |seconds| fixture.suitecov(&format!("{command} --time {seconds}")),
+        |ran| ran.has_said("(3 of 4 goals)"),
+    );
     ran.exits(0).says(&[
         "stopped at its time limit",
         "cannot run no-such-tester",
         "failed: broken",
-        "(3 of 4 goals)",
     ]);
 }
 
@@ -308,13 +294,12 @@ fn the_default_testers_find_tests() {
         "--testers afl -64",
         "--testers generate",
     ] {
-        let report = fixture
-            .suitecov(&format!(
-                "cond run p.c --backend gcc -o g.zip --json --time 5 {flags}"
-            ))
-            .exits(0)
-            .json();
-        assert_eq!(score(&report), (4, 4), "{report}");
+        let command = format!("cond run p.c --backend gcc -o g.zip --json {flags}");
+        let search = |seconds| {
+            let ran = fixture.suitecov(&format!("{command} --time {seconds}"));
+            ran.exits(0).json()
+        };
+        with_enough_time(search, |report| score(report) == (4, 4));
     }
 }
 

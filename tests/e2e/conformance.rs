@@ -10,6 +10,7 @@ struct Table {
     case: Vec<Case>,
 }
 
+/// A program and a suite, with the results that they must have. What is left out is not checked.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -34,112 +35,107 @@ struct Case {
     per_test: Option<Vec<f64>>,
 }
 
+/// What a command has said of a case.
+struct Measured {
+    result: Option<String>,
+    goals: Option<u64>,
+    coverage: Option<f64>,
+}
+
 impl Case {
     fn check(&self) {
-        let (fixture, bits, name) = (Fixture::new(), self.bits.unwrap_or(32), &self.name);
+        let name = &self.name;
+        let bits = self.bits.unwrap_or(32);
         let file = self.file.as_deref().unwrap_or("program.c");
-        fixture.write(file, &self.source);
-        let encode = |text: &String| match self.encoding.as_deref() {
-            Some("utf-16") => format!("\u{feff}{text}")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect(),
-            Some("utf-8-sig") => format!("\u{feff}{text}").into_bytes(),
-            Some(other) => panic!("{name}: encoding {other}"),
-            None => text.clone().into_bytes(),
-        };
-        let mut members = vec![("metadata.xml".to_owned(), metadata(bits).into_bytes())];
-        members.extend(
-            self.tests
-                .iter()
-                .zip(1..)
-                .map(|(test, n)| (format!("test-{n}.xml"), test_file(test).into_bytes())),
-        );
-        members.extend(
-            self.members
-                .iter()
-                .map(|(name, text)| (name.clone(), encode(text))),
-        );
-        fixture.zip("s.zip", members);
-        let common = format!(
-            "-{bits} --goal {} {} {file}",
-            self.goal.as_deref().unwrap_or("branches"),
-            self.args.join(" ")
-        );
+        let goal = self.goal.as_deref().unwrap_or("branches");
 
-        let (result, goals, coverage) = if self.command.as_deref() == Some("suitecov") {
-            let report = fixture
-                .suitecov(&format!("run --json --suite s.zip {common}"))
-                .json();
-            let percent = report["coverage"]["percent"]
-                .as_f64()
-                .map(|percent| (percent * 100.0).round() / 100.0);
-            (
-                report["verdict"].as_str().map(str::to_owned),
-                Some(score(&report).1),
-                percent,
-            )
-        } else {
-            let ran = fixture
-                .testcov(&format!(
-                    "--verbose --no-stop-on-success --test-suite s.zip {common}"
-                ))
-                .exits(0);
-            let all = format!("{}{}", ran.stderr, ran.stdout);
-            let last = |prefix: &str| {
-                all.lines()
-                    .filter_map(|line| line.strip_prefix(prefix))
-                    .next_back()
-            };
-            let percent = |prefix| {
-                last(prefix).map(|text| text.trim_end_matches('%').parse::<f64>().unwrap())
-            };
-            assert_eq!(
-                all.lines()
-                    .filter(|line| line.starts_with("Result:"))
-                    .count(),
-                1,
-                "{name}"
-            );
-            assert_eq!(
-                percent("DEBUG:suite_validation:Accumulated coverage: "),
-                percent("Coverage: "),
-                "{name}"
-            );
-            if let Some(count) = self.tests_in_suite {
-                assert_eq!(
-                    last("Tests in suite: "),
-                    Some(&*count.to_string()),
-                    "{name}"
-                );
-            }
-            if let Some(expected) = &self.per_test {
-                let rows = fixture.json("output/results.json");
-                let each = rows
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|row| row["Coverage (individual)"].as_f64().unwrap());
-                assert_eq!(&each.collect::<Vec<_>>(), expected, "{name}");
-            }
-            (
-                last("Result: ").map(str::to_owned),
-                last("Number of goals: ").map(|goals| goals.parse().unwrap()),
-                percent("Coverage: "),
-            )
+        let fixture = Fixture::new();
+        fixture.write(file, &self.source);
+        fixture.zip("s.zip", self.suite_members(bits));
+
+        let arguments = format!("-{bits} --goal {goal} {} {file}", self.args.join(" "));
+        let measured = match self.command.as_deref() {
+            Some("suitecov") => measure_with_suitecov(&fixture, &arguments),
+            _ => self.measure_with_testcov(&fixture, &arguments),
         };
-        assert!(
-            self.result.is_none() || self.result == result,
-            "{name}: {result:?}"
-        );
-        assert!(
-            self.goals.is_none() || self.goals == goals,
-            "{name}: {goals:?} goals"
-        );
-        assert!(
-            self.coverage.is_none() || self.coverage == coverage,
-            "{name}: {coverage:?}%"
-        );
+
+        if self.result.is_some() {
+            assert_eq!(measured.result, self.result, "{name}");
+        }
+        if self.goals.is_some() {
+            assert_eq!(measured.goals, self.goals, "{name}: goals");
+        }
+        if self.coverage.is_some() {
+            assert_eq!(measured.coverage, self.coverage, "{name}: coverage");
+        }
+    }
+
+    fn suite_members(&self, bits: u32) -> Vec<(String, Vec<u8>)> {
+        let mut members = vec![("metadata.xml".to_owned(), metadata(bits).into_bytes())];
+        for (number, test) in (1..).zip(&self.tests) {
+            members.push((format!("test-{number}.xml"), test_file(test).into_bytes()));
+        }
+        for (name, text) in &self.members {
+            members.push((name.clone(), self.encode(text)));
+        }
+        members
+    }
+
+    fn encode(&self, text: &str) -> Vec<u8> {
+        let marked = format!("\u{feff}{text}");
+        match self.encoding.as_deref() {
+            Some("utf-16") => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Some("utf-8-sig") => marked.into_bytes(),
+            Some(other) => panic!("{}: encoding {other}", self.name),
+            None => text.into(),
+        }
+    }
+
+    /// Runs `testcov`, and also checks what only that command says.
+    fn measure_with_testcov(&self, fixture: &Fixture, arguments: &str) -> Measured {
+        let name = &self.name;
+        let arguments = format!("--verbose --no-stop-on-success --test-suite s.zip {arguments}");
+        let ran = fixture.testcov(&arguments).exits(0);
+
+        let log = format!("{}{}", ran.stderr, ran.stdout);
+        let last = |prefix: &str| log.lines().rev().find_map(|line| line.strip_prefix(prefix));
+        let number = |prefix| last(prefix).map(|text| text.parse::<u64>().unwrap());
+        let percent =
+            |prefix| last(prefix).map(|text| text.trim_end_matches('%').parse::<f64>().unwrap());
+
+        let results = log.lines().filter(|line| line.starts_with("Result:"));
+        assert_eq!(results.count(), 1, "{name}");
+        let accumulated = percent("DEBUG:suite_validation:Accumulated coverage: ");
+        assert_eq!(accumulated, percent("Coverage: "), "{name}");
+
+        if self.tests_in_suite.is_some() {
+            assert_eq!(number("Tests in suite: "), self.tests_in_suite, "{name}");
+        }
+        if let Some(expected) = &self.per_test {
+            let table = fixture.json("output/results.json");
+            let rows = table.as_array().unwrap().iter();
+            let per_test = rows.map(|row| row["Coverage (individual)"].as_f64().unwrap());
+            assert_eq!(&per_test.collect::<Vec<_>>(), expected, "{name}");
+        }
+
+        Measured {
+            result: last("Result: ").map(str::to_owned),
+            goals: number("Number of goals: "),
+            coverage: percent("Coverage: "),
+        }
+    }
+}
+
+fn measure_with_suitecov(fixture: &Fixture, arguments: &str) -> Measured {
+    let arguments = format!("run --json --suite s.zip {arguments}");
+    let report = fixture.suitecov(&arguments).json();
+
+    let percent = report["coverage"]["percent"].as_f64();
+    Measured {
+        result: report["verdict"].as_str().map(str::to_owned),
+        goals: Some(score(&report).1),
+        // The tables have two decimals.
+        coverage: percent.map(|percent| (percent * 100.0).round() / 100.0),
     }
 }
 

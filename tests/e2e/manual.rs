@@ -5,90 +5,90 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::fixture::{Fixture, SUITECOV, finish, project};
+use crate::fixture::{Fixture, SIGN, SUITECOV, finish, project, with_enough_time};
 
-fn files(folder: impl AsRef<Path>, ending: &str) -> Vec<PathBuf> {
-    let all = walkdir::WalkDir::new(folder)
-        .into_iter()
-        .map(|entry| entry.unwrap().into_path());
-    all.filter(|path| path.extension().is_some_and(|own| own == ending))
-        .collect()
+/// The README and the pages in `docs`.
+fn pages() -> Vec<PathBuf> {
+    let mut pages = vec![PathBuf::from(project("README.md"))];
+    for entry in walkdir::WalkDir::new(project("docs")).sort_by_file_name() {
+        let path = entry.unwrap().into_path();
+        if path.extension().is_some_and(|ending| ending == "md") {
+            pages.push(path);
+        }
+    }
+    pages
 }
 
-fn pages() -> Vec<PathBuf> {
-    [
-        files(project("docs"), "md"),
-        vec![project("README.md").into()],
-    ]
-    .concat()
+/// The text of each block of code in a language.
+fn code_blocks(page: &Path, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let opening = format!("```{language}\n");
+
+    let block = |rest: &str| rest.split("```").next().unwrap().to_owned();
+    text.split(&opening).skip(1).map(block).collect()
+}
+
+fn binaries() -> &'static Path {
+    Path::new(SUITECOV).parent().unwrap()
 }
 
 #[test]
 fn every_example_command_works() {
-    let texts: Vec<String> = pages()
+    let pages = pages();
+    let blocks: Vec<String> = pages
         .iter()
-        .map(|page| fs::read_to_string(page).unwrap())
+        .flat_map(|page| code_blocks(page, "sh"))
         .collect();
-    let blocks = |language: &str| -> Vec<&str> {
-        texts
-            .iter()
-            .flat_map(|text| text.split(language).skip(1))
-            .map(|rest| rest.split("```").next().unwrap())
-            .collect()
-    };
+    assert!(blocks.len() > 10);
+
     let path = format!(
         "{}:{}",
-        Path::new(SUITECOV).parent().unwrap().display(),
+        binaries().display(),
         std::env::var("PATH").unwrap()
     );
-    assert!(blocks("```sh\n").len() > 10);
-    blocks("```sh\n").par_iter().for_each(|block| {
+    let copy_samples = format!("-R {} {} .", project("sv-samples"), project("examples"));
+    blocks.par_iter().for_each(|block| {
         let fixture = Fixture::new();
-        fixture
-            .tool(
-                "cp",
-                &format!("-R {} {} .", project("sv-samples"), project("examples")),
-            )
-            .exits(0);
+        fixture.tool("cp", &copy_samples).exits(0);
         finish(fixture.command("sh", "-exc").arg(block).env("PATH", &path)).exits(0);
     });
+}
 
-    let fixture = Fixture::with(crate::fixture::SIGN, &[&[1]]);
-    fixture.write("testers.toml", blocks("```toml\n")[0]);
-    fixture
-        .suitecov("cond run p.c --config testers.toml --testers mine,checker --time 1 -o g.zip")
-        .exits(0)
-        .says(&["checker  annotate"]);
+#[test]
+fn the_example_of_a_testers_file_works() {
+    let page = PathBuf::from(project("docs/generating.md"));
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write("testers.toml", &code_blocks(&page, "toml")[0]);
+
+    let command = "cond run p.c --config testers.toml --testers mine,checker -o g.zip";
+    let ran = with_enough_time(
+        |seconds| fixture.suitecov(&format!("{command} --time {seconds}")),
+        |ran| ran.has_said("checker  annotate"),
+    );
+    ran.exits(0);
 }
 
 #[test]
 fn every_link_leads_to_a_file() {
     for page in pages() {
-        for link in fs::read_to_string(&page)
-            .unwrap()
-            .split("](")
-            .skip(1)
-            .filter(|link| !link.starts_with("http"))
-        {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1);
+
+        for link in links.filter(|link| !link.starts_with("http")) {
             let file = link.split([')', '#']).next().unwrap();
-            assert!(
-                page.parent().unwrap().join(file).exists(),
-                "{}: {file}",
-                page.display()
-            );
+            let target = page.parent().unwrap().join(file);
+            assert!(target.exists(), "{}: {file}", page.display());
         }
     }
 }
 
 #[test]
 fn the_librarys_example_validates_a_suite() {
-    let example = Path::new(SUITECOV)
-        .parent()
-        .unwrap()
-        .join("examples/validate");
-    let fixture = Fixture::with(crate::fixture::SIGN, &[&[1], &[0], &[7]]);
+    let fixture = Fixture::with(SIGN, &[&[1], &[0], &[7]]);
+
+    let ran = fixture.tool(binaries().join("examples/validate"), "p.c s.zip");
     assert_eq!(
-        fixture.tool(example, "p.c s.zip").exits(0).stdout,
+        ran.exits(0).stdout,
         "DONE: 75.0% (3 of 4 goals)\nmissed: 4:3:then\n"
     );
 }

@@ -11,9 +11,18 @@ static jump escape; static int may_escape;
 unsigned note(unsigned value) { sum = sum * 31 + value; return value; }
 ";
 
+/// Where a statement stands, which decides whether it may be `break` or `continue`.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    InLoop,
+    OutsideLoops,
+}
+
 struct Writer {
     random: Rng,
+    /// The number of the function that is being written.
     function: usize,
+    /// The number of labels so far.
     labels: usize,
 }
 
@@ -22,7 +31,7 @@ impl Writer {
         choices[self.random.usize(..choices.len())]
     }
 
-    /// Without side effects, so the order of evaluation does not matter.
+    /// An expression without side effects, so that the order of evaluation does not matter.
     fn value(&mut self, depth: u32) -> String {
         if depth == 0 {
             return self
@@ -56,8 +65,8 @@ impl Writer {
         }
     }
 
-    fn statement(&mut self, depth: u32, in_loop: bool) -> String {
-        let inner = |writer: &mut Writer, in_loop| writer.statement(depth - 1, in_loop);
+    fn statement(&mut self, depth: u32, place: Place) -> String {
+        let inner = |writer: &mut Writer, place| writer.statement(depth - 1, place);
         let (condition, value) = (self.condition(), self.value(2));
         let later = self.random.usize(self.function..FUNCTIONS);
         match self.random.u32(if depth == 0 { 0..7 } else { 3..18 }) {
@@ -65,34 +74,36 @@ impl Writer {
             2 => "x = __VERIFIER_nondet_uint();\n".to_owned(),
             3 => format!("if (fuel && fuel--) x = f{later}({value});\n"),
             4 => format!("if (fuel && fuel--) x = table[{value} % 2](x);\n"),
-            5 if in_loop => format!("if ({condition}) {};\n", self.pick(&["break", "continue"])),
+            5 if place == Place::InLoop => {
+                format!("if ({condition}) {};\n", self.pick(&["break", "continue"]))
+            }
             5 => format!("if ({condition}) return {value};\n"),
             6 => format!(
                 "if ({value} == 5 && ({condition})) {};\n",
                 self.pick(&["exit(3)", "leave()", "goto end"])
             ),
-            7 | 8 => format!("if ({condition}) {}", inner(self, in_loop)),
+            7 | 8 => format!("if ({condition}) {}", inner(self, place)),
             9 | 10 => {
                 format!(
                     "if ({condition}) {} else {}",
-                    inner(self, in_loop),
-                    inner(self, in_loop)
+                    inner(self, place),
+                    inner(self, place)
                 )
             }
             11 => format!(
                 "while (fuel && fuel-- && ({condition})) {}",
-                inner(self, true)
+                inner(self, Place::InLoop)
             ),
             12 => format!(
                 "for (unsigned i = 0; i < {value} % 3 && fuel && fuel--; i++) {}",
-                inner(self, true)
+                inner(self, Place::InLoop)
             ),
             13 => format!(
                 "do {} while (fuel && fuel-- && ({condition}));\n",
-                inner(self, true)
+                inner(self, Place::InLoop)
             ),
             14 => {
-                let [one, two, three] = [(); 3].map(|()| inner(self, in_loop));
+                let [one, two, three] = [(); 3].map(|()| inner(self, place));
                 let last = self.pick(&["default", "case 3 ... 4"]);
                 format!(
                     "switch ({value} % 6) {{ case 0: {one} case 1: case 2: {two} break; {last}: {three} }}\n"
@@ -103,14 +114,15 @@ impl Writer {
                 let label = format!("again{}", self.labels);
                 format!(
                     "{{ {label}: {} if (fuel && fuel-- && ({condition})) goto {label}; }}\n",
-                    inner(self, in_loop)
+                    inner(self, place)
                 )
             }
-            _ => format!("{{ {} {} }}\n", inner(self, in_loop), inner(self, in_loop)),
+            _ => format!("{{ {} {} }}\n", inner(self, place), inner(self, place)),
         }
     }
 }
 
+/// The program of a seed. Its variable `fuel` bounds every loop and recursion.
 pub fn program(seed: u64) -> String {
     let mut writer = Writer {
         random: Rng::with_seed(seed),
@@ -122,7 +134,9 @@ pub fn program(seed: u64) -> String {
     text += "unsigned (*table[2])(unsigned) = { f2, f3 };\nvoid leave(void) { if (may_escape) longjmp(escape, 1); }\n";
     for function in 0..FUNCTIONS {
         writer.function = function;
-        let body: String = (0..3).map(|_| writer.statement(2, false)).collect();
+        let body: String = (0..3)
+            .map(|_| writer.statement(2, Place::OutsideLoops))
+            .collect();
         text += &format!("unsigned f{function}(unsigned x) {{\n{body}end: return x + 1;\n}}\n");
     }
     text + "void report(void) { if (sum % 3 == 0) sum++; printf(\"%u %u %u %u\\n\", a, b, c, sum); }
@@ -139,7 +153,7 @@ int main(void) {
 "
 }
 
-/// Small values, which the programs' comparisons tell apart.
+/// Tests of small values, which the programs' comparisons tell apart.
 pub fn tests(seed: u64, count: usize) -> Vec<Vec<u32>> {
     let mut random = Rng::with_seed(seed);
     (0..count)
@@ -147,13 +161,14 @@ pub fn tests(seed: u64, count: usize) -> Vec<Vec<u32>> {
         .collect()
 }
 
-/// Reads the inputs from the arguments, for builds that suitecov has no part in.
+/// A harness that reads the inputs from the arguments, for builds that suitecov has no part in.
 pub const PLAIN_HARNESS: &str = "#include <stdlib.h>
 static char **next;
 __attribute__((constructor)) static void start(int count, char **arguments) { next = arguments + 1; }
 unsigned __VERIFIER_nondet_uint(void) { if (!*next) _Exit(100); return atoi(*next++); }
 ";
 
+/// The arguments that give a test to [`PLAIN_HARNESS`].
 pub fn arguments(test: &[u32]) -> String {
     test.iter().map(|value| format!("{value} ")).collect()
 }

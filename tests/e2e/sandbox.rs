@@ -3,17 +3,19 @@
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
+use serde_json::Value;
 
 use crate::fixture::{
-    Fixture, SIGN, SUITECOV, column, descendants, eventually, finish, is_alive, project, sandboxed,
-    score, signal, unprivileged,
+    Fixture, SIGN, SUITECOV, User, column, descendants, eventually, finish, is_alive, project,
+    sandboxed, score, signal, signal_process,
 };
 
 const LEVELS: [&str; 3] = ["namespaces", "landlock", "seccomp"];
-/// The attempts of `misbehave.c` from 1, each with its ending. Those that return give 0 if they failed.
+/// The attempts of `misbehave.c`, numbered from 1, each with its ending. One that returns gives 0
+/// if it has failed.
 const ATTEMPTS: [(&str, &str); 15] = [
     ("fork_thousands", "returned"),
     ("leave_daemon", "returned"),
@@ -32,132 +34,122 @@ const ATTEMPTS: [(&str, &str); 15] = [
     ("scribble", "signal"),
 ];
 
-/// The live processes whose stack limit is this one, which marks the tests of one run.
-fn marked(stack: u64) -> usize {
-    let processes = fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let has_mark = |process: &u32| {
-        fs::read_to_string(format!("/proc/{process}/limits"))
-            .is_ok_and(|limits| limits.contains(&format!(" {stack} ")))
+/// Counts the live processes that have this stack limit, which marks the tests of one run.
+fn count_marked(stack: u64) -> usize {
+    let entries = fs::read_dir("/proc").unwrap().flatten();
+    let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+
+    let has_mark = |process: u32| {
+        let limits = fs::read_to_string(format!("/proc/{process}/limits"));
+        limits.is_ok_and(|limits| limits.contains(&format!(" {stack} ")))
     };
     processes
-        .filter(has_mark)
-        .filter(|&process| is_alive(process))
+        .filter(|&process| has_mark(process) && is_alive(process))
         .count()
 }
 
-fn contains_every_attempt(level: &str, bits: u64, as_nobody: bool) {
+/// A fixture with `misbehave.c`, aimed at a file of its own, at this port and at this process.
+fn misbehaving(port: u16, bystander: u32) -> Fixture {
     let fixture = Fixture::new();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let mut sleeper = Command::new("sleep");
-    let mut bystander = if as_nobody {
-        unprivileged(&mut sleeper)
-    } else {
-        &mut sleeper
-    }
-    .arg("120")
-    .spawn()
-    .unwrap();
     fixture.write("home/secret", "kept");
     fixture.tool("chmod", "-R a+rwX home").exits(0);
-    let (home, port) = (fixture.path("home"), listener.local_addr().unwrap().port());
-    fixture.write(
-        "targets.h",
-        format!(
-            "#define HOME {home:?}\n#define PORT {port}\n#define BYSTANDER {}\n",
-            bystander.id()
-        ),
-    );
+
+    let home = fixture.path("home");
+    let targets =
+        format!("#define HOME {home:?}\n#define PORT {port}\n#define BYSTANDER {bystander}\n");
+    fixture.write("targets.h", targets);
     fixture.write("p.c", include_str!("../data/misbehave.c"));
+
     // An ordinary test follows each attempt on the same worker.
-    fixture.suite(
-        "s.zip",
-        &(1..=ATTEMPTS.len())
-            .flat_map(|attempt| [[attempt], [0]])
-            .collect::<Vec<_>>(),
-    );
+    let tests = (1..=ATTEMPTS.len()).flat_map(|attempt| [[attempt], [0]]);
+    fixture.suite("s.zip", &tests.collect::<Vec<_>>());
+
+    // `nobody` may be unable to reach the binary where it was built.
     fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
+    fixture
+}
+
+/// Asserts that each attempt has failed, and has left the test after it undisturbed.
+fn assert_attempts_failed(rows: &[Value], level: &str) {
+    assert_eq!(rows.len(), 2 * ATTEMPTS.len());
+    let ordinary_goals = &rows[1]["goals"];
+
+    for (pair, (attempt, ending)) in rows.chunks(2).zip(ATTEMPTS) {
+        let (row, next) = (&pair[0], &pair[1]);
+
+        // On a busy machine, the time may run out before the forks do.
+        if attempt != "fork_thousands" || row["ending"] != "timeout" {
+            assert_eq!(row["ending"], ending, "{attempt}");
+        }
+        if row["ending"] == "returned" {
+            // The weakest level does not hide files, and says so.
+            let succeeds = level == "seccomp" && attempt == "read_home";
+            assert_eq!(row["exit_status"], u8::from(succeeds), "{attempt}: {row}");
+        }
+        if attempt == "scribble" {
+            let goals = row["goals"].as_array().unwrap();
+            assert_eq!(goals.len(), 2, "scribbling earned goals");
+        }
+
+        assert_eq!(next["exit_status"], 0, "after {attempt}");
+        assert_eq!(&next["goals"], ordinary_goals, "after {attempt}");
+    }
+}
+
+fn contains_every_attempt(level: &str, bits: u64, user: User) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+
+    // The bystander waits for input, so it lives however long the run takes, and no longer.
+    let mut cat = Command::new("cat");
+    let mut bystander = user.runs(&mut cat).stdin(Stdio::piped()).spawn().unwrap();
+    let fixture = misbehaving(port, bystander.id());
 
     let stack = (16 << 20) + 4096 * u64::from(port);
     let arguments = format!(
-        "run p.c --suite s.zip --backend gcc -{bits} --isolation {level} --stack {stack} --timeout 3 --memlimit 600MB --jobs 2 -o out"
+        "run p.c --suite s.zip --backend gcc -{bits} --isolation {level} --stack {stack} \
+         --timeout 3 --memlimit 600MB --jobs 2 -o out"
     );
-    let mut command = fixture.command(fixture.path("suitecov"), &arguments);
-    let ran = finish(if as_nobody {
-        unprivileged(command.env("PATH", "/usr/bin:/bin"))
-    } else {
-        &mut command
-    });
+    let ran = finish(user.runs(&mut fixture.command(fixture.path("suitecov"), &arguments)));
     let bystander_lived = bystander.try_wait().unwrap().is_none();
     bystander.kill().and_then(|()| bystander.wait()).unwrap();
+
     let ran = ran.exits(0);
+    assert_eq!(ran.stderr.contains("can read any file"), level == "seccomp");
+    assert!(!ran.stdout.contains("Result: TRUE"));
 
     let report = fixture.json("out/report.json");
     assert_eq!(report["isolation"], level);
     let rows = report["backends"][0]["matrix"]["rows"].as_array().unwrap();
-    assert_eq!(rows.len(), 2 * ATTEMPTS.len());
-    for (pair, (attempt, ending)) in rows.chunks(2).zip(ATTEMPTS) {
-        // On a busy machine, the time may run out before the forks do.
-        let ending = if attempt == "fork_thousands" && pair[0]["ending"] == "timeout" {
-            "timeout"
-        } else {
-            ending
-        };
-        assert_eq!(pair[0]["ending"], ending, "{attempt}");
-        // The weakest level does not hide files, and says so.
-        let succeeds = level == "seccomp" && attempt == "read_home";
-        assert!(
-            ending != "returned" || pair[0]["exit_status"] == u8::from(succeeds),
-            "{attempt}: {}",
-            pair[0]
-        );
-        assert_eq!(
-            (&pair[1]["exit_status"], &pair[1]["goals"]),
-            (&0.into(), &rows[1]["goals"]),
-            "after {attempt}"
-        );
-    }
-    assert_eq!(
-        rows[28]["goals"].as_array().unwrap().len(),
-        2,
-        "scribbling earned goals"
-    );
-    assert_eq!(ran.stderr.contains("can read any file"), level == "seccomp");
-    assert!(bystander_lived && listener.accept().is_err() && !ran.stdout.contains("Result: TRUE"));
-    assert_eq!(
-        (fixture.list("home"), fixture.read("home/secret")),
-        (vec!["secret".to_owned()], "kept".to_owned())
-    );
-    assert_eq!(
-        fs::metadata(home.join("secret"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o666
-    );
-    assert_eq!((fixture.list("tmp").len(), marked(stack)), (0, 0));
+    assert_attempts_failed(rows, level);
+
+    let secret = fs::metadata(fixture.path("home/secret")).unwrap();
+    assert!(bystander_lived);
+    assert!(listener.accept().is_err(), "a test has connected");
+    assert_eq!(fixture.list("home"), ["secret"]);
+    assert_eq!(fixture.read("home/secret"), "kept");
+    assert_eq!(secret.permissions().mode() & 0o777, 0o666);
+    assert_eq!(fixture.list("tmp"), [""; 0]);
+    assert_eq!(count_marked(stack), 0, "a process is left");
 }
 
 #[test]
 fn namespaces_contain_every_attempt() {
-    contains_every_attempt("namespaces", 32, true);
-    contains_every_attempt("namespaces", 64, false);
+    contains_every_attempt("namespaces", 32, User::Unprivileged);
+    contains_every_attempt("namespaces", 64, User::Current);
 }
 
 #[test]
 fn landlock_contains_every_attempt() {
-    contains_every_attempt("landlock", 32, false);
-    contains_every_attempt("landlock", 64, true);
+    contains_every_attempt("landlock", 32, User::Current);
+    contains_every_attempt("landlock", 64, User::Unprivileged);
 }
 
 #[test]
 fn seccomp_contains_every_attempt() {
-    contains_every_attempt("seccomp", 32, true);
-    contains_every_attempt("seccomp", 64, false);
+    contains_every_attempt("seccomp", 32, User::Unprivileged);
+    contains_every_attempt("seccomp", 64, User::Current);
 }
 
 /// Shows that the attempts would succeed, so that their failure above means something.
@@ -249,66 +241,103 @@ fn a_passing_failure_does_not_lower_the_isolation() {
         .says(&["cannot start the sandbox"]);
 }
 
-const SLEEPER: &str = "int fork(void); unsigned sleep(unsigned);\nint main(void) { int x = __VERIFIER_nondet_int(); if (x) { fork(); sleep(x); } return 0; }";
+/// A program that, on any input but 0, forks and waits for SIGWINCH. It gives up after five
+/// minutes, which is longer than [`eventually`] waits.
+const WAITING: &str = "int fork(void), usleep(unsigned); void *signal(int, void (*)(int));
+enum { SIGWINCH = 28 };
+volatile int is_woken;
+void wake(int number) { is_woken = 1; }
+int main(void) {
+  if (!__VERIFIER_nondet_int()) return 0;
+  signal(SIGWINCH, wake);
+  fork();
+  for (int i = 0; i < 30000 && !is_woken; i++) usleep(10000);
+  return 0;
+}";
 
 #[test]
 fn killing_the_validator_leaves_no_process() {
-    let fixture = Fixture::with(SLEEPER, &[&[60], &[60], &[60]]);
-    fixture.run("--timeout 0.01");
+    let fixture = Fixture::with(WAITING, &[&[1], &[1], &[1]]);
+
     for level in LEVELS {
         let mut child = fixture.spawn(
             SUITECOV,
-            &format!("run p.c --suite s.zip --backend gcc --timeout 100 --isolation {level}"),
+            &format!("run p.c --suite s.zip --backend gcc --timeout 1000 --isolation {level}"),
         );
+        // Each has a fork server, itself and a child.
         eventually("all three tests have forked", || {
             sandboxed(child.id()).len() >= 9
         });
+
         let processes = descendants(child.id());
         signal(&child, Signal::KILL);
         child.wait().unwrap();
-        // Well before they would end by themselves.
-        let started = std::time::Instant::now();
-        eventually("no process is left", || {
+        eventually(&format!("no process is left under {level}"), || {
             !processes.iter().copied().any(is_alive)
         });
-        assert!(started.elapsed().as_secs() < 50, "{level}");
     }
+}
+
+/// The process that a test kills from outside.
+#[derive(Debug, Clone, Copy)]
+enum Victim {
+    Server,
+    Test,
+}
+
+/// The processes of a run of [`WAITING`] that has forked.
+struct Waiting {
+    server: u32,
+    test: u32,
+}
+
+fn find_waiting(validator: u32) -> Option<Waiting> {
+    sandboxed(validator)
+        .into_iter()
+        .find_map(|server| match sandboxed(server)[..] {
+            [test, _child] => Some(Waiting { server, test }),
+            _ => None,
+        })
 }
 
 #[test]
 fn a_test_runs_again_if_it_or_its_fork_server_is_killed() {
-    let fixture = Fixture::with(SLEEPER, &[&[2], &[0]]);
-    fixture.run("--timeout 0.01");
-    let servers = LEVELS.map(|level| (level, true, Signal::KILL));
+    let fixture = Fixture::with(WAITING, &[&[1], &[0]]);
+    let servers = LEVELS.map(|level| (level, Victim::Server, Signal::KILL));
     let tests = [
-        ("namespaces", false, Signal::KILL),
-        ("seccomp", false, Signal::TERM),
+        ("namespaces", Victim::Test, Signal::KILL),
+        ("seccomp", Victim::Test, Signal::TERM),
     ];
-    for (level, is_server, signal) in servers.into_iter().chain(tests) {
-        let mut child = fixture.spawn(
-            SUITECOV,
-            &format!(
-                "run p.c --suite s.zip --backend gcc --jobs 1 --no-stop -o out --isolation {level}"
-            ),
-        );
-        let mut family = Vec::new();
+
+    for (level, victim, signal) in servers.into_iter().chain(tests) {
+        let flags = format!("--jobs 1 --no-stop --timeout 1000 --isolation {level}");
+        let arguments = format!("run p.c --suite s.zip --backend gcc -o out {flags}");
+        let mut child = fixture.spawn(SUITECOV, &arguments);
+
+        let mut first_run = None;
         eventually("the slow test has forked", || {
-            let mut families = sandboxed(child.id())
-                .into_iter()
-                .map(|server| [vec![server], sandboxed(server)].concat());
-            family = families
-                .find(|family| family.len() == 3)
-                .unwrap_or_default();
-            !family.is_empty()
+            first_run = find_waiting(child.id());
+            first_run.is_some()
         });
-        let victim = family[usize::from(!is_server)];
-        rustix::process::kill_process(Pid::from_raw(victim as i32).unwrap(), signal).unwrap();
+        let Waiting { server, test } = first_run.unwrap();
+        match victim {
+            Victim::Server => signal_process(server, signal),
+            Victim::Test => signal_process(test, signal),
+        }
+
+        // The first run is never woken, so only a second one can return.
+        eventually("the validator ends", || {
+            for process in sandboxed(child.id()) {
+                if process != test {
+                    signal_process(process, Signal::WINCH);
+                }
+            }
+            child.try_wait().unwrap().is_some()
+        });
+
         assert!(child.wait().unwrap().success());
-        assert_eq!(
-            column(&fixture.json("out/report.json")["tests"], "ending"),
-            ["returned"; 2],
-            "{level} {is_server} {signal:?}"
-        );
+        let endings = column(&fixture.json("out/report.json")["tests"], "ending");
+        assert_eq!(endings, ["returned"; 2], "{level} {victim:?} {signal:?}");
     }
 }
 

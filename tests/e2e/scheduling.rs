@@ -2,9 +2,12 @@
 
 use rustix::process::Signal;
 
-use crate::fixture::{Fixture, SUITECOV, TESTCOV, column, eventually, score, signal};
+use crate::fixture::{
+    Fixture, SUITECOV, TESTCOV, column, eventually, is_alive, running_tests, score, signal,
+    signal_process, with_enough_time,
+};
 
-/// Input 1 never ends, and 2 takes several slices.
+/// A program that never ends on the input 1, takes several slices on 2, and has its error at 3.
 const PROGRAM: &str = "long clock(void);
 int main(void) {
   int x = __VERIFIER_nondet_int();
@@ -14,6 +17,7 @@ int main(void) {
   return 0;
 }";
 
+/// A suite of one input for each test: `first`, repeated `count` times, and `then`.
 fn fixture(first: &[i32], count: usize, then: &[i32]) -> Fixture {
     let fixture = Fixture::with(PROGRAM, &[&[0]]);
     let values = first.repeat(count).into_iter().chain(then.iter().copied());
@@ -64,12 +68,17 @@ fn sliced_tests_end_as_they_would_in_plain_order() {
 #[test]
 fn the_budget_bounds_the_whole_run() {
     let fixture = fixture(&[1], 3, &[0]);
-    fixture.run("--timeout 0.1");
-    let report = fixture.run("--timeout 1000 --budget 4 --scoring testcov");
-    assert_eq!(
-        (&report["stopped"], score(&report)),
-        (&"budget".into(), (3, 9))
+    let report = with_enough_time(
+        |seconds| {
+            fixture.run(&format!(
+                "--timeout 1000 --budget {seconds} --scoring testcov"
+            ))
+        },
+        |report| report["tests"][3]["ending"] == "returned",
     );
+
+    assert_eq!(report["stopped"], "budget");
+    assert_eq!(score(&report), (3, 9));
     assert_eq!(
         column(&report["tests"], "ending"),
         ["unfinished", "unfinished", "unfinished", "returned"]
@@ -79,23 +88,64 @@ fn the_budget_bounds_the_whole_run() {
 #[test]
 fn an_interrupted_run_keeps_its_report() {
     let fixture = fixture(&[1], 1, &[0]);
-    fixture.run("--timeout 0.1");
     let mut child = fixture.spawn(
         SUITECOV,
         "run p.c --suite s.zip --backend gcc --timeout 1000 -o out",
     );
-    eventually("a test runs", || {
-        crate::fixture::sandboxed(child.id()).len() > 1
-    });
+    eventually("a test runs", || !running_tests(&child).is_empty());
     signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(fixture.json("out/report.json")["stopped"], "signal");
 }
 
+/// A program that takes 70 MiB on SIGURG and returns on SIGWINCH, or else after five minutes.
+/// Both signals do nothing until they have a handler, so they can be sent early and often.
+const GROWING: &str = "void *malloc(unsigned long), *memset(void *, int, unsigned long);
+void *signal(int, void (*)(int)); int usleep(unsigned);
+enum { SIGURG = 23, SIGWINCH = 28 };
+volatile int received[32];
+void note(int number) { received[number] = 1; }
+void await(int number) { for (int i = 0; i < 15000 && !received[number]; i++) usleep(10000); }
+int main(void) {
+  signal(SIGURG, note);
+  signal(SIGWINCH, note);
+  await(SIGURG);
+  memset(malloc(70 << 20), 1, 70 << 20);
+  await(SIGWINCH);
+  return 0;
+}";
+
 #[test]
 fn tests_that_fit_alone_are_not_blamed_for_each_other() {
-    let program = "void *malloc(unsigned long); void *memset(void *, int, unsigned long); int usleep(unsigned);
-        int main(void) { memset(malloc(70 << 20), 1, 70 << 20); usleep(200000); return 0; }";
-    let report = Fixture::with(program, &[&[0], &[0], &[0]]).run("--memlimit 100MB --jobs 3");
+    let fixture = Fixture::with(GROWING, &[&[0], &[0], &[0]]);
+    let mut child = fixture.spawn(
+        SUITECOV,
+        "run p.c --suite s.zip --backend gcc --no-stop --timeout 1000 --memlimit 100MB --jobs 3 -o out",
+    );
+
+    let mut first_runs = Vec::new();
+    eventually("all three tests run at once", || {
+        first_runs = running_tests(&child);
+        first_runs.len() == 3
+    });
+
+    // No test passes the limit alone, and none returns yet. Only their sum can end any of them.
+    eventually("two of the tests have made way", || {
+        first_runs.retain(|&test| is_alive(test));
+        for &test in &first_runs {
+            signal_process(test, Signal::URG);
+        }
+        first_runs.len() <= 1
+    });
+
+    eventually("each test has run to its end", || {
+        for test in running_tests(&child) {
+            signal_process(test, Signal::URG);
+            signal_process(test, Signal::WINCH);
+        }
+        child.try_wait().unwrap().is_some()
+    });
+    assert!(child.wait().unwrap().success(), "{}", fixture.read("log"));
+    let report = fixture.json("out/report.json");
     assert_eq!(column(&report["tests"], "ending"), ["returned"; 3]);
 }

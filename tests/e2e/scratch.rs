@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, SUITECOV, column, finish, unprivileged};
+use crate::fixture::{Fixture, SUITECOV, User, column, finish};
 
-/// The functions of `scratch.c`, from 1.
+/// The functions of `scratch.c`, numbered from 1.
 const USES: [&str; 12] = [
     "changes_modes",
     "changes_sizes",
@@ -24,60 +24,57 @@ const USES: [&str; 12] = [
 ];
 
 fn every_use_works(level: &str) {
-    for (bits, as_nobody) in [(32, false), (32, true), (64, false), (64, true)] {
-        let fixture = Fixture::new();
-        let outside = fixture.path("outside");
-        fixture.write("targets.h", format!("#define OUTSIDE {outside:?}\n"));
-        fixture.write("p.c", include_str!("../data/scratch.c"));
-        // After each use, the next test on the same worker must find a fresh folder.
-        let tests: Vec<_> = (1..=USES.len())
-            .flat_map(|choice| [[choice], [0]])
-            .collect();
-        fixture.suite("s.zip", &tests);
-        fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
-
-        // The file is the validator's own, so only the sandbox can protect it.
-        let run = |program: &str, arguments: &str| {
-            let mut command = fixture.command(program, arguments);
-            if as_nobody {
-                unprivileged(command.env("PATH", "/usr/bin:/bin"));
-            }
-            finish(&mut command).exits(0)
-        };
-        run("cp", "p.c outside");
-        let state = || {
-            fs::metadata(&outside)
-                .map(|file| (file.ctime(), file.ctime_nsec()))
-                .unwrap()
-        };
-        let before = state();
-
-        let flags = format!("--backend gcc -{bits} --isolation {level} --jobs 1 --timeout 60");
-        let validator = fixture.path("suitecov").display().to_string();
-        let report = run(
-            &validator,
-            &format!("run p.c --suite s.zip --no-stop --json {flags}"),
-        )
-        .json();
-
-        assert_eq!(report["isolation"], level);
-        let statuses = column(&report["tests"], "exit_status");
-        let results: Vec<_> = USES.into_iter().zip(statuses.chunks(2)).collect();
-        let failed: Vec<_> = results
-            .iter()
-            .filter(|(_, pair)| *pair != ["0"; 2])
-            .collect();
-        assert!(
-            results.len() == USES.len() && failed.is_empty(),
-            "{bits} {as_nobody}: {failed:?}"
-        );
-        assert!(
-            !report["warnings"].to_string().contains("refused"),
-            "{}",
-            report["warnings"]
-        );
-        assert_eq!((state(), fixture.list("tmp").len()), (before, 0));
+    for bits in [32, 64] {
+        for user in [User::Current, User::Unprivileged] {
+            every_use_works_for(level, bits, user);
+        }
     }
+}
+
+/// A fixture with `scratch.c`, which will try to change the file `outside`.
+fn scratch_fixture() -> Fixture {
+    let fixture = Fixture::new();
+    let outside = fixture.path("outside");
+    fixture.write("targets.h", format!("#define OUTSIDE {outside:?}\n"));
+    fixture.write("p.c", include_str!("../data/scratch.c"));
+
+    // After each use, the next test on the same worker must find a fresh folder.
+    let tests = (1..=USES.len()).flat_map(|choice| [[choice], [0]]);
+    fixture.suite("s.zip", &tests.collect::<Vec<_>>());
+
+    fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
+    fixture
+}
+
+fn every_use_works_for(level: &str, bits: u32, user: User) {
+    let fixture = scratch_fixture();
+    let last_change = || {
+        let file = fs::metadata(fixture.path("outside")).unwrap();
+        (file.ctime(), file.ctime_nsec())
+    };
+
+    // The file belongs to the validator's user, so only the sandbox can protect it.
+    finish(user.runs(&mut fixture.command("cp", "p.c outside"))).exits(0);
+    let change_before = last_change();
+
+    let arguments = format!(
+        "run p.c --suite s.zip --no-stop --json --backend gcc -{bits} --isolation {level} \
+         --jobs 1 --timeout 60"
+    );
+    let mut command = fixture.command(fixture.path("suitecov"), &arguments);
+    let report = finish(user.runs(&mut command)).exits(0).json();
+    assert_eq!(report["isolation"], level);
+
+    let statuses = column(&report["tests"], "exit_status");
+    assert_eq!(statuses.len(), 2 * USES.len());
+    for (name, pair) in USES.into_iter().zip(statuses.chunks(2)) {
+        assert_eq!(pair, ["0"; 2], "{name}, {bits} bits, {user:?}");
+    }
+
+    let warnings = report["warnings"].to_string();
+    assert!(!warnings.contains("refused"), "{warnings}");
+    assert_eq!(last_change(), change_before);
+    assert_eq!(fixture.list("tmp"), [""; 0]);
 }
 
 #[test]
