@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use insta::assert_snapshot;
 use instrument::{
     Criterion, Detail, Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, Probe, ProbeOptions,
-    Program, Source,
+    Program, Source, slots_in_order,
 };
 
 /// One of each construct that decides.
@@ -160,6 +160,20 @@ fn branches_for_clang() {
 }
 
 #[test]
+fn a_null_pointer_constant_stays_as_it_is() {
+    let input = "int f(int x, int *p) { return *(x ? (void *)0 : p); }\n";
+    assert_snapshot!(probed(input, &for_gcc(Criterion::Branches)));
+}
+
+#[test]
+fn slots_are_read_back_in_the_order_of_the_text() {
+    let probed = parse(TASK, Detail::Decisions).probe(&for_gcc(Criterion::Branches));
+
+    let slots: Vec<u32> = slots_in_order(&probed.text).collect();
+    assert_eq!(slots, [0, 1, 3, 4, 2]);
+}
+
+#[test]
 fn conditions() {
     assert_snapshot!(probed(DECISIONS, &for_gcc(Criterion::Conditions)));
 }
@@ -269,6 +283,32 @@ fn prune() {
 
     let pruned = program.prune(&Criterion::Branches, &[find(&probes, INNER_THEN)]);
     assert_snapshot!(Page::new(TASK).code("out", &pruned).0);
+}
+
+#[test]
+fn prune_stops_in_an_else_but_adds_no_block_to_an_else_if() {
+    let input = "\
+int main(int x, char **rest) {
+  if (x == 1) { if (rest) x++; }
+  else if (x == 2) x--;
+  else x = 0;
+}
+";
+    let program = parse(input, Detail::Operators);
+    let probes = program.probes(&Criterion::Branches);
+
+    let pruned = program.prune(&Criterion::Branches, &[find(&probes, "2:17:then")]);
+    assert_snapshot!(Page::new(input).code("out", &pruned).0);
+}
+
+#[test]
+fn annotate_within_the_initialiser_of_a_range() {
+    let input = "void f(int x) { int a[] = {[0 ... 3] = x ? 4 : 5}; }\n";
+    let program = parse(input, Detail::Operators);
+    let probes = program.probes(&Criterion::Branches);
+
+    let annotated = program.annotate(&Criterion::Branches, &[&probes[0]]);
+    assert_snapshot!(Page::new(input).code("out", &annotated).0);
 }
 
 #[test]
