@@ -1,29 +1,37 @@
 //! The files of a suite, in a zip or a folder. Nothing is ever unpacked.
 
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{BufReader, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use zip::ZipArchive;
+use zip::result::ZipResult;
 
 use crate::support::error::{Context, Error, Result};
 use crate::support::text;
 
-pub const MAX_MEMBERS: usize = 1_000_000;
-/// A smaller zip is read at once, which saves several system calls for each test.
+const MAX_MEMBERS: usize = 1_000_000;
+/// A zip up to this size is read at once, which saves several system calls for each test.
 const IN_MEMORY_BYTES: u64 = 16 << 20;
+/// A pipe states no length, and is read up to this size.
+const MAX_PIPE_BYTES: u64 = 1 << 30;
+const IS_LINK: &str = "it is a link, and links are not followed";
 
-trait Stream: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Stream for T {}
-
-enum Store {
-    Zip(Mutex<ZipArchive<Box<dyn Stream>>>),
-    Folder(Vec<PathBuf>),
+/// A zip file or a folder, as a list of members.
+pub struct Container {
+    pub path: PathBuf,
+    /// The members in the order of the zip's directory, or sorted by name for a folder.
+    pub members: Vec<Member>,
+    /// The zip repeats a name, and only the last member of that name can be read.
+    pub repeats_names: bool,
+    storage: Storage,
 }
 
+/// A file within a suite.
 pub struct Member {
     /// The path within the suite.
     pub name: Arc<str>,
@@ -33,183 +41,236 @@ pub struct Member {
     pub refusal: Option<&'static str>,
 }
 
-pub struct Container {
-    pub path: PathBuf,
-    /// In the order of the zip's directory, or sorted by name for a folder.
-    pub members: Vec<Member>,
-    /// The zip repeats a name, and only the last member of that name can be read.
-    pub repeats_names: bool,
-    store: Store,
+enum Storage {
+    Zip(Mutex<Archive>),
+    /// The relative path of each member, which need not be UTF-8 as its name is.
+    Folder(Vec<PathBuf>),
 }
 
-fn too_many(path: &Path) -> Error {
-    Error::input(
-        path,
-        format!("has more than {MAX_MEMBERS} members, the limit"),
-    )
+type Archive = ZipArchive<Box<dyn Stream>>;
+
+trait Stream: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Stream for T {}
+
+/// Returns the last part of a path within a suite. Zips from Windows may have backslashes.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// The number of members that a zip64 archive claims. Smaller archives cannot exceed the limit.
-fn claimed_members(file: &File, length: u64) -> Option<u64> {
-    let mut tail = vec![0; length.min(1 << 17) as usize];
-    let start = length - tail.len() as u64;
-    file.read_exact_at(&mut tail, start).ok()?;
-    let locator = tail
-        .windows(24)
-        .rposition(|bytes| bytes.starts_with(b"PK\x06\x07") && bytes.ends_with(b"PK\x05\x06"))?;
-    let record = u64::from_le_bytes(tail[locator + 8..locator + 16].try_into().ok()?);
-    let mut count = [0; 8];
-    file.read_exact_at(&mut count, record.checked_add(32)?)
-        .ok()?;
-    Some(u64::from_le_bytes(count))
+impl Member {
+    pub fn file_name(&self) -> &str {
+        file_name(&self.name)
+    }
+
+    /// Whether the name ends in `.xml`, in either case.
+    pub fn is_xml(&self) -> bool {
+        let parts = self.name.rsplit_once('.');
+        parts.is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("xml"))
+    }
 }
 
 impl Container {
     pub fn open(path: &Path) -> Result<Container> {
         if path.is_dir() {
-            Container::folder(path)
+            Container::open_folder(path)
         } else {
-            Container::zip(path)
+            Container::open_zip(path)
         }
     }
 
-    fn zip(path: &Path) -> Result<Container> {
+    fn open_zip(path: &Path) -> Result<Container> {
         let file = File::open(path).about(path)?;
-        let status = file.metadata().about(path)?;
-        if claimed_members(&file, status.len()).is_some_and(|count| count > MAX_MEMBERS as u64) {
-            return Err(too_many(path));
+        let length = file.metadata().about(path)?.len();
+        if claimed_members(&file, length).is_some_and(|count| count > MAX_MEMBERS as u64) {
+            return Err(too_many_members(path));
         }
-        let stream: Box<dyn Stream> = if status.len() <= IN_MEMORY_BYTES {
-            // A pipe states no length.
-            let mut bytes = Vec::with_capacity(status.len() as usize);
-            file.take(1 << 30).read_to_end(&mut bytes).about(path)?;
-            Box::new(Cursor::new(bytes))
-        } else {
-            Box::new(BufReader::with_capacity(1024, file))
-        };
+
         let damaged =
             |cause| Error::input(path, format!("not a zip file, or a damaged one ({cause})"));
+        let stream = seekable(file, length).about(path)?;
         let archive = ZipArchive::new(stream).map_err(damaged)?;
-        let directory = archive.metadata();
-        let mut members = Vec::with_capacity(directory.len());
-        for index in 0..directory.len() {
-            let entry = directory.entry(index).map_err(damaged)?;
-            let name: Arc<str> = match str::from_utf8(entry.name_raw()) {
-                Ok(name) => name.into(),
-                Err(_) => entry
-                    .name()
-                    .unwrap_or_else(|_| String::from_utf8_lossy(entry.name_raw()))
-                    .into(),
-            };
-            let refusal =
-                if name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..") {
-                    Some("its name leads outside the suite")
-                } else {
-                    entry
-                        .is_symlink()
-                        .then_some("it is a link, and links are not followed")
-                };
-            members.push(Member {
-                name,
-                size: entry.size(),
-                refusal,
-            });
-        }
-        let repeats_names = archive.has_duplicate_names();
+
         Ok(Container {
             path: path.to_owned(),
-            members,
-            repeats_names,
-            store: Store::Zip(Mutex::new(archive)),
+            members: zip_members(&archive).map_err(damaged)?,
+            repeats_names: archive.has_duplicate_names(),
+            storage: Storage::Zip(Mutex::new(archive)),
         })
     }
 
-    fn folder(path: &Path) -> Result<Container> {
-        let (mut found, mut folders, mut seen) = (Vec::new(), vec![PathBuf::new()], 0);
-        while let Some(folder) = folders.pop() {
-            let whole = path.join(&folder);
-            for entry in fs::read_dir(&whole).about(&whole)? {
-                let entry = entry.about(&whole)?;
-                let (relative, status) = (
-                    folder.join(entry.file_name()),
-                    entry.metadata().about(&entry.path())?,
-                );
-                seen += 1;
-                if seen > MAX_MEMBERS {
-                    return Err(too_many(path));
-                }
-                if status.is_dir() {
-                    folders.push(relative);
-                    continue;
-                }
-                let refusal = match status.is_symlink() {
-                    true => Some("it is a link, and links are not followed"),
-                    false => (!status.is_file()).then_some("it is not a regular file"),
-                };
-                let member = Member {
-                    name: relative.to_string_lossy().into(),
-                    size: status.len(),
-                    refusal,
-                };
-                found.push((member, relative));
-            }
-        }
-        found.sort_by(|a, b| {
-            text::natural_order(a.1.as_os_str().as_bytes(), b.1.as_os_str().as_bytes())
+    fn open_folder(path: &Path) -> Result<Container> {
+        let mut files = files_below(path)?;
+        files.sort_by(|(left, _), (right, _)| {
+            text::natural_order(left.as_os_str().as_bytes(), right.as_os_str().as_bytes())
         });
-        let (members, paths) = found.into_iter().unzip();
+
+        let (paths, members) = files.into_iter().unzip();
         Ok(Container {
             path: path.to_owned(),
             members,
             repeats_names: false,
-            store: Store::Folder(paths),
+            storage: Storage::Folder(paths),
         })
     }
 
     pub fn is_zip(&self) -> bool {
-        matches!(self.store, Store::Zip(_))
+        matches!(self.storage, Storage::Zip(_))
     }
 
     /// Reads a member, or only its start if it is longer than `limit`.
     pub fn read(&self, index: usize, limit: u64) -> Result<Vec<u8>> {
-        let member = &self.members[index];
         // One byte more makes the zip reader reach the end, where it checks the CRC.
-        let wanted = limit.min(member.size) + 1;
-        let mut bytes = Vec::with_capacity(wanted.min(1 << 20) as usize);
-        match &self.store {
-            Store::Zip(archive) => {
-                let mut archive = archive.lock().unwrap_or_else(PoisonError::into_inner);
-                let damaged = |cause: String| {
-                    Error::input(
-                        &self.path,
-                        format!(
-                            "cannot read {} from the zip: {cause}",
-                            text::quoted(&member.name)
-                        ),
-                    )
-                };
-                let file = archive
-                    .by_index(index)
-                    .map_err(|cause| damaged(cause.to_string()))?;
-                file.take(wanted)
-                    .read_to_end(&mut bytes)
-                    .map_err(|cause| damaged(cause.to_string()))?;
-                if bytes.len() as u64 > member.size {
-                    return Err(damaged("it is larger than the zip says".to_owned()));
-                }
-            }
-            Store::Folder(paths) => {
+        let length = limit.min(self.members[index].size) + 1;
+
+        match &self.storage {
+            Storage::Zip(archive) => self.read_from_zip(archive, index, length),
+            Storage::Folder(paths) => {
                 let path = self.path.join(&paths[index]);
-                let mut options = File::options();
-                options
-                    .read(true)
-                    .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-                options
-                    .open(&path)
-                    .and_then(|file| file.take(wanted).read_to_end(&mut bytes))
-                    .about(&path)?;
+                // The file may have been replaced by a link or a pipe since it was listed.
+                let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+                let file = File::options().read(true).custom_flags(flags).open(&path);
+                read_up_to(file.about(&path)?, length).about(&path)
             }
         }
+    }
+
+    fn read_from_zip(&self, zip: &Mutex<Archive>, index: usize, length: u64) -> Result<Vec<u8>> {
+        let member = &self.members[index];
+        let damaged = |cause: &dyn Display| {
+            let name = text::quoted(&member.name);
+            let cause = format!("cannot read {name} from the zip: {cause}");
+            Error::input(&self.path, cause)
+        };
+
+        let mut archive = zip.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = archive.by_index(index).map_err(|cause| damaged(&cause))?;
+        let bytes = read_up_to(file, length).map_err(|cause| damaged(&cause))?;
+
+        if bytes.len() as u64 > member.size {
+            return Err(damaged(&"it is larger than the zip says"));
+        }
         Ok(bytes)
+    }
+}
+
+fn read_up_to(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length.min(1 << 20) as usize);
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn too_many_members(path: &Path) -> Error {
+    let cause = format!("has more than {MAX_MEMBERS} members, the limit");
+    Error::input(path, cause)
+}
+
+/// Returns the number of members that a zip64 archive claims, before the zip reader makes room for
+/// them. Other archives cannot exceed the limit.
+fn claimed_members(file: &File, length: u64) -> Option<u64> {
+    const LOCATOR_SIGNATURE: &[u8] = b"PK\x06\x07";
+    const END_SIGNATURE: &[u8] = b"PK\x05\x06";
+    const LOCATOR_BYTES: usize = 20;
+    const COUNT_OFFSET: u64 = 32;
+
+    let mut tail = vec![0; length.min(1 << 17) as usize];
+    let tail_start = length - tail.len() as u64;
+    file.read_exact_at(&mut tail, tail_start).ok()?;
+
+    // The locator stands right before the end record, and points to the record with the count.
+    let locator = tail
+        .windows(LOCATOR_BYTES + END_SIGNATURE.len())
+        .rfind(|bytes| bytes.starts_with(LOCATOR_SIGNATURE) && bytes.ends_with(END_SIGNATURE))?;
+    let record_start = u64::from_le_bytes(locator[8..16].try_into().ok()?);
+
+    let mut count = [0; 8];
+    let count_start = record_start.checked_add(COUNT_OFFSET)?;
+    file.read_exact_at(&mut count, count_start).ok()?;
+    Some(u64::from_le_bytes(count))
+}
+
+/// Returns a stream over a zip file, which is in memory if the file is small or is a pipe.
+fn seekable(file: File, length: u64) -> io::Result<Box<dyn Stream>> {
+    if length > IN_MEMORY_BYTES {
+        return Ok(Box::new(BufReader::with_capacity(1024, file)));
+    }
+
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(MAX_PIPE_BYTES).read_to_end(&mut bytes)?;
+    Ok(Box::new(Cursor::new(bytes)))
+}
+
+fn zip_members(archive: &Archive) -> ZipResult<Vec<Member>> {
+    let directory = archive.metadata();
+    let mut members = Vec::with_capacity(directory.len());
+
+    for index in 0..directory.len() {
+        let entry = directory.entry(index)?;
+        // Many tools write names in UTF-8 without setting the flag that says so.
+        let name: Arc<str> = match str::from_utf8(entry.name_raw()) {
+            Ok(name) => name.into(),
+            Err(_) => entry
+                .name()
+                .unwrap_or_else(|_| String::from_utf8_lossy(entry.name_raw()))
+                .into(),
+        };
+
+        let refusal = if leads_outside(&name) {
+            Some("its name leads outside the suite")
+        } else {
+            entry.is_symlink().then_some(IS_LINK)
+        };
+        members.push(Member {
+            name,
+            size: entry.size(),
+            refusal,
+        });
+    }
+    Ok(members)
+}
+
+fn leads_outside(name: &str) -> bool {
+    name.starts_with('/') || name.split(['/', '\\']).any(|part| part == "..")
+}
+
+/// Lists everything below `root` that is not a folder, by its relative path.
+fn files_below(root: &Path) -> Result<Vec<(PathBuf, Member)>> {
+    let mut files = Vec::new();
+    let mut pending = vec![PathBuf::new()];
+    let mut entries_seen = 0;
+
+    while let Some(relative_folder) = pending.pop() {
+        let folder = root.join(&relative_folder);
+        for entry in fs::read_dir(&folder).about(&folder)? {
+            let entry = entry.about(&folder)?;
+            let status = entry.metadata().about(&entry.path())?;
+
+            entries_seen += 1;
+            if entries_seen > MAX_MEMBERS {
+                return Err(too_many_members(root));
+            }
+
+            let relative = relative_folder.join(entry.file_name());
+            if status.is_dir() {
+                pending.push(relative);
+            } else {
+                let member = folder_member(&relative, &status);
+                files.push((relative, member));
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn folder_member(relative: &Path, status: &fs::Metadata) -> Member {
+    let refusal = if status.is_symlink() {
+        Some(IS_LINK)
+    } else {
+        (!status.is_file()).then_some("it is not a regular file")
+    };
+
+    Member {
+        name: relative.to_string_lossy().into(),
+        size: status.len(),
+        refusal,
     }
 }

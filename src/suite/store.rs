@@ -1,19 +1,23 @@
-//! A folder with one generator's suites for many tasks, and which suite is whose.
+//! A folder with one generator's suites for many tasks, and which suite belongs to which task.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use instrument::Criterion;
 
-use super::Suite;
 use super::metadata::Metadata;
+use super::open::Suite;
 use crate::support::error::{Error, Result};
-use crate::support::{files, text};
+use crate::support::files::{self, Walk};
+use crate::support::text;
+use crate::task::definition::is_definition;
 use crate::task::selection::Listed;
-use crate::task::{Task, definition, property};
+use crate::task::{Task, property};
 
-/// `NAME=DIR`, or a folder that gives its own name.
+/// A folder of suites with the name of its generator. It is written `NAME=DIR`, or as a folder
+/// that gives its own name.
 #[derive(Debug, Clone)]
 pub struct Named {
     pub name: String,
@@ -24,39 +28,140 @@ impl FromStr for Named {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Named, String> {
-        let (name, folder) = match text.split_once('=').filter(|_| !Path::new(text).is_dir()) {
-            Some((name, folder)) => (name.to_owned(), shellexpand::tilde(folder).into_owned()),
-            None => (
-                files::file_name(&files::resolved(Path::new(text))),
-                text.to_owned(),
-            ),
+        let path = Path::new(text);
+        let named = match text.split_once('=') {
+            Some((name, folder)) if !path.is_dir() => Named {
+                name: name.to_owned(),
+                folder: shellexpand::tilde(folder).into_owned().into(),
+            },
+            _ => Named {
+                name: files::file_name(&files::resolved(path)),
+                folder: path.to_owned(),
+            },
         };
-        if name.is_empty() || name.contains(|c: char| c == '/' || c.is_control()) {
-            return Err(
-                "expected NAME=DIR, with a name that can be part of a file name".to_owned(),
-            );
+
+        if named.name.is_empty() || named.name.contains(|c: char| c == '/' || c.is_control()) {
+            let expectation = "expected NAME=DIR, with a name that can be part of a file name";
+            return Err(expectation.to_owned());
         }
-        Ok(Named {
-            name,
-            folder: folder.into(),
-        })
+        Ok(named)
     }
 }
 
-struct Candidate {
-    path: PathBuf,
-    /// The folders between the store and the task's name.
-    place: PathBuf,
+/// The tasks that share their name with another. A suite of that name could be for any of them.
+pub struct Namesakes(HashMap<String, Vec<PathBuf>>);
+
+impl Namesakes {
+    pub fn new(tasks: &[Listed]) -> Namesakes {
+        let mut by_name: HashMap<String, Vec<PathBuf>> = HashMap::new();
+        for task in tasks {
+            let same_name = by_name.entry(task_name(&task.path)).or_default();
+            same_name.push(task.path.clone());
+        }
+
+        by_name.retain(|_, tasks| tasks.len() > 1);
+        Namesakes(by_name)
+    }
 }
 
+/// The suites of one generator.
 pub struct Store {
     pub name: String,
-    /// By the task's name without its ending.
+    /// The suites by the name of their task.
     candidates: HashMap<String, Vec<Candidate>>,
 }
 
-fn stem(path: &Path) -> String {
-    let name = if definition::is_definition(path) {
+impl Store {
+    /// Lists the suites in some folders, whose names must differ.
+    pub fn open_all(folders: &[Named]) -> Result<Vec<Store>> {
+        let mut stores: Vec<Store> = Vec::new();
+        for named in folders {
+            if stores.iter().any(|earlier| earlier.name == named.name) {
+                let cause = format!("--suites has the name `{}` twice", named.name);
+                return Err(Error::Input(cause));
+            }
+            stores.push(Store::open(named)?);
+        }
+        Ok(stores)
+    }
+
+    /// Finds the suites that are stored as `TASK.zip`, `TASK.yml/test-suite.zip` or
+    /// `TASK.yml/test-suite`.
+    fn open(named: &Named) -> Result<Store> {
+        let mut candidates: HashMap<String, Vec<Candidate>> = HashMap::new();
+
+        files::walk(&named.folder, |entry| {
+            let path = entry.path();
+            let is_folder = entry.file_type().is_dir();
+            let relative = path.strip_prefix(&named.folder).unwrap_or(path);
+            let parent = files::folder_of(relative);
+
+            let task = match files::file_name(path).as_str() {
+                // The competition's pipeline leaves the folder beside the zip that it made of it.
+                "test-suite" if is_folder && path.with_extension("zip").is_file() => {
+                    return Walk::Skip;
+                }
+                "test-suite" | "test-suite.zip" if is_definition(parent) => parent.to_owned(),
+                name if name.ends_with(".zip") && !is_folder => relative.with_extension(""),
+                _ => return Walk::Enter,
+            };
+
+            let same_name = candidates.entry(task_name(&task)).or_default();
+            same_name.push(Candidate {
+                path: path.to_owned(),
+                folder: task.parent().unwrap_or(Path::new("")).to_owned(),
+            });
+            Walk::Skip
+        })?;
+
+        Ok(Store {
+            name: named.name.clone(),
+            candidates,
+        })
+    }
+
+    /// Returns the suite for a task and a criterion, if there is one. What stays ambiguous is an
+    /// error.
+    pub fn find(
+        &self,
+        task: &Path,
+        namesakes: &Namesakes,
+        criterion: &Criterion,
+    ) -> Result<Option<&Path>> {
+        let same_name = self.candidates.get(&task_name(task));
+        let mut suites: Vec<&Candidate> = same_name.into_iter().flatten().collect();
+        suites.retain(|suite| !suite.is_filed_under_another(criterion));
+
+        let others = other_tasks(task, namesakes, &suites);
+        let owner = |suite: &Candidate| suite.owner(task, &others);
+        if !others.is_empty() {
+            suites.retain(|suite| owner(suite) != Some(Owner::OtherTask));
+        }
+        prefer(&mut suites, |suite| suite.claims(criterion));
+        prefer(&mut suites, |suite| owner(suite) == Some(Owner::ThisTask));
+
+        match suites[..] {
+            [] => Ok(None),
+            [only] if others.is_empty() || owner(only) == Some(Owner::ThisTask) => {
+                Ok(Some(&only.path))
+            }
+            [only] => {
+                let other = files::shown(&others[0]);
+                let cause = format!("is ambiguous: it could as well be for {other}");
+                Err(Error::input(&only.path, cause))
+            }
+            _ => {
+                let paths = suites.iter().map(|suite| suite.path.to_string_lossy());
+                let paths = text::some_of(&paths.collect::<Vec<_>>(), 4);
+                Err(Error::Input(format!("the suite is ambiguous: {paths}")))
+            }
+        }
+    }
+}
+
+/// Returns the last part of a path without `.yml`.
+fn task_name(path: &Path) -> String {
+    let name = if is_definition(path) {
         path.file_stem()
     } else {
         path.file_name()
@@ -64,45 +169,41 @@ fn stem(path: &Path) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The tasks that share a name, any of which a suite of that name could be for.
-pub struct Namesakes(HashMap<String, Vec<PathBuf>>);
+/// Returns the other tasks of the same name, to which some of `suites` could belong.
+fn other_tasks(task: &Path, namesakes: &Namesakes, suites: &[&Candidate]) -> Vec<PathBuf> {
+    let listed = namesakes.0.get(&task_name(task));
+    let mut others = listed.cloned().unwrap_or_default();
 
-impl Namesakes {
-    pub fn new(tasks: &[Listed]) -> Namesakes {
-        let mut by_name: HashMap<String, Vec<PathBuf>> = HashMap::new();
-        tasks.iter().for_each(|task| {
-            by_name
-                .entry(stem(&task.path))
-                .or_default()
-                .push(task.path.clone())
-        });
-        by_name.retain(|_, tasks| tasks.len() > 1);
-        Namesakes(by_name)
+    // A task that was not asked for may still own a suite that is filed under its folder.
+    let unlisted = suites.iter().filter_map(|suite| {
+        let sibling_folder = task.parent()?.parent()?.join(suite.folder.file_name()?);
+        Some(sibling_folder.join(task.file_name()?))
+    });
+    others.extend(unlisted.filter(|other| other.is_file()));
+
+    others.retain(|other| other != task);
+    others
+}
+
+/// Narrows several suites down to the preferred ones, if there are any.
+fn prefer(suites: &mut Vec<&Candidate>, is_preferred: impl Fn(&Candidate) -> bool) {
+    if suites.len() > 1 && suites.iter().any(|suite| is_preferred(suite)) {
+        suites.retain(|suite| is_preferred(suite));
     }
 }
 
-/// How many of the last folders of `place` are those of the task.
-fn likeness(place: &Path, task: &Path) -> usize {
-    place
-        .iter()
-        .rev()
-        .zip(files::folder_of(task).iter().rev())
-        .take_while(|(one, other)| one == other)
-        .count()
+/// A suite that has the name of a task.
+struct Candidate {
+    path: PathBuf,
+    /// The folders between the store and the task's name.
+    folder: PathBuf,
 }
 
-/// Whether the first of some tasks is the only one that `evidence` is strongest for; `None` if it
-/// does not decide.
-fn decide(tasks: &[PathBuf], evidence: impl Fn(&Path) -> usize) -> Option<bool> {
-    let (own, others) = (
-        evidence(&tasks[0]),
-        tasks[1..]
-            .iter()
-            .map(|task| evidence(task))
-            .max()
-            .unwrap_or(0),
-    );
-    (own != others).then_some(own > others)
+/// The task that the evidence about a suite points to.
+#[derive(PartialEq)]
+enum Owner {
+    ThisTask,
+    OtherTask,
 }
 
 impl Candidate {
@@ -110,32 +211,50 @@ impl Candidate {
         Suite::open(&self.path).ok()?.metadata.ok()
     }
 
-    /// The pipeline names its folders after the property.
+    /// Whether the suite lies in a folder that is named after another property, as the folders of
+    /// the competition's pipeline are.
     fn is_filed_under_another(&self, criterion: &Criterion) -> bool {
-        let place = self.place.to_string_lossy().to_lowercase();
-        let mentions = |criterion: &Criterion| place.contains(property::file_stem(criterion));
         let all = [
             Criterion::Branches,
             Criterion::Conditions,
             Criterion::Statements,
             Criterion::Call(String::new()),
         ];
+
+        let folder = self.folder.to_string_lossy().to_lowercase();
+        let mentions = |criterion: &Criterion| folder.contains(property::file_stem(criterion));
         !mentions(criterion) && all.iter().any(mentions)
     }
 
-    fn is_for_first_of(&self, tasks: &[PathBuf]) -> Option<bool> {
-        decide(tasks, |task| likeness(&self.place, task)).or_else(|| {
-            let metadata = self.metadata()?;
-            let has_hash = |task: &Path| {
-                Task::load(task, None).is_ok_and(|task| metadata.hash_mismatch(&task).is_none())
-            };
-            let program = Path::new(metadata.get("programfile").unwrap_or(""));
-            decide(tasks, |task| usize::from(has_hash(task)))
-                .or_else(|| decide(tasks, |task| likeness(files::folder_of(program), task)))
-        })
+    /// Decides whose suite this is: by its folder, or else by the hash in its metadata, or else by
+    /// the folder of the program there. Returns `None` if nothing decides.
+    fn owner(&self, task: &Path, others: &[PathBuf]) -> Option<Owner> {
+        let decide_by = |evidence: &dyn Fn(&Path) -> usize| {
+            let best_other = others.iter().map(|other| evidence(other)).max();
+            match evidence(task).cmp(&best_other.unwrap_or(0)) {
+                Ordering::Greater => Some(Owner::ThisTask),
+                Ordering::Less => Some(Owner::OtherTask),
+                Ordering::Equal => None,
+            }
+        };
+        if let Some(owner) = decide_by(&|task| common_folders(&self.folder, task)) {
+            return Some(owner);
+        }
+
+        let metadata = self.metadata()?;
+        let fits_hash = |task: &Path| {
+            Task::load(task, None).is_ok_and(|task| metadata.hash_mismatch(&task).is_none())
+        };
+        if let Some(owner) = decide_by(&|task| usize::from(fits_hash(task))) {
+            return Some(owner);
+        }
+
+        let program = Path::new(metadata.get("programfile").unwrap_or(""));
+        decide_by(&|task| common_folders(files::folder_of(program), task))
     }
 
-    /// Generators misspell the property, so only its keyword is looked for.
+    /// Whether the metadata names the criterion. Generators misspell the property, so only its
+    /// keyword is looked for.
     fn claims(&self, criterion: &Criterion) -> bool {
         let keyword = match criterion {
             Criterion::Branches | Criterion::Labels => "DECISIONEDGE",
@@ -143,129 +262,15 @@ impl Candidate {
             Criterion::Statements => "BASICBLOCKENTRY",
             Criterion::Call(_) => "CALL(",
         };
-        self.metadata().is_some_and(|metadata| {
-            metadata
-                .get("specification")
-                .is_some_and(|text| text.to_uppercase().contains(keyword))
-        })
+
+        let metadata = self.metadata().unwrap_or_default();
+        let specification = metadata.get("specification").unwrap_or("");
+        specification.to_uppercase().contains(keyword)
     }
 }
 
-impl Store {
-    pub fn open_all(folders: &[Named]) -> Result<Vec<Store>> {
-        let open = |(nth, named): (usize, &Named)| match folders[..nth]
-            .iter()
-            .any(|earlier| earlier.name == named.name)
-        {
-            true => Err(Error::Input(format!(
-                "--suites has the name `{}` twice",
-                named.name
-            ))),
-            false => Store::open(named),
-        };
-        folders.iter().enumerate().map(open).collect()
-    }
-
-    fn open(named: &Named) -> Result<Store> {
-        let mut candidates: HashMap<String, Vec<Candidate>> = HashMap::new();
-        files::walk(&named.folder, |entry| {
-            let path = entry.path();
-            let is_folder = entry.file_type().is_dir();
-            let inner = path.strip_prefix(&named.folder).unwrap_or(path);
-            let owner = match files::file_name(path).as_str() {
-                // The pipeline leaves the folder beside the zip that it made of it.
-                "test-suite" if is_folder && path.with_extension("zip").is_file() => {
-                    return files::Walk::Skip;
-                }
-                "test-suite" | "test-suite.zip"
-                    if definition::is_definition(files::folder_of(inner)) =>
-                {
-                    files::folder_of(inner).to_owned()
-                }
-                name if name.ends_with(".zip") && !is_folder => inner.with_extension(""),
-                _ => return files::Walk::Enter,
-            };
-            let place = owner.parent().unwrap_or(Path::new("")).to_owned();
-            candidates.entry(stem(&owner)).or_default().push(Candidate {
-                path: path.to_owned(),
-                place,
-            });
-            files::Walk::Skip
-        })?;
-        Ok(Store {
-            name: named.name.clone(),
-            candidates,
-        })
-    }
-
-    /// The suite for a task and a criterion, if there is one. What stays ambiguous is an error.
-    pub fn find(
-        &self,
-        task: &Path,
-        namesakes: &Namesakes,
-        criterion: &Criterion,
-    ) -> Result<Option<&Path>> {
-        let all = self.candidates.get(&stem(task)).into_iter().flatten();
-        let mut open: Vec<&Candidate> = all
-            .filter(|candidate| !candidate.is_filed_under_another(criterion))
-            .collect();
-
-        // A namesake that was not asked for may still own a suite that is filed under its folder.
-        let beside = |candidate: &&Candidate| {
-            Some(
-                task.parent()?
-                    .parent()?
-                    .join(candidate.place.file_name()?)
-                    .join(task.file_name()?),
-            )
-        };
-        let unlisted = open
-            .iter()
-            .filter_map(beside)
-            .filter(|other| other.is_file());
-        let others = namesakes
-            .0
-            .get(&stem(task))
-            .into_iter()
-            .flatten()
-            .cloned()
-            .chain(unlisted);
-        let tasks: Vec<PathBuf> = [task.to_owned()]
-            .into_iter()
-            .chain(others.filter(|other| other != task))
-            .collect();
-
-        if tasks.len() > 1 {
-            open.retain(|candidate| candidate.is_for_first_of(&tasks) != Some(false));
-        }
-        let is_ours = |candidate: &Candidate| candidate.is_for_first_of(&tasks) == Some(true);
-        let preferences: [&dyn Fn(&Candidate) -> bool; 2] =
-            [&|candidate| candidate.claims(criterion), &is_ours];
-        for is_preferred in preferences {
-            if open.len() > 1 && open.iter().any(|candidate| is_preferred(candidate)) {
-                open.retain(|candidate| is_preferred(candidate));
-            }
-        }
-        match open[..] {
-            [] => Ok(None),
-            [only] if tasks.len() == 1 || is_ours(only) => Ok(Some(&only.path)),
-            [only] => Err(Error::input(
-                &only.path,
-                format!(
-                    "is ambiguous: it could as well be for {}",
-                    files::shown(&tasks[1])
-                ),
-            )),
-            _ => {
-                let paths: Vec<String> = open
-                    .iter()
-                    .map(|candidate| candidate.path.display().to_string())
-                    .collect();
-                Err(Error::Input(format!(
-                    "the suite is ambiguous: {}",
-                    text::some_of(&paths, 4)
-                )))
-            }
-        }
-    }
+/// Counts how many of the last parts of `folder` are the last folders of the task.
+fn common_folders(folder: &Path, task: &Path) -> usize {
+    let pairs = folder.iter().rev().zip(files::folder_of(task).iter().rev());
+    pairs.take_while(|(one, other)| one == other).count()
 }

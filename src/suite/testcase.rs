@@ -2,55 +2,20 @@
 
 use quick_xml::events::BytesStart;
 
-use super::xml;
+use super::inputs::Inputs;
+use super::xml::Document;
 use crate::support::text;
 
 pub const MAX_INPUTS: usize = 2_000_000;
-pub const MAX_VALUE_BYTES: usize = 1 << 20;
+const MAX_VALUE_BYTES: usize = 1 << 20;
+const MAX_VIOLATIONS: usize = 10;
+/// The number of bytes that [`looks_like_test`] needs.
+pub const HEAD_BYTES: u64 = 4096;
 
-/// The values of a test, in order, as text.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Inputs {
-    text: String,
-    ends: Vec<u32>,
-}
-
-impl Inputs {
-    pub fn push(&mut self, value: &str) {
-        self.text.push_str(value);
-        self.ends.push(self.text.len() as u32);
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub fn get(&self, index: usize) -> Option<&str> {
-        let end = *self.ends.get(index)? as usize;
-        Some(
-            &self.text[index
-                .checked_sub(1)
-                .map_or(0, |before| self.ends[before] as usize)..end],
-        )
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        (0..self.len()).filter_map(|index| self.get(index))
-    }
-
-    /// Roughly the memory that it holds.
-    pub fn bytes(&self) -> usize {
-        64 + self.text.capacity() + 4 * self.ends.capacity()
-    }
-}
-
-impl<'a> FromIterator<&'a str> for Inputs {
-    fn from_iter<T: IntoIterator<Item = &'a str>>(values: T) -> Inputs {
-        let mut inputs = Inputs::default();
-        values.into_iter().for_each(|value| inputs.push(value));
-        inputs
-    }
-}
+/// The document type of the test files that are written.
+pub const DOCTYPE: &str = "testcase PUBLIC \
+    \"+//IDN sosy-lab.org//DTD test-format testcase 1.1//EN\" \
+    \"https://sosy-lab.org/test-format/testcase-1.1.dtd\"";
 
 /// Whether a file is checked against the DTD, which only `lint` has time for.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,106 +24,119 @@ pub enum Dtd {
     Ignore,
 }
 
+/// The content of a test file.
 pub struct TestCase {
     pub inputs: Inputs,
+    /// The file claims that the test reaches the error.
     pub covers_error: bool,
     /// Why TestCov 3.7 would not take the file as a test.
     pub dropped_by_testcov: Option<&'static str>,
-    /// How it departs from the DTD, if that was asked for.
+    /// How the file departs from the DTD, if it was checked.
     pub violations: Vec<String>,
 }
 
 /// Whether the start of a file that is not named `*.xml` looks like a test.
 pub fn looks_like_test(head: &[u8]) -> bool {
-    let (text, _) = xml::decode(head);
+    let text = Document::decode(head).text;
     text.trim_start().starts_with('<')
         && (text.contains("<testcase") || text.contains("<!DOCTYPE testcase"))
 }
 
-/// TestCov looks at the first two lines as bytes.
+/// Reads a file. `Ok(None)` is well-formed XML that is no test; an error gives the cause.
+pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
+    let document = Document::decode(bytes);
+    let mut inputs = Inputs::default();
+    let mut violations = Violations::default();
+
+    let root = document.read_children(|element, value| {
+        check_limits(inputs.len() + 1, value)?;
+        if dtd == Dtd::Check {
+            violations.check(element, "input", &["variable", "type"]);
+        }
+        inputs.push(value);
+        Ok(())
+    })?;
+
+    // TestCov goes by the prolog, whatever the root is called.
+    let prolog_fault = prolog_fault(bytes);
+    let is_declared_a_test =
+        prolog_fault.is_none() && document.text.contains("<!DOCTYPE testcase ");
+    if root.element.local_name().as_ref() != "testcase" && !is_declared_a_test {
+        return Ok(None);
+    }
+    if dtd == Dtd::Check {
+        violations.check(&root.element, "testcase", &["coversError"]);
+    }
+
+    let claim = root.element.try_get_attribute("coversError").ok().flatten();
+    let syntax_fault = (!root.is_well_formed).then_some("it is not well-formed XML");
+    Ok(Some(TestCase {
+        inputs,
+        covers_error: claim.is_some_and(|claim| &*claim.value == "true"),
+        dropped_by_testcov: prolog_fault.or(syntax_fault),
+        violations: violations.0,
+    }))
+}
+
+/// Fails if the input with this number, from 1, is one too many or too long.
+fn check_limits(number: usize, value: &str) -> Result<(), String> {
+    if number > MAX_INPUTS {
+        return Err(format!("has more than {MAX_INPUTS} inputs, the limit"));
+    }
+    if value.len() > MAX_VALUE_BYTES {
+        let limit = MAX_VALUE_BYTES >> 20;
+        return Err(format!(
+            "input {number} is longer than the limit of {limit} MiB"
+        ));
+    }
+    Ok(())
+}
+
+/// Says why TestCov, which compares the bytes of the first two lines, would pass the file over.
 fn prolog_fault(bytes: &[u8]) -> Option<&'static str> {
     let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
     if !lines.next().is_some_and(|line| line.starts_with(b"<?xml ")) {
         return Some("line 1 does not start with `<?xml `");
     }
-    let second = lines.next()?;
-    (!second.starts_with(b"<!DOCTYPE testcase "))
-        .then_some("line 2 does not start with `<!DOCTYPE testcase `")
+    if !lines.next()?.starts_with(b"<!DOCTYPE testcase ") {
+        return Some("line 2 does not start with `<!DOCTYPE testcase `");
+    }
+    None
 }
 
-fn check_element(
-    element: &BytesStart,
-    name: &str,
-    attributes: &[&str],
-    violations: &mut Vec<String>,
-) {
-    let mut report = |violation: String| {
-        if violations.len() < 10 && !violations.contains(&violation) {
-            violations.push(violation);
+/// The first few ways in which a file departs from the DTD, each once.
+#[derive(Default)]
+struct Violations(Vec<String>);
+
+impl Violations {
+    /// Checks that an element has the given name, and no attributes but the `allowed` ones.
+    fn check(&mut self, element: &BytesStart, name: &str, allowed: &[&str]) {
+        if element.name().as_ref() != name {
+            let found = text::quoted(element.name().as_ref());
+            self.add(format!("<{found}> stands where <{name}> belongs"));
         }
-    };
-    if element.name().as_ref() != name {
-        report(format!(
-            "<{}> stands where <{name}> belongs",
-            text::quoted(element.name().as_ref())
-        ));
-    }
-    for attribute in element.attributes() {
-        match attribute {
-            Ok(found)
-                if found.key.as_ref() == "coversError"
-                    && !matches!(&*found.value, "true" | "false") =>
-            {
-                report("coversError is neither `true` nor `false`".to_owned());
+
+        for attribute in element.attributes() {
+            let Ok(attribute) = attribute else {
+                self.add(format!("<{name}> has a malformed attribute"));
+                return;
+            };
+
+            let key = attribute.key.as_ref();
+            if key == "coversError" && !matches!(&*attribute.value, "true" | "false") {
+                self.add("coversError is neither `true` nor `false`".to_owned());
+            } else if !allowed.contains(&key) {
+                let key = text::quoted(key);
+                self.add(format!("<{name}> has the unknown attribute `{key}`"));
             }
-            Ok(found) if attributes.contains(&found.key.as_ref()) => {}
-            Ok(found) => report(format!(
-                "<{name}> has the unknown attribute `{}`",
-                text::quoted(found.key.as_ref())
-            )),
-            Err(_) => return report(format!("<{name}> has a malformed attribute")),
         }
     }
-}
 
-/// Reads a file. `Ok(None)` is well-formed XML that is no test; an error gives the cause.
-pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
-    let check_dtd = dtd == Dtd::Check;
-    let (document, repaired) = xml::decode(bytes);
-    let (mut inputs, mut violations) = (Inputs::default(), Vec::new());
-    let root = xml::children(&document, |element, value| {
-        if inputs.len() == MAX_INPUTS {
-            return Err(format!("has more than {MAX_INPUTS} inputs, the limit"));
+    fn add(&mut self, violation: String) {
+        if self.0.len() < MAX_VIOLATIONS && !self.0.contains(&violation) {
+            self.0.push(violation);
         }
-        if value.len() > MAX_VALUE_BYTES {
-            return Err(format!(
-                "input {} is longer than the limit of {} MiB",
-                inputs.len() + 1,
-                MAX_VALUE_BYTES >> 20
-            ));
-        }
-        if check_dtd {
-            check_element(element, "input", &["variable", "type"], &mut violations);
-        }
-        inputs.push(value);
-        Ok(())
-    })?;
-    let prolog_fault = prolog_fault(bytes);
-    let declared_a_test = prolog_fault.is_none() && document.contains("<!DOCTYPE testcase ");
-    if root.element.local_name().as_ref() != "testcase" && !declared_a_test {
-        return Ok(None);
     }
-    if check_dtd {
-        check_element(&root.element, "testcase", &["coversError"], &mut violations);
-    }
-    let claim = root.element.try_get_attribute("coversError").ok().flatten();
-    Ok(Some(TestCase {
-        inputs,
-        covers_error: claim.is_some_and(|claim| &*claim.value == "true"),
-        dropped_by_testcov: prolog_fault
-            .or((repaired || root.sloppy).then_some("it is not well-formed XML")),
-        violations,
-    }))
 }
 
 #[cfg(test)]

@@ -5,9 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use instrument::Criterion;
+use jiff::Timestamp;
 use zip::write::SimpleFileOptions;
 
-use super::{Inputs, Suite, Tests};
+use super::inputs::Inputs;
+use super::metadata::{self, Metadata};
+use super::open::Suite;
+use super::scan::Tests;
+use super::testcase;
 use crate::support::error::{Context, Error, Result};
 use crate::support::{files, text};
 use crate::task::{Task, property};
@@ -19,207 +24,207 @@ pub struct Provenance<'a> {
     pub criterion: &'a Criterion,
 }
 
-fn metadata(
-    source: Option<&Suite>,
-    about: &Provenance,
-    date: Option<jiff::Timestamp>,
-) -> Result<String> {
-    let entry = source.and_then(|suite| suite.metadata.as_ref().ok()?.get("entryfunction"));
-    let mut fields = vec![
-        ("sourcecodelang", "C".to_owned()),
-        (
-            "producer",
-            format!("{} {}", about.producer, env!("CARGO_PKG_VERSION")),
-        ),
-        ("specification", property::specification(about.criterion)),
-        ("programfile", about.task.program.display().to_string()),
-        ("programhash", about.task.digest::<sha1::Sha1>()),
-        (
-            "entryfunction",
-            entry
-                .filter(|name| !name.is_empty())
-                .unwrap_or("main")
-                .to_owned(),
-        ),
-        ("architecture", format!("{}bit", about.task.model().bits())),
-    ];
-    if let Some(suite) = source {
-        fields.push(("inputtestsuitefile", suite.path().display().to_string()));
-        fields.push(("inputtestsuitehash", suite.digest::<sha1::Sha1>()?));
-    }
-    fields.push((
-        "creationtime",
-        format!("{:.0}", date.unwrap_or_else(jiff::Timestamp::now)),
-    ));
-    let elements: String = fields
-        .iter()
-        .map(|(name, value)| format!("  <{name}>{}</{name}>\n", text::markup(value)))
-        .collect();
-    Ok(format!(
-        "<?xml version='1.0' encoding='UTF-8'?>\n<!DOCTYPE test-metadata PUBLIC \
-         \"+//IDN sosy-lab.org//DTD test-format test-metadata 1.1//EN\" \
-         \"https://sosy-lab.org/test-format/test-metadata-1.1.dtd\">\n\
-         <test-metadata>\n{elements}</test-metadata>\n"
-    ))
+/// A test that has no file yet.
+pub struct NewTest<'a> {
+    pub inputs: &'a Inputs,
+    pub covers_error: bool,
 }
 
-pub fn is_zip(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
-}
-
-fn holds_only_a_suite(folder: &Path) -> bool {
-    let is_suites = |entry: &walkdir::DirEntry| {
-        let head = || {
-            files::head(entry.path(), 4096)
-                .is_ok_and(|head| super::testcase::looks_like_test(&head))
-        };
-        entry.file_type().is_dir()
-            || entry.file_type().is_file() && (entry.file_name() == "metadata.xml" || head())
-    };
-    walkdir::WalkDir::new(folder)
-        .into_iter()
-        .all(|entry| entry.is_ok_and(|entry| is_suites(&entry)))
-}
-
-fn is_other_zip(path: &Path) -> bool {
-    let is_foreign = |suite: Suite| {
-        !suite
-            .container
-            .members
-            .iter()
-            .any(|member| super::is_xml(&member.name))
-    };
-    path.is_file() && Suite::open(path).is_ok_and(is_foreign)
-}
-
-/// Fails unless a suite may be written at `path`. An earlier suite is replaced; nothing else is.
-pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
-    files::protect(path, inputs)?;
-    let is_replaceable = if path.is_dir() {
-        !is_zip(path) && holds_only_a_suite(path)
-    } else {
-        is_zip(path) && !is_other_zip(path)
-    };
-    if path.exists() && !is_replaceable {
-        return Err(Error::input(
-            path,
-            "exists and is not a suite alone, so it is not replaced",
-        ));
-    }
-    fs::create_dir_all(files::folder_of(path)).about(path)
+/// A file that is to be part of a suite.
+struct NewFile {
+    name: String,
+    bytes: Vec<u8>,
 }
 
 /// Copies the chosen tests, byte for byte and in the given order, to a zip if `path` ends in
 /// `.zip` and to a folder otherwise.
 pub fn copy(tests: &Tests, chosen: &[usize], about: &Provenance, path: &Path) -> Result<()> {
     check_place(path, &[tests.suite.path(), &about.task.program])?;
-    let members = chosen
-        .iter()
-        .map(|&test| (&*tests.list[test].name, tests.bytes(test)));
-    store(metadata(Some(tests.suite), about, None)?, members, path)
+
+    let metadata = describe(about, Some(tests.suite), None)?;
+    let test_files = chosen.iter().map(|&test| {
+        Ok(NewFile {
+            name: tests.list[test].name.to_string(),
+            bytes: tests.bytes(test)?,
+        })
+    });
+    save(&metadata, test_files, path)
 }
 
-pub struct NewTest<'a> {
-    pub inputs: &'a Inputs,
-    pub covers_error: bool,
-}
-
-/// Writes new tests, in the form that TestCov insists on.
+/// Writes new tests, in the form that TestCov insists on. The date is now unless one is given.
 pub fn create(
     tests: &[NewTest],
     about: &Provenance,
-    date: Option<jiff::Timestamp>,
+    date: Option<Timestamp>,
     path: &Path,
 ) -> Result<()> {
     check_place(path, &[&about.task.program])?;
-    let file = |test: &NewTest| {
-        let claim = if test.covers_error {
-            " coversError=\"true\""
-        } else {
-            ""
-        };
-        let inputs: String = test
-            .inputs
-            .iter()
-            .map(|value| {
-                format!(
-                    "  <input>{}</input>\n",
-                    quick_xml::escape::partial_escape(value)
-                )
-            })
-            .collect();
-        let prolog = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE testcase PUBLIC \
-            \"+//IDN sosy-lab.org//DTD test-format testcase 1.1//EN\" \"https://sosy-lab.org/test-format/testcase-1.1.dtd\">";
-        Ok(format!("{prolog}\n<testcase{claim}>\n{inputs}</testcase>\n").into_bytes())
-    };
-    let names: Vec<String> = (1..=tests.len())
-        .map(|number| format!("test-{number}.xml"))
-        .collect();
-    store(
-        metadata(None, about, date)?,
-        names.iter().map(String::as_str).zip(tests.iter().map(file)),
-        path,
-    )
+
+    let metadata = describe(about, None, date)?;
+    let test_files = tests.iter().zip(1..).map(|(test, number)| {
+        Ok(NewFile {
+            name: format!("test-{number}.xml"),
+            bytes: test_to_xml(test).doing("write a test")?,
+        })
+    });
+    save(&metadata, test_files, path)
 }
 
-fn store<'a>(
-    metadata: String,
-    tests: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
+fn test_to_xml(test: &NewTest) -> io::Result<Vec<u8>> {
+    let claim = test.covers_error.then_some(("coversError", &true as _));
+
+    let mut bytes = Vec::new();
+    crate::support::xml::document(&mut bytes, |xml| {
+        xml.doctype(testcase::DOCTYPE)?;
+        xml.element("testcase", claim.as_slice(), |xml| {
+            let mut values = test.inputs.iter();
+            values.try_for_each(|value| xml.verbatim("input", &[], value))
+        })
+    })?;
+    Ok(bytes)
+}
+
+/// Returns the metadata of a new suite, whose tests are taken from `origin` if there is one.
+fn describe(
+    about: &Provenance,
+    origin: Option<&Suite>,
+    date: Option<Timestamp>,
+) -> Result<Metadata> {
+    let task = about.task;
+    let producer = format!("{} {}", about.producer, env!("CARGO_PKG_VERSION"));
+    let entry_function = origin
+        .and_then(|suite| suite.metadata.as_ref().ok()?.get("entryfunction"))
+        .filter(|name| !name.is_empty());
+
+    let mut metadata = Metadata::default();
+    metadata.add("sourcecodelang", "C");
+    metadata.add("producer", producer);
+    metadata.add("specification", property::specification(about.criterion));
+    metadata.add("programfile", task.program.display());
+    metadata.add("programhash", task.digest::<sha1::Sha1>());
+    metadata.add("entryfunction", entry_function.unwrap_or("main"));
+    metadata.add("architecture", format!("{}bit", task.model().bits()));
+
+    if let Some(suite) = origin {
+        metadata.add("inputtestsuitefile", suite.path().display());
+        metadata.add("inputtestsuitehash", suite.digest::<sha1::Sha1>()?);
+    }
+
+    let date = date.unwrap_or_else(Timestamp::now);
+    metadata.add("creationtime", format!("{date:.0}"));
+    Ok(metadata)
+}
+
+/// Whether a suite at `path` is written as a zip, and not as a folder.
+pub fn is_zip(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+}
+
+/// Fails unless a suite may be written at `path`. An earlier suite is replaced; nothing else is.
+pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
+    files::protect(path, inputs)?;
+
+    let is_replaceable = if path.is_dir() {
+        !is_zip(path) && holds_only_a_suite(path)
+    } else {
+        is_zip(path) && !is_zip_without_xml(path)
+    };
+    if path.exists() && !is_replaceable {
+        let cause = "exists and is not a suite alone, so it is not replaced";
+        return Err(Error::input(path, cause));
+    }
+
+    fs::create_dir_all(files::folder_of(path)).about(path)
+}
+
+fn holds_only_a_suite(folder: &Path) -> bool {
+    let mut entries = walkdir::WalkDir::new(folder).into_iter();
+    entries.all(|entry| entry.is_ok_and(|entry| is_part_of_suite(&entry)))
+}
+
+fn is_part_of_suite(entry: &walkdir::DirEntry) -> bool {
+    if !entry.file_type().is_file() {
+        return entry.file_type().is_dir();
+    }
+    if entry.file_name() == metadata::FILE_NAME {
+        return true;
+    }
+
+    let head = files::head(entry.path(), testcase::HEAD_BYTES);
+    head.is_ok_and(|head| testcase::looks_like_test(&head))
+}
+
+fn is_zip_without_xml(path: &Path) -> bool {
+    let has_xml = |suite: &Suite| suite.container.members.iter().any(|member| member.is_xml());
+    path.is_file() && Suite::open(path).is_ok_and(|suite| !has_xml(&suite))
+}
+
+/// Writes the files of a suite. The tests come one by one, as together they may not fit in memory.
+fn save(
+    metadata: &Metadata,
+    tests: impl Iterator<Item = Result<NewFile>>,
     path: &Path,
 ) -> Result<()> {
-    let members = [("metadata.xml", Ok(metadata.into_bytes()))]
-        .into_iter()
-        .chain(tests);
+    let metadata = NewFile {
+        name: metadata::FILE_NAME.to_owned(),
+        bytes: metadata.to_xml().doing("write the metadata")?,
+    };
+    let members = [Ok(metadata)].into_iter().chain(tests);
+
     if is_zip(path) {
-        to_zip(members, path)
+        save_zip(members, path)
     } else {
-        to_folder(members, path)
+        save_folder(members, path)
     }
 }
 
-fn to_zip<'a>(
-    members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
-    path: &Path,
-) -> Result<()> {
+fn save_zip(members: impl Iterator<Item = Result<NewFile>>, path: &Path) -> Result<()> {
+    let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+
     files::write_with(path, |out| {
         let mut zip = zip::ZipWriter::new(out);
-        for (name, bytes) in members {
-            zip.start_file(
-                name,
-                SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
-            )?;
-            zip.write_all(&bytes.map_err(io::Error::other)?)?;
+        for member in members {
+            let member = member.map_err(io::Error::other)?;
+            zip.start_file(member.name, options)?;
+            zip.write_all(&member.bytes)?;
         }
         zip.finish().map(drop).map_err(io::Error::other)
     })
 }
 
-fn to_folder<'a>(
-    members: impl Iterator<Item = (&'a str, Result<Vec<u8>>)>,
-    path: &Path,
-) -> Result<()> {
+/// Fills a draft beside `path`, and renames it when it is whole.
+fn save_folder(members: impl Iterator<Item = Result<NewFile>>, path: &Path) -> Result<()> {
     let parent = files::folder_of(path);
-    let drafts = tempfile::Builder::new()
+    let staging = tempfile::Builder::new()
         .prefix(".suitecov-")
         .tempdir_in(parent)
         .about(parent)?;
-    let draft = drafts.path().join("new");
-    // The reader has refused every name that could lead outside.
-    for (name, bytes) in members {
-        let (file, bytes) = (draft.join(name), bytes?);
+    let draft = staging.path().join("new");
+
+    for member in members {
+        let member = member?;
+        // The reader has refused every name that could lead outside.
+        let file = draft.join(&member.name);
         fs::create_dir_all(files::folder_of(&file))
-            .and_then(|()| fs::write(&file, bytes))
-            .about(&path.join(text::quoted(name)))?;
+            .and_then(|()| fs::write(&file, member.bytes))
+            .about(&path.join(text::quoted(&member.name)))?;
     }
-    // A parallel run may put its own result there at any moment.
-    let mut outcome = Ok(());
-    for attempt in 0..10 {
-        let _ = fs::rename(path, drafts.path().join(attempt.to_string()));
-        outcome = fs::rename(&draft, path);
-        if outcome.is_ok() {
-            break;
+
+    replace_folder(path, &draft, staging.path()).about(path)
+}
+
+/// Moves what is at `path` into `trash`, and `draft` into its place. It tries several times,
+/// because a parallel run may put its own result there between the two steps.
+fn replace_folder(path: &Path, draft: &Path, trash: &Path) -> io::Result<()> {
+    const ATTEMPTS: u32 = 10;
+
+    let mut attempt = 1;
+    loop {
+        let _ = fs::rename(path, trash.join(attempt.to_string()));
+        match fs::rename(draft, path) {
+            Err(_) if attempt < ATTEMPTS => attempt += 1,
+            result => return result,
         }
     }
-    outcome.about(path)
 }

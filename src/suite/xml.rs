@@ -4,136 +4,189 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quick_xml::Reader;
-use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::events::{BytesDecl, BytesRef, BytesStart, Event};
 
 use crate::support::text;
 
-/// The format has two levels.
-pub const MAX_DEPTH: usize = 64;
+/// The deepest nesting that is read. The format itself has two levels.
+const MAX_DEPTH: usize = 64;
+/// The character literals that CPAchecker writes without escaping them, and their right spelling.
+const UNESCAPED_LITERALS: [(&str, &str); 2] = [(">'<'<", ">'&lt;'<"), (">'&'<", ">'&amp;'<")];
 
-/// The text of a file, and whether it had to be repaired to be well-formed.
-pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
-    let declared = || {
-        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).into_owned();
-        let label = head
-            .split_once("?>")?
-            .0
-            .split_once("encoding")?
-            .1
-            .split(['"', '\''])
-            .nth(1)?;
-        Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())
-    };
-    let encoding = match bytes {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ if bytes.is_ascii() => UTF_8,
-        _ => declared().unwrap_or(UTF_8),
-    };
-    let (mut text, _, mut repaired) = encoding.decode(bytes);
-    // CPAchecker writes character literals without escaping them.
-    if text.contains(">'") {
-        for (raw, escaped) in [(">'<'<", ">'&lt;'<"), (">'&'<", ">'&amp;'<")] {
-            if text.contains(raw) {
-                (text, repaired) = (Cow::Owned(text.replace(raw, escaped)), true);
-            }
-        }
-    }
-    (text, repaired)
+/// The text of an XML file.
+pub struct Document<'a> {
+    pub text: Cow<'a, str>,
+    /// Some bytes were not valid in the encoding, and became U+FFFD.
+    has_replacements: bool,
+    has_unescaped_literals: bool,
 }
 
 /// The root of a document.
 pub struct Root<'a> {
     pub element: BytesStart<'a>,
-    /// Something stands before the declaration, or text outside the root. Strict parsers refuse it.
-    pub sloppy: bool,
+    /// A strict parser, such as TestCov's, would read the document too.
+    pub is_well_formed: bool,
 }
 
-fn resolve(reference: &BytesRef) -> Result<char, String> {
-    let predefined =
-        quick_xml::escape::resolve_xml_entity(reference).and_then(|text| text.chars().next());
-    reference
-        .resolve_char_ref()
-        .ok()
-        .flatten()
-        .or(predefined)
-        .ok_or_else(|| {
-            format!(
-                "uses the entity &{};, and only XML's own entities are expanded",
-                text::quoted(reference)
-            )
-        })
-}
+impl Document<'_> {
+    /// Decodes UTF-8, or UTF-16 with a byte-order mark, and repairs unescaped literals.
+    pub fn decode(bytes: &[u8]) -> Document<'_> {
+        let (mut text, _, has_replacements) = encoding_rs::UTF_8.decode(bytes);
 
-/// Calls `child` with each child of the root and its trimmed text. An error gives the cause.
-pub fn children<'a>(
-    document: &'a str,
-    mut child: impl FnMut(&BytesStart<'a>, &str) -> Result<(), String>,
-) -> Result<Root<'a>, String> {
-    let mut reader = Reader::from_str(document);
-    reader.config_mut().expand_empty_elements = true;
-    let (mut root, mut open) = (None, None);
-    let (mut depth, mut sloppy) = (0, false);
-    // As in TestCov, a value is the text before any element within it.
-    let (mut value, mut collecting) = (String::new(), false);
-    loop {
-        let first = reader.buffer_position() == 0;
-        let event = reader.read_event().map_err(|cause| {
-            let before = document
-                .as_bytes()
-                .iter()
-                .take(reader.error_position() as usize);
-            format!(
-                "line {}: {}",
-                1 + before.filter(|&&byte| byte == b'\n').count(),
-                text::quoted(&cause.to_string())
-            )
-        })?;
-        match event {
-            Event::Start(element) => {
-                depth += 1;
-                collecting = depth == 2;
-                match depth {
-                    1 if root.is_some() => return Err("has more than one root element".to_owned()),
-                    1 => root = Some(element),
-                    2 => open = Some(element),
-                    _ if depth > MAX_DEPTH => {
-                        return Err(format!(
-                            "elements are nested more than {MAX_DEPTH} deep, the limit"
-                        ));
-                    }
-                    _ => {}
+        let mut has_unescaped_literals = false;
+        // Few files have any literal, and one search is faster than two.
+        if text.contains(">'") {
+            for (unescaped, escaped) in UNESCAPED_LITERALS {
+                if text.contains(unescaped) {
+                    text = Cow::Owned(text.replace(unescaped, escaped));
+                    has_unescaped_literals = true;
                 }
             }
-            Event::End(_) => {
-                if let Some(element) = open.take_if(|_| depth == 2) {
-                    child(&element, value.trim())?;
-                    value.clear();
-                }
-                (depth, collecting) = (depth.saturating_sub(1), false);
-            }
-            Event::Text(text) if collecting => value.push_str(&text),
-            Event::CData(text) if collecting => value.push_str(&text),
-            Event::GeneralRef(reference) => {
-                let character = resolve(&reference)?;
-                value.extend(collecting.then_some(character));
-            }
-            Event::Text(text) if depth == 0 => sloppy |= !text.trim().is_empty(),
-            Event::Decl(_) => sloppy |= !first,
-            Event::Eof if depth > 0 => {
-                return Err("is cut off: it ends inside an element".to_owned());
-            }
-            Event::Eof => break,
-            _ => {}
+        }
+
+        Document {
+            text,
+            has_replacements,
+            has_unescaped_literals,
         }
     }
-    let empty = if document.trim().is_empty() {
-        "is empty"
-    } else {
-        "has no root element"
+
+    /// Calls `visit` with each child of the root and its trimmed text. An error gives the cause.
+    pub fn read_children(
+        &self,
+        mut visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
+    ) -> Result<Root<'_>, String> {
+        let mut reader = Reader::from_str(&self.text);
+        reader.config_mut().expand_empty_elements = true;
+
+        let mut state = State::default();
+        loop {
+            let is_at_start = reader.buffer_position() == 0;
+            match reader.read_event() {
+                Ok(Event::Start(element)) => state.open(element)?,
+                Ok(Event::End(_)) => state.close(&mut visit)?,
+                Ok(Event::Text(text)) if state.depth == 0 => {
+                    state.has_stray_content |= !text.trim().is_empty();
+                }
+                Ok(Event::Text(text)) => state.add_text(&text),
+                Ok(Event::CData(text)) => state.add_text(&text),
+                Ok(Event::GeneralRef(reference)) => {
+                    state.add_text(resolve(&reference)?.encode_utf8(&mut [0; 4]));
+                }
+                Ok(Event::Decl(declaration)) => {
+                    state.has_stray_content |= !is_at_start;
+                    state.declares_legacy_encoding = declares_legacy_encoding(&declaration);
+                }
+                Ok(Event::Eof) => return self.finish(state),
+                Ok(_) => {}
+                Err(error) => return Err(self.syntax_error(&error, reader.error_position())),
+            }
+        }
+    }
+
+    fn finish<'a>(&self, state: State<'a>) -> Result<Root<'a>, String> {
+        let element = match state.root {
+            _ if state.depth > 0 => return Err("is cut off: it ends inside an element".to_owned()),
+            Some(element) => element,
+            None if self.text.trim().is_empty() => return Err("is empty".to_owned()),
+            None => return Err("has no root element".to_owned()),
+        };
+
+        let has_invalid_bytes = self.has_replacements && !state.declares_legacy_encoding;
+        let is_faulty = has_invalid_bytes || self.has_unescaped_literals || state.has_stray_content;
+        Ok(Root {
+            element,
+            is_well_formed: !is_faulty,
+        })
+    }
+
+    fn syntax_error(&self, error: &quick_xml::Error, position: u64) -> String {
+        let before = self.text.bytes().take(position as usize);
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        format!("line {line}: {}", text::quoted(&error.to_string()))
+    }
+}
+
+/// What has been read of a document so far.
+#[derive(Default)]
+struct State<'a> {
+    /// The number of open elements.
+    depth: usize,
+    root: Option<BytesStart<'a>>,
+    /// The child of the root that is open, and its text.
+    child: Option<BytesStart<'a>>,
+    value: String,
+    /// Text now belongs to `value`. As in TestCov, a value ends at the first element within it.
+    is_in_value: bool,
+    /// Something stands before the declaration, or text stands outside the root.
+    has_stray_content: bool,
+    declares_legacy_encoding: bool,
+}
+
+impl<'a> State<'a> {
+    fn open(&mut self, element: BytesStart<'a>) -> Result<(), String> {
+        self.depth += 1;
+        self.is_in_value = self.depth == 2;
+
+        match self.depth {
+            1 if self.root.is_some() => return Err("has more than one root element".to_owned()),
+            1 => self.root = Some(element),
+            2 => self.child = Some(element),
+            3..=MAX_DEPTH => {}
+            _ => {
+                return Err(format!(
+                    "elements are nested more than {MAX_DEPTH} deep, the limit"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn close(
+        &mut self,
+        visit: &mut impl FnMut(&BytesStart, &str) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if self.depth == 2
+            && let Some(child) = self.child.take()
+        {
+            visit(&child, self.value.trim())?;
+            self.value.clear();
+        }
+
+        self.depth = self.depth.saturating_sub(1);
+        self.is_in_value = false;
+        Ok(())
+    }
+
+    fn add_text(&mut self, text: &str) {
+        if self.is_in_value {
+            self.value.push_str(text);
+        }
+    }
+}
+
+/// Whether a declaration names an encoding such as Latin-1, in which bytes that are not UTF-8 are
+/// no fault.
+fn declares_legacy_encoding(declaration: &BytesDecl) -> bool {
+    let Some(Ok(label)) = declaration.encoding() else {
+        return false;
     };
-    root.map(|element| Root { element, sloppy })
-        .ok_or_else(|| empty.to_owned())
+    let encoding = encoding_rs::Encoding::for_label(label.as_bytes());
+    encoding.is_some_and(|encoding| encoding.output_encoding() != encoding_rs::UTF_8)
+}
+
+/// Returns the character that a reference such as `&#39;` or `&amp;` stands for.
+fn resolve(reference: &BytesRef) -> Result<char, String> {
+    if let Ok(Some(character)) = reference.resolve_char_ref() {
+        return Ok(character);
+    }
+
+    let predefined = quick_xml::escape::resolve_xml_entity(reference);
+    predefined
+        .and_then(|text| text.chars().next())
+        .ok_or_else(|| {
+            let name = text::quoted(reference);
+            format!("uses the entity &{name};, and only XML's own entities are expanded")
+        })
 }

@@ -1,0 +1,116 @@
+//! Opens a suite, and tells what is known of it before its tests are read.
+
+use std::path::Path;
+
+use sha2::Digest;
+
+use super::container::Container;
+use super::metadata::{self, Metadata};
+use crate::support::error::{Error, Result};
+use crate::support::{files, text};
+use crate::task::{DataModel, Task};
+
+/// The size of the largest test file that is read.
+pub const MAX_FILE_BYTES: u64 = 128 << 20;
+/// The size of all test files together, beyond which a suite is taken for a zip bomb.
+const MAX_TOTAL_BYTES: u64 = 4 << 30;
+const MAX_METADATA_BYTES: u64 = 1 << 20;
+
+/// A test suite: a zip file or a folder.
+pub struct Suite {
+    pub(super) container: Container,
+    /// The first `metadata.xml`, or why there is none.
+    pub(crate) metadata: Result<Metadata, String>,
+}
+
+impl Suite {
+    /// Opens a zip file or a folder. The tests are read later, one by one.
+    pub fn open(path: impl AsRef<Path>) -> Result<Suite> {
+        let container = Container::open(path.as_ref())?;
+
+        let members = container.members.iter();
+        let to_read = members.filter(|member| member.is_xml() && member.size <= MAX_FILE_BYTES);
+        check_total_size(&container.path, to_read.map(|member| member.size).sum())?;
+
+        let metadata_index = container.members.iter().position(|member| {
+            member.file_name() == metadata::FILE_NAME && member.refusal.is_none()
+        });
+        let metadata = match metadata_index {
+            Some(index) => {
+                let bytes = container.read(index, MAX_METADATA_BYTES)?;
+                Metadata::parse(&bytes).map_err(|cause| format!("metadata.xml {cause}"))
+            }
+            None => Err("there is no metadata.xml".to_owned()),
+        };
+
+        Ok(Suite {
+            container,
+            metadata,
+        })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.container.path
+    }
+
+    pub(crate) fn is_zip(&self) -> bool {
+        self.container.is_zip()
+    }
+
+    /// Whether the zip has several members of one name.
+    pub(crate) fn repeats_names(&self) -> bool {
+        self.container.repeats_names
+    }
+
+    /// Returns the data model that the metadata names.
+    pub(crate) fn data_model(&self) -> Option<DataModel> {
+        self.metadata.as_ref().ok()?.data_model()
+    }
+
+    /// Says what is odd about the suite as a whole.
+    pub(crate) fn warnings(&self, task: &Task) -> Vec<String> {
+        let path = text::quoted(&self.path().to_string_lossy());
+        let mut warnings = Vec::new();
+        let mut warn = |cause: &str| warnings.push(format!("{path}: {cause}"));
+
+        match &self.metadata {
+            Ok(metadata) => {
+                for fault in metadata.faults(task) {
+                    warn(&format!("metadata.xml: {fault}"));
+                }
+            }
+            Err(cause) => warn(cause),
+        }
+        if self.repeats_names() {
+            warn("several members have the same name, and only the last of each is read");
+        }
+        warnings
+    }
+
+    /// Returns a hash of the zip file, or of the names and contents of a folder's files.
+    pub(crate) fn digest<D: Digest>(&self) -> Result<String> {
+        let mut digest = D::new();
+
+        if self.is_zip() {
+            files::digest_file(self.path(), &mut digest)?;
+        } else {
+            for (index, member) in self.container.members.iter().enumerate() {
+                digest.update(format!("{}\0{}\0", member.name, member.size));
+                if member.refusal.is_none() && member.size <= MAX_FILE_BYTES {
+                    digest.update(self.container.read(index, MAX_FILE_BYTES)?);
+                }
+            }
+        }
+        Ok(text::hex(&digest.finalize()))
+    }
+}
+
+/// Fails if the suite at `path` unpacks to too many bytes.
+pub fn check_total_size(path: &Path, bytes: u64) -> Result<()> {
+    if bytes > MAX_TOTAL_BYTES {
+        let limit = MAX_TOTAL_BYTES >> 30;
+        let cause = format!("unpacks to more than the limit of {limit} GiB");
+        return Err(Error::input(path, cause));
+    }
+    Ok(())
+}
