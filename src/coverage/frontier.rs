@@ -2,53 +2,69 @@
 
 use std::cmp::Reverse;
 
-use super::{Matrix, Scoring};
+use super::goal_set::GoalSet;
+use super::matrix::Matrix;
+use super::scoring::Scoring;
 
+/// A goal on the frontier.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub struct Entry {
     /// An index into the matrix's goals.
     pub goal: usize,
-    /// The other missed goals that can be reached only through this one.
+    /// The number of other missed goals that can be reached only through this one.
     pub behind: usize,
     /// A test did reach it, but its ending keeps it from counting.
     pub forfeited: bool,
 }
 
+/// Returns the frontier, starting with the goal that has most behind it.
 pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
-    let (covered, reached) = (matrix.covered(scoring), matrix.covered(Scoring::Reached));
-    let parent = |goal: usize| matrix.goals[goal].parent.map(|parent| parent as usize);
-    let goals = 0..matrix.goals.len();
-    let mut children = vec![0; goals.len()];
-    goals
-        .clone()
-        .filter_map(parent)
-        .for_each(|above| children[above] += 1);
+    let covered = matrix.covered(scoring);
+    let reached = matrix.covered(Scoring::Reached);
+    let behind = missed_behind(matrix, &covered);
 
-    // From the leaves up, so that a long chain of goals costs linear time.
-    let mut behind = vec![0; goals.len()];
-    let mut ready: Vec<usize> = goals.clone().filter(|&goal| children[goal] == 0).collect();
-    while let Some(goal) = ready.pop() {
-        if let Some(above) = parent(goal) {
-            behind[above] += behind[goal] + usize::from(!covered.contains(goal));
-            children[above] -= 1;
-            ready.extend((children[above] == 0).then_some(above));
+    let mut entries = Vec::new();
+    for (goal, column) in matrix.goals.iter().enumerate() {
+        let is_reached = reached.contains(goal);
+        if !covered.contains(goal) && (column.approached || is_reached) {
+            entries.push(Entry {
+                goal,
+                behind: behind[goal],
+                forfeited: is_reached,
+            });
         }
     }
-    let open = goals.filter(|&goal| {
-        !covered.contains(goal) && (matrix.goals[goal].approached || reached.contains(goal))
-    });
-    let mut entries: Vec<Entry> = open
-        .map(|goal| Entry {
-            goal,
-            behind: behind[goal],
-            forfeited: reached.contains(goal),
-        })
-        .collect();
-    entries.sort_by_key(|entry| {
-        (
-            Reverse(entry.behind),
-            &matrix.goals[entry.goal].goal.position,
-        )
-    });
+
+    let position = |entry: &Entry| &matrix.goals[entry.goal].goal.position;
+    entries.sort_by_key(|entry| (Reverse(entry.behind), position(entry)));
     entries
+}
+
+/// Counts, for each goal, the missed goals below it in the tree of parents. The counts are summed
+/// from the leaves up, so that a long chain of goals costs linear time.
+fn missed_behind(matrix: &Matrix, covered: &GoalSet) -> Vec<usize> {
+    let goals = matrix.goals.len();
+    let parent_of = |goal: usize| matrix.goals[goal].parent.map(|parent| parent as usize);
+
+    let mut children_left = vec![0; goals];
+    for parent in (0..goals).filter_map(parent_of) {
+        children_left[parent] += 1;
+    }
+
+    let mut behind = vec![0; goals];
+    let mut ready: Vec<usize> = (0..goals)
+        .filter(|&goal| children_left[goal] == 0)
+        .collect();
+    while let Some(goal) = ready.pop() {
+        let Some(parent) = parent_of(goal) else {
+            continue;
+        };
+
+        behind[parent] += behind[goal] + usize::from(!covered.contains(goal));
+        children_left[parent] -= 1;
+        if children_left[parent] == 0 {
+            ready.push(parent);
+        }
+    }
+    behind
 }

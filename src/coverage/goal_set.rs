@@ -5,10 +5,12 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Far above any program's number of goals. It keeps a damaged report from asking for all memory.
+/// The largest index in a stored set. It is far above any program's number of goals, and keeps a
+/// damaged report from asking for all memory.
 const MAX_INDEX: usize = 1 << 24;
 
-/// Cheap to clone, so that tests which cover the same goals share one set. Stored as a list.
+/// A set of goals. It is cheap to clone, so that tests which cover the same goals share one set,
+/// and it is stored as a list of indices.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct GoalSet(Arc<FixedBitSet>);
 
@@ -33,24 +35,27 @@ impl GoalSet {
         self.0.is_clear()
     }
 
-    /// As text with six goals to a character, which keeps ten thousand of them small.
+    /// Returns the set as text with six goals to a character, which keeps ten thousand sets small.
     pub(crate) fn packed(&self) -> String {
         let mut sextets = vec![0u8; self.0.len().div_ceil(6)];
-        self.iter()
-            .for_each(|goal| sextets[goal / 6] |= 1 << (goal % 6));
-        sextets
-            .into_iter()
-            .map(|sextet| char::from(b'?' + sextet))
-            .collect()
+        for goal in self.iter() {
+            sextets[goal / 6] |= 1 << (goal % 6);
+        }
+
+        let to_character = |sextet| char::from(b'?' + sextet);
+        sextets.into_iter().map(to_character).collect()
     }
 
+    /// Reads what [`GoalSet::packed`] wrote.
     pub(crate) fn unpacked(text: &str) -> GoalSet {
-        let has =
-            |goal: &usize| text.as_bytes()[goal / 6].wrapping_sub(b'?') >> (goal % 6) & 1 == 1;
+        let has = |goal: &usize| {
+            let sextet = text.as_bytes()[goal / 6].wrapping_sub(b'?');
+            sextet & (1 << (goal % 6)) != 0
+        };
         (0..6 * text.len()).filter(has).collect()
     }
 
-    /// The number of its goals that `covered` lacks.
+    /// Counts its goals that `covered` lacks.
     pub(crate) fn gain_over(&self, covered: &GoalSet) -> usize {
         self.0.difference_count(&covered.0)
     }
@@ -68,7 +73,7 @@ impl GoalSet {
 impl FromIterator<usize> for GoalSet {
     fn from_iter<T: IntoIterator<Item = usize>>(goals: T) -> GoalSet {
         let goals: Vec<usize> = goals.into_iter().collect();
-        // Always the least length, so that equal sets compare equal.
+        // The set gets the least length that holds it, so that equal sets compare equal.
         let mut bits = FixedBitSet::with_capacity(goals.iter().max().map_or(0, |last| last + 1));
         bits.extend(goals);
         GoalSet(Arc::new(bits))

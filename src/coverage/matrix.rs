@@ -6,7 +6,8 @@ use std::sync::Arc;
 use instrument::Goal;
 use serde::{Deserialize, Serialize};
 
-use super::{GoalSet, Score, Scoring};
+use super::goal_set::GoalSet;
+use super::scoring::{Score, Scoring};
 use crate::replay::Ending;
 
 /// A column of the matrix.
@@ -61,7 +62,7 @@ pub struct TestResult {
 }
 
 impl TestResult {
-    /// The ending, with the signal or function that belongs to it.
+    /// Describes the ending, with the signal or function that belongs to it.
     pub(crate) fn ending_in_words(&self) -> String {
         let detail = match self.ending {
             Ending::Signal => self.signal.map(|signal| {
@@ -72,7 +73,11 @@ impl TestResult {
             Ending::UnreadableValue => Some(format!("input {}", self.inputs_used)),
             _ => None,
         };
-        self.ending.words() + &detail.map_or(String::new(), |detail| format!(" ({detail})"))
+
+        match detail {
+            Some(detail) => format!("{} ({detail})", self.ending.words()),
+            None => self.ending.words(),
+        }
     }
 }
 
@@ -97,7 +102,21 @@ pub struct Matrix {
     pub rows: Vec<Row>,
 }
 
+/// A row, and what it adds to the rows before it.
+pub struct Step<'a> {
+    pub row: &'a Row,
+    /// The number of goals that it is the first to cover.
+    pub gained: usize,
+    /// The score of the rows up to and including this one.
+    pub score: Score,
+}
+
 impl Matrix {
+    /// Returns how each test ran.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = &TestResult> {
+        self.rows.iter().map(|row| &row.test)
+    }
+
     /// The rows whose goals count.
     pub fn counting(&self, scoring: Scoring) -> impl Iterator<Item = &Row> {
         self.rows
@@ -105,7 +124,7 @@ impl Matrix {
             .filter(move |row| scoring.counts(row.test.ending))
     }
 
-    /// For each goal, its index in `other`.
+    /// Returns, for each goal, its index in `other`.
     pub(crate) fn counterparts(&self, other: &Matrix) -> Vec<Option<usize>> {
         let by_id: HashMap<&str, usize> = other
             .goals
@@ -113,6 +132,7 @@ impl Matrix {
             .enumerate()
             .map(|(index, column)| (column.goal.id.as_str(), index))
             .collect();
+
         self.goals
             .iter()
             .map(|column| by_id.get(column.goal.id.as_str()).copied())
@@ -146,10 +166,7 @@ impl Matrix {
     }
 
     /// Goes through the rows, and says what each adds to those before it.
-    pub(crate) fn accumulated(
-        &self,
-        scoring: Scoring,
-    ) -> impl Iterator<Item = (&Row, usize, Score)> {
+    pub(crate) fn accumulated(&self, scoring: Scoring) -> impl Iterator<Item = Step<'_>> {
         let mut covered = GoalSet::default();
         let mut score = Score::zero(self.goals.len());
 
@@ -159,7 +176,7 @@ impl Matrix {
                 gained = covered.add(&row.goals);
                 score = Score::new(score.covered + gained, score.total);
             }
-            (row, gained, score)
+            Step { row, gained, score }
         })
     }
 
@@ -174,21 +191,15 @@ impl Matrix {
 
     /// The first test that entered the error function.
     pub fn error_test(&self) -> Option<&TestResult> {
-        self.rows
-            .iter()
-            .map(|row| &row.test)
-            .find(|test| test.error_hit)
+        self.tests().find(|test| test.error_hit)
     }
 
     /// Whether every index points at a goal, which a stored matrix must be checked for.
     pub(crate) fn is_consistent(&self) -> bool {
-        let parents = self
-            .goals
-            .iter()
-            .filter_map(|goal| goal.parent)
-            .map(|parent| parent as usize);
-        parents
-            .chain(self.rows.iter().filter_map(|row| row.goals.iter().last()))
-            .all(|goal| goal < self.goals.len())
+        let exists = |goal: usize| goal < self.goals.len();
+        let mut parents = self.goals.iter().filter_map(|goal| goal.parent);
+        let mut last_goals = self.rows.iter().filter_map(|row| row.goals.iter().last());
+
+        parents.all(|parent| exists(parent as usize)) && last_goals.all(exists)
     }
 }

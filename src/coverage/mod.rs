@@ -8,6 +8,6 @@ mod rules;
 mod scoring;
 
 pub use goal_set::GoalSet;
-pub use matrix::{Matrix, MatrixGoal, Row, TestResult};
+pub use matrix::{Matrix, MatrixGoal, Row, Step, TestResult};
 pub use rules::Rules;
 pub use scoring::{Score, Scoring};

@@ -1,86 +1,123 @@
-//! Chooses few tests that cover what all do. Each function takes the goals of each test and
+//! Chooses few tests that cover what all do. Each public function takes the goals of each test and
 //! returns the indices of those to keep, in ascending order.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::GoalSet;
+use super::goal_set::GoalSet;
 
-/// TestCov's `BY_ORDER`: keeps each test that adds a goal to those before it.
+/// Keeps each test that adds a goal to those before it. This is TestCov's `BY_ORDER`.
 pub fn by_order(tests: &[GoalSet]) -> Vec<usize> {
-    let mut covered = GoalSet::default();
-    (0..tests.len())
-        .filter(|&test| covered.add(&tests[test]) > 0)
-        .collect()
+    let mut selection = Selection::new(tests);
+    for test in 0..tests.len() {
+        if selection.gain(test) > 0 {
+            selection.take(test);
+        }
+    }
+    selection.into_sorted()
 }
 
-/// TestCov's `DIFF`: starts with the largest test, then goes once through `lines` of goals, each
-/// time taking the test that adds most overall among those that add something on that line.
+/// Starts with the largest test, then goes once through `lines` of goals, each time taking the test
+/// that adds most overall among those that add something on that line. This is TestCov's `DIFF`.
 pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
-    let (mut covered, mut chosen) = (GoalSet::default(), Vec::new());
     let mut reachable = GoalSet::default();
-    tests.iter().for_each(|test| _ = reachable.add(test));
-    let mut take_best = |covered: &mut GoalSet, eligible: &dyn Fn(&GoalSet) -> bool| {
-        let candidates = (0..tests.len()).filter(|&test| eligible(&tests[test]));
-        if let Some(best) = candidates.min_by_key(|&test| Reverse(tests[test].gain_over(covered))) {
-            covered.add(&tests[best]);
-            chosen.push(best);
-        }
-    };
-    take_best(&mut covered, &|_| true);
+    for goals in tests {
+        reachable.add(goals);
+    }
+
+    let mut selection = Selection::new(tests);
+    selection.take_best(|_| true);
+
     for line in lines {
         // TestCov takes one test for each line, and so loses goals where a line has several.
+        let mut missing = line.clone();
         loop {
-            let open: Vec<usize> = line
-                .iter()
-                .copied()
-                .filter(|&goal| reachable.contains(goal) && !covered.contains(goal))
-                .collect();
-            if open.is_empty() {
+            missing.retain(|&goal| reachable.contains(goal) && !selection.covered.contains(goal));
+            if missing.is_empty() {
                 break;
             }
-            take_best(&mut covered, &|test| {
-                open.iter().any(|&goal| test.contains(goal))
-            });
+            selection.take_best(|goals| missing.iter().any(|&goal| goals.contains(goal)));
         }
     }
-    chosen.sort_unstable();
-    chosen
+    selection.into_sorted()
 }
 
-/// A greedy cover, from which every test that the others make redundant is then removed.
+/// Finds a greedy cover, and removes from it every test that the others make redundant.
 pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
     // A gain only ever falls, so a stale one is an upper bound and most are never computed again.
-    let mut queue: BinaryHeap<_> = tests
-        .iter()
-        .enumerate()
-        .map(|(test, goals)| (goals.len(), Reverse(test)))
+    let mut queue: BinaryHeap<_> = (0..tests.len())
+        .map(|test| (tests[test].len(), Reverse(test)))
         .collect();
-    let (mut covered, mut chosen) = (GoalSet::default(), Vec::new());
+
+    let mut selection = Selection::new(tests);
     while let Some((bound, Reverse(test))) = queue.pop() {
-        match tests[test].gain_over(&covered) {
+        match selection.gain(test) {
             0 => {}
             gain if gain < bound => queue.push((gain, Reverse(test))),
-            _ => {
-                covered.add(&tests[test]);
-                chosen.push(test);
+            _ => selection.take(test),
+        }
+    }
+
+    selection.drop_redundant();
+    selection.into_sorted()
+}
+
+/// The tests that have been chosen so far, and what they cover.
+struct Selection<'a> {
+    tests: &'a [GoalSet],
+    chosen: Vec<usize>,
+    covered: GoalSet,
+}
+
+impl Selection<'_> {
+    fn new(tests: &[GoalSet]) -> Selection<'_> {
+        Selection {
+            tests,
+            chosen: Vec::new(),
+            covered: GoalSet::default(),
+        }
+    }
+
+    fn gain(&self, test: usize) -> usize {
+        self.tests[test].gain_over(&self.covered)
+    }
+
+    fn take(&mut self, test: usize) {
+        self.covered.add(&self.tests[test]);
+        self.chosen.push(test);
+    }
+
+    /// Takes the first of the eligible tests that add most.
+    fn take_best(&mut self, is_eligible: impl Fn(&GoalSet) -> bool) {
+        let eligible = (0..self.tests.len()).filter(|&test| is_eligible(&self.tests[test]));
+        if let Some(best) = eligible.min_by_key(|&test| Reverse(self.gain(test))) {
+            self.take(best);
+        }
+    }
+
+    /// Drops each test whose goals the remaining ones cover too, in the order of choice.
+    fn drop_redundant(&mut self) {
+        let goals = self.covered.iter().last().map_or(0, |last| last + 1);
+        let mut hits = vec![0u32; goals];
+        for goal in self.chosen.iter().flat_map(|&test| self.tests[test].iter()) {
+            hits[goal] += 1;
+        }
+
+        for test in std::mem::take(&mut self.chosen) {
+            if self.tests[test].iter().any(|goal| hits[goal] == 1) {
+                self.chosen.push(test);
+                continue;
+            }
+            for goal in self.tests[test].iter() {
+                hits[goal] -= 1;
             }
         }
     }
-    let mut hits = vec![0u32; covered.iter().last().map_or(0, |last| last + 1)];
-    chosen
-        .iter()
-        .flat_map(|&test| tests[test].iter())
-        .for_each(|goal| hits[goal] += 1);
-    chosen.retain(|&test| {
-        let needed = tests[test].iter().any(|goal| hits[goal] == 1);
-        if !needed {
-            tests[test].iter().for_each(|goal| hits[goal] -= 1);
-        }
-        needed
-    });
-    chosen.sort_unstable();
-    chosen
+
+    fn into_sorted(mut self) -> Vec<usize> {
+        self.chosen.sort_unstable();
+        self.chosen
+    }
 }
 
 #[cfg(test)]

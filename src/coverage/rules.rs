@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Scoring;
+use super::scoring::Scoring;
 use crate::replay::Limits;
 
 /// The rules of a competition. They also expect all four backends.
@@ -29,7 +29,7 @@ impl Rules {
         }
     }
 
-    /// The wall time for one suite on one backend.
+    /// Returns the wall time for one suite on one backend.
     pub(crate) fn budget(self) -> Duration {
         Duration::from_secs(600)
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::replay::Ending;
+use crate::support::text::count;
 
 /// The rule that says which tests count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, clap::ValueEnum)]
@@ -36,14 +37,15 @@ impl fmt::Display for Scoring {
     }
 }
 
-/// Goals covered, of how many.
+/// How many goals are covered, and how many there are.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 pub struct Score {
     /// The goals that count as covered.
     pub covered: usize,
     /// The goals that the compiler kept.
     pub total: usize,
-    /// Not rounded. A program without goals is fully covered by any test that counts.
+    /// The percentage, not rounded. A program without goals is fully covered by any test that
+    /// counts.
     pub percent: f64,
 }
 
@@ -70,6 +72,7 @@ impl Score {
         }
     }
 
+    /// Whether no further test could raise the score.
     pub(crate) fn is_full(&self) -> bool {
         self.covered == self.total && self.percent > 0.0
     }
@@ -78,7 +81,7 @@ impl Score {
         self.percent.total_cmp(&other.percent)
     }
 
-    /// The percentage as TestCov prints it: two decimals, or one if the second is zero.
+    /// Returns the percentage as TestCov prints it: with two decimals, or one if the second is 0.
     pub(crate) fn rounded(&self) -> String {
         let text = format!("{:.2}", self.percent);
         text.strip_suffix('0').map_or(text.clone(), str::to_owned)
@@ -87,13 +90,8 @@ impl Score {
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}% ({} of {})",
-            self.rounded(),
-            self.covered,
-            crate::support::text::count(self.total, "goal")
-        )
+        let goals = count(self.total, "goal");
+        write!(f, "{}% ({} of {goals})", self.rounded(), self.covered)
     }
 }
 

@@ -2,105 +2,139 @@
 
 use std::io::{self, Write};
 
-use super::Report;
-use super::lcov::Layout;
-use crate::support::text::markup;
-
-/// Covered and existing lines and branches.
-#[derive(Default, Clone, Copy)]
-struct Counts {
-    lines: (usize, usize),
-    branches: (usize, usize),
-}
-
-impl Counts {
-    fn of<'a>(
-        lines: impl Iterator<Item = &'a Vec<usize>>,
-        hits: &[usize],
-        has_branches: bool,
-    ) -> Counts {
-        let mut counts = Counts::default();
-        for goals in lines {
-            let covered = goals.iter().filter(|&&goal| hits[goal] > 0).count();
-            counts.lines = (
-                counts.lines.0 + usize::from(covered > 0),
-                counts.lines.1 + 1,
-            );
-            if has_branches {
-                counts.branches = (counts.branches.0 + covered, counts.branches.1 + goals.len());
-            }
-        }
-        counts
-    }
-
-    fn rates(&self) -> String {
-        let rate = |(covered, valid): (usize, usize)| {
-            if valid == 0 {
-                1.0
-            } else {
-                covered as f64 / valid as f64
-            }
-        };
-        format!(
-            r#"line-rate="{:.4}" branch-rate="{:.4}" complexity="0""#,
-            rate(self.lines),
-            rate(self.branches)
-        )
-    }
-}
+use super::lines::{Layout, Lines};
+use super::model::Report;
+use crate::support::xml::{self, Attribute, XmlWriter};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (layout, hits) = (Layout::new(report, report.matrix()), report.hits());
-    let all = Counts::of(
-        layout.files.values().flat_map(|lines| lines.values()),
-        &hits,
-        layout.has_branches,
-    );
-    let Counts {
-        lines: (lines_covered, lines_valid),
-        branches: (branches_covered, branches_valid),
-    } = all;
-    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(
-        out,
-        r#"<coverage {} lines-covered="{lines_covered}" lines-valid="{lines_valid}" branches-covered="{branches_covered}" branches-valid="{branches_valid}" version="suitecov {}" timestamp="0">"#,
-        all.rates(),
-        markup(&report.version)
-    )?;
-    writeln!(out, "<sources><source>.</source></sources>")?;
-    writeln!(
-        out,
-        r#"<packages><package name="program" {}><classes>"#,
-        all.rates()
-    )?;
-    for (file, lines) in &layout.files {
-        let (file, rates) = (
-            markup(file),
-            Counts::of(lines.values(), &hits, layout.has_branches).rates(),
-        );
-        writeln!(
-            out,
-            r#"<class name="{file}" filename="{file}" {rates}><methods/><lines>"#
-        )?;
-        for (line, goals) in lines {
-            let count = goals.iter().map(|&goal| hits[goal]).max().unwrap_or(0);
-            write!(
-                out,
-                r#"<line number="{line}" hits="{count}" branch="{}""#,
-                layout.has_branches
-            )?;
-            if let (covered, valid @ 1..) =
-                Counts::of([goals].into_iter(), &hits, layout.has_branches).branches
-            {
-                write!(
-                    out,
-                    r#" condition-coverage="{}% ({covered}/{valid})""#,
-                    100 * covered / valid
-                )?;
-            }
-            writeln!(out, "/>")?;
-        }
-        writeln!(out, "</lines></class>")?;
+    let coverage = LineCoverage {
+        layout: Layout::new(report, report.matrix()),
+        hits: report.hits(),
+    };
+    let totals = coverage.count(coverage.layout.files.values().flat_map(Lines::values));
+
+    let attributes: &[Attribute] = &[
+        ("line-rate", &totals.lines.rate()),
+        ("branch-rate", &totals.branches.rate()),
+        ("complexity", &0),
+        ("lines-covered", &totals.lines.covered),
+        ("lines-valid", &totals.lines.valid),
+        ("branches-covered", &totals.branches.covered),
+        ("branches-valid", &totals.branches.valid),
+        ("version", &format!("suitecov {}", report.version)),
+        ("timestamp", &0),
+    ];
+
+    xml::document(out, |xml| {
+        xml.element("coverage", attributes, |xml| {
+            xml.element("sources", &[], |xml| xml.text("source", &[], "."))?;
+            xml.element("packages", &[], |xml| coverage.write_package(xml, &totals))
+        })
+    })
+}
+
+/// How many lines or branches there are, and how many of them are covered.
+#[derive(Default)]
+struct Count {
+    covered: usize,
+    valid: usize,
+}
+
+impl Count {
+    fn rate(&self) -> String {
+        let rate = match self.valid {
+            0 => 1.0,
+            valid => self.covered as f64 / valid as f64,
+        };
+        format!("{rate:.4}")
     }
-    writeln!(out, "</classes></package></packages>\n</coverage>")
+}
+
+#[derive(Default)]
+struct Totals {
+    lines: Count,
+    branches: Count,
+}
+
+/// The goals on each line, and the number of tests that cover each goal.
+struct LineCoverage<'a> {
+    layout: Layout<'a>,
+    hits: Vec<usize>,
+}
+
+impl LineCoverage<'_> {
+    /// Counts some lines, each given by its goals.
+    fn count<'a>(&self, lines: impl IntoIterator<Item = &'a Vec<usize>>) -> Totals {
+        let mut totals = Totals::default();
+
+        for goals in lines {
+            let covered = goals.iter().filter(|&&goal| self.hits[goal] > 0).count();
+            totals.lines.covered += usize::from(covered > 0);
+            totals.lines.valid += 1;
+
+            if self.layout.has_branches {
+                totals.branches.covered += covered;
+                totals.branches.valid += goals.len();
+            }
+        }
+        totals
+    }
+
+    /// Writes the program as a package.
+    fn write_package(&self, xml: &mut XmlWriter, totals: &Totals) -> io::Result<()> {
+        let attributes: &[Attribute] = &[
+            ("name", &"program"),
+            ("line-rate", &totals.lines.rate()),
+            ("branch-rate", &totals.branches.rate()),
+            ("complexity", &0),
+        ];
+
+        xml.element("package", attributes, |xml| {
+            xml.element("classes", &[], |xml| {
+                let mut files = self.layout.files.iter();
+                files.try_for_each(|(file, lines)| self.write_class(xml, file, lines))
+            })
+        })
+    }
+
+    /// Writes a file as a class.
+    fn write_class(&self, xml: &mut XmlWriter, file: &str, lines: &Lines) -> io::Result<()> {
+        let totals = self.count(lines.values());
+        let attributes: &[Attribute] = &[
+            ("name", &file),
+            ("filename", &file),
+            ("line-rate", &totals.lines.rate()),
+            ("branch-rate", &totals.branches.rate()),
+            ("complexity", &0),
+        ];
+
+        xml.element("class", attributes, |xml| {
+            xml.empty("methods", &[])?;
+            xml.element("lines", &[], |xml| {
+                for (&number, goals) in lines {
+                    let hits = goals.iter().map(|&goal| self.hits[goal]).max();
+                    let branches = self.count([goals]).branches;
+                    write_line(xml, number, hits.unwrap_or(0), branches)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+fn write_line(xml: &mut XmlWriter, number: u32, hits: usize, branches: Count) -> io::Result<()> {
+    let Count { covered, valid } = branches;
+    let has_branches = valid > 0;
+    let conditions =
+        has_branches.then(|| format!("{}% ({covered}/{valid})", 100 * covered / valid));
+
+    let mut attributes: Vec<Attribute> = vec![
+        ("number", &number),
+        ("hits", &hits),
+        ("branch", &has_branches),
+    ];
+    if let Some(conditions) = &conditions {
+        attributes.push(("condition-coverage", conditions));
+    }
+    xml.empty("line", &attributes)
 }

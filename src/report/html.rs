@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Report, plot};
+use super::model::{BackendResult, Report, Status, Suspect};
+use super::plot::{self, Series};
 use crate::coverage::{Matrix, frontier};
-use crate::support::text::markup;
+use crate::support::text::{count, markup};
 
 const STYLE: &str = include_str!("assets/page.css");
 const WIDGETS: &str = include_str!("assets/widgets.js");
@@ -26,6 +27,7 @@ pub fn page(
 ) -> io::Result<()> {
     // Within a script element only `<` can end the data early.
     let data = serde_json::to_string(data)?.replace('<', "\\u003c");
+
     write!(
         out,
         "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
@@ -38,96 +40,128 @@ pub fn page(
     )
 }
 
-fn view(report: &Report, matrix: &Matrix) -> serde_json::Value {
-    let (mut numbers, mut sets) = (HashMap::new(), Vec::new());
-    let tests = matrix.accumulated(report.scoring).map(|(row, gained, _)| {
-        let set = *numbers.entry(&row.goals).or_insert_with(|| {
-            sets.push(row.goals.packed());
-            sets.len() - 1
-        });
-        let test = &row.test;
-        json!({
-            "name": test.name, "ending": test.ending_in_words(), "counts": report.scoring.counts(test.ending),
-            "used": test.inputs_used, "given": test.inputs_given, "seconds": test.wall_seconds,
-            "reached": row.goals.len(), "gained": gained, "set": set,
-        })
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let backends = report.backends.iter();
+    let backends: Vec<Value> = backends
+        .map(|backend| backend_data(report, backend))
+        .collect();
+    let views: serde_json::Map<String, Value> = report
+        .measured()
+        .map(|(backend, matrix)| (backend.to_string(), matrix_data(report, matrix)))
+        .collect();
+    let mutants = report.mutants.as_ref();
+    let mutation =
+        mutants.map(|mutants| json!({ "headline": mutants.headline(), "list": mutants.list }));
+
+    let data = json!({
+        "program": report.program.path,
+        "source": report.program.source,
+        "headline": report.headline(),
+        "facts": facts(report),
+        "best": report.coverage.backend,
+        "backends": backends,
+        "views": views,
+        "notes": notes(report),
+        "mutation": mutation,
     });
-    let tests: Vec<_> = tests.collect();
+
+    let title = format!("{}: {}", report.program.path, report.headline());
+    let body = include_str!("assets/report.html");
+    let script = include_str!("assets/report.js");
+    page(&title, body, script, &data, out)
+}
+
+/// Returns the line below the headline.
+fn facts(report: &Report) -> String {
+    let mut facts = vec![
+        report.suite.path.clone(),
+        count(report.suite.tests, "test"),
+        report.program.data_model.to_string(),
+        format!("scoring: {}", report.scoring),
+    ];
+    facts.extend(report.isolation.map(|level| format!("isolation: {level}")));
+    facts.join(" · ")
+}
+
+fn backend_data(report: &Report, backend: &BackendResult) -> Value {
+    let score = match report.matrix_of(backend.name) {
+        None => format!("{:?}", backend.status).to_lowercase(),
+        Some(_) if report.is_call() => backend.error_in_words().to_owned(),
+        Some(_) => backend.score.to_string(),
+    };
+    let twin = (backend.status == Status::Reused).then(|| backend.name.plain());
+
+    json!({ "name": backend.name, "score": score, "percent": backend.score.percent, "twin": twin })
+}
+
+/// Returns what the page shows for one backend. Tests that reach the same goals refer to one set,
+/// which keeps the page small.
+fn matrix_data(report: &Report, matrix: &Matrix) -> Value {
+    let scoring = report.scoring;
+    let mut sets = Vec::new();
+    let mut set_indices = HashMap::new();
+    let mut tests = Vec::new();
+
+    for step in matrix.accumulated(scoring) {
+        let goals = &step.row.goals;
+        let set = *set_indices.entry(goals).or_insert(sets.len());
+        if set == sets.len() {
+            sets.push(goals.packed());
+        }
+
+        let test = &step.row.test;
+        tests.push(json!({
+            "name": test.name,
+            "ending": test.ending_in_words(),
+            "counts": scoring.counts(test.ending),
+            "used": test.inputs_used,
+            "given": test.inputs_given,
+            "seconds": test.wall_seconds,
+            "reached": goals.len(),
+            "gained": step.gained,
+            "set": set,
+        }));
+    }
+
+    let goals: Vec<_> = matrix.goals.iter().map(|column| &column.goal).collect();
+    let y_label = format!("{} coverage (%)", report.criterion_noun());
     json!({
-        "goals": matrix.goals.iter().map(|column| &column.goal).collect::<Vec<_>>(),
-        "hits": matrix.hits(report.scoring),
-        "frontier": frontier::of(matrix, report.scoring),
-        "curve": plot::coverage(matrix, report.scoring, &format!("{} coverage (%)", report.criterion_noun()), plot::Series::IndividualAndAccumulated),
+        "goals": goals,
+        "hits": matrix.hits(scoring),
+        "frontier": frontier::of(matrix, scoring),
+        "curve": plot::coverage(matrix, scoring, &y_label, Series::IndividualAndAccumulated),
         "tests": tests,
         "sets": sets,
     })
 }
 
+/// Returns the warnings, and everything else that may cast doubt on the result.
 fn notes(report: &Report) -> Vec<String> {
     let mut notes = report.warnings.clone();
-    notes.extend(
-        report
-            .backends
-            .iter()
-            .filter_map(|backend| Some(format!("{}: {}", backend.name, backend.message.as_ref()?))),
-    );
-    notes.extend(report.disagreement.iter().map(|parting| {
-        format!(
-            "{} and {} disagree, first at {}: {}",
-            parting.backends[0], parting.backends[1], parting.test, parting.description
-        )
-    }));
-    let unstable = report.mutants.iter().flat_map(|mutants| &mutants.unstable);
-    notes.extend(
-        unstable.map(|test| format!("{test} is unstable or endless, and was not run on mutants")),
-    );
-    for (suspects, what) in [
-        (&report.flaky, "is flaky"),
-        (&report.undefined_behaviour, "has undefined behaviour"),
-    ] {
-        notes.extend(
-            suspects
-                .iter()
-                .flatten()
-                .map(|suspect| format!("{} {what}: {}", suspect.test, suspect.reason)),
-        );
+    for backend in &report.backends {
+        if let Some(message) = &backend.message {
+            notes.push(format!("{}: {message}", backend.name));
+        }
+    }
+
+    if let Some(disagreement) = &report.disagreement {
+        let [one, other] = disagreement.backends;
+        notes.push(format!(
+            "{one} and {other} disagree, first at {}: {}",
+            disagreement.test, disagreement.description
+        ));
+    }
+
+    for test in report.mutants.iter().flat_map(|mutants| &mutants.unstable) {
+        notes.push(format!(
+            "{test} is unstable or endless, and was not run on mutants"
+        ));
+    }
+    for Suspect { test, reason } in report.flaky.iter().flatten() {
+        notes.push(format!("{test} is flaky: {reason}"));
+    }
+    for Suspect { test, reason } in report.undefined_behaviour.iter().flatten() {
+        notes.push(format!("{test} has undefined behaviour: {reason}"));
     }
     notes
-}
-
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let backends = report.backends.iter().map(|backend| {
-        let score = match report.matrix_of(backend.name) {
-            None => format!("{:?}", backend.status).to_lowercase(),
-            Some(_) if report.is_call() => ["not reached", "reached"][usize::from(backend.error_hit)].to_owned(),
-            Some(_) => backend.score.to_string(),
-        };
-        let twin = (backend.status == super::Status::Reused).then(|| backend.name.plain());
-        json!({ "name": backend.name, "score": score, "percent": backend.score.percent, "twin": twin })
-    });
-    let isolation = report
-        .isolation
-        .map_or(String::new(), |level| format!(" · isolation: {level}"));
-    let data = json!({
-        "program": report.program.path,
-        "source": report.program.source,
-        "headline": report.headline(),
-        "facts": format!(
-            "{} · {} · {} · scoring: {}{isolation}",
-            report.suite.path, crate::support::text::count(report.suite.tests, "test"), report.program.data_model, report.scoring
-        ),
-        "best": report.coverage.backend,
-        "backends": backends.collect::<Vec<_>>(),
-        "views": report.measured().map(|(backend, matrix)| (backend.to_string(), view(report, matrix))).collect::<serde_json::Map<_, _>>(),
-        "notes": notes(report),
-        "mutation": report.mutants.as_ref().map(|mutants| json!({ "headline": mutants.headline(), "list": mutants.list })),
-    });
-    let title = format!("{}: {}", report.program.path, report.headline());
-    page(
-        &title,
-        include_str!("assets/report.html"),
-        include_str!("assets/report.js"),
-        &data,
-        out,
-    )
 }

@@ -6,10 +6,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Report, SCHEMA, Verdict};
+use super::model::{Coverage, Report, SCHEMA, Verdict};
 use crate::coverage::TestResult;
 use crate::support::error::{Context, Error, Result};
+use crate::support::files;
 
+/// What is written: the report, and beside it the tests, for scripts that read no matrix.
 #[derive(Serialize)]
 struct Document<'a> {
     #[serde(flatten)]
@@ -18,44 +20,35 @@ struct Document<'a> {
     tests: Vec<&'a TestResult>,
 }
 
-fn tests(report: &Report) -> Vec<&TestResult> {
-    report
-        .matrix()
-        .into_iter()
-        .flat_map(|matrix| &matrix.rows)
-        .map(|row| &row.test)
-        .collect()
+impl Document<'_> {
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        serde_json::to_writer(&mut *out, self)?;
+        writeln!(out)
+    }
 }
 
+/// Writes the whole report.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer(
-        &mut *out,
-        &Document {
-            report,
-            tests: tests(report),
-        },
-    )?;
-    writeln!(out)
+    let tests = report.tests().collect();
+    Document { report, tests }.write(out)
 }
 
+/// Writes the report without the program's text and the matrices.
 pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut brief = report.clone();
     brief.program.source = None;
-    brief
-        .backends
-        .iter_mut()
-        .for_each(|backend| backend.matrix = None);
-    serde_json::to_writer(
-        &mut *out,
-        &Document {
-            report: &brief,
-            tests: tests(report),
-        },
-    )?;
-    writeln!(out)
+    for backend in &mut brief.backends {
+        backend.matrix = None;
+    }
+
+    let document = Document {
+        report: &brief,
+        tests: report.tests().collect(),
+    };
+    document.write(out)
 }
 
-/// What `--json` prints when there is no report at all. It has the keys that scripts rely on.
+/// Returns what `--json` prints when there is no report. It has the keys that scripts rely on.
 pub fn failure(error: &Error) -> serde_json::Value {
     serde_json::json!({
         "schema": SCHEMA, "verdict": Verdict::Error, "error": error.to_string(),
@@ -77,47 +70,50 @@ pub fn check_schema(path: &Path, schema: u32, supported: u32) -> Result<()> {
 impl Report {
     /// Reads a `report.json`, or the one in a folder, as this or any earlier release wrote it.
     pub fn load(path: impl AsRef<Path>) -> Result<Report> {
-        #[derive(Deserialize)]
-        struct Version {
-            schema: u32,
+        let mut path = path.as_ref().to_owned();
+        if path.is_dir() {
+            path.push("report.json");
         }
-        let path = path.as_ref();
-        let path = &if path.is_dir() {
-            path.join("report.json")
-        } else {
-            path.to_owned()
-        };
-        let open = || File::open(path).map(BufReader::new).about(path);
-        let report: Report = match serde_json::from_reader(open()?) {
-            Ok(report) => report,
-            Err(cause) => {
-                if let Ok(Version { schema }) = serde_json::from_reader(open()?) {
-                    check_schema(path, schema, SCHEMA)?;
-                }
-                return Err(Error::input(
-                    path,
-                    format!("not a suitecov report: {cause}"),
-                ));
-            }
-        };
-        check_schema(path, report.schema, SCHEMA)?;
+
+        let report = parse(&path)?;
+        check_schema(&path, report.schema, SCHEMA)?;
+
         if report.coverage.backend.is_some() && report.matrix().is_none() {
-            return Err(Error::input(
-                path,
-                "has no matrix; use the report.json that --output writes, not what --json prints",
-            ));
+            let cause =
+                "has no matrix; use the report.json that --output writes, not what --json prints";
+            return Err(Error::input(&path, cause));
         }
         if !report.measured().all(|(_, matrix)| matrix.is_consistent()) {
-            return Err(Error::input(
-                path,
-                "is damaged: it refers to goals that it does not have",
-            ));
+            let cause = "is damaged: it refers to goals that it does not have";
+            return Err(Error::input(&path, cause));
         }
         Ok(report)
     }
 
     /// Writes the whole report as JSON.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::support::files::write_with(path.as_ref(), |out| write(self, out))
+        files::write_with(path.as_ref(), |out| write(self, out))
     }
+}
+
+fn parse(path: &Path) -> Result<Report> {
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+
+    let open = || File::open(path).map(BufReader::new).about(path);
+    let cause = match serde_json::from_reader(open()?) {
+        Ok(report) => return Ok(report),
+        Err(cause) => cause,
+    };
+
+    // A newer format is the better explanation, if the file has one.
+    if let Ok(Version { schema }) = serde_json::from_reader(open()?) {
+        check_schema(path, schema, SCHEMA)?;
+    }
+    Err(Error::input(
+        path,
+        format!("not a suitecov report: {cause}"),
+    ))
 }

@@ -35,8 +35,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         });
     };
 
-    for row in report.matrix().iter().flat_map(|matrix| &matrix.rows) {
-        add(&row.test.name, row.test.wall_seconds, result_of(&row.test));
+    for test in report.tests() {
+        add(&test.name, test.wall_seconds, result_of(test));
     }
     for file in &report.suite.skipped {
         let reason = format!("skipped: {}", file.cause);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::mutants::Mutants;
 use crate::build::Backend;
 use crate::build::link::Undefined;
-use crate::coverage::{Matrix, Rules, Score, Scoring};
+use crate::coverage::{Matrix, Row, Rules, Score, Scoring, TestResult};
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
 use crate::suite::Skipped;
@@ -24,7 +25,7 @@ pub enum Verdict {
     Done,
     /// A test reached the function of a call goal.
     True,
-    /// None did.
+    /// No test reached the function of a call goal.
     Unknown,
     /// No backend could measure anything.
     Error,
@@ -66,7 +67,7 @@ pub enum Status {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BackendResult {
-    /// Which backend.
+    /// The backend.
     pub name: Backend,
     /// What became of it.
     pub status: Status,
@@ -84,9 +85,20 @@ pub struct BackendResult {
     /// The executable came from the build cache.
     pub cached: bool,
     pub(crate) undefined: Vec<Undefined>,
-    /// Present if it was measured.
+    /// Its matrix, if it was measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub matrix: Option<Arc<Matrix>>,
+}
+
+impl BackendResult {
+    /// Says whether a test reached the error function.
+    pub(crate) fn error_in_words(&self) -> &'static str {
+        if self.error_hit {
+            "reached"
+        } else {
+            "not reached"
+        }
+    }
 }
 
 /// Why not every test ran to its end.
@@ -126,7 +138,8 @@ pub(crate) struct SuiteInfo {
 pub(crate) struct Disagreement {
     pub backends: [Backend; 2],
     pub test: String,
-    /// From 1: the first input that they read differently, or the last that both had read.
+    /// The number, from 1, of the first input that they read differently, or else of the last that
+    /// both had read.
     pub input: Option<usize>,
     pub description: String,
 }
@@ -172,13 +185,13 @@ pub struct Report {
     /// What the user should know about the program, the suite or the machine.
     pub warnings: Vec<String>,
     pub(crate) disagreement: Option<Disagreement>,
-    /// Present if `--check-flaky` was given.
+    /// The flaky tests, if `--check-flaky` was given.
     pub(crate) flaky: Option<Vec<Suspect>>,
-    /// Present if `--sanitize` was given.
+    /// The tests with undefined behaviour, if `--sanitize` was given.
     pub(crate) undefined_behaviour: Option<Vec<Suspect>>,
-    /// Present after a mutation analysis.
+    /// The result of a mutation analysis, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) mutants: Option<super::mutants::Mutants>,
+    pub(crate) mutants: Option<Mutants>,
     /// One result for each backend that was asked for.
     pub backends: Vec<BackendResult>,
 }
@@ -188,13 +201,11 @@ impl Report {
     pub fn matrix_of(&self, backend: Backend) -> Option<&Matrix> {
         let result = |name| self.backends.iter().find(|result| result.name == name);
         let own = result(backend)?;
-        if own.status == Status::Reused {
-            result(backend.plain())?
-        } else {
-            own
-        }
-        .matrix
-        .as_deref()
+        let measured = match own.status {
+            Status::Reused => result(backend.plain())?,
+            _ => own,
+        };
+        measured.matrix.as_deref()
     }
 
     /// The matrix of the best backend.
@@ -203,53 +214,58 @@ impl Report {
     }
 
     /// Takes rows out of every matrix. The scores stay as they were.
-    pub(crate) fn retain_rows(&mut self, keep: impl Fn(&crate::coverage::Row) -> bool) {
-        let matrices = self
-            .backends
-            .iter_mut()
-            .filter_map(|backend| backend.matrix.as_mut());
-        matrices.for_each(|matrix| Arc::make_mut(matrix).rows.retain(&keep));
+    pub(crate) fn retain_rows(&mut self, keep: impl Fn(&Row) -> bool) {
+        for backend in &mut self.backends {
+            if let Some(matrix) = &mut backend.matrix {
+                Arc::make_mut(matrix).rows.retain(&keep);
+            }
+        }
     }
 
-    /// For each goal of the best backend, the number of tests that cover it.
+    /// Returns, for each goal of the best backend, the number of tests that cover it.
     pub(crate) fn hits(&self) -> Vec<usize> {
         self.matrix()
             .map(|matrix| matrix.hits(self.scoring))
             .unwrap_or_default()
     }
 
+    /// Returns how each test ran with the best backend.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = &TestResult> {
+        self.matrix().into_iter().flat_map(Matrix::tests)
+    }
+
+    /// Whether the goal is to reach the error function, and not to cover the program.
     pub(crate) fn is_call(&self) -> bool {
         self.goal == "error"
     }
 
-    /// The backends that have a matrix of their own.
+    /// Returns the backends that have a matrix of their own.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (Backend, &Matrix)> {
         self.backends
             .iter()
             .filter_map(|result| Some((result.name, result.matrix.as_deref()?)))
     }
 
-    /// The result in one sentence.
+    /// States the result in one sentence.
     pub(crate) fn headline(&self) -> String {
         let function = &self.error_function;
         let Some(backend) = self.coverage.backend else {
             return "No backend could measure the suite".to_owned();
         };
+
         match (self.verdict, self.matrix().and_then(Matrix::error_test)) {
             (Verdict::True, Some(test)) => {
                 format!("{function} is reached by {} with {backend}", test.name)
             }
             (Verdict::Unknown, _) => format!("{function} is not reached"),
             _ => {
-                format!(
-                    "{} coverage {} with {backend}",
-                    self.criterion_noun(),
-                    self.coverage.score
-                )
+                let noun = self.criterion_noun();
+                format!("{noun} coverage {} with {backend}", self.coverage.score)
             }
         }
     }
 
+    /// Returns the word that stands before "coverage" in a heading.
     pub(crate) fn criterion_noun(&self) -> &'static str {
         match self.goal.as_str() {
             "conditions" => "Condition",

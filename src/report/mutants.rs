@@ -1,4 +1,4 @@
-//! The result of a mutation analysis, as it is stored and told.
+//! The result of a mutation analysis, as it is stored and printed.
 
 use std::io::{self, Write};
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::text::{count, quoted, some_of};
 
+/// What the tests did to a mutant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
@@ -17,6 +18,7 @@ pub enum Fate {
     NotReached,
 }
 
+/// One change to the program, and whether a test noticed it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MutantResult {
     pub id: u32,
@@ -31,6 +33,7 @@ pub struct MutantResult {
     pub test: Option<String>,
 }
 
+/// All mutants of a program, and their totals.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Mutants {
     pub total: usize,
@@ -38,7 +41,7 @@ pub struct Mutants {
     pub timed_out: usize,
     pub survived: usize,
     pub not_reached: usize,
-    /// Killed or timed out, of all. `None` if there are no mutants.
+    /// The share that was killed or timed out. It is `None` if there are no mutants.
     pub percent: Option<f64>,
     /// The tests that were left out.
     pub unstable: Vec<String>,
@@ -47,63 +50,52 @@ pub struct Mutants {
 
 impl Mutants {
     pub fn new(list: Vec<MutantResult>, unstable: Vec<String>) -> Mutants {
-        let fates = [
-            Fate::Killed,
-            Fate::TimedOut,
-            Fate::Survived,
-            Fate::NotReached,
-        ];
-        let [killed, timed_out, survived, not_reached] =
-            fates.map(|fate| list.iter().filter(|mutant| mutant.fate == fate).count());
-        let percent =
-            (!list.is_empty()).then(|| (killed + timed_out) as f64 / list.len() as f64 * 100.0);
+        let number_of = |fate| list.iter().filter(|mutant| mutant.fate == fate).count();
+        let total = list.len();
+        let killed = number_of(Fate::Killed);
+        let timed_out = number_of(Fate::TimedOut);
+
         Mutants {
-            total: list.len(),
+            total,
             killed,
             timed_out,
-            survived,
-            not_reached,
-            percent,
+            survived: number_of(Fate::Survived),
+            not_reached: number_of(Fate::NotReached),
+            percent: (total > 0).then(|| (killed + timed_out) as f64 / total as f64 * 100.0),
             unstable,
             list,
         }
     }
 
+    /// States the result in one sentence.
     pub fn headline(&self) -> String {
-        let Mutants {
-            killed,
-            timed_out,
-            survived,
-            not_reached,
-            ..
-        } = self;
         let Some(percent) = self.percent else {
             return "The program has no mutants".to_owned();
         };
-        format!(
-            "Mutation score {percent:.1}% of {}: {killed} killed, {timed_out} timed out, {survived} survived, {not_reached} not reached",
-            count(self.total, "mutant")
-        )
+
+        let total = count(self.total, "mutant");
+        let fates = format!(
+            "{} killed, {} timed out, {} survived, {} not reached",
+            self.killed, self.timed_out, self.survived, self.not_reached
+        );
+        format!("Mutation score {percent:.1}% of {total}: {fates}")
     }
 
+    /// Writes the survivors and the score for a terminal.
     pub fn write(&self, program: &str, out: &mut dyn Write) -> io::Result<()> {
-        for mutant in self
-            .list
-            .iter()
-            .filter(|mutant| mutant.fate == Fate::Survived)
-        {
+        let mutants = self.list.iter();
+        for mutant in mutants.filter(|mutant| mutant.fate == Fate::Survived) {
             let place = style(quoted(&mutant.position.in_program(program))).cyan();
-            let (before, after) = (
-                style(quoted(&mutant.before)).red(),
-                style(quoted(&mutant.after)).green(),
-            );
+            let before = style(quoted(&mutant.before)).red();
+            let after = style(quoted(&mutant.after)).green();
             writeln!(out, "{place}  survived:  {before}  =>  {after}")?;
         }
+
         if !self.unstable.is_empty() {
+            let tests = some_of(&self.unstable, 20);
             writeln!(
                 out,
-                "Left out as unstable or endless on the original: {}",
-                some_of(&self.unstable, 20)
+                "Left out as unstable or endless on the original: {tests}"
             )?;
         }
         writeln!(out, "{}", style(self.headline()).bold())

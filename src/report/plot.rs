@@ -1,9 +1,10 @@
 //! Plots as SVG, for files and for pages.
 
 use std::fmt::Write;
+use std::io;
 
 use crate::coverage::{Matrix, Scoring};
-use crate::support::text::markup;
+use crate::support::xml::{self, Attribute, XmlWriter};
 
 const WIDTH: f64 = 720.0;
 const HEIGHT: f64 = 420.0;
@@ -12,162 +13,11 @@ const LEFT: f64 = 64.0;
 const RIGHT: f64 = WIDTH - 16.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = HEIGHT - 52.0;
-
-/// Both axes start at zero. Text and axes take the colour of their surroundings.
-pub struct Plot {
-    x_end: f64,
-    y_end: f64,
-    body: String,
-    legend: Vec<(String, String)>,
-}
-
-/// The colour of the n-th line. Successive hues lie far apart, and all show on light and dark.
-pub fn colour(nth: usize) -> String {
-    format!(
-        "hsl({} 70% {}%)",
-        (210 + nth * 137) % 360,
-        [48, 60, 40][nth / 8 % 3]
-    )
-}
-
-/// A round distance between about five ticks.
-fn tick(end: f64) -> f64 {
-    let magnitude = 10f64.powf((end / 5.0).log10().floor());
-    let step = [1.0, 2.0, 5.0, 10.0]
-        .into_iter()
-        .map(|factor| factor * magnitude)
-        .find(|step| end / step <= 6.0);
-    step.unwrap_or(end).max(1.0)
-}
-
-impl Plot {
-    pub fn new((x_label, x_end): (&str, f64), (y_label, y_end): (&str, f64)) -> Plot {
-        let mut plot = Plot {
-            x_end: x_end.max(1.0),
-            y_end: y_end.max(1.0),
-            body: String::new(),
-            legend: Vec::new(),
-        };
-        let ticks = |end: f64| {
-            (0..)
-                .map(move |nth| f64::from(nth) * tick(end))
-                .take_while(move |&value| value <= end)
-        };
-        for value in ticks(plot.y_end) {
-            let y = plot.y(value);
-            let _ = write!(
-                plot.body,
-                r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="currentColor" opacity=".15"/>"#
-            );
-            plot.text(LEFT - 8.0, y + 4.0, "end", &value.to_string());
-        }
-        for value in ticks(plot.x_end) {
-            plot.text(plot.x(value), BOTTOM + 18.0, "middle", &value.to_string());
-        }
-        plot.text((LEFT + RIGHT) / 2.0, HEIGHT - 10.0, "middle", x_label);
-        let _ = write!(
-            plot.body,
-            r#"<text transform="translate(18 {}) rotate(-90)" text-anchor="middle">{}</text><path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" fill="none" stroke="currentColor"/>"#,
-            (TOP + BOTTOM) / 2.0,
-            markup(y_label)
-        );
-        plot
-    }
-
-    fn x(&self, value: f64) -> f64 {
-        LEFT + value / self.x_end * (RIGHT - LEFT)
-    }
-
-    fn y(&self, value: f64) -> f64 {
-        BOTTOM - value / self.y_end * (BOTTOM - TOP)
-    }
-
-    fn text(&mut self, x: f64, y: f64, anchor: &str, text: &str) {
-        let _ = write!(
-            self.body,
-            r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
-            markup(text)
-        );
-    }
-
-    /// The n-th value stands at n, from 1. Where they are denser than pixels, the highest shows.
-    pub fn bars(&mut self, name: &str, colour: &str, values: &[f64]) {
-        let per_bar = values.len().div_ceil(600).max(1);
-        let width = (self.x(per_bar as f64) - LEFT) * if per_bar == 1 { 0.7 } else { 1.0 };
-        let mut path = String::new();
-        for (nth, group) in values.chunks(per_bar).enumerate() {
-            let left = self.x((nth * per_bar) as f64 + (per_bar + 1) as f64 / 2.0) - width / 2.0;
-            let _ = write!(
-                path,
-                "M{left:.1} {BOTTOM}V{:.1}h{width:.2}V{BOTTOM}z",
-                self.y(group.iter().copied().fold(0.0, f64::max))
-            );
-        }
-        let _ = write!(self.body, r#"<path d="{path}" fill="{colour}"/>"#);
-        self.legend.push((name.to_owned(), colour.to_owned()));
-    }
-
-    /// A line through the n-th value at n, from 1, that keeps its height until the next.
-    pub fn steps(&mut self, name: &str, colour: &str, values: &[f64]) {
-        self.staircase(name, colour, values, 0.0, 1.0);
-    }
-
-    /// A line that has the n-th largest value between n - 1 and n.
-    pub fn quantiles(&mut self, name: &str, colour: &str, mut values: Vec<f64>) {
-        values.sort_by(|one, other| other.total_cmp(one));
-        self.staircase(
-            name,
-            colour,
-            &values,
-            values.first().copied().unwrap_or(0.0),
-            0.0,
-        );
-    }
-
-    fn staircase(&mut self, name: &str, colour: &str, values: &[f64], start: f64, shift: f64) {
-        let mut height = self.y(start);
-        let mut path = format!("M{LEFT} {height:.1}");
-        for (nth, &value) in values.iter().enumerate() {
-            if (self.y(value) - height).abs() >= 0.1 {
-                height = self.y(value);
-                let _ = write!(path, "H{:.1}V{height:.1}", self.x(nth as f64 + shift));
-            }
-        }
-        let _ = write!(
-            self.body,
-            r#"<path d="{path}H{:.1}" fill="none" stroke="{colour}" stroke-width="2"/>"#,
-            self.x(values.len() as f64)
-        );
-        self.legend.push((name.to_owned(), colour.to_owned()));
-    }
-
-    pub fn finish(mut self, title: &str) -> String {
-        let legend = std::mem::take(&mut self.legend);
-        let rows = if legend.len() > 1 {
-            legend.len().div_ceil(3)
-        } else {
-            0
-        };
-        for (nth, (name, colour)) in legend.iter().enumerate().filter(|_| rows > 0) {
-            let (x, y) = (
-                LEFT + (nth % 3) as f64 * 215.0,
-                HEIGHT + 14.0 + (nth / 3) as f64 * 20.0,
-            );
-            let _ = write!(
-                self.body,
-                r#"<rect x="{x}" y="{}" width="14" height="10" fill="{colour}"/>"#,
-                y - 10.0
-            );
-            self.text(x + 20.0, y, "start", name);
-        }
-        format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {}" role="img" font-family="sans-serif" font-size="13" fill="currentColor"><title>{}</title>{}</svg>"#,
-            HEIGHT + rows as f64 * 20.0 + 4.0,
-            markup(title),
-            self.body
-        )
-    }
-}
+/// More bars than this would be narrower than a pixel.
+const MAX_BARS: usize = 600;
+const LEGEND_COLUMNS: usize = 3;
+const LEGEND_COLUMN_WIDTH: f64 = 215.0;
+const LEGEND_ROW_HEIGHT: f64 = 20.0;
 
 /// What a plot of coverage shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -176,22 +26,265 @@ pub enum Series {
     IndividualAndAccumulated,
 }
 
-/// Each test's own coverage as bars, and the accumulated coverage as a line.
+/// Plots each test's own coverage as bars, and the accumulated coverage as a line.
 pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, series: Series) -> String {
-    let with_bars = series == Series::IndividualAndAccumulated;
-    let scores = matrix
-        .accumulated(scoring)
-        .map(|(row, _, so_far)| (matrix.score_of(row, scoring).percent, so_far.percent));
-    let (own, accumulated): (Vec<f64>, Vec<f64>) = scores.unzip();
-    let mut plot = Plot::new(
-        ("# Test Executed", own.len() as f64 + 0.5),
-        (y_label, 100.0),
-    );
-    if with_bars {
-        plot.bars("Individual coverage", "#4c8ed9", &own);
+    let mut individual = Vec::new();
+    let mut accumulated = Vec::new();
+    for step in matrix.accumulated(scoring) {
+        individual.push(matrix.score_of(step.row, scoring).percent);
+        accumulated.push(step.score.percent);
     }
-    if own.len() > 1 || !with_bars {
+
+    let tests = matrix.rows.len();
+    let mut plot = Plot::new(("# Test Executed", tests as f64 + 0.5), (y_label, 100.0));
+    if series == Series::IndividualAndAccumulated {
+        plot.bars("Individual coverage", "#4c8ed9", &individual);
+    }
+    if series == Series::Accumulated || tests > 1 {
         plot.steps("Accumulated coverage", "#b04fd6", &accumulated);
     }
     plot.finish("Coverage by test")
+}
+
+/// Returns the colour of the n-th line. Successive hues lie far apart, and all show on light and
+/// on dark.
+pub fn colour(nth: usize) -> String {
+    let hue = (210 + nth * 137) % 360;
+    let lightness = [48, 60, 40][nth / 8 % 3];
+    format!("hsl({hue} 70% {lightness}%)")
+}
+
+/// A plot whose axes start at zero. Text and axes take the colour of their surroundings.
+pub struct Plot {
+    x_axis: Axis,
+    y_axis: Axis,
+    shapes: Vec<Shape>,
+}
+
+struct Axis {
+    label: String,
+    end: f64,
+}
+
+/// One series of values, as it is drawn.
+struct Shape {
+    name: String,
+    colour: String,
+    paint: Paint,
+    /// The outline, in the syntax of SVG's paths.
+    path: String,
+}
+
+enum Paint {
+    Fill,
+    Stroke,
+}
+
+impl Axis {
+    fn new((label, end): (&str, f64)) -> Axis {
+        Axis {
+            label: label.to_owned(),
+            end: end.max(1.0),
+        }
+    }
+
+    /// Returns about five round values, from zero.
+    fn ticks(&self) -> impl Iterator<Item = f64> {
+        let magnitude = 10f64.powf((self.end / 5.0).log10().floor());
+        let round_steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * magnitude);
+        let step = round_steps.into_iter().find(|step| self.end / step <= 6.0);
+        let step = step.unwrap_or(self.end).max(1.0);
+
+        let values = (0..).map(move |nth| f64::from(nth) * step);
+        values.take_while(|&value| value <= self.end)
+    }
+}
+
+impl Plot {
+    /// Starts a plot. Each axis is given by its label and its largest value.
+    pub fn new(x_axis: (&str, f64), y_axis: (&str, f64)) -> Plot {
+        Plot {
+            x_axis: Axis::new(x_axis),
+            y_axis: Axis::new(y_axis),
+            shapes: Vec::new(),
+        }
+    }
+
+    /// Adds a bar for the n-th value at n, from 1. Where values are denser than pixels, one bar
+    /// shows the highest of several.
+    pub fn bars(&mut self, name: &str, colour: &str, values: &[f64]) {
+        let per_bar = values.len().div_ceil(MAX_BARS).max(1);
+        let filled_share = if per_bar == 1 { 0.7 } else { 1.0 };
+        let width = (self.x(per_bar as f64) - LEFT) * filled_share;
+
+        let mut path = String::new();
+        for (nth, group) in values.chunks(per_bar).enumerate() {
+            let middle = (nth * per_bar) as f64 + (per_bar + 1) as f64 / 2.0;
+            let left = self.x(middle) - width / 2.0;
+            let top = self.y(group.iter().copied().fold(0.0, f64::max));
+            let _ = write!(path, "M{left:.1} {BOTTOM}V{top:.1}h{width:.2}V{BOTTOM}z");
+        }
+        self.add(name, colour, Paint::Fill, path);
+    }
+
+    /// Adds a line that rises to the n-th value at n, from 1, and keeps its height until the next.
+    pub fn steps(&mut self, name: &str, colour: &str, values: &[f64]) {
+        let path = self.staircase(values, 0.0, 1);
+        self.add(name, colour, Paint::Stroke, path);
+    }
+
+    /// Adds a line that has the n-th largest value between n - 1 and n.
+    pub fn quantiles(&mut self, name: &str, colour: &str, mut values: Vec<f64>) {
+        values.sort_by(|one, other| other.total_cmp(one));
+        let largest = values.first().copied().unwrap_or(0.0);
+
+        let path = self.staircase(&values, largest, 0);
+        self.add(name, colour, Paint::Stroke, path);
+    }
+
+    /// Returns the plot as an `<svg>` element.
+    pub fn finish(self, title: &str) -> String {
+        let legend_rows = self.legend().len().div_ceil(LEGEND_COLUMNS);
+        let height = HEIGHT + legend_rows as f64 * LEGEND_ROW_HEIGHT + 4.0;
+        let attributes: &[Attribute] = &[
+            ("xmlns", &"http://www.w3.org/2000/svg"),
+            ("viewBox", &format!("0 0 {WIDTH} {height}")),
+            ("role", &"img"),
+            ("font-family", &"sans-serif"),
+            ("font-size", &13),
+            ("fill", &"currentColor"),
+        ];
+
+        xml::fragment(|svg| {
+            svg.element("svg", attributes, |svg| {
+                svg.text("title", &[], title)?;
+                self.write_ticks(svg)?;
+                self.write_axes(svg)?;
+                self.shapes.iter().try_for_each(|shape| shape.write(svg))?;
+                self.write_legend(svg)
+            })
+        })
+    }
+
+    fn x(&self, value: f64) -> f64 {
+        LEFT + value / self.x_axis.end * (RIGHT - LEFT)
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        BOTTOM - value / self.y_axis.end * (BOTTOM - TOP)
+    }
+
+    fn add(&mut self, name: &str, colour: &str, paint: Paint, path: String) {
+        self.shapes.push(Shape {
+            name: name.to_owned(),
+            colour: colour.to_owned(),
+            paint,
+            path,
+        });
+    }
+
+    /// Returns a path that starts at the height of `start`, and has its first step at `first_x`.
+    fn staircase(&self, values: &[f64], start: f64, first_x: u32) -> String {
+        let mut height = self.y(start);
+        let mut path = format!("M{LEFT} {height:.1}");
+
+        for (&value, x) in values.iter().zip(first_x..) {
+            let is_visible = (self.y(value) - height).abs() >= 0.1;
+            if is_visible {
+                height = self.y(value);
+                let _ = write!(path, "H{:.1}V{height:.1}", self.x(x.into()));
+            }
+        }
+
+        let _ = write!(path, "H{:.1}", self.x(values.len() as f64));
+        path
+    }
+
+    /// Returns the shapes that the legend names. A single one needs no legend.
+    fn legend(&self) -> &[Shape] {
+        match self.shapes.len() {
+            1 => &[],
+            _ => &self.shapes,
+        }
+    }
+
+    fn write_ticks(&self, svg: &mut XmlWriter) -> io::Result<()> {
+        for value in self.y_axis.ticks() {
+            let y = self.y(value);
+            let grid_line: &[Attribute] = &[
+                ("d", &format!("M{LEFT} {y:.1}H{RIGHT}")),
+                ("stroke", &"currentColor"),
+                ("opacity", &".15"),
+            ];
+            svg.empty("path", grid_line)?;
+            write_text(svg, LEFT - 8.0, y + 4.0, "end", &value.to_string())?;
+        }
+
+        for value in self.x_axis.ticks() {
+            let x = self.x(value);
+            write_text(svg, x, BOTTOM + 18.0, "middle", &value.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn write_axes(&self, svg: &mut XmlWriter) -> io::Result<()> {
+        let centre = (LEFT + RIGHT) / 2.0;
+        write_text(svg, centre, HEIGHT - 10.0, "middle", &self.x_axis.label)?;
+
+        let middle = (TOP + BOTTOM) / 2.0;
+        let upright: &[Attribute] = &[
+            ("transform", &format!("translate(18 {middle}) rotate(-90)")),
+            ("text-anchor", &"middle"),
+        ];
+        svg.text("text", upright, &self.y_axis.label)?;
+
+        let lines: &[Attribute] = &[
+            ("d", &format!("M{LEFT} {TOP}V{BOTTOM}H{RIGHT}")),
+            ("fill", &"none"),
+            ("stroke", &"currentColor"),
+        ];
+        svg.empty("path", lines)
+    }
+
+    fn write_legend(&self, svg: &mut XmlWriter) -> io::Result<()> {
+        for (nth, shape) in self.legend().iter().enumerate() {
+            let x = LEFT + (nth % LEGEND_COLUMNS) as f64 * LEGEND_COLUMN_WIDTH;
+            let y = HEIGHT + 14.0 + (nth / LEGEND_COLUMNS) as f64 * LEGEND_ROW_HEIGHT;
+
+            let swatch: &[Attribute] = &[
+                ("x", &x),
+                ("y", &(y - 10.0)),
+                ("width", &14),
+                ("height", &10),
+                ("fill", &shape.colour),
+            ];
+            svg.empty("rect", swatch)?;
+            write_text(svg, x + 20.0, y, "start", &shape.name)?;
+        }
+        Ok(())
+    }
+}
+
+impl Shape {
+    fn write(&self, svg: &mut XmlWriter) -> io::Result<()> {
+        let attributes: &[Attribute] = match self.paint {
+            Paint::Fill => &[("d", &self.path), ("fill", &self.colour)],
+            Paint::Stroke => &[
+                ("d", &self.path),
+                ("fill", &"none"),
+                ("stroke", &self.colour),
+                ("stroke-width", &2),
+            ],
+        };
+        svg.empty("path", attributes)
+    }
+}
+
+fn write_text(svg: &mut XmlWriter, x: f64, y: f64, anchor: &str, text: &str) -> io::Result<()> {
+    let attributes: &[Attribute] = &[
+        ("x", &format!("{x:.1}")),
+        ("y", &format!("{y:.1}")),
+        ("text-anchor", &anchor),
+    ];
+    svg.text("text", attributes, text)
 }

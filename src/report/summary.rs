@@ -5,110 +5,101 @@ use std::io::{self, Write};
 
 use console::style;
 
-use super::{BackendResult, Report, Status, Stopped, Suspect, Verdict};
-use crate::coverage::{Matrix, Scoring, TestResult, frontier};
+use super::model::{BackendResult, Disagreement, Report, Status, Stopped, Suspect, Verdict};
+use crate::coverage::{Matrix, Scoring, frontier};
 use crate::replay::Ending;
 use crate::support::text::{count, indented, quoted, some_of};
 
-/// How many names or places a list shows.
-const SHOWN: usize = 5;
+/// The lengths at which the lists are cut off.
+const SHOWN_TESTS: usize = 3;
+const SHOWN_GOALS: usize = 5;
+const SHOWN_SUSPECTS: usize = 20;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let verdict = style(report.verdict).bold();
-    let verdict = match report.verdict {
-        Verdict::Done | Verdict::True => verdict.green(),
-        Verdict::Unknown => verdict.yellow(),
-        Verdict::Error => verdict.red(),
-    };
-    writeln!(
-        out,
-        "{verdict}: {} (scoring: {})\n",
-        style(quoted(&report.headline())).bold(),
-        report.scoring
-    )?;
+    write_verdict(report, out)?;
     for backend in &report.backends {
-        writeln!(
-            out,
-            "  {:<16} {}",
-            backend.name.to_string(),
-            backend_row(report, backend)
-        )?;
+        let name = backend.name.to_string();
+        writeln!(out, "  {name:<16} {}", backend_row(report, backend))?;
     }
+
     let Some(matrix) = report.matrix() else {
         return Ok(());
     };
-    tests(report, matrix, out)?;
+    heading(out, &tests_heading(report, matrix))?;
+    write_endings(report, matrix, out)?;
+    write_lenient_tests(report, matrix, out)?;
     if !report.is_call() {
-        top_of_frontier(report, matrix, out)?;
+        write_coverage_notes(report, matrix, out)?;
+        write_frontier(report, matrix, out)?;
     }
-    if let Some(parting) = &report.disagreement {
-        let [one, other] = parting.backends;
-        let input = parting
-            .input
-            .map_or(String::new(), |input| format!(", input {input}"));
-        heading(
-            out,
-            &format!(
-                "{one} and {other} disagree, first at {}{input}",
-                quoted(&parting.test)
-            ),
-        )?;
-        writeln!(out, "  {}", indented(&parting.description))?;
+
+    if let Some(disagreement) = &report.disagreement {
+        write_disagreement(disagreement, out)?;
     }
     if let Some(mutants) = &report.mutants {
         writeln!(out)?;
         mutants.write(&report.program.path, out)?;
     }
-    suspects("Flaky tests", &report.flaky, out)?;
-    suspects(
-        "Tests with undefined behaviour",
-        &report.undefined_behaviour,
-        out,
-    )
+    if let Some(suspects) = &report.flaky {
+        write_suspects("Flaky tests", suspects, out)?;
+    }
+    if let Some(suspects) = &report.undefined_behaviour {
+        write_suspects("Tests with undefined behaviour", suspects, out)?;
+    }
+    Ok(())
 }
 
 fn heading(out: &mut dyn Write, text: &str) -> io::Result<()> {
     writeln!(out, "\n{}", style(text).bold())
 }
 
-fn backend_row(report: &Report, backend: &BackendResult) -> String {
-    let message = backend.message.as_deref().unwrap_or("");
-    let mut row = match backend.status {
-        Status::Skipped => {
-            return style(format!("skipped: {}", quoted(message)))
-                .dim()
-                .to_string();
-        }
-        // The whole message goes to standard error.
-        Status::Failed => {
-            return format!(
-                "{} {}",
-                style("failed:").red(),
-                quoted(message.lines().next().unwrap_or("").trim_end_matches(':'))
-            );
-        }
-        _ if report.is_call() && backend.error_hit => "reached".to_owned(),
-        _ if report.is_call() => "not reached".to_owned(),
-        _ => format!(
-            "{:>6}%  {} of {}",
-            backend.score.rounded(),
-            backend.score.covered,
-            backend.score.total
-        ),
+fn write_verdict(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let verdict = style(report.verdict).bold();
+    let verdict = match report.verdict {
+        Verdict::Done | Verdict::True => verdict.green(),
+        Verdict::Unknown => verdict.yellow(),
+        Verdict::Error => verdict.red(),
     };
-    if backend.status == Status::Reused {
-        row += &style(format!("  (same tokens as {})", backend.name.plain()))
-            .dim()
-            .to_string();
-    } else if backend.tests_run < report.suite.tests {
-        row += &style(format!("  (after {})", count(backend.tests_run, "test")))
-            .dim()
-            .to_string();
-    }
-    row
+
+    let headline = style(quoted(&report.headline())).bold();
+    writeln!(out, "{verdict}: {headline} (scoring: {})\n", report.scoring)
 }
 
-fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+fn backend_row(report: &Report, backend: &BackendResult) -> String {
+    let message = backend.message.as_deref().unwrap_or("");
+    let result = backend_result(report, backend);
+    let dim = |text: String| style(text).dim().to_string();
+
+    match backend.status {
+        Status::Skipped => dim(format!("skipped: {}", quoted(message))),
+        Status::Failed => {
+            // The whole message goes to standard error.
+            let first_line = message.lines().next().unwrap_or("").trim_end_matches(':');
+            format!("{} {}", style("failed:").red(), quoted(first_line))
+        }
+        Status::Reused => result + &dim(format!("  (same tokens as {})", backend.name.plain())),
+        Status::Measured if backend.tests_run < report.suite.tests => {
+            result + &dim(format!("  (after {})", count(backend.tests_run, "test")))
+        }
+        Status::Measured => result,
+    }
+}
+
+fn backend_result(report: &Report, backend: &BackendResult) -> String {
+    if report.is_call() {
+        return backend.error_in_words().to_owned();
+    }
+
+    let score = backend.score;
+    format!(
+        "{:>6}%  {} of {}",
+        score.rounded(),
+        score.covered,
+        score.total
+    )
+}
+
+fn tests_heading(report: &Report, matrix: &Matrix) -> String {
     let stopped = match report.stopped {
         None => "",
         Some(Stopped::FullCoverage) => ", stopped at full coverage (--no-stop runs all)",
@@ -120,70 +111,63 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
         0 => String::new(),
         files => format!(", {} skipped", count(files, "file")),
     };
-    heading(
-        out,
-        &format!(
-            "Ran {} of {}{stopped}{skipped}",
-            matrix.rows.len(),
-            count(report.suite.tests, "test")
-        ),
-    )?;
-    let mut by_ending: BTreeMap<(Ending, String), Vec<&TestResult>> = BTreeMap::new();
-    for test in matrix.rows.iter().map(|row| &row.test) {
-        let words = if test.ending == Ending::UnreadableValue {
-            test.ending.words()
-        } else {
-            test.ending_in_words()
+
+    let in_suite = count(report.suite.tests, "test");
+    format!("Ran {} of {in_suite}{stopped}{skipped}", matrix.rows.len())
+}
+
+/// Writes how many tests ended in each way, and names those whose ending is a cause for concern.
+fn write_endings(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let mut names_by_ending: BTreeMap<(Ending, String), Vec<&str>> = BTreeMap::new();
+    for test in matrix.tests() {
+        let words = match test.ending {
+            // The number of the input would give each of these tests a line of its own.
+            Ending::UnreadableValue => test.ending.words(),
+            _ => test.ending_in_words(),
         };
-        by_ending
-            .entry((test.ending, words))
-            .or_default()
-            .push(test);
+        let names = names_by_ending.entry((test.ending, words)).or_default();
+        names.push(&test.name);
     }
-    for ((ending, words), tests) in by_ending {
-        let ordinary = Scoring::Testcov.counts(ending) && ending != Ending::UnreadableValue;
-        let names: Vec<&str> = tests.iter().map(|test| &*test.name).collect();
-        let names = if ordinary {
-            String::new()
-        } else {
-            format!(": {}", some_of(&names, 3))
-        };
-        let words = if ordinary {
-            style(quoted(&words))
-        } else {
-            style(quoted(&words)).yellow()
-        };
-        let uncounted = if report.scoring.counts(ending) {
-            ""
-        } else {
-            " (not counted)"
-        };
-        writeln!(out, "  {:>6}  {words}{uncounted}{names}", tests.len())?;
+
+    for ((ending, words), names) in names_by_ending {
+        let tests = names.len();
+        let words = style(quoted(&words));
+        if Scoring::Testcov.counts(ending) && ending != Ending::UnreadableValue {
+            writeln!(out, "  {tests:>6}  {words}")?;
+            continue;
+        }
+
+        write!(out, "  {tests:>6}  {}", words.yellow())?;
+        if !report.scoring.counts(ending) {
+            write!(out, " (not counted)")?;
+        }
+        writeln!(out, ": {}", some_of(&names, SHOWN_TESTS))?;
     }
-    let lenient: Vec<&str> = matrix
+    Ok(())
+}
+
+fn write_lenient_tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let names: Vec<&str> = matrix
         .counting(report.scoring)
         .filter(|row| row.test.lenient)
         .map(|row| &*row.test.name)
         .collect();
-    if !lenient.is_empty() {
-        let words = style("TestCov 3.7 would drop or cut short").yellow();
-        writeln!(
-            out,
-            "  {words} {}; see `suitecov lint`",
-            some_of(&lenient, 3)
-        )?;
-    }
-    if report.is_call() {
+    if names.is_empty() {
         return Ok(());
     }
+
+    let warning = style("TestCov 3.7 would drop or cut short").yellow();
+    let names = some_of(&names, SHOWN_TESTS);
+    writeln!(out, "  {warning} {names}; see `suitecov lint`")
+}
+
+/// Writes what a score does not show: a hit of the error, and a lower score in the competition.
+fn write_coverage_notes(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     if let Some(test) = matrix.error_test() {
-        writeln!(
-            out,
-            "  {} is reached by {}",
-            report.error_function,
-            quoted(&test.name)
-        )?;
+        let function = &report.error_function;
+        writeln!(out, "  {function} is reached by {}", quoted(&test.name))?;
     }
+
     let strict = matrix.score(Scoring::Testcov);
     if strict.covered < report.coverage.score.covered {
         writeln!(
@@ -194,71 +178,65 @@ fn tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-fn top_of_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+fn write_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let entries = frontier::of(matrix, report.scoring);
-    if !entries.is_empty() {
-        heading(
-            out,
-            &format!(
-                "Frontier: missed goals whose decision was reached ({} of {})",
-                entries.len().min(SHOWN),
-                entries.len()
-            ),
-        )?;
+    if entries.is_empty() {
+        return Ok(());
     }
-    for entry in entries.iter().take(SHOWN) {
+
+    let total = entries.len();
+    let shown = total.min(SHOWN_GOALS);
+    let title = format!("Frontier: missed goals whose decision was reached ({shown} of {total})");
+    heading(out, &title)?;
+
+    for entry in &entries[..shown] {
         let goal = &matrix.goals[entry.goal].goal;
-        let behind = if entry.behind > 0 {
-            format!(", {} more behind it", entry.behind)
-        } else {
-            String::new()
-        };
-        let forfeited = if entry.forfeited {
-            ", reached only by tests that do not count"
-        } else {
-            ""
-        };
         let place = style(quoted(&goal.position.in_program(&report.program.path))).cyan();
-        writeln!(
+
+        write!(
             out,
-            "  {place}  {} in {}{behind}{forfeited}",
+            "  {place}  {} in {}",
             goal.kind,
             quoted(&goal.function)
         )?;
+        if entry.behind > 0 {
+            write!(out, ", {} more behind it", entry.behind)?;
+        }
+        if entry.forfeited {
+            write!(out, ", reached only by tests that do not count")?;
+        }
+        writeln!(out)?;
     }
     Ok(())
 }
 
-fn suspects(title: &str, suspects: &Option<Vec<Suspect>>, out: &mut dyn Write) -> io::Result<()> {
-    const MOST: usize = 20;
-    let Some(suspects) = suspects else {
-        return Ok(());
+fn write_disagreement(disagreement: &Disagreement, out: &mut dyn Write) -> io::Result<()> {
+    let [one, other] = disagreement.backends;
+    let test = quoted(&disagreement.test);
+    let place = match disagreement.input {
+        Some(input) => format!("{test}, input {input}"),
+        None => test,
     };
+
     heading(
         out,
-        &format!(
-            "{title}: {}",
-            if suspects.is_empty() {
-                "none".to_owned()
-            } else {
-                suspects.len().to_string()
-            }
-        ),
+        &format!("{one} and {other} disagree, first at {place}"),
     )?;
-    for suspect in suspects.iter().take(MOST) {
-        writeln!(
-            out,
-            "  {}: {}",
-            quoted(&suspect.test),
-            quoted(&suspect.reason)
-        )?;
+    writeln!(out, "  {}", indented(&disagreement.description))
+}
+
+fn write_suspects(title: &str, suspects: &[Suspect], out: &mut dyn Write) -> io::Result<()> {
+    match suspects.len() {
+        0 => heading(out, &format!("{title}: none"))?,
+        number => heading(out, &format!("{title}: {number}"))?,
     }
-    if suspects.len() > MOST {
-        writeln!(
-            out,
-            "  and {} more, which --json lists",
-            suspects.len() - MOST
-        )?;
+
+    for Suspect { test, reason } in suspects.iter().take(SHOWN_SUSPECTS) {
+        writeln!(out, "  {}: {}", quoted(test), quoted(reason))?;
+    }
+    if suspects.len() > SHOWN_SUSPECTS {
+        let more = suspects.len() - SHOWN_SUSPECTS;
+        writeln!(out, "  and {more} more, which --json lists")?;
     }
     Ok(())
 }

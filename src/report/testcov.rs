@@ -2,63 +2,61 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
 use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::Report;
-use crate::coverage::{Score, TestResult};
+use super::model::Report;
+use crate::coverage::{Matrix, Score, Scoring, Step, TestResult};
 use crate::replay::Ending;
 
-/// What goes to standard output. Without a report, nothing ran.
+/// Returns the block that goes to standard output. Without a report, nothing ran.
 pub fn block(report: Option<&Report>, result: &str) -> String {
-    let run = report
-        .and_then(Report::matrix)
-        .map_or(0, |matrix| matrix.rows.len());
-    let coverage = match report
-        .filter(|_| run > 0)
-        .map(|report| report.coverage.score)
-    {
-        None => "No coverage information available".to_owned(),
-        Some(Score {
-            total: 0, percent, ..
-        }) => {
-            format!("Coverage: {percent}%\nNumber of goals: 0")
-        }
-        Some(score) => format!(
-            "Coverage: {}%\nNumber of goals: {}",
-            score.rounded(),
-            score.total
-        ),
-    };
+    let run = report.map_or(0, |report| report.tests().count());
     let in_suite = report.map_or(0, |report| report.suite.tests);
+    let coverage = match report {
+        Some(report) if run > 0 => coverage_lines(report.coverage.score),
+        _ => "No coverage information available".to_owned(),
+    };
+
     format!(
         "\n---Results---\nTests run: {run}\nTests in suite: {in_suite}\n{coverage}\nResult: {result}\n"
     )
 }
 
+fn coverage_lines(score: Score) -> String {
+    // TestCov prints a whole number if there are no goals.
+    let percent = match score.total {
+        0 => score.percent.to_string(),
+        _ => score.rounded(),
+    };
+    format!("Coverage: {percent}%\nNumber of goals: {}", score.total)
+}
+
 /// Which columns the table has.
 pub struct Columns<'a> {
+    /// The table has the name and the coverage of each test.
     pub individual: bool,
     /// The tests that a reduction chose, sorted; empty if there was none.
     pub reduced: &'a [usize],
-    /// As under `runexec`: CPU time and memory are given, and any signal is a failure.
+    /// The table has CPU time and memory, and any signal is a failure, as under `runexec`.
     pub measured: bool,
 }
 
+/// A row of the table: the title and the value of each column, in order.
 struct Record(Vec<(&'static str, Value)>);
 
 impl Serialize for Record {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut map = to.serialize_map(Some(self.0.len()))?;
-        self.0
-            .iter()
-            .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        for (title, value) in &self.0 {
+            map.serialize_entry(title, value)?;
+        }
         map.end()
     }
 }
 
-/// The exit status, or minus the signal, that the test would have had with TestCov's harness.
+/// Returns the exit status, or minus the signal, that a test would have with TestCov's harness.
 fn return_code(test: &TestResult) -> i32 {
     match test.ending {
         Ending::Aborted | Ending::UnreadableValue => -libc::SIGABRT,
@@ -72,68 +70,84 @@ fn return_code(test: &TestResult) -> i32 {
     }
 }
 
-fn records<'a>(
-    report: Option<&'a Report>,
-    columns: &'a Columns,
-) -> impl Iterator<Item = Record> + 'a {
-    let measured = report.and_then(|report| Some((report.scoring, report.matrix()?)));
-    measured.into_iter().flat_map(move |(scoring, matrix)| {
-        matrix
-            .accumulated(scoring)
-            .enumerate()
-            .map(move |(nth, (row, _, so_far))| {
-                let test = &row.test;
-                let percent =
-                    |score: Score| Value::from(score.rounded().parse::<f64>().unwrap_or(0.0));
-                let own = matrix.score_of(row, scoring);
-                let own = if scoring.counts(test.ending) && own.total > 0 {
-                    percent(own)
-                } else {
-                    Value::from(own.percent as u8)
-                };
-                let killed = test.ending.is_cut_off();
-                let if_measured =
-                    |value: Value| Some(if columns.measured { value } else { "".into() });
-                let fields = [
-                    ("id", Some((nth + 1).into())),
-                    ("Test", columns.individual.then(|| (*test.name).into())),
-                    ("Coverage (individual)", columns.individual.then_some(own)),
-                    ("Coverage (accumulated)", Some(percent(so_far))),
-                    (
-                        "Part of reduced suite",
-                        (!columns.reduced.is_empty())
-                            .then(|| columns.reduced.binary_search(&test.index).is_ok().into()),
-                    ),
-                    (
-                        "Execution success",
-                        Some((!(killed || columns.measured && return_code(test) < 0)).into()),
-                    ),
-                    ("Returncode", Some(return_code(test).into())),
-                    ("CPU-Time (s)", if_measured(test.cpu_seconds.into())),
-                    ("Wall-Time (s)", Some(test.wall_seconds.into())),
-                    ("Memory used (byte)", if_measured(test.memory_bytes.into())),
-                ];
-                Record(
-                    fields
-                        .into_iter()
-                        .filter_map(|(key, value)| Some((key, value?)))
-                        .collect(),
-                )
-            })
+fn rounded_percent(score: Score) -> Value {
+    score.rounded().parse::<f64>().unwrap_or(0.0).into()
+}
+
+/// What the rows of the table are made from.
+struct Table<'a> {
+    matrix: &'a Matrix,
+    scoring: Scoring,
+    columns: &'a Columns<'a>,
+}
+
+impl Table<'_> {
+    fn record(&self, id: usize, step: Step) -> Record {
+        let columns = self.columns;
+        let test = &step.row.test;
+        let code = return_code(test);
+        let has_failed = test.ending.is_cut_off() || (columns.measured && code < 0);
+        let if_measured = |value: Value| if columns.measured { value } else { "".into() };
+
+        let mut fields = vec![("id", id.into())];
+        if columns.individual {
+            fields.push(("Test", (*test.name).into()));
+            fields.push(("Coverage (individual)", self.individual_coverage(&step)));
+        }
+        fields.push(("Coverage (accumulated)", rounded_percent(step.score)));
+        if !columns.reduced.is_empty() {
+            let is_chosen = columns.reduced.binary_search(&test.index).is_ok();
+            fields.push(("Part of reduced suite", is_chosen.into()));
+        }
+
+        fields.extend([
+            ("Execution success", (!has_failed).into()),
+            ("Returncode", code.into()),
+            ("CPU-Time (s)", if_measured(test.cpu_seconds.into())),
+            ("Wall-Time (s)", test.wall_seconds.into()),
+            ("Memory used (byte)", if_measured(test.memory_bytes.into())),
+        ]);
+        Record(fields)
+    }
+
+    /// Returns a test's own coverage. TestCov gives a whole number where it has measured nothing.
+    fn individual_coverage(&self, step: &Step) -> Value {
+        let score = self.matrix.score_of(step.row, self.scoring);
+        if self.scoring.counts(step.row.test.ending) && score.total > 0 {
+            rounded_percent(score)
+        } else {
+            Value::from(score.percent as u8)
+        }
+    }
+}
+
+/// Makes the rows one by one, as a suite may have a million tests.
+fn records<'a>(report: Option<&'a Report>, columns: &'a Columns) -> impl Iterator<Item = Record> {
+    let table = report.and_then(|report| {
+        Some(Table {
+            matrix: report.matrix()?,
+            scoring: report.scoring,
+            columns,
+        })
+    });
+
+    table.into_iter().flat_map(|table| {
+        let steps = table.matrix.accumulated(table.scoring).zip(1..);
+        steps.map(move |(step, id)| table.record(id, step))
     })
 }
 
+/// Writes TestCov's `results.json`.
 pub fn write_json(
     report: Option<&Report>,
     columns: &Columns,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    Ok(serde::Serializer::collect_seq(
-        &mut serde_json::Serializer::pretty(out),
-        records(report, columns),
-    )?)
+    let mut serializer = serde_json::Serializer::pretty(out);
+    Ok(serializer.collect_seq(records(report, columns))?)
 }
 
+/// Writes TestCov's `results.csv`.
 pub fn write_csv(
     report: Option<&Report>,
     columns: &Columns,
@@ -143,15 +157,22 @@ pub fn write_csv(
         .delimiter(b';')
         .terminator(csv::Terminator::CRLF)
         .from_writer(out);
+
     for (nth, Record(fields)) in records(report, columns).enumerate() {
         if nth == 0 {
-            table.write_record(fields.iter().map(|(key, _)| key))?;
+            table.write_record(fields.iter().map(|(title, _)| title))?;
         }
-        table.write_record(fields.iter().map(|(_, value)| match value {
-            Value::Bool(truth) => ["False", "True"][usize::from(*truth)].to_owned(),
-            Value::String(text) => super::csv::cell(text),
-            number => number.to_string(),
-        }))?;
+        table.write_record(fields.iter().map(|(_, value)| csv_cell(value)))?;
     }
     table.flush()
+}
+
+/// Spells a value as Python does.
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Bool(true) => "True".to_owned(),
+        Value::Bool(false) => "False".to_owned(),
+        Value::String(text) => super::csv::cell(text),
+        number => number.to_string(),
+    }
 }

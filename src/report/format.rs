@@ -1,0 +1,56 @@
+//! The formats in which a report can be saved. A new format gets a variant here and a module.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::model::Report;
+use super::{cobertura, csv, html, json, junit, lcov};
+use crate::support::error::Result;
+use crate::support::files;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Format {
+    /// report.json, the whole matrix
+    Json,
+    /// report.html, one self-contained page
+    Html,
+    /// lcov.info, for genhtml
+    Lcov,
+    /// cobertura.xml
+    Cobertura,
+    /// junit.xml, one case for each test
+    Junit,
+    /// tests.csv, one row for each test
+    Csv,
+}
+
+impl Format {
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Format::Json => "report.json",
+            Format::Html => "report.html",
+            Format::Lcov => "lcov.info",
+            Format::Cobertura => "cobertura.xml",
+            Format::Junit => "junit.xml",
+            Format::Csv => "tests.csv",
+        }
+    }
+
+    pub fn render(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Format::Json => json::write(report, out),
+            Format::Html => html::write(report, out),
+            Format::Lcov => lcov::write(report, out),
+            Format::Cobertura => cobertura::write(report, out),
+            Format::Junit => junit::write(report, out),
+            Format::Csv => csv::write(report, out),
+        }
+    }
+
+    /// Writes the report to this format's file in `folder`.
+    pub fn save(self, report: &Report, folder: &Path) -> Result<()> {
+        files::write_with(&folder.join(self.file_name()), |out| {
+            self.render(report, out)
+        })
+    }
+}
