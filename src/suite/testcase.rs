@@ -68,6 +68,10 @@ pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
         violations.check(&root.element, "testcase", &["coversError"]);
     }
 
+    if root.has_lost_characters {
+        check_strings(&inputs)?;
+    }
+
     let claim = root.element.try_get_attribute("coversError").ok().flatten();
     let syntax_fault = (!root.is_well_formed).then_some("it is not well-formed XML");
     Ok(Some(TestCase {
@@ -88,6 +92,19 @@ fn check_limits(number: usize, value: &str) -> Result<(), String> {
         return Err(format!(
             "input {number} is longer than the limit of {limit} MiB"
         ));
+    }
+    Ok(())
+}
+
+/// Fails if a string has lost a character, because the program would get another string. A
+/// character literal beyond ASCII is unreadable in any encoding.
+fn check_strings(inputs: &Inputs) -> Result<(), String> {
+    for (value, number) in inputs.iter().zip(1..) {
+        if value.contains(char::REPLACEMENT_CHARACTER) && !value.starts_with('\'') {
+            return Err(format!(
+                "input {number} is not UTF-8; save the file as UTF-8"
+            ));
+        }
     }
     Ok(())
 }
@@ -168,15 +185,43 @@ mod tests {
     #[test]
     fn every_encoding_gives_the_same_inputs() {
         let text = "<!-- licence -->\r\n<?xml version=\"1.0\" encoding=\"UTF-16\"?>\r\n<testcase><input>é</input></testcase>";
-        for mark in ["", "\u{feff}"] {
-            let text = format!("{mark}{text}");
-            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [text.as_bytes(), &little, &big] {
-                assert_eq!(values(bytes), ["é"]);
-            }
+        let marked = format!("\u{feff}{text}");
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(values(bytes), ["é"]);
         }
-        assert_eq!(values(b"<?xml version='1.0' encoding='ISO-8859-1'?><testcase><input>\xe9</input></testcase>"), ["é"]);
+        for unmarked in [&little[2..], &big[2..]] {
+            let cause = parse(unmarked, Dtd::Ignore).err().unwrap();
+            assert!(cause.contains("byte-order mark"), "{cause}");
+        }
+    }
+
+    #[test]
+    fn latin_1_is_read_unless_it_would_change_a_string() {
+        let read = |encoding: &str, input: &[u8]| {
+            let prolog = PROLOG.replace("?>", &format!(" encoding='{encoding}'?>"));
+            let bytes = [prolog.as_bytes(), b"<testcase>", input, b"</testcase>"].concat();
+            parse(&bytes, Dtd::Ignore).map(Option::unwrap)
+        };
+
+        let named = b"<input variable='gr\xf6\xdfe'>1</input>";
+        let declared = read("ISO-8859-1", named).unwrap();
+        assert_eq!(declared.inputs.get(0), Some("1"));
+        assert_eq!(declared.dropped_by_testcov, None);
+
+        let undeclared = read("UTF-8", named).unwrap();
+        assert_eq!(undeclared.inputs.get(0), Some("1"));
+        assert_eq!(
+            undeclared.dropped_by_testcov,
+            Some("it is not well-formed XML")
+        );
+
+        let cause = read("ISO-8859-1", b"<input>\"\xe9\"</input>")
+            .err()
+            .unwrap();
+        assert!(cause.contains("input 1 is not UTF-8"), "{cause}");
     }
 
     #[test]

@@ -27,6 +27,8 @@ pub struct Root<'a> {
     pub element: BytesStart<'a>,
     /// A strict parser, such as TestCov's, would read the document too.
     pub is_well_formed: bool,
+    /// The document is in an encoding such as Latin-1, and its characters beyond ASCII were lost.
+    pub has_lost_characters: bool,
 }
 
 impl Document<'_> {
@@ -54,6 +56,19 @@ impl Document<'_> {
 
     /// Calls `visit` with each child of the root and its trimmed text. An error gives the cause.
     pub fn read_children(
+        &self,
+        visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
+    ) -> Result<Root<'_>, String> {
+        self.parse(visit).map_err(|cause| {
+            if self.text.contains("<\0") {
+                format!("{cause}; if it is UTF-16, save it with a byte-order mark or as UTF-8")
+            } else {
+                cause
+            }
+        })
+    }
+
+    fn parse(
         &self,
         mut visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
     ) -> Result<Root<'_>, String> {
@@ -98,6 +113,7 @@ impl Document<'_> {
         Ok(Root {
             element,
             is_well_formed: !is_faulty,
+            has_lost_characters: self.has_replacements && state.declares_legacy_encoding,
         })
     }
 

@@ -190,3 +190,24 @@ fn either_kind_of_hash_is_checked() {
         }
     }
 }
+
+#[test]
+fn a_utf16_program_is_known_by_the_hash_of_its_file() {
+    let fixture = fixture();
+    let marked = format!("\u{feff}{SIGN}");
+    let program: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fixture.write("p.c", program);
+    let hash_by = |tool: &str| {
+        let printed = fixture.tool(tool, "p.c").exits(0).stdout;
+        printed.split(' ').next().unwrap().to_owned()
+    };
+
+    let report = fixture.run("--backend gcc");
+    assert_eq!(report["program"]["sha256"], hash_by("sha256sum"));
+
+    fixture
+        .suitecov("reduce p.c --suite s.zip --backend gcc --output small")
+        .exits(0);
+    let written = fixture.read("small/metadata.xml");
+    assert!(written.contains(&hash_by("sha1sum")), "{written}");
+}
