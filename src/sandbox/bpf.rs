@@ -135,6 +135,7 @@ fn skip_if(comparison: u32, value: u32, length: usize) -> Vec<sock_filter> {
             else_skip,
         )
     };
+
     // A conditional jump spans at most 255 instructions.
     if length <= usize::from(u8::MAX) {
         vec![test(length, 0)]
@@ -163,7 +164,7 @@ fn search(spans: &[Span]) -> Vec<sock_filter> {
     .concat()
 }
 
-/// The first rule that names a call decides on it.
+/// Assembles a filter. The first rule that names a call decides on it.
 pub fn program(rules: &[(Calls, Action)], otherwise: Action) -> Vec<sock_filter> {
     const NUMBER: u32 = 0;
     const ARCHITECTURE: u32 = 4;
@@ -182,27 +183,48 @@ pub fn program(rules: &[(Calls, Action)], otherwise: Action) -> Vec<sock_filter>
     code
 }
 
+/// Runs a program as the kernel would, and returns its verdict. Missing arguments are zero.
+#[cfg(test)]
+pub fn interpret(
+    code: &[sock_filter],
+    architecture: Architecture,
+    number: u32,
+    arguments: &[i32],
+) -> u32 {
+    let word_at = |offset: u32| match offset {
+        0 => number,
+        4 => architecture as u32,
+        _ => *arguments.get((offset as usize - 16) / 8).unwrap_or(&0) as u32,
+    };
+
+    let mut position = 0;
+    let mut word = 0;
+    loop {
+        let step = code[position];
+        position += 1;
+
+        let holds = match u32::from(step.code) {
+            libc::BPF_RET => return step.k,
+            libc::BPF_ABS => {
+                word = word_at(step.k);
+                continue;
+            }
+            jump if jump == libc::BPF_JMP | libc::BPF_JEQ => word == step.k,
+            jump if jump == libc::BPF_JMP | libc::BPF_JGE => word >= step.k,
+            jump if jump == libc::BPF_JMP | libc::BPF_JSET => word & step.k != 0,
+            _ => {
+                position += step.k as usize;
+                continue;
+            }
+        };
+        position += usize::from(if holds { step.jt } else { step.jf });
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::sandbox::calls::{self, has};
-
-    /// Runs a program that looks at no argument.
-    fn run(code: &[sock_filter], architecture: Architecture, number: u32) -> u32 {
-        let (mut at, mut word) = (0, 0);
-        loop {
-            let step = code[at];
-            let branch = |holds: bool| usize::from(if holds { step.jt } else { step.jf });
-            at += 1;
-            match u32::from(step.code) {
-                libc::BPF_RET => return step.k,
-                libc::BPF_ABS => word = [number, architecture as u32][step.k as usize / 4],
-                jump if jump == libc::BPF_JMP | libc::BPF_JEQ => at += branch(word == step.k),
-                jump if jump == libc::BPF_JMP | libc::BPF_JGE => at += branch(word >= step.k),
-                _ => at += step.k as usize,
-            }
-        }
-    }
 
     #[test]
     fn every_number_gets_the_action_of_its_first_rule() {
@@ -221,7 +243,7 @@ mod tests {
                 let rule = rules.iter().position(|(calls, _)| has(calls, name));
                 let error = rule.unwrap_or(rules.len()) as u32 + 1;
                 assert_eq!(
-                    run(&code, architecture, number),
+                    interpret(&code, architecture, number, &[]),
                     libc::SECCOMP_RET_ERRNO | error,
                     "{name}"
                 );

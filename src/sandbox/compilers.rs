@@ -6,7 +6,7 @@
 
 use std::ffi::{CStr, CString};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,8 +15,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::thread::CapabilitySet;
 
 use super::filter;
-use super::launch::{self, Failure, call};
-use super::plan::{self, c_path};
+use super::host_files::landlock_rules;
+use super::syscall::{self, Failure, c_path, call};
 
 /// The files that a compiler may read.
 pub enum Readable {
@@ -31,8 +31,8 @@ pub fn confine_compiler(
     readable: &Readable,
 ) -> io::Result<()> {
     let rules = match readable {
-        Readable::Everything => plan::landlock_rules(&["/".into()], folder),
-        Readable::Only(paths) => plan::landlock_rules(paths, folder),
+        Readable::Everything => landlock_rules(&["/".into()], folder),
+        Readable::Only(paths) => landlock_rules(paths, folder),
     };
     let rules = rules.map_err(io::Error::other)?;
     if rules.is_none() && matches!(readable, Readable::Only(_)) {
@@ -41,25 +41,45 @@ pub fn confine_compiler(
         ));
     }
 
-    let (view, allowlist) = (ReadOnlyView::new(folder), filter::for_compilers());
-    let confine = move || {
-        call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1)?;
-        match &rules {
-            Some(rules) => _ = call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0)?,
-            None => view.enter()?,
-        }
-        keep_file_capabilities().map_err(|error| ("capset", error.raw_os_error()))?;
-        match launch::install(allowlist, 0) {
-            // A machine without seccomp has the level `none`, which the report warns of.
-            Ok(_) | Err((_, libc::ENOSYS | libc::EINVAL | libc::EPERM)) => Ok(()),
-            Err(failure) => Err(failure),
-        }
+    let confinement = Confinement {
+        landlock: rules,
+        view: ReadOnlyView::new(folder),
+        filter: filter::for_compilers(),
     };
-    let in_child =
-        move || confine().map_err(|(_, error): Failure| io::Error::from_raw_os_error(error));
     // SAFETY: the closure makes system calls only.
-    unsafe { command.pre_exec(in_child) };
+    unsafe { command.pre_exec(move || confinement.apply()) };
     Ok(())
+}
+
+/// The confinement of a compiler, prepared before the fork.
+struct Confinement {
+    landlock: Option<OwnedFd>,
+    /// The view takes the place of Landlock where the kernel has none.
+    view: ReadOnlyView,
+    filter: &'static [libc::sock_filter],
+}
+
+impl Confinement {
+    fn apply(&self) -> io::Result<()> {
+        self.confine_files().map_err(Failure::error)?;
+        keep_file_capabilities()?;
+
+        match syscall::install_filter(self.filter, 0).map_err(|failure| failure.errno) {
+            // A machine without seccomp has the level `none`, which the report warns of.
+            Ok(_) | Err(libc::ENOSYS | libc::EINVAL | libc::EPERM) => Ok(()),
+            Err(errno) => Err(io::Error::from_raw_os_error(errno)),
+        }
+    }
+
+    fn confine_files(&self) -> Result<(), Failure> {
+        call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1)?;
+        match &self.landlock {
+            Some(rules) => {
+                call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0).map(drop)
+            }
+            None => self.view.enter(),
+        }
+    }
 }
 
 /// Root's compilers must still read a task in another user's home, and need no other privilege.
@@ -88,12 +108,18 @@ impl ReadOnlyView {
         }
     }
 
-    /// Does nothing on a machine that forbids namespaces.
+    /// Enters the namespace, or does nothing on a machine that forbids namespaces.
     fn enter(&self) -> Result<(), Failure> {
+        const FORBIDDEN: [i32; 5] = [
+            libc::EPERM,
+            libc::EACCES,
+            libc::EINVAL,
+            libc::ENOSYS,
+            libc::ENOSPC,
+        ];
+
         match self.mount() {
-            Err((_, libc::EPERM | libc::EACCES | libc::EINVAL | libc::ENOSYS | libc::ENOSPC)) => {
-                Ok(())
-            }
+            Err(failure) if FORBIDDEN.contains(&failure.errno) => Ok(()),
             other => other,
         }
     }
@@ -110,9 +136,9 @@ impl ReadOnlyView {
             write_setting(c"/proc/self/uid_map", &self.user_map)?;
         }
 
-        launch::mount(c"", c"/", c"", libc::MS_REC | libc::MS_PRIVATE, c"")?;
-        launch::mount(&self.folder, &self.folder, c"", libc::MS_BIND, c"")?;
-        launch::make_read_only(c"/", &self.folder)?;
+        syscall::make_mounts_private()?;
+        syscall::mount(&self.folder, &self.folder, c"", libc::MS_BIND, c"")?;
+        syscall::make_read_only(c"/", &self.folder)?;
 
         // A working folder within the new mount still refers to the one below it.
         let mut here = [0u8; libc::PATH_MAX as usize];
@@ -126,7 +152,8 @@ impl ReadOnlyView {
 fn write_setting(path: &CStr, text: &str) -> Result<(), Failure> {
     let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty());
     let written = file.and_then(|file| rustix::io::write(file, text.as_bytes()));
-    written
-        .map(drop)
-        .map_err(|error| ("map the user", error.raw_os_error()))
+    written.map(drop).map_err(|error| Failure {
+        step: "map the user",
+        errno: error.raw_os_error(),
+    })
 }

@@ -7,10 +7,11 @@ use std::sync::{LazyLock, OnceLock};
 
 use libc::sock_filter;
 
-use super::Isolation;
 use super::bpf::{self, Action, allow, ask, fail, if_among, if_set, ignore};
 use super::calls::{self, Calls};
+use super::isolation::Isolation;
 
+/// All the `CLONE_NEW*` flags of `clone`.
 pub const NEW_NAMESPACES: i32 = 0x7e02_0000;
 const WRITE_ACCESS: i32 = libc::O_WRONLY | libc::O_RDWR;
 
@@ -25,7 +26,8 @@ const DESCRIPTOR_COMMANDS: [i32; 6] = [
     libc::F_SETFL,
 ];
 
-/// Early Landlock lets a file that is opened for reading be truncated.
+/// Whether the flags of `open` truncate a file that is opened for reading. Early Landlock lets
+/// that pass.
 pub fn truncates_without_writing(flags: i32) -> bool {
     flags & WRITE_ACCESS == 0 && flags & libc::O_TRUNC != 0
 }
@@ -36,61 +38,70 @@ fn checked_open(flags: u32, refuse: Action) -> Action {
     if_set(flags, WRITE_ACCESS, allow(), for_reading)
 }
 
-fn test_rules(level: Isolation) -> Vec<(Calls, Action)> {
-    let ask_if = |asks: bool| if asks { ask() } else { allow() };
-    // Below namespaces, only the supervisor keeps a test from other processes.
-    let process_call = || ask_if(level < Isolation::Namespaces);
-    // Under Landlock, the supervisor gives a test the paths and the user that namespaces would.
-    let lookup = || ask_if(level == Isolation::Landlock);
-
-    let open = |flags| match level {
+/// Returns the action for a call that opens a file, and has its flags in the argument `flags`.
+fn open_action(level: Isolation, flags: u32) -> Action {
+    let changes_files = WRITE_ACCESS | libc::O_CREAT | libc::O_TRUNC;
+    match level {
         Isolation::Namespaces => checked_open(flags, ask()),
         Isolation::Landlock => ask(),
-        _ => if_set(
-            flags,
-            WRITE_ACCESS | libc::O_CREAT | libc::O_TRUNC,
-            ask(),
-            allow(),
-        ),
-    };
-    // The fork server looks at its folder after each test, and `printf` at its stream.
-    let status_of_descriptor = || if_among(0, &[libc::AT_FDCWD, 0, 1, 2], allow(), lookup());
-    let status = |flags| if_set(flags, libc::AT_EMPTY_PATH, status_of_descriptor(), lookup());
+        _ => if_set(flags, changes_files, ask(), allow()),
+    }
+}
 
+fn prctl_action(level: Isolation) -> Action {
     // The supervisor could not read the memory of a test that is not dumpable.
     let forbid_dumps = if level == Isolation::Landlock {
         ignore()
     } else {
         allow()
     };
-    let prctl = if_among(
+
+    if_among(
         0,
         &[libc::PR_SET_DUMPABLE],
         if_among(1, &[0], forbid_dumps, ask()),
         if_among(0, &[libc::PR_GET_TID_ADDRESS], allow(), ask()),
-    );
+    )
+}
+
+fn test_rules(level: Isolation) -> Vec<(Calls, Action)> {
+    // Below namespaces, only the supervisor keeps a test from other processes and their files.
+    let supervised = || match level {
+        Isolation::Namespaces => allow(),
+        _ => ask(),
+    };
+    // Under Landlock, the supervisor gives a test the paths and the user that namespaces would.
+    let lookup = || match level {
+        Isolation::Landlock => ask(),
+        _ => allow(),
+    };
+
+    // The fork server looks at its folder after each test, and `printf` at its stream.
+    let status_of_descriptor = || if_among(0, &[libc::AT_FDCWD, 0, 1, 2], allow(), lookup());
+    let status = |flags| if_set(flags, libc::AT_EMPTY_PATH, status_of_descriptor(), lookup());
+
     // Other modes can take space beyond the limit on the size of a file.
     let hole = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
 
     vec![
-        ("clone", if_set(0, NEW_NAMESPACES, ask(), process_call())),
+        ("clone", if_set(0, NEW_NAMESPACES, ask(), supervised())),
         ("statx", status(2)),
         (calls::HARMLESS, allow()),
         // The launch sends the supervisor its descriptor. A test has no socket to send on.
         ("sendmsg", allow()),
         (calls::OPTIONAL, fail(libc::ENOSYS)),
-        (calls::FORKS, process_call()),
-        (calls::SIGNALS, process_call()),
+        (calls::FORKS, supervised()),
+        (calls::SIGNALS, supervised()),
         // A namespace cannot shed the groups of an ordinary user. A test is told of none.
         ("getgroups getgroups32", ignore()),
         (calls::IDENTITY, lookup()),
         (calls::LOOKUPS, lookup()),
         ("fstat fstat64", status_of_descriptor()),
         ("newfstatat fstatat64", status(3)),
-        ("open", open(1)),
-        ("openat", open(2)),
-        (calls::NAMING, ask_if(level < Isolation::Namespaces)),
-        (calls::TRUNCATION, ask_if(level < Isolation::Namespaces)),
+        ("open", open_action(level, 1)),
+        ("openat", open_action(level, 2)),
+        (calls::NAMING, supervised()),
+        (calls::TRUNCATION, supervised()),
         (calls::ATTRIBUTES, ask()),
         ("fallocate", if_among(1, &[0, hole], allow(), ask())),
         ("ioctl", fail(libc::ENOTTY)),
@@ -98,12 +109,12 @@ fn test_rules(level: Isolation) -> Vec<(Calls, Action)> {
             "fcntl fcntl64",
             if_among(1, &DESCRIPTOR_COMMANDS, allow(), ask()),
         ),
-        ("prctl", prctl),
+        ("prctl", prctl_action(level)),
         ("prlimit64", if_among(0, &[0], allow(), ask())),
     ]
 }
 
-/// The filter for a fork server and its tests. The supervisor refuses what no rule names, so that
+/// Returns the filter for a fork server and its tests. The supervisor refuses what no rule names, so that
 /// the report can say which test made the call.
 pub fn for_tests(level: Isolation) -> &'static [sock_filter] {
     static FILTERS: [OnceLock<Vec<sock_filter>>; 4] = [const { OnceLock::new() }; 4];
@@ -144,7 +155,7 @@ fn compiler_rules() -> Vec<(Calls, Action)> {
     ]
 }
 
-/// The filter for compilers, linkers, formatters and the scripts that wrap them.
+/// Returns the filter for compilers, linkers, formatters and the scripts that wrap them.
 pub fn for_compilers() -> &'static [sock_filter] {
     static FILTER: LazyLock<Vec<sock_filter>> =
         LazyLock::new(|| bpf::program(&compiler_rules(), fail(libc::ENOSYS)));
@@ -162,6 +173,59 @@ mod tests {
         for name in rules.iter().flat_map(|(calls, _)| calls.split_whitespace()) {
             let numbers = Architecture::BOTH.map(|architecture| architecture.number(name));
             assert_ne!(numbers, [None, None], "{name}");
+        }
+    }
+
+    const ALLOWED: u32 = libc::SECCOMP_RET_ALLOW;
+    const HELD: u32 = libc::SECCOMP_RET_USER_NOTIF;
+    const LEVELS: [Isolation; 3] = [
+        Isolation::Seccomp,
+        Isolation::Landlock,
+        Isolation::Namespaces,
+    ];
+
+    /// Returns a filter's verdict on a call, which must be the same on both architectures.
+    fn verdict(filter: &[sock_filter], name: &str, arguments: &[i32]) -> u32 {
+        let mut verdicts = Vec::new();
+        for architecture in Architecture::BOTH {
+            if let Some(number) = architecture.number(name) {
+                verdicts.push(bpf::interpret(filter, architecture, number, arguments));
+            }
+        }
+
+        verdicts.dedup();
+        assert_eq!(verdicts.len(), 1, "{name}");
+        verdicts[0]
+    }
+
+    #[test]
+    fn nothing_gets_a_socket_a_tracer_or_a_group_of_its_own() {
+        let missing = libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
+        for name in "socket socketcall ptrace io_uring_setup mount unshare setsid".split(' ') {
+            assert_eq!(verdict(for_compilers(), name, &[]), missing, "{name}");
+            for level in LEVELS {
+                assert_eq!(verdict(for_tests(level), name, &[]), HELD, "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_level_holds_the_calls_that_the_kernel_does_not_confine() {
+        let truncating = libc::O_RDONLY | libc::O_TRUNC;
+        let cases: [(&str, &[i32], _); 8] = [
+            ("read", &[], [ALLOWED; 3]),
+            ("kill", &[], [HELD, HELD, ALLOWED]),
+            ("clone", &[libc::SIGCHLD], [HELD, HELD, ALLOWED]),
+            ("clone", &[libc::CLONE_NEWUSER], [HELD; 3]),
+            ("open", &[0, libc::O_RDONLY], [ALLOWED, HELD, ALLOWED]),
+            ("openat", &[0, 0, libc::O_WRONLY], [HELD, HELD, ALLOWED]),
+            ("openat", &[0, 0, truncating], [HELD; 3]),
+            ("fcntl", &[0, libc::F_SETOWN], [HELD; 3]),
+        ];
+
+        for (name, arguments, expected) in cases {
+            let verdicts = LEVELS.map(|level| verdict(for_tests(level), name, arguments));
+            assert_eq!(verdicts, expected, "{name} {arguments:?}");
         }
     }
 }

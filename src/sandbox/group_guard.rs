@@ -14,11 +14,12 @@ pub struct GroupGuard {
 }
 
 impl GroupGuard {
-    /// `leader` is, or is about to become, the leader of a process group.
+    /// Guards the process group that `leader` leads, or is about to.
     pub fn new(leader: Pid) -> io::Result<GroupGuard> {
         const F_SETSIG: libc::c_int = 10;
         let ends: [OwnedFd; 2] = pipe_with(PipeFlags::CLOEXEC)?.into();
         let group = -leader.as_raw_nonzero().get();
+
         for end in &ends {
             for (command, value) in [
                 (libc::F_SETOWN, group),

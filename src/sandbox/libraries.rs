@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use goblin::elf::Elf;
 
-use super::plan::SYSTEM;
+use super::host_files::SYSTEM;
 use crate::support::files;
 
 const FILE_BYTES: u64 = 1 << 30;
@@ -21,12 +21,12 @@ struct Needs {
     folders: Vec<PathBuf>,
 }
 
-/// `None` unless the path leads to an ELF file.
+/// Reads what a file needs. Returns `None` unless the path leads to an ELF file.
 fn needs_of(path: &Path) -> Option<Needs> {
-    let bytes = path
-        .is_file()
-        .then(|| files::read(path, FILE_BYTES))?
-        .ok()?;
+    if !path.is_file() {
+        return None;
+    }
+    let bytes = files::read(path, FILE_BYTES).ok()?;
     let elf = Elf::parse(&bytes).ok()?;
 
     let origin = files::folder_of(path).to_string_lossy();
@@ -38,6 +38,7 @@ fn needs_of(path: &Path) -> Option<Needs> {
                 .replace("$ORIGIN", &origin),
         )
     });
+
     Some(Needs {
         interpreter: elf.interpreter.map(PathBuf::from),
         libraries: elf.libraries.iter().map(|&name| name.to_owned()).collect(),
@@ -45,13 +46,14 @@ fn needs_of(path: &Path) -> Option<Needs> {
     })
 }
 
-/// The paths are spelled as the loader will spell them.
+/// Returns the libraries of an executable, with their paths spelled as the loader will spell them.
 pub fn outside_system(executable: BorrowedFd) -> Vec<PathBuf> {
     const MOST: usize = 64;
     let Some(program) = needs_of(format!("/proc/self/fd/{}", executable.as_raw_fd()).as_ref())
     else {
         return Vec::new();
     };
+
     let is_foreign = |path: &PathBuf| {
         path.is_absolute() && !SYSTEM.iter().any(|system| path.starts_with(system))
     };
@@ -64,12 +66,13 @@ pub fn outside_system(executable: BorrowedFd) -> Vec<PathBuf> {
             .collect()
     };
 
-    let (mut found, mut open) = (Vec::new(), candidates(&program));
-    while let Some(path) = open.pop().filter(|_| found.len() < MOST) {
+    let mut found = Vec::new();
+    let mut pending = candidates(&program);
+    while let Some(path) = pending.pop().filter(|_| found.len() < MOST) {
         if !found.contains(&path)
             && let Some(needs) = needs_of(&path)
         {
-            open.extend(candidates(&needs));
+            pending.extend(candidates(&needs));
             found.push(path);
         }
     }

@@ -1,180 +1,91 @@
 //! Everything that a launch needs, worked out beforehand: the forked child may not allocate.
 
-use std::cell::Cell;
 use std::ffi::CString;
-use std::os::fd::{OwnedFd, RawFd};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
 
-use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
-};
+use super::host_files::{DEVICES, SYSTEM, landlock_rules};
+use super::isolation::Isolation;
+use super::private_root::PrivateRoot;
+use super::refusal::{Obstacle, Refusal};
+use super::syscall::c_path;
+use super::{filter, libraries};
 
-use super::{
-    ACCOUNTS, Isolation, Launch, Obstacle, Refusal, SCRATCH_BYTES, SCRATCH_FILES, filter, libraries,
-};
-
-/// What a dynamically linked program needs to start.
-pub const SYSTEM: [&str; 9] = [
-    "/usr",
-    "/bin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/libx32",
-    "/nix/store",
-    "/gnu/store",
-    "/etc/ld.so.cache",
-];
-const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
-
-/// One step in making the private root. Paths are relative to it.
-pub enum Entry {
-    Folder(CString),
-    /// An empty file system, for a folder that lies within the scratch folder but is not the test's.
-    Mount(CString),
-    File {
-        path: CString,
-        text: &'static str,
-    },
-    Link {
-        target: CString,
-        path: CString,
-    },
-    /// The child opens the source as `tree` while it still has the user's access to it.
-    Bind {
-        source: CString,
-        path: CString,
-        tree: Cell<RawFd>,
-    },
+/// What a sandbox is to start, and how.
+pub struct Launch<'a> {
+    pub isolation: Isolation,
+    pub executable: BorrowedFd<'a>,
+    /// The process finds these as descriptors 4, 5 and 6, after the channel.
+    pub regions: [BorrowedFd<'a>; 3],
+    /// Where standard output and error go, if not to `/dev/null`.
+    pub output: Option<BorrowedFd<'a>>,
+    pub environment: &'a [String],
+    pub stack_bytes: u64,
+    pub fixed_addresses: bool,
+    /// The process can read `/proc`, where sanitizers look up their own memory map.
+    pub needs_proc: bool,
 }
 
+/// The confinement of one sandbox, in the form in which the child applies it.
 pub struct Plan {
     /// The host's files and folders that a test can reach.
     pub shared: Vec<PathBuf>,
-    pub root: Vec<Entry>,
-    pub scratch_options: CString,
+    pub root: Option<PrivateRoot>,
     pub working_folder: CString,
     pub environment: Vec<CString>,
     pub landlock: Option<OwnedFd>,
     pub filter: Option<&'static [libc::sock_filter]>,
 }
 
-pub fn c_path(path: &Path) -> CString {
-    CString::new(path.as_os_str().as_bytes()).unwrap_or_default()
-}
-
-/// Adds the folders that an absolute path passes through, and returns where it ends.
-fn make_way(path: &Path, entries: &mut Vec<Entry>) -> CString {
-    let mut inside = PathBuf::new();
-    for part in path.parent().unwrap_or(path).components() {
-        match part {
-            Component::Normal(name) => inside.push(name),
-            Component::ParentDir => _ = inside.pop(),
-            _ => continue,
-        }
-
-        let folder = c_path(&inside);
-        if entries
-            .iter()
-            .any(|entry| matches!(entry, Entry::Folder(made) if *made == folder))
-        {
-            continue;
-        }
-        entries.push(Entry::Folder(folder.clone()));
-        if inside.parent() == Some(Path::new("tmp")) {
-            entries.push(Entry::Mount(folder));
-        }
-    }
-    c_path(&inside.join(path.file_name().unwrap_or_default()))
-}
-
-fn private_root(shared: &[PathBuf]) -> Vec<Entry> {
-    let mut entries = vec![Entry::Folder(c"proc".into())];
-    for (path, text) in ACCOUNTS {
-        let path = make_way(&Path::new("/").join(path), &mut entries);
-        entries.push(Entry::File { path, text });
-    }
-
-    for source in shared.iter().filter(|source| source.exists()) {
-        let path = make_way(source, &mut entries);
-        let leads_to_usr = source.parent() == Some(Path::new("/"))
-            && source
-                .canonicalize()
-                .is_ok_and(|real| real.starts_with("/usr"));
-        if leads_to_usr && let Ok(target) = source.read_link() {
-            let target = c_path(&target);
-            entries.push(Entry::Link { target, path });
-            continue;
-        }
-
-        entries.push(if source.is_dir() {
-            Entry::Folder(path.clone())
-        } else {
-            Entry::File {
-                path: path.clone(),
-                text: "",
-            }
-        });
-        let (source, tree) = (c_path(source), Cell::new(-1));
-        entries.push(Entry::Bind { source, path, tree });
-    }
-    entries
-}
-
-/// Rules under which a process can read `readable`, use the usual devices, and do anything in
-/// `writable`. `None` if the kernel has no Landlock.
-pub fn landlock_rules(
-    readable: &[PathBuf],
-    writable: &Path,
-) -> Result<Option<OwnedFd>, landlock::RulesetError> {
-    // Rights that an older kernel does not know are left out.
-    let abi = ABI::V6;
-    let rules = Ruleset::default()
-        .handle_access(AccessFs::from_all(abi))?
-        .scope(Scope::from_all(abi))?
-        .create()?
-        .add_rules(path_beneath_rules(readable, AccessFs::from_read(abi)))?
-        .add_rules(path_beneath_rules(
-            DEVICES,
-            AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate,
-        ))?
-        .add_rules(path_beneath_rules([writable], AccessFs::from_all(abi)))?;
-    Ok(rules.into())
-}
-
 impl Plan {
-    /// `scratch` is the path of the working folder within the sandbox.
-    pub fn new(request: &Launch, scratch: &Path) -> Result<Plan, Refusal> {
-        let level = request.isolation;
-        let mut shared: Vec<PathBuf> = SYSTEM.iter().chain(&DEVICES).map(PathBuf::from).collect();
-        if level >= Isolation::Landlock {
-            shared.extend(libraries::outside_system(request.executable));
-        }
+    /// Plans a launch. `scratch` is the path of the working folder within the sandbox.
+    pub fn new(launch: &Launch, scratch: &Path) -> Result<Plan, Refusal> {
+        let level = launch.isolation;
+        let shared = shared_paths(launch);
 
-        let (mut root, mut landlock) = (Vec::new(), None);
-        if level == Isolation::Namespaces {
-            root = private_root(&shared);
-        } else if level == Isolation::Landlock {
-            shared.extend(request.needs_proc.then(|| "/proc".into()));
-            let rules = landlock_rules(&shared, scratch)
-                .map_err(|error| Refusal::new(Obstacle::Unclear, error))?;
-            let missing = || Refusal::new(Obstacle::Unsupported, "the kernel has no Landlock");
-            landlock = Some(rules.ok_or_else(missing)?);
+        let mut root = (level == Isolation::Namespaces).then(|| PrivateRoot::new(&shared));
+        if let Some(root) = &mut root
+            && launch.needs_proc
+        {
+            root.add_proc();
         }
+        let landlock = match level {
+            Isolation::Landlock => Some(required_landlock_rules(&shared, scratch)?),
+            _ => None,
+        };
 
-        let options = format!("size={SCRATCH_BYTES},nr_inodes={SCRATCH_FILES},mode=700");
-        let environment = request.environment.iter();
+        let entries = launch.environment.iter();
+        let environment = entries.filter_map(|entry| CString::new(entry.as_str()).ok());
         Ok(Plan {
             shared,
             root,
-            scratch_options: CString::new(options).unwrap_or_default(),
             working_folder: c_path(scratch),
-            environment: environment
-                .filter_map(|entry| CString::new(entry.as_str()).ok())
-                .collect(),
+            environment: environment.collect(),
             landlock,
             filter: (level > Isolation::None).then(|| filter::for_tests(level)),
         })
+    }
+}
+
+fn shared_paths(launch: &Launch) -> Vec<PathBuf> {
+    let mut shared: Vec<PathBuf> = SYSTEM.iter().chain(&DEVICES).map(PathBuf::from).collect();
+    if launch.isolation >= Isolation::Landlock {
+        shared.extend(libraries::outside_system(launch.executable));
+    }
+    // A namespace has a `/proc` of its own.
+    if launch.isolation == Isolation::Landlock && launch.needs_proc {
+        shared.push("/proc".into());
+    }
+    shared
+}
+
+fn required_landlock_rules(readable: &[PathBuf], writable: &Path) -> Result<OwnedFd, Refusal> {
+    match landlock_rules(readable, writable) {
+        Ok(Some(rules)) => Ok(rules),
+        Ok(None) => Err(Refusal::new(
+            Obstacle::Unsupported,
+            "the kernel has no Landlock",
+        )),
+        Err(error) => Err(Refusal::new(Obstacle::Unclear, error)),
     }
 }

@@ -16,9 +16,12 @@ use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Times
 use rustix::io::{Errno, Result};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
+use super::accounts::TEST_ID;
 use super::file_call::{FileCall, Pointer, Target, TimesLayout};
+use super::limits::SCRATCH_BYTES;
 use super::request::{Answer, Request};
-use super::{SCRATCH_BYTES, Scratch, TEST_ID, status};
+use super::scratch::Scratch;
+use super::status;
 
 pub struct Proxy {
     /// The folder that a test takes for `/`.
@@ -162,8 +165,8 @@ impl Proxy {
         }
     }
 
-    /// A test cannot move or link a file across the border of its scratch folder, so the answer
-    /// stays true.
+    /// Fails unless a file is in the scratch folder. A test cannot move or link a file across the
+    /// border of that folder, so the answer stays true.
     fn check_own(&self, file: &OwnedFd) -> Result<()> {
         let is_own = path_of(file)?.starts_with(&self.scratch);
         is_own.then_some(()).ok_or(Errno::ROFS)
@@ -175,7 +178,7 @@ impl Proxy {
         self.check_own(&file).map(|()| file)
     }
 
-    /// The folder that holds a name, and the name, for a call that does not follow it.
+    /// Returns the folder that holds a name, and the name, for a call that does not follow it.
     fn split<'a>(&self, place: &'a Place) -> Result<(OwnedFd, &'a OsStr)> {
         let Place::Private(path, _) = place else {
             return Err(Errno::XDEV);
@@ -193,10 +196,24 @@ impl Proxy {
         Ok((folder, OsStr::from_bytes(name)))
     }
 
-    /// The same for a name that is to be added or removed.
+    /// Splits the path of a name that is to be added or removed, which must be in the scratch folder.
     fn split_own<'a>(&self, place: &'a Place) -> Result<(OwnedFd, &'a OsStr)> {
         let (folder, name) = self.split(place)?;
         self.check_own(&folder).map(|()| (folder, name))
+    }
+
+    /// Answers `mknod`, whose `bits` hold the type and the mode.
+    fn make_node(&self, request: &Request, place: &Place, bits: u32) -> Result<()> {
+        let kind = match FileType::from_raw_mode(bits) {
+            FileType::Unknown => FileType::RegularFile,
+            FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
+            kind => kind,
+        };
+
+        let mode = Mode::from_raw_mode(bits);
+        self.create(request, place, mode, |folder, name| {
+            fs::mknodat(folder, name, kind, mode, 0)
+        })
     }
 
     /// Makes a name with the test's umask in place of this process's.
@@ -218,10 +235,12 @@ impl Proxy {
         change_mode(&made, mode & !request.umask()?)
     }
 
+    /// Makes a call for the test. `places` are those of its targets.
     fn make(&mut self, request: &Request, call: &FileCall, places: &[Place]) -> Result<Answer> {
         let (Some(place), Some(other)) = (places.first(), places.last()) else {
             return self.working_folder(request);
         };
+
         match *call {
             FileCall::WorkingFolder => return self.working_folder(request),
             FileCall::Open(_, flags, mode) => return self.open(request, place, flags, mode),
@@ -240,28 +259,19 @@ impl Proxy {
             FileCall::MakeFolder(_, mode) => self.create(request, place, mode, |folder, name| {
                 fs::mkdirat(folder, name, mode)
             }),
-            FileCall::MakeNode(_, bits) => {
-                let kind = match FileType::from_raw_mode(bits) {
-                    FileType::Unknown => FileType::RegularFile,
-                    FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
-                    kind => kind,
-                };
-                let mode = Mode::from_raw_mode(bits);
-                self.create(request, place, mode, |folder, name| {
-                    fs::mknodat(folder, name, kind, mode, 0)
-                })
-            }
+            FileCall::MakeNode(_, bits) => self.make_node(request, place, bits),
             FileCall::Remove(_, flags) => {
                 let (folder, name) = self.split_own(place)?;
                 fs::unlinkat(folder, name, flags)
             }
             FileCall::Rename(_, _, flags) => {
-                let ((from, old), (to, new)) = (self.split_own(place)?, self.split_own(other)?);
+                let (from, old) = self.split_own(place)?;
+                let (to, new) = self.split_own(other)?;
                 fs::renameat_with(from, old, to, new, flags)
             }
             FileCall::Link(target, _) => {
-                let (file, (folder, name)) =
-                    (self.find_own(place, target)?, self.split_own(other)?);
+                let file = self.find_own(place, target)?;
+                let (folder, name) = self.split_own(other)?;
                 fs::linkat(CWD, handle(&file), folder, name, AtFlags::SYMLINK_FOLLOW)
             }
             FileCall::SymbolicLink(text, _) => {
@@ -272,14 +282,7 @@ impl Proxy {
                 truncate(request, &self.find_own(place, target)?, length)
             }
             FileCall::ChangeMode(target, mode) => change_mode(&self.find_own(place, target)?, mode),
-            FileCall::ChangeOwner(target, ids) => {
-                let file = self.find_own(place, target)?;
-                // A namespace knows no other user or group.
-                if ids.iter().any(|&id| id != -1 && id != TEST_ID as i32) {
-                    return Err(Errno::INVAL);
-                }
-                fs::chownat(file, "", None, None, AtFlags::EMPTY_PATH)
-            }
+            FileCall::ChangeOwner(target, ids) => change_owner(&self.find_own(place, target)?, ids),
             FileCall::ChangeTimes(target, pointer, layout) => {
                 let times = read_times(request, pointer, layout)?;
                 let file = self.find_own(place, target)?;
@@ -322,7 +325,7 @@ impl Proxy {
         Ok(Answer::Descriptor(file, flags & OFlags::CLOEXEC))
     }
 
-    /// Opening a named pipe waits for its other end, so it takes a thread.
+    /// Opens a named pipe. That waits for its other end, so it takes a thread.
     fn open_pipe(&mut self, request: &Request, pipe: OwnedFd, flags: OFlags) -> Result<Answer> {
         const MOST_WAITING: usize = 64;
         self.waiting.retain(|(_, thread)| !thread.is_finished());
@@ -330,7 +333,8 @@ impl Proxy {
             return Ok(Answer::Refuse(Errno::NFILE));
         }
 
-        let (request, path) = (request.clone(), handle(&pipe));
+        let request = request.clone();
+        let path = handle(&pipe);
         let open = move || {
             let how = (flags & (OFlags::RWMODE | OFlags::APPEND)) | OFlags::CLOEXEC;
             request.reply(match fs::open(path, how, Mode::empty()) {
@@ -378,8 +382,8 @@ impl Proxy {
         Ok(Answer::Return(text.len() as i64))
     }
 
-    /// No process can change the working folder of another, so only a move to where the test
-    /// already is can succeed.
+    /// Answers `chdir`. No process can change the working folder of another, so only a move to
+    /// where the test already is can succeed.
     fn change_folder(&self, request: &Request, place: &Place) -> Result<Answer> {
         let wanted = self.find(place, AtFlags::empty())?;
         if type_of(&wanted)? != FileType::Directory {
@@ -413,6 +417,14 @@ fn change_mode(file: &OwnedFd, mode: Mode) -> Result<()> {
     fs::chmod(handle(file), mode)
 }
 
+fn change_owner(file: &OwnedFd, ids: [i32; 2]) -> Result<()> {
+    // A namespace knows no other user or group.
+    if ids.iter().any(|&id| id != -1 && id != TEST_ID as i32) {
+        return Err(Errno::INVAL);
+    }
+    fs::chownat(file, "", None, None, AtFlags::EMPTY_PATH)
+}
+
 fn truncate(request: &Request, file: &OwnedFd, length: i64) -> Result<()> {
     let length = u64::try_from(length).or(Err(Errno::INVAL))?;
     let writable = match type_of(file)? {
@@ -434,10 +446,9 @@ fn truncate(request: &Request, file: &OwnedFd, length: i64) -> Result<()> {
 }
 
 fn read_times(request: &Request, pointer: Pointer, layout: TimesLayout) -> Result<Timestamps> {
-    let (address, long) = (
-        request.arguments[pointer],
-        request.architecture.word_bytes(),
-    );
+    let address = request.arguments[pointer];
+    let long = request.architecture.word_bytes();
+
     let [accessed, accessed_part, modified, modified_part] = match layout {
         _ if address == 0 => [0, fs::UTIME_NOW, 0, fs::UTIME_NOW],
         TimesLayout::Seconds => {

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::{fs, io};
 
+/// The kind of cause, which decides whether to try again, to try a weaker level or to give up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Obstacle {
     /// The machine does not offer the level.
@@ -27,22 +28,22 @@ impl Refusal {
         Refusal { obstacle, cause }
     }
 
-    /// For a step that every level takes.
+    /// Returns the refusal for a failed step that every level takes, so that no other level helps.
     pub fn of_preparation(error: impl Into<io::Error>) -> Refusal {
         let error = error.into();
+        let child_is_gone = matches!(
+            error.kind(),
+            io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
+        );
+
         match obstacle(&error) {
             Obstacle::Shortage => Refusal::new(Obstacle::Shortage, error),
-            _ if error.kind() == io::ErrorKind::BrokenPipe => {
-                Refusal::new(Obstacle::Unclear, error)
-            }
-            _ if error.kind() == io::ErrorKind::ConnectionReset => {
-                Refusal::new(Obstacle::Unclear, error)
-            }
+            _ if child_is_gone => Refusal::new(Obstacle::Unclear, error),
             _ => Refusal::new(Obstacle::Broken, error),
         }
     }
 
-    /// For a step that confines the child.
+    /// Returns the refusal for a failed step that confines the child.
     pub fn of_step(step: &str, error: io::Error) -> Refusal {
         Refusal::new(obstacle(&error), format!("{step}: {error}"))
     }

@@ -159,12 +159,14 @@ impl Request {
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        let span = |start: *mut libc::c_void| libc::iovec {
-            iov_base: start,
+        let remote = libc::iovec {
+            iov_base: address as *mut _,
             iov_len: bytes.len(),
         };
-        let (remote, mut local) = (span(address as *mut _), span(std::ptr::null_mut()));
-        local.iov_base = bytes.as_mut_ptr().cast();
+        let local = libc::iovec {
+            iov_base: bytes.as_mut_ptr().cast(),
+            iov_len: bytes.len(),
+        };
 
         let caller = self.caller.as_raw_nonzero().get();
         // SAFETY: the kernel writes to `bytes` alone, and no more than its length.

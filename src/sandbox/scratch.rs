@@ -2,20 +2,21 @@
 
 use std::cell::Cell;
 use std::fs::{self, Permissions};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{ACCOUNTS, SCRATCH_BYTES, SCRATCH_FILES};
+use super::accounts::ACCOUNTS;
+use super::limits::{SCRATCH_BYTES, SCRATCH_FILES};
 
-/// A test may close a folder to itself for this many looks. After that it may be hiding something.
-const BLIND_LOOKS: u32 = 50;
+/// The number of checks that may find a folder unreadable. After that a test may be hiding files.
+const MAX_FAILED_CHECKS: u32 = 50;
 
 /// The scratch folder is `tmp` within a private root, whose mode no test can change.
 pub struct Scratch {
     _folder: tempfile::TempDir,
     root: PathBuf,
-    blind_looks: Cell<u32>,
+    failed_checks: Cell<u32>,
 }
 
 fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
@@ -28,7 +29,7 @@ impl Scratch {
         let scratch = Scratch {
             root: folder.path().canonicalize()?,
             _folder: folder,
-            blind_looks: Cell::new(0),
+            failed_checks: Cell::new(0),
         };
 
         let etc = scratch.root.join("etc");
@@ -53,73 +54,77 @@ impl Scratch {
         self.root.join("tmp")
     }
 
-    fn note_blind_look(&self) -> bool {
-        self.blind_looks.set(self.blind_looks.get() + 1);
-        self.blind_looks.get() > BLIND_LOOKS
+    /// Whether the folder holds more than a test may keep. One that stays unreadable counts as such.
+    pub fn is_overfull(&self) -> bool {
+        self.exceeds_limits().unwrap_or_else(|_| {
+            self.failed_checks.set(self.failed_checks.get() + 1);
+            self.failed_checks.get() > MAX_FAILED_CHECKS
+        })
     }
 
-    /// A folder that stays closed counts as too full.
-    pub fn is_overfull(&self) -> bool {
-        let (mut bytes, mut files, mut folders) = (0, 0, vec![self.path()]);
-        while let Some(folder) = folders.pop() {
+    /// Counts the files. The test runs meanwhile, so whatever is gone is passed over.
+    fn exceeds_limits(&self) -> io::Result<bool> {
+        // The margin lets a single file run into the limit on file size first.
+        const MARGIN_BYTES: u64 = 1 << 20;
+        const GONE: [ErrorKind; 2] = [ErrorKind::NotFound, ErrorKind::NotADirectory];
+
+        let mut bytes = 0;
+        let mut files = 0;
+        let mut pending = vec![self.path()];
+        while let Some(folder) = pending.pop() {
             let entries = match fs::read_dir(&folder) {
-                Ok(entries) => entries,
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                    ) =>
-                {
-                    continue;
-                }
-                Err(_) => return self.note_blind_look(),
+                Err(error) if GONE.contains(&error.kind()) => continue,
+                entries => entries?,
             };
+
             for entry in entries.flatten() {
                 let status = match entry.metadata() {
-                    Ok(status) => status,
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                    Err(_) => return self.note_blind_look(),
+                    Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                    status => status?,
                 };
-                (bytes, files) = (bytes + status.blocks() * 512, files + 1);
-                // The margin lets a single file run into the limit on file size first.
-                if bytes > SCRATCH_BYTES + (1 << 20) || files > SCRATCH_FILES {
-                    return true;
+
+                bytes += status.blocks() * 512;
+                files += 1;
+                if bytes > SCRATCH_BYTES + MARGIN_BYTES || files > SCRATCH_FILES {
+                    return Ok(true);
                 }
-                folders.extend(status.is_dir().then(|| entry.path()));
+                if status.is_dir() {
+                    pending.push(entry.path());
+                }
             }
         }
-        false
+        Ok(false)
     }
 }
 
 impl Drop for Scratch {
-    /// A test may leave folders without permissions, or nested beyond any path's length. Each is
-    /// opened up and emptied into the top, so nothing recurses.
+    /// Makes the folder removable. A test may leave folders without permissions, or nested beyond
+    /// any path's length, so each is unlocked and moved to the top.
     fn drop(&mut self) {
         let _ = set_mode(&self.root, 0o700);
-        let open_up = |entry: &fs::DirEntry| {
-            entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && set_mode(&entry.path(), 0o700).is_ok()
-        };
-        let entries = |folder: &Path| {
-            fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .collect::<Vec<_>>()
-        };
-        let mut folders: Vec<_> = entries(&self.root)
-            .iter()
-            .filter(|entry| open_up(entry))
-            .map(fs::DirEntry::path)
-            .collect();
+
+        let mut pending = unlock_subfolders(&self.root);
         let mut number = 0;
-        while let Some(folder) = folders.pop() {
-            for entry in entries(&folder).iter().filter(|entry| open_up(entry)) {
+        while let Some(folder) = pending.pop() {
+            for subfolder in unlock_subfolders(&folder) {
                 number += 1;
                 let moved = self.root.join(format!(".moved-{number}"));
-                folders.extend(fs::rename(entry.path(), &moved).is_ok().then_some(moved));
+                if fs::rename(subfolder, &moved).is_ok() {
+                    pending.push(moved);
+                }
             }
         }
     }
+}
+
+/// Gives the user every permission on the folders directly within one, and returns them.
+fn unlock_subfolders(folder: &Path) -> Vec<PathBuf> {
+    let mut subfolders = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        if is_folder && set_mode(&entry.path(), 0o700).is_ok() {
+            subfolders.push(entry.path());
+        }
+    }
+    subfolders
 }

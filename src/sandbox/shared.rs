@@ -13,8 +13,8 @@ fn memory_file(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
 }
 
-/// An executable that has no path, so that neither a `noexec` folder nor the cache's eviction nor
-/// a test can get at it.
+/// Returns an executable that has no path, so that neither a `noexec` folder nor the cache's
+/// eviction nor a test can get at it.
 pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
     let mut file = memory_file("program")?;
     file.write_all(image)?;
@@ -35,11 +35,12 @@ pub struct Shared {
 }
 
 impl Shared {
+    /// Makes a file of a fixed size, which both sides can write to.
     pub fn new(name: &str, length: usize) -> io::Result<Shared> {
         Shared::with_room(name, length, length, SealFlags::GROW)
     }
 
-    /// Can grow to `room` bytes, and is read-only for the sandbox.
+    /// Makes an empty file that can grow to `room` bytes, and is read-only for the sandbox.
     pub fn read_only(name: &str, room: usize) -> io::Result<Shared> {
         Shared::with_room(name, 0, room, SealFlags::FUTURE_WRITE)
     }
@@ -48,6 +49,7 @@ impl Shared {
         let file = memory_file(name)?;
         file.set_len(length as u64)?;
         let map = MmapOptions::new().len(room).map_raw(&file)?;
+
         // Were the file cut short, reading the mapping would crash the validator.
         fcntl_add_seals(&file, SealFlags::SHRINK)?;
         // Kernels before 5.1 lack one of the seals. It guards only against deliberate remapping.
@@ -55,12 +57,14 @@ impl Shared {
         Ok(Shared { file, map, length })
     }
 
+    /// Returns the 32-bit word with this index, for access while the other side runs.
     pub fn word(&self, index: usize) -> &AtomicU32 {
         assert!(index < self.length / 4);
         // SAFETY: the word is aligned, within the file, and mapped for as long as `self` lives.
         unsafe { AtomicU32::from_ptr(self.map.as_mut_ptr().cast::<u32>().add(index)) }
     }
 
+    /// Fills `into` with the bytes at `offset`.
     pub fn read(&self, offset: usize, into: &mut [u8]) {
         assert!(offset + into.len() <= self.length);
         // SAFETY: the range is mapped and apart from `into`; any bytes are valid.
@@ -78,11 +82,13 @@ impl Shared {
         if end > self.map.len() {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
+
         if end > self.length {
             let length = end.next_multiple_of(1 << 14).min(self.map.len());
             self.file.set_len(length as u64)?;
             self.length = length;
         }
+
         // SAFETY: the range is mapped, within the file and apart from `bytes`.
         unsafe {
             self.map

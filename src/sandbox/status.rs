@@ -4,16 +4,21 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{AtFlags, StatxFlags, StatxTimestamp, makedev};
 
-use super::TEST_ID;
+use super::accounts::TEST_ID;
 use super::file_call::StatusLayout;
 
-/// Every file that the proxy looks at is shown as the test's own.
+/// Returns the bytes of a file's status, in which the file is shown as the test's own.
 pub fn encode(file: &OwnedFd, layout: StatusLayout) -> rustix::io::Result<Vec<u8>> {
     let status = rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, StatxFlags::BASIC_STATS)?;
-    let (inode, size, blocks) = (status.stx_ino, status.stx_size, status.stx_blocks);
-    let (mode, links) = (u64::from(status.stx_mode), u64::from(status.stx_nlink));
-    let (owner, block_size) = (u64::from(TEST_ID), u64::from(status.stx_blksize));
-    let (major, minor) = (status.stx_dev_major, status.stx_dev_minor);
+    let inode = status.stx_ino;
+    let size = status.stx_size;
+    let blocks = status.stx_blocks;
+    let mode = u64::from(status.stx_mode);
+    let links = u64::from(status.stx_nlink);
+    let owner = u64::from(TEST_ID);
+    let block_size = u64::from(status.stx_blksize);
+    let major = status.stx_dev_major;
+    let minor = status.stx_dev_minor;
     let device = makedev(major, minor);
 
     // Each field is its offset, its size and its value.
@@ -33,6 +38,7 @@ pub fn encode(file: &OwnedFd, layout: StatusLayout) -> rustix::io::Result<Vec<u8
             (48, 8, blocks), (136, 4, major.into()), (140, 4, minor.into()),
         ], [64, 112, 96], 8),
     };
+
     let times: [StatxTimestamp; 3] = [status.stx_atime, status.stx_mtime, status.stx_ctime];
     for (offset, time) in time_offsets.into_iter().zip(times) {
         fields.push((offset, time_bytes, time.tv_sec as u64));

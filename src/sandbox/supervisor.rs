@@ -11,11 +11,14 @@ use std::sync::Arc;
 use rustix::io::{Errno, Result};
 use rustix::process::{Pid, getpgid};
 
+use super::accounts::TEST_ID;
 use super::calls::{self, has};
 use super::file_call::FileCall;
+use super::isolation::Isolation;
+use super::limits::MAX_PROCESSES;
 use super::proxy::{self, Proxy};
 use super::request::{Answer, Request};
-use super::{Isolation, MAX_PROCESSES, TEST_ID, filter, usage};
+use super::{filter, usage};
 
 /// The calls that i386 makes through `socketcall`, from number 1.
 const SOCKET_CALLS: &str = "socket bind connect listen accept getsockname getpeername socketpair \
@@ -59,7 +62,7 @@ impl Supervisor {
         Request::receive(&self.listener)
     }
 
-    /// Returns the name of the call if it was a test's and was refused.
+    /// Answers a call. Returns its name if it was a test's and was refused.
     pub fn answer(&mut self, request: &Request) -> Option<&'static str> {
         let answer = self.decide(request).unwrap_or_else(Answer::Fail);
         let is_reported = matches!(answer, Answer::Refuse(_))
@@ -107,7 +110,7 @@ impl Supervisor {
         }
     }
 
-    /// A lock on a file of the system could hold up other processes.
+    /// Allows locks in the scratch folder only. One on a file of the system could hold up others.
     fn lock(&self, request: &Request) -> Result<Answer> {
         let path = request
             .descriptor(request.int(0))
@@ -130,10 +133,12 @@ impl Supervisor {
         }
     }
 
-    /// Only the integer arguments matter here, which the caller cannot change meanwhile.
+    /// Keeps a signal within the sandbox. Only the integer arguments matter here, which the caller
+    /// cannot change meanwhile.
     fn signal(&self, request: &Request) -> Answer {
         let leader = self.leader.as_raw_nonzero().get();
-        let (target, signal) = (request.int(0), request.int(1));
+        let target = request.int(0);
+        let signal = request.int(1);
 
         // The leader is spared, as it is when it is the init process of a namespace.
         if target == leader {
@@ -179,7 +184,8 @@ fn name_in_report(request: &Request) -> &'static str {
         .unwrap_or(request.name)
 }
 
-/// `getpwuid` and its relatives first try to reach a daemon, and lose nothing if they cannot.
+/// Whether a call is that with which `getpwuid` and its relatives try to reach a daemon. They lose
+/// nothing if they cannot.
 fn asks_for_name_service(request: &Request) -> bool {
     let kind = libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
     let arguments = match (request.name, name_in_report(request)) {
@@ -194,7 +200,7 @@ fn asks_for_name_service(request: &Request) -> bool {
 /// counts those that exist, not those that were ever started.
 #[derive(Default)]
 struct ThreadCount {
-    /// Those that the last search found.
+    /// The threads that the last search found.
     known: Vec<Pid>,
     started_since: usize,
 }
@@ -211,7 +217,8 @@ impl ThreadCount {
                 .retain(|&thread| getpgid(Some(thread)) == Ok(leader));
         }
         if self.is_full() && self.started_since > 0 {
-            (self.known, self.started_since) = (usage::threads(leader), 0);
+            self.known = usage::threads(leader);
+            self.started_since = 0;
         }
 
         let has_room = !self.is_full();

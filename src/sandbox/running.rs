@@ -1,0 +1,97 @@
+//! A sandbox that has started: what can be asked of it, and how it ends.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, waitpid};
+
+use super::group_guard::GroupGuard;
+use super::isolation::Isolation;
+use super::request::Request;
+use super::scratch::Scratch;
+use super::supervisor::Supervisor;
+use super::usage::{self, Usage};
+
+/// A process group under isolation. Dropping it ends every process in it.
+pub struct Sandbox {
+    pub(super) leader: Pid,
+    pub(super) isolation: Isolation,
+    /// A message socket to the leader.
+    pub(super) channel: OwnedFd,
+    pub(super) supervisor: Option<Supervisor>,
+    pub(super) scratch: Option<Scratch>,
+    pub(super) _guard: GroupGuard,
+    /// Whether address randomisation is off.
+    pub fixed_addresses: bool,
+}
+
+impl Sandbox {
+    pub fn channel(&self) -> BorrowedFd<'_> {
+        self.channel.as_fd()
+    }
+
+    /// Returns a descriptor that becomes readable when [`Sandbox::next_request`] has work.
+    pub fn requests(&self) -> Option<BorrowedFd<'_>> {
+        self.supervisor.as_ref().map(AsFd::as_fd)
+    }
+
+    /// Returns a system call that waits for [`Sandbox::answer`].
+    pub fn next_request(&self) -> Option<Request> {
+        self.supervisor.as_ref()?.receive()
+    }
+
+    /// Answers a call. Returns its name if a test made it and it was refused.
+    pub fn answer(&mut self, request: &Request) -> Option<&'static str> {
+        self.supervisor.as_mut()?.answer(request)
+    }
+
+    /// Measures what the processes below the leader are using.
+    pub fn usage(&self) -> Usage {
+        let mut usage = usage::measure(self.leader);
+        usage.scratch_full = self.scratch.as_ref().is_some_and(Scratch::is_overfull);
+        usage
+    }
+
+    /// Suspends every process.
+    pub fn pause(&self) {
+        let _ = kill_process_group(self.leader, Signal::STOP);
+    }
+
+    /// Lets every process run again.
+    pub fn resume(&self) {
+        let _ = kill_process_group(self.leader, Signal::CONT);
+    }
+
+    /// Kills the processes below the leader, and lets it collect them. As orphans they might stay
+    /// zombies under a container's init.
+    fn kill_descendants(&mut self) {
+        const MOST_ROUNDS: u32 = 500;
+
+        self.supervisor = None;
+        let _ = kill_process(self.leader, Signal::CONT);
+
+        for _ in 0..MOST_ROUNDS {
+            let remaining = usage::descendants(self.leader);
+            if remaining.is_empty() {
+                break;
+            }
+            for process in remaining {
+                let _ = kill_process(process, Signal::KILL);
+            }
+            std::thread::sleep(Duration::from_micros(500));
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        // In a namespace, the end of the leader ends all other processes.
+        if self.isolation != Isolation::Namespaces {
+            self.kill_descendants();
+        }
+
+        let _ = kill_process_group(self.leader, Signal::KILL);
+        let _ = kill_process(self.leader, Signal::KILL);
+        let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()));
+    }
+}
