@@ -1,8 +1,11 @@
 //! What the fuzz targets call. Each must neither panic nor hang, whatever the bytes.
 
+use std::os::fd::AsRawFd;
+
 use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
 
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
+use crate::suite::metadata::Metadata;
 use crate::suite::value::{self, INPUT_FUNCTIONS};
 use crate::suite::{Suite, testcase};
 use crate::support::stop::Stop;
@@ -11,15 +14,18 @@ use crate::task::DataModel;
 /// Reads the bytes as a test file, as metadata and as a zip.
 pub fn suite(bytes: &[u8]) {
     let _ = testcase::parse(bytes, testcase::Dtd::Check);
-    let _ = crate::suite::metadata::Metadata::parse(bytes);
-    if bytes.starts_with(b"PK") {
-        use std::os::fd::AsRawFd;
-        let file = crate::sandbox::executable_in_memory(bytes).expect("memory");
-        if let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) {
-            let _ = suite
-                .scan(&Stop::default())
-                .and_then(|tests| crate::diagnose::lint::lint(&tests, None));
-        }
+    let _ = Metadata::parse(bytes);
+    if !bytes.starts_with(b"PK") {
+        return;
+    }
+
+    // A suite is opened by its path, and a file in memory has one in `/proc`.
+    let file = crate::sandbox::executable_in_memory(bytes).expect("memory");
+    let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) else {
+        return;
+    };
+    if let Ok(tests) = suite.scan(&Stop::default()) {
+        let _ = crate::diagnose::lint::lint(&tests, None);
     }
 }
 
@@ -30,6 +36,7 @@ pub fn value(text: &str) {
             let _ = function.value(text, model);
         }
     }
+
     let bits = |class| value::read(text, class, DataModel::Ilp32).map(|reading| reading.bits);
     if let Ok(number) = text.parse::<i64>() {
         assert_eq!(bits(CLASS_LONGLONG), Some(number as u128));
@@ -37,32 +44,30 @@ pub fn value(text: &str) {
     if let (Ok(single), Ok(double)) = (text.parse::<f32>(), text.parse::<f64>())
         && !double.is_nan()
     {
-        assert_eq!(
-            (bits(CLASS_FLOAT), bits(CLASS_DOUBLE)),
-            (Some(single.to_bits().into()), Some(double.to_bits().into()))
-        );
+        assert_eq!(bits(CLASS_FLOAT), Some(single.to_bits().into()));
+        assert_eq!(bits(CLASS_DOUBLE), Some(double.to_bits().into()));
     }
 }
 
-/// The instrumenter may refuse the bytes, but must not move a line or put a goal behind itself.
+/// Instruments the bytes. That may fail, but must not move a line or make a goal its own parent.
 pub fn program(bytes: &[u8]) {
     let source = Source::new(bytes, "p.c");
     let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
+
     for criterion in [
         Criterion::Branches,
         Criterion::Conditions,
         Criterion::Statements,
     ] {
-        if let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) {
-            let probed = program.probe(&ProbeOptions::new(criterion, instrument::Dialect::Gcc));
-            assert_eq!(lines(&probed.text), lines(program.text()) + 2);
-            let parents = program.parents(&probed.probes);
-            assert!(
-                parents
-                    .iter()
-                    .enumerate()
-                    .all(|(index, &parent)| parent != Some(index))
-            );
+        let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) else {
+            continue;
+        };
+
+        let probed = program.probe(&ProbeOptions::new(criterion, instrument::Dialect::Gcc));
+        assert_eq!(lines(&probed.text), lines(program.text()) + 2);
+
+        for (index, parent) in program.parents(&probed.probes).into_iter().enumerate() {
+            assert_ne!(parent, Some(index));
         }
     }
 }
