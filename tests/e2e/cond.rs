@@ -141,63 +141,72 @@ fn pruning_spares_every_indirect_way_to_a_goal() {
     }
 }
 
-#[test]
-fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
-    let program = "#include <stdio.h>\n#define LIMIT 5\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x < 0) { puts(\"low\"); reach_error(); }\n  // A comment.\n  else x = x > LIMIT ? 1 : 2;\n  return x;\n}\n";
-    let fixture = Fixture::with(program, &[&[-1], &[3]]);
-    fixture
-        .suitecov("cond instrument --output instrumented.c --spec None p.c")
-        .exits(0);
-    fixture
-        .suitecov(
-            "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
-        )
-        .exits(0);
-    assert_eq!(
-        fixture.read("covered_goals.txt"),
-        "GOAL_1\nGOAL_2\nGOAL_4\n"
-    );
-    assert_eq!(
-        fixture.suitecov("cond extract --suite s.zip p.c").stdout,
-        fixture.read("covered_goals.txt")
-    );
+/// A program with a header, a macro and a comment, which a reducer must leave where they are.
+const WITH_DIRECTIVES: &str = "\
+#include <stdio.h>
+#define LIMIT 5
+int main(void) {
+  int x = __VERIFIER_nondet_int();
+  if (x < 0) { puts(\"low\"); reach_error(); }
+  // A comment.
+  else x = x > LIMIT ? 1 : 2;
+  return x;
+}
+";
 
+#[test]
+fn condtests_flow_works_with_its_options() {
+    let fixture = Fixture::with(WITH_DIRECTIVES, &[&[-1], &[3]]);
+    let covered = "GOAL_1\nGOAL_2\nGOAL_4\n";
+
+    for command in [
+        "cond instrument --output instrumented.c --spec None p.c",
+        "cond extract --test-suite s.zip -o covered_goals.txt --spec branches instrumented.c",
+    ] {
+        fixture.suitecov(command).exits(0);
+    }
+    assert_eq!(fixture.read("covered_goals.txt"), covered);
+
+    let without_labels = fixture.suitecov("cond extract --suite s.zip p.c");
+    assert_eq!(without_labels.stdout, covered);
+}
+
+#[test]
+fn each_reducer_keeps_lines_and_includes() {
+    let fixture = Fixture::with(WITH_DIRECTIVES, &[&[-1], &[3], &[9]]);
     fixture.write("joined", "GOAL_1\r\n\r\nGOAL_2GOAL_4\nGOAL_1\nGOAL_99");
-    fixture.suite("s.zip", &[[-1], [3], [9]]);
+
     for (reducer, key, expected) in [
         ("annotate", "error_hit", "false false true"),
         ("prune", "ending", "exited exited exited"),
         ("identity", "ending", "aborted returned returned"),
     ] {
+        let command = format!("cond {reducer} --output reduced.c --covered-labels joined p.c");
         fixture
-            .suitecov(&format!(
-                "cond {reducer} --output reduced.c --covered-labels joined p.c"
-            ))
+            .suitecov(&command)
             .exits(0)
             .says(&["no goal GOAL_99"]);
+
         let reduced = fixture.read("reduced.c");
-        assert!(
-            reduced.lines().nth(1) == Some("#include <stdio.h>")
-                && reduced.lines().nth(6) == Some("  // A comment."),
-            "{reduced}"
-        );
-        ["gcc", "clang"].iter().for_each(|compiler| {
-            _ = fixture
+        let lines: Vec<&str> = reduced.lines().collect();
+        assert_eq!(lines[1], "#include <stdio.h>", "{reduced}");
+        assert_eq!(lines[6], "  // A comment.", "{reduced}");
+        for compiler in ["gcc", "clang"] {
+            fixture
                 .tool(compiler, "-std=c99 -pedantic-errors -c reduced.c")
-                .exits(0)
-        });
-        assert_eq!(
-            column(
-                &fixture
-                    .suitecov("run reduced.c --suite s.zip --no-stop --json")
-                    .json()["tests"],
-                key
-            )
-            .join(" "),
-            expected
-        );
+                .exits(0);
+        }
+
+        let ran = fixture.suitecov("run reduced.c --suite s.zip --no-stop --json");
+        assert_eq!(column(&ran.json()["tests"], key).join(" "), expected);
     }
+}
+
+#[test]
+fn a_reducer_refuses_a_bad_label_and_spares_its_input() {
+    let fixture = Fixture::with(WITH_DIRECTIVES, &[&[0]]);
     fixture.write("joined", "GOAL_1\nbranch 2\n");
+
     fixture
         .suitecov("cond prune p.c --covered-labels joined")
         .exits(2)
@@ -211,9 +220,10 @@ fn condtests_flow_works_with_its_options_and_keeps_lines_and_includes() {
 /// Testers that always write the same test, and some that go wrong.
 fn fixture_with_testers() -> Fixture {
     let fixture = Fixture::with(SIGN, &[&[1]]);
-    ["-1", "0", "7"]
-        .iter()
-        .for_each(|value| fixture.write(&format!("tools/{value}.xml"), test_file(&[value])));
+    for value in [-1, 0, 7] {
+        fixture.write(&format!("tools/{value}.xml"), test_file(&[value]));
+    }
+
     fixture.script("tools/copy", "cp \"$1\" \"$2\" && cp \"$3\" \"$1.given\"");
     fixture.write(
         "tools/testers.toml",
@@ -344,9 +354,10 @@ fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
     let fixture = Fixture::with("", &[&[0]]);
     fixture.write("p.c", "#include <stdatomic.h>\nextern int abort(), reach_error();\natomic_int n;\nint main(void) {\n  int y = atomic_load(&n);\n  if (y) reach_error();\n}\n");
     fixture.suitecov("cond annotate p.c -64 -o a.c").exits(0);
-    ["gcc", "clang"]
-        .iter()
-        .for_each(|compiler| _ = fixture.tool(compiler, "-w a.c").exits(0));
+    for compiler in ["gcc", "clang"] {
+        fixture.tool(compiler, "-w a.c").exits(0);
+    }
+
     fixture.write("t.yml", "input_files: p.c");
     fixture
         .suitecov("cond annotate t.yml -o t.yml")

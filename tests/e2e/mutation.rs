@@ -7,79 +7,66 @@ use instrument::{Detail, Program, Source};
 use crate::fixture::{Fixture, SIGN, column};
 use crate::programs;
 
+/// Compiles a program without suitecov, and gives its exit status and output on each test in turn.
+fn plain_behaviour<'a>(
+    fixture: &'a Fixture,
+    compiler: &str,
+    text: &[u8],
+    tests: &'a [Vec<u32>],
+) -> impl Iterator<Item = (Option<i32>, String)> + use<'a> {
+    fixture.write("one.c", text);
+    fixture.tool(compiler, "-w one.c harness.o -o one").exits(0);
+
+    tests.iter().map(|test| {
+        let inputs = programs::arguments(test);
+        let ran = fixture.tool(
+            "prlimit",
+            &format!("--cpu=1 --core=0 stdbuf -o0 ./one {inputs}"),
+        );
+        (ran.status, ran.stdout)
+    })
+}
+
 #[test]
 fn mutants_compiled_one_by_one_get_the_same_verdicts() {
-    let (mut fates, mut operators) = (HashSet::new(), HashSet::new());
+    let mut fates = HashSet::new();
+    let mut operators = HashSet::new();
+
     for (seed, compiler) in [(2, "gcc"), (7, "clang")] {
-        let (fixture, text, tests) = (
-            Fixture::new(),
-            programs::program(seed),
-            programs::tests(seed, 6),
-        );
+        let text = programs::program(seed);
+        let tests = programs::tests(seed, 6);
+        let fixture = Fixture::new();
         fixture.write("p.c", &text);
         fixture.suite("s.zip", &tests);
         fixture.write("harness.c", programs::PLAIN_HARNESS);
         fixture.tool("gcc", "-c harness.c").exits(0);
-        let report = fixture
-            .suitecov(&format!(
-                "mutate p.c -64 --suite s.zip --backend {compiler} --max-mutants 50 --json"
-            ))
-            .exits(0)
-            .json();
+
+        let command =
+            format!("mutate p.c -64 --suite s.zip --backend {compiler} --max-mutants 50 --json");
+        let report = fixture.suitecov(&command).exits(0).json();
         assert_eq!(report["mutants"]["unstable"], serde_json::json!([]));
 
-        let program = Program::parse(
-            &Source::new(text.as_bytes(), "p.c"),
-            None,
-            None,
-            Detail::Operators,
-        )
-        .unwrap();
-        let build = |text: &[u8]| {
-            fixture.write("one.c", text);
-            fixture.tool(compiler, "-w one.c harness.o -o one").exits(0);
-        };
-        let run = |test: &Vec<u32>| {
-            let ran = fixture.tool(
-                "prlimit",
-                &format!(
-                    "--cpu=1 --core=0 stdbuf -o0 ./one {}",
-                    programs::arguments(test)
-                ),
-            );
-            (ran.status, ran.stdout)
-        };
-        build(text.as_bytes());
-        let (original, mutants): (Vec<_>, _) = (
-            tests.iter().map(run).collect(),
-            program.mutate(&instrument::Criterion::Branches).mutants,
-        );
+        let source = Source::new(text.as_bytes(), "p.c");
+        let program = Program::parse(&source, None, None, Detail::Operators).unwrap();
+        let mutants = program.mutate(&instrument::Criterion::Branches).mutants;
+        let behaviour = |text: &[u8]| plain_behaviour(&fixture, compiler, text, &tests);
+        let original: Vec<_> = behaviour(text.as_bytes()).collect();
+
         for result in report["mutants"]["list"].as_array().unwrap() {
-            build(
-                &program.with_mutant(
-                    mutants
-                        .iter()
-                        .find(|mutant| result["id"] == mutant.slot)
-                        .unwrap(),
-                ),
-            );
-            let killer = tests
-                .iter()
+            let mutant = mutants.iter().find(|mutant| result["id"] == mutant.slot);
+            let killer = behaviour(&program.with_mutant(mutant.unwrap()))
                 .zip(&original)
-                .position(|(test, expected)| run(test) != *expected);
-            assert_eq!(
-                result["test"].as_str(),
-                killer.map(|test| format!("t{}.xml", test + 1)).as_deref(),
-                "{result}"
-            );
+                .position(|(seen, expected)| seen != *expected)
+                .map(|index| format!("t{}.xml", index + 1));
+            assert_eq!(result["test"].as_str(), killer.as_deref(), "{result}");
+
             fates.insert(result["fate"].to_string());
             operators.insert(result["operator"].to_string());
         }
     }
-    assert!(
-        fates.len() >= 3 && operators.len() == 6,
-        "{fates:?} {operators:?}"
-    );
+
+    assert!(fates.len() >= 3, "{fates:?}");
+    assert_eq!(operators.len(), 6, "{operators:?}");
 }
 
 #[test]

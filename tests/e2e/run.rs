@@ -58,6 +58,7 @@ fn exit_statuses_tell_the_outcome() {
     let fixture = Fixture::with(SIGN, &[&[1], &[0]]);
     fixture.suite("hit.zip", &[[7]]);
     let run = |flags: &str| fixture.suitecov(&format!("run --backend gcc {flags}"));
+
     run("p.c --suite s.zip")
         .exits(0)
         .says(&["50.0% (2 of 4 goals)", "p.c:4:3"]);
@@ -65,12 +66,14 @@ fn exit_statuses_tell_the_outcome() {
     run("p.c --suite s.zip --fail-under 50.1")
         .exits(1)
         .says(&["below --fail-under"]);
+
     run("p.c --suite hit.zip --goal error")
         .exits(0)
         .says(&["TRUE"]);
     run("p.c --suite s.zip --goal error")
         .exits(1)
         .says(&["UNKNOWN"]);
+
     run("q.c --suite s.zip")
         .exits(2)
         .says(&["q.c", "No such file"]);
@@ -82,6 +85,7 @@ fn exit_statuses_tell_the_outcome() {
         run("p.c --suite none.zip --json").exits(2).json()["verdict"],
         "ERROR"
     );
+
     assert_eq!(
         fixture.list(""),
         ["cache", "hit.zip", "p.c", "s.zip", "tmp"]
@@ -116,6 +120,7 @@ fn the_data_model_comes_from_task_then_flag_then_suite() {
         [("metadata.xml", metadata(64)), ("t.xml", test_file(&[0]))],
     );
     fixture.write("t.yml", "\u{feff}format_version: '2.0'\r\ninput_files: [p.c]\r\noptions: {language: C, data_model: ILP32}\r\n");
+
     for (arguments, bytes, warns) in [
         ("p.c --suite wide.zip", 8, false),
         ("p.c -32 --suite wide.zip", 4, true),
@@ -126,12 +131,15 @@ fn the_data_model_comes_from_task_then_flag_then_suite() {
         assert_eq!(ran.json()["tests"][0]["exit_status"], bytes, "{arguments}");
         assert_eq!(ran.stderr.contains("architecture is"), warns, "{arguments}");
     }
+
+    // TestCov ignores the suite's architecture.
     fixture.testcov("--test-suite wide.zip p.c").exits(0);
     assert_eq!(fixture.json("output/results.json")[0]["Returncode"], 4);
     fixture
         .suitecov("run t.yml -64 --suite s.zip")
         .exits(2)
         .says(&["t.yml", "ILP32"]);
+
     for (text, cause) in [
         ("input_files:\n\t- p.c", "a tab at line 2"),
         ("input_files:\u{a0}p.c", "a no-break space at line 1"),
@@ -144,26 +152,43 @@ fn the_data_model_comes_from_task_then_flag_then_suite() {
     }
 }
 
+/// Each C type, with the endings of the `__VERIFIER_nondet_` functions that return it.
+const INPUT_FUNCTIONS: [(&str, &str); 9] = [
+    ("_Bool", "bool _Bool"),
+    ("char", "char uchar u8 U8 unsigned_char"),
+    ("short", "short ushort u16 U16 unsigned_short"),
+    ("int", "int uint unsigned u32 U32 unsigned_int"),
+    ("long", "long ulong size_t pthread_t"),
+    ("long long", "longlong ulonglong loff_t sector_t"),
+    ("float", "float"),
+    ("double", "double"),
+    ("char *", "pointer pchar charp"),
+];
+
 #[test]
 fn every_input_function_works_in_both_models() {
-    let types = "bool:_Bool _Bool:_Bool char:char uchar:char u8:char U8:char unsigned_char:char short:short ushort:short u16:short \
-        U16:short unsigned_short:short int:int uint:int unsigned:int u32:int U32:int unsigned_int:int long:long ulong:long size_t:long \
-        pthread_t:long longlong:wide ulonglong:wide loff_t:wide sector_t:wide float:float double:double pointer:address pchar:address charp:address";
-    let (mut head, mut body) = (
-        "typedef long long wide; typedef char *address;\n".to_owned(),
-        String::new(),
-    );
-    for (name, c_type) in types
-        .split_whitespace()
-        .map(|pair| pair.split_once(':').unwrap())
-    {
-        head += &format!("{c_type} __VERIFIER_nondet_{name}(void);\n");
-        body += &format!("sum += (long)__VERIFIER_nondet_{name}();\n");
+    let mut declarations = String::new();
+    let mut calls = String::new();
+    for (c_type, names) in INPUT_FUNCTIONS {
+        for name in names.split(' ') {
+            declarations += &format!("{c_type} __VERIFIER_nondet_{name}(void);\n");
+            calls += &format!("sum += (long)__VERIFIER_nondet_{name}();\n");
+        }
     }
+    let program = format!(
+        "{declarations} void __VERIFIER_atomic_begin(void), __VERIFIER_atomic_end(void);
+        int main(void) {{
+          long sum = 0;
+          __VERIFIER_atomic_begin(); {calls} __VERIFIER_atomic_end();
+          return sum;
+        }}"
+    );
+
     let fixture = Fixture::new();
-    fixture.write("p.c", format!("{head} void __VERIFIER_atomic_begin(void), __VERIFIER_atomic_end(void);
-        int main(void) {{ long sum = 0; __VERIFIER_atomic_begin(); {body} __VERIFIER_atomic_end(); return sum; }}"));
+    fixture.write("p.c", program);
     fixture.suite("s.zip", &[[2; 31]]);
+
+    // Each of the two Booleans makes 1 of the input 2.
     for model in ["-32", "-64"] {
         assert_eq!(fixture.run(model)["tests"][0]["exit_status"], 2 + 29 * 2);
     }
@@ -244,7 +269,7 @@ fn missing_tools_are_named_with_their_package() {
         .says(&["apt install gcc"]);
     with_path("doctor").exits(1).says(&["apt install gcc"]);
 
-    // A gcc without 32-bit libraries.
+    // This gcc has no 32-bit libraries.
     fixture.script("bin/gcc", "case \"$*\" in *-m32*-pie*) echo 'ld: cannot find Scrt1.o' >&2; exit 1;; esac\nexec /usr/bin/gcc \"$@\"");
     for tool in ["as", "ld"] {
         symlink(

@@ -244,6 +244,7 @@ fn a_passing_failure_does_not_lower_the_isolation() {
 /// A program that, on any input but 0, forks and waits for SIGWINCH. It gives up after five
 /// minutes, which is longer than [`eventually`] waits.
 const WAITING: &str = "int fork(void), usleep(unsigned); void *signal(int, void (*)(int));
+long time(long *);
 enum { SIGWINCH = 28 };
 volatile int is_woken;
 void wake(int number) { is_woken = 1; }
@@ -251,7 +252,7 @@ int main(void) {
   if (!__VERIFIER_nondet_int()) return 0;
   signal(SIGWINCH, wake);
   fork();
-  for (int i = 0; i < 30000 && !is_woken; i++) usleep(10000);
+  for (long end = time(0) + 300; time(0) < end && !is_woken;) usleep(10000);
   return 0;
 }";
 

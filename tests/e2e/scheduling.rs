@@ -98,14 +98,17 @@ fn an_interrupted_run_keeps_its_report() {
     assert_eq!(fixture.json("out/report.json")["stopped"], "signal");
 }
 
-/// A program that takes 70 MiB on SIGURG and returns on SIGWINCH, or else after five minutes.
-/// Both signals do nothing until they have a handler, so they can be sent early and often.
+/// A program that takes 70 MiB on SIGURG and returns on SIGWINCH. It waits five minutes for each,
+/// which is longer than [`eventually`] does. Both signals do nothing until they have a handler, so
+/// they can be sent early and often.
 const GROWING: &str = "void *malloc(unsigned long), *memset(void *, int, unsigned long);
-void *signal(int, void (*)(int)); int usleep(unsigned);
+void *signal(int, void (*)(int)); int usleep(unsigned); long time(long *);
 enum { SIGURG = 23, SIGWINCH = 28 };
 volatile int received[32];
 void note(int number) { received[number] = 1; }
-void await(int number) { for (int i = 0; i < 15000 && !received[number]; i++) usleep(10000); }
+void await(int number) {
+  for (long end = time(0) + 300; time(0) < end && !received[number];) usleep(10000);
+}
 int main(void) {
   signal(SIGURG, note);
   signal(SIGWINCH, note);
