@@ -43,6 +43,7 @@ fn branches_are_found_in_and_after_each_construct() {
         ("x++;\r\nx++;\rif (x) x++;", "4:1:then 4:1:else"),
         ("x++; for (; x;) x--;", "2:6:loop-body 2:6:loop-exit"),
         ("x = x ?: 2;", ""),
+        ("x = sizeof(x ? 2 : 3);", ""),
     ] {
         assert_eq!(goals(body, &Criterion::Branches), expected, "{body}");
     }
@@ -53,6 +54,7 @@ fn a_condition_that_leads_to_no_jump_has_no_goals() {
     for (body, expected) in [
         ("if (x) x++;", "2:5:true 2:5:false"),
         ("if (x && 1);", ""),
+        ("if (2, 3) x++;", ""),
         ("if (x) { if (x - 1); }", ""),
         ("if (x) { if (x - x); }", "2:5:true 2:5:false"),
     ] {
@@ -117,4 +119,25 @@ fn texts_are_the_same_program_if_only_their_layout_differs_and_cannot_be_seen() 
     assert!(same("f(\"ab\");", "f (\"a\"\n\"b\") ;"));
     assert!(!same("f(1);", "f(2);"));
     assert!(!same("f(__builtin_LINE());", "f(\n__builtin_LINE());"));
+}
+
+#[test]
+fn a_predefined_macro_needs_the_preprocessor() {
+    let needs_it = |text: &str| Source::new(text.as_bytes(), "p.c").needs_preprocessor();
+
+    assert!(needs_it("int line = __LINE__;"));
+    assert!(!needs_it("int line = 1;"));
+}
+
+#[test]
+fn only_a_pragma_or_an_attribute_asks_for_optimisation() {
+    for (text, asks) in [
+        ("#pragma GCC optimize (\"O2\")\nint x;", true),
+        ("__attribute__((optimize(2))) void f(void) {}", true),
+        ("int optimize(int); int f(int optimize_it);", false),
+        ("int f(int optimize) { return (optimize); }", false),
+    ] {
+        let program = parse(text, Detail::Decisions).unwrap();
+        assert_eq!(program.asks_for_optimisation(), asks, "{text}");
+    }
 }

@@ -302,6 +302,22 @@ int main(int x, char **rest) {
 }
 
 #[test]
+fn prune_spares_every_way_to_a_line() {
+    let input = "\
+int main(int x, char **rest) {
+  if (x)
+    goto out;
+  return 1; out: return 0;
+}
+";
+    let program = parse(input, Detail::Operators);
+    let probes = program.probes(&Criterion::Statements);
+
+    let pruned = program.prune(&Criterion::Statements, &[probes.last().unwrap()]);
+    assert_snapshot!(Page::new(input).code("out", &pruned).0);
+}
+
+#[test]
 fn annotate_within_the_initialiser_of_a_range() {
     let input = "void f(int x) { int a[] = {[0 ... 3] = x ? 4 : 5}; }\n";
     let program = parse(input, Detail::Operators);

@@ -40,6 +40,7 @@ fn each_statement_leads_where_c_says() {
         ("A; while (1) B; C;", "AB"),
         ("A; for (;;) B; C;", "AB"),
         ("A; if (!1) B; else C;", "AC"),
+        ("A; if (-1) B;", "AB"),
         ("A; goto l; B; l: C;", "AC"),
         ("l: B; return 0; A; goto *p; C;", "AB"),
         ("l: B; return 0; A; __asm__ goto (\"\" :::: l); C;", "ABC"),
