@@ -23,8 +23,8 @@ mod coverage;
 mod diagnose;
 mod engine;
 mod generate;
-mod harvest;
 mod mutation;
+mod new_suite;
 mod prioritize;
 mod process;
 mod protocol;
@@ -35,11 +35,13 @@ mod sandbox;
 mod suite;
 mod support;
 mod task;
+mod testcov;
+mod validation;
 mod witness;
 
 pub use build::Backend;
 pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Rules, Score, Scoring, TestResult};
-pub use engine::{Options, validate};
+pub use engine::Options;
 pub use instrument::{Criterion, Goal, GoalKind, Position};
 pub use replay::{Ending, Limits};
 pub use report::{BackendResult, Coverage, Report, Status, Stopped, Verdict};
@@ -47,6 +49,7 @@ pub use sandbox::Isolation;
 pub use suite::Suite;
 pub use support::error::{Error, Result};
 pub use task::{DataModel, Task};
+pub use validation::validate;
 
 /// Entry points for the fuzz targets, which are a crate of their own.
 #[cfg(fuzzing)]

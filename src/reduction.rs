@@ -1,13 +1,21 @@
-//! Which tests of a validated suite to keep.
+//! Test-suite reduction: which tests of a validated suite to keep.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use instrument::Criterion;
 
 use crate::build::Build;
-use crate::coverage::{GoalSet, Matrix, reduce};
-use crate::engine::Built;
+use crate::coverage::{GoalSet, reduce};
+use crate::engine::{Built, Engine, Measured, Options};
 use crate::report::Report;
+use crate::suite::Suite;
+use crate::suite::write::{self, Provenance};
+use crate::support::error::Result;
+use crate::support::observer::Observer;
+use crate::support::stop::Stop;
+use crate::support::text;
+use crate::task::Task;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Strategy {
@@ -21,75 +29,118 @@ pub enum Strategy {
     Diff,
 }
 
-/// The goals by the line on which TestCov has them, in order. A branch label has a line to itself,
-/// where its probe stands.
-fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
-    if *criterion == Criterion::Branches {
-        return instrument::slots_in_order(&build.text)
-            .filter_map(|slot| Some(vec![(*build.goals.of_slot.get(slot as usize)?)? as usize]))
-            .collect();
+/// The job of `suitecov reduce`.
+pub struct Reduction<'a> {
+    pub options: Options,
+    pub task: Task,
+    pub suite: &'a Suite,
+    pub strategy: Strategy,
+    pub output: &'a Path,
+}
+
+/// A reduced suite that has been written.
+pub struct Reduced {
+    /// The report of the whole suite.
+    pub report: Report,
+    /// The names of the tests that were kept.
+    pub kept: Vec<String>,
+}
+
+impl Reduction<'_> {
+    pub fn run(self, stop: &Stop, observer: &dyn Observer) -> Result<Reduced> {
+        let engine = Engine::new(self.options.for_every_test(), stop);
+        let Measured { built, tests, report } = engine.measure_all(self.task, self.suite, observer)?;
+
+        let criterion = &engine.options.criterion;
+        let chosen = choose(&report, &built, criterion, self.strategy);
+        let provenance = Provenance { producer: "suitecov", task: &built.task, criterion };
+        write::copy(&tests, &chosen, &provenance, self.output)?;
+
+        let kept = || chosen.iter().map(|&test| &tests.list[test]);
+        let dropped = kept().filter(|test| test.dropped_by_testcov.is_some());
+        let dropped: Vec<&str> = dropped.map(|test| &*test.name).collect();
+        if !dropped.is_empty() {
+            let names = text::some_of(&dropped, 5);
+            observer.warn(&format!(
+                "TestCov would drop {names}, as it does in the original; see `suitecov lint`"
+            ));
+        }
+
+        Ok(Reduced { report, kept: kept().map(|test| test.name.to_string()).collect() })
     }
-    let mut lines: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (index, goal) in build.goals.kept.iter().enumerate() {
-        lines
-            .entry((&goal.position.file, goal.position.line))
-            .or_default()
-            .push(index);
-    }
-    lines.into_values().collect()
 }
 
 /// The indices of tests that keep the score of every backend, in suite order.
-pub fn choose(
-    report: &Report,
-    built: &Built,
-    criterion: &Criterion,
-    strategy: Strategy,
-) -> Vec<usize> {
-    // The matrices are laid side by side, as the goals of one program.
-    let mut tests = vec![GoalSet::default(); report.suite.tests];
-    let (mut all_lines, mut offset) = (Vec::new(), 0);
-    for (backend, matrix) in report.measured() {
-        for row in matrix.counting(report.scoring) {
-            let shifted = if offset == 0 {
-                row.goals.clone()
-            } else {
-                row.goals.iter().map(|goal| goal + offset).collect()
-            };
-            let goals = &mut tests[row.test.index];
-            if goals.is_empty() {
-                *goals = shifted;
-            } else {
-                goals.add(&shifted);
-            }
-        }
-        if let Some(build) = built.get(backend).filter(|_| strategy == Strategy::Diff) {
-            all_lines.extend(
-                lines(build, criterion)
-                    .into_iter()
-                    .map(|line| line.into_iter().map(|goal| goal + offset).collect()),
-            );
-        }
-        offset += matrix.goals.len();
-    }
+pub fn choose(report: &Report, built: &Built, criterion: &Criterion, strategy: Strategy) -> Vec<usize> {
+    let tests = goals_of_all_backends(report);
     let mut chosen = match strategy {
         Strategy::Greedy => reduce::greedy(&tests),
         Strategy::ByOrder => reduce::by_order(&tests),
-        Strategy::Diff => reduce::diff(&tests, &all_lines),
+        Strategy::Diff => reduce::diff(&tests, &lines_of_all_backends(report, built, criterion)),
     };
     chosen.retain(|&test| !tests[test].is_empty());
+
     // A program without goals is covered by any test, but not by none.
-    let first = |matrix: &Matrix| {
-        matrix
-            .counting(report.scoring)
-            .next()
-            .filter(|_| matrix.goals.is_empty())
-            .map(|row| row.test.index)
-    };
-    if !criterion.is_call() {
-        chosen.extend(report.matrix().and_then(first));
+    if let Some(matrix) = report.matrix()
+        && matrix.goals.is_empty()
+        && !criterion.is_call()
+    {
+        let first = matrix.counting(report.scoring).next();
+        chosen.extend(first.map(|row| row.test.index));
     }
+
     chosen.sort_unstable();
     chosen.dedup();
     chosen
+}
+
+/// The goals of each test, with the matrices laid side by side as if they were one program's.
+fn goals_of_all_backends(report: &Report) -> Vec<GoalSet> {
+    let mut tests = vec![GoalSet::default(); report.suite.tests];
+    let mut offset = 0;
+
+    for (_, matrix) in report.measured() {
+        for row in matrix.counting(report.scoring) {
+            let goals = &mut tests[row.test.index];
+            if offset == 0 {
+                // A clone shares its memory with the row.
+                *goals = row.goals.clone();
+            } else {
+                goals.add(&row.goals.iter().map(|goal| goal + offset).collect());
+            }
+        }
+        offset += matrix.goals.len();
+    }
+    tests
+}
+
+/// The goals of each line, numbered as in [`goals_of_all_backends`].
+fn lines_of_all_backends(report: &Report, built: &Built, criterion: &Criterion) -> Vec<Vec<usize>> {
+    let mut all = Vec::new();
+    let mut offset = 0;
+
+    for build in report.measured().filter_map(|(backend, _)| built.get(backend)) {
+        for line in lines(build, criterion) {
+            all.push(line.into_iter().map(|goal| goal + offset).collect());
+        }
+        offset += build.goals.kept.len();
+    }
+    all
+}
+
+/// The goals, grouped by the line on which TestCov has them, in order.
+fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
+    // A branch label has a line to itself, where its probe stands.
+    if *criterion == Criterion::Branches {
+        let slots = instrument::slots_in_order(&build.text);
+        let goals = slots.filter_map(|slot| build.goals.covered_by(slot as usize));
+        return goals.map(|goal| vec![goal]).collect();
+    }
+
+    let mut lines: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, goal) in build.goals.kept.iter().enumerate() {
+        let line = (&goal.position.file, goal.position.line);
+        lines.entry(line).or_default().push(index);
+    }
+    lines.into_values().collect()
 }

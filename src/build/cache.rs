@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+use crate::support::error::{Context, Result};
 use crate::support::parallel::lock;
 use crate::support::{files, text};
 
@@ -31,88 +32,95 @@ impl Cache {
                 .filter(|value| !value.is_empty())
                 .map(PathBuf::from)
         };
-        let standard = || {
-            Some(
-                variable("XDG_CACHE_HOME")
-                    .or_else(|| Some(variable("HOME")?.join(".cache")))?
-                    .join("suitecov"),
-            )
-        };
-        let limit = std::env::var("SUITECOV_CACHE_SIZE")
-            .ok()
-            .and_then(|size| text::parse_size(&size).ok());
-        Some(Cache {
-            folder: variable("SUITECOV_CACHE_DIR").or_else(standard)?,
-            limit: limit.unwrap_or(DEFAULT_BYTES),
-            room: Arc::default(),
-        })
+        let standard_folder = || {
+let in_home = || Some(variable("HOME")?.join(".cache"));
+Some(variable("XDG_CACHE_HOME").or_else(in_home)?.join("suitecov"))
+};
+
+let size = std::env::var("SUITECOV_CACHE_SIZE").unwrap_or_default();
+Some(Cache {
+folder: variable("SUITECOV_CACHE_DIR").or_else(standard_folder)?,
+limit: text::parse_size(&size).unwrap_or(DEFAULT_BYTES),
+room: Arc::default(),
+})
     }
 
     fn entry(&self, key: &str) -> PathBuf {
         self.folder.join(format!("{key}.build"))
     }
 
-    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
-        let mut bytes = fs::read(self.entry(key)).ok()?;
-        let checksum = bytes.split_off(bytes.len().checked_sub(CHECKSUM_BYTES)?);
-        // The date says when it was last used.
-        let _ = File::open(self.entry(key)).and_then(|file| file.set_modified(SystemTime::now()));
-        (checksum == text::sha256(&bytes).as_bytes()).then_some(bytes)
-    }
+    /// The entry with this key, unless there is none or it is damaged.
+pub fn get(&self, key: &str) -> Option<Vec<u8>> {
+let path = self.entry(key);
+let Ok(mut bytes) = fs::read(&path) else {
+log::debug!("cache miss: {}", path.display());
+return None;
+};
 
-    pub fn put(&self, key: &str, bytes: &[u8]) {
-        let made = fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder);
-        if made.is_ok()
-            && files::write(
-                &self.entry(key),
-                [bytes, text::sha256(bytes).as_bytes()].concat(),
-            )
-            .is_ok()
-        {
-            // Looking at every entry after each of many builds would take quadratic time.
-            let mut room = lock(&self.room);
-            *room = room
-                .checked_sub((bytes.len() + CHECKSUM_BYTES) as u64)
-                .unwrap_or_else(|| self.evict() / 8);
-        }
-    }
+let checksum = bytes.split_off(bytes.len().saturating_sub(CHECKSUM_BYTES));
+if checksum != text::sha256(&bytes).as_bytes() {
+log::debug!("cache miss, as the entry is damaged: {}", path.display());
+return None;
+}
 
-    /// Removes the entries used longest ago until the rest fit, and the drafts of killed runs.
-    /// Files that are not the cache's own are left alone. Returns the room that is left.
-    fn evict(&self) -> u64 {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let Ok((used, size)) = entry
-                .metadata()
-                .and_then(|status| Ok((status.modified()?, status.len())))
-            else {
-                continue;
-            };
-            if name
-                .strip_suffix(".build")
-                .is_some_and(|key| key.len() == CHECKSUM_BYTES)
-            {
-                entries.push((used, size, entry.path()));
-            } else if name.starts_with(".suitecov-")
-                && used
-                    .elapsed()
-                    .is_ok_and(|age| age > Duration::from_secs(3600))
-            {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-        entries.sort_by(|a, b| b.cmp(a));
-        let mut total = 0;
-        for (_, size, path) in entries {
-            total += size;
-            if total > self.limit {
-                let _ = fs::remove_file(path);
-            }
-        }
-        self.limit.saturating_sub(total)
-    }
+// The date of an entry says when it was last used.
+let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+log::debug!("cache hit: {}", path.display());
+Some(bytes)
+}
+
+/// Stores an entry, and removes old ones if the cache has grown past its limit.
+pub fn put(&self, key: &str, bytes: &[u8]) {
+let entry = [bytes, text::sha256(bytes).as_bytes()].concat();
+if let Err(error) = self.write(key, &entry) {
+log::debug!("cache entry not stored: {error}");
+return;
+}
+log::debug!("cache entry stored: {}", self.entry(key).display());
+
+// Looking at every entry after each of many builds would take quadratic time.
+let mut room = lock(&self.room);
+let left = room.checked_sub(entry.len() as u64);
+*room = left.unwrap_or_else(|| self.evict() / 8);
+}
+
+fn write(&self, key: &str, entry: &[u8]) -> Result<()> {
+let mut folders = fs::DirBuilder::new();
+folders.recursive(true).mode(0o700);
+folders.create(&self.folder).about(&self.folder)?;
+
+files::write(&self.entry(key), entry)
+}
+
+/// Removes the entries used longest ago until the rest fit, and the drafts of killed runs.
+/// Files that are not the cache's own are left alone. Returns the room that is left.
+fn evict(&self) -> u64 {
+let mut entries = Vec::new();
+for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+let status = file.metadata();
+let Ok((used, size)) = status.and_then(|status| Ok((status.modified()?, status.len()))) else {
+continue;
+};
+
+let name = file.file_name().to_string_lossy().into_owned();
+let is_entry = name.strip_suffix(".build").is_some_and(|key| key.len() == CHECKSUM_BYTES);
+let is_old = used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600));
+if is_entry {
+entries.push((used, size, file.path()));
+} else if name.starts_with(".suitecov-") && is_old {
+let _ = fs::remove_file(file.path());
+}
+}
+
+entries.sort();
+let mut total = 0;
+for (_, size, path) in entries.into_iter().rev() {
+total += size;
+if total > self.limit {
+log::debug!("cache entry evicted: {}", path.display());
+let _ = fs::remove_file(path);
+}
+}
+self.limit.saturating_sub(total)
+}
 }

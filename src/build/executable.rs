@@ -14,6 +14,7 @@ use super::compiler::{self, Compiler};
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
 use super::probes::{self, MapSecrets};
+use super::purpose::Purpose;
 use crate::process::Ending;
 use crate::process::tool;
 use crate::sandbox;
@@ -38,7 +39,8 @@ pub struct Facts {
 #[derive(Debug)]
 pub struct Executable {
     pub file: File,
-    pub model: DataModel,
+    pub purpose: Purpose,
+pub model: DataModel,
     /// The number of slots in its coverage map.
     pub slots: usize,
     pub secrets: MapSecrets,
@@ -71,12 +73,11 @@ pub struct Recipe<'a> {
     pub text: &'a [u8],
     pub slots: u32,
     pub criterion: &'a Criterion,
-    /// For compiling and linking alike.
-    pub extra_flags: &'a [String],
+    pub purpose: Purpose,
     pub guide_bytes: usize,
 }
 
-/// Everything that can change the executable. Headers are part of the text by now.
+/// A hash of everything that can change the executable. Headers are part of the text by now.
 fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
     const VARIABLES: [&str; 8] = [
         "GCC_EXEC_PREFIX",
@@ -88,35 +89,39 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
         "LDEMULATION",
         "SOURCE_DATE_EPOCH",
     ];
-    let model = compiler.task.model();
-    let settings = format!(
+    
+let model = compiler.task.model();
+let settings = format!(
         "{:?}",
         (
-            // Link flags and stubs come from this very binary.
+            // Link flags and stubs come from suitecov itself.
             std::env::current_exe()
                 .map(|own| tool::fingerprint(&own))
                 .ok(),
             compiler.toolchain.fingerprint(),
-            // It is renewed whenever the C library is.
+            // This file is renewed whenever the C library is.
             tool::fingerprint(Path::new("/etc/ld.so.cache")),
             VARIABLES.map(std::env::var_os),
             compiler::flags(compiler.backend, model),
-            (recipe.extra_flags, recipe.criterion),
+            (recipe.purpose.flags(), recipe.criterion),
         )
     );
-    let digest = sha2::Sha256::new()
+    
+let digest = sha2::Sha256::new()
         .chain_update(settings)
         .chain_update(link::harness(model))
         .chain_update(recipe.text);
     text::hex(&digest.finalize())
 }
 
-/// An entry is one line of JSON, then the executable.
+/// Takes a cache entry apart. It is one line of JSON, then the executable.
 fn split_entry(entry: &[u8]) -> Option<(Facts, &[u8])> {
     let (facts, image) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
     Some((serde_json::from_slice(facts).ok()?, image))
 }
 
+/// Compiles and links a recipe, unless the cache has its executable. `source` is the user's own
+/// text, for error messages.
 pub fn build(
     compiler: &Compiler,
     recipe: &Recipe,
@@ -132,8 +137,7 @@ pub fn build(
         secrets.write_into(&mut image);
 
         let file = sandbox::executable_in_memory(&image).doing("hold the executable in memory")?;
-        Ok(Executable {
-            file,
+        Ok(Executable { file, purpose: recipe.purpose,
             model,
             slots,
             secrets,
@@ -143,25 +147,38 @@ pub fn build(
         })
     };
 
-    // The assembler can read files that no key would cover.
-    let includes_files = || {
-        [&b".incbin"[..], b".include"]
-            .iter()
-            .any(|word| recipe.text.windows(word.len()).any(|found| found == *word))
-    };
-    let cache = cache
-        .filter(|_| !includes_files())
-        .map(|cache| (cache, cache_key(compiler, recipe)));
-    let entry = cache.as_ref().and_then(|(cache, key)| cache.get(key));
-    if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
-        return finish(facts, image, true);
-    }
-    let facts = compile_and_link(compiler, recipe, source)?;
-    let image = compiler.folder.read("program")?;
-    if let (Some((cache, key)), Ok(line)) = (cache, serde_json::to_vec(&facts)) {
-        cache.put(&key, &[&line[..], b"\n", &image].concat());
-    }
-    finish(facts, &image, false)
+    let cached = cache_for(compiler, recipe, cache);
+let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
+if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
+return finish(facts, image, true);
+}
+
+let facts = compile_and_link(compiler, recipe, source)?;
+let image = compiler.folder.read("program")?;
+if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
+cache.put(&key, &[&line[..], b"\n", &image].concat());
+}
+finish(facts, &image, false)
+}
+
+/// The cache and the key of a recipe, if its executable may be cached.
+fn cache_for<'c>(compiler: &Compiler, recipe: &Recipe, cache: Option<&'c Cache>) -> Option<(&'c Cache, String)> {
+let build = format!("{} for {:?}", compiler.backend, recipe.purpose);
+let Some(cache) = cache else {
+log::debug!("cache not used by {build}: it is turned off");
+return None;
+};
+
+// The assembler can read files that no key would cover.
+let mentions = |directive: &str| memchr::memmem::find(recipe.text, directive.as_bytes()).is_some();
+if mentions(".incbin") || mentions(".include") {
+log::debug!("cache not used by {build}: its assembly may read other files");
+return None;
+}
+
+let key = cache_key(compiler, recipe);
+log::debug!("cache key of {build}: {key}");
+Some((cache, key))
 }
 
 /// The C library's variables that are thread-local, each with the function that finds it.
@@ -176,7 +193,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
     let mut unit = Unit {
         compiler,
         text: Cow::Borrowed(recipe.text),
-        flags: recipe.extra_flags.to_vec(),
+        flags: recipe.purpose.flags().iter().map(|&flag| flag.to_owned()).collect(),
     };
     if let Criterion::Call(name) = recipe.criterion {
         // The compiler must not replace a call of the target by something else.
@@ -200,10 +217,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         }
     }
 
-    let runtime_flags: Vec<String> = (recipe.extra_flags.iter())
-        .filter(|flag| flag.starts_with("-fsanitize"))
-        .cloned()
-        .collect();
+    
     let mut emitted = HashSet::new();
     let undefined = loop {
         let linker = Linker {
@@ -211,7 +225,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
             program: recipe.program,
             object: &object,
             criterion: recipe.criterion,
-            runtime_flags: &runtime_flags,
+            purpose: recipe.purpose,
         };
         let undefined = linker.link()?;
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use super::object::{Object, Reference};
+use super::purpose::Purpose;
 use super::{diagnostics, readable};
 use crate::process::Finished;
 use crate::support::error::Result;
@@ -23,6 +24,7 @@ const WRAPPED: [&str; 5] = [
     "__assert",
 ];
 
+/// The object file of the harness, which `build.rs` has compiled.
 pub fn harness(model: DataModel) -> &'static [u8] {
     match model {
         DataModel::Ilp32 => include_bytes!(concat!(env!("OUT_DIR"), "/harness32.o")),
@@ -39,7 +41,8 @@ pub struct Undefined {
     pub is_thread_local: bool,
 }
 
-/// The size of an undefined variable is unknown. It costs address space only, which is shared out.
+/// The size that each undefined variable gets. Its true size is unknown, and a large one costs only
+/// address space, so the variables share 64 MiB of that.
 pub fn variable_bytes(undefined: &[Undefined]) -> usize {
     let variables = undefined
         .iter()
@@ -48,17 +51,20 @@ pub fn variable_bytes(undefined: &[Undefined]) -> usize {
     ((64 << 20) / variables.max(1)).clamp(1 << 16, 1 << 24) & !0xfff
 }
 
+/// Assembly that defines each undefined symbol. A function tells the harness its number.
 fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> String {
-    let [first, second] = if model == DataModel::Lp64 {
-        ["edi", "esi"]
-    } else {
-        ["eax", "edx"]
-    };
-    let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
+// The registers of the first two arguments.
+let [first, second] = match model {
+DataModel::Lp64 => ["edi", "esi"],
+DataModel::Ilp32 => ["eax", "edx"],
+};
+
+let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
     for (number, symbol) in undefined.iter().enumerate() {
         let name = format!("\"{}\"", symbol.name);
         let is_error = u8::from(symbol.name == criterion.error_function());
-        let (section, body) = if symbol.name == "__VERIFIER_error" {
+        
+let (section, body) = if symbol.name == "__VERIFIER_error" {
             // The withdrawn function meant abort.
             (".text", "jmp __wrap_abort".to_owned())
         } else if symbol.is_function {
@@ -73,7 +79,8 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
         } else {
             (".bss", format!(".zero {}", variable_bytes(undefined)))
         };
-        let _ = write!(
+        
+let _ = write!(
             text,
             "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n"
         );
@@ -81,13 +88,13 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
     text
 }
 
+/// Links one object file.
 pub struct Linker<'a> {
     pub compiler: &'a Compiler<'a>,
     pub program: &'a Program,
     pub object: &'a Object,
     pub criterion: &'a Criterion,
-    /// Flags that need the compiler's own runtime libraries.
-    pub runtime_flags: &'a [String],
+    pub purpose: Purpose,
 }
 
 impl Linker<'_> {
@@ -99,7 +106,7 @@ impl Linker<'_> {
         // lld names only twenty undefined symbols at a time, so there may be many rounds.
         let mut undefined: Vec<Undefined> = Vec::new();
         loop {
-            let finished = self.attempt(!undefined.is_empty())?;
+            let finished = self.attempt(&undefined)?;
             if finished.success() {
                 return Ok(undefined);
             }
@@ -119,8 +126,7 @@ impl Linker<'_> {
 
             undefined.extend(new);
             undefined.sort_by(|a, b| a.name.cmp(&b.name));
-            let stubs = stubs(&undefined, self.criterion, model);
-            self.compiler.folder.write("stubs.s", stubs)?;
+            
         }
     }
 
@@ -136,25 +142,33 @@ impl Linker<'_> {
         }
     }
 
-    fn attempt(&self, with_stubs: bool) -> Result<Finished> {
-        let mut command = if self.runtime_flags.is_empty() {
-            self.compiler.toolchain.link_driver(self.compiler.backend)
-        } else {
-            self.compiler.tool()
-        }
-        .command()?;
-        command
-            .current_dir(self.compiler.folder.root())
-            .arg(format!("-m{}", self.compiler.task.model().bits()));
-        // Binding every symbol in the fork server saves each test from doing it.
-        command
-            .args(self.runtime_flags)
-            .args(["-Wl,-z,now,--as-needed", "-o", "program"]);
+    /// Runs the linker once, with stand-ins for the symbols that are known to be undefined.
+fn attempt(&self, undefined: &[Undefined]) -> Result<Finished> {
+let (compiler, model) = (self.compiler, self.compiler.task.model());
+
+// Sanitizers need the runtime libraries of the compiler that made the object.
+let mut command = match self.purpose {
+Purpose::Sanitizers => {
+let mut command = compiler.tool().command()?;
+command.args(self.purpose.flags());
+command
+}
+_ => compiler.toolchain.link_driver(compiler.backend).command()?,
+};
+command.current_dir(compiler.folder.root());
+command.arg(format!("-m{}", model.bits()));
+
+// Binding every symbol in the fork server saves each test from doing it.
+command.args(["-Wl,-z,now,--as-needed", "-o", "program"]);
         command.args(self.layout_flags());
-        // The harness goes first: its initialiser must, and overflows run away from its data.
-        command
-            .args(["harness.o", "program.o"])
-            .args(with_stubs.then_some("stubs.s"));
+        
+// The harness goes first: its initialiser must, and overflows run away from its data.
+command.args(["harness.o", "program.o"]);
+if !undefined.is_empty() {
+compiler.folder.write("stubs.s", stubs(undefined, self.criterion, model))?;
+command.arg("stubs.s");
+}
+
         command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
 
         if let Criterion::Call(name) = self.criterion
@@ -164,7 +178,8 @@ impl Linker<'_> {
                 "-Wl,--wrap={name},--defsym=__wrap_{name}=__suitecov_error"
             ));
         }
-        command.args(self.libraries());
+        
+command.args(self.libraries());
         if let Some(folder) = self.library_folder() {
             command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
         }

@@ -90,7 +90,13 @@ impl Toolchain {
         matches!(self.lacks(backend), Some(Error::Tool(_)))
     }
 
-    /// What tells this toolchain from any that may build something else.
+    /// Those of some backends that the user has not installed.
+pub fn missing(&self, backends: &[Backend]) -> Vec<Backend> {
+let backends = backends.iter().copied();
+backends.filter(|&backend| self.is_missing(backend)).collect()
+}
+
+/// What tells this toolchain from any that may build something else.
     pub fn fingerprint(&self) -> String {
         let tools = self.tools().map(Tool::fingerprint).concat();
         let is_confined = self.access == Access::ReadTaskOnly;

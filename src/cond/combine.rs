@@ -1,18 +1,24 @@
 //! Combines testers, so that each works only on what the others have left open.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use instrument::Criterion;
 use serde::Serialize;
 
 use super::config::{Config, Share};
-use super::tester::{Job, Yield};
-use super::{Goals, Reducer};
+use super::goals::{Goals, Reducer};
+use super::tester::{Found, Job};
 use crate::coverage::{GoalSet, reduce};
-use crate::harvest::Harvest;
+use crate::diagnose::trust::FlakyCheck;
+use crate::engine::{Engine, Options};
+use crate::new_suite::{Candidates, NewSuite, SuiteWriter, Written};
 use crate::suite::Inputs;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
+use crate::support::observer::Observer;
 use crate::support::parallel::join;
+use crate::support::stop::Stop;
+use crate::task::Task;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mode {
@@ -28,6 +34,7 @@ pub enum Mode {
     Rules,
 }
 
+/// One run of one tester.
 #[derive(Debug, Serialize)]
 pub struct Step {
     pub tester: String,
@@ -35,173 +42,224 @@ pub struct Step {
     /// The goals that it was given.
     pub open: usize,
     pub seconds: f64,
+    /// The tests that it wrote.
     pub tests: usize,
+    /// The goals that its tests were the first to cover.
     pub gained: usize,
+    /// The goals that were covered after it.
     pub covered: usize,
     pub trouble: Option<String>,
 }
 
+/// The job of `suitecov cond run`.
 pub struct Combination<'a> {
-    pub goals: &'a Goals<'a>,
-    pub harvest: &'a Harvest<'a>,
-    pub config: &'a Config,
+    pub options: Options,
+    pub task: Task,
+    pub suite: NewSuite<'a>,
+    pub testers: &'a [Share],
+    /// A file with further testers and rules.
+    pub config: Option<&'a Path>,
+    pub mode: Mode,
     pub reducer: Reducer,
+    /// The wall time for the testers.
+    pub time: Duration,
     pub seed: u64,
-    pub tests: Vec<Inputs>,
-    pub covered: GoalSet,
-    pub steps: Vec<Step>,
 }
 
 impl Combination<'_> {
-    /// Keeps those of some tests that are worth it, and returns the number of goals gained.
-    pub fn extract(&mut self, tests: Vec<Inputs>) -> Result<usize> {
-        let report = self.harvest.measure(&tests)?;
-        let mut reached = vec![GoalSet::default(); tests.len()];
-        for row in report
-            .matrix_of(self.goals.build.backend)
-            .into_iter()
-            .flat_map(|matrix| matrix.counting(report.scoring))
-        {
-            reached[row.test.index] = row.goals.clone();
+    /// Runs the testers, and writes one suite of what they find.
+    pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<(Written, Vec<Step>)> {
+        let config = Config::load(self.config)?;
+        for share in self.testers {
+            config.tester(&share.name)?;
         }
-        // Also what gains nothing now: it may replace a test that turns out to be flaky.
-        let chosen = reduce::greedy(&reached);
-        self.tests
-            .extend(chosen.iter().map(|&test| tests[test].clone()));
-        Ok(chosen
-            .iter()
-            .map(|&test| self.covered.add(&reached[test]))
-            .sum())
+        let given = self.suite.given_tests(&mut self.task, stop, observer)?;
+
+        let started = Instant::now();
+        let engine = Engine::new(self.options, stop);
+        let built = engine.build(self.task);
+        let flaky_check = if started.elapsed() < self.time / 10 { FlakyCheck::Thorough } else { FlakyCheck::Quick };
+
+        let mut campaign = Campaign {
+            goals: Goals::new(&engine, &built)?,
+            writer: SuiteWriter::new(&engine, &built, flaky_check),
+            config,
+            reducer: self.reducer,
+            seed: self.seed,
+            kept: Candidates { tests: Vec::new(), given: given.len() },
+            covered: GoalSet::default(),
+            steps: Vec::new(),
+        };
+        campaign.take_in(given.clone())?;
+        campaign.kept.tests = given;
+
+        // Whatever ends the campaign, the tests so far are written.
+        match campaign.run(self.mode, self.testers, self.time) {
+            Ok(()) | Err(Error::Stopped) => {}
+            Err(error) => observer.warn(&format!("no further tester was run: {error}")),
+        }
+        if campaign.goals.is_empty() {
+            // A program without goals is covered by any test, but not by none.
+            campaign.kept.tests.push(Inputs::default());
+        }
+
+        let written = campaign.writer.write(&campaign.kept, &self.suite, None, observer)?;
+        Ok((written, campaign.steps))
+    }
+}
+
+/// A tester with the goals that it is to cover.
+type Assignment<'a> = (&'a Share, &'a [usize]);
+
+/// What the testers have achieved so far.
+struct Campaign<'a> {
+    goals: Goals<'a>,
+    writer: SuiteWriter<'a>,
+    config: Config,
+    reducer: Reducer,
+    seed: u64,
+    kept: Candidates,
+    covered: GoalSet,
+    steps: Vec<Step>,
+}
+
+fn total_weight(shares: &[Share]) -> f64 {
+    shares.iter().map(|share| share.weight).sum()
+}
+
+/// Divides goals among testers by their weights. Goals that are neighbours in the text share their
+/// paths, so they stay together and pruning cuts most.
+fn split<'a>(shares: &'a [Share], open: &'a [usize]) -> Vec<Assignment<'a>> {
+    let bound = |testers: usize| {
+        let fraction = total_weight(&shares[..testers]) / total_weight(shares);
+        (open.len() as f64 * fraction).round() as usize
+    };
+
+    let assign = |(nth, share)| (share, &open[bound(nth)..bound(nth + 1)]);
+    shares.iter().enumerate().map(assign).collect()
+}
+
+impl Campaign<'_> {
+    fn run(&mut self, mode: Mode, shares: &[Share], time: Duration) -> Result<()> {
+        let open = self.goals.open(&self.covered);
+
+        match mode {
+            Mode::Sequence => self.in_sequence(shares, time),
+            Mode::Rules => self.in_sequence(&self.config.choose(&self.goals.build.program), time),
+            Mode::Cycle => self.in_cycles(shares, time),
+            Mode::Split => self.at_once(&split(shares, &open), time),
+            Mode::Parallel => {
+                let assignments = shares.iter().map(|share| (share, &open[..]));
+                self.at_once(&Vec::from_iter(assignments), time)
+            }
+        }
     }
 
-    /// Runs testers at once, each on its goals. Returns the number of goals gained.
-    fn together(&mut self, parts: &[(&Share, &[usize])], time: Duration) -> Result<usize> {
-        let (engine, mut jobs) = (self.goals.engine, Vec::new());
-        for (share, open) in parts
-            .iter()
-            .filter(|(_, open)| !open.is_empty() && !engine.stop.requested())
-        {
-            let tester = self.config.tester(&share.name)?;
-            let reducer = if tester.verifier {
-                Reducer::Annotate
-            } else {
-                self.reducer
-            };
-            let criterion = if reducer == Reducer::Annotate {
-                Criterion::error()
-            } else {
-                engine.options.criterion.clone()
-            };
-            let seed = self
-                .seed
-                .wrapping_add((self.steps.len() + jobs.len()) as u64);
-            let job = Job {
-                tester,
-                task: &self.goals.built.task,
-                residual: self.goals.reduce(reducer, open)?,
-                criterion,
-                time,
-                seed,
-            };
-            jobs.push((
-                job,
-                Step {
-                    tester: share.name.clone(),
-                    reducer,
-                    open: open.len(),
-                    seconds: 0.0,
-                    tests: 0,
-                    gained: 0,
-                    covered: 0,
-                    trouble: None,
-                },
-            ));
+    fn in_cycles(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+
+        loop {
+            let left = time.saturating_sub(started.elapsed());
+            if left <= time / 50 {
+                return Ok(());
+            }
+
+            let covered_before = self.covered.len();
+            self.in_sequence(shares, left.min(time / 3))?;
+            if self.covered.len() == covered_before {
+                return Ok(());
+            }
         }
-        let yields: Vec<(Result<Yield>, Duration)> = std::thread::scope(|scope| {
-            let started = Instant::now();
-            let threads: Vec<_> = jobs
-                .iter()
-                .map(|(job, _)| scope.spawn(move || (job.run(engine), started.elapsed())))
-                .collect();
+    }
+
+    /// Time that a tester leaves unused goes to those after it. One that overruns takes none of theirs.
+    fn in_sequence(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+
+        for (nth, share) in shares.iter().enumerate() {
+            let left = time.saturating_sub(started.elapsed());
+            let share_of_left = left.mul_f64(share.weight / total_weight(&shares[nth..]));
+            let share_of_all = time.mul_f64(share.weight / total_weight(shares));
+
+            let open = self.goals.open(&self.covered);
+            self.at_once(&[(share, &open)], share_of_left.max(share_of_all))?;
+        }
+        Ok(())
+    }
+
+    /// Runs testers side by side, and takes in their tests.
+    fn at_once(&mut self, assignments: &[Assignment], time: Duration) -> Result<()> {
+        let engine = self.goals.engine;
+        let mut jobs = Vec::new();
+        for &(share, open) in assignments {
+            if !open.is_empty() && !engine.stop.requested() {
+                let number = self.steps.len() + jobs.len();
+                jobs.push((share, open.len(), self.job(share, open, time, number)?));
+            }
+        }
+
+        let results: Vec<Result<Found>> = std::thread::scope(|scope| {
+            let threads: Vec<_> = jobs.iter().map(|(.., job)| scope.spawn(|| job.run(engine))).collect();
             threads.into_iter().map(join).collect()
         });
-        let before = self.covered.len();
-        for ((_, step), (found, took)) in jobs.into_iter().zip(yields) {
-            let Yield { tests, trouble } = found?;
-            let (count, gained) = (tests.len(), self.extract(tests)?);
+
+        for ((share, open, job), found) in jobs.into_iter().zip(results) {
+            let found = found?;
+            let (tests, covered_before) = (found.tests.len(), self.covered.len());
+            self.take_in(found.tests)?;
+
             self.steps.push(Step {
-                seconds: took.as_secs_f64(),
-                tests: count,
-                gained,
+                tester: share.name.clone(),
+                reducer: job.reducer,
+                open,
+                seconds: found.time.as_secs_f64(),
+                tests,
+                gained: self.covered.len() - covered_before,
                 covered: self.covered.len(),
-                trouble,
-                ..step
+                trouble: found.trouble,
             });
         }
-        Ok(self.covered.len() - before)
+        Ok(())
     }
 
-    /// Time that a tester leaves unused goes to those after it.
-    fn sequence(&mut self, shares: &[Share], time: Duration) -> Result<usize> {
-        let (started, mut gained) = (Instant::now(), 0);
-        for (nth, share) in shares.iter().enumerate() {
-            let part = share.weight / shares[nth..].iter().map(|share| share.weight).sum::<f64>();
-            let own =
-                time.mul_f64(share.weight / shares.iter().map(|share| share.weight).sum::<f64>());
-            // One that overran has not taken the others' time.
-            let time = time
-                .saturating_sub(started.elapsed())
-                .mul_f64(part)
-                .max(own);
-            gained += self.together(&[(share, &self.goals.open(&self.covered))], time)?;
+    /// Prepares the step with this number.
+    fn job(&self, share: &Share, open: &[usize], time: Duration, number: usize) -> Result<Job> {
+        let tester = self.config.tester(&share.name)?;
+        let reducer = if tester.verifier { Reducer::Annotate } else { self.reducer };
+        let criterion = match reducer {
+            Reducer::Annotate => Criterion::error(),
+            _ => self.goals.engine.options.criterion.clone(),
+        };
+
+        let task = &self.goals.built.task;
+        Ok(Job {
+            tester: tester.clone(),
+            program: task.program.clone(),
+            model: task.model(),
+            reducer,
+            residual: self.goals.reduce(reducer, open)?,
+            criterion,
+            time,
+            seed: self.seed.wrapping_add(number as u64),
+        })
+    }
+
+    /// Measures tests on the original program, and keeps enough of them to cover all that they do.
+    /// One that gains nothing now may yet replace a test that turns out to be flaky.
+    fn take_in(&mut self, tests: Vec<Inputs>) -> Result<()> {
+        let found = Candidates { tests, given: 0 };
+        let report = self.writer.measure(&found)?;
+
+        let mut reached = vec![GoalSet::default(); found.tests.len()];
+        if let Some(matrix) = report.matrix_of(self.goals.build.backend) {
+            for row in matrix.counting(report.scoring) {
+                reached[row.test.index] = row.goals.clone();
+            }
         }
-        Ok(gained)
-    }
 
-    pub fn run(&mut self, mode: Mode, shares: &[Share], time: Duration) -> Result<()> {
-        let open = self.goals.open(&self.covered);
-        match mode {
-            Mode::Sequence => _ = self.sequence(shares, time)?,
-            Mode::Rules => {
-                _ = self.sequence(&self.config.choose(&self.goals.build.program), time)?
-            }
-            Mode::Parallel => {
-                _ = self.together(
-                    &shares
-                        .iter()
-                        .map(|share| (share, &open[..]))
-                        .collect::<Vec<_>>(),
-                    time,
-                )?
-            }
-            Mode::Split => {
-                // Goals that are neighbours in the text share their paths, so pruning cuts most.
-                let end = |count: usize| {
-                    shares[..count]
-                        .iter()
-                        .map(|share| share.weight)
-                        .sum::<f64>()
-                };
-                let bound =
-                    |count| (open.len() as f64 * (end(count) / end(shares.len()))).round() as usize;
-                let parts: Vec<_> = shares
-                    .iter()
-                    .enumerate()
-                    .map(|(nth, share)| (share, &open[bound(nth)..bound(nth + 1)]))
-                    .collect();
-                self.together(&parts, time)?;
-            }
-            Mode::Cycle => {
-                let started = Instant::now();
-                while let Some(left) = time
-                    .checked_sub(started.elapsed())
-                    .filter(|left| *left > time / 50)
-                {
-                    if self.sequence(shares, left.min(time / 3))? == 0 {
-                        break;
-                    }
-                }
-            }
+        for test in reduce::greedy(&reached) {
+            self.kept.tests.push(found.tests[test].clone());
+            self.covered.add(&reached[test]);
         }
         Ok(())
     }

@@ -24,11 +24,11 @@ pub struct Tester {
     /// It gets the annotated program and a reachability property, and writes a witness.
     #[serde(default)]
     pub verifier: bool,
-    /// For the address space of each of its processes.
+    /// The limit on the address space of each of its processes.
     pub memlimit: Option<String>,
     /// The seconds between SIGTERM and SIGKILL.
     pub grace: Option<u16>,
-    /// Where the file that describes it is.
+    /// The folder of the file that describes it.
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -59,11 +59,10 @@ impl Feature {
             Feature::Threads => &["pthread_create", "thrd_create"],
             Feature::Gotos => &["goto"],
         };
-        words.iter().any(|word| {
-            program
-                .first_use(word)
-                .is_some_and(|position| position.file.is_none())
-        })
+        
+// A use in a header says nothing about the program.
+let mut uses = words.iter().filter_map(|word| program.first_use(word));
+uses.any(|position| position.file.is_none())
     }
 }
 
@@ -114,53 +113,42 @@ impl Config {
     pub fn load(path: Option<&Path>) -> Result<Config> {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
-        let Some(path) = path else { return Ok(config) };
-        let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
-        for (name, tester) in own.testers {
-            tester
-                .memlimit
-                .as_deref()
-                .map(text::parse_size)
-                .transpose()
-                .map_err(|cause| format!("memlimit of {name}: {cause}"))
-                .about(path)?;
-            config.testers.insert(
-                name,
-                Tester {
-                    folder: files::resolved(files::folder_of(path)),
-                    ..tester
-                },
-            );
-        }
-        config.rules.splice(0..0, own.rules);
-        for text in config.rules.iter().flat_map(|rule| &rule.testers) {
-            config
-                .tester(&text.parse::<Share>().about(path)?.name)
-                .about(path)?;
-        }
-        Ok(config)
-    }
+        let Some(path) = path else {
+return Ok(config);
+};
+let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
 
-    pub fn tester(&self, name: &str) -> Result<&Tester> {
-        let known = || text::some_of(&self.testers.keys().collect::<Vec<_>>(), 20);
+for (name, mut tester) in own.testers {
+if let Some(Err(cause)) = tester.memlimit.as_deref().map(text::parse_size) {
+return Err(Error::input(path, format!("memlimit of {name}: {cause}")));
+}
+tester.folder = files::resolved(files::folder_of(path));
+config.testers.insert(name, tester);
+}
+
+config.rules.splice(0..0, own.rules);
+for text in config.rules.iter().flat_map(|rule| &rule.testers) {
+let share: Share = text.parse().about(path)?;
+config.tester(&share.name).about(path)?;
+}
+Ok(config)
+}
+
+pub fn tester(&self, name: &str) -> Result<&Tester> {
         self.testers.get(name).ok_or_else(|| {
-            Error::Input(format!(
-                "there is no tester named `{name}`; there are {}",
-                known()
-            ))
-        })
+let known = text::some_of(&Vec::from_iter(self.testers.keys()), 20);
+Error::Input(format!("there is no tester named `{name}`; there are {known}"))
+})
     }
 
     /// The testers of the first rule that fits the program.
     pub fn choose(&self, program: &Program) -> Vec<Share> {
         let has = |feature: &Feature| feature.is_in(program);
-        let rule = self
-            .rules
-            .iter()
-            .find(|rule| rule.when.iter().all(has) && !rule.unless.iter().any(has));
-        rule.into_iter()
-            .flat_map(|rule| &rule.testers)
-            .filter_map(|text| text.parse().ok())
-            .collect()
+        let fits = |rule: &&Rule| rule.when.iter().all(has) && !rule.unless.iter().any(has);
+
+let Some(rule) = self.rules.iter().find(fits) else {
+return Vec::new();
+};
+rule.testers.iter().filter_map(|text| text.parse().ok()).collect()
     }
 }

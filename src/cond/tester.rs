@@ -1,24 +1,26 @@
-//! Runs an off-the-spool tester or verifier on a residual program, and collects its tests.
+//! Runs an off-the-shelf tester or verifier on a residual program, and collects its tests.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use instrument::Criterion;
 
 use super::config::{CommandLine, Tester};
+use super::goals::Reducer;
 use crate::engine::Engine;
-use crate::harvest;
-use crate::process::{self, Ending, Limits};
+use crate::new_suite;
+use crate::process::{self, Ending, Finished, Limits};
 use crate::suite::{Inputs, Suite};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::WorkFolder;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
-use crate::task::{Task, definition, property};
-use crate::witness::Witness;
+use crate::task::{DataModel, Task, definition, includes, property};
+use crate::witness::{self, Witness};
 
-/// What the competition allows a generator.
+/// The memory that the competition allows a generator.
 const MEMORY_BYTES: u64 = 15_000_000_000;
 const UNREACH_CALL: &str = "CHECK( init(main()), LTL(G ! call(reach_error())) )";
 const AFL_ADAPTER: [(&str, &str); 3] = [
@@ -26,156 +28,131 @@ const AFL_ADAPTER: [(&str, &str); 3] = [
     ("afl.c", include_str!("../../harness/afl.c")),
     ("inputs.def", include_str!("../../harness/inputs.def")),
 ];
+/// Where tools write by habit, whatever they are told.
+const USUAL_OUTPUTS: [&str; 4] = ["test-suite", "test-suite.zip", "witness.graphml", "witness.yml"];
 
-pub struct Job<'a> {
-    pub tester: &'a Tester,
-    pub task: &'a Task,
+/// One run of a tester.
+pub struct Job {
+    pub tester: Tester,
+    /// The original program, beside which the task's own headers are.
+    pub program: PathBuf,
+    pub model: DataModel,
+    pub reducer: Reducer,
     pub residual: Vec<u8>,
     pub criterion: Criterion,
     pub time: Duration,
     pub seed: u64,
 }
 
-/// A tester that fails may have written tests before.
-#[derive(Default)]
-pub struct Yield {
+/// What a tester has given. One that fails may have written tests before.
+pub struct Found {
     pub tests: Vec<Inputs>,
     pub trouble: Option<String>,
+    pub time: Duration,
 }
 
-impl Job<'_> {
-    pub fn run(&self, engine: &Engine) -> Result<Yield> {
+impl Job {
+    pub fn run(&self, engine: &Engine) -> Result<Found> {
+        let started = Instant::now();
         let folder = WorkFolder::new()?;
         let program = self.set_up(&folder)?;
-        let memory_bytes = self
-            .tester
-            .memlimit
-            .as_deref()
-            .and_then(|size| text::parse_size(size).ok())
-            .unwrap_or(MEMORY_BYTES);
-        // It is asked to stop a little after its time, and then has a moment to write its tests.
-        let limits = Limits {
-            time: self.time.mul_f64(1.1) + Duration::from_millis(200),
-            memory_bytes,
-            grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
-        };
-        let trouble = match self
-            .command(&folder, &program)
-            .and_then(|command| process::run(command, limits, &engine.stop))
-        {
-            Ok(finished) if finished.ending == Ending::TimedOut => {
-                Some("stopped at its time limit".to_owned())
-            }
-            Ok(finished) if finished.success() => None,
-            Ok(finished) => {
-                let last_words = finished.stderr.trim().lines().last();
-                Some(format!(
-                    "failed: {}",
-                    last_words.map_or(finished.ending.to_string(), text::quoted)
-                ))
-            }
+
+        let command = self.command(&folder, &program);
+        let finished = command.and_then(|command| process::run(command, self.limits(), &engine.stop));
+
+        let files = files_written(&folder);
+        let mut trouble = match finished {
+            // A tester that finds no way to a call writes an empty suite, and exits with 1.
+            Ok(Finished { ending: Ending::Exited(1), .. }) if self.criterion.is_call() && !files.is_empty() => None,
+            Ok(finished) => trouble_of(&finished),
             Err(error) => Some(error.to_string()),
         };
-        let mut found = Yield {
-            tests: Vec::new(),
-            trouble,
-        };
-        for path in outputs(&folder) {
-            let is_witness = definition::is_definition(&path)
-                || path.extension().is_some_and(|ending| ending == "graphml");
-            let tests = if is_witness {
-                self.follow(engine, &path, &program)
-            } else {
-                Suite::open(&path).and_then(|suite| harvest::inputs_of(&suite, &Stop::default()))
-            };
-            match tests {
-                Ok(tests) => found.tests.extend(tests),
+
+        let mut tests = Vec::new();
+        for path in [folder.path("output")].iter().chain(&files) {
+            match self.tests_in(path, &program, engine) {
+                Ok(found) => tests.extend(found),
                 Err(error) => {
-                    found.trouble = Some(
-                        error
-                            .to_string()
-                            .replace(&*folder.path("").to_string_lossy(), ""),
-                    )
+                    let folder = folder.path("").to_string_lossy().into_owned();
+                    trouble = Some(error.to_string().replace(&folder, ""));
                 }
             }
         }
-        // A tester that does not hit the error says so by its exit status.
-        if self.criterion.is_call()
-            && found
-                .trouble
-                .as_deref()
-                .is_some_and(|trouble| trouble.contains("has no test"))
-        {
-            found.trouble = None;
-        }
-        Ok(found)
+        Ok(Found { tests, trouble, time: started.elapsed() })
     }
 
-    /// The residual program stands in a folder with the task's own headers.
-    fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
-        let specification = if self.tester.verifier {
-            UNREACH_CALL.to_owned()
-        } else {
-            property::specification(&self.criterion)
-        };
-        folder.write("property.prp", specification + "\n")?;
-        AFL_ADAPTER
-            .iter()
-            .try_for_each(|(name, text)| folder.write(name, text).map(drop))?;
-        std::fs::create_dir(folder.path("output")).doing("make a temporary folder")?;
-        let (original, sources) = (files::resolved(&self.task.program), folder.path("source"));
-        let place = |file: &Path| sources.join(file.strip_prefix("/").unwrap_or(file));
-        for header in crate::task::includes::closure(&original)
-            .iter()
-            .filter(|file| file.is_file() && **file != original)
-        {
-            files::write(&place(header), std::fs::read(header).about(header)?)?;
+    /// A tester is asked to stop a little after its time, and then has a moment to write its tests.
+    fn limits(&self) -> Limits {
+        let own_memory = self.tester.memlimit.as_deref().and_then(|size| text::parse_size(size).ok());
+
+        Limits {
+            time: self.time.mul_f64(1.1) + Duration::from_millis(200),
+            memory_bytes: own_memory.unwrap_or(MEMORY_BYTES),
+            grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
         }
-        files::write(&place(&original), &self.residual).map(|()| place(&original))
+    }
+
+    /// Fills the tester's folder, and returns the path of the residual program.
+    fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
+        let specification = if self.tester.verifier { UNREACH_CALL.to_owned() } else { property::specification(&self.criterion) };
+        folder.write("property.prp", specification + "\n")?;
+        for (name, text) in AFL_ADAPTER {
+            folder.write(name, text)?;
+        }
+        fs::create_dir(folder.path("output")).doing("make a temporary folder")?;
+
+        // The task's own headers keep their places relative to the program.
+        let original = files::resolved(&self.program);
+        let copy_of = |file: &Path| folder.path("source").join(file.strip_prefix("/").unwrap_or(file));
+        for header in includes::closure(&original) {
+            if header.is_file() && header != original {
+                files::write(&copy_of(&header), fs::read(&header).about(&header)?)?;
+            }
+        }
+
+        let program = copy_of(&original);
+        files::write(&program, &self.residual)?;
+        Ok(program)
+    }
+
+    /// What each placeholder in a tester's command stands for.
+    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 8]> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let suitecov = std::env::current_exe().doing("find this program")?;
+        let seconds = self.time.as_secs_f64().max(0.01);
+
+        Ok([
+            ("{program}", text(program)),
+            ("{output}", text(&folder.path("output"))),
+            ("{property}", text(&folder.path("property.prp"))),
+            ("{seconds}", format!("{seconds:.2}")),
+            ("{bits}", self.model.bits().to_string()),
+            ("{seed}", self.seed.to_string()),
+            ("{config}", text(&self.tester.folder)),
+            ("{suitecov}", text(&suitecov)),
+        ])
     }
 
     fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
-        let path = |path: &Path| path.to_string_lossy().into_owned();
-        let values = [
-            ("{program}", path(program)),
-            ("{output}", path(&folder.path("output"))),
-            ("{property}", path(&folder.path("property.prp"))),
-            (
-                "{seconds}",
-                format!("{:.2}", self.time.as_secs_f64().max(0.01)),
-            ),
-            ("{bits}", self.task.model().bits().to_string()),
-            ("{seed}", self.seed.to_string()),
-            ("{config}", path(&self.tester.folder)),
-            (
-                "{suitecov}",
-                path(&std::env::current_exe().doing("find this program")?),
-            ),
-        ];
-        let fill = |text: &String, quote: bool| {
-            let value = |value: &str| {
-                if quote {
-                    shlex::try_quote(value).unwrap_or_default().into_owned()
-                } else {
-                    value.to_owned()
-                }
-            };
-            values.iter().fold(text.clone(), |text, (name, own)| {
-                text.replace(name, &value(own))
-            })
+        let placeholders = self.placeholders(folder, program)?;
+        let fill = |template: &str, escape: fn(&str) -> String| {
+            placeholders.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, &escape(value)))
         };
+
         let words: Vec<String> = match &self.tester.command {
-            CommandLine::Shell(line) => vec!["sh".to_owned(), "-c".to_owned(), fill(line, true)],
-            CommandLine::Words(words) => words.iter().map(|word| fill(word, false)).collect(),
+            CommandLine::Shell(line) => {
+                let for_shell = |value: &str| shlex::try_quote(value).unwrap_or_default().into();
+                vec!["sh".to_owned(), "-c".to_owned(), fill(line, for_shell)]
+            }
+            CommandLine::Words(words) => words.iter().map(|word| fill(word, str::to_owned)).collect(),
         };
-        let (name, arguments) = words
-            .split_first()
-            .ok_or_else(|| Error::Input("its command is empty".to_owned()))?;
-        let mut command = Command::new(if name.contains('/') {
-            self.tester.folder.join(name)
-        } else {
-            name.into()
-        });
+        let Some((name, arguments)) = words.split_first() else {
+            return Err(Error::Input("its command is empty".to_owned()));
+        };
+
+        // A path is relative to the file that describes the tester.
+        let executable = if name.contains('/') { self.tester.folder.join(name) } else { name.into() };
+        let mut command = Command::new(executable);
         command
             .args(arguments)
             .current_dir(folder.root())
@@ -185,44 +162,47 @@ impl Job<'_> {
         Ok(command)
     }
 
-    /// A witness speaks of the annotated program, which reads its inputs as the original does.
-    fn follow(&self, engine: &Engine, witness: &Path, program: &Path) -> Result<Vec<Inputs>> {
-        let mut engine = engine.clone();
-        engine.options.criterion = Criterion::error();
-        let built = engine.build(Task::of_program(program, Some(self.task.model()))?);
-        let test = Witness::load(witness)?.follow(
-            &engine,
-            &built,
-            self.time.min(Duration::from_secs(5)),
-            self.seed,
-        )?;
+    /// The tests of a suite or of a witness that the tester wrote for the residual `program`.
+    fn tests_in(&self, path: &Path, program: &Path, engine: &Engine) -> Result<Vec<Inputs>> {
+        let is_witness = definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
+        if !is_witness {
+            return new_suite::inputs_of(&Suite::open(path)?.scan(&Stop::default())?);
+        }
+
+        // A witness speaks of the annotated program, which reads its inputs as the original does.
+        let engine = engine.with_criterion(Criterion::error());
+        let built = engine.build(Task::of_program(program, Some(self.model))?);
+        let time = self.time.min(Duration::from_secs(5));
+
+        let test = witness::follow(&Witness::load(path)?, &engine, &built, time, self.seed)?;
         Ok(vec![test.inputs])
     }
 }
 
-/// The output folder with the zips and witnesses in it, and the places that tools use by habit.
-fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
-    let habits = [
-        "test-suite",
-        "test-suite.zip",
-        "witness.graphml",
-        "witness.yml",
-    ]
-    .map(|name| folder.path(name));
-    let mut found: Vec<PathBuf> = habits
-        .into_iter()
-        .filter(|path| path.exists())
-        .chain([folder.path("output")])
-        .collect();
-    let _ = files::walk(&folder.path("output"), |entry| {
-        let path = entry.path();
-        let is_wanted = path.extension().is_some_and(|ending| {
-            ["zip", "graphml", "yml", "yaml"]
-                .iter()
-                .any(|wanted| ending == *wanted)
-        });
-        found.extend((is_wanted && !entry.file_type().is_dir()).then(|| path.to_owned()));
-        files::Walk::Enter
+/// What went wrong with a tester, if anything did.
+fn trouble_of(finished: &Finished) -> Option<String> {
+    match finished.ending {
+        Ending::Exited(0) => None,
+        Ending::TimedOut => Some("stopped at its time limit".to_owned()),
+        ending => {
+            let last_words = finished.stderr.trim().lines().last();
+            let cause = last_words.map_or(ending.to_string(), text::quoted);
+            Some(format!("failed: {cause}"))
+        }
+    }
+}
+
+/// The suites and witnesses that a tester has written, apart from loose tests in its output folder.
+fn files_written(folder: &WorkFolder) -> Vec<PathBuf> {
+    let usual = USUAL_OUTPUTS.map(|name| folder.path(name));
+    let mut found: Vec<PathBuf> = usual.into_iter().filter(|path| path.exists()).collect();
+
+    let _ = files::walk(&folder.path("output"), &mut |path, is_folder| {
+        let ending = path.extension().and_then(|ending| ending.to_str());
+        if !is_folder && matches!(ending, Some("zip" | "graphml" | "yml" | "yaml")) {
+            found.push(path.to_owned());
+        }
+        true
     });
     found
 }

@@ -3,7 +3,10 @@
 //! Nothing here changes a score.
 
 pub mod disagreement;
+pub mod doctor;
+pub mod goal_list;
 pub mod lint;
 pub mod reproducer;
+pub mod single_test;
 pub mod trace;
 pub mod trust;

@@ -1,7 +1,5 @@
 //! The steps of one test: each input that it read and each goal that it reached, in order.
 
-use std::borrow::Cow;
-
 use instrument::{Goal, Position};
 
 use crate::build::Build;
@@ -13,13 +11,13 @@ use crate::support::error::Result;
 
 /// One call of an input function, or one byte of `__VERIFIER_nondet_memory`.
 pub struct Read<'a> {
-    /// From 1.
+    /// The place of the input in its test, from 1.
     pub number: usize,
     pub site: Option<&'a Position>,
     pub function: &'static InputFunction,
-    /// `None` past the end of the inputs.
+    /// The input as it is written; `None` past the end of the inputs.
     pub text: Option<&'a str>,
-    /// `None` if the text is unreadable.
+    /// What the program got; `None` if the text is unreadable.
     pub value: Option<(Value<'a>, Reading)>,
 }
 
@@ -29,67 +27,49 @@ pub enum Step<'a> {
 }
 
 impl Read<'_> {
+    /// Where the call is, or else just the name of the program.
     pub fn place(&self, program: &str) -> String {
-        self.site
-            .map_or_else(|| program.to_owned(), |site| site.in_program(program))
+        self.site.map_or_else(|| program.to_owned(), |site| site.in_program(program))
     }
 }
 
-/// Runs one test and keeps its trace and output.
+/// Runs one test, and keeps its trace and its output.
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
-    let mode = Mode {
-        trace: true,
-        capture: true,
-        ..Mode::default()
-    };
-    let mut all = engine
-        .replay(
-            &[&build.executable],
-            1,
-            &|_| Ok(Cow::Borrowed(inputs)),
-            mode,
-        )
-        .collect()?;
-    all.pop().ok_or(crate::Error::Stopped)
+    let mode = Mode { capture: true, ..Mode::TRACED };
+    let observation = engine.session(&[build], mode).observe_one(inputs)?;
+
+    engine.stop.check()?;
+    Ok(observation)
 }
 
-/// Sites and goals are known only for a traced build.
-pub fn steps<'a>(
-    build: &'a Build,
-    inputs: &'a Inputs,
-    observation: &'a Observation,
-) -> impl Iterator<Item = Step<'a>> {
+/// The steps of a traced run. Sites and goals are known only if the build is for tracing.
+pub fn steps<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Step<'a>> {
     let mut number = 0;
-    observation
-        .trace
-        .iter()
-        .filter_map(move |event| match *event {
-            Event::Slot(slot) => Some(Step::Goal(
-                &build.goals.kept[(*build.goals.of_slot.get(slot)?)? as usize],
-            )),
-            Event::Input { site, function } => {
-                let text = inputs.get(number);
-                number += 1;
-                let site = site
-                    .and_then(|site| build.sites.get(site))
-                    .map(|site| &site.position);
-                let value = text.and_then(|text| function.value(text, build.executable.model));
-                Some(Step::Read(Read {
-                    number,
-                    site,
-                    function,
-                    text,
-                    value,
-                }))
-            }
-        })
+
+    let step = move |event: &Event| match *event {
+        Event::Slot(slot) => {
+            let goal = build.goals.covered_by(slot)?;
+            Some(Step::Goal(&build.goals.kept[goal]))
+        }
+        Event::Input { site, function } => {
+            let text = inputs.get(number);
+            number += 1;
+
+            let site = site.and_then(|site| build.legend.sites.get(site));
+            Some(Step::Read(Read {
+                number,
+                site: site.map(|site| &site.position),
+                function,
+                text,
+                value: text.and_then(|text| function.value(text, build.executable.model)),
+            }))
+        }
+    };
+    observation.trace.iter().filter_map(step)
 }
 
-pub fn reads<'a>(
-    build: &'a Build,
-    inputs: &'a Inputs,
-    observation: &'a Observation,
-) -> impl Iterator<Item = Read<'a>> {
+/// The steps that read an input.
+pub fn reads<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Read<'a>> {
     steps(build, inputs, observation).filter_map(|step| match step {
         Step::Read(read) => Some(read),
         Step::Goal(_) => None,

@@ -2,189 +2,145 @@
 
 use std::collections::BTreeMap;
 
-use crate::build::{Build, Variant};
-use crate::coverage::{GoalSet, Matrix, Row};
-use crate::engine::recorder::goals_of;
+use crate::build::{Build, Purpose};
+use crate::coverage::{GoalSet, Matrix, Row, Scoring};
 use crate::engine::{Built, Engine};
-use crate::replay::{Ending, Flow, Mode, Observation, Replay};
+use crate::replay::{Ending, Mode, Observation, Subset, TestSource};
 use crate::report::Suspect;
-use crate::suite::Tests;
 use crate::support::error::{Error, Result};
 use crate::support::text;
 
-/// Ordinary runs find zeros in fresh memory. These give a large positive number and a negative one.
+/// The bytes that uninitialised memory is filled with. Ordinary runs find zeros there, and these
+/// give a large positive number, a negative one and a small one.
 const POISONS: [u8; 3] = [0x5a, 0xa5, 0x01];
+
+/// How hard to look for flaky tests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FlakyCheck {
+    /// Fill the stack and the heap before the test starts. Earlier calls may overwrite that.
+    Quick,
+    /// Also have the compiler fill each local variable, which costs two more builds.
+    Thorough,
+}
+
+/// The suspicious tests by their index, each with the reason.
+pub type Findings = BTreeMap<usize, String>;
 
 /// The measured tests of one backend, to be run again in other ways.
 pub struct Audit<'a> {
     engine: &'a Engine,
     built: &'a Built,
-    tests: &'a Tests<'a>,
     build: &'a Build,
+    /// The rows of the tests that came to their end, and those tests.
     rows: Vec<&'a Row>,
+    tests: Subset<'a>,
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(
-        engine: &'a Engine,
-        built: &'a Built,
-        tests: &'a Tests,
-        build: &'a Build,
-        matrix: &'a Matrix,
-    ) -> Self {
-        Audit {
-            engine,
-            built,
-            tests,
-            build,
-            rows: matrix
-                .rows
-                .iter()
-                .filter(|row| !row.test.ending.is_cut_off())
-                .collect(),
-        }
+    /// `matrix` is what `tests` did on `build`.
+    pub fn new(engine: &'a Engine, built: &'a Built, tests: &'a dyn TestSource, build: &'a Build, matrix: &'a Matrix) -> Self {
+        let ended = matrix.rows.iter().filter(|row| !row.test.ending.is_cut_off());
+        let rows: Vec<&Row> = ended.collect();
+        let tests = Subset { source: tests, tests: rows.iter().map(|row| row.test.index).collect() };
+
+        Audit { engine, built, build, rows, tests }
     }
 
-    /// Runs each test once, and notes the reasons that `judge` gives.
-    fn pass(
-        &self,
-        build: &Build,
-        mode: Mode,
-        found: &mut BTreeMap<usize, String>,
-        judge: impl Fn(&Row, &Observation) -> Option<String> + Sync,
-    ) -> Result<()> {
-        let inputs = |nth: usize| self.tests.inputs(self.rows[nth].test.index);
-        let executables = [&build.executable];
-        let replay: Replay = self
-            .engine
-            .replay(&executables, self.rows.len(), &inputs, mode);
-        replay.run(&mut |_, nth, observation| {
-            if let Some(reason) = (observation.ending != Ending::Unfinished)
-                .then(|| judge(self.rows[nth], &observation))
-                .flatten()
-            {
-                found.entry(nth).or_insert(reason);
-            }
-            Flow::Continue
-        })?;
-        self.engine.stop.check()
-    }
-
-    fn suspects(&self, found: BTreeMap<usize, String>) -> Vec<Suspect> {
-        found
-            .into_iter()
-            .map(|(nth, reason)| Suspect {
-                test: self.rows[nth].test.name.to_string(),
-                reason,
-            })
-            .collect()
-    }
-
-    fn change(&self, before: &GoalSet, after: &GoalSet) -> Option<String> {
-        let goal = before
-            .iter()
-            .chain(after.iter())
-            .find(|&goal| before.contains(goal) != after.contains(goal))?;
-        let (verb, goal) = (
-            if before.contains(goal) {
-                "loses"
-            } else {
-                "gains"
-            },
-            &self.build.goals.kept[goal],
-        );
-        Some(format!(
-            "{verb} the {} at {}",
-            goal.kind,
-            goal.position
-                .in_program(&self.built.task.program.to_string_lossy())
-        ))
+    /// Findings as a report has them.
+    pub fn suspects(&self, findings: Findings) -> Vec<Suspect> {
+        let suspect = |(test, reason)| Suspect { test: self.tests.source.name(test).to_string(), reason };
+        findings.into_iter().map(suspect).collect()
     }
 
     /// The tests whose coverage changes with the contents of uninitialised memory or with addresses.
-    /// Local variables are sure to be filled only with `rebuilds`, which costs two compiles.
-    pub fn flaky(&self, rebuilds: bool) -> Result<Vec<Suspect>> {
-        // Older compilers cannot fill local variables. The stack is filled in any case.
-        let mut filled = Vec::new();
-        for variant in [Variant::Poisoned, Variant::Zeroed]
-            .into_iter()
-            .filter(|_| rebuilds)
-        {
-            match self
-                .engine
-                .builder(&self.built.task)
-                .rebuild(self.build, variant)
-            {
-                Err(Error::Input(_)) => {}
-                other => filled.push(other?),
-            }
+    pub fn flaky(&self, check: FlakyCheck) -> Result<Findings> {
+        let filled = match check {
+            FlakyCheck::Quick => Vec::new(),
+            FlakyCheck::Thorough => self.builds_with_filled_locals()?,
+        };
+        let ordinary_passes = POISONS.map(|byte| (self.build, byte));
+        let filled_passes = filled.iter().map(|build| (build, POISONS[1]));
+
+        let mut findings = Findings::new();
+        for (build, byte) in ordinary_passes.into_iter().chain(filled_passes) {
+            let mode = Mode::ORDINARY.poisoned(byte);
+            self.run_again(build, mode, &mut findings, |row, observation| {
+                let change = self.change(row, observation)?;
+                Some(format!(
+                    "{change} with other addresses and other contents in uninitialised memory"
+                ))
+            })?;
         }
-        let mut found = BTreeMap::new();
-        let passes = POISONS
-            .iter()
-            .map(|&byte| (self.build, byte))
-            .chain(filled.iter().map(|build| (build, POISONS[1])));
-        for (build, byte) in passes {
-            self.pass(
-                build,
-                Mode {
-                    poison: Some(byte),
-                    ..Mode::default()
-                },
-                &mut found,
-                |row, observation| {
-                    // A crash takes the test's coverage with it in the competition.
-                    let counts = |ending| crate::Scoring::Testcov.counts(ending);
-                    let ending = (counts(row.test.ending) != counts(observation.ending))
-                        .then(|| format!("ends with {}", observation.ending.words()));
-                    let change = self
-                        .change(&row.goals, &goals_of(self.build, observation))
-                        .or(ending)?;
-                    Some(format!(
-                        "{change} with other addresses and other contents in uninitialised memory"
-                    ))
-                },
-            )?;
-        }
-        Ok(self.suspects(found))
+        Ok(findings)
     }
 
     /// The tests on which AddressSanitizer or UndefinedBehaviorSanitizer reports.
-    pub fn undefined_behaviour(&self) -> Result<Vec<Suspect>> {
-        let build = self
-            .engine
-            .builder(&self.built.task)
-            .rebuild(self.build, Variant::Sanitized)?;
-        let mut found = BTreeMap::new();
-        self.pass(
-            &build,
-            Mode {
-                sanitize: true,
-                capture: true,
-                ..Mode::default()
-            },
-            &mut found,
-            |_, observation| {
-                // A sanitizer leaves through `_exit`; words that the program prints and survives are not its.
-                matches!(observation.ending, Ending::ImmediateExit | Ending::Signal)
-                    .then(|| finding(&String::from_utf8_lossy(&observation.output)))?
-            },
-        )?;
-        Ok(self.suspects(found))
+    pub fn undefined_behaviour(&self) -> Result<Findings> {
+        let build = self.engine.rebuild(&self.built.task, self.build, Purpose::Sanitizers)?;
+
+        let mut findings = Findings::new();
+        self.run_again(&build, Mode::CAPTURED, &mut findings, |_, observation| {
+            // A sanitizer ends the test through `_exit`. If it went on, the words were the program's own.
+            if !matches!(observation.ending, Ending::ImmediateExit | Ending::Signal) {
+                return None;
+            }
+            let output = String::from_utf8_lossy(&observation.output);
+            output.lines().rev().find_map(sanitizer_finding)
+        })?;
+        Ok(findings)
+    }
+
+    /// Older compilers cannot fill local variables, and give no such build.
+    fn builds_with_filled_locals(&self) -> Result<Vec<Build>> {
+        let mut builds = Vec::new();
+        for purpose in [Purpose::PatternInLocals, Purpose::ZeroInLocals] {
+            match self.engine.rebuild(&self.built.task, self.build, purpose) {
+                Err(Error::Input(_)) => {}
+                build => builds.push(build?),
+            }
+        }
+        Ok(builds)
+    }
+
+    /// Runs each test once, and notes the first reason that `judge` gives for it.
+    fn run_again(&self, build: &Build, mode: Mode, findings: &mut Findings, judge: impl Fn(&Row, &Observation) -> Option<String> + Sync) -> Result<()> {
+        let mut session = self.engine.session(&[build], mode);
+
+        session.run_to_end(&self.tests, |nth, observation| {
+            let row = self.rows[nth];
+            if let Some(reason) = judge(row, &observation) {
+                findings.entry(row.test.index).or_insert(reason);
+            }
+        })
+    }
+
+    /// How a second run differs from the first in what it would score, if it does.
+    fn change(&self, first: &Row, second: &Observation) -> Option<String> {
+        let (before, after) = (&first.goals, GoalSet::from_iter(second.goals(&self.build.goals)));
+
+        let mut either = before.iter().chain(after.iter());
+        if let Some(changed) = either.find(|&goal| before.contains(goal) != after.contains(goal)) {
+            let verb = if before.contains(changed) { "loses" } else { "gains" };
+            let goal = &self.build.goals.kept[changed];
+            let place = goal.position.in_program(&self.built.task.program.to_string_lossy());
+            return Some(format!("{verb} the {} at {place}", goal.kind));
+        }
+
+        // In the competition, a crash takes the test's coverage with it.
+        let counts = |ending| Scoring::Testcov.counts(ending);
+        (counts(first.test.ending) != counts(second.ending)).then(|| format!("ends with {}", second.ending.words()))
     }
 }
 
-fn finding(output: &str) -> Option<String> {
-    output.lines().rev().find_map(|line| {
-        if let Some((place, what)) = line.split_once(": runtime error: ") {
-            // The column is that of the text with probes.
-            let place = place.rsplit_once(':').map_or(place, |(place, _)| place);
-            return Some(text::shortened(&format!("{what} at {place}"), 300));
-        }
-        let kind = line.split_once("ERROR: AddressSanitizer: ")?.1;
-        Some(format!(
-            "AddressSanitizer: {}",
-            text::shortened(kind.split(" on ").next()?, 100)
-        ))
-    })
+/// What a sanitizer has found, if this line of output is its report.
+fn sanitizer_finding(line: &str) -> Option<String> {
+    if let Some((place, what)) = line.split_once(": runtime error: ") {
+        // The column is left out, as it is that of the text with probes.
+        let place = place.rsplit_once(':').map_or(place, |(place, _)| place);
+        return Some(text::shortened(&format!("{what} at {place}"), 300));
+    }
+
+    let (_, report) = line.split_once("ERROR: AddressSanitizer: ")?;
+    let kind = text::shortened(report.split(" on ").next()?, 100);
+    Some(format!("AddressSanitizer: {kind}"))
 }

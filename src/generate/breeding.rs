@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::genes::{Gene, Number};
-use super::population::{Individual, Population};
+use super::genes::{Gene, Number, Sequence};
+use super::population::{Individual, News, Population};
 use super::run::Run;
 use super::variation::{Aim, Variation};
 
@@ -14,12 +14,15 @@ pub const FUEL: u32 = 20_000;
 const LEVELS: usize = 8;
 const MOST_FUEL: u32 = FUEL << (2 * (LEVELS - 1));
 const MOST_INPUTS: usize = 1 << 19;
+/// The most follow-ups in a row on one value.
+const MOST_STEPS: u32 = 24;
+/// The most tests in a generation.
 const GENERATION: usize = 96;
 /// What a fork costs, in steps.
 const START_WORK: u64 = 20_000;
 
-/// Work is counted and not timed, so that a search repeats exactly.
-pub fn work(steps: u32, inputs: usize) -> u64 {
+/// What a run costs. Work is counted and not timed, so that a search repeats exactly.
+fn work(steps: u32, inputs: usize) -> u64 {
     START_WORK + u64::from(steps) + 20 * inputs as u64
 }
 
@@ -59,7 +62,12 @@ impl Offspring {
         }
     }
 
-    fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
+    pub fn sequence(&self) -> Sequence<'_> {
+Sequence { genes: &self.genes, focus: self.focus, fuel: self.fuel }
+}
+
+/// A copy with one value changed, which had this distance before.
+fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
         let mut next = Offspring {
             step: Some(Step {
                 at,
@@ -75,14 +83,23 @@ impl Offspring {
     }
 }
 
+/// The longer runs of one level.
+#[derive(Default)]
+struct Level {
+waiting: VecDeque<Offspring>,
+/// The work that the level has had.
+spent: u64,
+}
+
 pub struct Breeder {
-    pub variation: Variation,
-    follow_ups: VecDeque<Offspring>,
-    /// For each level, the tests that wait for it and the work that it has had.
-    longer: [(VecDeque<Offspring>, u64); LEVELS],
-    /// For each outcome, how many runs took it that never ended.
-    glimpses: Vec<u8>,
-    work: u64,
+pub variation: Variation,
+/// Tests that earlier runs have suggested.
+follow_ups: VecDeque<Offspring>,
+longer: [Level; LEVELS],
+/// For each outcome, how many runs took it and then ran out of fuel.
+taken_by_endless_runs: Vec<u8>,
+/// The work of all runs so far.
+work: u64,
 }
 
 impl Breeder {
@@ -91,225 +108,248 @@ impl Breeder {
             variation,
             follow_ups: VecDeque::new(),
             longer: Default::default(),
-            glimpses: vec![0; outcomes],
+            taken_by_endless_runs: vec![0; outcomes],
             work: 0,
         }
     }
 
-    pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
-        let mut next: Vec<Offspring> = self
-            .follow_ups
-            .drain(..self.follow_ups.len().min(GENERATION / 2))
-            .collect();
-        // Long runs get a quarter of the work, shared evenly between the levels.
-        let allowed = self.work / 4 > self.longer.iter().map(|(_, spent)| spent).sum();
-        let waiting = self
-            .longer
-            .iter_mut()
-            .filter(|(queue, _)| allowed && !queue.is_empty());
-        next.extend(
-            waiting
-                .min_by_key(|(_, spent)| *spent)
-                .and_then(|(queue, _)| queue.pop_front()),
-        );
-        let mut planned = 0;
-        while next.len() < GENERATION && planned < 4 * GENERATION as u64 * START_WORK {
-            let child = self.breed(population);
-            planned += work(child.fuel / 4, child.genes.len());
-            next.push(child);
-        }
-        next
+/// The next tests of the search: follow-ups, one longer run, and offspring of good tests.
+pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
+    let follow_ups = self.follow_ups.len().min(GENERATION / 2);
+    let mut next: Vec<Offspring> = self.follow_ups.drain(..follow_ups).collect();
+    next.extend(self.next_longer_run());
+
+    let mut planned_work = 0;
+    while next.len() < GENERATION && planned_work < 4 * GENERATION as u64 * START_WORK {
+        let child = self.breed(population);
+        planned_work += work(child.fuel / 4, child.genes.len());
+        next.push(child);
+    }
+    next
+}
+
+/// Tests that know nothing of the program, as a baseline. A few of them may run for long.
+pub fn random_generation(&mut self) -> Vec<Offspring> {
+    let random_test = |_| {
+        let genes = self.variation.blind();
+        let doublings = self.variation.random.u32(..).trailing_zeros() * 2 / 3;
+        Offspring::new(genes, FUEL << doublings.min(14))
+    };
+    (0..GENERATION).map(random_test).collect()
+}
+
+/// Longer runs get a quarter of the work, shared evenly between the levels.
+fn next_longer_run(&mut self) -> Option<Offspring> {
+    if self.longer.iter().map(|level| level.spent).sum::<u64>() >= self.work / 4 {
+        return None;
     }
 
-    fn breed(&mut self, population: &mut Population) -> Offspring {
-        let variation = &mut self.variation;
-        let cost = |test: &Individual| work(test.steps, test.genes.len());
-        let (choice, mate) = (
-            variation.random.u32(..20),
-            population.pick_stone(&mut variation.random),
-        );
-        let leader = (choice >= 7)
-            .then(|| population.pick_leader(&mut variation.random, cost))
-            .flatten();
-        let stone = || {
-            population
-                .pick_stone(&mut variation.random)
-                .inspect(|stone| stone.spent.set(stone.spent.get() + cost(stone)))
-        };
-        let parent = leader
-            .as_ref()
-            .map(|leader| leader.test.clone())
-            .or_else(stone);
-        let Some(parent) = parent.filter(|_| choice > 0) else {
-            let length = 8 << variation.random.u32(..5);
-            return Offspring::new(variation.fresh(length, &[]), FUEL);
-        };
-        let (focus, aim) =
-            leader.map_or((None, Aim::default()), |leader| (leader.focus, leader.aim));
-        let mut child = Offspring {
-            focus,
-            ..Offspring::new(
-                parent.genes.clone(),
-                parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL),
-            )
-        };
-        if parent.wants_more_inputs && variation.chance(4) {
-            // It only grows.
-        } else if variation.random.u32(..10) < if focus.is_some() { 6 } else { 3 } {
-            let changed = variation
-                .change_one(&mut child.genes, &aim)
-                .zip(aim.distance);
-            child.step = changed.map(|(at, distance)| Step {
-                at,
-                from: parent.genes[at].value,
-                distance,
-                parent: Some(parent.clone()),
-                depth: 0,
-            });
-        } else {
-            variation.reshape(
-                &mut child.genes,
-                &aim,
-                mate.as_ref().map_or(&[], |mate| &mate.genes),
-            );
+    let levels = self.longer.iter_mut().filter(|level| !level.waiting.is_empty());
+    levels.min_by_key(|level| level.spent)?.waiting.pop_front()
+}
+
+/// Makes one test: mostly from a leader, often from a stepping stone, and seldom from nothing.
+fn breed(&mut self, population: &mut Population) -> Offspring {
+    let random = &mut self.variation.random;
+    let cost = |test: &Individual| work(test.steps, test.genes.len());
+    let choice = random.u32(..20);
+    let mate = population.pick_stone(random);
+
+    let leader = (choice >= 7).then(|| population.pick_leader(random, cost)).flatten();
+    let (parent, focus, aim) = match leader {
+        Some(leader) => (Some(leader.test), leader.focus, leader.aim),
+        None => {
+            let charge = |stone: &Rc<Individual>| stone.spent.set(stone.spent.get() + cost(stone));
+            (population.pick_stone(random).inspect(charge), None, Aim::default())
         }
-        // Inputs that the program does not ask for cost next to nothing.
-        let spare =
-            (8 << variation.random.u32(..4)) + parent.genes.len().saturating_sub(child.genes.len());
-        child.genes.extend(variation.fresh(spare, &parent.genes));
-        child.genes.truncate(MOST_INPUTS);
-        child
+    };
+
+    match parent {
+        Some(parent) if choice > 0 => self.child_of(&parent, mate.as_deref(), focus, &aim),
+        _ => {
+            let length = 8 << random.u32(..5);
+            Offspring::new(self.variation.fresh(length, &[]), FUEL)
+        }
+    }
+}
+
+fn child_of(&mut self, parent: &Rc<Individual>, mate: Option<&Individual>, focus: Option<u32>, aim: &Aim) -> Offspring {
+    let variation = &mut self.variation;
+    let fuel = parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL);
+    let mut child = Offspring { focus, ..Offspring::new(parent.genes.clone(), fuel) };
+
+    let single_changes_in_ten = if focus.is_some() { 6 } else { 3 };
+    if parent.wants_more_inputs && variation.chance(4) {
+        // The child only gets the further inputs below.
+    } else if variation.random.u32(..10) < single_changes_in_ten {
+        let changed = variation.change_one(&mut child.genes, aim);
+        child.step = changed.zip(aim.distance).map(|(at, distance)| Step { at, from: parent.genes[at].value, distance, parent: Some(parent.clone()), depth: 0 });
+    } else {
+        let mate = mate.map_or(&[][..], |mate| &mate.genes);
+        variation.reshape(&mut child.genes, aim, mate);
     }
 
-    /// Learns from a run. `is_new` says that it took an outcome for the first time.
-    pub fn learn(&mut self, child: &Offspring, run: &Run, is_new: bool, population: &Population) {
-        let cost = work(run.steps(), child.genes.len());
-        self.work += cost;
-        self.longer[child.level].1 += if child.level > 0 { cost } else { 0 };
-        run.operands()
-            .iter()
-            .flat_map(|operands| operands.sides)
-            .for_each(|side| self.variation.remember(side));
+    // Inputs that the program does not ask for cost next to nothing.
+    let lost = parent.genes.len().saturating_sub(child.genes.len());
+    let spare = lost + (8 << variation.random.u32(..4));
+    child.genes.extend(variation.fresh(spare, &parent.genes));
+    child.genes.truncate(MOST_INPUTS);
+    child
+}
 
-        if run.is_out_of_fuel() {
-            let mut is_promising = false;
-            for (outcome, _) in run
-                .outcomes()
-                .filter(|(outcome, nearness)| nearness.is_taken() && population.is_new(*outcome))
-            {
-                let glimpses = &mut self.glimpses[outcome as usize];
-                is_promising |= *glimpses < 3;
-                *glimpses = glimpses.saturating_add(1);
+/// Learns from a run, and plans the tests that it suggests.
+pub fn learn(&mut self, child: &Offspring, run: &Run, news: News, population: &Population) {
+    let cost = work(run.steps(), child.genes.len());
+    self.work += cost;
+    if child.level > 0 {
+        self.longer[child.level].spent += cost;
+    }
+    for side in run.operands().iter().flat_map(|operands| operands.sides) {
+        self.variation.remember(side);
+    }
+
+    let lacks_inputs = run.wants_more_inputs() && run.used() > child.genes.len();
+    if run.is_out_of_fuel() {
+        self.plan_more_fuel(child, run, population);
+    } else if lacks_inputs && child.genes.len() < MOST_INPUTS {
+        self.plan_longer_run(child, news, |variation, longer| {
+            let more = variation.fresh(3 * longer.genes.len() + 8, &child.genes);
+            longer.genes.extend(more);
+            longer.genes.truncate(MOST_INPUTS);
+            longer.fuel = longer.fuel.max(run.steps().saturating_mul(8)).min(MOST_FUEL);
+        });
+    }
+
+    if let (Some(step), Some(focus)) = (&child.step, child.focus)
+        && self.follow_ups.len() < 2 * GENERATION
+    {
+        self.follow_up(child, step, focus, run);
+    }
+}
+
+/// Deals with a test that ran out of fuel.
+fn plan_more_fuel(&mut self, child: &Offspring, run: &Run, population: &Population) {
+    let mut news = News::Nothing;
+    for (outcome, nearness) in run.outcomes() {
+        if nearness.is_taken() && population.is_new(outcome) {
+            let times = &mut self.taken_by_endless_runs[outcome as usize];
+            if *times < 3 {
+                news = News::Something;
             }
-            // Without its last input it ends there, and keeps what it has reached.
-            if is_promising && run.used() > 0 {
-                self.follow_ups.push_back(Offspring::new(
-                    child.genes[..(run.used() - 1).min(child.genes.len())].to_vec(),
-                    child.fuel,
-                ));
-            }
-            if child.fuel < MOST_FUEL {
-                self.lengthen(child, is_promising, |_, longer| {
-                    longer.fuel = longer.fuel.saturating_mul(4).min(MOST_FUEL)
-                });
-            }
-        } else if run.wants_more_inputs()
-            && run.used() > child.genes.len()
-            && child.genes.len() < MOST_INPUTS
-        {
-            self.lengthen(child, is_new, |variation, longer| {
-                longer
-                    .genes
-                    .extend(variation.fresh(3 * longer.genes.len() + 8, &child.genes));
-                longer.genes.truncate(MOST_INPUTS);
-                longer.fuel = longer
-                    .fuel
-                    .max(run.steps().saturating_mul(8))
-                    .min(MOST_FUEL);
-            });
-        }
-        if let (Some(step), Some(focus), true) = (
-            &child.step,
-            child.focus,
-            self.follow_ups.len() < 2 * GENERATION,
-        ) {
-            self.follow_up(child, step, focus, run);
+            *times = times.saturating_add(1);
         }
     }
 
-    fn lengthen(
-        &mut self,
-        child: &Offspring,
-        is_promising: bool,
-        change: impl FnOnce(&mut Variation, &mut Offspring),
-    ) {
-        let level = (child.level + 1).min(LEVELS - 1);
-        let queue = &mut self.longer[level].0;
-        if queue.len() < if is_promising { 8 } else { 2 } {
-            let mut longer = Offspring {
-                level,
-                step: None,
-                ..child.clone()
-            };
-            change(&mut self.variation, &mut longer);
-            queue.insert(if is_promising { 0 } else { queue.len() }, longer);
-        }
+    // Without its last input the test ends there, and keeps what it has reached.
+    if news == News::Something && run.used() > 0 {
+        let length = (run.used() - 1).min(child.genes.len());
+        let cut_short = Offspring::new(child.genes[..length].to_vec(), child.fuel);
+        self.follow_ups.push_back(cut_short);
     }
 
-    fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
-        let value = child.genes[step.at].value;
-        let moved = value.real() - step.from.real();
-        match (run.nearness(focus).miss(), &step.parent) {
-            // Two distances give a slope, and that says where the distance is zero.
-            (Some(distance), _)
-                if distance != step.distance
-                    && (step.depth == 0 || distance < step.distance)
-                    && step.depth < 24 =>
-            {
-                let same_side = distance * moved / (step.distance - distance);
-                let between = -distance * moved / (step.distance + distance);
-                let is_integer = matches!(value, Number::Integer(_));
-                let beyond = same_side
-                    + same_side.signum()
-                        * if is_integer {
-                            1.0
-                        } else {
-                            same_side.abs() * 1e-7
-                        };
-                let shifts = [same_side, beyond, between]
-                    .into_iter()
-                    .filter(|shift| shift.is_finite());
-                self.follow_ups.extend(shifts.map(|shift| {
-                    child.stepped(step.at, value.plus(shift), distance, step.depth + 1)
-                }));
-            }
-            // The change broke a condition on the way. Another input may make up for it.
-            (None, Some(parent)) if !run.nearness(focus).is_taken() && self.variation.chance(2) => {
-                let broken = parent
-                    .taken
-                    .iter()
-                    .filter_map(|&outcome| Some((outcome, run.nearness(outcome).distance()?)));
-                let Some((outcome, distance)) =
-                    self.variation.random.choice(broken.collect::<Vec<_>>())
-                else {
-                    return;
-                };
-                let read = run.used().min(child.genes.len());
-                let at = if self.variation.random.bool() {
-                    self.variation.place(read.max(1), &Aim::default())
-                } else {
-                    (step.at + 1).min(read.max(1) - 1)
-                };
-                let mender = Offspring {
-                    focus: Some(outcome),
-                    ..child.clone()
-                };
-                let signs = [1.0, -1.0].into_iter().filter(|_| at != step.at);
-                self.follow_ups.extend(signs.map(|sign| {
-                    mender.stepped(at, child.genes[at].value.plus(sign * distance), distance, 0)
-                }));
-            }
-            _ => {}
-        }
+    if child.fuel < MOST_FUEL {
+        self.plan_longer_run(child, news, |_, longer| {
+            longer.fuel = longer.fuel.saturating_mul(4).min(MOST_FUEL);
+        });
+    }
+}
+
+/// Puts a test on the next level, if there is room. One that brought news goes first.
+fn plan_longer_run(&mut self, child: &Offspring, news: News, lengthen: impl FnOnce(&mut Variation, &mut Offspring)) {
+    let level = (child.level + 1).min(LEVELS - 1);
+    let waiting = &mut self.longer[level].waiting;
+    let (room, place) = match news {
+        News::Something => (8, 0),
+        News::Nothing => (2, waiting.len()),
+    };
+
+    if waiting.len() < room {
+        let mut longer = Offspring { level, step: None, ..child.clone() };
+        lengthen(&mut self.variation, &mut longer);
+        waiting.insert(place, longer);
+    }
+}
+
+/// Plans what a change of one value suggests.
+fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
+    let nearness = run.nearness(focus);
+
+    match (nearness.miss(), &step.parent) {
+        (Some(distance), _) => self.follow_ups.extend(along_slope(child, step, distance)),
+        (None, Some(parent)) if !nearness.is_taken() && self.variation.chance(2) => self.plan_repair(child, step, parent, run),
+        _ => {}
+    }
+}
+
+/// A change has broken a condition on the way to the focus. Another input may make up for it.
+fn plan_repair(&mut self, child: &Offspring, step: &Step, parent: &Individual, run: &Run) {
+    let with_distance = |&outcome: &u32| Some((outcome, run.nearness(outcome).distance()?));
+    let broken: Vec<(u32, f64)> = parent.taken.iter().filter_map(with_distance).collect();
+    let Some((outcome, distance)) = self.variation.random.choice(broken) else {
+        return;
+    };
+
+    let read = run.used().min(child.genes.len()).max(1);
+    let at = if self.variation.random.bool() { self.variation.place(read, &Aim::default()) } else { (step.at + 1).min(read - 1) };
+    if at == step.at {
+        return;
+    }
+
+    let repair = Offspring { focus: Some(outcome), ..child.clone() };
+    for shift in [distance, -distance] {
+        let value = child.genes[at].value.plus(shift);
+        self.follow_ups.push_back(repair.stepped(at, value, distance, 0));
+    }
+}
+}
+
+/// The secant method: the distances before and after a step give a slope, and that says where the
+/// distance is zero.
+fn along_slope(child: &Offspring, step: &Step, distance: f64) -> Vec<Offspring> {
+    let is_converging = step.depth == 0 || distance < step.distance;
+    if distance == step.distance || !is_converging || step.depth >= MOST_STEPS {
+        return Vec::new();
+    }
+    let value = child.genes[step.at].value;
+    let moved = value.real() - step.from.real();
+
+    // The zero lies further on, or between the two values. A strict comparison turns just beyond it.
+    let further = distance * moved / (step.distance - distance);
+    let between = -distance * moved / (step.distance + distance);
+    let least_step = match value {
+        Number::Integer(_) => 1.0,
+        Number::Real(_) => further.abs() * 1e-7,
+    };
+    let beyond = further + further.signum() * least_step;
+
+    let shifts = [further, beyond, between].into_iter().filter(|shift| shift.is_finite());
+    shifts.map(|shift| child.stepped(step.at, value.plus(shift), distance, step.depth + 1)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is tried after a move from 10 to 20 has changed the distance.
+    fn next_values(before: f64, after: f64, depth: u32) -> Vec<i64> {
+        let child = Offspring::new(vec![Number::Integer(20).into()], FUEL);
+        let step = Step { at: 0, from: Number::Integer(10), distance: before, parent: None, depth };
+
+        let tries = along_slope(&child, &step, after).into_iter();
+        tries.map(|test| test.genes[0].value.integer()).collect()
+    }
+
+    #[test]
+    fn two_distances_lead_to_the_solution_of_a_linear_condition() {
+        // 3x == 300 is missed by 270 and by 240, and x == 14 by 4 and by 6.
+        assert_eq!(next_values(270.0, 240.0, 0)[..2], [100, 101]);
+        assert_eq!(next_values(4.0, 6.0, 0)[2], 14);
+    }
+
+    #[test]
+    fn a_slope_is_not_followed_for_ever() {
+        assert!(next_values(5.0, 5.0, 0).is_empty());
+        assert!(next_values(4.0, 6.0, 1).is_empty());
+        assert!(next_values(6.0, 4.0, MOST_STEPS).is_empty());
     }
 }

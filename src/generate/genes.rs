@@ -1,6 +1,10 @@
 //! A test as the search sees it: numbers that take their types from the calls that read them.
 
+use std::borrow::Cow;
+
 use crate::protocol::*;
+use crate::replay::{Encoder, TestSource};
+use crate::support::error::Result;
 use crate::suite::Inputs;
 use crate::suite::value::{self, InputFunction};
 use crate::task::DataModel;
@@ -32,7 +36,7 @@ impl Number {
         }
     }
 
-    /// An integer stays one, and moves by at least one.
+    /// The sum of the number and a step. An integer stays one, and moves by at least one.
     pub fn plus(self, step: f64) -> Number {
         match self {
             Number::Integer(value) => {
@@ -48,6 +52,7 @@ impl Number {
     }
 }
 
+/// One input of a test.
 #[derive(Debug, Clone, Copy)]
 pub struct Gene {
     pub value: Number,
@@ -65,13 +70,17 @@ impl From<Number> for Gene {
 }
 
 impl Gene {
-    /// What a call made of it.
-    pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
-        let (integer, spare) = (
-            self.value.integer(),
-            64u32.saturating_sub(function.bits(model)),
-        );
-        let value = match function.class {
+pub fn is_zero(&self) -> bool { self.value.real() == 0.0 }
+
+/// Whether the call that last read the gene has this class.
+pub fn has_class(&self, class: usize) -> bool { self.function.is_some_and(|function| function.class == class) }
+
+/// The gene as a call reads it: converted to its type, and cut to its width.
+pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
+let integer = self.value.integer();
+let spare = 64u32.saturating_sub(function.bits(model));
+
+let value = match function.class {
             CLASS_FLOAT => Number::Real(f64::from(self.value.real() as f32)),
             CLASS_DOUBLE => Number::Real(self.value.real()),
             _ if function.is_signed() => Number::Integer(integer << spare >> spare),
@@ -97,14 +106,38 @@ impl Gene {
     }
 }
 
+/// The test that some genes stand for, as a suite has it.
 pub fn texts(genes: &[Gene]) -> Inputs {
-    let mut inputs = Inputs::default();
-    genes.iter().for_each(|gene| inputs.push(&gene.text()));
-    inputs
+let mut inputs = Inputs::default();
+for gene in genes {
+inputs.push(&gene.text());
+}
+inputs
+}
+
+/// A test for the build with distances.
+pub struct Sequence<'a> {
+pub genes: &'a [Gene],
+/// The outcome whose operands the harness is to report.
+pub focus: Option<u32>,
+/// The steps that it may take.
+pub fuel: u32,
+}
+
+impl TestSource for &[Sequence<'_>] {
+fn count(&self) -> usize { self.len() }
+
+fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> { Ok(Cow::Owned(texts(self[test].genes))) }
+
+fn encode(&self, test: usize, _: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+encode(&self[test], out);
+Ok(())
+}
 }
 
 /// Lays genes out as the harness reads inputs, each with a cell for any type (see `harness/protocol.rs`).
-pub fn encode(genes: &[Gene], focus: Option<u32>, fuel: u32) -> Vec<u8> {
+fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
+// The places of the four readings within an input's record.
     const INTEGER: u32 = 4;
     const TRUTH: u32 = INTEGER + 16;
     const FLOAT: u32 = TRUTH + 8;
@@ -128,7 +161,7 @@ pub fn encode(genes: &[Gene], focus: Option<u32>, fuel: u32) -> Vec<u8> {
         lenient: 0,
     };
 
-    let mut bytes = Vec::with_capacity(size_of_val(&header) + genes.len() * header.stride as usize);
+    bytes.clear();
     bytes.extend(bytemuck::bytes_of(&header));
     for Gene { value, .. } in genes {
         bytes.extend(bytemuck::bytes_of(&record));
@@ -137,5 +170,40 @@ pub fn encode(genes: &[Gene], focus: Option<u32>, fuel: u32) -> Vec<u8> {
         bytes.extend((value.real() as f32).to_le_bytes());
         bytes.extend(value.real().to_le_bytes());
     }
-    bytes
+}
+
+#[cfg(test)]
+mod tests {
+use super::*;
+
+fn text_after(name: &str, value: Number, model: DataModel) -> String {
+let function = InputFunction::named(&format!("__VERIFIER_nondet_{name}")).unwrap();
+Gene::from(value).read_by(function, model).text()
+}
+
+#[test]
+fn a_gene_is_written_as_its_call_reads_it() {
+use DataModel::{Ilp32, Lp64};
+use Number::{Integer, Real};
+
+for (name, value, model, text) in [
+("char", Integer(200), Lp64, "-56"),
+("uchar", Integer(-1), Lp64, "255"),
+("ulong", Integer(-1), Ilp32, "4294967295"),
+("ulong", Integer(-1), Lp64, "18446744073709551615"),
+("int", Real(-2.9), Lp64, "-2"),
+("float", Real(0.1), Lp64, "0.1"),
+("double", Integer(3), Lp64, "3.0"),
+] {
+assert_eq!(text_after(name, value, model), text, "{name}");
+}
+}
+
+#[test]
+fn a_small_step_still_moves_an_integer() {
+assert_eq!(Number::Integer(5).plus(-0.01), Number::Integer(4));
+assert_eq!(Number::Integer(5).plus(2.6), Number::Integer(8));
+assert_eq!(Number::Integer(i64::MAX).plus(1.0), Number::Integer(i64::MIN));
+assert_eq!(Number::Real(5.0).plus(0.25), Number::Real(5.25));
+}
 }

@@ -8,22 +8,26 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use instrument::{Formula, Guided};
+use instrument::Formula;
 
 use super::genes::Gene;
 use super::run::Run;
 use super::variation::Aim;
-use crate::build::Goals;
+use crate::build::{Goals, Legend};
 use crate::coverage::GoalSet;
+use crate::task::DataModel;
 
-/// In some programs every test is flaky, and each one that might not be costs two more runs.
+/// How often a doubtful stepping stone is replaced. In some programs every test is flaky, and each
+/// one that might not be costs two more runs.
 const RETRIES: u8 = 30;
 
 /// A test that has run.
 pub struct Individual {
     pub genes: Vec<Gene>,
+    /// The outcomes that it takes.
     pub taken: Vec<u32>,
     pub steps: u32,
+    /// It ends in a way that counts in the competition.
     pub is_clean: bool,
     pub is_flaky: Cell<bool>,
     pub wants_more_inputs: bool,
@@ -31,15 +35,21 @@ pub struct Individual {
     pub spent: Cell<u64>,
 }
 
+/// How good a test is, apart from what it reaches. Less is better.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    /// It might not count in the competition.
+    pub is_doubtful: bool,
+    pub length: usize,
+}
+
 impl Individual {
-    pub fn of(genes: &[Gene], run: &Run, model: crate::DataModel) -> Rc<Individual> {
+    pub fn of(genes: &[Gene], run: &Run, model: DataModel) -> Rc<Individual> {
+        let taken = run.outcomes().filter(|(_, nearness)| nearness.is_taken());
+
         Rc::new(Individual {
             genes: run.typed(genes, model),
-            taken: run
-                .outcomes()
-                .filter(|(_, nearness)| nearness.is_taken())
-                .map(|(outcome, _)| outcome)
-                .collect(),
+            taken: taken.map(|(outcome, _)| outcome).collect(),
             steps: run.steps(),
             is_clean: run.is_clean(),
             wants_more_inputs: run.wants_more_inputs(),
@@ -48,18 +58,34 @@ impl Individual {
         })
     }
 
-    /// Less is better.
-    pub fn rank(&self) -> (bool, usize) {
-        (!self.is_clean || self.is_flaky.get(), self.genes.len())
+    pub fn rank(&self) -> Rank {
+        Rank { is_doubtful: !self.is_clean || self.is_flaky.get(), length: self.genes.len() }
     }
 }
 
+/// Whether a run may have covered something that no test did before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum News {
+    Nothing,
+    Something,
+}
+
+/// What the search tries to achieve.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
+enum Objective {
     Goal(usize),
     Outcome(u32),
     /// To take an outcome once more, as a loop that checks its inputs one by one demands.
     Again(u32),
+}
+
+/// How well a run does on one objective.
+struct Contender {
+    objective: Objective,
+    /// Less is better.
+    fitness: f64,
+    /// The outcome that is next in its way.
+    next: Option<u32>,
 }
 
 /// The best test for an objective.
@@ -70,59 +96,66 @@ pub struct Leader {
     /// The outcome that is next in its way.
     pub focus: Option<u32>,
     pub aim: Aim,
+    /// The work that has gone into this objective.
     spent: u64,
 }
 
 pub struct Population<'a> {
     goals: &'a Goals,
+    /// For each comparison, whether it has two outcomes.
     choices: &'a [bool],
+    /// For each goal, the outcomes that lead to it.
     formulas: Vec<Option<&'a Formula>>,
-    /// The open goals whose turn has come.
+    /// The open goals that are objectives.
     active: Vec<usize>,
-    leaders: BTreeMap<Target, Leader>,
-    /// The keys of `leaders` and some that have since been reached; those to take again apart.
-    targets: [Vec<Target>; 2],
-    /// By outcome: how many of its stones have been flaky or have crashed.
-    retries: Vec<u8>,
-    /// By outcome.
+    leaders: BTreeMap<Objective, Leader>,
+    /// The objectives of `leaders`, to pick from. Some of the first list may have been reached since.
+    first_time: Vec<Objective>,
+    again: Vec<Objective>,
+    /// For each outcome, its stepping stone.
     stones: Vec<Option<Rc<Individual>>>,
+    /// For each outcome, how many of its stones have been flaky or have crashed.
+    retries: Vec<u8>,
+    /// The outcomes that have a stone.
     reached: Vec<u32>,
 }
 
 impl<'a> Population<'a> {
-    pub fn new(goals: &'a Goals, guided: &'a Guided) -> Self {
+    /// `legend` is that of the build with distances.
+    pub fn new(goals: &'a Goals, legend: &'a Legend) -> Self {
+        let outcomes = 2 * legend.choices.len();
+        let formulas = goals.kept.iter().map(|goal| legend.formulas.get(&goal.id));
+
         let mut population = Population {
             goals,
-            choices: &guided.choices,
-            formulas: goals
-                .kept
-                .iter()
-                .map(|goal| guided.formulas.get(&goal.id))
-                .collect(),
+            choices: &legend.choices,
+            formulas: formulas.collect(),
             active: Vec::new(),
             leaders: BTreeMap::new(),
-            targets: Default::default(),
-            retries: vec![0; 2 * guided.choices.len()],
-            stones: vec![None; 2 * guided.choices.len()],
+            first_time: Vec::new(),
+            again: Vec::new(),
+            stones: vec![None; outcomes],
+            retries: vec![0; outcomes],
             reached: Vec::new(),
         };
         population.update_objectives(&GoalSet::default());
         population
     }
 
+    /// Drops the goals that are covered, and takes up those below them.
     pub fn update_objectives(&mut self, covered: &GoalSet) {
         let is_due = |&goal: &usize| {
+            let parent = self.goals.parents[goal];
             !covered.contains(goal)
-                && self.goals.parents[goal].is_none_or(|parent| covered.contains(parent as usize))
+                && self.formulas[goal].is_some()
+                && parent.is_none_or(|parent| covered.contains(parent as usize))
         };
-        self.active = (0..self.formulas.len())
-            .filter(is_due)
-            .filter(|&goal| self.formulas[goal].is_some())
-            .collect();
-        self.leaders
-            .retain(|target, _| !matches!(target, Target::Goal(goal) if covered.contains(*goal)));
+        self.active = (0..self.formulas.len()).filter(is_due).collect();
+
+        self.leaders.retain(|objective, _| !matches!(objective, Objective::Goal(goal) if covered.contains(*goal)));
     }
 
+    /// Whether no test that ends has taken an outcome.
     pub fn is_new(&self, outcome: u32) -> bool {
         self.stones[outcome as usize].is_none()
     }
@@ -131,122 +164,116 @@ impl<'a> Population<'a> {
         self.stones.iter().flatten()
     }
 
-    /// The approach level, which is 1 for a run that does not come to the goal's decision, plus the
-    /// branch distance there. Such a run leads nothing: the test that covers the goal above does.
-    fn fitness(&self, goal: usize, run: &Run) -> Option<(f64, Option<u32>)> {
-        Some(run.cost(self.formulas[goal]?)).filter(|(cost, _)| *cost < 1.0)
-    }
-
-    /// Takes in a run that has ended, and says whether it may have covered something new. `test`
-    /// makes its individual, which most runs never need.
-    pub fn admit(
-        &mut self,
-        run: &Run,
-        focus: Option<u32>,
-        test: &dyn Fn() -> Rc<Individual>,
-        length: usize,
-        random: &mut Rng,
-    ) -> bool {
-        let (rank, mut is_new) = ((!run.is_clean(), length), false);
-        let mut contenders = Vec::new();
-        for (outcome, nearness) in run.outcomes() {
-            let more = nearness
-                .cost_of_more()
-                .filter(|_| self.choices[outcome as usize / 2]);
-            contenders.extend(more.map(|cost| (Target::Again(outcome), cost, Some(outcome))));
-            let retries = &mut self.retries[outcome as usize];
-            match &mut self.stones[outcome as usize] {
-                Some(known) if nearness.is_taken() && rank < known.rank() && *retries < RETRIES => {
-                    is_new |= rank.0 != known.rank().0;
-                    *retries += u8::from(rank.0 != known.rank().0);
-                    *known = test();
-                }
-                stone @ None if nearness.is_taken() => {
-                    (*stone, is_new) = (Some(test()), true);
-                    self.reached.push(outcome);
-                    self.leaders.remove(&Target::Outcome(outcome));
-                }
-                None if self.choices[outcome as usize / 2] => {
-                    contenders.push((Target::Outcome(outcome), nearness.cost(), Some(outcome)))
-                }
-                _ => {}
-            }
+    /// Takes in a run that read `length` inputs and was meant to take the outcome `focus`. `test`
+    /// makes its individual.
+    pub fn admit(&mut self, run: &Run, focus: Option<u32>, test: &dyn Fn() -> Rc<Individual>, length: usize, random: &mut Rng) -> News {
+        if !run.has_ended() {
+            return News::Nothing;
         }
-        let goals = self
-            .active
-            .iter()
-            .filter_map(|&goal| Some((goal, self.fitness(goal, run)?)));
-        contenders.extend(goals.map(|(goal, (fitness, next))| (Target::Goal(goal), fitness, next)));
+        let rank = Rank { is_doubtful: !run.is_clean(), length };
+        let news = self.update_stones(run, rank, test);
 
         // Now and then an equal test takes the lead, so that the search drifts across plateaus.
         let drifts = random.u32(..16) == 0;
-        for (target, fitness, next) in contenders {
-            let spent = match self.leaders.get(&target) {
+        let wins_tie = |leader: &Leader, next: Option<u32>| {
+            let leader_length = leader.test.genes.len();
+            let leader_rank = Rank { is_doubtful: !leader.test.is_clean, length: leader_length };
+            let has_operands = next == focus;
+
+            rank < leader_rank
+                || has_operands && leader.aim.operands.is_none() && length <= leader_length
+                || has_operands && drifts && length <= leader_length + 16
+        };
+
+        for Contender { objective, fitness, next } in self.contenders(run) {
+            let spent = match self.leaders.get(&objective) {
                 None => {
-                    self.targets[usize::from(matches!(target, Target::Again(_)))].push(target);
+                    match objective {
+                        Objective::Again(_) => self.again.push(objective),
+                        _ => self.first_time.push(objective),
+                    }
                     0
                 }
+                // Progress earns the objective more work.
                 Some(leader) if fitness < leader.fitness => leader.spent - leader.spent / 8,
-                Some(leader) if fitness > leader.fitness => continue,
-                Some(leader)
-                    if next == focus
-                        && leader.aim.operands.is_none()
-                        && length <= leader.test.genes.len() =>
-                {
-                    leader.spent
-                }
-                Some(leader)
-                    if rank < (!leader.test.is_clean, leader.test.genes.len())
-                        || drifts && next == focus && length <= leader.test.genes.len() + 16 =>
-                {
-                    leader.spent
-                }
-                Some(_) => continue,
+                Some(leader) if fitness > leader.fitness || !wins_tie(leader, next) => continue,
+                Some(leader) => leader.spent,
             };
-            let aim = Aim {
-                distance: next.and_then(|next| run.nearness(next).miss()),
-                operands: run.operands().filter(|_| next == focus),
-            };
-            self.leaders.insert(
-                target,
-                Leader {
-                    test: test(),
-                    fitness,
-                    focus: next,
-                    aim,
-                    spent,
-                },
-            );
+
+            let aim = Aim { distance: next.and_then(|next| run.nearness(next).miss()), operands: run.operands().filter(|_| next == focus) };
+            self.leaders.insert(objective, Leader { test: test(), fitness, focus: next, aim, spent });
         }
-        is_new
+        news
     }
 
-    /// Of a few objectives, the one that has had least work. `cost` says what more it is to get.
-    pub fn pick_leader(
-        &mut self,
-        random: &mut Rng,
-        cost: impl Fn(&Individual) -> u64,
-    ) -> Option<Leader> {
-        let [first, again] = &mut self.targets;
-        if first.len() + again.len() > self.leaders.len() {
-            first.retain(|target| self.leaders.contains_key(target));
+    /// Makes a test the stepping stone of each outcome that it is the first or the best to take.
+    fn update_stones(&mut self, run: &Run, rank: Rank, test: &dyn Fn() -> Rc<Individual>) -> News {
+        let mut news = News::Nothing;
+
+        for (outcome, _) in run.outcomes().filter(|(_, nearness)| nearness.is_taken()) {
+            let (stone, retries) = (&mut self.stones[outcome as usize], &mut self.retries[outcome as usize]);
+            match stone.as_ref().map(|known| known.rank()) {
+                None => {
+                    news = News::Something;
+                    self.reached.push(outcome);
+                    self.leaders.remove(&Objective::Outcome(outcome));
+                }
+                Some(known) if rank >= known || *retries >= RETRIES => continue,
+                Some(known) if rank.is_doubtful != known.is_doubtful => {
+                    news = News::Something;
+                    *retries += 1;
+                }
+                Some(_) => {}
+            }
+            *stone = Some(test());
         }
-        let targets = if first.is_empty() || random.u32(..5) == 0 {
-            &*again
-        } else {
-            &*first
-        };
-        let target = *(0..3)
-            .filter_map(|_| random.choice(targets))
-            .min_by_key(|target| self.leaders[target].spent)?;
-        let leader = self.leaders.get_mut(&target)?;
+        news
+    }
+
+    /// The objectives that a run comes near, with its fitness for each.
+    fn contenders(&self, run: &Run) -> Vec<Contender> {
+        let mut contenders = Vec::new();
+
+        for (outcome, nearness) in run.outcomes().filter(|(outcome, _)| self.choices[*outcome as usize / 2]) {
+            let next = Some(outcome);
+            if let Some(fitness) = nearness.cost_of_more() {
+                contenders.push(Contender { objective: Objective::Again(outcome), fitness, next });
+            }
+            if self.is_new(outcome) {
+                contenders.push(Contender { objective: Objective::Outcome(outcome), fitness: nearness.cost(), next });
+            }
+        }
+
+        // A run that does not come to a goal's decision has the cost 1. It leads nothing: the test
+        // that covers the goal above does.
+        for &goal in &self.active {
+            if let Some((fitness, next)) = self.formulas[goal].map(|formula| run.cost(formula))
+                && fitness < 1.0
+            {
+                contenders.push(Contender { objective: Objective::Goal(goal), fitness, next });
+            }
+        }
+        contenders
+    }
+
+    /// Of a few random objectives, picks the one that has had least work, and charges it `cost`.
+    pub fn pick_leader(&mut self, random: &mut Rng, cost: impl Fn(&Individual) -> u64) -> Option<Leader> {
+        if self.first_time.len() + self.again.len() > self.leaders.len() {
+            self.first_time.retain(|objective| self.leaders.contains_key(objective));
+        }
+        let objectives = if self.first_time.is_empty() || random.u32(..5) == 0 { &self.again } else { &self.first_time };
+
+        let few = (0..3).filter_map(|_| random.choice(objectives));
+        let objective = few.min_by_key(|objective| self.leaders[objective].spent)?;
+
+        let leader = self.leaders.get_mut(objective)?;
         leader.spent += cost(&leader.test);
         Some(leader.clone())
     }
 
+    /// Of a few random stepping stones, picks the one that has had least work.
     pub fn pick_stone(&self, random: &mut Rng) -> Option<Rc<Individual>> {
-        let stones =
-            (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
-        stones.min_by_key(|stone| stone.spent.get()).cloned()
+        let few = (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
+        few.min_by_key(|stone| stone.spent.get()).cloned()
     }
 }

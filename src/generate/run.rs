@@ -9,12 +9,13 @@ use crate::replay::{Ending, Observation};
 use crate::suite::value::INPUT_FUNCTIONS;
 use crate::task::DataModel;
 
-/// The size of what a build with this many comparisons reports.
-pub fn guide_bytes(comparisons: usize) -> usize {
-    size_of::<Guide>() + 2 * comparisons * size_of::<u64>()
-}
 
-/// How near a run came to an outcome. Greater is nearer.
+
+/// How near a run came to an outcome, as `harness/guide.c` encodes it.
+///
+/// Zero means that the comparison never ran. With the top bit set, the outcome was missed, and the
+/// inverted bits are the least distance. Otherwise the top byte counts how often it was taken, and
+/// the rest holds the least distance of the misses since.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Nearness(u64);
 
@@ -23,7 +24,7 @@ impl Nearness {
         self.0 != 0 && self.0 >> 63 == 0
     }
 
-    /// `None` if the outcome came about, or its comparison never ran.
+    /// The least distance. `None` if the outcome came about, or its comparison never ran.
     pub fn distance(self) -> Option<f64> {
         (self.0 != 0 && !self.is_taken()).then(|| f64::from_bits(!self.0))
     }
@@ -34,7 +35,8 @@ impl Nearness {
             .or_else(|| (self.0 << 8 != 0).then(|| f64::from_bits(!(self.0 << 8 | 0xff) >> 1)))
     }
 
-    /// Less is better: it came about more often, or nearly did. `None` if that is no aim.
+    /// The fitness for taking the outcome once more. It is less if the outcome came about more often,
+/// or nearly did. `None` if that is no objective.
     pub fn cost_of_more(self) -> Option<f64> {
         let has_room = self.is_taken() && self.0 >> 56 < GUIDE_MOST_TIMES as u64;
         self.miss().filter(|_| has_room).map(|_| -(self.0 as f64))
@@ -43,10 +45,11 @@ impl Nearness {
     /// The normalised branch distance: 0 if taken, 1 if the comparison never ran. The bits of a
     /// double grow with its logarithm, which keeps small and large distances apart alike.
     pub fn cost(self) -> f64 {
-        self.distance()
-            .map_or(f64::from(u8::from(!self.is_taken())), |distance| {
-                0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64
-            })
+        match self.distance() {
+Some(distance) => 0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64,
+None if self.is_taken() => 0.0,
+None => 1.0,
+}
     }
 }
 
@@ -58,6 +61,7 @@ pub struct Operands {
     pub used: usize,
 }
 
+/// One run on the build with distances.
 pub struct Run {
     observation: Observation,
     guide: Box<Guide>,
@@ -83,7 +87,7 @@ impl Run {
         self.guide.steps
     }
 
-    /// It was not cut off, by fuel or by any other limit.
+    /// Whether it was not cut off, by fuel or by any other limit.
     pub fn has_ended(&self) -> bool {
         !self.is_out_of_fuel() && !self.observation.ending.is_cut_off()
     }
@@ -96,12 +100,13 @@ impl Run {
         self.has_ended() && self.observation.ending == Ending::InputsExhausted
     }
 
-    /// Its goals would count in the competition.
+    /// Whether its goals would count in the competition.
     pub fn is_clean(&self) -> bool {
         self.has_ended() && Scoring::Testcov.counts(self.observation.ending)
     }
 
-    pub fn used(&self) -> usize {
+    /// The number of inputs that it asked for.
+pub fn used(&self) -> usize {
         self.observation.inputs_used as usize
     }
 
@@ -133,10 +138,10 @@ impl Run {
     /// The branch distance of a formula, and the outcome that is next in its way.
     pub fn cost(&self, formula: &Formula) -> (f64, Option<u32>) {
         match formula {
-            Formula::Outcome(outcome) => (
-                self.nearness(*outcome).cost(),
-                self.nearness(*outcome).distance().map(|_| *outcome),
-            ),
+            Formula::Outcome(outcome) => {
+let nearness = self.nearness(*outcome);
+(nearness.cost(), nearness.distance().map(|_| *outcome))
+}
             Formula::All(parts) => {
                 let costs = parts.iter().map(|part| self.cost(part));
                 costs.fold((0.0, None), |(sum, next), (cost, own)| {
@@ -153,10 +158,12 @@ impl Run {
 
     /// The genes that were read, each as it was read.
     pub fn typed(&self, genes: &[Gene], model: DataModel) -> Vec<Gene> {
-        let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
+        // Each entry has the index of an input, and in its low byte the function that reads from there on.
+let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
         let mut changes = runs.map(|&run| run as usize).peekable();
         let mut function = None;
-        let read = |(index, gene): (usize, &Gene)| {
+        
+let read = |(index, gene): (usize, &Gene)| {
             while let Some(change) = changes.next_if(|change| change >> 8 <= index) {
                 function = INPUT_FUNCTIONS.get(change & 0xff);
             }
@@ -169,4 +176,23 @@ impl Run {
             .map(read)
             .collect()
     }
+}
+
+#[cfg(test)]
+mod tests {
+use super::*;
+
+fn missed_by(distance: f64) -> Nearness { Nearness(!distance.to_bits()) }
+
+#[test]
+fn the_cost_grows_with_the_distance_from_taken_to_never_run() {
+let taken = Nearness(1 << 56);
+let in_order = [taken, missed_by(1e-300), missed_by(1.0), missed_by(2.0), missed_by(1e300), Nearness(0)];
+let costs = in_order.map(Nearness::cost);
+
+assert!(costs.is_sorted_by(|near, far| near < far), "{costs:?}");
+assert_eq!((costs[0], costs[5]), (0.0, 1.0));
+assert_eq!(missed_by(2.0).distance(), Some(2.0));
+assert_eq!((taken.distance(), taken.miss()), (None, None));
+}
 }

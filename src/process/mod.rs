@@ -81,13 +81,22 @@ impl Finished {
     }
 }
 
-fn running(command: &Command) -> String {
+/// Logs a command as a shell would take it, and returns the words for a failure to run it.
+fn announce(command: &Command) -> String {
+if log::log_enabled!(log::Level::Debug) {
+let words = [command.get_program()].into_iter().chain(command.get_args());
+let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
+log::debug!("running {line}");
+}
+
+
     format!("run {}", Path::new(command.get_program()).display())
 }
 
 /// Runs a command that answers a question, such as `git`, and also returns its standard output.
 pub fn query(command: &mut Command) -> Result<(Finished, Vec<u8>)> {
-    let what = running(command);
+    let what = announce(command);
     command.stdin(Stdio::null()).stdout(Stdio::piped());
     let output = command.stderr(Stdio::piped()).output().doing(&what)?;
 
@@ -100,13 +109,13 @@ pub fn query(command: &mut Command) -> Result<(Finished, Vec<u8>)> {
 
 /// Runs a command on the user's terminal.
 pub fn interact(command: &mut Command) -> Result<Ending> {
-    let what = running(command);
+    let what = announce(command);
     command.status().map(Ending::from).doing(&what)
 }
 
 /// Runs a command under limits, and leaves no process of its group behind.
 pub fn run(mut command: Command, limits: Limits, stop: &Stop) -> Result<Finished> {
-    let what = running(&command);
+    let what = announce(&command);
     sandbox::limit_child(&mut command, limits.memory_bytes, FILE_BYTES);
     let mut child = command.stderr(Stdio::piped()).spawn().doing(&what)?;
 
@@ -236,7 +245,8 @@ pub struct Coprocess {
 
 impl Coprocess {
     pub fn start(command: &mut Command) -> io::Result<(Coprocess, ChildStdin, ChildStdout)> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        announce(command);
+command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.process_group(0).spawn()?;
         let guard = GroupGuard::new(Pid::from_child(&child)).inspect_err(|_| kill(&mut child))?;
 

@@ -10,6 +10,9 @@ use crate::support::parallel::lock;
 /// The pauses between tries at a level that may yet work, in milliseconds.
 const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
 
+const RANDOM_ADDRESSES: &str = "address randomisation cannot be turned off here, so tests that \
+    depend on addresses may not repeat";
+
 /// What the sandboxes so far have shown.
 #[derive(Debug, Clone)]
 pub struct Found {
@@ -20,6 +23,7 @@ pub struct Found {
     pub refused: Vec<(Isolation, String)>,
 }
 
+/// Starts the sandboxes of an engine, all at one level of isolation.
 #[derive(Debug)]
 pub struct Isolator {
     strongest: Isolation,
@@ -52,11 +56,19 @@ impl State {
     }
 }
 
+fn try_start(launch: &Launch) -> Result<Sandbox, Refusal> {
+let level = launch.isolation;
+
+Sandbox::start(launch)
+.inspect(|_| log::debug!("sandbox started with isolation `{level}`"))
+.inspect_err(|refusal| log::debug!("no sandbox with isolation `{level}`: {}", refusal.cause))
+}
+
 /// Tries a level until it works or its failure is plain. Even a plain failure must show twice.
 fn start_patiently(launch: &Launch) -> Result<Sandbox, Refusal> {
     let mut was_unsupported = false;
     for pause in PAUSES {
-        match Sandbox::start(launch) {
+        match try_start(launch) {
             Err(refusal) if refusal.obstacle == Obstacle::Unsupported && !was_unsupported => {
                 was_unsupported = true
             }
@@ -65,7 +77,7 @@ fn start_patiently(launch: &Launch) -> Result<Sandbox, Refusal> {
         }
         std::thread::sleep(Duration::from_millis(pause));
     }
-    Sandbox::start(launch)
+    try_start(launch)
 }
 
 impl Isolator {
@@ -87,18 +99,21 @@ impl Isolator {
         let Some(found) = self.found() else {
             return Vec::new();
         };
-        let weak = found.level.lacks().map(|lack| {
+        
+let weak = found.level.lacks().map(|lack| {
             format!(
                 "isolation is `{}`: {lack} (see `suitecov doctor`)",
                 found.level
             )
         });
-        let random = (!found.fixed_addresses)
-            .then(|| "address randomisation cannot be turned off here, so tests that depend on addresses may not repeat".to_owned());
+        let random = (!found.fixed_addresses).then(|| RANDOM_ADDRESSES.to_owned());
+
         weak.into_iter().chain(random).collect()
     }
 
-    /// Only the confining itself can lead to a weaker level, never anything that a program does,
+    /// Starts a sandbox at the strongest level that works.
+///
+/// Only the confining itself can lead to a weaker level, never anything that a program does,
     /// and never a shortage. A level that failed for an unclear reason is tried for each sandbox.
     pub(super) fn start(&self, mut launch: Launch) -> Result<Sandbox> {
         let failed =
@@ -120,7 +135,7 @@ impl Isolator {
             let earlier = state.obstacle(level);
             let started = match earlier {
                 None => start_patiently(&launch),
-                Some(Obstacle::Unclear) => Sandbox::start(&launch),
+                Some(Obstacle::Unclear) => try_start(&launch),
                 Some(_) => continue,
             };
             match started {

@@ -1,66 +1,93 @@
-//! Decides what runs next: every test gets a short slice before any gets a longer one.
+//! Decides what runs next.
+//!
+//! Time is given out in slices that grow. Every test gets a short slice before any gets a longer
+//! one, so a few endless tests cannot use up a budget that the quick ones need.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::worker::Batch;
-use super::{Flow, Replay};
 use crate::protocol::MAX_JOBS;
 use crate::support::parallel::lock;
 
-/// Each holds a sandbox and several descriptors.
+/// The most tests that are suspended at once. Each holds a sandbox and several descriptors.
 const MAX_SUSPENDED: usize = 64;
-/// After an early stop, quick earlier tests may still end, so that small suites give the same rows
-/// every time. Nothing waits longer than this.
+/// How long quick earlier tests may still run after an early stop, so that a small suite gives the
+/// same rows every time.
 const GRACE: Duration = Duration::from_millis(100);
 
 /// The time that a test may have used at the end of each slice: 30 ms, 240 ms, 1.9 s, 15 s, ...
-pub fn slice_end(slice: u32) -> Duration {
+pub fn time_by_end_of(slice: u32) -> Duration {
     Duration::from_millis(30).saturating_mul(8u32.saturating_pow(slice))
 }
 
-/// A test that needs more than its first slice. The order of the fields is the order of service.
+/// What the receiver of an observation wants next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// This target needs no test after `last`. The others get a moment to catch up.
+    Enough { last: usize },
+    /// The question is answered for all targets.
+    Answered,
+}
+
+/// One slice of one test on one target. Turns are served in the order of these fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn {
-    /// It may need all the memory.
+    /// Nothing else may run meanwhile, as the test may need all the memory.
     pub alone: bool,
     pub slice: u32,
     pub test: usize,
     pub target: usize,
 }
 
-pub enum Work<'a> {
-    Fresh {
-        target: usize,
-        tests: Vec<usize>,
-    },
-    /// With its suspended run, or to be started again.
-    Slow(Turn, Option<Box<Batch<'a>>>),
+impl Turn {
+    pub fn first(target: usize, test: usize) -> Turn {
+        Turn { alone: false, slice: 0, test, target }
+    }
+}
+
+/// A test that is held in the middle of its run `R`.
+pub struct Suspended<R> {
+    pub run: R,
+    pub memory: u64,
+}
+
+/// What a worker is to do.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Work<R> {
+    /// Give some tests their first slice.
+    Fresh { target: usize, tests: Vec<usize> },
+    /// Start a slow test again, with a longer slice.
+    Restart(Turn),
+    /// Go on with a suspended test.
+    Resume(R),
 }
 
 /// What a test at the end of its slice should do.
-#[derive(PartialEq, Eq)]
-pub enum Yield {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SliceEnd {
     GoOn,
     Suspend,
+    /// End now, and start again later.
     Restart,
 }
 
-/// The tests of one executable that have not been started.
+/// The tests of one target that wait for their first slice.
 struct Fresh {
     next: usize,
+    /// Tests before `next` that were taken and given back.
     returned: BTreeSet<usize>,
-    /// Those that have been killed once.
+    /// Tests that have had their second try.
     retried: BTreeSet<usize>,
     /// Tests from here on are not wanted.
-    horizon: usize,
+    end: usize,
 }
 
 impl Fresh {
     fn peek(&self) -> Option<usize> {
-        Some(self.returned.first().copied().unwrap_or(self.next))
-            .filter(|&test| test < self.horizon)
+        let test = self.returned.first().copied().unwrap_or(self.next);
+        (test < self.end).then_some(test)
     }
 
     fn pop(&mut self) -> Option<usize> {
@@ -72,122 +99,124 @@ impl Fresh {
     }
 }
 
-struct State<'a> {
+struct State<R> {
+    /// For each target.
     fresh: Vec<Fresh>,
-    slow: BTreeMap<Turn, Option<Box<Batch<'a>>>>,
+    /// The tests that need a further slice. Those that are not suspended start again.
+    slow: BTreeMap<Turn, Option<Suspended<R>>>,
     /// The resident memory of each worker's test.
     memory: Vec<u64>,
-    busy: usize,
-    exclusive: bool,
+    busy_workers: usize,
+    /// A test is running alone.
+    is_exclusive: bool,
+    /// When the run ends, once it has been told to.
     deadline: Option<Instant>,
     /// For each slice, how many more tests ended within it than outlasted it.
     prospects: BTreeMap<u32, isize>,
 }
 
-impl State<'_> {
-    fn suspended(&self) -> impl Iterator<Item = u64> {
-        self.slow.values().flatten().map(|batch| batch.memory())
+impl<R> State<R> {
+    fn suspended_memory(&self) -> u64 {
+        self.slow.values().flatten().map(|test| test.memory).sum()
+    }
+
+    fn is_past_deadline(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    fn next_work(&mut self) -> Option<Work<R>> {
+        if self.is_exclusive || self.is_past_deadline() {
+            return None;
+        }
+        self.next_fresh().or_else(|| self.next_slow())
+    }
+
+    fn next_fresh(&mut self) -> Option<Work<R>> {
+        // The targets advance together, so that none starves another.
+        let waiting = (0..self.fresh.len()).filter_map(|target| Some((self.fresh[target].peek()?, target)));
+        let (first, target) = waiting.min()?;
+        let fresh = &mut self.fresh[target];
+
+        // Batches are small at the start, for an early first result, and at the end, to share the rest out.
+        let share_of_rest = (fresh.end - first) / (2 * self.memory.len());
+        let size = (first / 2).min(share_of_rest).clamp(1, MAX_JOBS);
+        let tests = std::iter::from_fn(|| fresh.pop()).take(size).collect();
+        Some(Work::Fresh { target, tests })
+    }
+
+    fn next_slow(&mut self) -> Option<Work<R>> {
+        let first = self.slow.first_entry()?;
+        if self.deadline.is_some() || first.key().alone && self.busy_workers > 0 {
+            return None;
+        }
+
+        let (turn, suspended) = first.remove_entry();
+        self.is_exclusive = turn.alone;
+        Some(suspended.map_or(Work::Restart(turn), |test| Work::Resume(test.run)))
+    }
+
+    /// Takes the suspended run with the most memory away from its test, which will start again.
+    fn evict_largest(&mut self) -> Option<Suspended<R>> {
+        let runs = self.slow.values_mut();
+        runs.max_by_key(|run| run.as_ref().map(|run| run.memory))?.take()
     }
 }
 
-pub struct Queue<'a> {
-    state: Mutex<State<'a>>,
+/// The tests of one run that are still to be done. `R` is the run of a suspended test.
+pub struct Queue<R> {
+    state: Mutex<State<R>>,
     changed: Condvar,
+    /// What all tests together may use.
     memory_limit: u64,
 }
 
-impl<'a> Queue<'a> {
-    pub fn new(replay: &Replay, workers: usize) -> Self {
-        let fresh = replay.executables.iter().map(|_| Fresh {
-            next: 0,
-            returned: BTreeSet::new(),
-            retried: BTreeSet::new(),
-            horizon: replay.tests,
-        });
+impl<R> Queue<R> {
+    pub fn new(targets: usize, tests: usize, workers: usize, memory_limit: u64) -> Self {
+        let fresh = (0..targets).map(|_| Fresh { next: 0, returned: BTreeSet::new(), retried: BTreeSet::new(), end: tests });
         let state = State {
             fresh: fresh.collect(),
             slow: BTreeMap::new(),
             memory: vec![0; workers],
-            busy: 0,
-            exclusive: false,
+            busy_workers: 0,
+            is_exclusive: false,
             deadline: None,
             prospects: BTreeMap::new(),
         };
-        Queue {
-            state: Mutex::new(state),
-            changed: Condvar::new(),
-            memory_limit: replay.limits.memory_bytes,
-        }
+
+        Queue { state: Mutex::new(state), changed: Condvar::new(), memory_limit }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<'a>> {
+    fn lock(&self) -> MutexGuard<'_, State<R>> {
         lock(&self.state)
     }
 
-    /// Waits for work. `None` comes only when no worker is busy: a thread takes the servers that
-    /// it started with it, and another worker may have resumed one.
-    pub fn take(&self) -> Option<Work<'a>> {
+    /// Waits for work. `None` comes only when no worker is busy: a thread that ends takes its
+    /// sandboxes with it, and another worker may have resumed a test in one.
+    pub fn take(&self) -> Option<Work<R>> {
         let mut state = self.lock();
         loop {
-            if let Some(work) = Self::next(&mut state) {
-                state.busy += 1;
+            if let Some(work) = state.next_work() {
+                state.busy_workers += 1;
                 return Some(work);
             }
-            if state.busy == 0 {
+            if state.busy_workers == 0 {
                 return None;
             }
-            state = self
-                .changed
-                .wait(state)
-                .unwrap_or_else(PoisonError::into_inner);
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
     }
 
-    fn next(state: &mut State<'a>) -> Option<Work<'a>> {
-        if state.exclusive
-            || state
-                .deadline
-                .is_some_and(|deadline| Instant::now() >= deadline)
-        {
-            return None;
-        }
-        let workers = state.memory.len();
-        // The executables advance together, so that none starves another.
-        let waiting = state
-            .fresh
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(target, fresh)| Some((fresh.peek()?, target, fresh)));
-        if let Some((first, target, fresh)) = waiting.min_by_key(|(first, ..)| *first) {
-            // Small at the start for an early first result, and at the end to share the rest out.
-            let size = (first / 2)
-                .min((fresh.horizon - first) / (2 * workers))
-                .clamp(1, MAX_JOBS);
-            return Some(Work::Fresh {
-                target,
-                tests: std::iter::from_fn(|| fresh.pop()).take(size).collect(),
-            });
-        }
-        let first = state
-            .slow
-            .first_entry()
-            .filter(|_| state.deadline.is_none())?;
-        if first.key().alone && state.busy > 0 {
-            return None;
-        }
-        let (turn, batch) = first.remove_entry();
-        state.exclusive = turn.alone;
-        Some(Work::Slow(turn, batch))
-    }
-
-    /// A worker is done with what it took.
+    /// Says that a worker is done with what it took.
     pub fn release(&self, worker: usize) {
         let mut state = self.lock();
-        (state.memory[worker], state.exclusive) = (0, false);
-        state.busy -= 1;
+        state.memory[worker] = 0;
+        state.is_exclusive = false;
+        state.busy_workers -= 1;
+
         self.changed.notify_all();
     }
 
+    /// Returns tests that were taken and not started.
     pub fn give_back(&self, target: usize, tests: &[usize]) {
         if !tests.is_empty() {
             self.lock().fresh[target].returned.extend(tests);
@@ -195,7 +224,7 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// Gives a test that was killed one more run, as the cause may lie outside. False if it has had it.
+    /// Gives a test a second try. Returns false if it has had that.
     pub fn retry(&self, Turn { target, test, .. }: Turn) -> bool {
         let is_first = self.lock().fresh[target].retried.insert(test);
         if is_first {
@@ -204,44 +233,46 @@ impl<'a> Queue<'a> {
         is_first
     }
 
-    pub fn postpone(&self, turn: Turn, batch: Option<Box<Batch<'a>>>) {
-        self.lock().slow.insert(turn, batch);
+    /// Keeps a test for a later turn.
+    pub fn postpone(&self, turn: Turn, suspended: Option<Suspended<R>>) {
+        self.lock().slow.insert(turn, suspended);
     }
 
-    /// The postponed tests, once the run is over.
-    pub fn abandon(&self) -> Option<(Turn, Option<Box<Batch<'a>>>)> {
-        self.lock().slow.pop_first()
+    /// Takes a test that is still suspended once the run is over.
+    pub fn take_abandoned(&self) -> Option<R> {
+        let mut state = self.lock();
+        let mut left = std::iter::from_fn(|| state.slow.pop_first());
+        left.find_map(|(_, suspended)| Some(suspended?.run))
     }
 
-    pub fn note_slice(&self, slice: u32, ended_within: bool) {
-        *self.lock().prospects.entry(slice).or_default() += if ended_within { 1 } else { -1 };
+    pub fn note_ended_within(&self, slice: u32) {
+        *self.lock().prospects.entry(slice).or_default() += 1;
+    }
+
+    pub fn note_outlasted(&self, slice: u32) {
+        *self.lock().prospects.entry(slice).or_default() -= 1;
     }
 
     /// Decides on a test that needs `slice` next.
-    pub fn at_slice_end(&self, slice: u32, memory: u64) -> Yield {
+    pub fn at_slice_end(&self, slice: u32, memory: u64) -> SliceEnd {
         let state = self.lock();
-        let others_first = state.fresh.iter().any(|fresh| fresh.peek().is_some())
-            || state
-                .slow
-                .first_key_value()
-                .is_some_and(|(turn, _)| !turn.alone && turn.slice < slice);
-        if !others_first || state.exclusive {
-            Yield::GoOn
-        } else if state.suspended().count() < MAX_SUSPENDED
-            && state.suspended().sum::<u64>() + memory <= self.memory_limit / 2
-        {
-            Yield::Suspend
-        } else if slice <= 2
-            && state
-                .prospects
-                .get(&slice)
-                .is_none_or(|&prospect| prospect >= 0)
-        {
-            // Most tests end within that slice, so starting this one again would waste its work.
-            Yield::GoOn
-        } else {
-            Yield::Restart
+
+        let is_earlier = |turn: &Turn| !turn.alone && turn.slice < slice;
+        let others_come_first = state.fresh.iter().any(|fresh| fresh.peek().is_some())
+            || state.slow.keys().next().is_some_and(is_earlier);
+        if !others_come_first || state.is_exclusive {
+            return SliceEnd::GoOn;
         }
+
+        let has_room = state.slow.values().flatten().count() < MAX_SUSPENDED
+            && state.suspended_memory() + memory <= self.memory_limit / 2;
+        if has_room {
+            return SliceEnd::Suspend;
+        }
+
+        // If most tests end within that slice, starting this one again would waste its work.
+        let most_end_within = state.prospects.get(&slice).is_none_or(|&prospect| prospect >= 0);
+        if slice <= 2 && most_end_within { SliceEnd::GoOn } else { SliceEnd::Restart }
     }
 
     /// Notes the memory of a worker's test, and says whether it must make way and run alone later.
@@ -249,37 +280,35 @@ impl<'a> Queue<'a> {
         let mut state = self.lock();
         state.memory[worker] = memory;
         let running: u64 = state.memory.iter().sum();
+
+        // Suspended tests make way first.
         let mut evicted = Vec::new();
-        while running + state.suspended().sum::<u64>() > self.memory_limit {
-            let suspended = state.slow.values_mut().filter(|batch| batch.is_some());
-            let Some(largest) =
-                suspended.max_by_key(|batch| batch.as_ref().map(|batch| batch.memory()))
-            else {
-                break;
-            };
-            evicted.push(largest.take());
+        while running + state.suspended_memory() > self.memory_limit
+            && let Some(largest) = state.evict_largest()
+        {
+            evicted.push(largest);
         }
-        let crowded_out =
-            running > self.memory_limit && state.memory.iter().all(|&other| other <= memory);
-        // Ending a sandbox takes a while, and the others should not wait for it.
+        let is_largest = state.memory.iter().all(|&other| other <= memory);
+
+        // Ending a sandbox takes a while, and the other workers should not wait for that.
         drop(state);
-        crowded_out
+        drop(evicted);
+        running > self.memory_limit && is_largest
     }
 
+    /// Follows what the receiver of a test's observation has asked for.
     pub fn steer(&self, flow: Flow, target: usize, test: usize) {
         let last = match flow {
             Flow::Continue => return,
             Flow::Enough { last } => last,
             Flow::Answered => test,
         };
+
         let mut state = self.lock();
-        for (_, fresh) in state
-            .fresh
-            .iter_mut()
-            .enumerate()
-            .filter(|(other, _)| flow == Flow::Answered || *other == target)
-        {
-            fresh.horizon = fresh.horizon.min(last.saturating_add(1));
+        for (other, fresh) in state.fresh.iter_mut().enumerate() {
+            if flow == Flow::Answered || other == target {
+                fresh.end = fresh.end.min(last.saturating_add(1));
+            }
         }
         state.deadline.get_or_insert_with(|| Instant::now() + GRACE);
     }
@@ -291,10 +320,93 @@ impl<'a> Queue<'a> {
     }
 
     /// Whether a running test should still be waited for.
-    pub fn wants(&self, target: usize, test: usize) -> bool {
+    pub fn wants(&self, Turn { target, test, .. }: Turn) -> bool {
         let state = self.lock();
-        state
-            .deadline
-            .is_none_or(|deadline| Instant::now() < deadline && test < state.fresh[target].horizon)
+        !state.is_past_deadline() && test < state.fresh[target].end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Named = Queue<&'static str>;
+
+    /// Takes all work, as one worker would.
+    fn drain(queue: &Named) -> Vec<Work<&'static str>> {
+        std::iter::from_fn(|| queue.take().inspect(|_| queue.release(0))).collect()
+    }
+
+    fn fresh(target: usize, test: usize) -> Work<&'static str> {
+        Work::Fresh { target, tests: vec![test] }
+    }
+
+    fn later(slice: u32, test: usize) -> Turn {
+        Turn { slice, ..Turn::first(0, test) }
+    }
+
+    #[test]
+    fn targets_advance_together() {
+        let expected = [fresh(0, 0), fresh(1, 0), fresh(0, 1), fresh(1, 1)];
+        assert_eq!(drain(&Named::new(2, 2, 1, 100)), expected);
+    }
+
+    #[test]
+    fn shorter_slices_come_first_and_a_test_that_runs_alone_last() {
+        let queue = Named::new(1, 1, 1, 100);
+        let alone = Turn { alone: true, ..later(0, 5) };
+        queue.postpone(alone, None);
+        queue.postpone(later(2, 6), None);
+        queue.postpone(later(1, 7), Some(Suspended { run: "seventh", memory: 1 }));
+
+        let expected = [fresh(0, 0), Work::Resume("seventh"), Work::Restart(later(2, 6)), Work::Restart(alone)];
+        assert_eq!(drain(&queue), expected);
+    }
+
+    #[test]
+    fn a_slow_test_is_suspended_only_if_others_wait_and_memory_allows() {
+        assert_eq!(Named::new(1, 0, 1, 100).at_slice_end(1, 10), SliceEnd::GoOn);
+
+        let queue = Named::new(1, 1, 1, 100);
+        assert_eq!(queue.at_slice_end(1, 50), SliceEnd::Suspend);
+        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::GoOn);
+        queue.note_outlasted(1);
+        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::Restart);
+        queue.note_ended_within(1);
+        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(3, 51), SliceEnd::Restart);
+    }
+
+    #[test]
+    fn the_largest_running_test_makes_way_when_the_sum_is_too_much() {
+        let queue = Named::new(1, 0, 2, 100);
+
+        assert!(!queue.is_crowded_out(0, 60));
+        assert!(!queue.is_crowded_out(1, 40));
+        assert!(!queue.is_crowded_out(1, 41));
+        assert!(queue.is_crowded_out(0, 60));
+    }
+
+    #[test]
+    fn suspended_tests_make_way_before_running_ones() {
+        let queue = Named::new(1, 0, 1, 100);
+        queue.postpone(later(1, 0), Some(Suspended { run: "large", memory: 30 }));
+        queue.postpone(later(1, 1), Some(Suspended { run: "small", memory: 10 }));
+
+        assert!(!queue.is_crowded_out(0, 80));
+        assert_eq!(drain(&queue), [Work::Restart(later(1, 0)), Work::Resume("small")]);
+    }
+
+    #[test]
+    fn enough_ends_one_target_and_an_answer_ends_all() {
+        let ends = |flow| {
+            let queue = Named::new(2, 9, 1, 100);
+            queue.steer(flow, 1, 4);
+            Vec::from_iter(queue.lock().fresh.iter().map(|fresh| fresh.end))
+        };
+
+        assert_eq!(ends(Flow::Continue), [9, 9]);
+        assert_eq!(ends(Flow::Enough { last: 2 }), [9, 3]);
+        assert_eq!(ends(Flow::Answered), [5, 5]);
     }
 }

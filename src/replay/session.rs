@@ -1,64 +1,96 @@
-//! Many small replays on one fork server, for work that decides on its next tests as it goes.
+//! The one way to run tests: open a session on some builds, and give it a source of tests.
 
-use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::encode::Encoder;
-use super::server::Server;
-use super::{Flow, Observation, Replay};
+use super::executor::Executor;
+use super::fork_server::ForkServer;
+use super::isolator::Isolator;
+use super::observation::Observation;
+use super::queue::Flow;
+use super::scheduler;
+use super::settings::{Limits, Mode};
+use super::source::TestSource;
+use super::worker::{IdleExecutors, Plan, Receiver};
+use crate::build::Executable;
 use crate::suite::Inputs;
-use crate::support::error::Result;
-use crate::support::parallel::lock;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
 
-/// It runs on the calling thread alone, as a server ends with the thread that started it.
+/// Runs tests on one or more executables, which are its *targets*.
+///
+/// It serves one large run as well as many small ones. With one worker it keeps its sandboxes from
+/// run to run, and must then stay on its thread: a sandbox ends with the thread that started it.
 pub struct Session<'a> {
-    replay: Replay<'a>,
-    encoder: Encoder,
-    tests: Arc<Mutex<Vec<Vec<u8>>>>,
-    servers: Vec<Option<Server<'a>>>,
+    targets: Vec<&'a Executable>,
+    mode: Mode,
+    limits: Limits,
+    workers: usize,
+    isolator: &'a Isolator,
+    stop: &'a Stop,
+    idle: IdleExecutors<'a>,
 }
 
 impl<'a> Session<'a> {
-    /// Takes the first executable, the limits and the mode from a replay.
-    pub fn new(replay: Replay<'a>) -> Self {
-        let tests: Arc<Mutex<Vec<Vec<u8>>>> = Arc::default();
-        let shared = tests.clone();
-        let feed = move |test: usize, _: &Encoder, out: &mut Vec<u8>| {
-            out.clone_from(&lock(&shared)[test]);
-            Ok(())
+    /// Opens a session with one worker.
+    pub fn new(targets: Vec<&'a Executable>, mode: Mode, limits: Limits, isolator: &'a Isolator, stop: &'a Stop) -> Self {
+        Session { targets, mode, limits, workers: 1, isolator, stop, idle: Vec::new() }
+    }
+
+    /// Sets the number of tests that run at once.
+    pub fn with_workers(self, workers: usize) -> Self {
+        Session { workers, ..self }
+    }
+
+    /// Gives a test no more than `limit`, if it would have more otherwise.
+    pub fn with_time_limit(mut self, limit: Duration) -> Self {
+        self.limits.time = Some(self.limits.time.map_or(limit, |own| own.min(limit)));
+        self
+    }
+
+    /// Runs every test on every target.
+    ///
+    /// Observations come in no fixed order. A slow test may come several times as unfinished before
+    /// it ends. After a stop, some tests never come.
+    pub fn run(&mut self, tests: &dyn TestSource, receiver: &mut Receiver) -> Result<()> {
+        let start_executor = |target: usize| -> Result<Box<dyn Executor + 'a>> {
+            let server = ForkServer::start(self.targets[target], self.mode, &self.limits, self.isolator, self.stop)?;
+            Ok(Box::new(server))
         };
-        let encoder = Encoder::new(replay.executables[0]);
-        Session {
-            replay: Replay {
-                feed: Box::new(feed),
-                jobs: 1,
-                ..replay
-            },
-            encoder,
+
+        let plan = Plan {
             tests,
-            servers: Vec::new(),
-        }
-    }
-
-    /// Runs tests that are laid out for the harness. After a stop, some have no observation.
-    pub fn run_encoded(&mut self, tests: Vec<Vec<u8>>) -> Result<Vec<Option<Observation>>> {
-        let mut all: Vec<Option<Observation>> = tests.iter().map(|_| None).collect();
-        self.replay.tests = tests.len();
-        *lock(&self.tests) = tests;
-        self.replay
-            .run_on(&mut self.servers, &mut |_, test, observation| {
-                all[test] = Some(observation);
-                Flow::Continue
-            })?;
-        Ok(all)
-    }
-
-    pub fn run(&mut self, tests: &[Inputs]) -> Result<Vec<Option<Observation>>> {
-        let encode = |inputs| {
-            let mut bytes = Vec::new();
-            self.encoder.encode(inputs, 0, &mut bytes);
-            bytes
+            targets: self.targets.len(),
+            limits: self.limits,
+            stop: self.stop,
+            start_executor: &start_executor,
         };
-        let encoded = tests.iter().map(encode).collect();
-        self.run_encoded(encoded)
+        scheduler::run(&plan, self.workers, &mut self.idle, receiver)
+    }
+
+    /// Runs tests on the only target, and passes on how each ended. A stop is an error.
+    pub fn run_to_end(&mut self, tests: &dyn TestSource, mut receive: impl FnMut(usize, Observation) + Send) -> Result<()> {
+        self.run(tests, &mut |_, test, observation| {
+            if observation.has_ended() {
+                receive(test, observation);
+            }
+            Flow::Continue
+        })?;
+        self.stop.check()
+    }
+
+    /// The last observation of each test on the only target. After a stop, some have none.
+    pub fn observe(&mut self, tests: &dyn TestSource) -> Result<Vec<Option<Observation>>> {
+        let mut observations = vec![None; tests.count()];
+        self.run(tests, &mut |_, test, observation| {
+            observations[test] = Some(observation);
+            Flow::Continue
+        })?;
+        Ok(observations)
+    }
+
+    /// The last observation of one test on the only target.
+    pub fn observe_one(&mut self, inputs: &Inputs) -> Result<Observation> {
+        let mut observations = self.observe(&std::slice::from_ref(inputs))?;
+        observations.pop().flatten().ok_or(Error::Stopped)
     }
 }

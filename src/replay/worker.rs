@@ -1,337 +1,239 @@
-//! One worker: runs batches on its fork servers, and keeps the clock and the limits for them.
+//! One worker: takes tests from the queue, runs them in batches, and keeps the limits for them.
 
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::queue::{Queue, Turn, Work, Yield, slice_end};
-use super::server::{Server, Wake};
-use super::{Ending, Observation, Receiver, Replay};
+use super::batch::{Batch, Ended, POLL};
+use super::executor::{BatchState, Executor};
+use super::observation::{Ending, Observation};
+use super::queue::{Flow, Queue, SliceEnd, Suspended, Turn, Work, time_by_end_of};
+use super::settings::Limits;
+use super::source::TestSource;
 use crate::support::error::{Error, Result};
-use crate::support::parallel::lock;
-use crate::support::stop::ENDING_SIGNALS;
+use crate::support::stop::{ENDING_SIGNALS, Stop};
 
-/// How often a running test's time and memory are looked at.
-const POLL: Duration = Duration::from_millis(10);
-/// What a test may spend asleep or blocked, beyond its limit on CPU time.
-const WALL_MARGIN: Duration = Duration::from_secs(1);
 /// A test this close to its limit is not reported before it ends, so its true ending is learned
 /// even if its goals complete the coverage.
 const ABOUT_TO_END: Duration = Duration::from_secs(2);
 
-/// What the running test has cost.
-#[derive(Default, Clone, Copy)]
-struct Meter {
-    cpu: Duration,
-    /// Asleep, blocked or stopped. Waiting for a core is not the test's doing, and does not count.
-    idle: Duration,
-    wall: Duration,
-    memory: u64,
-    peak: u64,
-    stopped_itself: bool,
-    read_at: Option<Instant>,
+/// Takes the index of a target, the index of a test, and what happened.
+pub type Receiver<'a> = dyn FnMut(usize, usize, Observation) -> Flow + Send + 'a;
+
+/// For each target, the executor that a worker has ready for it.
+pub type IdleExecutors<'a> = Vec<Option<Box<dyn Executor + 'a>>>;
+
+/// What the workers of one run have in common.
+pub struct Plan<'a, 'run> {
+    pub tests: &'run dyn TestSource,
+    pub targets: usize,
+    pub limits: Limits,
+    pub stop: &'run Stop,
+    /// Starts an executor for a target.
+    pub start_executor: &'run (dyn Fn(usize) -> Result<Box<dyn Executor + 'a>> + Sync),
 }
 
-/// Tests on a server. It can be suspended, and resumed by another worker.
-pub struct Batch<'a> {
-    server: Server<'a>,
-    tests: Vec<usize>,
-    reported: usize,
-    /// Describes the running test.
-    turn: Turn,
-    meter: Meter,
+/// Why a running test cannot simply go on.
+#[derive(Clone, Copy)]
+enum Interruption {
+    /// It has passed a limit, or is not wanted any more.
+    End(Ending),
+    /// Together the running tests need too much memory, and this one needs most.
+    CrowdedOut,
+    SliceOver,
 }
 
-impl Batch<'_> {
-    pub fn memory(&self) -> u64 {
-        self.meter.memory
-    }
-
-    /// Reads the meter, and says which limit the running test has passed.
-    fn measure(&mut self, replay: &Replay) -> Option<Ending> {
-        let age = self
-            .server
-            .age(self.reported)
-            .filter(|&age| age >= POLL / 2)?;
-        let usage = self.server.usage(self.reported);
-        if self.server.done() != self.reported {
-            // The figures may be those of the next test.
-            return None;
-        }
-        let meter = &mut self.meter;
-        let passed = meter
-            .read_at
-            .replace(Instant::now())
-            .map_or(age, |before| before.elapsed());
-        let worked = usage.cpu.saturating_sub(meter.cpu);
-        if !usage.runnable {
-            meter.idle += passed.saturating_sub(worked);
-        }
-        (meter.cpu, meter.wall) = (meter.cpu + worked, meter.wall + passed);
-        (meter.memory, meter.peak) = (usage.memory, meter.peak.max(usage.memory));
-        meter.stopped_itself = usage.stopped && !usage.runnable;
-        if usage.memory > replay.limits.memory_bytes || usage.scratch_full {
-            return Some(Ending::OutOfMemory);
-        }
-        let limit = replay.limits.time?;
-        (meter.cpu >= limit || meter.cpu + meter.idle >= limit + WALL_MARGIN)
-            .then_some(Ending::Timeout)
-    }
-
-    fn snapshot(&mut self, ending: Ending) -> Observation {
-        let Meter {
-            cpu, wall, peak, ..
-        } = self.meter;
-        Observation {
-            cpu,
-            wall,
-            memory_bytes: peak,
-            ..self.server.snapshot(ending)
-        }
-    }
-}
-
-struct Worker<'a, 'r> {
-    replay: &'r Replay<'a>,
-    queue: &'r Queue<'a>,
-    report: &'r dyn Fn(usize, usize, Observation),
+pub struct Worker<'a, 'run> {
     number: usize,
-    /// An idle server for each executable.
-    servers: &'r mut Vec<Option<Server<'a>>>,
+    plan: &'run Plan<'a, 'run>,
+    queue: &'run Queue<Box<Batch<'a>>>,
+    report: &'run dyn Fn(usize, usize, Observation),
+    idle: &'run mut IdleExecutors<'a>,
 }
 
-pub fn run<'a>(
-    replay: &Replay<'a>,
-    queue: &Queue<'a>,
-    receiver: &Mutex<&mut Receiver>,
-    number: usize,
-    servers: &mut Vec<Option<Server<'a>>>,
-) -> Result<()> {
-    let report = |target, test, observation| {
-        let flow = lock(receiver)(target, test, observation);
-        queue.steer(flow, target, test);
-    };
-    servers.resize_with(replay.executables.len(), || None);
-    let mut worker = Worker {
-        replay,
-        queue,
-        report: &report,
-        number,
-        servers,
-    };
-    let mut outcome = Ok(());
-    while let Some(work) = queue.take() {
-        let result = replay.stop.check().and_then(|()| worker.work(work));
-        if let Err(error) = result {
-            queue.halt();
-            if !matches!(error, Error::Stopped) {
-                outcome = Err(error);
-            }
-        }
-        queue.release(number);
+impl<'a, 'run> Worker<'a, 'run> {
+    pub fn new(
+        number: usize,
+        plan: &'run Plan<'a, 'run>,
+        queue: &'run Queue<Box<Batch<'a>>>,
+        report: &'run dyn Fn(usize, usize, Observation),
+        idle: &'run mut IdleExecutors<'a>,
+    ) -> Self {
+        idle.resize_with(plan.targets, || None);
+        Worker { number, plan, queue, report, idle }
     }
-    while let Some((turn, batch)) = queue.abandon() {
-        if let Some(mut batch) = batch {
-            report(turn.target, turn.test, batch.snapshot(Ending::Unfinished));
-        }
-    }
-    outcome
-}
 
-impl<'a> Worker<'a, '_> {
-    fn work(&mut self, work: Work<'a>) -> Result<()> {
-        let batch = match work {
-            Work::Fresh { target, tests } => self.submit(
-                Turn {
-                    alone: false,
-                    slice: 0,
-                    test: tests[0],
-                    target,
-                },
-                tests,
-            )?,
-            Work::Slow(turn, None) => self.submit(turn, vec![turn.test])?,
-            Work::Slow(_, Some(mut batch)) => {
-                batch.meter.read_at = Some(Instant::now());
-                if !batch.meter.stopped_itself {
-                    batch.server.resume();
+    /// Works until the queue is empty. A stop ends the run, but is no error.
+    pub fn run(mut self) -> Result<()> {
+        let mut result = Ok(());
+        while let Some(work) = self.queue.take() {
+            if let Err(error) = self.plan.stop.check().and_then(|()| self.work_on(work)) {
+                self.queue.halt();
+                if !matches!(error, Error::Stopped) {
+                    result = Err(error);
                 }
+            }
+            self.queue.release(self.number);
+        }
+
+        while let Some(mut batch) = self.queue.take_abandoned() {
+            self.report(batch.turn, batch.snapshot(Ending::Unfinished));
+        }
+        result
+    }
+
+    fn report(&self, turn: Turn, observation: Observation) {
+        (self.report)(turn.target, turn.test, observation);
+    }
+
+    fn work_on(&mut self, work: Work<Box<Batch<'a>>>) -> Result<()> {
+        let batch = match work {
+            Work::Fresh { target, tests } => self.start_batch(Turn::first(target, tests[0]), tests)?,
+            Work::Restart(turn) => self.start_batch(turn, vec![turn.test])?,
+            Work::Resume(mut batch) => {
+                batch.resume();
                 *batch
             }
         };
         self.follow(batch)
     }
 
-    fn submit(&mut self, turn: Turn, mut tests: Vec<usize>) -> Result<Batch<'a>> {
-        let mut server = match self.servers[turn.target].take() {
-            Some(server) => server,
-            None => Server::start(self.replay.executables[turn.target], self.replay)?,
+    /// Starts as many of the tests as fit in a batch, and gives the others back.
+    fn start_batch(&mut self, turn: Turn, mut tests: Vec<usize>) -> Result<Batch<'a>> {
+        let mut executor = match self.idle[turn.target].take() {
+            Some(executor) => executor,
+            None => (self.plan.start_executor)(turn.target)?,
         };
-        let mut taken = 0;
-        for &test in &tests {
-            taken += 1;
-            if !server.push(test, self.replay)? {
-                break;
-            }
-        }
-        self.queue.give_back(turn.target, &tests.split_off(taken));
-        server.go();
-        Ok(Batch {
-            server,
-            tests,
-            reported: 0,
-            turn,
-            meter: Meter::default(),
-        })
-    }
 
-    /// Reports the tests that have ended, and says whether the server is still fit for use.
-    fn collect(&self, batch: &mut Batch) -> bool {
-        let limits = &self.replay.limits;
-        let mut clean = true;
-        while batch.reported < batch.server.done().min(batch.tests.len()) {
-            let mut observation = batch.server.result(batch.reported);
-            // A test may pass a limit and end between two looks.
-            if observation.memory_bytes > limits.memory_bytes {
-                observation.ending = Ending::OutOfMemory;
-            } else if limits.time.is_some_and(|limit| observation.cpu > limit) {
-                observation.ending = Ending::Timeout;
-            }
-            if batch.turn.slice > 0 {
-                // The server's clock also ran while the test was suspended.
-                let since = batch
-                    .meter
-                    .read_at
-                    .map(|read_at| batch.meter.wall + read_at.elapsed());
-                observation.wall = since.unwrap_or(observation.wall).min(observation.wall);
-                self.queue.note_slice(batch.turn.slice, true);
-            }
-            let was_killed = observation.ending == Ending::Signal
-                && ENDING_SIGNALS
-                    .iter()
-                    .any(|(signal, _)| observation.signal == Some(*signal));
-            if !(was_killed && self.queue.retry(batch.turn)) {
-                (self.report)(batch.turn.target, batch.turn.test, observation);
-            }
-            clean &= !batch.server.is_dirty(batch.reported);
-            batch.reported += 1;
-            let test = batch
-                .tests
-                .get(batch.reported)
-                .copied()
-                .unwrap_or(batch.turn.test);
-            (batch.turn, batch.meter) = (
-                Turn {
-                    slice: 0,
-                    test,
-                    ..batch.turn
-                },
-                Meter::default(),
-            );
+        let mut added = 0;
+        while added < tests.len() && (added == 0 || executor.has_room()) {
+            executor.add(self.plan.tests, tests[added])?;
+            added += 1;
         }
-        clean
-    }
+        self.queue.give_back(turn.target, &tests.split_off(added));
 
-    /// Gives back the tests behind the running one. False if that has ended meanwhile.
-    fn isolate(&self, batch: &mut Batch) -> bool {
-        let started = batch.server.cut().clamp(batch.reported, batch.tests.len());
-        self.queue
-            .give_back(batch.turn.target, &batch.tests.split_off(started));
-        started == batch.reported + 1 && batch.server.done() == batch.reported
+        Ok(Batch::start(executor, turn, tests))
     }
 
     /// Stays with a batch until it is done, ended or postponed.
     fn follow(&mut self, mut batch: Batch<'a>) -> Result<()> {
-        let mut clean = true;
+        let target = batch.turn.target;
+        let mut is_dirty = false;
+
         loop {
-            let wake = batch.server.wait(POLL)?;
-            clean &= self.collect(&mut batch);
-            let Turn { target, test, .. } = batch.turn;
-            let left = &batch.tests[batch.reported..];
-            if wake == Wake::Done && (left.is_empty() || !clean)
-                || wake == Wake::Died && left.is_empty()
-            {
-                self.queue.give_back(target, left);
-                self.servers[target] = Some(batch.server).filter(|_| clean && wake == Wake::Done);
-                return Ok(());
+            let state = batch.executor.wait(POLL)?;
+            while let Some(ended) = batch.take_ended(&self.plan.limits) {
+                is_dirty |= ended.is_dirty;
+                self.finish_test(ended);
             }
-            if wake != Wake::Running {
-                self.queue.give_back(target, &left[1..]);
-                self.lose(batch);
-                return Ok(());
-            }
-            if left.is_empty() {
-                self.replay.stop.check()?;
-                continue;
-            }
-            let passed_limit = batch.measure(self.replay);
-            let stopped = self.replay.stop.requested() || !self.queue.wants(target, test);
-            let crowded_out = passed_limit.is_none()
-                && self.queue.is_crowded_out(self.number, batch.meter.memory);
-            let used = batch.meter.cpu + batch.meter.idle;
-            let slice_over = used >= slice_end(batch.turn.slice);
-            if !(passed_limit.is_some() || stopped || crowded_out || slice_over)
-                || !self.isolate(&mut batch)
-            {
-                self.replay.stop.check()?;
-                continue;
-            }
-            if passed_limit.is_some() || stopped {
-                // A job that has only just been claimed may still show the previous one's map.
-                if batch.server.age(batch.reported).is_some() {
-                    (self.report)(
-                        target,
-                        test,
-                        batch.snapshot(passed_limit.unwrap_or(Ending::Unfinished)),
-                    );
+
+            match (state, batch.tests_left()) {
+                (BatchState::Done, left) if is_dirty => self.queue.give_back(target, left),
+                (BatchState::Done, []) => self.idle[target] = Some(batch.executor),
+                (BatchState::Died, []) => {}
+                (BatchState::Done | BatchState::Died, [_, behind @ ..]) => {
+                    self.queue.give_back(target, behind);
+                    self.lose_test(batch);
                 }
-                return Ok(());
+                (BatchState::Running, _) => {
+if let Some(running) = self.supervise(batch)? {
+batch = running;
+continue;
+}
+}
             }
-            let next = if crowded_out {
-                Yield::Restart
-            } else {
-                self.end_slice(&mut batch)
-            };
-            let about_to_end = self
-                .replay
-                .limits
-                .time
-                .is_some_and(|limit| limit.saturating_sub(used) < ABOUT_TO_END);
-            if !about_to_end {
-                (self.report)(target, test, batch.snapshot(Ending::Unfinished));
-            }
-            if next != Yield::GoOn {
-                batch.server.pause();
-                let turn = Turn {
-                    alone: crowded_out,
-                    ..batch.turn
-                };
-                self.queue
-                    .postpone(turn, (next == Yield::Suspend).then(|| Box::new(batch)));
-                return Ok(());
-            }
+            return Ok(());
         }
     }
 
-    fn end_slice(&self, batch: &mut Batch) -> Yield {
-        self.queue.note_slice(batch.turn.slice, false);
-        batch.turn.slice += 1;
-        self.queue
-            .at_slice_end(batch.turn.slice, batch.meter.memory)
+    /// Reports a test that has ended. One that was killed runs once more, as the cause may lie outside.
+    fn finish_test(&self, Ended { turn, observation, .. }: Ended) {
+        if turn.slice > 0 {
+            self.queue.note_ended_within(turn.slice);
+        }
+
+        let was_killed = observation.ending == Ending::Signal
+            && ENDING_SIGNALS.iter().any(|(signal, _)| observation.signal == Some(*signal));
+        if !(was_killed && self.queue.retry(turn)) {
+            self.report(turn, observation);
+        }
     }
 
-    /// The server died under its test.
-    fn lose(&self, mut batch: Batch) {
-        let turn = batch.turn;
-        if self.queue.retry(turn) {
+    /// Deals with a test whose executor has died under it.
+    fn lose_test(&self, mut batch: Batch) {
+        if self.queue.retry(batch.turn) {
             return;
         }
-        let mut observation = Observation {
-            signal: Some(libc::SIGKILL),
-            ..batch.snapshot(Ending::Signal)
-        };
-        if batch.server.age(batch.reported).is_none() {
+
+        let mut observation = batch.snapshot(Ending::Signal);
+        observation.signal = Some(libc::SIGKILL);
+        if !batch.has_begun() {
             observation.slots.fill(false);
         }
-        (self.report)(turn.target, turn.test, observation);
+        self.report(batch.turn, observation);
+    }
+
+    /// Checks on the running test. Returns the batch unless it has been ended or postponed.
+    fn supervise(&self, mut batch: Batch<'a>) -> Result<Option<Batch<'a>>> {
+        if let Some(interruption) = self.interruption(&mut batch) {
+            // The tests behind this one must not wait for it, nor end with it.
+            self.queue.give_back(batch.turn.target, &batch.take_unstarted());
+            if batch.is_on_last_test() {
+                return Ok(self.interrupt(batch, interruption));
+            }
+        }
+
+        self.plan.stop.check()?;
+        Ok(Some(batch))
+    }
+
+    fn interruption(&self, batch: &mut Batch) -> Option<Interruption> {
+        if batch.tests_left().is_empty() {
+            return None;
+        }
+        if let Some(ending) = batch.check_limits(&self.plan.limits) {
+            return Some(Interruption::End(ending));
+        }
+
+        let is_crowded_out = self.queue.is_crowded_out(self.number, batch.memory());
+        if self.plan.stop.requested() || !self.queue.wants(batch.turn) {
+            Some(Interruption::End(Ending::Unfinished))
+        } else if is_crowded_out {
+            Some(Interruption::CrowdedOut)
+        } else if batch.time_used() >= time_by_end_of(batch.turn.slice) {
+            Some(Interruption::SliceOver)
+        } else {
+            None
+        }
+    }
+
+    /// Ends or postpones the only test of a batch. Returns the batch if the test may go on after all.
+    fn interrupt(&self, mut batch: Batch<'a>, interruption: Interruption) -> Option<Batch<'a>> {
+        let next = match interruption {
+            Interruption::End(ending) => {
+                if batch.has_begun() {
+                    self.report(batch.turn, batch.snapshot(ending));
+                }
+                return None;
+            }
+            Interruption::CrowdedOut => SliceEnd::Restart,
+            Interruption::SliceOver => {
+                self.queue.note_outlasted(batch.turn.slice);
+                batch.turn.slice += 1;
+                self.queue.at_slice_end(batch.turn.slice, batch.memory())
+            }
+        };
+
+        let time_left = self.plan.limits.time.map(|limit| limit.saturating_sub(batch.time_used()));
+        if time_left.is_none_or(|left| left >= ABOUT_TO_END) {
+            self.report(batch.turn, batch.snapshot(Ending::Unfinished));
+        }
+        if next == SliceEnd::GoOn {
+            return Some(batch);
+        }
+
+        batch.executor.suspend();
+        let turn = Turn { alone: matches!(interruption, Interruption::CrowdedOut), ..batch.turn };
+        let suspended = (next == SliceEnd::Suspend).then(|| Suspended { memory: batch.memory(), run: Box::new(batch) });
+        self.queue.postpone(turn, suspended);
+        None
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::suite::value;
 
-/// Each with the results of comparing that satisfy it.
+/// The comparison operators, each with the results of comparing that satisfy it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
     ("==", &[Ordering::Equal]),
     ("!=", &[Ordering::Less, Ordering::Greater]),
@@ -15,27 +15,35 @@ const OPERATORS: [(&str, &[Ordering]); 7] = [
     ("=", &[Ordering::Equal]),
 ];
 
+/// A comparison of a variable with a constant.
 #[derive(Debug)]
 pub struct Constraint {
     /// `None` for the result of a call.
     pub variable: Option<String>,
-    allowed: Vec<Ordering>,
-    integer: Option<i128>,
+    /// How the variable may compare with the constant.
+allowed: Vec<Ordering>,
+/// The constant, if it is written as an integer, and in any case as a real.
+integer: Option<i128>,
     real: f64,
 }
 
-/// Without parentheses and casts.
-fn bare(text: &str) -> String {
-    let last = text
-        .trim_end_matches([')', ' '])
-        .rsplit(')')
-        .next()
-        .unwrap_or("");
-    if last.contains('\'') {
-        last.trim_matches(['(', ' ']).to_owned()
+/// One side of a comparison, without its parentheses and casts.
+fn bare(side: &str) -> String {
+    let after_casts = side.trim_end_matches([')', ' ']).rsplit(')').next();
+    let operand = after_casts.unwrap_or("");
+
+    // A character constant may itself be a blank or a parenthesis.
+    if operand.contains('\'') {
+        operand.trim_matches(['(', ' ']).to_owned()
     } else {
-        last.replace(['(', ' '], "")
+        operand.replace(['(', ' '], "")
     }
+}
+
+/// Whether a text is the name of a variable, or `\result`.
+fn is_name(text: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphanumeric() || "_$\\".contains(c);
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_letter)
 }
 
 impl Constraint {
@@ -50,78 +58,65 @@ impl Constraint {
     }
 
     fn parse(text: &str) -> Option<Constraint> {
-        let (sides, allowed) = OPERATORS
+        let ((left, right), allowed) = OPERATORS
             .iter()
             .find_map(|(operator, allowed)| Some((text.split_once(operator)?, allowed)))?;
-        let (left, right) = (bare(sides.0), bare(sides.1));
-        let read = |name: &str, number: &str, allowed: Vec<Ordering>| {
-            let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-                && name
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "_$\\".contains(c));
-            let (integer, real) = (
-                value::integer_of(number),
-                value::number(number).filter(|_| is_name)?,
-            );
-            Some(Constraint {
-                variable: (!name.starts_with('\\')).then(|| name.to_owned()),
-                allowed,
-                integer,
-                real,
-            })
-        };
-        read(&left, &right, allowed.to_vec()).or_else(|| {
-            read(
-                &right,
-                &left,
-                allowed.iter().map(|order| order.reverse()).collect(),
-            )
+        let (left, right) = (bare(left), bare(right));
+
+        let mirrored = allowed.iter().map(|order| order.reverse());
+        Constraint::new(&left, allowed.to_vec(), &right).or_else(|| Constraint::new(&right, mirrored.collect(), &left))
+    }
+
+    fn new(name: &str, allowed: Vec<Ordering>, number: &str) -> Option<Constraint> {
+        is_name(name).then_some(Constraint {
+            variable: (!name.starts_with('\\')).then(|| name.to_owned()),
+            allowed,
+            integer: value::integer_of(number),
+            real: value::number(number)?,
         })
     }
 
     pub fn is_equality(&self) -> bool {
         self.allowed == [Ordering::Equal]
     }
+
+    fn integer_bound(&self) -> i128 {
+        self.integer.unwrap_or(self.real as i128)
+    }
+
+    fn allows_integer(&self, value: i128) -> bool {
+        self.allowed.contains(&value.cmp(&self.integer_bound()))
+    }
+
+    /// A witness that says `x == NaN` means that x is one.
+    fn allows_real(&self, value: f64) -> bool {
+        let both_nan = value.is_nan() && self.real.is_nan();
+        let order = value.partial_cmp(&self.real).or(both_nan.then_some(Ordering::Equal));
+        order.is_some_and(|order| self.allowed.contains(&order))
+    }
 }
 
-/// The text of a value that satisfies every constraint: `preferred` if it does, or one at a bound.
-pub fn solve(constraints: &[&Constraint], is_real: bool, preferred: Option<i64>) -> Option<String> {
-    let holds = |compare: &dyn Fn(&Constraint) -> Option<Ordering>| {
-        constraints
-            .iter()
-            .all(|own| compare(own).is_some_and(|order| own.allowed.contains(&order)))
+/// The text of an integer that satisfies every constraint: `preferred` if it does, or one at a bound.
+pub fn solve_integer(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
+    let near_bound = |own: &&Constraint| [0, 1, -1].map(|step| own.integer_bound().saturating_add(step));
+    let mut candidates = preferred.map(i128::from).into_iter().chain(constraints.iter().flat_map(near_bound));
+
+    let solution = candidates.find(|&value| constraints.iter().all(|own| own.allows_integer(value)))?;
+    Some(solution.to_string())
+}
+
+/// The same for a floating-point number, which may also lie between the bounds.
+pub fn solve_real(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
+    let middle = constraints.iter().map(|own| own.real).sum::<f64>() / constraints.len() as f64;
+    let near_bound = |own: &&Constraint| {
+        let bound = own.real;
+        [bound, middle, bound + 1.0 + bound.abs(), bound - 1.0 - bound.abs()]
     };
-    if is_real {
-        let middle = constraints.iter().map(|own| own.real).sum::<f64>() / constraints.len() as f64;
-        let near = constraints.iter().flat_map(|own| {
-            [
-                own.real,
-                middle,
-                own.real + 1.0 + own.real.abs(),
-                own.real - 1.0 - own.real.abs(),
-            ]
-        });
-        let mut values = preferred.map(|value| value as f64).into_iter().chain(near);
-        return values
-            .find(|value| {
-                holds(&|own| {
-                    value
-                        .partial_cmp(&own.real)
-                        .or((value.is_nan() && own.real.is_nan()).then_some(Ordering::Equal))
-                })
-            })
-            .map(|value| format!("{value:?}"));
-    }
-    let bound = |own: &Constraint| own.integer.unwrap_or(own.real as i128);
-    let near = constraints
-        .iter()
-        .flat_map(|own| [0, 1, -1].map(|step| bound(own).saturating_add(step)));
-    preferred
-        .map(i128::from)
-        .into_iter()
-        .chain(near)
-        .find(|value| holds(&|own| Some(value.cmp(&bound(own)))))
-        .map(|value| value.to_string())
+    let preferred = preferred.map(|value| value as f64);
+    let mut candidates = preferred.into_iter().chain(constraints.iter().flat_map(near_bound));
+
+    let solution = candidates.find(|&value| constraints.iter().all(|own| own.allows_real(value)))?;
+    Some(format!("{solution:?}"))
 }
 
 #[cfg(test)]
@@ -147,8 +142,8 @@ mod tests {
             ("x == 1 || x == 2", false, None),
         ] {
             let constraints = Constraint::parse_all(assumption);
-            assert_eq!(
-                solve(&constraints.iter().collect::<Vec<_>>(), is_real, None).as_deref(),
+            let solve = if is_real { solve_real } else { solve_integer };
+assert_eq!(solve(&constraints.iter().collect::<Vec<_>>(), None).as_deref(),
                 expected,
                 "{assumption}"
             );

@@ -12,6 +12,7 @@ pub(crate) enum Kind {
 }
 
 /// A line that begins with `#`.
+#[derive(Clone)]
 pub(crate) struct Directive {
     pub bytes: Range<usize>,
     /// The number of its first line, as the line markers before it count.

@@ -1,6 +1,7 @@
 //! A parsed program: the one view that probes and every other rewriting start from.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -34,6 +35,7 @@ pub struct Program {
     /// The tokens that initialise a range of elements, as in `[0 ... 9] = value`.
     range_initialisers: HashSet<usize>,
     origin: Origin,
+detail: Detail,
     /// An upper bound on the depth of any function's tree.
     nesting: usize,
 }
@@ -121,7 +123,20 @@ impl Program {
             None => Tokens::new(source.text(), source.name()),
         };
         tokens.match_brackets()?;
-        let outline = Outline::new(&tokens)?;
+
+Program::of_tokens(tokens, origin, detail)
+}
+
+/// The same program with at least this detail. It is parsed again if it has less.
+pub fn in_detail(self: &Arc<Program>, detail: Detail) -> Result<Arc<Program>, Error> {
+if detail == self.detail || detail == Detail::Decisions {
+return Ok(self.clone());
+}
+Program::of_tokens(self.tokens.clone(), self.origin.clone(), detail).map(Arc::new)
+}
+
+fn of_tokens(tokens: Tokens, origin: Origin, detail: Detail) -> Result<Program, Error> {
+let outline = Outline::new(&tokens)?;
 
         let parse = |definition| parse_function(&tokens, &outline, definition, detail);
         let results: Vec<Result<Parsed, Error>> = if tokens.len() > PARALLEL_FROM_TOKENS {
@@ -137,8 +152,7 @@ impl Program {
             declared_names: HashSet::new(),
             compound_literals: BTreeSet::new(),
             range_initialisers: HashSet::new(),
-            origin,
-            nesting: 0,
+            origin, detail, nesting: 0,
         };
 
         // Even after a failure every tree goes into the program, which can drop deep ones safely.

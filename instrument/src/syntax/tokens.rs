@@ -17,6 +17,7 @@ pub(crate) struct Token {
     pub column: u32,
 }
 
+#[derive(Clone)]
 pub(crate) struct Tokens {
     pub text: Vec<u8>,
     pub list: Vec<Token>,

@@ -1,11 +1,10 @@
-//! The client of one fork server: hands it batches of tests and reads what they did.
+//! The executor that forks: the harness waits before `main`, and forks a child for each test.
 
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -14,35 +13,33 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::encode::Encoder;
 use super::shared_files::{Record, Settings, SharedFiles};
-use super::{Ending, Event, Mode, Observation, Replay};
-use crate::build::{Executable, MapContents};
+use super::executor::{BatchState, Executor};
+use super::isolator::Isolator;
+use super::observation::{Ending, Event, Observation};
+use super::settings::{Limits, Mode};
+use super::source::TestSource;
+use crate::build::{Executable, MapContents, Purpose};
 use crate::protocol::*;
 use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
 use crate::support::error::{Context, Error, Result};
-
+use crate::support::stop::Stop;
 use crate::suite::value::INPUT_FUNCTIONS;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 /// The generator encodes its own inputs, and its longest test fits in this size.
 const GENERATED_INPUT_BYTES: usize = 128 << 20;
 const TRACE_EVENTS: usize = 4 << 20;
-pub const OUTPUT_BYTES: usize = 1 << 20;
+const OUTPUT_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wake {
-    /// The batch goes on.
-    Running,
-    Done,
-    Died,
-}
-
-pub struct Server<'a> {
+/// The validator's end of one fork server (see `harness/server.c`).
+pub struct ForkServer<'a> {
     executable: &'a Executable,
     sandbox: Sandbox,
     files: SharedFiles,
     encoder: Encoder,
     encoded: Vec<u8>,
 
+    /// Where the test's output arrives, if it is captured.
     pipe: Option<File>,
     /// The start and the end of what the test has printed.
     output: Vec<u8>,
@@ -53,21 +50,24 @@ pub struct Server<'a> {
     attributes_changed: bool,
 }
 
-fn environment(mode: Mode) -> Vec<String> {
+/// The environment variables of a test. Nothing of the user's own gets in.
+fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
     let mut variables = vec![
         "PATH=/usr/bin:/bin".to_owned(),
         "LC_ALL=C".to_owned(),
         "TZ=UTC".to_owned(),
     ];
-    if let Some(byte) = mode.poison {
+    
+if let Some(byte) = mode.poison {
         variables.push(format!(
             "GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0",
             !byte
         ));
     }
-    if mode.sanitize {
-        variables.push("ASAN_OPTIONS=detect_leaks=0:symbolize=0:allocator_may_return_null=1:verify_asan_link_order=0".to_owned());
-    }
+    if executable.purpose == Purpose::Sanitizers {
+let options = ["detect_leaks=0", "symbolize=0", "allocator_may_return_null=1", "verify_asan_link_order=0"];
+variables.push(format!("ASAN_OPTIONS={}", options.join(":")));
+}
     variables
 }
 
@@ -123,9 +123,10 @@ fn cpu_time(job: &Job) -> Duration {
     Duration::from_secs(job.cpu_seconds.into()) + Duration::from_micros(job.cpu_microseconds.into())
 }
 
-impl<'a> Server<'a> {
-    pub fn start(executable: &'a Executable, replay: &Replay) -> Result<Server<'a>> {
-        let (mode, encoder) = (replay.mode, Encoder::new(executable));
+impl<'a> ForkServer<'a> {
+    /// Starts the executable in a sandbox, and waits until it is ready for tests.
+pub fn start(executable: &'a Executable, mode: Mode, limits: &Limits, isolator: &Isolator, stop: &Stop) -> Result<ForkServer<'a>> {
+let encoder = Encoder::new(executable);
         let files = SharedFiles::new(executable, &settings(executable, &encoder, mode))?;
 
         let pipe = mode
@@ -133,22 +134,23 @@ impl<'a> Server<'a> {
             .then(|| rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC))
             .transpose()
             .doing("make a pipe")?;
-        let sandbox = replay.isolator.start(Launch {
+        let sandbox = isolator.start(Launch {
             isolation: Isolation::Namespaces,
             executable: executable.file.as_fd(),
             regions: files.descriptors(),
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
-            environment: &environment(mode),
-            stack_bytes: replay.limits.stack_bytes,
+            environment: &environment(executable, mode),
+            stack_bytes: limits.stack_bytes,
             fixed_addresses: mode.poison.is_none(),
-            needs_proc: mode.sanitize,
+            needs_proc: executable.purpose == Purpose::Sanitizers,
         })?;
-        let pipe = pipe.map(|(reader, _)| File::from(reader));
+        
+let pipe = pipe.map(|(reader, _)| File::from(reader));
         if let Some(pipe) = &pipe {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
 
-        let mut server = Server {
+        let mut server = ForkServer {
             executable,
             sandbox,
             files,
@@ -159,14 +161,14 @@ impl<'a> Server<'a> {
             refused: Vec::new(),
             attributes_changed: false,
         };
-        server.await_ready(replay)?;
+        server.await_ready(stop)?;
         Ok(server)
     }
 
-    fn await_ready(&mut self, replay: &Replay) -> Result<()> {
+    fn await_ready(&mut self, stop: &Stop) -> Result<()> {
         let started = Instant::now();
         let cause = loop {
-            replay.stop.check()?;
+            stop.check()?;
             match self.receive(Duration::from_millis(20)).as_deref() {
                 None if started.elapsed() < START_LIMIT => {}
                 None => break "it did not answer".to_owned(),
@@ -177,8 +179,9 @@ impl<'a> Server<'a> {
                 Some(other) => break Sandbox::failure(other),
             }
         };
-        self.read_output();
-        let bits = self.executable.model.bits();
+        
+self.read_output();
+let bits = self.executable.model.bits();
         let hint = format!(
             "can this machine run {bits}-bit programs, and do the program's variables fit in memory?"
         );
@@ -188,7 +191,8 @@ impl<'a> Server<'a> {
         )))
     }
 
-    /// The server's next message, empty if it has died. Serves the sandbox meanwhile.
+    /// Waits for the server's next message, which is empty if it has died. Meanwhile it answers the
+/// sandbox's requests and reads the test's output.
     fn receive(&mut self, patience: Duration) -> Option<Vec<u8>> {
         let deadline = Instant::now() + patience;
         loop {
@@ -199,10 +203,13 @@ impl<'a> Server<'a> {
                 self.sandbox.requests(),
                 self.pipe.as_ref().map(AsFd::as_fd),
             ];
-            let mut polled =
+            // The channel stands in for a descriptor that is absent.
+let mut polled =
                 watched.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(channel), PollFlags::IN));
             let _ = poll(&mut polled, Timespec::try_from(left).ok().as_ref());
             let [said, asked, printed] = polled.map(|fd| fd.revents());
+
+
             if !said.is_empty() {
                 let mut message = [0; 128];
                 let length = rustix::net::recv(channel, &mut message, RecvFlags::DONTWAIT)
@@ -224,9 +231,9 @@ impl<'a> Server<'a> {
         let Some(request) = self.sandbox.next_request() else {
             return;
         };
-        let job = self.done();
+        let job = self.jobs_done();
         if request.changes_attributes() {
-            self.cut();
+            self.cut_batch();
             self.attributes_changed = true;
         }
 
@@ -246,68 +253,98 @@ impl<'a> Server<'a> {
 
     fn read_output(&mut self) {
         if let Some(pipe) = &self.pipe {
-            // What a pipe holds, so that a flood cannot keep the limits from being checked.
+            // Read no more than a pipe holds, so that a flood cannot keep the limits from being checked.
             let _ = pipe.take(1 << 16).read_to_end(&mut self.output);
         }
-        if self.output.len() > OUTPUT_BYTES {
+        
+if self.output.len() > OUTPUT_BYTES {
             const GAP: &[u8] = b"\n[output left out]\n";
             let cut = OUTPUT_BYTES / 2..self.output.len() - OUTPUT_BYTES / 8;
             self.output.splice(cut, GAP.iter().copied());
         }
     }
 
-    /// Adds a test to the next batch, and says whether there is room for another.
-    pub fn push(&mut self, test: usize, replay: &Replay) -> Result<bool> {
-        (replay.feed)(test, &self.encoder, &mut self.encoded)?;
-        self.files.add_job(&self.encoded)?;
-        Ok(self.files.has_room())
+    /// The undefined function or the input function that ended a test.
+    fn last_function(&self, ending: Ending, state: &State) -> Option<String> {
+        let number = state.last_function as usize;
+
+        match ending {
+            Ending::UndefinedFunction => {
+                Some(self.executable.facts.undefined.get(number)?.name.clone())
+            }
+            Ending::InputsExhausted | Ending::UnreadableValue => {
+                let function = INPUT_FUNCTIONS.get(number)?;
+                Some(format!("{}{}", instrument::INPUT_PREFIX, function.name))
+            }
+            _ => None,
+        }
     }
 
-    /// Starts the batch. If the server is dead, [`Server::wait`] will say so.
-    pub fn go(&mut self) {
+    fn observation(&mut self, ending: Ending, map: MapContents, record: Record) -> Observation {
+        self.read_output();
+        let trace = self.files.trace(&record.state);
+
+        Observation { inputs_used: record.state.inputs_used, lenient: record.state.is_lenient != 0,
+            slots: map.slots,
+            wrote_over_map: map.has_stray_write,
+            guide: record.extra,
+            trace: trace.iter().filter_map(event_of).collect(),
+            output: self.output.clone(),
+            refused_calls: self.refused_calls(self.jobs_done()), ..Observation::empty(ending)
+        }
+    }
+}
+
+impl Executor for ForkServer<'_> {
+    fn add(&mut self, tests: &dyn TestSource, test: usize) -> Result<()> {
+tests.encode(test, &self.encoder, &mut self.encoded)?;
+self.files.add_job(&self.encoded)
+}
+
+fn has_room(&self) -> bool {
+self.files.has_room()
+}
+
+    fn start_batch(&mut self) {
         self.files.open_batch();
         self.output.clear();
         self.refused.clear();
         let _ = rustix::net::send(self.sandbox.channel(), b"g", SendFlags::NOSIGNAL);
     }
 
-    pub fn wait(&mut self, patience: Duration) -> Result<Wake> {
+    fn wait(&mut self, patience: Duration) -> Result<BatchState> {
         match self.receive(patience).as_deref() {
-            None => Ok(Wake::Running),
-            Some([SAY_DONE]) => Ok(Wake::Done),
+            None => Ok(BatchState::Running),
+            Some([SAY_DONE]) => Ok(BatchState::Done),
             Some([SAY_NO_FORK]) => Err(Error::Tool(
                 "cannot start a test: the machine has no memory or process to spare".to_owned(),
             )),
-            Some(_) => Ok(Wake::Died),
+            Some(_) => Ok(BatchState::Died),
         }
     }
 
-    /// The number of jobs that have ended.
-    pub fn done(&self) -> usize {
+    fn jobs_done(&self) -> usize {
         self.files.jobs_done()
     }
 
-    /// Ends the batch after the running job, and returns the number that were started.
-    pub fn cut(&self) -> usize {
+    fn cut_batch(&self) -> usize {
         self.files.cut_batch()
     }
 
-    /// Whether a job left something behind, so that this server must not run another.
-    pub fn is_dirty(&self, number: usize) -> bool {
+    fn is_dirty(&self, number: usize) -> bool {
         self.attributes_changed || self.files.job(number).is_dirty != 0
     }
 
-    /// How long ago a job began, if it has.
-    pub fn age(&self, number: usize) -> Option<Duration> {
+    fn age(&self, number: usize) -> Option<Duration> {
         let start = start_time(&self.files.job(number));
         let now = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
 
         now.checked_sub(start).filter(|_| !start.is_zero())
     }
 
-    /// What the running job uses, with its orphans that have ended.
-    pub fn usage(&self, number: usize) -> Usage {
-        let collected = cpu_time(&self.files.job(number));
+    fn usage(&self, number: usize) -> Usage {
+        // The job's orphans that have ended count too.
+let collected = cpu_time(&self.files.job(number));
         let usage = self.sandbox.usage();
 
         Usage {
@@ -316,16 +353,15 @@ impl<'a> Server<'a> {
         }
     }
 
-    pub fn pause(&self) {
-        self.sandbox.pause();
-    }
+    fn suspend(&self) {
+self.sandbox.pause(true);
+}
 
-    pub fn resume(&self) {
-        self.sandbox.resume();
-    }
+fn resume(&self) {
+self.sandbox.pause(false);
+}
 
-    /// What a job that has ended did.
-    pub fn result(&mut self, number: usize) -> Observation {
+    fn result(&mut self, number: usize) -> Observation {
         let (job, record) = (self.files.job(number), self.files.record_of(number));
         let map = self.executable.secrets.read(&record.map);
 
@@ -349,52 +385,13 @@ impl<'a> Server<'a> {
         }
     }
 
-    /// What the running job has done so far. The caller knows its cost.
-    pub fn snapshot(&mut self, ending: Ending) -> Observation {
+    fn snapshot(&mut self, ending: Ending) -> Observation {
         let record = self.files.current_record();
         let map = self.executable.secrets.read(&record.map);
 
         self.observation(ending, map, record)
     }
 
-    /// The undefined function or the input function that ended a test.
-    fn last_function(&self, ending: Ending, state: &State) -> Option<String> {
-        let number = state.last_function as usize;
-
-        match ending {
-            Ending::UndefinedFunction => {
-                Some(self.executable.facts.undefined.get(number)?.name.clone())
-            }
-            Ending::InputsExhausted | Ending::UnreadableValue => {
-                let function = INPUT_FUNCTIONS.get(number)?;
-                Some(format!("{}{}", instrument::INPUT_PREFIX, function.name))
-            }
-            _ => None,
-        }
-    }
-
-    fn observation(&mut self, ending: Ending, map: MapContents, record: Record) -> Observation {
-        self.read_output();
-        let trace = self.files.trace(&record.state);
-
-        Observation {
-            ending,
-            exit_status: None,
-            signal: None,
-            function: None,
-            inputs_used: record.state.inputs_used,
-            lenient: record.state.is_lenient != 0,
-            cpu: Duration::ZERO,
-            wall: Duration::ZERO,
-            memory_bytes: 0,
-            slots: map.slots,
-            wrote_over_map: map.has_stray_write,
-            guide: record.extra,
-            trace: trace.iter().filter_map(event_of).collect(),
-            output: self.output.clone(),
-            refused_calls: self.refused_calls(self.done()),
-        }
-    }
 }
 
 /// Gives `None` for an event that the test has overwritten.

@@ -1,0 +1,252 @@
+//! The steps from a task to a build, and which backends can share one.
+
+use std::sync::{Arc, OnceLock};
+
+use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
+
+use super::backend::Backend;
+use super::cache::Cache;
+use super::compiler::Compiler;
+use super::executable::{self, Executable, Recipe};
+use super::goals::Goals;
+use super::optimised;
+use super::purpose::{Legend, Purpose};
+use super::toolchain::Toolchain;
+use crate::support::error::{Error, Result};
+use crate::support::parallel::join;
+use crate::support::stop::Stop;
+use crate::task::Task;
+
+/// A task as one backend built it, for one purpose.
+pub struct Build {
+    pub backend: Backend,
+    pub program: Arc<Program>,
+    /// The text that was compiled.
+    pub text: Vec<u8>,
+    pub executable: Executable,
+    /// The goals of the coverage build, whatever the purpose.
+    pub goals: Goals,
+    pub legend: Legend,
+}
+
+/// A backend with its build, or with the reason why it has none.
+///
+/// A formatted backend and its plain *twin* share one build if formatting changes no token.
+pub type BackendBuild = (Backend, Result<Arc<Build>>);
+
+/// Builds one task.
+pub struct Builder<'a> {
+    task: &'a Task,
+    criterion: Criterion,
+    toolchain: &'a Toolchain,
+    cache: Option<&'a Cache>,
+    stop: &'a Stop,
+    source: Source,
+    formatted: OnceLock<Result<Source>>,
+    /// The parsed program of each backend.
+    programs: [OnceLock<Result<Arc<Program>>>; Backend::ALL.len()],
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(task: &'a Task, criterion: &Criterion, toolchain: &'a Toolchain, cache: Option<&'a Cache>, stop: &'a Stop) -> Self {
+        Builder {
+            task,
+            criterion: criterion.clone(),
+            toolchain,
+            cache,
+            stop,
+            source: Source::new(&task.source, &task.file_name()),
+            formatted: OnceLock::new(),
+            programs: Default::default(),
+        }
+    }
+
+    /// Makes the program's labels `GOAL_n` its goals. What has been parsed is kept.
+    pub fn with_goal_labels(self) -> Self {
+        Builder { criterion: Criterion::Labels, ..self }
+    }
+
+    /// Builds for coverage with each backend, side by side if there is more than one worker. The
+    /// results are in the order of `backends`.
+    pub fn build_all(&self, backends: &[Backend], workers: usize) -> Vec<BackendBuild> {
+        // `None` stands for the build of the twin.
+        let build = |&backend: &Backend| {
+            if let Some(missing) = self.toolchain.lacks(backend) {
+                return Some(Err(missing));
+            }
+            let is_shared = backends.contains(&backend.plain()) && self.equals_twin(backend);
+            (!is_shared).then(|| self.build(backend).map(Arc::new))
+        };
+
+        let on_this_thread = if workers > 1 { 1 } else { backends.len() };
+        let (own, others) = backends.split_at(on_this_thread.min(backends.len()));
+        let builds: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = others.iter().map(|backend| scope.spawn(|| build(backend))).collect();
+            let mut builds: Vec<_> = own.iter().map(build).collect();
+            builds.extend(threads.into_iter().map(join));
+            builds
+        });
+
+        let build_of = |backend: Backend| {
+            let index = backends.iter().position(|&other| other == backend)?;
+            builds[index].clone()
+        };
+        let with_build = |&backend: &Backend| {
+            let build = build_of(backend).or_else(|| build_of(backend.plain()))?;
+            Some((backend, build))
+        };
+        backends.iter().filter_map(with_build).collect()
+    }
+
+    /// Builds the program of an earlier build for another purpose.
+    pub fn rebuild(&self, build: &Build, purpose: Purpose) -> Result<Build> {
+        let backend = build.backend;
+        let program = build.program.in_detail(purpose.detail(&self.criterion)).map_err(unparsable)?;
+        let rewriting = purpose.rewrite(&program, &self.criterion, backend.dialect());
+
+        let recipe = Recipe {
+            program: &program,
+            text: &rewriting.text,
+            slots: rewriting.slots,
+            criterion: &self.criterion,
+            purpose,
+            guide_bytes: rewriting.guide_bytes,
+        };
+        let executable = self.compile(backend, &recipe)?;
+
+        Ok(Build { backend, program, text: rewriting.text, executable, goals: build.goals.clone(), legend: rewriting.legend })
+    }
+
+    /// The parsed program, as a backend sees it.
+    pub fn program(&self, backend: Backend) -> Result<Arc<Program>> {
+        let program = self.programs[backend as usize].get_or_init(|| self.parse(backend));
+        program.clone()
+    }
+
+    pub fn compiler(&self, backend: Backend) -> Result<Compiler<'a>> {
+        Compiler::new(self.toolchain, backend, self.task, self.stop)
+    }
+
+    /// Turns a rewriting of the program of a build into a file for other tools.
+    ///
+    /// The file includes its headers where that gives the same program, since one compiler may
+    /// reject another's copy of them.
+    pub fn as_source(&self, build: &Build, rewritten: &[u8]) -> Result<Vec<u8>> {
+        if rewritten.trim_ascii_end() == build.program.text().trim_ascii_end() {
+            return Ok(self.task.source.clone());
+        }
+        if !self.source.needs_preprocessor() {
+            // The first line only names the file.
+            let after_first_line = rewritten.splitn(2, |&byte| byte == b'\n').last();
+            return Ok(after_first_line.unwrap_or_default().to_vec());
+        }
+
+        // A macro's call may span lines, of which only some are changed. Then all are expanded.
+        let compiler = self.compiler(build.backend)?;
+        for base in [build.program.text(), &self.source.text()] {
+            let refolded = self.source.refold(rewritten, base);
+            match compiler.preprocess(&Source::new(&refolded, &self.task.file_name()).text()) {
+                Ok(again) if Source::same_tokens(&again, rewritten) => return Ok(refolded),
+                Ok(_) | Err(Error::Input(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(rewritten.to_vec())
+    }
+
+    /// Whether formatting could change the result. If not, `clang-format` need not run.
+    fn layout_matters(&self) -> bool {
+        self.criterion == Criterion::Statements || self.source.depends_on_layout()
+    }
+
+    /// Whether a backend is a formatted one that would give the same result as its plain twin.
+    fn equals_twin(&self, backend: Backend) -> bool {
+        if !backend.is_formatted() || self.criterion == Criterion::Statements {
+            return false;
+        }
+        if !self.layout_matters() {
+            return true;
+        }
+
+        match (self.program(backend), self.program(backend.plain())) {
+            (Ok(own), Ok(twin)) => Source::same_tokens(own.text(), twin.text()),
+            _ => false,
+        }
+    }
+
+    fn formatted(&self) -> Result<&Source> {
+        let format = || {
+            let text = self.compiler(Backend::ClangFormatted)?.format()?;
+            Ok(Source::new(&text, &self.task.file_name()))
+        };
+
+        self.formatted.get_or_init(format).as_ref().map_err(Error::clone)
+    }
+
+    fn parse(&self, backend: Backend) -> Result<Arc<Program>> {
+        let (source, original) = if backend.is_formatted() && self.layout_matters() {
+            (self.formatted()?, Some(&self.source))
+        } else {
+            (&self.source, None)
+        };
+
+        let mut preprocessed = None;
+        if source.needs_preprocessor() {
+            preprocessed = Some(self.compiler(backend)?.preprocess(&source.text())?);
+        }
+
+        match Program::parse(source, preprocessed, original, Detail::of(&self.criterion)) {
+            Ok(program) => Ok(Arc::new(program)),
+            Err(error) => {
+                // If it is not C at all, the compiler says best why.
+                if !error.is_past_limit {
+                    self.compiler(backend)?.check_syntax(&self.source.text())?;
+                }
+                Err(unparsable(error))
+            }
+        }
+    }
+
+    fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
+        let compiler = self.compiler(backend)?;
+        executable::build(&compiler, recipe, &self.source.text(), self.cache)
+    }
+
+    /// Builds for coverage, and learns which goals the compiler keeps.
+    fn build(&self, backend: Backend) -> Result<Build> {
+        let program = self.program(backend)?;
+        let probed = program.probe(&ProbeOptions::new(self.criterion.clone(), backend.dialect()));
+        let recipe = Recipe {
+            program: &program,
+            text: &probed.text,
+            slots: probed.slots,
+            criterion: &self.criterion,
+            purpose: Purpose::Coverage,
+            guide_bytes: 0,
+        };
+
+        // The compiler leaves a core free for the flow analysis.
+        let (executable, parents) = std::thread::scope(|scope| {
+            let parents = scope.spawn(|| program.parents(&probed.probes));
+            (self.compile(backend, &recipe), join(parents))
+        });
+        let mut executable = executable?;
+
+        let is_optimised = !backend.is_clang() && self.criterion == Criterion::Branches && program.asks_for_optimisation();
+        if is_optimised {
+            let compiler = self.compiler(backend)?;
+            executable.facts.kept_slots = optimised::kept_slots(&compiler, &program, &probed.probes)?;
+        }
+        let mut goals = Goals::new(&probed, &parents, &executable.facts, &self.criterion);
+        if is_optimised {
+            goals.merge_arms(&probed);
+        }
+
+        Ok(Build { backend, program, text: probed.text, executable, goals, legend: Legend::default() })
+    }
+}
+
+/// The parser's errors name the file and the line themselves.
+fn unparsable(error: instrument::Error) -> Error {
+    Error::Input(error.to_string())
+}

@@ -1,0 +1,108 @@
+//! What a program can be built for, and how it is rewritten for each purpose.
+
+use std::collections::HashMap;
+
+use instrument::{Criterion, Detail, Dialect, Formula, Mutant, ProbeOptions, Program, Site};
+
+use crate::protocol::Guide;
+
+/// What a build is for. Scores come from [`Purpose::Coverage`] alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// It has a probe at each goal.
+    Coverage,
+    /// It also reports each input call and each goal as it happens.
+    Trace,
+    /// It has probes, AddressSanitizer and UndefinedBehaviorSanitizer.
+    Sanitizers,
+    /// It has probes, and a pattern in every uninitialised local variable.
+    PatternInLocals,
+    /// It has probes, and zeros in every uninitialised local variable.
+    ZeroInLocals,
+    /// It has no probes, and reports branch distances to the generator.
+    Distances,
+    /// It holds every mutant, and a test switches one on. Each slot belongs to a mutant.
+    Mutants,
+}
+
+/// What the numbers in a build's observations refer to, apart from goals. Each part is empty
+/// unless the build has the purpose that needs it.
+#[derive(Default)]
+pub struct Legend {
+    /// The input calls, for [`Purpose::Trace`].
+    pub sites: Vec<Site>,
+    /// For [`Purpose::Distances`], whether each comparison has two outcomes.
+    pub choices: Vec<bool>,
+    /// For [`Purpose::Distances`], the outcomes that lead to each goal, by the goal's id.
+    pub formulas: HashMap<String, Formula>,
+    /// For [`Purpose::Mutants`].
+    pub mutants: Vec<Mutant>,
+}
+
+/// A program as it is compiled for some purpose.
+pub struct Rewriting {
+    pub text: Vec<u8>,
+    /// The number of slots in its coverage map.
+    pub slots: u32,
+    /// The size of what it reports to the generator.
+    pub guide_bytes: usize,
+    pub legend: Legend,
+}
+
+impl Purpose {
+    /// The flags that it adds, for compiling and linking alike.
+    pub(super) fn flags(self) -> &'static [&'static str] {
+        match self {
+            Purpose::Sanitizers => &["-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
+            Purpose::PatternInLocals => &["-ftrivial-auto-var-init=pattern"],
+            Purpose::ZeroInLocals => &["-ftrivial-auto-var-init=zero"],
+            Purpose::Coverage | Purpose::Trace | Purpose::Distances | Purpose::Mutants => &[],
+        }
+    }
+
+    /// How much of the program must be parsed.
+    pub(super) fn detail(self, criterion: &Criterion) -> Detail {
+        match self {
+            Purpose::Distances | Purpose::Mutants => Detail::Operators,
+            _ => Detail::of(criterion),
+        }
+    }
+
+    pub(super) fn rewrite(self, program: &Program, criterion: &Criterion, dialect: Dialect) -> Rewriting {
+        match self {
+            Purpose::Distances => {
+                let guided = program.guide(criterion);
+                let outcomes = 2 * guided.choices.len();
+
+                Rewriting {
+                    text: guided.text,
+                    slots: 1,
+                    guide_bytes: size_of::<Guide>() + outcomes * size_of::<u64>(),
+                    legend: Legend { choices: guided.choices, formulas: guided.formulas, ..Legend::default() },
+                }
+            }
+            Purpose::Mutants => {
+                let mutated = program.mutate(criterion);
+
+                Rewriting {
+                    text: mutated.text,
+                    slots: mutated.mutants.len() as u32 + 1,
+                    guide_bytes: 0,
+                    legend: Legend { mutants: mutated.mutants, ..Legend::default() },
+                }
+            }
+            _ => {
+                let mut options = ProbeOptions::new(criterion.clone(), dialect);
+                options.trace = self == Purpose::Trace;
+                let probed = program.probe(&options);
+
+                Rewriting {
+                    text: probed.text,
+                    slots: probed.slots,
+                    guide_bytes: 0,
+                    legend: Legend { sites: probed.sites, ..Legend::default() },
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Tries each part of the machine for real, and says how to mend what fails.
+
+use serde::Serialize;
+
+use super::trace;
+use crate::build::cache::Cache;
+use crate::build::{Backend, Purpose};
+use crate::engine::{Engine, Options};
+use crate::sandbox::Isolation;
+use crate::suite::Inputs;
+use crate::support::error::{Error, Result};
+use crate::support::stop::Stop;
+use crate::task::{DataModel, Task};
+
+/// The program that is tried. It includes headers, as the 32-bit ones are a package of their own.
+const PROGRAM: &str = r#"#include <errno.h>
+#include <stdio.h>
+int __VERIFIER_nondet_int(void);
+int main(void) { if (__VERIFIER_nondet_int() == 7) puts("seven"); return 0; }
+"#;
+
+/// What is known of the machine.
+#[derive(Serialize)]
+pub struct Diagnosis {
+    /// Every essential check has passed.
+    pub ok: bool,
+    pub isolation: Option<Isolation>,
+    pub checks: Vec<Check>,
+}
+
+/// One part of the machine.
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub ok: bool,
+    /// Without this part, some ordinary use fails or is unsafe.
+    pub essential: bool,
+    /// What was found, or what is wrong.
+    pub detail: String,
+}
+
+impl Check {
+    fn optional(name: impl Into<String>, found: Result<String, String>) -> Check {
+        Check { name: name.into(), ok: found.is_ok(), essential: false, detail: found.unwrap_or_else(|fault| fault) }
+    }
+
+    fn essential(name: impl Into<String>, found: Result<String, String>) -> Check {
+        Check { essential: true, ..Check::optional(name, found) }
+    }
+}
+
+/// Checks the compilers, the sandbox and the cache.
+pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
+    let engine = Engine::new(Options { cache: false, ..options }, stop);
+
+    let mut checks = compiler_checks(&engine);
+    checks.extend(sandbox_checks(&engine));
+    checks.push(cache_check());
+    stop.check()?;
+
+    Ok(Diagnosis {
+        ok: checks.iter().all(|check| check.ok || !check.essential),
+        isolation: engine.isolator.found().map(|found| found.level),
+        checks,
+    })
+}
+
+fn compiler_checks(engine: &Engine) -> Vec<Check> {
+    let is_missing = |backend| engine.toolchain.is_missing(backend);
+    let has_only_clang = is_missing(Backend::Gcc) && !is_missing(Backend::Clang);
+    let main = if has_only_clang { Backend::Clang } else { Backend::Gcc };
+
+    let mut checks = Vec::new();
+    for backend in [Backend::Gcc, Backend::Clang] {
+        for model in [DataModel::Lp64, DataModel::Ilp32] {
+            let name = format!("{backend}, {}-bit", model.bits());
+            let found = try_backend(engine, backend, model, Purpose::Coverage).map_err(first_line);
+            checks.push(Check { essential: backend == main, ..Check::optional(name, found) });
+        }
+    }
+
+    for (name, backend, purpose) in [
+        ("clang-format", main.formatted(), Purpose::Coverage),
+        ("sanitizers", main, Purpose::Sanitizers),
+    ] {
+        let tried = try_backend(engine, backend, DataModel::Lp64, purpose);
+        checks.push(Check::optional(name, tried.map(|_| "works".to_owned()).map_err(first_line)));
+    }
+    checks
+}
+
+fn first_line(error: Error) -> String {
+    let message = error.to_string();
+    let line = message.lines().next().unwrap_or("");
+    line.trim_end_matches(':').to_owned()
+}
+
+/// Builds and runs a program, and returns the compiler's name for itself.
+fn try_backend(engine: &Engine, backend: Backend, model: DataModel, purpose: Purpose) -> Result<String> {
+    let mut engine = engine.clone();
+    engine.options.backends = vec![backend];
+
+    let built = engine.build(Task { program: "doctor.c".into(), definition: None, source: PROGRAM.into(), data_model: Some(model) });
+    let build = built.first()?;
+    if purpose != Purpose::Coverage {
+        engine.rebuild(&built.task, build, purpose)?;
+    }
+
+    let observation = trace::observe(&engine, build, &Inputs::from_iter(["7"]))?;
+    if observation.output != b"seven\n" {
+        let ending = observation.ending.words();
+        return Err(Error::Tool(format!("a simple program ended with {ending} and the wrong output")));
+    }
+    Ok(build.executable.facts.compiler.clone())
+}
+
+/// What the sandboxes of the compiler checks have shown.
+fn sandbox_checks(engine: &Engine) -> Vec<Check> {
+    let Some(found) = engine.isolator.found() else {
+        let fault = "unknown, since no program could be run".to_owned();
+        return vec![Check::essential("isolation", Err(fault))];
+    };
+
+    let level = found.level;
+    let isolation = match level.lacks() {
+        None => Ok(format!("{level}, with every guarantee")),
+        Some(lack) => Err(format!("{level}: {lack}")),
+    };
+    let mut checks = vec![Check::essential("isolation", isolation)];
+
+    for (level, cause) in &found.refused {
+        let cause = cause.lines().next().unwrap_or("");
+        let fault = format!("{cause}; it {}", requirements(*level));
+        checks.push(Check::optional(level.to_string(), Err(fault)));
+    }
+
+    let addresses = if found.fixed_addresses {
+        Ok("the same in every run".to_owned())
+    } else {
+        Err("randomisation cannot be turned off; \
+             in Docker, `--security-opt seccomp=unconfined` allows it"
+            .to_owned())
+    };
+    checks.push(Check::optional("addresses", addresses));
+    checks
+}
+
+fn requirements(level: Isolation) -> &'static str {
+    match level {
+        Isolation::Namespaces => {
+            "needs Linux 5.12 and user namespaces: \
+             on Ubuntu, `sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
+             in Docker, `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
+        }
+        Isolation::Landlock => {
+            "needs Linux 5.13 with `landlock` in its `lsm=` list, and Docker 23 or later"
+        }
+        _ => "needs Linux 5.5 with seccomp",
+    }
+}
+
+fn cache_check() -> Check {
+    let found = match Cache::of_user() {
+        Some(cache) => Ok(format!("{}, up to {} MiB", cache.folder.display(), cache.limit >> 20)),
+        None => Err("none; set HOME or SUITECOV_CACHE_DIR".to_owned()),
+    };
+    Check::optional("build cache", found)
+}

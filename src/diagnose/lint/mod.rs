@@ -1,0 +1,110 @@
+//! Finds what in a suite would cost points, with suitecov or with TestCov.
+
+mod container;
+mod finding;
+mod runs;
+mod values;
+
+use std::collections::HashMap;
+
+use sha2::{Digest, Sha256};
+
+use crate::build::Purpose;
+use crate::engine::{Engine, Options};
+use crate::replay::Mode;
+use crate::suite::{Inputs, Suite, Tests, testcase};
+use crate::support::error::Result;
+use crate::support::stop::Stop;
+use crate::support::text::quoted;
+use crate::task::Task;
+pub use finding::Finding;
+use runs::Run;
+
+/// Lints a suite without its program, so without knowing types and endings.
+pub fn lint_files(suite: &Suite, stop: &Stop) -> Result<Vec<Finding>> {
+    let tests = suite.scan(stop)?;
+    let model = suite.data_model().unwrap_or_default();
+
+    let by_test = file_findings(&tests, |text| values::untyped(text, model))?;
+    Ok(in_suite_order(&tests, None, by_test))
+}
+
+/// Lints a suite and runs each test, so that each value is checked against the call that reads it.
+pub fn lint_with_program(task: Task, suite: &Suite, options: Options, stop: &Stop) -> Result<Vec<Finding>> {
+    let engine = Engine::new(options.with_one_backend(), stop);
+    let (built, tests) = engine.prepare(task, suite)?;
+    let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
+    let program = quoted(&built.task.program.to_string_lossy());
+
+    let mut by_test = file_findings(&tests, |_| None)?;
+    let mut session = engine.session(&[&build], Mode::TRACED);
+    session.run_to_end(&tests, |index, observation| {
+        if let Ok(inputs) = tests.inputs(index) {
+            let run = Run { program: &program, build: &build, test: &tests.list[index], inputs: &inputs, observation: &observation };
+            by_test[index].extend(run.findings());
+        }
+    })?;
+
+    Ok(in_suite_order(&tests, Some(&built.task), by_test))
+}
+
+/// The findings about the whole suite, followed by those of each test.
+fn in_suite_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Finding>>) -> Vec<Finding> {
+    let mut findings = container::findings(tests, task);
+
+    for (test, own) in tests.list.iter().zip(by_test) {
+        findings.extend(own.into_iter().map(|finding| finding.in_file(&test.name)));
+    }
+    findings
+}
+
+/// What the file of each test shows. `check_value` judges each value that is not empty.
+fn file_findings(tests: &Tests, check_value: impl Fn(&str) -> Option<Finding>) -> Result<Vec<Vec<Finding>>> {
+    let mut by_test = vec![Vec::new(); tests.list.len()];
+    let mut first_with_inputs = HashMap::new();
+
+    for (index, findings) in by_test.iter_mut().enumerate() {
+        if let Some(why) = tests.list[index].dropped_by_testcov {
+            let message = format!("TestCov drops this file: {why}");
+            findings.push(Finding::loss("dropped-by-testcov", message));
+        }
+        let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, true) else {
+            continue;
+        };
+
+        for violation in parsed.violations {
+            findings.push(Finding::remark("dtd", violation));
+        }
+        findings.extend(value_findings(&parsed.inputs, &check_value));
+
+        let first = *first_with_inputs.entry(digest(&parsed.inputs)).or_insert(index);
+        if first != index {
+            let message = format!("has the same inputs as {}", quoted(&tests.list[first].name));
+            findings.push(Finding::remark("duplicate", message));
+        }
+    }
+    Ok(by_test)
+}
+
+fn value_findings(inputs: &Inputs, check_value: impl Fn(&str) -> Option<Finding>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(index) = inputs.iter().position(str::is_empty) {
+        let message = "is empty, on which TestCov fails for the whole suite";
+        findings.push(Finding::loss("empty-input", message).at_input(index + 1));
+    }
+
+    let values = inputs.iter().zip(1..).filter(|(text, _)| !text.is_empty());
+    let faulty = values.filter_map(|(text, number)| Some(check_value(text)?.at_input(number)));
+    findings.extend(faulty.take(values::MOST_FINDINGS));
+    findings
+}
+
+/// A hash of a test's inputs, which takes less memory to keep than they do.
+fn digest(inputs: &Inputs) -> [u8; 32] {
+    let mut digest = Sha256::new();
+    for text in inputs.iter() {
+        digest.update(text);
+        digest.update([0]);
+    }
+    digest.finalize().into()
+}

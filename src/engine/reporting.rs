@@ -1,0 +1,157 @@
+//! Turns the matrices of one measurement into its report.
+
+use std::sync::Arc;
+
+use super::built::Built;
+use super::options::Options;
+use super::warnings;
+use crate::build::{Backend, BackendBuild, Toolchain};
+use crate::coverage::Matrix;
+use crate::replay::{Ending, Isolator};
+use crate::report::{BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict};
+use crate::support::error::Error;
+use crate::support::stop::Stop;
+use crate::support::text;
+
+/// Everything that a report is made of.
+pub struct Measurement<'a> {
+    pub options: &'a Options,
+    pub toolchain: &'a Toolchain,
+    pub isolator: &'a Isolator,
+    pub stop: &'a Stop,
+    pub built: &'a Built,
+    /// The number of tests that were to run.
+    pub tests: usize,
+    /// The matrix of each distinct build.
+    pub matrices: Vec<(Backend, Arc<Matrix>)>,
+}
+
+impl Measurement<'_> {
+    pub fn report(&self) -> Report {
+        let (options, task) = (self.options, &self.built.task);
+        let builds = self.built.outcomes.iter();
+        let backends: Vec<BackendResult> = builds.map(|build| self.backend_result(build)).collect();
+        let best = self.best(&backends);
+        let sandbox = self.isolator.found();
+
+        Report {
+            schema: SCHEMA,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            verdict: self.verdict(best),
+            goal: options.criterion.to_string(),
+            error_function: options.criterion.error_function().to_owned(),
+            scoring: options.scoring,
+            rules: options.rules,
+            coverage: Coverage {
+                score: best.map(|best| best.score).unwrap_or_default(),
+                backend: best.map(|best| best.name),
+            },
+            program: ProgramInfo {
+                path: task.program.display().to_string(),
+                sha256: text::sha256(&task.source),
+                data_model: task.model(),
+                source: Some(String::from_utf8_lossy(&task.source).into()),
+            },
+            suite: SuiteInfo { path: String::new(), tests: self.tests, skipped: Vec::new() },
+            limits: options.limits,
+            isolation: sandbox.as_ref().map(|found| found.level),
+            address_randomisation: sandbox.is_some_and(|found| !found.fixed_addresses),
+            stopped: self.is_cut_short().then(|| self.why_stopped(best)),
+            warnings: self.warnings(),
+            disagreement: None,
+            flaky: None,
+            undefined_behaviour: None,
+            mutants: None,
+            backends,
+        }
+    }
+
+    fn backend_result(&self, (name, outcome): &BackendBuild) -> BackendResult {
+        let build = outcome.as_deref().ok();
+        let was_asked_for = !self.options.backends.is_empty();
+        let status = match build {
+            Some(build) if build.backend == *name => Status::Measured,
+            Some(_) => Status::Reused,
+            None if !was_asked_for && self.built.missing.contains(name) => Status::Skipped,
+            None => Status::Failed,
+        };
+
+        let matrix = build.and_then(|build| self.matrix_of(build.backend));
+        let facts = build.map(|build| &build.executable.facts);
+        BackendResult {
+            name: *name,
+            status,
+            message: outcome.as_ref().err().map(Error::to_string),
+            score: matrix.map(|matrix| matrix.score(self.options.scoring)).unwrap_or_default(),
+            error_hit: matrix.is_some_and(|matrix| matrix.error_test().is_some()),
+            tests_run: matrix.map_or(0, |matrix| matrix.rows.len()),
+            compiler: facts.map(|facts| facts.compiler.clone()),
+            cached: build.is_some_and(|build| build.executable.from_cache),
+            undefined: facts.map(|facts| facts.undefined.clone()).unwrap_or_default(),
+            matrix: matrix.filter(|_| status == Status::Measured).cloned(),
+        }
+    }
+
+    fn matrix_of(&self, backend: Backend) -> Option<&Arc<Matrix>> {
+        let (_, matrix) = self.matrices.iter().find(|(name, _)| *name == backend)?;
+        Some(matrix)
+    }
+
+    /// Whether the goal is a call, and a test has reached it with this backend.
+    fn reaches_call(&self, result: &BackendResult) -> bool {
+        self.options.criterion.is_call() && result.error_hit
+    }
+
+    /// The backend whose result counts. Of equal ones, it is the first.
+    fn best<'r>(&self, backends: &'r [BackendResult]) -> Option<&'r BackendResult> {
+        let measured = backends.iter().filter(|result| result.status == Status::Measured);
+
+        measured.rev().max_by(|one, other| {
+            let by_call = self.reaches_call(one).cmp(&self.reaches_call(other));
+            by_call.then(one.score.compare(&other.score))
+        })
+    }
+
+    fn verdict(&self, best: Option<&BackendResult>) -> Verdict {
+        match best {
+            None => Verdict::Error,
+            Some(best) if self.reaches_call(best) => Verdict::True,
+            Some(_) if self.options.criterion.is_call() => Verdict::Unknown,
+            Some(_) => Verdict::Done,
+        }
+    }
+
+    /// Whether some build or some test has not come to its end.
+    fn is_cut_short(&self) -> bool {
+        let ended = |matrix: &Matrix| {
+            let endings = matrix.rows.iter().map(|row| row.test.ending);
+            endings.filter(|&ending| ending != Ending::Unfinished).count()
+        };
+        let was_stopped = |(_, build): &BackendBuild| matches!(build, Err(Error::Stopped));
+
+        self.matrices.iter().any(|(_, matrix)| ended(matrix) < self.tests) || self.built.outcomes.iter().any(was_stopped)
+    }
+
+    fn why_stopped(&self, best: Option<&BackendResult>) -> Stopped {
+        let is_call = self.options.criterion.is_call();
+
+        match best.filter(|_| self.options.stop_early) {
+            Some(best) if self.reaches_call(best) => Stopped::ErrorHit,
+            Some(best) if !is_call && best.score.is_full() => Stopped::FullCoverage,
+            _ if self.stop.signal().is_some() => Stopped::Signal,
+            _ => Stopped::Budget,
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let rows = || self.matrices.iter().flat_map(|(_, matrix)| &matrix.rows);
+
+        let mut all = warnings::program_warnings(self.built, &self.options.criterion);
+        all.extend(warnings::stack_warning(&self.options.limits));
+        all.extend(warnings::map_warning(rows()));
+        all.extend(self.options.missing_backend_warnings(self.toolchain));
+        all.extend(self.isolator.warnings());
+        all.extend(warnings::refusal_warnings(rows()));
+        all
+    }
+}

@@ -1,0 +1,180 @@
+//! Shares one run out among workers.
+
+use std::sync::Mutex;
+
+use super::queue::Queue;
+use super::worker::{IdleExecutors, Plan, Receiver, Worker};
+use crate::support::error::Result;
+use crate::support::parallel::{join, lock};
+
+/// Runs a plan on at most `most_workers` threads. The calling thread is one of them: it starts
+/// with the executors in `idle`, and leaves its own there.
+pub fn run<'a>(plan: &Plan<'a, '_>, most_workers: usize, idle: &mut IdleExecutors<'a>, receiver: &mut Receiver) -> Result<()> {
+    let tests = plan.tests.count();
+    let workers = most_workers.min(tests * plan.targets).max(1);
+    let queue = Queue::new(plan.targets, tests, workers, plan.limits.memory_bytes);
+
+    let receiver = Mutex::new(receiver);
+    let report = |target, test, observation| {
+        let flow = lock(&receiver)(target, test, observation);
+        queue.steer(flow, target, test);
+    };
+    let work = |number, idle: &mut IdleExecutors<'a>| Worker::new(number, plan, &queue, &report, idle).run();
+
+    let result = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..workers)
+            .map(|number| scope.spawn(move || work(number, &mut Vec::new())))
+            .collect();
+        let own = work(0, idle);
+        others.into_iter().try_for_each(join).and(own)
+    });
+
+    // This thread may have taken over an executor from one that has now ended, and its sandbox with it.
+    if workers > 1 {
+        idle.clear();
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::time::Duration;
+
+    use super::*;
+    use crate::replay::executor::{BatchState, Executor};
+    use crate::replay::{Ending, Flow, Limits, Observation, TestSource};
+    use crate::sandbox::Usage;
+    use crate::suite::Inputs;
+    use crate::support::stop::Stop;
+
+    /// An executor without a program. Each test has one input, which says what it does.
+    #[derive(Default)]
+    struct Scripted {
+        next: Vec<String>,
+        batch: Vec<String>,
+    }
+
+    impl Executor for Scripted {
+        fn add(&mut self, tests: &dyn TestSource, test: usize) -> Result<()> {
+            self.next.extend(tests.inputs(test)?.iter().map(str::to_owned));
+            Ok(())
+        }
+
+        fn has_room(&self) -> bool {
+            self.next.len() < 3
+        }
+
+        fn start_batch(&mut self) {
+            self.batch = std::mem::take(&mut self.next);
+            if let Some(dirty) = self.batch.iter().position(|job| job == "litter") {
+                self.batch.truncate(dirty + 1);
+            }
+        }
+
+        fn wait(&mut self, _: Duration) -> Result<BatchState> {
+            Ok(match self.batch.get(self.jobs_done()).map(String::as_str) {
+                None => BatchState::Done,
+                Some("kill the executor") => BatchState::Died,
+                Some(_) => BatchState::Running,
+            })
+        }
+
+        fn jobs_done(&self) -> usize {
+            let ends = |job: &&String| !["kill the executor", "loop", "grow"].contains(&job.as_str());
+            self.batch.iter().take_while(ends).count()
+        }
+
+        fn cut_batch(&self) -> usize {
+            self.jobs_done() + 1
+        }
+
+        fn is_dirty(&self, job: usize) -> bool {
+            self.batch[job] == "litter"
+        }
+
+        fn age(&self, _: usize) -> Option<Duration> {
+            Some(Duration::from_secs(1))
+        }
+
+        fn usage(&self, job: usize) -> Usage {
+            let grows = self.batch[job] == "grow";
+            Usage {
+                cpu: if grows { Duration::ZERO } else { Duration::MAX / 2 },
+                memory: if grows { u64::MAX / 2 } else { 0 },
+                runnable: true,
+                ..Usage::default()
+            }
+        }
+
+        fn suspend(&self) {}
+
+        fn resume(&self) {}
+
+        fn result(&mut self, _: usize) -> Observation {
+            Observation::empty(Ending::Returned)
+        }
+
+        fn snapshot(&mut self, ending: Ending) -> Observation {
+            Observation::empty(ending)
+        }
+    }
+
+    /// Every ending that was reported, in the order of the tests, and the number of executors started.
+    fn replay(script: &[&str], workers: usize) -> (Vec<(usize, Ending)>, usize) {
+        let tests: Vec<Inputs> = script.iter().map(|&job| Inputs::from_iter([job])).collect();
+        let started = AtomicUsize::new(0);
+        let plan = Plan {
+            tests: &tests.as_slice(),
+            targets: 1,
+            limits: Limits::default(),
+            stop: &Stop::default(),
+            start_executor: &|_| {
+                started.fetch_add(1, Ordering::Relaxed);
+                Ok(Box::new(Scripted::default()))
+            },
+        };
+
+        let mut endings = Vec::new();
+        run(&plan, workers, &mut Vec::new(), &mut |_, test, observation| {
+            endings.push((test, observation.ending));
+            Flow::Continue
+        })
+        .unwrap();
+
+        endings.sort();
+        (endings, started.load(Ordering::Relaxed))
+    }
+
+    /// Forty tests that return, apart from the twentieth, which is in the middle of a batch.
+    fn check_among_others(job: &str, ending: Ending, executors: usize) {
+        let mut script = ["return"; 40];
+        script[19] = job;
+        let mut expected: Vec<_> = (0..40).map(|test| (test, Ending::Returned)).collect();
+        expected[19].1 = ending;
+
+        assert_eq!(replay(&script, 1), (expected.clone(), executors));
+        assert_eq!(replay(&script, 3).0, expected);
+    }
+
+    #[test]
+    fn one_executor_serves_every_test_once() {
+        check_among_others("return", Ending::Returned, 1);
+    }
+
+    #[test]
+    fn an_executor_is_not_used_again_after_a_test_has_littered() {
+        check_among_others("litter", Ending::Returned, 2);
+    }
+
+    #[test]
+    fn a_test_is_blamed_for_the_death_of_its_executor_only_the_second_time() {
+        check_among_others("kill the executor", Ending::Signal, 3);
+    }
+
+    #[test]
+    fn a_test_past_a_limit_ends_alone() {
+        check_among_others("loop", Ending::Timeout, 2);
+        check_among_others("grow", Ending::OutOfMemory, 2);
+    }
+}

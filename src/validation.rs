@@ -1,0 +1,102 @@
+//! The main job: measure a suite, diagnose the result, and save the report.
+
+use std::path::Path;
+
+use crate::diagnose::disagreement;
+use crate::diagnose::trust::{Audit, FlakyCheck};
+use crate::engine::{Built, Engine, Options, pass_on_warnings};
+use crate::report::{Format, Report};
+use crate::suite::{Suite, Tests};
+use crate::support::error::{Error, Result};
+use crate::support::files;
+use crate::support::observer::{Observer, Silent};
+use crate::support::stop::Stop;
+use crate::task::Task;
+
+/// Replays a suite against a task.
+///
+/// If no backend can build the program, the error is that of the first. If some can, the others are
+/// rows of the report.
+pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report> {
+    let engine = Engine::new(options.clone(), &Stop::default());
+    let (built, tests) = engine.prepare(task.clone(), suite)?;
+
+    let report = engine.within_rules(&built).measure(&built, &tests, &Silent)?;
+    built.failure().map_or(Ok(report), Err)
+}
+
+/// A validation as `suitecov run` does it.
+pub struct Validation<'a> {
+    pub options: Options,
+    pub task: Task,
+    pub suite: &'a Suite,
+    /// Also name the tests whose coverage rests on chance.
+    pub check_flaky: bool,
+    /// Also name the tests with undefined behaviour.
+    pub sanitize: bool,
+    /// The folder for `report.json`, `report.html` and the further `formats`.
+    pub output: Option<&'a Path>,
+    pub formats: &'a [Format],
+}
+
+/// A report, which is worth showing even if something failed.
+pub struct Validated {
+    pub report: Report,
+    /// Why nothing could be built, or why the report could not be saved.
+    pub failure: Option<Error>,
+}
+
+impl Validation<'_> {
+    pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<Validated> {
+        // An audit needs the row of every test.
+        self.options.stop_early &= !self.check_flaky && !self.sanitize;
+        let engine = Engine::new(self.options.clone(), stop);
+        if let Some(folder) = self.output {
+            files::make_folder(folder)?;
+        }
+
+        let (built, tests) = engine.prepare(self.task.clone(), self.suite)?;
+        let mut report = engine.within_rules(&built).measure(&built, &tests, observer)?;
+        self.diagnose(&engine, &built, &tests, &mut report);
+        pass_on_warnings(&report, observer);
+
+        let saved = self.save(&report);
+        let failure = built.failure().or(saved.err());
+
+        // The process is about to end, and freeing a large syntax tree node by node is slow.
+        std::mem::forget(built);
+        Ok(Validated { report, failure })
+    }
+
+    /// Adds the diagnoses to a report.
+    fn diagnose(&self, engine: &Engine, built: &Built, tests: &Tests, report: &mut Report) {
+        let found = disagreement::find(engine, built, tests, report);
+        report.disagreement = or_warn(found, "tracing where the backends disagree", report).flatten();
+
+        let Some((build, matrix)) = built.best(report) else {
+            return;
+        };
+        let audit = Audit::new(engine, built, tests, build, matrix);
+        let flaky = self.check_flaky.then(|| Ok(audit.suspects(audit.flaky(FlakyCheck::Thorough)?)));
+        let undefined = self.sanitize.then(|| Ok(audit.suspects(audit.undefined_behaviour()?)));
+
+        report.flaky = flaky.and_then(|found| or_warn(found, "--check-flaky", report));
+        report.undefined_behaviour = undefined.and_then(|found| or_warn(found, "--sanitize", report));
+    }
+
+    fn save(&self, report: &Report) -> Result<()> {
+        let Some(folder) = self.output else {
+            return Ok(());
+        };
+
+        let mut formats = [&[Format::Json, Format::Html], self.formats].concat();
+        formats.sort_unstable();
+        formats.dedup();
+        formats.iter().try_for_each(|format| format.save(report, folder))
+    }
+}
+
+/// Turns the failure of a diagnosis into a warning, as it takes nothing from the result.
+fn or_warn<T>(diagnosis: Result<T>, what: &str, report: &mut Report) -> Option<T> {
+    diagnosis.map_err(|error| report.warnings.push(format!("{what} failed: {error}"))).ok()
+}
