@@ -16,7 +16,9 @@ use crate::task::Task;
 
 /// Every test of a suite, in memory.
 pub fn inputs_of(tests: &Tests) -> Result<Vec<Inputs>> {
-    (0..tests.list.len()).map(|test| Ok(tests.inputs(test)?.into_owned())).collect()
+    (0..tests.list.len())
+        .map(|test| Ok(tests.inputs(test)?.into_owned()))
+        .collect()
 }
 
 /// What the user asks of a new suite.
@@ -31,9 +33,17 @@ pub struct NewSuite<'a> {
 impl NewSuite<'_> {
     /// Reads the tests to start from, and takes their data model if the task has none. It also
     /// checks now, before any long work, that the output can be written.
-    pub fn given_tests(&self, task: &mut Task, stop: &Stop, observer: &dyn Observer) -> Result<Vec<Inputs>> {
+    pub fn given_tests(
+        &self,
+        task: &mut Task,
+        stop: &Stop,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Inputs>> {
         let suite = self.from.map(Suite::open).transpose()?;
-        let inputs: Vec<&Path> = [task.program.as_path()].into_iter().chain(self.from).collect();
+        let inputs: Vec<&Path> = [task.program.as_path()]
+            .into_iter()
+            .chain(self.from)
+            .collect();
         write::check_place(self.output, &inputs)?;
 
         let Some(suite) = suite else {
@@ -76,7 +86,11 @@ impl<'a> SuiteWriter<'a> {
         let mut engine = engine.unstoppable();
         engine.options.stop_early = false;
 
-        SuiteWriter { engine, built, flaky_check }
+        SuiteWriter {
+            engine,
+            built,
+            flaky_check,
+        }
     }
 
     /// Replays tests. One that does not end is left out of the report, unless it is given.
@@ -84,20 +98,34 @@ impl<'a> SuiteWriter<'a> {
         let tests = candidates.tests.as_slice();
         let mut report = self.engine.measure_tests(self.built, &tests, &mut |_| {})?;
 
-        report.retain_rows(|row| row.test.index < candidates.given || !row.test.ending.is_cut_off());
+        report
+            .retain_rows(|row| row.test.index < candidates.given || !row.test.ending.is_cut_off());
         Ok(report)
     }
 
     /// Writes a reduced suite of the candidates. With a fixed `date` it is the same, byte for byte,
     /// whenever the tests are.
-    pub fn write(&self, candidates: &Candidates, suite: &NewSuite, date: Option<jiff::Timestamp>, observer: &dyn Observer) -> Result<Written> {
+    pub fn write(
+        &self,
+        candidates: &Candidates,
+        suite: &NewSuite,
+        date: Option<jiff::Timestamp>,
+        observer: &dyn Observer,
+    ) -> Result<Written> {
         let mut report = self.measure(candidates)?;
-        let flaky = if suite.keep_flaky { Vec::new() } else { self.flaky_tests(candidates, &report)? };
+        let flaky = if suite.keep_flaky {
+            Vec::new()
+        } else {
+            self.flaky_tests(candidates, &report)?
+        };
         report.retain_rows(|row| !flaky.contains(&row.test.index));
 
         let criterion = &self.engine.options.criterion;
         let chosen = reduction::choose(&report, self.built, criterion, Strategy::Greedy);
-        let new_test = |test: usize| NewTest { inputs: &candidates.tests[test], covers_error: hits_error(&report, test) };
+        let new_test = |test: usize| NewTest {
+            inputs: &candidates.tests[test],
+            covers_error: hits_error(&report, test),
+        };
         let chosen: Vec<NewTest> = chosen.into_iter().map(new_test).collect();
         let report = write_and_validate(&self.engine, self.built, &chosen, date, suite.output)?;
 
@@ -106,7 +134,10 @@ impl<'a> SuiteWriter<'a> {
             let dropped = count(flaky.len(), "flaky test");
             observer.warn(&format!("dropped {dropped}; --keep-flaky keeps them"));
         }
-        Ok(Written { report, flaky_dropped: flaky.len() })
+        Ok(Written {
+            report,
+            flaky_dropped: flaky.len(),
+        })
     }
 
     /// The flaky tests that are not the user's own.
@@ -129,8 +160,18 @@ fn hits_error(report: &Report, test: usize) -> bool {
 }
 
 /// Writes a suite and validates the file, so that the report is what `suitecov run` will give.
-pub fn write_and_validate(engine: &Engine, built: &Built, tests: &[NewTest], date: Option<jiff::Timestamp>, path: &Path) -> Result<Report> {
-    let provenance = Provenance { producer: "suitecov", task: &built.task, criterion: &engine.options.criterion };
+pub fn write_and_validate(
+    engine: &Engine,
+    built: &Built,
+    tests: &[NewTest],
+    date: Option<jiff::Timestamp>,
+    path: &Path,
+) -> Result<Report> {
+    let provenance = Provenance {
+        producer: "suitecov",
+        task: &built.task,
+        criterion: &engine.options.criterion,
+    };
     write::create(tests, &provenance, date, path)?;
 
     let suite = Suite::open(path)?;

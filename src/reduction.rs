@@ -49,11 +49,19 @@ pub struct Reduced {
 impl Reduction<'_> {
     pub fn run(self, stop: &Stop, observer: &dyn Observer) -> Result<Reduced> {
         let engine = Engine::new(self.options.for_every_test(), stop);
-        let Measured { built, tests, report } = engine.measure_all(self.task, self.suite, observer)?;
+        let Measured {
+            built,
+            tests,
+            report,
+        } = engine.measure_all(self.task, self.suite, observer)?;
 
         let criterion = &engine.options.criterion;
         let chosen = choose(&report, &built, criterion, self.strategy);
-        let provenance = Provenance { producer: "suitecov", task: &built.task, criterion };
+        let provenance = Provenance {
+            producer: "suitecov",
+            task: &built.task,
+            criterion,
+        };
         write::copy(&tests, &chosen, &provenance, self.output)?;
 
         let kept = || chosen.iter().map(|&test| &tests.list[test]);
@@ -66,12 +74,20 @@ impl Reduction<'_> {
             ));
         }
 
-        Ok(Reduced { report, kept: kept().map(|test| test.name.to_string()).collect() })
+        Ok(Reduced {
+            report,
+            kept: kept().map(|test| test.name.to_string()).collect(),
+        })
     }
 }
 
 /// The indices of tests that keep the score of every backend, in suite order.
-pub fn choose(report: &Report, built: &Built, criterion: &Criterion, strategy: Strategy) -> Vec<usize> {
+pub fn choose(
+    report: &Report,
+    built: &Built,
+    criterion: &Criterion,
+    strategy: Strategy,
+) -> Vec<usize> {
     let tests = goals_of_all_backends(report);
     let mut chosen = match strategy {
         Strategy::Greedy => reduce::greedy(&tests),
@@ -119,7 +135,10 @@ fn lines_of_all_backends(report: &Report, built: &Built, criterion: &Criterion) 
     let mut all = Vec::new();
     let mut offset = 0;
 
-    for build in report.measured().filter_map(|(backend, _)| built.get(backend)) {
+    for build in report
+        .measured()
+        .filter_map(|(backend, _)| built.get(backend))
+    {
         for line in lines(build, criterion) {
             all.push(line.into_iter().map(|goal| goal + offset).collect());
         }

@@ -21,7 +21,9 @@ pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report>
     let engine = Engine::new(options.clone(), &Stop::default());
     let (built, tests) = engine.prepare(task.clone(), suite)?;
 
-    let report = engine.within_rules(&built).measure(&built, &tests, &Silent)?;
+    let report = engine
+        .within_rules(&built)
+        .measure(&built, &tests, &Silent)?;
     built.failure().map_or(Ok(report), Err)
 }
 
@@ -56,7 +58,9 @@ impl Validation<'_> {
         }
 
         let (built, tests) = engine.prepare(self.task.clone(), self.suite)?;
-        let mut report = engine.within_rules(&built).measure(&built, &tests, observer)?;
+        let mut report = engine
+            .within_rules(&built)
+            .measure(&built, &tests, observer)?;
         self.diagnose(&engine, &built, &tests, &mut report);
         pass_on_warnings(&report, observer);
 
@@ -71,17 +75,23 @@ impl Validation<'_> {
     /// Adds the diagnoses to a report.
     fn diagnose(&self, engine: &Engine, built: &Built, tests: &Tests, report: &mut Report) {
         let found = disagreement::find(engine, built, tests, report);
-        report.disagreement = or_warn(found, "tracing where the backends disagree", report).flatten();
+        report.disagreement =
+            or_warn(found, "tracing where the backends disagree", report).flatten();
 
         let Some((build, matrix)) = built.best(report) else {
             return;
         };
         let audit = Audit::new(engine, built, tests, build, matrix);
-        let flaky = self.check_flaky.then(|| Ok(audit.suspects(audit.flaky(FlakyCheck::Thorough)?)));
-        let undefined = self.sanitize.then(|| Ok(audit.suspects(audit.undefined_behaviour()?)));
+        let flaky = self
+            .check_flaky
+            .then(|| Ok(audit.suspects(audit.flaky(FlakyCheck::Thorough)?)));
+        let undefined = self
+            .sanitize
+            .then(|| Ok(audit.suspects(audit.undefined_behaviour()?)));
 
         report.flaky = flaky.and_then(|found| or_warn(found, "--check-flaky", report));
-        report.undefined_behaviour = undefined.and_then(|found| or_warn(found, "--sanitize", report));
+        report.undefined_behaviour =
+            undefined.and_then(|found| or_warn(found, "--sanitize", report));
     }
 
     fn save(&self, report: &Report) -> Result<()> {
@@ -92,11 +102,15 @@ impl Validation<'_> {
         let mut formats = [&[Format::Json, Format::Html], self.formats].concat();
         formats.sort_unstable();
         formats.dedup();
-        formats.iter().try_for_each(|format| format.save(report, folder))
+        formats
+            .iter()
+            .try_for_each(|format| format.save(report, folder))
     }
 }
 
 /// Turns the failure of a diagnosis into a warning, as it takes nothing from the result.
 fn or_warn<T>(diagnosis: Result<T>, what: &str, report: &mut Report) -> Option<T> {
-    diagnosis.map_err(|error| report.warnings.push(format!("{what} failed: {error}"))).ok()
+    diagnosis
+        .map_err(|error| report.warnings.push(format!("{what} failed: {error}")))
+        .ok()
 }

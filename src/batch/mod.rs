@@ -140,10 +140,5 @@ fn make_engine(plan: &Plan, options: Options, stop: &Stop) -> Engine {
         ..options
     };
 
-    let engine = Engine::new(options, stop);
-    if plan.mutation {
-        engine.parsing_operators()
-    } else {
-        engine
-    }
+    Engine::new(options, stop)
 }

@@ -12,7 +12,7 @@ use super::plan::{Plan, PlannedTask};
 use super::record::{Record, SuiteResult};
 use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
-use crate::mutation::{Analysis, Schemata};
+use crate::mutation::{Sample, Schemata, Thoroughness};
 use crate::report::Report;
 use crate::suite::store::{Namesakes, Store};
 use crate::suite::{Suite, Tests};
@@ -245,25 +245,29 @@ impl<'a> Validation<'a> {
         tests: &Tests,
         report: &Report,
     ) -> Result<Option<f64>> {
-        let build = task.built.first()?;
-        let make_schemata = || Schemata::new(self.engine, &task.built, build, None, 0);
-        let schemata = task.schemata.get_or_insert_with(make_schemata);
-
-        let analysis = Analysis {
-            schemata: schemata.as_ref().map_err(Error::clone)?,
-            build,
-            engine: &self.engine.with_budget(self.plan.budget),
-            tests,
-            is_exhaustive: false,
+        let all = Sample {
+            most: None,
+            seed: 0,
         };
-        let matrix = report.matrix_of(build.backend).ok_or(Error::Stopped)?;
-        let (mutants, _) = analysis.judge(matrix, &mut |_, _| {})?;
-        Ok(mutants.percent)
+        let make_schemata = || Schemata::new(self.engine, &task.built, &all);
+        let schemata = task.schemata.get_or_insert_with(make_schemata);
+        let schemata = schemata.as_ref().map_err(Error::clone)?;
+
+        let engine = self.engine.with_budget(self.plan.budget);
+        let judgement = schemata.judge(
+            &engine,
+            &task.built,
+            tests,
+            report,
+            Thoroughness::FirstKill,
+            &Silent,
+        )?;
+        Ok(judgement.mutants.percent)
     }
 }
 
 fn errors_of_installed_backends(built: &Built) -> impl Iterator<Item = &Error> {
-    let builds = built.outcomes.iter();
+    let builds = built.backends.iter();
     let installed = builds.filter(|(backend, _)| !built.missing.contains(backend));
     installed.filter_map(|(_, build)| build.as_ref().err())
 }

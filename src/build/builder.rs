@@ -48,7 +48,13 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(task: &'a Task, criterion: &Criterion, toolchain: &'a Toolchain, cache: Option<&'a Cache>, stop: &'a Stop) -> Self {
+    pub fn new(
+        task: &'a Task,
+        criterion: &Criterion,
+        toolchain: &'a Toolchain,
+        cache: Option<&'a Cache>,
+        stop: &'a Stop,
+    ) -> Self {
         Builder {
             task,
             criterion: criterion.clone(),
@@ -63,7 +69,10 @@ impl<'a> Builder<'a> {
 
     /// Makes the program's labels `GOAL_n` its goals. What has been parsed is kept.
     pub fn with_goal_labels(self) -> Self {
-        Builder { criterion: Criterion::Labels, ..self }
+        Builder {
+            criterion: Criterion::Labels,
+            ..self
+        }
     }
 
     /// Builds for coverage with each backend, side by side if there is more than one worker. The
@@ -81,7 +90,10 @@ impl<'a> Builder<'a> {
         let on_this_thread = if workers > 1 { 1 } else { backends.len() };
         let (own, others) = backends.split_at(on_this_thread.min(backends.len()));
         let builds: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = others.iter().map(|backend| scope.spawn(|| build(backend))).collect();
+            let threads: Vec<_> = others
+                .iter()
+                .map(|backend| scope.spawn(|| build(backend)))
+                .collect();
             let mut builds: Vec<_> = own.iter().map(build).collect();
             builds.extend(threads.into_iter().map(join));
             builds
@@ -101,7 +113,10 @@ impl<'a> Builder<'a> {
     /// Builds the program of an earlier build for another purpose.
     pub fn rebuild(&self, build: &Build, purpose: Purpose) -> Result<Build> {
         let backend = build.backend;
-        let program = build.program.in_detail(purpose.detail(&self.criterion)).map_err(unparsable)?;
+        let program = build
+            .program
+            .in_detail(purpose.detail(&self.criterion))
+            .map_err(unparsable)?;
         let rewriting = purpose.rewrite(&program, &self.criterion, backend.dialect());
 
         let recipe = Recipe {
@@ -114,7 +129,14 @@ impl<'a> Builder<'a> {
         };
         let executable = self.compile(backend, &recipe)?;
 
-        Ok(Build { backend, program, text: rewriting.text, executable, goals: build.goals.clone(), legend: rewriting.legend })
+        Ok(Build {
+            backend,
+            program,
+            text: rewriting.text,
+            executable,
+            goals: build.goals.clone(),
+            legend: rewriting.legend,
+        })
     }
 
     /// The parsed program, as a backend sees it.
@@ -180,7 +202,10 @@ impl<'a> Builder<'a> {
             Ok(Source::new(&text, &self.task.file_name()))
         };
 
-        self.formatted.get_or_init(format).as_ref().map_err(Error::clone)
+        self.formatted
+            .get_or_init(format)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn parse(&self, backend: Backend) -> Result<Arc<Program>> {
@@ -215,7 +240,10 @@ impl<'a> Builder<'a> {
     /// Builds for coverage, and learns which goals the compiler keeps.
     fn build(&self, backend: Backend) -> Result<Build> {
         let program = self.program(backend)?;
-        let probed = program.probe(&ProbeOptions::new(self.criterion.clone(), backend.dialect()));
+        let probed = program.probe(&ProbeOptions::new(
+            self.criterion.clone(),
+            backend.dialect(),
+        ));
         let recipe = Recipe {
             program: &program,
             text: &probed.text,
@@ -232,17 +260,27 @@ impl<'a> Builder<'a> {
         });
         let mut executable = executable?;
 
-        let is_optimised = !backend.is_clang() && self.criterion == Criterion::Branches && program.asks_for_optimisation();
+        let is_optimised = !backend.is_clang()
+            && self.criterion == Criterion::Branches
+            && program.asks_for_optimisation();
         if is_optimised {
             let compiler = self.compiler(backend)?;
-            executable.facts.kept_slots = optimised::kept_slots(&compiler, &program, &probed.probes)?;
+            executable.facts.kept_slots =
+                optimised::kept_slots(&compiler, &program, &probed.probes)?;
         }
         let mut goals = Goals::new(&probed, &parents, &executable.facts, &self.criterion);
         if is_optimised {
             goals.merge_arms(&probed);
         }
 
-        Ok(Build { backend, program, text: probed.text, executable, goals, legend: Legend::default() })
+        Ok(Build {
+            backend,
+            program,
+            text: probed.text,
+            executable,
+            goals,
+            legend: Legend::default(),
+        })
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Facts {
 pub struct Executable {
     pub file: File,
     pub purpose: Purpose,
-pub model: DataModel,
+    pub model: DataModel,
     /// The number of slots in its coverage map.
     pub slots: usize,
     pub secrets: MapSecrets,
@@ -89,9 +89,9 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
         "LDEMULATION",
         "SOURCE_DATE_EPOCH",
     ];
-    
-let model = compiler.task.model();
-let settings = format!(
+
+    let model = compiler.task.model();
+    let settings = format!(
         "{:?}",
         (
             // Link flags and stubs come from suitecov itself.
@@ -106,8 +106,8 @@ let settings = format!(
             (recipe.purpose.flags(), recipe.criterion),
         )
     );
-    
-let digest = sha2::Sha256::new()
+
+    let digest = sha2::Sha256::new()
         .chain_update(settings)
         .chain_update(link::harness(model))
         .chain_update(recipe.text);
@@ -137,7 +137,9 @@ pub fn build(
         secrets.write_into(&mut image);
 
         let file = sandbox::executable_in_memory(&image).doing("hold the executable in memory")?;
-        Ok(Executable { file, purpose: recipe.purpose,
+        Ok(Executable {
+            file,
+            purpose: recipe.purpose,
             model,
             slots,
             secrets,
@@ -148,37 +150,42 @@ pub fn build(
     };
 
     let cached = cache_for(compiler, recipe, cache);
-let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
-if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
-return finish(facts, image, true);
-}
+    let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
+    if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
+        return finish(facts, image, true);
+    }
 
-let facts = compile_and_link(compiler, recipe, source)?;
-let image = compiler.folder.read("program")?;
-if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
-cache.put(&key, &[&line[..], b"\n", &image].concat());
-}
-finish(facts, &image, false)
+    let facts = compile_and_link(compiler, recipe, source)?;
+    let image = compiler.folder.read("program")?;
+    if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
+        cache.put(&key, &[&line[..], b"\n", &image].concat());
+    }
+    finish(facts, &image, false)
 }
 
 /// The cache and the key of a recipe, if its executable may be cached.
-fn cache_for<'c>(compiler: &Compiler, recipe: &Recipe, cache: Option<&'c Cache>) -> Option<(&'c Cache, String)> {
-let build = format!("{} for {:?}", compiler.backend, recipe.purpose);
-let Some(cache) = cache else {
-log::debug!("cache not used by {build}: it is turned off");
-return None;
-};
+fn cache_for<'c>(
+    compiler: &Compiler,
+    recipe: &Recipe,
+    cache: Option<&'c Cache>,
+) -> Option<(&'c Cache, String)> {
+    let build = format!("{} for {:?}", compiler.backend, recipe.purpose);
+    let Some(cache) = cache else {
+        log::debug!("cache not used by {build}: it is turned off");
+        return None;
+    };
 
-// The assembler can read files that no key would cover.
-let mentions = |directive: &str| memchr::memmem::find(recipe.text, directive.as_bytes()).is_some();
-if mentions(".incbin") || mentions(".include") {
-log::debug!("cache not used by {build}: its assembly may read other files");
-return None;
-}
+    // The assembler can read files that no key would cover.
+    let mentions =
+        |directive: &str| memchr::memmem::find(recipe.text, directive.as_bytes()).is_some();
+    if mentions(".incbin") || mentions(".include") {
+        log::debug!("cache not used by {build}: its assembly may read other files");
+        return None;
+    }
 
-let key = cache_key(compiler, recipe);
-log::debug!("cache key of {build}: {key}");
-Some((cache, key))
+    let key = cache_key(compiler, recipe);
+    log::debug!("cache key of {build}: {key}");
+    Some((cache, key))
 }
 
 /// The C library's variables that are thread-local, each with the function that finds it.
@@ -193,7 +200,12 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
     let mut unit = Unit {
         compiler,
         text: Cow::Borrowed(recipe.text),
-        flags: recipe.purpose.flags().iter().map(|&flag| flag.to_owned()).collect(),
+        flags: recipe
+            .purpose
+            .flags()
+            .iter()
+            .map(|&flag| flag.to_owned())
+            .collect(),
     };
     if let Criterion::Call(name) = recipe.criterion {
         // The compiler must not replace a call of the target by something else.
@@ -217,7 +229,6 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         }
     }
 
-    
     let mut emitted = HashSet::new();
     let undefined = loop {
         let linker = Linker {

@@ -93,11 +93,11 @@ impl Goals {
     }
 
     /// The index in `kept` of the goal that a slot covers.
-pub fn covered_by(&self, slot: usize) -> Option<usize> {
-    self.of_slot.get(slot)?.map(|goal| goal as usize)
-}
+    pub fn covered_by(&self, slot: usize) -> Option<usize> {
+        self.of_slot.get(slot)?.map(|goal| goal as usize)
+    }
 
-/// Whether a probe is that of a kept goal.
+    /// Whether a probe is that of a kept goal.
     pub fn keeps(&self, probe: &Probe) -> bool {
         self.of_slot[probe.slot as usize].is_some_and(|goal| self.kept[goal as usize] == probe.goal)
     }

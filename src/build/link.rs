@@ -53,18 +53,18 @@ pub fn variable_bytes(undefined: &[Undefined]) -> usize {
 
 /// Assembly that defines each undefined symbol. A function tells the harness its number.
 fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> String {
-// The registers of the first two arguments.
-let [first, second] = match model {
-DataModel::Lp64 => ["edi", "esi"],
-DataModel::Ilp32 => ["eax", "edx"],
-};
+    // The registers of the first two arguments.
+    let [first, second] = match model {
+        DataModel::Lp64 => ["edi", "esi"],
+        DataModel::Ilp32 => ["eax", "edx"],
+    };
 
-let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
+    let mut text = String::from(".section .note.GNU-stack, \"\", @progbits\n");
     for (number, symbol) in undefined.iter().enumerate() {
         let name = format!("\"{}\"", symbol.name);
         let is_error = u8::from(symbol.name == criterion.error_function());
-        
-let (section, body) = if symbol.name == "__VERIFIER_error" {
+
+        let (section, body) = if symbol.name == "__VERIFIER_error" {
             // The withdrawn function meant abort.
             (".text", "jmp __wrap_abort".to_owned())
         } else if symbol.is_function {
@@ -79,8 +79,8 @@ let (section, body) = if symbol.name == "__VERIFIER_error" {
         } else {
             (".bss", format!(".zero {}", variable_bytes(undefined)))
         };
-        
-let _ = write!(
+
+        let _ = write!(
             text,
             "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n"
         );
@@ -126,7 +126,6 @@ impl Linker<'_> {
 
             undefined.extend(new);
             undefined.sort_by(|a, b| a.name.cmp(&b.name));
-            
         }
     }
 
@@ -143,31 +142,33 @@ impl Linker<'_> {
     }
 
     /// Runs the linker once, with stand-ins for the symbols that are known to be undefined.
-fn attempt(&self, undefined: &[Undefined]) -> Result<Finished> {
-let (compiler, model) = (self.compiler, self.compiler.task.model());
+    fn attempt(&self, undefined: &[Undefined]) -> Result<Finished> {
+        let (compiler, model) = (self.compiler, self.compiler.task.model());
 
-// Sanitizers need the runtime libraries of the compiler that made the object.
-let mut command = match self.purpose {
-Purpose::Sanitizers => {
-let mut command = compiler.tool().command()?;
-command.args(self.purpose.flags());
-command
-}
-_ => compiler.toolchain.link_driver(compiler.backend).command()?,
-};
-command.current_dir(compiler.folder.root());
-command.arg(format!("-m{}", model.bits()));
+        // Sanitizers need the runtime libraries of the compiler that made the object.
+        let mut command = match self.purpose {
+            Purpose::Sanitizers => {
+                let mut command = compiler.tool().command()?;
+                command.args(self.purpose.flags());
+                command
+            }
+            _ => compiler.toolchain.link_driver(compiler.backend).command()?,
+        };
+        command.current_dir(compiler.folder.root());
+        command.arg(format!("-m{}", model.bits()));
 
-// Binding every symbol in the fork server saves each test from doing it.
-command.args(["-Wl,-z,now,--as-needed", "-o", "program"]);
+        // Binding every symbol in the fork server saves each test from doing it.
+        command.args(["-Wl,-z,now,--as-needed", "-o", "program"]);
         command.args(self.layout_flags());
-        
-// The harness goes first: its initialiser must, and overflows run away from its data.
-command.args(["harness.o", "program.o"]);
-if !undefined.is_empty() {
-compiler.folder.write("stubs.s", stubs(undefined, self.criterion, model))?;
-command.arg("stubs.s");
-}
+
+        // The harness goes first: its initialiser must, and overflows run away from its data.
+        command.args(["harness.o", "program.o"]);
+        if !undefined.is_empty() {
+            compiler
+                .folder
+                .write("stubs.s", stubs(undefined, self.criterion, model))?;
+            command.arg("stubs.s");
+        }
 
         command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
 
@@ -178,8 +179,8 @@ command.arg("stubs.s");
                 "-Wl,--wrap={name},--defsym=__wrap_{name}=__suitecov_error"
             ));
         }
-        
-command.args(self.libraries());
+
+        command.args(self.libraries());
         if let Some(folder) = self.library_folder() {
             command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
         }

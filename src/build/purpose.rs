@@ -68,7 +68,12 @@ impl Purpose {
         }
     }
 
-    pub(super) fn rewrite(self, program: &Program, criterion: &Criterion, dialect: Dialect) -> Rewriting {
+    pub(super) fn rewrite(
+        self,
+        program: &Program,
+        criterion: &Criterion,
+        dialect: Dialect,
+    ) -> Rewriting {
         match self {
             Purpose::Distances => {
                 let guided = program.guide(criterion);
@@ -78,7 +83,11 @@ impl Purpose {
                     text: guided.text,
                     slots: 1,
                     guide_bytes: size_of::<Guide>() + outcomes * size_of::<u64>(),
-                    legend: Legend { choices: guided.choices, formulas: guided.formulas, ..Legend::default() },
+                    legend: Legend {
+                        choices: guided.choices,
+                        formulas: guided.formulas,
+                        ..Legend::default()
+                    },
                 }
             }
             Purpose::Mutants => {
@@ -88,7 +97,10 @@ impl Purpose {
                     text: mutated.text,
                     slots: mutated.mutants.len() as u32 + 1,
                     guide_bytes: 0,
-                    legend: Legend { mutants: mutated.mutants, ..Legend::default() },
+                    legend: Legend {
+                        mutants: mutated.mutants,
+                        ..Legend::default()
+                    },
                 }
             }
             _ => {
@@ -100,7 +112,10 @@ impl Purpose {
                     text: probed.text,
                     slots: probed.slots,
                     guide_bytes: 0,
-                    legend: Legend { sites: probed.sites, ..Legend::default() },
+                    legend: Legend {
+                        sites: probed.sites,
+                        ..Legend::default()
+                    },
                 }
             }
         }

@@ -91,12 +91,14 @@ impl Toolchain {
     }
 
     /// Those of some backends that the user has not installed.
-pub fn missing(&self, backends: &[Backend]) -> Vec<Backend> {
-let backends = backends.iter().copied();
-backends.filter(|&backend| self.is_missing(backend)).collect()
-}
+    pub fn missing(&self, backends: &[Backend]) -> Vec<Backend> {
+        let backends = backends.iter().copied();
+        backends
+            .filter(|&backend| self.is_missing(backend))
+            .collect()
+    }
 
-/// What tells this toolchain from any that may build something else.
+    /// What tells this toolchain from any that may build something else.
     pub fn fingerprint(&self) -> String {
         let tools = self.tools().map(Tool::fingerprint).concat();
         let is_confined = self.access == Access::ReadTaskOnly;

@@ -26,7 +26,7 @@ pub fn check(built: &Built, claims: &Claims, options: &Options) -> Result<Vec<Fi
     let is_skipped = |backend| options.backends.is_empty() && built.missing.contains(backend);
 
     let mut findings = Vec::new();
-    for (backend, build) in &built.outcomes {
+    for (backend, build) in &built.backends {
         match build {
             Ok(build) if build.backend == *backend => {
                 findings.extend(bad_symbols(build, &built.task.program));
@@ -47,7 +47,7 @@ pub fn check(built: &Built, claims: &Claims, options: &Options) -> Result<Vec<Fi
 
 /// Whether a backend is the formatted twin of one that failed, and so has nothing to add.
 fn repeats_failure_of_twin(backend: Backend, built: &Built) -> bool {
-    let mut builds = built.outcomes.iter();
+    let mut builds = built.backends.iter();
     backend.is_formatted() && builds.any(|(twin, build)| *twin == backend.plain() && build.is_err())
 }
 

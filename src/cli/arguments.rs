@@ -13,6 +13,7 @@ use crate::engine::Options;
 use crate::process::tool;
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
+use crate::suite::Suite;
 use crate::support::error::Result;
 use crate::support::text;
 use crate::task::{DataModel, Task, property};
@@ -68,6 +69,12 @@ pub struct SuiteArg {
     /// The test suite: a zip file or a folder
     #[arg(long, alias = "test-suite", value_name = "SUITE")]
     pub suite: PathBuf,
+}
+
+impl SuiteArg {
+    pub fn open(&self) -> Result<Suite> {
+        Suite::open(&self.suite)
+    }
 }
 
 #[derive(Args, Clone)]
@@ -171,13 +178,11 @@ pub struct SandboxArgs {
 }
 
 fn parse_stack(text: &str) -> Result<u64, String> {
-    text::parse_size(text).and_then(|bytes| {
-        if bytes >= 256 << 10 {
-            Ok(bytes)
-        } else {
-            Err("a program needs at least 256KiB".to_owned())
-        }
-    })
+    let bytes = text::parse_size(text)?;
+    if bytes < 256 << 10 {
+        return Err("a program needs at least 256KiB".to_owned());
+    }
+    Ok(bytes)
 }
 
 impl SandboxArgs {

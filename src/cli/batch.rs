@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
 use super::arguments::{EngineArgs, RulesArg};
+use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::batch::{self, Cluster, Request, Shard, Summary};
 use crate::coverage::Rules;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Exit;
 use super::arguments::EngineArgs;
+use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::check::{self, BaselineUse, Checked, Request, render};
 use crate::report::SCHEMA;

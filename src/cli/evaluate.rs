@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Exit;
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
+use super::exit::Exit;
 use super::mutate::MutantArgs;
 use super::prioritize::StrategyTimeoutArg;
 use super::terminal::{self, Terminal};

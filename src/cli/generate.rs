@@ -1,28 +1,26 @@
 //! `suitecov generate`: tests for the open goals.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::arguments::{EngineArgs, SeedArg, TaskArgs};
-use super::{Exit, terminal};
-use crate::engine::Engine;
-use crate::generate::{Search, Strategy, Subject};
-use crate::harvest::{self, Crop, Harvest};
+use super::exit::Exit;
+use super::terminal::{self, Terminal};
+use crate::generate::{Generated, Generation, Strategy};
+use crate::new_suite::NewSuite;
 use crate::report::{Report, SCHEMA, Verdict};
-use crate::suite::{Inputs, Suite, write};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{self, count, quoted};
-use crate::task::Task;
 
 /// The flags of every command that makes a suite of new tests.
 #[derive(Args)]
 pub struct FindArgs {
     #[command(flatten)]
-    task: TaskArgs,
+    pub task: TaskArgs,
     /// Start from this suite. The new one covers all that it does
     #[arg(long, value_name = "SUITE")]
     from: Option<PathBuf>,
@@ -40,79 +38,34 @@ pub struct FindArgs {
 }
 
 impl FindArgs {
-    /// The task and the tests to start from. Better to learn now that the output cannot be written.
-    pub fn load(&self, stop: &Stop) -> Result<(Task, Vec<Inputs>)> {
-        let (mut task, suite) = (
-            self.task.load()?,
-            self.from.as_ref().map(Suite::open).transpose()?,
-        );
-        task.data_model = task
-            .data_model
-            .or(suite.as_ref().and_then(Suite::data_model));
-        let inputs: Vec<&Path> = [task.program.as_path()]
-            .into_iter()
-            .chain(self.from.as_deref())
-            .collect();
-        write::check_place(&self.output, &inputs)?;
-        let Some(suite) = suite else {
-            return Ok((task, Vec::new()));
-        };
-        crate::engine::suite_warnings(&task, &suite.scan(stop)?)
-            .iter()
-            .for_each(|warning| terminal::warn(warning));
-        Ok((task, harvest::inputs_of(&suite, stop)?))
-    }
-
-    /// The first `given` tests are those of `--from`.
-    pub fn harvest(
-        &self,
-        harvest: &Harvest,
-        tests: &[Inputs],
-        given: usize,
-        date: Option<jiff::Timestamp>,
-    ) -> Result<Crop> {
-        let crop = harvest.write(tests, given, self.keep_flaky, date, &self.output)?;
-        super::run::warn(&crop.report);
-        if crop.flaky > 0 {
-            terminal::warn(&format!(
-                "dropped {}; --keep-flaky keeps them",
-                count(crop.flaky, "flaky test")
-            ));
+    pub fn new_suite(&self) -> NewSuite<'_> {
+        NewSuite {
+            from: self.from.as_deref(),
+            output: &self.output,
+            keep_flaky: self.keep_flaky,
         }
-        Ok(crop)
     }
 }
 
-/// Says what a new suite achieves. `more` has the command's own keys for the JSON.
-pub fn conclude(
-    report: &Report,
-    output: &Path,
-    json: bool,
-    mut more: serde_json::Value,
-) -> Result<Exit> {
-    if json {
-        let common = json!({
-            "schema": SCHEMA, "verdict": report.verdict, "coverage": report.coverage,
-            "tests_in_suite": report.suite.tests, "output": output.to_string_lossy(),
-        });
-        common
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| more[key] = value.clone());
-        terminal::print_json(&more)?;
-    } else {
-        terminal::print(|out| {
-            writeln!(
-                out,
-                "Wrote {} to {}\n{}",
-                count(report.suite.tests, "test"),
-                output.display(),
-                quoted(&report.headline())
-            )
-        })?;
-    }
-    Ok(Exit::unless(report.verdict == Verdict::Unknown))
+/// Prints a JSON object of what a new suite achieves. `keys` are those of the command itself.
+pub fn print_json(report: &Report, output: &Path, mut keys: Value) -> Result<()> {
+    keys["schema"] = json!(SCHEMA);
+    keys["verdict"] = json!(report.verdict);
+    keys["coverage"] = json!(report.coverage);
+    keys["tests_in_suite"] = json!(report.suite.tests);
+    keys["output"] = json!(output.to_string_lossy());
+
+    terminal::print_json(&keys)
+}
+
+/// Says what a new suite achieves.
+pub fn print_summary(report: &Report, output: &Path) -> Result<()> {
+    let tests = count(report.suite.tests, "test");
+
+    terminal::print(|out| {
+        writeln!(out, "Wrote {tests} to {}", output.display())?;
+        writeln!(out, "{}", quoted(&report.headline()))
+    })
 }
 
 #[derive(Args)]
@@ -134,62 +87,23 @@ pub struct Generate {
 
 impl Generate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let started = Instant::now();
-        let (task, mut tests) = self.find.load(stop)?;
-        let engine = Engine::new(self.engine.options()?, stop).parsing_operators();
-        let built = engine.build(task);
-        let subject = Subject::new(&engine, &built)?;
+        let generation = Generation {
+            task: self.find.task.load()?,
+            options: self.engine.options()?,
+            suite: self.find.new_suite(),
+            strategy: self.strategy,
+            seed: self.find.seed.seed,
+            time: self.time,
+            executions: self.executions,
+        };
+        let Generated { suite, executions } = generation.run(stop, &Terminal)?;
 
-        // The thorough check for flaky tests takes about as long as the builds did.
-        let (building, given) = (started.elapsed(), tests.len());
-        let rebuilds =
-            self.executions.is_some() || self.time.is_some_and(|time| building < time / 5);
-        let time = self.time.map(|time| {
-            time.mul_f64(0.9)
-                .saturating_sub(building * (1 + u32::from(rebuilds)))
-                .max(time / 2)
-        });
-        let (searching, minimising) = (
-            engine.stop.with_budget(time),
-            engine.stop.with_budget(time.map(|time| time.mul_f64(1.05))),
-        );
-        let mut unstoppable = engine.clone();
-        unstoppable.stop = Stop::default();
-        let mut search = Search::new(&unstoppable, &subject, self.find.seed.seed);
-        search.seed(&tests)?;
-        let most = self
-            .executions
-            .map_or(u64::MAX, |more| search.executions.saturating_add(more));
-        let mut bar = terminal::Progress::new("goals");
-        while !search.is_done() && search.executions < most && !searching.requested() {
-            search.advance(self.strategy, most - search.executions)?;
-            bar.update(
-                search.covered.len(),
-                built.first()?.goals.kept.len(),
-                || count(search.executions as usize, "run"),
-            );
-        }
-        drop(bar);
-        let executions = search.executions;
-        // A bound on the time would make the result depend on the machine.
-        tests.extend(search.finish(if executions >= most {
-            stop
+        if self.find.json {
+            let keys = json!({ "executions": executions, "flaky_dropped": suite.flaky_dropped });
+            print_json(&suite.report, &self.find.output, keys)?;
         } else {
-            &minimising
-        })?);
-
-        let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);
-        let crop = self.find.harvest(
-            &Harvest::new(&engine, &built, rebuilds),
-            &tests,
-            given,
-            date,
-        )?;
-        conclude(
-            &crop.report,
-            &self.find.output,
-            self.find.json,
-            json!({ "executions": executions, "flaky_dropped": crop.flaky }),
-        )
+            print_summary(&suite.report, &self.find.output)?;
+        }
+        Ok(Exit::unless(suite.report.verdict == Verdict::Unknown))
     }
 }

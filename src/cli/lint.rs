@@ -1,5 +1,6 @@
 //! `suitecov lint`: what in a suite would cost points.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -7,10 +8,10 @@ use console::style;
 use serde_json::json;
 
 use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
-use super::{Exit, replay, terminal};
-use crate::diagnose::lint::{self, Finding, Subject};
+use super::exit::Exit;
+use super::terminal;
+use crate::diagnose::lint::{self, Finding};
 use crate::report::SCHEMA;
-use crate::suite::Suite;
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{count, one_line, quoted};
@@ -33,72 +34,57 @@ pub struct Lint {
 
 impl Lint {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let suite = Suite::open(&self.suite.suite)?;
+        let suite = self.suite.open()?;
         let findings = match &self.program {
-            None => lint::lint(&suite.scan(stop)?, None)?,
+            None => lint::lint_files(&suite, stop)?,
             Some(program) => {
-                let engine =
-                    crate::engine::Engine::new(self.engine.options()?.with_one_backend(), stop);
-                let (built, tests) =
-                    engine.prepare(Task::load(program, self.model.get())?, &suite)?;
-                let build = replay::traced(&engine, &built)?;
-                lint::lint(
-                    &tests,
-                    Some(Subject {
-                        engine: &engine,
-                        task: &built.task,
-                        build: &build,
-                    }),
-                )?
+                let task = Task::load(program, self.model.get())?;
+                lint::lint_with_program(task, &suite, self.engine.options()?, stop)?
             }
         };
-        let losses = findings
-            .iter()
-            .filter(|finding| finding.loses_coverage)
-            .count();
+
         if self.json {
             terminal::print_json(&json!({ "schema": SCHEMA, "findings": findings }))?;
         } else {
-            terminal::print(|out| {
-                findings
-                    .iter()
-                    .try_for_each(|finding| writeln!(out, "{}", self.line(finding)))?;
-                writeln!(
-                    out,
-                    "{}, {losses} of which can lose coverage",
-                    count(findings.len(), "finding")
-                )?;
-                if self.program.is_none() {
-                    writeln!(
-                        out,
-                        "Give the program too, to check types, endings, the hash and coversError."
-                    )?;
-                }
-                Ok(())
-            })?;
+            terminal::print(|out| self.write_findings(&findings, out))?;
         }
-        Ok(Exit::unless(losses > 0))
+        Ok(Exit::unless(
+            findings.iter().any(|finding| finding.loses_coverage),
+        ))
+    }
+
+    fn write_findings(&self, findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+        for finding in findings {
+            writeln!(out, "{}", self.line(finding))?;
+        }
+
+        let all = count(findings.len(), "finding");
+        let losses = findings.iter().filter(|finding| finding.loses_coverage);
+        writeln!(out, "{all}, {} of which can lose coverage", losses.count())?;
+        if self.program.is_none() {
+            writeln!(
+                out,
+                "Give the program too, to check types, endings, the hash and coversError."
+            )?;
+        }
+        Ok(())
     }
 
     fn line(&self, finding: &Finding) -> String {
-        let file = quoted(
-            finding
-                .file
-                .as_deref()
-                .unwrap_or(&self.suite.suite.to_string_lossy()),
-        );
-        let input = finding
-            .input
-            .map_or(String::new(), |input| format!(", input {input}"));
+        let suite = self.suite.suite.to_string_lossy();
+        let mut place = quoted(finding.file.as_deref().unwrap_or(&suite));
+        if let Some(input) = finding.input {
+            place += &format!(", input {input}");
+        }
+
         let severity = if finding.loses_coverage {
             style("error").red()
         } else {
             style("note").yellow()
         };
+        let (place, severity) = (style(place).bold(), severity.bold());
         format!(
-            "{}: {}: {} [{}]",
-            style(file + &input).bold(),
-            severity.bold(),
+            "{place}: {severity}: {} [{}]",
             one_line(&finding.message),
             finding.kind
         )

@@ -1,4 +1,4 @@
-//! The command line: arguments in, library calls, exit status out.
+//! The command line. Each command parses its arguments, makes one library call, and prints.
 
 mod arguments;
 mod batch;
@@ -6,6 +6,7 @@ mod check;
 mod cond;
 mod doctor;
 mod evaluate;
+mod exit;
 mod generate;
 mod goals;
 mod help;
@@ -24,32 +25,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::support::error::{Error, Result};
+use crate::report::json;
+use crate::support::error::Result;
 use crate::support::stop::Stop;
-
-/// Every exit status of `suitecov`, apart from 128 + the signal that ended it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Success = 0,
-    /// The answer is no: the error was not hit, coverage is too low, or there are findings.
-    No = 1,
-    BadInput = 2,
-    ToolFailed = 3,
-}
-
-impl Exit {
-    fn unless(failed: bool) -> Exit {
-        if failed { Exit::No } else { Exit::Success }
-    }
-
-    fn of(error: &Error) -> Exit {
-        if matches!(error, Error::Input(_)) {
-            Exit::BadInput
-        } else {
-            Exit::ToolFailed
-        }
-    }
-}
+use exit::Exit;
 
 /// Validates Test-Comp test suites: replays each test against a C program in a sandbox, and
 /// reports the coverage or whether the error function is reached.
@@ -58,9 +37,13 @@ impl Exit {
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Show each command that is run, each decision of the build cache and each start of a sandbox
+    #[arg(long, short, global = true, display_order = 100)]
+    verbose: bool,
 }
 
-const EXIT_HELP: &str = "Exit status: 0 measured, or error hit; 1 error not hit, or a check failed; 2 bad input or usage; 3 the tool failed.";
+const EXIT_HELP: &str = "Exit status: 0 measured, or error hit; 1 error not hit, or a check failed; \
+    2 bad input or usage; 3 the tool failed.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -129,39 +112,35 @@ impl Command {
             Command::Evaluate(command) => command.execute(stop),
             Command::Doctor(command) => command.execute(stop),
             Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(*shell, &mut Arguments::command(), "suitecov", &mut script);
-                terminal::print(|out| out.write_all(&script)).map(|()| Exit::Success)
+                terminal::print(|out| help::completions(Arguments::command(), *shell, out))?;
+                Ok(Exit::Success)
             }
-            Command::Man => terminal::print(|out| help::manual(Arguments::command(), out))
-                .map(|()| Exit::Success),
+            Command::Man => {
+                terminal::print(|out| help::manual(Arguments::command(), out))?;
+                Ok(Exit::Success)
+            }
         }
     }
-}
-
-/// A panic in one thread must not leave the others waiting for it. The kernel ends the sandboxes.
-fn end_on_panic(status: i32) {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::exit(status);
-    }));
 }
 
 pub fn main() -> ExitCode {
     terminal::set_up();
     let matches = help::grouped(Arguments::command()).get_matches_from(arguments::command_line());
-    let command = Arguments::from_arg_matches(&matches)
-        .unwrap_or_else(|error| error.exit())
-        .command;
-    end_on_panic(Exit::ToolFailed as i32);
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if arguments.verbose {
+        terminal::show_log();
+    }
+
+    exit::end_on_panic(Exit::ToolFailed as i32);
     let stop = Stop::on_signals().unwrap_or_default();
-    let exit = command.execute(&stop).unwrap_or_else(|error| {
+    let exit = arguments.command.execute(&stop).unwrap_or_else(|error| {
         terminal::error(&error.to_string());
         if std::env::args_os().any(|argument| argument == "--json") {
-            let _ = terminal::print_json(&crate::report::json::failure(&error));
+            let _ = terminal::print_json(&json::failure(&error));
         }
         Exit::of(&error)
     });
+
+    terminal::clear_progress();
     ExitCode::from(stop.signal().map_or(exit as u8, |signal| 128 + signal))
 }

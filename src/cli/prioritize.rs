@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Exit;
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
+use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::prioritize::Strategy;
 use crate::prioritize::reorder::{self, Reordered, Request};

@@ -6,12 +6,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
-use super::{Exit, run, terminal};
-use crate::engine::{Engine, Options};
-use crate::reduction::{self, Strategy};
+use super::exit::Exit;
+use super::terminal::{self, Terminal};
+use crate::reduction::{Reduced, Reduction, Strategy};
 use crate::report::SCHEMA;
-use crate::suite::Suite;
-use crate::suite::write::{self, Provenance};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{count, quoted};
@@ -37,54 +35,29 @@ pub struct Reduce {
 
 impl Reduce {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let engine = Engine::new(
-            Options {
-                stop_early: false,
-                ..self.engine.options()?
-            },
-            stop,
-        );
-        let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
-        let (built, tests, report) = run::measure_all(&engine, task, &suite)?;
-        let criterion = &engine.options.criterion;
-        let chosen = reduction::choose(&report, &built, criterion, self.strategy);
-        write::copy(
-            &tests,
-            &chosen,
-            &Provenance {
-                producer: "suitecov",
-                task: &built.task,
-                criterion,
-            },
-            &self.output,
-        )?;
-        let names: Vec<&str> = chosen.iter().map(|&test| &*tests.list[test].name).collect();
-        let dropped: Vec<&str> = chosen
-            .iter()
-            .map(|&test| &tests.list[test])
-            .filter(|test| test.dropped_by_testcov.is_some())
-            .map(|test| &*test.name)
-            .collect();
-        if !dropped.is_empty() {
-            terminal::warn(&format!(
-                "TestCov would drop {}, as it does in the original; see `suitecov lint`",
-                crate::support::text::some_of(&dropped, 5)
-            ));
-        }
+        let reduction = Reduction {
+            options: self.engine.options()?,
+            task: self.task.load()?,
+            suite: &self.suite.open()?,
+            strategy: self.strategy,
+            output: &self.output,
+        };
+        let Reduced { report, kept } = reduction.run(stop, &Terminal)?;
+
         if self.json {
             terminal::print_json(&json!({
-                "schema": SCHEMA, "verdict": report.verdict, "coverage": report.coverage,
-                "tests_in_suite": tests.list.len(), "kept": names, "output": self.output.to_string_lossy(),
+                "schema": SCHEMA,
+                "verdict": report.verdict,
+                "coverage": report.coverage,
+                "tests_in_suite": report.suite.tests,
+                "kept": kept,
+                "output": self.output.to_string_lossy(),
             }))?;
         } else {
-            let (all, place) = (count(tests.list.len(), "test"), self.output.display());
+            let (all, place) = (count(report.suite.tests, "test"), self.output.display());
             terminal::print(|out| {
-                writeln!(
-                    out,
-                    "Kept {} of {all} in {place}\n{}",
-                    names.len(),
-                    quoted(&report.headline())
-                )
+                writeln!(out, "Kept {} of {all} in {place}", kept.len())?;
+                writeln!(out, "{}", quoted(&report.headline()))
             })?;
         }
         Ok(Exit::Success)

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::arguments::{EngineArgs, RulesArg, SuiteArg, TaskArgs};
-use super::{Exit, terminal};
-use crate::diagnose::disagreement;
-use crate::diagnose::trust::Audit;
-use crate::engine::{Built, Engine, Options};
+use super::exit::Exit;
+use super::terminal::{self, Terminal};
+use crate::engine::Options;
 use crate::report::{Format, Report, Verdict, json, summary};
-use crate::suite::{Suite, Tests};
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::support::stop::Stop;
+use crate::validation::{Validated, Validation};
 
 #[derive(Args)]
 pub struct Run {
@@ -79,77 +78,36 @@ impl VerdictArgs {
         })
     }
 
-    /// Says so if coverage is too low. A figure that is printed as the threshold meets it.
+    /// Whether coverage is too low, which it also says.
     pub fn falls_short(&self, report: &Report) -> bool {
         let score = report.coverage.score;
-        let shown = if score.covered < score.total {
-            score.rounded().parse().unwrap_or(0.0f64).min(99.99)
-        } else {
-            score.percent
+        let Some(least) = self.fail_under.filter(|&least| !score.meets(least)) else {
+            return false;
         };
-        let short = self
-            .fail_under
-            .filter(|&least| score.percent.max(shown) < least);
-        short
-            .inspect(|least| {
-                terminal::error(&format!(
-                    "coverage is {}%, below --fail-under {least}",
-                    score.rounded()
-                ))
-            })
-            .is_some()
+
+        let shown = score.rounded();
+        terminal::error(&format!("coverage is {shown}%, below --fail-under {least}"));
+        true
     }
-}
-
-pub fn measure(engine: &Engine, built: &Built, tests: &Tests) -> Result<Report> {
-    engine.measure(built, tests, &terminal::Terminal)
-}
-
-pub fn measure_all<'s>(
-    engine: &Engine,
-    task: crate::Task,
-    suite: &'s Suite,
-) -> Result<(Built, Tests<'s>, Report)> {
-    let measured = engine.measure_all(task, suite, &terminal::Terminal)?;
-    Ok((measured.built, measured.tests, measured.report))
-}
-
-pub fn warn(report: &Report) {
-    crate::engine::pass_on_warnings(report, &terminal::Terminal);
 }
 
 impl Run {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let audits = self.check_flaky || self.sanitize;
-        let engine = Engine::new(
-            Options {
-                stop_early: !self.no_stop && !audits,
+        let validation = Validation {
+            options: Options {
+                stop_early: !self.no_stop,
                 ..self.engine.over(&self.rules.defaults())?
             },
-            stop,
-        );
-        let (task, suite) = (self.task.load()?, Suite::open(&self.suite.suite)?);
+            task: self.task.load()?,
+            suite: &self.suite.open()?,
+            check_flaky: self.check_flaky,
+            sanitize: self.sanitize,
+            output: self.output.as_deref(),
+            formats: &self.report,
+        };
+        let Validated { report, failure } = validation.run(stop, &Terminal)?;
 
-        self.output
-            .iter()
-            .try_for_each(|folder| crate::support::files::make_folder(folder))?;
-        let (built, tests) = engine.prepare(task, &suite)?;
-        let mut report = measure(&engine.within_rules(&built), &built, &tests)?;
-        self.diagnose(&engine, &built, &tests, &mut report);
-        warn(&report);
-
-        let mut formats = [&[Format::Json, Format::Html], &self.report[..]].concat();
-        formats.sort_unstable();
-        formats.dedup();
-        let saved = self.output.iter().try_for_each(|folder| {
-            formats
-                .iter()
-                .try_for_each(|format| format.save(&report, folder))
-        });
         self.verdict.print(&report)?;
-        let failure = built.failure().or(saved.err());
-        // The process is about to end, and freeing a large syntax tree node by node is slow.
-        std::mem::forget(built);
         if let Some(error) = failure {
             terminal::error(&error.to_string());
             return Ok(Exit::of(&error));
@@ -157,46 +115,5 @@ impl Run {
         Ok(Exit::unless(
             self.verdict.falls_short(&report) || report.verdict == Verdict::Unknown,
         ))
-    }
-
-    /// A diagnosis that fails takes nothing from the result, and becomes a warning.
-    fn diagnose(&self, engine: &Engine, built: &Built, tests: &Tests, report: &mut Report) {
-        let mut warnings = Vec::new();
-        let mut noted = |what: &str, error: Error| warnings.push(format!("{what} failed: {error}"));
-        let parting = disagreement::find(engine, built, tests, report)
-            .map_err(|error| noted("tracing where the backends disagree", error));
-        let (mut flaky, mut undefined) = (None, None);
-        if let Some((build, matrix)) = report
-            .coverage
-            .backend
-            .and_then(|backend| built.get(backend))
-            .zip(report.matrix())
-        {
-            let audit = Audit::new(engine, built, tests, build, matrix);
-            flaky = self
-                .check_flaky
-                .then(|| {
-                    audit
-                        .flaky(true)
-                        .map_err(|error| noted("--check-flaky", error))
-                        .ok()
-                })
-                .flatten();
-            undefined = self
-                .sanitize
-                .then(|| {
-                    audit
-                        .undefined_behaviour()
-                        .map_err(|error| noted("--sanitize", error))
-                        .ok()
-                })
-                .flatten();
-        }
-        (
-            report.disagreement,
-            report.flaky,
-            report.undefined_behaviour,
-        ) = (parting.ok().flatten(), flaky, undefined);
-        report.warnings.append(&mut warnings);
     }
 }

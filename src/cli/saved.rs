@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::exit::Exit;
 use super::run::VerdictArgs;
-use super::{Exit, terminal};
+use super::terminal;
 use crate::report::{Format, Report, diff};
 use crate::support::error::{Error, Result};
 
@@ -27,6 +28,7 @@ pub struct Render {
 impl Render {
     pub fn execute(&self) -> Result<Exit> {
         let report = Report::load(&self.path)?;
+
         match (&self.output, &self.report[..]) {
             (None, []) => self.verdict.print(&report)?,
             (None, [format]) => terminal::print(|out| format.render(&report, out))?,
@@ -71,9 +73,10 @@ impl Diff {
     pub fn execute(&self) -> Result<Exit> {
         let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
         let diff = diff::Diff::new(&before, &after);
-        diff.warnings
-            .iter()
-            .for_each(|warning| terminal::warn(warning));
+
+        for warning in &diff.warnings {
+            terminal::warn(warning);
+        }
         if self.json {
             terminal::print_json(&diff)?;
         } else {

@@ -20,6 +20,16 @@ pub fn set_up() {
     }
 }
 
+/// Shows suitecov's own log on standard error. Its messages may hold users' text, which is escaped.
+pub fn show_log() {
+    env_logger::Builder::new()
+        .filter_module("suitecov", log::LevelFilter::Debug)
+        .format(|out, record| {
+            writeln!(out, "debug: {}", text::indented(&record.args().to_string()))
+        })
+        .init();
+}
+
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     clear_progress();
@@ -44,24 +54,21 @@ pub fn table<const N: usize>(
     rows: impl Iterator<Item = [String; N]>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let rows: Vec<[String; N]> = [header.map(str::to_owned)]
-        .into_iter()
-        .chain(rows)
-        .collect();
+    let header = header.map(str::to_owned);
+    let rows: Vec<[String; N]> = [header].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
+        let lengths = rows.iter().map(|row| row[column].chars().count());
+        lengths.max().unwrap_or(0)
     });
-    rows.iter().try_for_each(|row| {
-        let cells: String = row
+
+    for row in &rows {
+        let padded = row
             .iter()
             .zip(widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "))
-            .collect();
-        writeln!(out, "{}", cells.trim_end())
-    })
+            .map(|(cell, width)| format!("{cell:<width$}  "));
+        writeln!(out, "{}", String::from_iter(padded).trim_end())?;
+    }
+    Ok(())
 }
 
 /// News of long work.
@@ -121,7 +128,7 @@ impl Observer for Terminal {
 }
 
 /// A progress bar that appears only on a terminal, and only once work has taken a while.
-pub struct Progress {
+struct Progress {
     started: Instant,
     bar: Option<ProgressBar>,
     noun: &'static str,
@@ -129,7 +136,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(noun: &'static str) -> Progress {
+    fn new(noun: &'static str) -> Progress {
         Progress {
             started: Instant::now(),
             bar: None,
@@ -138,22 +145,12 @@ impl Progress {
         }
     }
 
-    pub fn update(&mut self, done: usize, total: usize, note: impl FnOnce() -> String) {
+    fn update(&mut self, done: usize, total: usize, note: impl FnOnce() -> String) {
         if !self.wanted || self.started.elapsed() < Duration::from_millis(200) {
             return;
         }
-        let bar = self.bar.get_or_insert_with(|| {
-            let template = format!(
-                "{{bar:30.cyan}} {{pos}}/{{len}} {} {{elapsed}} {{wide_msg}}",
-                self.noun
-            );
-            let bar = ProgressBar::new(total as u64).with_style(
-                ProgressStyle::with_template(&template)
-                    .unwrap_or_else(|_| ProgressStyle::default_bar()),
-            );
-            bar.enable_steady_tick(Duration::from_millis(250));
-            bar
-        });
+
+        let bar = self.bar.get_or_insert_with(|| new_bar(self.noun, total));
         bar.set_position(done as u64);
         bar.set_message(note());
     }
@@ -163,4 +160,14 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
+}
+
+fn new_bar(noun: &str, total: usize) -> ProgressBar {
+    let template = format!("{{bar:30.cyan}} {{pos}}/{{len}} {noun} {{elapsed}} {{wide_msg}}");
+    let style =
+        ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(250));
+    bar
 }

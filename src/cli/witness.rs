@@ -4,20 +4,23 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use instrument::Criterion;
 use serde_json::json;
 
 use super::arguments::{EngineArgs, SeedArg, TaskArgs};
-use super::{Exit, generate, terminal};
-use crate::engine::Engine;
-use crate::suite::Suite;
-use crate::suite::write::{self, NewTest, Provenance};
+use super::exit::Exit;
+use super::generate;
+use super::terminal::{self, Terminal};
+use crate::report::{SCHEMA, Verdict};
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
 use crate::support::text;
+use crate::witness::Conversion;
+
+const GOAL_HELP: &str =
+    "error, or a property file with a call goal; by default the witness's own function";
 
 #[derive(Args)]
-#[command(mut_arg("goal", |goal| goal.default_value("error").help("error, or a property file with a call goal; by default the witness's own function")))]
+#[command(mut_arg("goal", |goal| goal.default_value("error").help(GOAL_HELP)))]
 pub struct Witness {
     #[command(flatten)]
     task: TaskArgs,
@@ -40,81 +43,38 @@ pub struct Witness {
 
 impl Witness {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let (mut task, witness) = (
-            self.task.load()?,
-            crate::witness::Witness::load(&self.witness)?,
-        );
-        task.data_model = task.data_model.or(witness.data_model);
-        write::check_place(&self.output, &[&task.program, &self.witness])?;
-        if witness.program_hash.as_ref().is_some_and(|hash| {
-            hash.len() == 64 && !hash.eq_ignore_ascii_case(&task.digest::<sha2::Sha256>())
-        }) {
-            terminal::warn(&format!(
-                "{}: is for a program with another hash",
-                self.witness.display()
+        let (task, options) = (self.task.load()?, self.engine.options()?);
+        let goal = &self.engine.build.goal;
+        if !options.criterion.is_call() {
+            return Err(Error::input(
+                goal,
+                "is not a call goal, which a witness needs",
             ));
         }
-        let mut options = self.engine.options()?;
-        match &witness.error_function {
-            _ if !options.criterion.is_call() => {
-                return Err(Error::input(
-                    &self.engine.build.goal,
-                    "is not a call goal, which a witness needs",
-                ));
-            }
-            Some(name) if self.engine.build.goal.as_os_str() == "error" => {
-                options.criterion = Criterion::Call(name.clone())
-            }
-            _ => {}
-        }
-        let engine = Engine::new(options, stop);
-        let built = engine.build(task);
-        let test = witness.follow(&engine, &built, self.time, self.seed.seed)?;
-        if !test.reaches_error {
-            terminal::warn(&format!(
-                "{}: following it does not lead to the error",
-                self.witness.display()
-            ));
-            if self.output.exists() {
-                terminal::warn(&format!(
-                    "{}: is not replaced by a test that misses the error",
-                    self.output.display()
-                ));
-                let missed =
-                    json!({ "schema": crate::report::SCHEMA, "verdict": crate::Verdict::Unknown });
-                return if self.json {
-                    terminal::print_json(&missed)
-                } else {
-                    Ok(())
-                }
-                .map(|()| Exit::No);
-            }
-        }
-        let about = Provenance {
-            producer: "suitecov",
-            task: &built.task,
-            criterion: &engine.options.criterion,
+
+        let conversion = Conversion {
+            options,
+            prefers_witness_goal: goal.as_os_str() == "error",
+            task,
+            witness: &self.witness,
+            output: &self.output,
+            time: self.time,
+            seed: self.seed.seed,
         };
-        write::create(
-            &[NewTest {
-                inputs: &test.inputs,
-                covers_error: test.reaches_error,
-            }],
-            &about,
-            None,
-            &self.output,
-        )?;
-        let report = engine.measure(
-            &built,
-            &Suite::open(&self.output)?.scan(stop)?,
-            &crate::support::observer::Silent,
-        )?;
-        let inputs: Vec<&str> = test.inputs.iter().collect();
-        generate::conclude(
-            &report,
-            &self.output,
-            self.json,
-            json!({ "inputs": inputs, "guessed": test.guessed }),
-        )
+        let Some((report, test)) = conversion.run(stop, &Terminal)? else {
+            if self.json {
+                terminal::print_json(&json!({ "schema": SCHEMA, "verdict": Verdict::Unknown }))?;
+            }
+            return Ok(Exit::No);
+        };
+
+        if self.json {
+            let inputs: Vec<&str> = test.inputs.iter().collect();
+            let keys = json!({ "inputs": inputs, "guessed": test.guessed });
+            generate::print_json(&report, &self.output, keys)?;
+        } else {
+            generate::print_summary(&report, &self.output)?;
+        }
+        Ok(Exit::unless(report.verdict == Verdict::Unknown))
     }
 }

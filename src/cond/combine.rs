@@ -78,7 +78,11 @@ impl Combination<'_> {
         let started = Instant::now();
         let engine = Engine::new(self.options, stop);
         let built = engine.build(self.task);
-        let flaky_check = if started.elapsed() < self.time / 10 { FlakyCheck::Thorough } else { FlakyCheck::Quick };
+        let flaky_check = if started.elapsed() < self.time / 10 {
+            FlakyCheck::Thorough
+        } else {
+            FlakyCheck::Quick
+        };
 
         let mut campaign = Campaign {
             goals: Goals::new(&engine, &built)?,
@@ -86,7 +90,10 @@ impl Combination<'_> {
             config,
             reducer: self.reducer,
             seed: self.seed,
-            kept: Candidates { tests: Vec::new(), given: given.len() },
+            kept: Candidates {
+                tests: Vec::new(),
+                given: given.len(),
+            },
             covered: GoalSet::default(),
             steps: Vec::new(),
         };
@@ -103,7 +110,9 @@ impl Combination<'_> {
             campaign.kept.tests.push(Inputs::default());
         }
 
-        let written = campaign.writer.write(&campaign.kept, &self.suite, None, observer)?;
+        let written = campaign
+            .writer
+            .write(&campaign.kept, &self.suite, None, observer)?;
         Ok((written, campaign.steps))
     }
 }
@@ -199,7 +208,10 @@ impl Campaign<'_> {
         }
 
         let results: Vec<Result<Found>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = jobs.iter().map(|(.., job)| scope.spawn(|| job.run(engine))).collect();
+            let threads: Vec<_> = jobs
+                .iter()
+                .map(|(.., job)| scope.spawn(|| job.run(engine)))
+                .collect();
             threads.into_iter().map(join).collect()
         });
 
@@ -225,7 +237,11 @@ impl Campaign<'_> {
     /// Prepares the step with this number.
     fn job(&self, share: &Share, open: &[usize], time: Duration, number: usize) -> Result<Job> {
         let tester = self.config.tester(&share.name)?;
-        let reducer = if tester.verifier { Reducer::Annotate } else { self.reducer };
+        let reducer = if tester.verifier {
+            Reducer::Annotate
+        } else {
+            self.reducer
+        };
         let criterion = match reducer {
             Reducer::Annotate => Criterion::error(),
             _ => self.goals.engine.options.criterion.clone(),

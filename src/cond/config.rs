@@ -59,10 +59,10 @@ impl Feature {
             Feature::Threads => &["pthread_create", "thrd_create"],
             Feature::Gotos => &["goto"],
         };
-        
-// A use in a header says nothing about the program.
-let mut uses = words.iter().filter_map(|word| program.first_use(word));
-uses.any(|position| position.file.is_none())
+
+        // A use in a header says nothing about the program.
+        let mut uses = words.iter().filter_map(|word| program.first_use(word));
+        uses.any(|position| position.file.is_none())
     }
 }
 
@@ -114,31 +114,33 @@ impl Config {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
         let Some(path) = path else {
-return Ok(config);
-};
-let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
+            return Ok(config);
+        };
+        let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
 
-for (name, mut tester) in own.testers {
-if let Some(Err(cause)) = tester.memlimit.as_deref().map(text::parse_size) {
-return Err(Error::input(path, format!("memlimit of {name}: {cause}")));
-}
-tester.folder = files::resolved(files::folder_of(path));
-config.testers.insert(name, tester);
-}
+        for (name, mut tester) in own.testers {
+            if let Some(Err(cause)) = tester.memlimit.as_deref().map(text::parse_size) {
+                return Err(Error::input(path, format!("memlimit of {name}: {cause}")));
+            }
+            tester.folder = files::resolved(files::folder_of(path));
+            config.testers.insert(name, tester);
+        }
 
-config.rules.splice(0..0, own.rules);
-for text in config.rules.iter().flat_map(|rule| &rule.testers) {
-let share: Share = text.parse().about(path)?;
-config.tester(&share.name).about(path)?;
-}
-Ok(config)
-}
+        config.rules.splice(0..0, own.rules);
+        for text in config.rules.iter().flat_map(|rule| &rule.testers) {
+            let share: Share = text.parse().about(path)?;
+            config.tester(&share.name).about(path)?;
+        }
+        Ok(config)
+    }
 
-pub fn tester(&self, name: &str) -> Result<&Tester> {
+    pub fn tester(&self, name: &str) -> Result<&Tester> {
         self.testers.get(name).ok_or_else(|| {
-let known = text::some_of(&Vec::from_iter(self.testers.keys()), 20);
-Error::Input(format!("there is no tester named `{name}`; there are {known}"))
-})
+            let known = text::some_of(&Vec::from_iter(self.testers.keys()), 20);
+            Error::Input(format!(
+                "there is no tester named `{name}`; there are {known}"
+            ))
+        })
     }
 
     /// The testers of the first rule that fits the program.
@@ -146,9 +148,12 @@ Error::Input(format!("there is no tester named `{name}`; there are {known}"))
         let has = |feature: &Feature| feature.is_in(program);
         let fits = |rule: &&Rule| rule.when.iter().all(has) && !rule.unless.iter().any(has);
 
-let Some(rule) = self.rules.iter().find(fits) else {
-return Vec::new();
-};
-rule.testers.iter().filter_map(|text| text.parse().ok()).collect()
+        let Some(rule) = self.rules.iter().find(fits) else {
+            return Vec::new();
+        };
+        rule.testers
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .collect()
     }
 }

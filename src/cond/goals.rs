@@ -60,7 +60,13 @@ impl<'a> Goals<'a> {
         }
         named.sort_by_key(|goal| goal.probe.slot);
 
-        Ok(Goals { engine, built, build, program, named })
+        Ok(Goals {
+            engine,
+            built,
+            build,
+            program,
+            named,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,7 +75,9 @@ impl<'a> Goals<'a> {
 
     /// The goals that are not among the given ones.
     pub fn open(&self, covered: &GoalSet) -> Vec<usize> {
-        (0..self.named.len()).filter(|&goal| !covered.contains(goal)).collect()
+        (0..self.named.len())
+            .filter(|&goal| !covered.contains(goal))
+            .collect()
     }
 
     /// Reads a goal file. Also gives the names in it that are no goals of this program.
@@ -86,7 +94,10 @@ impl<'a> Goals<'a> {
 
     /// The text of a goal file. It is sorted, so that equal sets are equal files.
     pub fn list(&self, goals: &GoalSet) -> String {
-        let mut names: Vec<&str> = goals.iter().map(|goal| self.named[goal].name.as_str()).collect();
+        let mut names: Vec<&str> = goals
+            .iter()
+            .map(|goal| self.named[goal].name.as_str())
+            .collect();
         names.sort_by(|one, other| text::natural_order(one.as_bytes(), other.as_bytes()));
         names.dedup();
 
@@ -105,7 +116,10 @@ impl<'a> Goals<'a> {
             return Err(Error::Input(cause.to_owned()));
         }
 
-        let labels = self.named.iter().map(|goal| (&goal.probe, goal.name.as_str()));
+        let labels = self
+            .named
+            .iter()
+            .map(|goal| (&goal.probe, goal.name.as_str()));
         self.as_source(&self.program.label(criterion, &Vec::from_iter(labels)))
     }
 

@@ -29,7 +29,12 @@ const AFL_ADAPTER: [(&str, &str); 3] = [
     ("inputs.def", include_str!("../../harness/inputs.def")),
 ];
 /// Where tools write by habit, whatever they are told.
-const USUAL_OUTPUTS: [&str; 4] = ["test-suite", "test-suite.zip", "witness.graphml", "witness.yml"];
+const USUAL_OUTPUTS: [&str; 4] = [
+    "test-suite",
+    "test-suite.zip",
+    "witness.graphml",
+    "witness.yml",
+];
 
 /// One run of a tester.
 pub struct Job {
@@ -58,12 +63,16 @@ impl Job {
         let program = self.set_up(&folder)?;
 
         let command = self.command(&folder, &program);
-        let finished = command.and_then(|command| process::run(command, self.limits(), &engine.stop));
+        let finished =
+            command.and_then(|command| process::run(command, self.limits(), &engine.stop));
 
         let files = files_written(&folder);
         let mut trouble = match finished {
             // A tester that finds no way to a call writes an empty suite, and exits with 1.
-            Ok(Finished { ending: Ending::Exited(1), .. }) if self.criterion.is_call() && !files.is_empty() => None,
+            Ok(Finished {
+                ending: Ending::Exited(1),
+                ..
+            }) if self.criterion.is_call() && !files.is_empty() => None,
             Ok(finished) => trouble_of(&finished),
             Err(error) => Some(error.to_string()),
         };
@@ -78,12 +87,20 @@ impl Job {
                 }
             }
         }
-        Ok(Found { tests, trouble, time: started.elapsed() })
+        Ok(Found {
+            tests,
+            trouble,
+            time: started.elapsed(),
+        })
     }
 
     /// A tester is asked to stop a little after its time, and then has a moment to write its tests.
     fn limits(&self) -> Limits {
-        let own_memory = self.tester.memlimit.as_deref().and_then(|size| text::parse_size(size).ok());
+        let own_memory = self
+            .tester
+            .memlimit
+            .as_deref()
+            .and_then(|size| text::parse_size(size).ok());
 
         Limits {
             time: self.time.mul_f64(1.1) + Duration::from_millis(200),
@@ -94,7 +111,11 @@ impl Job {
 
     /// Fills the tester's folder, and returns the path of the residual program.
     fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
-        let specification = if self.tester.verifier { UNREACH_CALL.to_owned() } else { property::specification(&self.criterion) };
+        let specification = if self.tester.verifier {
+            UNREACH_CALL.to_owned()
+        } else {
+            property::specification(&self.criterion)
+        };
         folder.write("property.prp", specification + "\n")?;
         for (name, text) in AFL_ADAPTER {
             folder.write(name, text)?;
@@ -103,7 +124,11 @@ impl Job {
 
         // The task's own headers keep their places relative to the program.
         let original = files::resolved(&self.program);
-        let copy_of = |file: &Path| folder.path("source").join(file.strip_prefix("/").unwrap_or(file));
+        let copy_of = |file: &Path| {
+            folder
+                .path("source")
+                .join(file.strip_prefix("/").unwrap_or(file))
+        };
         for header in includes::closure(&original) {
             if header.is_file() && header != original {
                 files::write(&copy_of(&header), fs::read(&header).about(&header)?)?;
@@ -136,7 +161,11 @@ impl Job {
     fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
         let placeholders = self.placeholders(folder, program)?;
         let fill = |template: &str, escape: fn(&str) -> String| {
-            placeholders.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, &escape(value)))
+            placeholders
+                .iter()
+                .fold(template.to_owned(), |text, (name, value)| {
+                    text.replace(name, &escape(value))
+                })
         };
 
         let words: Vec<String> = match &self.tester.command {
@@ -144,14 +173,20 @@ impl Job {
                 let for_shell = |value: &str| shlex::try_quote(value).unwrap_or_default().into();
                 vec!["sh".to_owned(), "-c".to_owned(), fill(line, for_shell)]
             }
-            CommandLine::Words(words) => words.iter().map(|word| fill(word, str::to_owned)).collect(),
+            CommandLine::Words(words) => {
+                words.iter().map(|word| fill(word, str::to_owned)).collect()
+            }
         };
         let Some((name, arguments)) = words.split_first() else {
             return Err(Error::Input("its command is empty".to_owned()));
         };
 
         // A path is relative to the file that describes the tester.
-        let executable = if name.contains('/') { self.tester.folder.join(name) } else { name.into() };
+        let executable = if name.contains('/') {
+            self.tester.folder.join(name)
+        } else {
+            name.into()
+        };
         let mut command = Command::new(executable);
         command
             .args(arguments)
@@ -164,7 +199,8 @@ impl Job {
 
     /// The tests of a suite or of a witness that the tester wrote for the residual `program`.
     fn tests_in(&self, path: &Path, program: &Path, engine: &Engine) -> Result<Vec<Inputs>> {
-        let is_witness = definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
+        let is_witness =
+            definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
         if !is_witness {
             return new_suite::inputs_of(&Suite::open(path)?.scan(&Stop::default())?);
         }
@@ -197,12 +233,13 @@ fn files_written(folder: &WorkFolder) -> Vec<PathBuf> {
     let usual = USUAL_OUTPUTS.map(|name| folder.path(name));
     let mut found: Vec<PathBuf> = usual.into_iter().filter(|path| path.exists()).collect();
 
-    let _ = files::walk(&folder.path("output"), &mut |path, is_folder| {
-        let ending = path.extension().and_then(|ending| ending.to_str());
-        if !is_folder && matches!(ending, Some("zip" | "graphml" | "yml" | "yaml")) {
-            found.push(path.to_owned());
+    let _ = files::walk(&folder.path("output"), |entry| {
+        let ending = entry.path().extension().and_then(|ending| ending.to_str());
+        if !entry.file_type().is_dir() && matches!(ending, Some("zip" | "graphml" | "yml" | "yaml"))
+        {
+            found.push(entry.path().to_owned());
         }
-        true
+        files::Walk::Enter
     });
     found
 }

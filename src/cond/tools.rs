@@ -18,7 +18,12 @@ use crate::support::text;
 use crate::task::Task;
 
 /// The program with a label at each goal.
-pub fn instrument(task: Task, options: Options, stop: &Stop, observer: &dyn Observer) -> Result<Vec<u8>> {
+pub fn instrument(
+    task: Task,
+    options: Options,
+    stop: &Stop,
+    observer: &dyn Observer,
+) -> Result<Vec<u8>> {
     let (engine, built) = build(task, options, stop);
     let labelled = Goals::new(&engine, &built)?.instrument()?;
 
@@ -27,7 +32,14 @@ pub fn instrument(task: Task, options: Options, stop: &Stop, observer: &dyn Obse
 }
 
 /// The residual program for the goals that the file `covered` does not list.
-pub fn reduce(task: Task, reducer: Reducer, covered: Option<&Path>, options: Options, stop: &Stop, observer: &dyn Observer) -> Result<Vec<u8>> {
+pub fn reduce(
+    task: Task,
+    reducer: Reducer,
+    covered: Option<&Path>,
+    options: Options,
+    stop: &Stop,
+    observer: &dyn Observer,
+) -> Result<Vec<u8>> {
     let (engine, built) = build(task, options, stop);
     let goals = Goals::new(&engine, &built)?;
 
@@ -47,7 +59,13 @@ pub fn reduce(task: Task, reducer: Reducer, covered: Option<&Path>, options: Opt
 }
 
 /// The goal file that lists what a suite covers.
-pub fn extract(mut task: Task, suite: &Suite, options: Options, stop: &Stop, observer: &dyn Observer) -> Result<String> {
+pub fn extract(
+    mut task: Task,
+    suite: &Suite,
+    options: Options,
+    stop: &Stop,
+    observer: &dyn Observer,
+) -> Result<String> {
     task.data_model = task.data_model.or(suite.data_model());
     let (engine, built) = build(task, options, stop);
     let goals = Goals::new(&engine, &built)?;

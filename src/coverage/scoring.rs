@@ -50,6 +50,13 @@ pub struct Score {
 }
 
 impl Score {
+    /// Whether it is at least `percent`. A figure that is printed as the threshold meets it, but only
+    /// full coverage meets 100.
+    pub(crate) fn meets(self, percent: f64) -> bool {
+        let printed = self.rounded().parse().unwrap_or(0.0f64).min(99.99);
+        self.percent >= percent || self.covered < self.total && printed >= percent
+    }
+
     /// Returns the score of tests of which at least one counts.
     pub(crate) fn new(covered: usize, total: usize) -> Score {
         let percent = match total {

@@ -11,7 +11,8 @@ use crate::suite::{Inputs, Tests};
 use crate::support::error::Result;
 use crate::support::parallel::join;
 
-const NOT_REPEATED: &str = "the difference did not repeat under tracing; --check-flaky and --sanitize may tell why";
+const NOT_REPEATED: &str =
+    "the difference did not repeat under tracing; --check-flaky and --sanitize may tell why";
 
 /// One backend's side of a disagreement.
 struct Side<'a> {
@@ -30,7 +31,12 @@ struct Phrase {
 
 /// Finds where backends disagree. That costs a traced build and one run for each of two backends,
 /// and nothing if all agree.
-pub fn find(engine: &Engine, built: &Built, tests: &Tests, report: &Report) -> Result<Option<Disagreement>> {
+pub fn find(
+    engine: &Engine,
+    built: &Built,
+    tests: &Tests,
+    report: &Report,
+) -> Result<Option<Disagreement>> {
     let Some([first, second]) = earliest_difference(report) else {
         return Ok(None);
     };
@@ -51,8 +57,12 @@ pub fn find(engine: &Engine, built: &Built, tests: &Tests, report: &Report) -> R
     };
     let mut steps = first_steps?.into_iter().zip(second_steps?);
     if let Some((one, other)) = steps.find(|(one, other)| one.text != other.text) {
-        disagreement.input = Some(one.inputs_read.max(other.inputs_read)).filter(|&input| input > 0);
-        disagreement.description = format!("{} {}, while {} {}", first.backend, one.text, second.backend, other.text);
+        disagreement.input =
+            Some(one.inputs_read.max(other.inputs_read)).filter(|&input| input > 0);
+        disagreement.description = format!(
+            "{} {}, while {} {}",
+            first.backend, one.text, second.backend, other.text
+        );
     }
     Ok(Some(disagreement))
 }
@@ -65,8 +75,16 @@ fn earliest_difference(report: &Report) -> Option<[Side<'_>; 2]> {
     let differences = measured.filter_map(|(backend, matrix)| {
         let [row, other_row] = first_difference(reference, matrix)?;
         Some([
-            Side { backend: first, row, other_matrix: matrix },
-            Side { backend, row: other_row, other_matrix: reference },
+            Side {
+                backend: first,
+                row,
+                other_matrix: matrix,
+            },
+            Side {
+                backend,
+                row: other_row,
+                other_matrix: reference,
+            },
         ])
     });
     differences.min_by_key(|[side, _]| side.row.test.index)
@@ -83,19 +101,28 @@ fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 
     let facts = |row: &Row| (row.test.ending, row.test.error_hit, row.test.inputs_used);
 
     one.rows.iter().find_map(|row| {
-        let position = other.rows.binary_search_by_key(&row.test.index, |row| row.test.index);
+        let position = other
+            .rows
+            .binary_search_by_key(&row.test.index, |row| row.test.index);
         let twin = &other.rows[position.ok()?];
         if row.test.ending.is_cut_off() || twin.test.ending.is_cut_off() {
             return None;
         }
 
-        let differs = facts(row) != facts(twin) || has_more(row, &forth, twin) || has_more(twin, &back, row);
+        let differs =
+            facts(row) != facts(twin) || has_more(row, &forth, twin) || has_more(twin, &back, row);
         differs.then_some([row, twin])
     })
 }
 
 /// Traces the test on one side, and puts each step that the other side could also take in words.
-fn describe_run(engine: &Engine, built: &Built, side: &Side, inputs: &Inputs, program: &str) -> Result<Vec<Phrase>> {
+fn describe_run(
+    engine: &Engine,
+    built: &Built,
+    side: &Side,
+    inputs: &Inputs,
+    program: &str,
+) -> Result<Vec<Phrase>> {
     let Some(build) = built.get(side.backend) else {
         return Ok(Vec::new());
     };
@@ -124,6 +151,9 @@ fn describe_run(engine: &Engine, built: &Built, side: &Side, inputs: &Inputs, pr
     }
 
     let test = &side.row.test;
-    phrases.push(Phrase { text: format!("ends: {}", test.ending_in_words()), inputs_read: test.inputs_used as usize });
+    phrases.push(Phrase {
+        text: format!("ends: {}", test.ending_in_words()),
+        inputs_read: test.inputs_used as usize,
+    });
     Ok(phrases)
 }

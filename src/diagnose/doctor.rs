@@ -20,7 +20,6 @@ int main(void) { if (__VERIFIER_nondet_int() == 7) puts("seven"); return 0; }
 "#;
 
 /// What is known of the machine.
-#[derive(Serialize)]
 pub struct Diagnosis {
     /// Every essential check has passed.
     pub ok: bool,
@@ -41,17 +40,31 @@ pub struct Check {
 
 impl Check {
     fn optional(name: impl Into<String>, found: Result<String, String>) -> Check {
-        Check { name: name.into(), ok: found.is_ok(), essential: false, detail: found.unwrap_or_else(|fault| fault) }
+        Check {
+            name: name.into(),
+            ok: found.is_ok(),
+            essential: false,
+            detail: found.unwrap_or_else(|fault| fault),
+        }
     }
 
     fn essential(name: impl Into<String>, found: Result<String, String>) -> Check {
-        Check { essential: true, ..Check::optional(name, found) }
+        Check {
+            essential: true,
+            ..Check::optional(name, found)
+        }
     }
 }
 
 /// Checks the compilers, the sandbox and the cache.
 pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
-    let engine = Engine::new(Options { cache: false, ..options }, stop);
+    let engine = Engine::new(
+        Options {
+            cache: false,
+            ..options
+        },
+        stop,
+    );
 
     let mut checks = compiler_checks(&engine);
     checks.extend(sandbox_checks(&engine));
@@ -68,14 +81,21 @@ pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
 fn compiler_checks(engine: &Engine) -> Vec<Check> {
     let is_missing = |backend| engine.toolchain.is_missing(backend);
     let has_only_clang = is_missing(Backend::Gcc) && !is_missing(Backend::Clang);
-    let main = if has_only_clang { Backend::Clang } else { Backend::Gcc };
+    let main = if has_only_clang {
+        Backend::Clang
+    } else {
+        Backend::Gcc
+    };
 
     let mut checks = Vec::new();
     for backend in [Backend::Gcc, Backend::Clang] {
         for model in [DataModel::Lp64, DataModel::Ilp32] {
             let name = format!("{backend}, {}-bit", model.bits());
             let found = try_backend(engine, backend, model, Purpose::Coverage).map_err(first_line);
-            checks.push(Check { essential: backend == main, ..Check::optional(name, found) });
+            checks.push(Check {
+                essential: backend == main,
+                ..Check::optional(name, found)
+            });
         }
     }
 
@@ -84,7 +104,10 @@ fn compiler_checks(engine: &Engine) -> Vec<Check> {
         ("sanitizers", main, Purpose::Sanitizers),
     ] {
         let tried = try_backend(engine, backend, DataModel::Lp64, purpose);
-        checks.push(Check::optional(name, tried.map(|_| "works".to_owned()).map_err(first_line)));
+        checks.push(Check::optional(
+            name,
+            tried.map(|_| "works".to_owned()).map_err(first_line),
+        ));
     }
     checks
 }
@@ -96,11 +119,17 @@ fn first_line(error: Error) -> String {
 }
 
 /// Builds and runs a program, and returns the compiler's name for itself.
-fn try_backend(engine: &Engine, backend: Backend, model: DataModel, purpose: Purpose) -> Result<String> {
+fn try_backend(
+    engine: &Engine,
+    backend: Backend,
+    model: DataModel,
+    purpose: Purpose,
+) -> Result<String> {
     let mut engine = engine.clone();
     engine.options.backends = vec![backend];
 
-    let built = engine.build(Task { program: "doctor.c".into(), definition: None, source: PROGRAM.into(), data_model: Some(model) });
+    let task = Task::of_source("doctor.c".as_ref(), PROGRAM.into(), Some(model));
+    let built = engine.build(task);
     let build = built.first()?;
     if purpose != Purpose::Coverage {
         engine.rebuild(&built.task, build, purpose)?;
@@ -109,7 +138,9 @@ fn try_backend(engine: &Engine, backend: Backend, model: DataModel, purpose: Pur
     let observation = trace::observe(&engine, build, &Inputs::from_iter(["7"]))?;
     if observation.output != b"seven\n" {
         let ending = observation.ending.words();
-        return Err(Error::Tool(format!("a simple program ended with {ending} and the wrong output")));
+        return Err(Error::Tool(format!(
+            "a simple program ended with {ending} and the wrong output"
+        )));
     }
     Ok(build.executable.facts.compiler.clone())
 }
@@ -161,7 +192,11 @@ fn requirements(level: Isolation) -> &'static str {
 
 fn cache_check() -> Check {
     let found = match Cache::of_user() {
-        Some(cache) => Ok(format!("{}, up to {} MiB", cache.folder.display(), cache.limit >> 20)),
+        Some(cache) => Ok(format!(
+            "{}, up to {} MiB",
+            cache.folder.display(),
+            cache.limit >> 20
+        )),
         None => Err("none; set HOME or SUITECOV_CACHE_DIR".to_owned()),
     };
     Check::optional("build cache", found)

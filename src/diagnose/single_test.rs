@@ -61,17 +61,33 @@ struct Prepared<'a> {
 
 impl Prepared<'_> {
     fn reproducer(&self) -> Result<Vec<u8>> {
-        let (name, inputs) = (&self.tests.list[self.index].name, self.tests.inputs(self.index)?);
+        let (name, inputs) = (
+            &self.tests.list[self.index].name,
+            self.tests.inputs(self.index)?,
+        );
         let criterion = &self.engine.options.criterion;
 
-        Ok(reproducer::write(&self.task, &self.build, criterion, name, &inputs, inputs.len()))
+        Ok(reproducer::write(
+            &self.task,
+            &self.build,
+            criterion,
+            name,
+            &inputs,
+            inputs.len(),
+        ))
     }
 }
 
 impl<'a> SingleTest<'a> {
     /// Runs the test in the sandbox.
     pub fn trace(self, stop: &Stop, observer: &dyn Observer) -> Result<Traced> {
-        let Prepared { engine, build, tests, index, .. } = self.prepare(stop)?;
+        let Prepared {
+            engine,
+            build,
+            tests,
+            index,
+            ..
+        } = self.prepare(stop)?;
         let inputs = tests.inputs(index)?.into_owned();
 
         let observation = trace::observe(&engine, &build, &inputs)?;
@@ -80,7 +96,12 @@ impl<'a> SingleTest<'a> {
         }
 
         let result = test_result(&tests, index, &observation, &engine.options.criterion);
-        Ok(Traced { build, result, observation, inputs })
+        Ok(Traced {
+            build,
+            result,
+            observation,
+            inputs,
+        })
     }
 
     /// Opens the test's reproducer in gdb. It has the user's own lines, and no probes.
@@ -115,7 +136,13 @@ impl<'a> SingleTest<'a> {
         let index = tests.find(self.name)?;
         let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
 
-        let prepared = Prepared { engine, task: built.task, build, tests, index };
+        let prepared = Prepared {
+            engine,
+            task: built.task,
+            build,
+            tests,
+            index,
+        };
         if let Some(path) = self.emit {
             files::write(path, prepared.reproducer()?)?;
         }

@@ -29,13 +29,17 @@ pub enum Step<'a> {
 impl Read<'_> {
     /// Where the call is, or else just the name of the program.
     pub fn place(&self, program: &str) -> String {
-        self.site.map_or_else(|| program.to_owned(), |site| site.in_program(program))
+        self.site
+            .map_or_else(|| program.to_owned(), |site| site.in_program(program))
     }
 }
 
 /// Runs one test, and keeps its trace and its output.
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
-    let mode = Mode { capture: true, ..Mode::TRACED };
+    let mode = Mode {
+        capture: true,
+        ..Mode::TRACED
+    };
     let observation = engine.session(&[build], mode).observe_one(inputs)?;
 
     engine.stop.check()?;
@@ -43,7 +47,11 @@ pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observ
 }
 
 /// The steps of a traced run. Sites and goals are known only if the build is for tracing.
-pub fn steps<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Step<'a>> {
+pub fn steps<'a>(
+    build: &'a Build,
+    inputs: &'a Inputs,
+    observation: &'a Observation,
+) -> impl Iterator<Item = Step<'a>> {
     let mut number = 0;
 
     let step = move |event: &Event| match *event {
@@ -69,7 +77,11 @@ pub fn steps<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observat
 }
 
 /// The steps that read an input.
-pub fn reads<'a>(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> impl Iterator<Item = Read<'a>> {
+pub fn reads<'a>(
+    build: &'a Build,
+    inputs: &'a Inputs,
+    observation: &'a Observation,
+) -> impl Iterator<Item = Read<'a>> {
     steps(build, inputs, observation).filter_map(|step| match step {
         Step::Read(read) => Some(read),
         Step::Goal(_) => None,

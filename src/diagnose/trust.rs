@@ -38,17 +38,38 @@ pub struct Audit<'a> {
 
 impl<'a> Audit<'a> {
     /// `matrix` is what `tests` did on `build`.
-    pub fn new(engine: &'a Engine, built: &'a Built, tests: &'a dyn TestSource, build: &'a Build, matrix: &'a Matrix) -> Self {
-        let ended = matrix.rows.iter().filter(|row| !row.test.ending.is_cut_off());
+    pub fn new(
+        engine: &'a Engine,
+        built: &'a Built,
+        tests: &'a dyn TestSource,
+        build: &'a Build,
+        matrix: &'a Matrix,
+    ) -> Self {
+        let ended = matrix
+            .rows
+            .iter()
+            .filter(|row| !row.test.ending.is_cut_off());
         let rows: Vec<&Row> = ended.collect();
-        let tests = Subset { source: tests, tests: rows.iter().map(|row| row.test.index).collect() };
+        let tests = Subset {
+            source: tests,
+            tests: rows.iter().map(|row| row.test.index).collect(),
+        };
 
-        Audit { engine, built, build, rows, tests }
+        Audit {
+            engine,
+            built,
+            build,
+            rows,
+            tests,
+        }
     }
 
     /// Findings as a report has them.
     pub fn suspects(&self, findings: Findings) -> Vec<Suspect> {
-        let suspect = |(test, reason)| Suspect { test: self.tests.source.name(test).to_string(), reason };
+        let suspect = |(test, reason)| Suspect {
+            test: self.tests.source.name(test).to_string(),
+            reason,
+        };
         findings.into_iter().map(suspect).collect()
     }
 
@@ -76,7 +97,9 @@ impl<'a> Audit<'a> {
 
     /// The tests on which AddressSanitizer or UndefinedBehaviorSanitizer reports.
     pub fn undefined_behaviour(&self) -> Result<Findings> {
-        let build = self.engine.rebuild(&self.built.task, self.build, Purpose::Sanitizers)?;
+        let build = self
+            .engine
+            .rebuild(&self.built.task, self.build, Purpose::Sanitizers)?;
 
         let mut findings = Findings::new();
         self.run_again(&build, Mode::CAPTURED, &mut findings, |_, observation| {
@@ -103,7 +126,13 @@ impl<'a> Audit<'a> {
     }
 
     /// Runs each test once, and notes the first reason that `judge` gives for it.
-    fn run_again(&self, build: &Build, mode: Mode, findings: &mut Findings, judge: impl Fn(&Row, &Observation) -> Option<String> + Sync) -> Result<()> {
+    fn run_again(
+        &self,
+        build: &Build,
+        mode: Mode,
+        findings: &mut Findings,
+        judge: impl Fn(&Row, &Observation) -> Option<String> + Sync,
+    ) -> Result<()> {
         let mut session = self.engine.session(&[build], mode);
 
         session.run_to_end(&self.tests, |nth, observation| {
@@ -116,19 +145,29 @@ impl<'a> Audit<'a> {
 
     /// How a second run differs from the first in what it would score, if it does.
     fn change(&self, first: &Row, second: &Observation) -> Option<String> {
-        let (before, after) = (&first.goals, GoalSet::from_iter(second.goals(&self.build.goals)));
+        let (before, after) = (
+            &first.goals,
+            GoalSet::from_iter(second.goals(&self.build.goals)),
+        );
 
         let mut either = before.iter().chain(after.iter());
         if let Some(changed) = either.find(|&goal| before.contains(goal) != after.contains(goal)) {
-            let verb = if before.contains(changed) { "loses" } else { "gains" };
+            let verb = if before.contains(changed) {
+                "loses"
+            } else {
+                "gains"
+            };
             let goal = &self.build.goals.kept[changed];
-            let place = goal.position.in_program(&self.built.task.program.to_string_lossy());
+            let place = goal
+                .position
+                .in_program(&self.built.task.program.to_string_lossy());
             return Some(format!("{verb} the {} at {place}", goal.kind));
         }
 
         // In the competition, a crash takes the test's coverage with it.
         let counts = |ending| Scoring::Testcov.counts(ending);
-        (counts(first.test.ending) != counts(second.ending)).then(|| format!("ends with {}", second.ending.words()))
+        (counts(first.test.ending) != counts(second.ending))
+            .then(|| format!("ends with {}", second.ending.words()))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::task::Task;
 /// A task with its coverage builds. One can serve many suites.
 pub struct Built {
     pub task: Task,
-    pub outcomes: Vec<BackendBuild>,
+    pub backends: Vec<BackendBuild>,
     /// The backends that are not installed.
     pub missing: Vec<Backend>,
 }
@@ -17,13 +17,13 @@ pub struct Built {
 impl Built {
     /// The build of a backend, which may be its twin's.
     pub fn get(&self, backend: Backend) -> Option<&Build> {
-        let (_, build) = self.outcomes.iter().find(|(name, _)| *name == backend)?;
+        let (_, build) = self.backends.iter().find(|(name, _)| *name == backend)?;
         build.as_deref().ok()
     }
 
     /// Each build once: twins that share one are left out.
     pub fn distinct(&self) -> impl Iterator<Item = &Build> {
-        self.outcomes.iter().filter_map(|(name, build)| {
+        self.backends.iter().filter_map(|(name, build)| {
             build.as_deref().ok().filter(|build| build.backend == *name)
         })
     }
@@ -45,7 +45,10 @@ impl Built {
             return None;
         }
 
-        let errors = self.outcomes.iter().filter_map(|(name, build)| Some((name, build.as_ref().err()?)));
+        let errors = self
+            .backends
+            .iter()
+            .filter_map(|(name, build)| Some((name, build.as_ref().err()?)));
         let (_, error) = errors.min_by_key(|(name, _)| self.missing.contains(name))?;
         Some(error.clone())
     }

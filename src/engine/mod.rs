@@ -70,13 +70,12 @@ impl Engine {
         }
     }
 
-    pub fn parsing_operators(self) -> Engine {
-        self
-    }
-
     /// The same engine, for work that must end within `budget` from now.
     pub fn with_budget(&self, budget: Option<Duration>) -> Engine {
-        Engine { stop: self.stop.with_budget(budget), ..self.clone() }
+        Engine {
+            stop: self.stop.with_budget(budget),
+            ..self.clone()
+        }
     }
 
     /// The same engine, with the time that the rules give a suite, unless it has a budget already.
@@ -89,7 +88,10 @@ impl Engine {
 
     /// The same engine, for work that neither a signal nor a budget may cut short.
     pub fn unstoppable(&self) -> Engine {
-        Engine { stop: Stop::default(), ..self.clone() }
+        Engine {
+            stop: Stop::default(),
+            ..self.clone()
+        }
     }
 
     /// The same engine, with other goals.
@@ -102,15 +104,27 @@ impl Engine {
     /// The steps of building, for a caller that needs one of them alone.
     pub fn builder<'a>(&'a self, task: &'a Task) -> Builder<'a> {
         let criterion = &self.options.criterion;
-        Builder::new(task, criterion, &self.toolchain, self.cache.as_ref(), &self.stop)
+        Builder::new(
+            task,
+            criterion,
+            &self.toolchain,
+            self.cache.as_ref(),
+            &self.stop,
+        )
     }
 
     /// Builds a task for coverage, with every backend that the options ask for.
     pub fn build(&self, task: Task) -> Built {
         let backends = self.options.wanted_backends();
-        let outcomes = self.builder(&task).build_all(&backends, self.options.workers());
+        let builds = self
+            .builder(&task)
+            .build_all(&backends, self.options.workers());
 
-        Built { task, outcomes, missing: self.toolchain.missing(&backends) }
+        Built {
+            task,
+            backends: builds,
+            missing: self.toolchain.missing(&backends),
+        }
     }
 
     /// Builds a task whose labels `GOAL_n`, if it has any, are its goals. A call goal stays as it
@@ -120,14 +134,25 @@ impl Engine {
         let mut builder = self.builder(&task);
         let mut engine = self.clone();
 
-        let program = backends.first().and_then(|&first| builder.program(first).ok());
-        if program.is_some_and(|program| program.has_goal_labels()) && !self.options.criterion.is_call() {
+        let program = backends
+            .first()
+            .and_then(|&first| builder.program(first).ok());
+        if program.is_some_and(|program| program.has_goal_labels())
+            && !self.options.criterion.is_call()
+        {
             builder = builder.with_goal_labels();
             engine = self.with_criterion(Criterion::Labels);
         }
 
-        let outcomes = builder.build_all(&backends, self.options.workers());
-        (engine, Built { task, outcomes, missing: self.toolchain.missing(&backends) })
+        let builds = builder.build_all(&backends, self.options.workers());
+        (
+            engine,
+            Built {
+                task,
+                backends: builds,
+                missing: self.toolchain.missing(&backends),
+            },
+        )
     }
 
     /// Builds a task again, with the backend of one of its builds, for another purpose.
@@ -149,13 +174,28 @@ impl Engine {
     pub fn session<'a>(&'a self, builds: &[&'a Build], mode: Mode) -> Session<'a> {
         let executables = builds.iter().map(|build| &build.executable).collect();
 
-        Session::new(executables, mode, self.options.limits, &self.isolator, &self.stop).with_workers(self.options.workers())
+        Session::new(
+            executables,
+            mode,
+            self.options.limits,
+            &self.isolator,
+            &self.stop,
+        )
+        .with_workers(self.options.workers())
     }
 
     /// Replays tests from any source on every build. If there is no build, the verdict is `ERROR`.
-    pub fn measure_tests(&self, built: &Built, tests: &dyn TestSource, progress: &mut (dyn FnMut(Progress) + Send)) -> Result<Report> {
+    pub fn measure_tests(
+        &self,
+        built: &Built,
+        tests: &dyn TestSource,
+        progress: &mut (dyn FnMut(Progress) + Send),
+    ) -> Result<Report> {
         let builds: Vec<&Build> = built.distinct().collect();
-        let mut recorders: Vec<Recorder> = builds.iter().map(|build| Recorder::new(build, tests, &self.options)).collect();
+        let mut recorders: Vec<Recorder> = builds
+            .iter()
+            .map(|build| Recorder::new(build, tests, &self.options))
+            .collect();
 
         let mut session = self.session(&builds, Mode::ORDINARY);
         session.run(tests, &mut |target, test, observation| {
@@ -171,7 +211,9 @@ impl Engine {
         })?;
 
         let backends = builds.iter().map(|build| build.backend);
-        let matrices = recorders.into_iter().map(|recorder| Arc::new(recorder.finish()));
+        let matrices = recorders
+            .into_iter()
+            .map(|recorder| Arc::new(recorder.finish()));
         let measurement = Measurement {
             options: &self.options,
             toolchain: &self.toolchain,
@@ -185,7 +227,12 @@ impl Engine {
     }
 
     /// Replays a suite. The report also says what is wrong with the suite's files.
-    pub fn measure_with_progress(&self, built: &Built, tests: &Tests, progress: &mut (dyn FnMut(Progress) + Send)) -> Result<Report> {
+    pub fn measure_with_progress(
+        &self,
+        built: &Built,
+        tests: &Tests,
+        progress: &mut (dyn FnMut(Progress) + Send),
+    ) -> Result<Report> {
         let mut report = self.measure_tests(built, tests, progress)?;
 
         report.suite = SuiteInfo {
@@ -193,7 +240,9 @@ impl Engine {
             tests: tests.list.len(),
             skipped: tests.skipped.clone(),
         };
-        report.warnings.splice(..0, suite_warnings(&built.task, tests));
+        report
+            .warnings
+            .splice(..0, suite_warnings(&built.task, tests));
         Ok(report)
     }
 
@@ -206,7 +255,12 @@ impl Engine {
     }
 
     /// Builds a task and replays a suite, for work that needs the row of every test.
-    pub fn measure_all<'s>(&self, task: Task, suite: &'s Suite, observer: &dyn Observer) -> Result<Measured<'s>> {
+    pub fn measure_all<'s>(
+        &self,
+        task: Task,
+        suite: &'s Suite,
+        observer: &dyn Observer,
+    ) -> Result<Measured<'s>> {
         let (built, tests) = self.prepare(task, suite)?;
         built.first()?;
 
@@ -215,6 +269,10 @@ impl Engine {
         if report.stopped.is_some() {
             self.stop.check()?;
         }
-        Ok(Measured { built, tests, report })
+        Ok(Measured {
+            built,
+            tests,
+            report,
+        })
     }
 }

@@ -90,10 +90,10 @@ impl Options {
     /// Under rules, one warning for each backend that they expect and the machine lacks.
     pub(crate) fn missing_backend_warnings(&self, toolchain: &Toolchain) -> Vec<String> {
         if self.rules.is_none() {
-return Vec::new();
-}
+            return Vec::new();
+        }
 
-let expected = self.wanted_backends().into_iter();
+        let expected = self.wanted_backends().into_iter();
         let warning = |backend| {
             let cause = toolchain.lacks(backend)?;
             Some(format!(
@@ -110,25 +110,33 @@ let expected = self.wanted_backends().into_iter();
     }
 
     /// The same options, for work that needs the row of every test.
-pub(crate) fn for_every_test(self) -> Options {
-Options { stop_early: false, ..self }
-}
+    pub(crate) fn for_every_test(self) -> Options {
+        Options {
+            stop_early: false,
+            ..self
+        }
+    }
 
-/// The same options, with the first backend that was asked for or else the first that is installed.
-pub(crate) fn with_one_backend(self) -> Options {
-let toolchain = self.toolchain();
-let mut installed = Backend::ALL.into_iter().filter(|&backend| !toolchain.is_missing(backend));
-let backend = self.backends.first().copied().or_else(|| installed.next());
+    /// The same options, with the first backend that was asked for or else the first that is installed.
+    pub(crate) fn with_one_backend(self) -> Options {
+        let toolchain = self.toolchain();
+        let mut installed = Backend::ALL
+            .into_iter()
+            .filter(|&backend| !toolchain.is_missing(backend));
+        let backend = self.backends.first().copied().or_else(|| installed.next());
 
-Options { backends: vec![backend.unwrap_or(Backend::Gcc)], ..self }
-}
+        Options {
+            backends: vec![backend.unwrap_or(Backend::Gcc)],
+            ..self
+        }
+    }
 
     /// For several tasks: how many to work on at once, and the options for each.
     pub(crate) fn shared_out(self, tasks: usize) -> (usize, Options) {
         let at_once = self.workers().min(tasks).max(1);
         let jobs = NonZero::new(self.workers() / at_once);
 
-(at_once, Options { jobs, ..self })
+        (at_once, Options { jobs, ..self })
     }
 
     /// The backends to report on, each once and in the order that breaks ties.

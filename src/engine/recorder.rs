@@ -13,7 +13,12 @@ use crate::coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, TestResult};
 use crate::replay::{Ending, Flow, Observation, TestSource};
 
 /// What a report says of one run of a test.
-pub fn test_result(tests: &dyn TestSource, index: usize, observation: &Observation, criterion: &Criterion) -> TestResult {
+pub fn test_result(
+    tests: &dyn TestSource,
+    index: usize,
+    observation: &Observation,
+    criterion: &Criterion,
+) -> TestResult {
     let error_hit = observation.hit_error();
     let inputs_given = tests.input_count(index);
     let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
@@ -21,7 +26,11 @@ pub fn test_result(tests: &dyn TestSource, index: usize, observation: &Observati
     TestResult {
         index,
         name: tests.name(index),
-        ending: if error_hit && criterion.is_call() { Ending::ErrorReached } else { observation.ending },
+        ending: if error_hit && criterion.is_call() {
+            Ending::ErrorReached
+        } else {
+            observation.ending
+        },
         exit_status: observation.exit_status,
         signal: observation.signal,
         function: observation.function.as_deref().map(Arc::from),
@@ -33,7 +42,11 @@ pub fn test_result(tests: &dyn TestSource, index: usize, observation: &Observati
         cpu_seconds: seconds(observation.cpu),
         wall_seconds: seconds(observation.wall),
         memory_bytes: observation.memory_bytes,
-        refused_calls: observation.refused_calls.iter().map(|&call| call.to_owned()).collect(),
+        refused_calls: observation
+            .refused_calls
+            .iter()
+            .map(|&call| call.to_owned())
+            .collect(),
     }
 }
 
@@ -75,7 +88,7 @@ impl<'a> Recorder<'a> {
             functions: HashSet::new(),
             first_hit: vec![usize::MAX; build.executable.slots],
             covered: GoalSet::default(),
-            score: Score::new(0, build.goals.kept.len(), false),
+            score: Score::zero(build.goals.kept.len()),
             finished: 0,
         }
     }
@@ -111,7 +124,7 @@ impl<'a> Recorder<'a> {
         let was_complete = self.is_complete();
         if self.options.scoring.counts(test.ending) {
             let gained = self.covered.add(&goals);
-            self.score = Score::new(self.score.covered + gained, self.score.total, true);
+            self.score = Score::new(self.score.covered + gained, self.score.total);
         }
 
         let is_answered = test.error_hit && criterion.is_call();
@@ -120,7 +133,9 @@ impl<'a> Recorder<'a> {
 
         match self.options.stop_early {
             true if is_answered => Flow::Answered,
-            true if !was_complete && self.is_complete() => Flow::Enough { last: self.last_needed() },
+            true if !was_complete && self.is_complete() => Flow::Enough {
+                last: self.last_needed(),
+            },
             _ => Flow::Continue,
         }
     }
@@ -149,12 +164,20 @@ impl<'a> Recorder<'a> {
     pub fn finish(self) -> Matrix {
         // Tests that ran ahead of an early stop would not have run in plain order, and are left out.
         let stopped_early = self.options.stop_early && self.is_complete();
-        let last = if stopped_early { self.last_needed() } else { self.rows.len() };
+        let last = if stopped_early {
+            self.last_needed()
+        } else {
+            self.rows.len()
+        };
 
         let goals = &self.build.goals;
         let approached = goals.approached(|slot| self.first_hit[slot] <= last);
         let columns = goals.kept.iter().zip(&goals.parents).zip(approached);
-        let column = |((goal, &parent), approached): ((&Goal, _), _)| MatrixGoal { goal: goal.clone(), parent, approached };
+        let column = |((goal, &parent), approached): ((&Goal, _), _)| MatrixGoal {
+            goal: goal.clone(),
+            parent,
+            approached,
+        };
 
         let rows = self.rows.into_iter().flatten();
         Matrix {

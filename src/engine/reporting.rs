@@ -8,10 +8,11 @@ use super::warnings;
 use crate::build::{Backend, BackendBuild, Toolchain};
 use crate::coverage::Matrix;
 use crate::replay::{Ending, Isolator};
-use crate::report::{BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict};
+use crate::report::{
+    BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict,
+};
 use crate::support::error::Error;
 use crate::support::stop::Stop;
-use crate::support::text;
 
 /// Everything that a report is made of.
 pub struct Measurement<'a> {
@@ -29,7 +30,7 @@ pub struct Measurement<'a> {
 impl Measurement<'_> {
     pub fn report(&self) -> Report {
         let (options, task) = (self.options, &self.built.task);
-        let builds = self.built.outcomes.iter();
+        let builds = self.built.backends.iter();
         let backends: Vec<BackendResult> = builds.map(|build| self.backend_result(build)).collect();
         let best = self.best(&backends);
         let sandbox = self.isolator.found();
@@ -48,11 +49,15 @@ impl Measurement<'_> {
             },
             program: ProgramInfo {
                 path: task.program.display().to_string(),
-                sha256: text::sha256(&task.source),
+                sha256: task.digest::<sha2::Sha256>(),
                 data_model: task.model(),
                 source: Some(String::from_utf8_lossy(&task.source).into()),
             },
-            suite: SuiteInfo { path: String::new(), tests: self.tests, skipped: Vec::new() },
+            suite: SuiteInfo {
+                path: String::new(),
+                tests: self.tests,
+                skipped: Vec::new(),
+            },
             limits: options.limits,
             isolation: sandbox.as_ref().map(|found| found.level),
             address_randomisation: sandbox.is_some_and(|found| !found.fixed_addresses),
@@ -82,12 +87,16 @@ impl Measurement<'_> {
             name: *name,
             status,
             message: outcome.as_ref().err().map(Error::to_string),
-            score: matrix.map(|matrix| matrix.score(self.options.scoring)).unwrap_or_default(),
+            score: matrix
+                .map(|matrix| matrix.score(self.options.scoring))
+                .unwrap_or_default(),
             error_hit: matrix.is_some_and(|matrix| matrix.error_test().is_some()),
             tests_run: matrix.map_or(0, |matrix| matrix.rows.len()),
             compiler: facts.map(|facts| facts.compiler.clone()),
             cached: build.is_some_and(|build| build.executable.from_cache),
-            undefined: facts.map(|facts| facts.undefined.clone()).unwrap_or_default(),
+            undefined: facts
+                .map(|facts| facts.undefined.clone())
+                .unwrap_or_default(),
             matrix: matrix.filter(|_| status == Status::Measured).cloned(),
         }
     }
@@ -104,7 +113,9 @@ impl Measurement<'_> {
 
     /// The backend whose result counts. Of equal ones, it is the first.
     fn best<'r>(&self, backends: &'r [BackendResult]) -> Option<&'r BackendResult> {
-        let measured = backends.iter().filter(|result| result.status == Status::Measured);
+        let measured = backends
+            .iter()
+            .filter(|result| result.status == Status::Measured);
 
         measured.rev().max_by(|one, other| {
             let by_call = self.reaches_call(one).cmp(&self.reaches_call(other));
@@ -125,11 +136,16 @@ impl Measurement<'_> {
     fn is_cut_short(&self) -> bool {
         let ended = |matrix: &Matrix| {
             let endings = matrix.rows.iter().map(|row| row.test.ending);
-            endings.filter(|&ending| ending != Ending::Unfinished).count()
+            endings
+                .filter(|&ending| ending != Ending::Unfinished)
+                .count()
         };
         let was_stopped = |(_, build): &BackendBuild| matches!(build, Err(Error::Stopped));
 
-        self.matrices.iter().any(|(_, matrix)| ended(matrix) < self.tests) || self.built.outcomes.iter().any(was_stopped)
+        self.matrices
+            .iter()
+            .any(|(_, matrix)| ended(matrix) < self.tests)
+            || self.built.backends.iter().any(was_stopped)
     }
 
     fn why_stopped(&self, best: Option<&BackendResult>) -> Stopped {

@@ -63,7 +63,9 @@ pub fn program_warnings(built: &Built, criterion: &Criterion) -> Vec<String> {
     let program = text::quoted(&built.task.program.to_string_lossy());
     let mut warnings = Vec::new();
 
-    let undefined = built.distinct().flat_map(|build| &build.executable.facts.undefined);
+    let undefined = built
+        .distinct()
+        .flat_map(|build| &build.executable.facts.undefined);
     let names: BTreeSet<&str> = undefined.map(|symbol| symbol.name.as_str()).collect();
     if !names.is_empty() {
         let names = text::some_of(&Vec::from_iter(names), 50);
@@ -72,7 +74,8 @@ pub fn program_warnings(built: &Built, criterion: &Criterion) -> Vec<String> {
         ));
     }
 
-    let has_no_goal = built.failure().is_none() && built.distinct().all(|build| build.goals.kept.is_empty());
+    let has_no_goal =
+        built.failure().is_none() && built.distinct().all(|build| build.goals.kept.is_empty());
     if criterion.is_call() && has_no_goal {
         let function = criterion.error_function();
         warnings.push(format!("{program}: never calls {function}"));
@@ -105,7 +108,10 @@ pub fn refusal_warnings<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> 
     let mut callers: BTreeMap<&str, BTreeSet<(usize, &str)>> = BTreeMap::new();
     for Row { test, .. } in rows {
         for call in &test.refused_calls {
-            callers.entry(call).or_default().insert((test.index, &test.name));
+            callers
+                .entry(call)
+                .or_default()
+                .insert((test.index, &test.name));
         }
     }
 

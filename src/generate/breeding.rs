@@ -63,11 +63,15 @@ impl Offspring {
     }
 
     pub fn sequence(&self) -> Sequence<'_> {
-Sequence { genes: &self.genes, focus: self.focus, fuel: self.fuel }
-}
+        Sequence {
+            genes: &self.genes,
+            focus: self.focus,
+            fuel: self.fuel,
+        }
+    }
 
-/// A copy with one value changed, which had this distance before.
-fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
+    /// A copy with one value changed, which had this distance before.
+    fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
         let mut next = Offspring {
             step: Some(Step {
                 at,
@@ -86,20 +90,20 @@ fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspr
 /// The longer runs of one level.
 #[derive(Default)]
 struct Level {
-waiting: VecDeque<Offspring>,
-/// The work that the level has had.
-spent: u64,
+    waiting: VecDeque<Offspring>,
+    /// The work that the level has had.
+    spent: u64,
 }
 
 pub struct Breeder {
-pub variation: Variation,
-/// Tests that earlier runs have suggested.
-follow_ups: VecDeque<Offspring>,
-longer: [Level; LEVELS],
-/// For each outcome, how many runs took it and then ran out of fuel.
-taken_by_endless_runs: Vec<u8>,
-/// The work of all runs so far.
-work: u64,
+    pub variation: Variation,
+    /// Tests that earlier runs have suggested.
+    follow_ups: VecDeque<Offspring>,
+    longer: [Level; LEVELS],
+    /// For each outcome, how many runs took it and then ran out of fuel.
+    taken_by_endless_runs: Vec<u8>,
+    /// The work of all runs so far.
+    work: u64,
 }
 
 impl Breeder {
@@ -113,194 +117,241 @@ impl Breeder {
         }
     }
 
-/// The next tests of the search: follow-ups, one longer run, and offspring of good tests.
-pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
-    let follow_ups = self.follow_ups.len().min(GENERATION / 2);
-    let mut next: Vec<Offspring> = self.follow_ups.drain(..follow_ups).collect();
-    next.extend(self.next_longer_run());
+    /// The next tests of the search: follow-ups, one longer run, and offspring of good tests.
+    pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
+        let follow_ups = self.follow_ups.len().min(GENERATION / 2);
+        let mut next: Vec<Offspring> = self.follow_ups.drain(..follow_ups).collect();
+        next.extend(self.next_longer_run());
 
-    let mut planned_work = 0;
-    while next.len() < GENERATION && planned_work < 4 * GENERATION as u64 * START_WORK {
-        let child = self.breed(population);
-        planned_work += work(child.fuel / 4, child.genes.len());
-        next.push(child);
-    }
-    next
-}
-
-/// Tests that know nothing of the program, as a baseline. A few of them may run for long.
-pub fn random_generation(&mut self) -> Vec<Offspring> {
-    let random_test = |_| {
-        let genes = self.variation.blind();
-        let doublings = self.variation.random.u32(..).trailing_zeros() * 2 / 3;
-        Offspring::new(genes, FUEL << doublings.min(14))
-    };
-    (0..GENERATION).map(random_test).collect()
-}
-
-/// Longer runs get a quarter of the work, shared evenly between the levels.
-fn next_longer_run(&mut self) -> Option<Offspring> {
-    if self.longer.iter().map(|level| level.spent).sum::<u64>() >= self.work / 4 {
-        return None;
-    }
-
-    let levels = self.longer.iter_mut().filter(|level| !level.waiting.is_empty());
-    levels.min_by_key(|level| level.spent)?.waiting.pop_front()
-}
-
-/// Makes one test: mostly from a leader, often from a stepping stone, and seldom from nothing.
-fn breed(&mut self, population: &mut Population) -> Offspring {
-    let random = &mut self.variation.random;
-    let cost = |test: &Individual| work(test.steps, test.genes.len());
-    let choice = random.u32(..20);
-    let mate = population.pick_stone(random);
-
-    let leader = (choice >= 7).then(|| population.pick_leader(random, cost)).flatten();
-    let (parent, focus, aim) = match leader {
-        Some(leader) => (Some(leader.test), leader.focus, leader.aim),
-        None => {
-            let charge = |stone: &Rc<Individual>| stone.spent.set(stone.spent.get() + cost(stone));
-            (population.pick_stone(random).inspect(charge), None, Aim::default())
+        let mut planned_work = 0;
+        while next.len() < GENERATION && planned_work < 4 * GENERATION as u64 * START_WORK {
+            let child = self.breed(population);
+            planned_work += work(child.fuel / 4, child.genes.len());
+            next.push(child);
         }
-    };
+        next
+    }
 
-    match parent {
-        Some(parent) if choice > 0 => self.child_of(&parent, mate.as_deref(), focus, &aim),
-        _ => {
-            let length = 8 << random.u32(..5);
-            Offspring::new(self.variation.fresh(length, &[]), FUEL)
+    /// Tests that know nothing of the program, as a baseline. A few of them may run for long.
+    pub fn random_generation(&mut self) -> Vec<Offspring> {
+        let random_test = |_| {
+            let genes = self.variation.blind();
+            let doublings = self.variation.random.u32(..).trailing_zeros() * 2 / 3;
+            Offspring::new(genes, FUEL << doublings.min(14))
+        };
+        (0..GENERATION).map(random_test).collect()
+    }
+
+    /// Longer runs get a quarter of the work, shared evenly between the levels.
+    fn next_longer_run(&mut self) -> Option<Offspring> {
+        if self.longer.iter().map(|level| level.spent).sum::<u64>() >= self.work / 4 {
+            return None;
         }
-    }
-}
 
-fn child_of(&mut self, parent: &Rc<Individual>, mate: Option<&Individual>, focus: Option<u32>, aim: &Aim) -> Offspring {
-    let variation = &mut self.variation;
-    let fuel = parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL);
-    let mut child = Offspring { focus, ..Offspring::new(parent.genes.clone(), fuel) };
-
-    let single_changes_in_ten = if focus.is_some() { 6 } else { 3 };
-    if parent.wants_more_inputs && variation.chance(4) {
-        // The child only gets the further inputs below.
-    } else if variation.random.u32(..10) < single_changes_in_ten {
-        let changed = variation.change_one(&mut child.genes, aim);
-        child.step = changed.zip(aim.distance).map(|(at, distance)| Step { at, from: parent.genes[at].value, distance, parent: Some(parent.clone()), depth: 0 });
-    } else {
-        let mate = mate.map_or(&[][..], |mate| &mate.genes);
-        variation.reshape(&mut child.genes, aim, mate);
+        let levels = self
+            .longer
+            .iter_mut()
+            .filter(|level| !level.waiting.is_empty());
+        levels.min_by_key(|level| level.spent)?.waiting.pop_front()
     }
 
-    // Inputs that the program does not ask for cost next to nothing.
-    let lost = parent.genes.len().saturating_sub(child.genes.len());
-    let spare = lost + (8 << variation.random.u32(..4));
-    child.genes.extend(variation.fresh(spare, &parent.genes));
-    child.genes.truncate(MOST_INPUTS);
-    child
-}
+    /// Makes one test: mostly from a leader, often from a stepping stone, and seldom from nothing.
+    fn breed(&mut self, population: &mut Population) -> Offspring {
+        let random = &mut self.variation.random;
+        let cost = |test: &Individual| work(test.steps, test.genes.len());
+        let choice = random.u32(..20);
+        let mate = population.pick_stone(random);
 
-/// Learns from a run, and plans the tests that it suggests.
-pub fn learn(&mut self, child: &Offspring, run: &Run, news: News, population: &Population) {
-    let cost = work(run.steps(), child.genes.len());
-    self.work += cost;
-    if child.level > 0 {
-        self.longer[child.level].spent += cost;
-    }
-    for side in run.operands().iter().flat_map(|operands| operands.sides) {
-        self.variation.remember(side);
-    }
-
-    let lacks_inputs = run.wants_more_inputs() && run.used() > child.genes.len();
-    if run.is_out_of_fuel() {
-        self.plan_more_fuel(child, run, population);
-    } else if lacks_inputs && child.genes.len() < MOST_INPUTS {
-        self.plan_longer_run(child, news, |variation, longer| {
-            let more = variation.fresh(3 * longer.genes.len() + 8, &child.genes);
-            longer.genes.extend(more);
-            longer.genes.truncate(MOST_INPUTS);
-            longer.fuel = longer.fuel.max(run.steps().saturating_mul(8)).min(MOST_FUEL);
-        });
-    }
-
-    if let (Some(step), Some(focus)) = (&child.step, child.focus)
-        && self.follow_ups.len() < 2 * GENERATION
-    {
-        self.follow_up(child, step, focus, run);
-    }
-}
-
-/// Deals with a test that ran out of fuel.
-fn plan_more_fuel(&mut self, child: &Offspring, run: &Run, population: &Population) {
-    let mut news = News::Nothing;
-    for (outcome, nearness) in run.outcomes() {
-        if nearness.is_taken() && population.is_new(outcome) {
-            let times = &mut self.taken_by_endless_runs[outcome as usize];
-            if *times < 3 {
-                news = News::Something;
+        let leader = (choice >= 7)
+            .then(|| population.pick_leader(random, cost))
+            .flatten();
+        let (parent, focus, aim) = match leader {
+            Some(leader) => (Some(leader.test), leader.focus, leader.aim),
+            None => {
+                let charge =
+                    |stone: &Rc<Individual>| stone.spent.set(stone.spent.get() + cost(stone));
+                (
+                    population.pick_stone(random).inspect(charge),
+                    None,
+                    Aim::default(),
+                )
             }
-            *times = times.saturating_add(1);
+        };
+
+        match parent {
+            Some(parent) if choice > 0 => self.child_of(&parent, mate.as_deref(), focus, &aim),
+            _ => {
+                let length = 8 << random.u32(..5);
+                Offspring::new(self.variation.fresh(length, &[]), FUEL)
+            }
         }
     }
 
-    // Without its last input the test ends there, and keeps what it has reached.
-    if news == News::Something && run.used() > 0 {
-        let length = (run.used() - 1).min(child.genes.len());
-        let cut_short = Offspring::new(child.genes[..length].to_vec(), child.fuel);
-        self.follow_ups.push_back(cut_short);
+    fn child_of(
+        &mut self,
+        parent: &Rc<Individual>,
+        mate: Option<&Individual>,
+        focus: Option<u32>,
+        aim: &Aim,
+    ) -> Offspring {
+        let variation = &mut self.variation;
+        let fuel = parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL);
+        let mut child = Offspring {
+            focus,
+            ..Offspring::new(parent.genes.clone(), fuel)
+        };
+
+        let single_changes_in_ten = if focus.is_some() { 6 } else { 3 };
+        if parent.wants_more_inputs && variation.chance(4) {
+            // The child only gets the further inputs below.
+        } else if variation.random.u32(..10) < single_changes_in_ten {
+            let changed = variation.change_one(&mut child.genes, aim);
+            child.step = changed.zip(aim.distance).map(|(at, distance)| Step {
+                at,
+                from: parent.genes[at].value,
+                distance,
+                parent: Some(parent.clone()),
+                depth: 0,
+            });
+        } else {
+            let mate = mate.map_or(&[][..], |mate| &mate.genes);
+            variation.reshape(&mut child.genes, aim, mate);
+        }
+
+        // Inputs that the program does not ask for cost next to nothing.
+        let lost = parent.genes.len().saturating_sub(child.genes.len());
+        let spare = lost + (8 << variation.random.u32(..4));
+        child.genes.extend(variation.fresh(spare, &parent.genes));
+        child.genes.truncate(MOST_INPUTS);
+        child
     }
 
-    if child.fuel < MOST_FUEL {
-        self.plan_longer_run(child, news, |_, longer| {
-            longer.fuel = longer.fuel.saturating_mul(4).min(MOST_FUEL);
-        });
-    }
-}
+    /// Learns from a run, and plans the tests that it suggests.
+    pub fn learn(&mut self, child: &Offspring, run: &Run, news: News, population: &Population) {
+        let cost = work(run.steps(), child.genes.len());
+        self.work += cost;
+        if child.level > 0 {
+            self.longer[child.level].spent += cost;
+        }
+        for side in run.operands().iter().flat_map(|operands| operands.sides) {
+            self.variation.remember(side);
+        }
 
-/// Puts a test on the next level, if there is room. One that brought news goes first.
-fn plan_longer_run(&mut self, child: &Offspring, news: News, lengthen: impl FnOnce(&mut Variation, &mut Offspring)) {
-    let level = (child.level + 1).min(LEVELS - 1);
-    let waiting = &mut self.longer[level].waiting;
-    let (room, place) = match news {
-        News::Something => (8, 0),
-        News::Nothing => (2, waiting.len()),
-    };
+        let lacks_inputs = run.wants_more_inputs() && run.used() > child.genes.len();
+        if run.is_out_of_fuel() {
+            self.plan_more_fuel(child, run, population);
+        } else if lacks_inputs && child.genes.len() < MOST_INPUTS {
+            self.plan_longer_run(child, news, |variation, longer| {
+                let more = variation.fresh(3 * longer.genes.len() + 8, &child.genes);
+                longer.genes.extend(more);
+                longer.genes.truncate(MOST_INPUTS);
+                longer.fuel = longer
+                    .fuel
+                    .max(run.steps().saturating_mul(8))
+                    .min(MOST_FUEL);
+            });
+        }
 
-    if waiting.len() < room {
-        let mut longer = Offspring { level, step: None, ..child.clone() };
-        lengthen(&mut self.variation, &mut longer);
-        waiting.insert(place, longer);
-    }
-}
-
-/// Plans what a change of one value suggests.
-fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
-    let nearness = run.nearness(focus);
-
-    match (nearness.miss(), &step.parent) {
-        (Some(distance), _) => self.follow_ups.extend(along_slope(child, step, distance)),
-        (None, Some(parent)) if !nearness.is_taken() && self.variation.chance(2) => self.plan_repair(child, step, parent, run),
-        _ => {}
-    }
-}
-
-/// A change has broken a condition on the way to the focus. Another input may make up for it.
-fn plan_repair(&mut self, child: &Offspring, step: &Step, parent: &Individual, run: &Run) {
-    let with_distance = |&outcome: &u32| Some((outcome, run.nearness(outcome).distance()?));
-    let broken: Vec<(u32, f64)> = parent.taken.iter().filter_map(with_distance).collect();
-    let Some((outcome, distance)) = self.variation.random.choice(broken) else {
-        return;
-    };
-
-    let read = run.used().min(child.genes.len()).max(1);
-    let at = if self.variation.random.bool() { self.variation.place(read, &Aim::default()) } else { (step.at + 1).min(read - 1) };
-    if at == step.at {
-        return;
+        if let (Some(step), Some(focus)) = (&child.step, child.focus)
+            && self.follow_ups.len() < 2 * GENERATION
+        {
+            self.follow_up(child, step, focus, run);
+        }
     }
 
-    let repair = Offspring { focus: Some(outcome), ..child.clone() };
-    for shift in [distance, -distance] {
-        let value = child.genes[at].value.plus(shift);
-        self.follow_ups.push_back(repair.stepped(at, value, distance, 0));
+    /// Deals with a test that ran out of fuel.
+    fn plan_more_fuel(&mut self, child: &Offspring, run: &Run, population: &Population) {
+        let mut news = News::Nothing;
+        for (outcome, nearness) in run.outcomes() {
+            if nearness.is_taken() && population.is_new(outcome) {
+                let times = &mut self.taken_by_endless_runs[outcome as usize];
+                if *times < 3 {
+                    news = News::Something;
+                }
+                *times = times.saturating_add(1);
+            }
+        }
+
+        // Without its last input the test ends there, and keeps what it has reached.
+        if news == News::Something && run.used() > 0 {
+            let length = (run.used() - 1).min(child.genes.len());
+            let cut_short = Offspring::new(child.genes[..length].to_vec(), child.fuel);
+            self.follow_ups.push_back(cut_short);
+        }
+
+        if child.fuel < MOST_FUEL {
+            self.plan_longer_run(child, news, |_, longer| {
+                longer.fuel = longer.fuel.saturating_mul(4).min(MOST_FUEL);
+            });
+        }
     }
-}
+
+    /// Puts a test on the next level, if there is room. One that brought news goes first.
+    fn plan_longer_run(
+        &mut self,
+        child: &Offspring,
+        news: News,
+        lengthen: impl FnOnce(&mut Variation, &mut Offspring),
+    ) {
+        let level = (child.level + 1).min(LEVELS - 1);
+        let waiting = &mut self.longer[level].waiting;
+        let (room, place) = match news {
+            News::Something => (8, 0),
+            News::Nothing => (2, waiting.len()),
+        };
+
+        if waiting.len() < room {
+            let mut longer = Offspring {
+                level,
+                step: None,
+                ..child.clone()
+            };
+            lengthen(&mut self.variation, &mut longer);
+            waiting.insert(place, longer);
+        }
+    }
+
+    /// Plans what a change of one value suggests.
+    fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
+        let nearness = run.nearness(focus);
+
+        match (nearness.miss(), &step.parent) {
+            (Some(distance), _) => self.follow_ups.extend(along_slope(child, step, distance)),
+            (None, Some(parent)) if !nearness.is_taken() && self.variation.chance(2) => {
+                self.plan_repair(child, step, parent, run)
+            }
+            _ => {}
+        }
+    }
+
+    /// A change has broken a condition on the way to the focus. Another input may make up for it.
+    fn plan_repair(&mut self, child: &Offspring, step: &Step, parent: &Individual, run: &Run) {
+        let with_distance = |&outcome: &u32| Some((outcome, run.nearness(outcome).distance()?));
+        let broken: Vec<(u32, f64)> = parent.taken.iter().filter_map(with_distance).collect();
+        let Some((outcome, distance)) = self.variation.random.choice(broken) else {
+            return;
+        };
+
+        let read = run.used().min(child.genes.len()).max(1);
+        let at = if self.variation.random.bool() {
+            self.variation.place(read, &Aim::default())
+        } else {
+            (step.at + 1).min(read - 1)
+        };
+        if at == step.at {
+            return;
+        }
+
+        let repair = Offspring {
+            focus: Some(outcome),
+            ..child.clone()
+        };
+        for shift in [distance, -distance] {
+            let value = child.genes[at].value.plus(shift);
+            self.follow_ups
+                .push_back(repair.stepped(at, value, distance, 0));
+        }
+    }
 }
 
 /// The secant method: the distances before and after a step give a slope, and that says where the
@@ -322,8 +373,12 @@ fn along_slope(child: &Offspring, step: &Step, distance: f64) -> Vec<Offspring> 
     };
     let beyond = further + further.signum() * least_step;
 
-    let shifts = [further, beyond, between].into_iter().filter(|shift| shift.is_finite());
-    shifts.map(|shift| child.stepped(step.at, value.plus(shift), distance, step.depth + 1)).collect()
+    let shifts = [further, beyond, between]
+        .into_iter()
+        .filter(|shift| shift.is_finite());
+    shifts
+        .map(|shift| child.stepped(step.at, value.plus(shift), distance, step.depth + 1))
+        .collect()
 }
 
 #[cfg(test)]
@@ -333,7 +388,13 @@ mod tests {
     /// What is tried after a move from 10 to 20 has changed the distance.
     fn next_values(before: f64, after: f64, depth: u32) -> Vec<i64> {
         let child = Offspring::new(vec![Number::Integer(20).into()], FUEL);
-        let step = Step { at: 0, from: Number::Integer(10), distance: before, parent: None, depth };
+        let step = Step {
+            at: 0,
+            from: Number::Integer(10),
+            distance: before,
+            parent: None,
+            depth,
+        };
 
         let tries = along_slope(&child, &step, after).into_iter();
         tries.map(|test| test.genes[0].value.integer()).collect()

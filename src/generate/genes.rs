@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use crate::protocol::*;
 use crate::replay::{Encoder, TestSource};
-use crate::support::error::Result;
 use crate::suite::Inputs;
 use crate::suite::value::{self, InputFunction};
+use crate::support::error::Result;
 use crate::task::DataModel;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,17 +70,22 @@ impl From<Number> for Gene {
 }
 
 impl Gene {
-pub fn is_zero(&self) -> bool { self.value.real() == 0.0 }
+    pub fn is_zero(&self) -> bool {
+        self.value.real() == 0.0
+    }
 
-/// Whether the call that last read the gene has this class.
-pub fn has_class(&self, class: usize) -> bool { self.function.is_some_and(|function| function.class == class) }
+    /// Whether the call that last read the gene has this class.
+    pub fn has_class(&self, class: usize) -> bool {
+        self.function
+            .is_some_and(|function| function.class == class)
+    }
 
-/// The gene as a call reads it: converted to its type, and cut to its width.
-pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
-let integer = self.value.integer();
-let spare = 64u32.saturating_sub(function.bits(model));
+    /// The gene as a call reads it: converted to its type, and cut to its width.
+    pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
+        let integer = self.value.integer();
+        let spare = 64u32.saturating_sub(function.bits(model));
 
-let value = match function.class {
+        let value = match function.class {
             CLASS_FLOAT => Number::Real(f64::from(self.value.real() as f32)),
             CLASS_DOUBLE => Number::Real(self.value.real()),
             _ if function.is_signed() => Number::Integer(integer << spare >> spare),
@@ -108,36 +113,40 @@ let value = match function.class {
 
 /// The test that some genes stand for, as a suite has it.
 pub fn texts(genes: &[Gene]) -> Inputs {
-let mut inputs = Inputs::default();
-for gene in genes {
-inputs.push(&gene.text());
-}
-inputs
+    let mut inputs = Inputs::default();
+    for gene in genes {
+        inputs.push(&gene.text());
+    }
+    inputs
 }
 
 /// A test for the build with distances.
 pub struct Sequence<'a> {
-pub genes: &'a [Gene],
-/// The outcome whose operands the harness is to report.
-pub focus: Option<u32>,
-/// The steps that it may take.
-pub fuel: u32,
+    pub genes: &'a [Gene],
+    /// The outcome whose operands the harness is to report.
+    pub focus: Option<u32>,
+    /// The steps that it may take.
+    pub fuel: u32,
 }
 
 impl TestSource for &[Sequence<'_>] {
-fn count(&self) -> usize { self.len() }
+    fn count(&self) -> usize {
+        self.len()
+    }
 
-fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> { Ok(Cow::Owned(texts(self[test].genes))) }
+    fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
+        Ok(Cow::Owned(texts(self[test].genes)))
+    }
 
-fn encode(&self, test: usize, _: &Encoder, out: &mut Vec<u8>) -> Result<()> {
-encode(&self[test], out);
-Ok(())
-}
+    fn encode(&self, test: usize, _: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+        encode(&self[test], out);
+        Ok(())
+    }
 }
 
 /// Lays genes out as the harness reads inputs, each with a cell for any type (see `harness/protocol.rs`).
 fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
-// The places of the four readings within an input's record.
+    // The places of the four readings within an input's record.
     const INTEGER: u32 = 4;
     const TRUTH: u32 = INTEGER + 16;
     const FLOAT: u32 = TRUTH + 8;
@@ -174,36 +183,39 @@ fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
 
 #[cfg(test)]
 mod tests {
-use super::*;
+    use super::*;
 
-fn text_after(name: &str, value: Number, model: DataModel) -> String {
-let function = InputFunction::named(&format!("__VERIFIER_nondet_{name}")).unwrap();
-Gene::from(value).read_by(function, model).text()
-}
+    fn text_after(name: &str, value: Number, model: DataModel) -> String {
+        let function = InputFunction::named(&format!("__VERIFIER_nondet_{name}")).unwrap();
+        Gene::from(value).read_by(function, model).text()
+    }
 
-#[test]
-fn a_gene_is_written_as_its_call_reads_it() {
-use DataModel::{Ilp32, Lp64};
-use Number::{Integer, Real};
+    #[test]
+    fn a_gene_is_written_as_its_call_reads_it() {
+        use DataModel::{Ilp32, Lp64};
+        use Number::{Integer, Real};
 
-for (name, value, model, text) in [
-("char", Integer(200), Lp64, "-56"),
-("uchar", Integer(-1), Lp64, "255"),
-("ulong", Integer(-1), Ilp32, "4294967295"),
-("ulong", Integer(-1), Lp64, "18446744073709551615"),
-("int", Real(-2.9), Lp64, "-2"),
-("float", Real(0.1), Lp64, "0.1"),
-("double", Integer(3), Lp64, "3.0"),
-] {
-assert_eq!(text_after(name, value, model), text, "{name}");
-}
-}
+        for (name, value, model, text) in [
+            ("char", Integer(200), Lp64, "-56"),
+            ("uchar", Integer(-1), Lp64, "255"),
+            ("ulong", Integer(-1), Ilp32, "4294967295"),
+            ("ulong", Integer(-1), Lp64, "18446744073709551615"),
+            ("int", Real(-2.9), Lp64, "-2"),
+            ("float", Real(0.1), Lp64, "0.1"),
+            ("double", Integer(3), Lp64, "3.0"),
+        ] {
+            assert_eq!(text_after(name, value, model), text, "{name}");
+        }
+    }
 
-#[test]
-fn a_small_step_still_moves_an_integer() {
-assert_eq!(Number::Integer(5).plus(-0.01), Number::Integer(4));
-assert_eq!(Number::Integer(5).plus(2.6), Number::Integer(8));
-assert_eq!(Number::Integer(i64::MAX).plus(1.0), Number::Integer(i64::MIN));
-assert_eq!(Number::Real(5.0).plus(0.25), Number::Real(5.25));
-}
+    #[test]
+    fn a_small_step_still_moves_an_integer() {
+        assert_eq!(Number::Integer(5).plus(-0.01), Number::Integer(4));
+        assert_eq!(Number::Integer(5).plus(2.6), Number::Integer(8));
+        assert_eq!(
+            Number::Integer(i64::MAX).plus(1.0),
+            Number::Integer(i64::MIN)
+        );
+        assert_eq!(Number::Real(5.0).plus(0.25), Number::Real(5.25));
+    }
 }

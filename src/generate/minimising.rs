@@ -15,7 +15,11 @@ const REMOVING_ROUNDS: usize = 8;
 const TRIES_PER_ROUND: usize = 24;
 
 /// Takes out inputs, then makes values zero. `run` runs tests on the build with distances.
-pub fn minimise(mut test: Rc<Individual>, model: DataModel, mut run: impl FnMut(&[Offspring]) -> Result<Vec<Option<Run>>>) -> Result<Rc<Individual>> {
+pub fn minimise(
+    mut test: Rc<Individual>,
+    model: DataModel,
+    mut run: impl FnMut(&[Offspring]) -> Result<Vec<Option<Run>>>,
+) -> Result<Rc<Individual>> {
     for round in 0..REMOVING_ROUNDS + 2 {
         let variants = match round.checked_sub(REMOVING_ROUNDS) {
             None => without_chunks(&test.genes),
@@ -23,12 +27,18 @@ pub fn minimise(mut test: Rc<Individual>, model: DataModel, mut run: impl FnMut(
             Some(_) => with_zeros(&test.genes, 1),
         };
         let fuel = test.steps.saturating_mul(2).max(FUEL);
-        let tries: Vec<Offspring> = variants.into_iter().map(|genes| Offspring::new(genes, fuel)).collect();
+        let tries: Vec<Offspring> = variants
+            .into_iter()
+            .map(|genes| Offspring::new(genes, fuel))
+            .collect();
 
-        let equivalent = run(&tries)?.into_iter().zip(&tries).filter_map(|(run, variant)| {
-            let run = run.filter(|run| does_as_much(run, &test))?;
-            Some(Individual::of(&variant.genes, &run, model))
-        });
+        let equivalent = run(&tries)?
+            .into_iter()
+            .zip(&tries)
+            .filter_map(|(run, variant)| {
+                let run = run.filter(|run| does_as_much(run, &test))?;
+                Some(Individual::of(&variant.genes, &run, model))
+            });
         if let Some(best) = equivalent.min_by_key(|test| (test.rank(), Reverse(zeros(test)))) {
             test = best;
         }
@@ -79,7 +89,10 @@ mod tests {
     use super::*;
 
     fn genes(values: &[i64]) -> Vec<Gene> {
-        values.iter().map(|&value| Number::Integer(value).into()).collect()
+        values
+            .iter()
+            .map(|&value| Number::Integer(value).into())
+            .collect()
     }
 
     fn values(variants: Vec<Vec<Gene>>) -> Vec<Vec<i64>> {
@@ -98,7 +111,13 @@ mod tests {
 
     #[test]
     fn only_values_that_are_not_zero_start_a_variant() {
-        assert_eq!(values(with_zeros(&genes(&[1, 0, 3]), 1)), [[1, 0, 0], [0, 0, 3]]);
-        assert_eq!(values(with_zeros(&genes(&[1, 0, 3]), 3)), [[1, 0, 0], [0, 0, 0]]);
+        assert_eq!(
+            values(with_zeros(&genes(&[1, 0, 3]), 1)),
+            [[1, 0, 0], [0, 0, 3]]
+        );
+        assert_eq!(
+            values(with_zeros(&genes(&[1, 0, 3]), 3)),
+            [[1, 0, 0], [0, 0, 0]]
+        );
     }
 }

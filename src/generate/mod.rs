@@ -57,14 +57,18 @@ impl Generation<'_> {
 
         let (flaky_check, search_time) = self.share_time(started.elapsed());
         let searching = engine.stop.with_budget(search_time);
-        let minimising = engine.stop.with_budget(search_time.map(|time| time.mul_f64(1.05)));
+        let minimising = engine
+            .stop
+            .with_budget(search_time.map(|time| time.mul_f64(1.05)));
 
         // A stop ends the search between two generations, so that none of its tests is lost.
         let unstoppable = engine.unstoppable();
         let mut search = Search::new(&unstoppable, ordinary, &guided, self.seed);
         search.start_from(&tests)?;
 
-        let last_execution = search.executions().saturating_add(self.executions.unwrap_or(u64::MAX));
+        let last_execution = search
+            .executions()
+            .saturating_add(self.executions.unwrap_or(u64::MAX));
         while !search.is_done() && search.executions() < last_execution && !searching.requested() {
             search.advance(self.strategy, last_execution - search.executions())?;
 
@@ -74,7 +78,11 @@ impl Generation<'_> {
 
         // If the runs ended the search, a bound on the time would make the result depend on the machine.
         let executions = search.executions();
-        let hurry = if executions >= last_execution { stop } else { &minimising };
+        let hurry = if executions >= last_execution {
+            stop
+        } else {
+            &minimising
+        };
         tests.extend(search.finish(hurry)?);
 
         let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);

@@ -59,7 +59,10 @@ impl Individual {
     }
 
     pub fn rank(&self) -> Rank {
-        Rank { is_doubtful: !self.is_clean || self.is_flaky.get(), length: self.genes.len() }
+        Rank {
+            is_doubtful: !self.is_clean || self.is_flaky.get(),
+            length: self.genes.len(),
+        }
     }
 }
 
@@ -152,7 +155,9 @@ impl<'a> Population<'a> {
         };
         self.active = (0..self.formulas.len()).filter(is_due).collect();
 
-        self.leaders.retain(|objective, _| !matches!(objective, Objective::Goal(goal) if covered.contains(*goal)));
+        self.leaders.retain(
+            |objective, _| !matches!(objective, Objective::Goal(goal) if covered.contains(*goal)),
+        );
     }
 
     /// Whether no test that ends has taken an outcome.
@@ -166,18 +171,31 @@ impl<'a> Population<'a> {
 
     /// Takes in a run that read `length` inputs and was meant to take the outcome `focus`. `test`
     /// makes its individual.
-    pub fn admit(&mut self, run: &Run, focus: Option<u32>, test: &dyn Fn() -> Rc<Individual>, length: usize, random: &mut Rng) -> News {
+    pub fn admit(
+        &mut self,
+        run: &Run,
+        focus: Option<u32>,
+        test: &dyn Fn() -> Rc<Individual>,
+        length: usize,
+        random: &mut Rng,
+    ) -> News {
         if !run.has_ended() {
             return News::Nothing;
         }
-        let rank = Rank { is_doubtful: !run.is_clean(), length };
+        let rank = Rank {
+            is_doubtful: !run.is_clean(),
+            length,
+        };
         let news = self.update_stones(run, rank, test);
 
         // Now and then an equal test takes the lead, so that the search drifts across plateaus.
         let drifts = random.u32(..16) == 0;
         let wins_tie = |leader: &Leader, next: Option<u32>| {
             let leader_length = leader.test.genes.len();
-            let leader_rank = Rank { is_doubtful: !leader.test.is_clean, length: leader_length };
+            let leader_rank = Rank {
+                is_doubtful: !leader.test.is_clean,
+                length: leader_length,
+            };
             let has_operands = next == focus;
 
             rank < leader_rank
@@ -185,7 +203,12 @@ impl<'a> Population<'a> {
                 || has_operands && drifts && length <= leader_length + 16
         };
 
-        for Contender { objective, fitness, next } in self.contenders(run) {
+        for Contender {
+            objective,
+            fitness,
+            next,
+        } in self.contenders(run)
+        {
             let spent = match self.leaders.get(&objective) {
                 None => {
                     match objective {
@@ -200,8 +223,20 @@ impl<'a> Population<'a> {
                 Some(leader) => leader.spent,
             };
 
-            let aim = Aim { distance: next.and_then(|next| run.nearness(next).miss()), operands: run.operands().filter(|_| next == focus) };
-            self.leaders.insert(objective, Leader { test: test(), fitness, focus: next, aim, spent });
+            let aim = Aim {
+                distance: next.and_then(|next| run.nearness(next).miss()),
+                operands: run.operands().filter(|_| next == focus),
+            };
+            self.leaders.insert(
+                objective,
+                Leader {
+                    test: test(),
+                    fitness,
+                    focus: next,
+                    aim,
+                    spent,
+                },
+            );
         }
         news
     }
@@ -211,7 +246,10 @@ impl<'a> Population<'a> {
         let mut news = News::Nothing;
 
         for (outcome, _) in run.outcomes().filter(|(_, nearness)| nearness.is_taken()) {
-            let (stone, retries) = (&mut self.stones[outcome as usize], &mut self.retries[outcome as usize]);
+            let (stone, retries) = (
+                &mut self.stones[outcome as usize],
+                &mut self.retries[outcome as usize],
+            );
             match stone.as_ref().map(|known| known.rank()) {
                 None => {
                     news = News::Something;
@@ -234,13 +272,24 @@ impl<'a> Population<'a> {
     fn contenders(&self, run: &Run) -> Vec<Contender> {
         let mut contenders = Vec::new();
 
-        for (outcome, nearness) in run.outcomes().filter(|(outcome, _)| self.choices[*outcome as usize / 2]) {
+        for (outcome, nearness) in run
+            .outcomes()
+            .filter(|(outcome, _)| self.choices[*outcome as usize / 2])
+        {
             let next = Some(outcome);
             if let Some(fitness) = nearness.cost_of_more() {
-                contenders.push(Contender { objective: Objective::Again(outcome), fitness, next });
+                contenders.push(Contender {
+                    objective: Objective::Again(outcome),
+                    fitness,
+                    next,
+                });
             }
             if self.is_new(outcome) {
-                contenders.push(Contender { objective: Objective::Outcome(outcome), fitness: nearness.cost(), next });
+                contenders.push(Contender {
+                    objective: Objective::Outcome(outcome),
+                    fitness: nearness.cost(),
+                    next,
+                });
             }
         }
 
@@ -250,18 +299,31 @@ impl<'a> Population<'a> {
             if let Some((fitness, next)) = self.formulas[goal].map(|formula| run.cost(formula))
                 && fitness < 1.0
             {
-                contenders.push(Contender { objective: Objective::Goal(goal), fitness, next });
+                contenders.push(Contender {
+                    objective: Objective::Goal(goal),
+                    fitness,
+                    next,
+                });
             }
         }
         contenders
     }
 
     /// Of a few random objectives, picks the one that has had least work, and charges it `cost`.
-    pub fn pick_leader(&mut self, random: &mut Rng, cost: impl Fn(&Individual) -> u64) -> Option<Leader> {
+    pub fn pick_leader(
+        &mut self,
+        random: &mut Rng,
+        cost: impl Fn(&Individual) -> u64,
+    ) -> Option<Leader> {
         if self.first_time.len() + self.again.len() > self.leaders.len() {
-            self.first_time.retain(|objective| self.leaders.contains_key(objective));
+            self.first_time
+                .retain(|objective| self.leaders.contains_key(objective));
         }
-        let objectives = if self.first_time.is_empty() || random.u32(..5) == 0 { &self.again } else { &self.first_time };
+        let objectives = if self.first_time.is_empty() || random.u32(..5) == 0 {
+            &self.again
+        } else {
+            &self.first_time
+        };
 
         let few = (0..3).filter_map(|_| random.choice(objectives));
         let objective = few.min_by_key(|objective| self.leaders[objective].spent)?;
@@ -273,7 +335,8 @@ impl<'a> Population<'a> {
 
     /// Of a few random stepping stones, picks the one that has had least work.
     pub fn pick_stone(&self, random: &mut Rng) -> Option<Rc<Individual>> {
-        let few = (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
+        let few =
+            (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
         few.min_by_key(|stone| stone.spent.get()).cloned()
     }
 }

@@ -9,8 +9,6 @@ use crate::replay::{Ending, Observation};
 use crate::suite::value::INPUT_FUNCTIONS;
 use crate::task::DataModel;
 
-
-
 /// How near a run came to an outcome, as `harness/guide.c` encodes it.
 ///
 /// Zero means that the comparison never ran. With the top bit set, the outcome was missed, and the
@@ -36,7 +34,7 @@ impl Nearness {
     }
 
     /// The fitness for taking the outcome once more. It is less if the outcome came about more often,
-/// or nearly did. `None` if that is no objective.
+    /// or nearly did. `None` if that is no objective.
     pub fn cost_of_more(self) -> Option<f64> {
         let has_room = self.is_taken() && self.0 >> 56 < GUIDE_MOST_TIMES as u64;
         self.miss().filter(|_| has_room).map(|_| -(self.0 as f64))
@@ -46,10 +44,10 @@ impl Nearness {
     /// double grow with its logarithm, which keeps small and large distances apart alike.
     pub fn cost(self) -> f64 {
         match self.distance() {
-Some(distance) => 0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64,
-None if self.is_taken() => 0.0,
-None => 1.0,
-}
+            Some(distance) => 0.01 + 0.98 * distance.to_bits() as f64 / i64::MAX as f64,
+            None if self.is_taken() => 0.0,
+            None => 1.0,
+        }
     }
 }
 
@@ -106,7 +104,7 @@ impl Run {
     }
 
     /// The number of inputs that it asked for.
-pub fn used(&self) -> usize {
+    pub fn used(&self) -> usize {
         self.observation.inputs_used as usize
     }
 
@@ -139,9 +137,9 @@ pub fn used(&self) -> usize {
     pub fn cost(&self, formula: &Formula) -> (f64, Option<u32>) {
         match formula {
             Formula::Outcome(outcome) => {
-let nearness = self.nearness(*outcome);
-(nearness.cost(), nearness.distance().map(|_| *outcome))
-}
+                let nearness = self.nearness(*outcome);
+                (nearness.cost(), nearness.distance().map(|_| *outcome))
+            }
             Formula::All(parts) => {
                 let costs = parts.iter().map(|part| self.cost(part));
                 costs.fold((0.0, None), |(sum, next), (cost, own)| {
@@ -159,11 +157,11 @@ let nearness = self.nearness(*outcome);
     /// The genes that were read, each as it was read.
     pub fn typed(&self, genes: &[Gene], model: DataModel) -> Vec<Gene> {
         // Each entry has the index of an input, and in its low byte the function that reads from there on.
-let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
+        let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
         let mut changes = runs.map(|&run| run as usize).peekable();
         let mut function = None;
-        
-let read = |(index, gene): (usize, &Gene)| {
+
+        let read = |(index, gene): (usize, &Gene)| {
             while let Some(change) = changes.next_if(|change| change >> 8 <= index) {
                 function = INPUT_FUNCTIONS.get(change & 0xff);
             }
@@ -180,19 +178,28 @@ let read = |(index, gene): (usize, &Gene)| {
 
 #[cfg(test)]
 mod tests {
-use super::*;
+    use super::*;
 
-fn missed_by(distance: f64) -> Nearness { Nearness(!distance.to_bits()) }
+    fn missed_by(distance: f64) -> Nearness {
+        Nearness(!distance.to_bits())
+    }
 
-#[test]
-fn the_cost_grows_with_the_distance_from_taken_to_never_run() {
-let taken = Nearness(1 << 56);
-let in_order = [taken, missed_by(1e-300), missed_by(1.0), missed_by(2.0), missed_by(1e300), Nearness(0)];
-let costs = in_order.map(Nearness::cost);
+    #[test]
+    fn the_cost_grows_with_the_distance_from_taken_to_never_run() {
+        let taken = Nearness(1 << 56);
+        let in_order = [
+            taken,
+            missed_by(1e-300),
+            missed_by(1.0),
+            missed_by(2.0),
+            missed_by(1e300),
+            Nearness(0),
+        ];
+        let costs = in_order.map(Nearness::cost);
 
-assert!(costs.is_sorted_by(|near, far| near < far), "{costs:?}");
-assert_eq!((costs[0], costs[5]), (0.0, 1.0));
-assert_eq!(missed_by(2.0).distance(), Some(2.0));
-assert_eq!((taken.distance(), taken.miss()), (None, None));
-}
+        assert!(costs.is_sorted_by(|near, far| near < far), "{costs:?}");
+        assert_eq!((costs[0], costs[5]), (0.0, 1.0));
+        assert_eq!(missed_by(2.0).distance(), Some(2.0));
+        assert_eq!((taken.distance(), taken.miss()), (None, None));
+    }
 }

@@ -56,7 +56,11 @@ impl<'a> Search<'a> {
 
         let literals = ordinary.program.constants();
         let constants = literals.iter().filter_map(|text| Number::parse(text));
-        let variation = Variation::new(seed, constants.collect(), guided.executable.input_functions());
+        let variation = Variation::new(
+            seed,
+            constants.collect(),
+            guided.executable.input_functions(),
+        );
 
         Search {
             ordinary_build: ordinary,
@@ -84,14 +88,18 @@ impl<'a> Search<'a> {
 
     /// Whether every goal has a test that would count in the competition.
     pub fn is_done(&self) -> bool {
-        let is_settled = |test: &Option<Rc<Individual>>| test.as_ref().is_some_and(|test| !test.rank().is_doubtful);
+        let is_settled = |test: &Option<Rc<Individual>>| {
+            test.as_ref().is_some_and(|test| !test.rank().is_doubtful)
+        };
         self.executions > 0 && self.archive.iter().all(is_settled)
     }
 
     /// Takes in the tests of a suite.
     pub fn start_from(&mut self, tests: &[Inputs]) -> Result<()> {
         let offspring = |inputs: &Inputs| {
-            let numbers = inputs.iter().map(|text| Number::parse(text).unwrap_or(Number::Integer(0)));
+            let numbers = inputs
+                .iter()
+                .map(|text| Number::parse(text).unwrap_or(Number::Integer(0)));
             Offspring::new(numbers.map(Gene::from).collect(), 256 * FUEL)
         };
 
@@ -141,17 +149,23 @@ impl<'a> Search<'a> {
         let model = self.ordinary_build.executable.model;
         let mut new_tests = Vec::new();
 
-        for (run, child) in run(&mut self.guided, generation)?.into_iter().zip(generation) {
+        for (run, child) in run(&mut self.guided, generation)?
+            .into_iter()
+            .zip(generation)
+        {
             let Some(run) = run else { continue };
             self.executions += 1;
 
             // Most runs are of no use, so the individual is made only when it is needed.
             let made = OnceCell::new();
-            let individual = || Rc::clone(made.get_or_init(|| Individual::of(&child.genes, &run, model)));
+            let individual =
+                || Rc::clone(made.get_or_init(|| Individual::of(&child.genes, &run, model)));
 
             let length = run.used().min(child.genes.len());
             let random = &mut self.breeder.variation.random;
-            let news = self.population.admit(&run, child.focus, &individual, length, random);
+            let news = self
+                .population
+                .admit(&run, child.focus, &individual, length, random);
             if news == News::Something {
                 new_tests.push(individual());
             }
@@ -169,18 +183,24 @@ impl<'a> Search<'a> {
         let poisoned_runs = self.poisoned.observe(&inputs.as_slice())?;
         let ordinary_runs = self.ordinary.observe(&inputs.as_slice())?;
 
-        let goals_of = |run: &Observation| GoalSet::from_iter(run.goals(&self.ordinary_build.goals));
-        let counts = |run: &Observation| self.scoring.counts(run.ending) && !run.ending.is_cut_off();
+        let goals_of =
+            |run: &Observation| GoalSet::from_iter(run.goals(&self.ordinary_build.goals));
+        let counts =
+            |run: &Observation| self.scoring.counts(run.ending) && !run.ending.is_cut_off();
         for ((test, ordinary), poisoned) in tests.iter().zip(ordinary_runs).zip(poisoned_runs) {
             let Some(ordinary) = ordinary.filter(counts) else {
                 continue;
             };
             let goals = goals_of(&ordinary);
-            test.is_flaky.set(poisoned.is_some_and(|run| goals_of(&run) != goals));
+            test.is_flaky
+                .set(poisoned.is_some_and(|run| goals_of(&run) != goals));
 
             for goal in goals.iter() {
                 let archived = &mut self.archive[goal];
-                if archived.as_ref().is_none_or(|known| test.rank() <= known.rank()) {
+                if archived
+                    .as_ref()
+                    .is_none_or(|known| test.rank() <= known.rank())
+                {
                     *archived = Some(test.clone());
                 }
             }
@@ -197,12 +217,17 @@ fn run(guided: &mut Session, tests: &[Offspring]) -> Result<Vec<Option<Run>>> {
     let sequences: Vec<Sequence> = tests.iter().map(Offspring::sequence).collect();
     let observations = guided.observe(&sequences.as_slice())?.into_iter();
 
-    let as_run = |(observation, test): (Option<Observation>, &Offspring)| Some(Run::new(observation?, test.fuel));
+    let as_run = |(observation, test): (Option<Observation>, &Offspring)| {
+        Some(Run::new(observation?, test.fuel))
+    };
     Ok(observations.zip(tests).map(as_run).collect())
 }
 
 /// Each individual once, in the order of first appearance.
 fn distinct<'a>(tests: impl Iterator<Item = &'a Rc<Individual>>) -> Vec<Rc<Individual>> {
     let mut seen = HashSet::new();
-    tests.filter(|test| seen.insert(Rc::as_ptr(test))).cloned().collect()
+    tests
+        .filter(|test| seen.insert(Rc::as_ptr(test)))
+        .cloned()
+        .collect()
 }

@@ -31,20 +31,25 @@ pub struct Aim {
 pub struct Variation {
     pub random: Rng,
     /// The numbers in the program's text.
-constants: Vec<Number>,
-/// Operands of comparisons in earlier runs.
-seen: Vec<Number>,
-/// The program reads floating-point inputs.
-has_reals: bool,
+    constants: Vec<Number>,
+    /// Operands of comparisons in earlier runs.
+    seen: Vec<Number>,
+    /// The program reads floating-point inputs.
+    has_reals: bool,
 }
 
 impl Variation {
     /// `functions` are the input functions that the program calls.
-pub fn new(seed: u64, constants: Vec<Number>, mut functions: impl Iterator<Item = &'static InputFunction>) -> Variation {
+    pub fn new(
+        seed: u64,
+        constants: Vec<Number>,
+        mut functions: impl Iterator<Item = &'static InputFunction>,
+    ) -> Variation {
         Variation {
             random: Rng::with_seed(seed),
             constants,
-            seen: Vec::new(), has_reals: functions.any(InputFunction::is_real),
+            seen: Vec::new(),
+            has_reals: functions.any(InputFunction::is_real),
         }
     }
 
@@ -57,7 +62,7 @@ pub fn new(seed: u64, constants: Vec<Number>, mut functions: impl Iterator<Item 
     }
 
     /// Adds an operand to the values that are worth trying.
-pub fn remember(&mut self, number: Number) {
+    pub fn remember(&mut self, number: Number) {
         if !self.seen.contains(&number) {
             self.seen.push(number);
         }
@@ -82,7 +87,7 @@ pub fn remember(&mut self, number: Number) {
     }
 
     /// A constant of the program or an operand that was seen, at times negated or off by one.
-fn constant(&mut self) -> Number {
+    fn constant(&mut self) -> Number {
         let pool = if self.seen.is_empty() || self.random.bool() {
             &self.constants
         } else {
@@ -90,9 +95,9 @@ fn constant(&mut self) -> Number {
         };
         let Some(&number) = self.random.choice(pool) else {
             return self.any_integer();
-};
+        };
 
-match (self.random.u32(..8), number) {
+        match (self.random.u32(..8), number) {
             (0, Number::Integer(value)) => Number::Integer(value.wrapping_neg()),
             (0, Number::Real(value)) => Number::Real(-value),
             (1 | 2, _) => number.plus(self.sign()),
@@ -100,211 +105,227 @@ match (self.random.u32(..8), number) {
         }
     }
 
-/// New values, all of one kind: a program that rejects some inputs tends to reject them
-/// throughout. Some kinds copy from `like`, an earlier test.
-pub fn fresh(&mut self, count: usize, like: &[Gene]) -> Vec<Gene> {
-    const MIXED: u32 = 8;
-    let kind = self.random.u32(..if like.is_empty() { 9 } else { 14 });
-    let bound = self.random.i64(2..12);
-    let repeated = self.constant();
+    /// New values, all of one kind: a program that rejects some inputs tends to reject them
+    /// throughout. Some kinds copy from `like`, an earlier test.
+    pub fn fresh(&mut self, count: usize, like: &[Gene]) -> Vec<Gene> {
+        const MIXED: u32 = 8;
+        let kind = self.random.u32(..if like.is_empty() { 9 } else { 14 });
+        let bound = self.random.i64(2..12);
+        let repeated = self.constant();
 
-    let mut value = |nth: usize| {
-        let kind = if kind == MIXED { self.random.u32(..6) } else { kind };
-        match kind {
-            0 => Number::Integer(self.random.i64(0..=1)),
-            1 => Number::Integer(self.random.i64(0..bound)),
-            2 => Number::Integer(self.random.i64(1..=bound)),
-            3 => self.constant(),
-            4 if self.has_reals => self.any_real(),
-            4 => Number::Integer(self.random.i64(-10 * bound..10 * bound)),
-            5 => self.any_integer(),
-            6 => repeated,
-            7 => Number::Integer(bound % 2),
-            9 => {
-                let tail = &like[like.len().saturating_sub(bound as usize)..];
-                tail[nth % tail.len()].value
-            }
-            // The last input is left out, as it may be the one that ended the test.
-            _ => like[self.random.usize(..(like.len() - 1).max(1))].value,
-        }
-    };
-    (0..count).map(|nth| value(nth).into()).collect()
-}
-
-/// Picks the input to change. It is often one of the last that were read before the comparison.
-pub fn place(&mut self, length: usize, aim: &Aim) -> usize {
-    let used = aim.operands.map_or(length, |operands| operands.used);
-    let used = used.clamp(1, length);
-
-    match self.random.u32(..8) {
-        0..4 => (used - 1).saturating_sub(self.random.u32(..).trailing_zeros() as usize),
-        4 => self.random.usize(..used.min(4)),
-        _ => self.random.usize(..used),
-    }
-}
-
-/// A value that should turn a comparison, or else its neighbour in the gene's type: a strict
-/// comparison turns only just beyond its bound.
-fn at_or_beside(&mut self, bound: Number, gene: Gene) -> Number {
-    if self.random.bool() {
-        return bound;
-    }
-
-    let (real, is_up) = (bound.real(), self.random.bool());
-    match (gene.value, gene.has_class(CLASS_FLOAT), is_up) {
-        (Number::Integer(_), _, true) => Number::Integer(bound.integer()).plus(1.0),
-        (Number::Integer(_), _, false) => Number::Integer(bound.integer()).plus(-1.0),
-        (Number::Real(_), true, true) => Number::Real((real as f32).next_up().into()),
-        (Number::Real(_), true, false) => Number::Real((real as f32).next_down().into()),
-        (Number::Real(_), false, true) => Number::Real(real.next_up()),
-        (Number::Real(_), false, false) => Number::Real(real.next_down()),
-    }
-}
-
-/// A new value for one gene.
-fn changed(&mut self, genes: &[Gene], at: usize, aim: &Aim) -> Number {
-    let (gene, sign) = (genes[at], self.sign());
-    if gene.has_class(CLASS_BOOL) {
-        return Number::Integer(gene.value.integer() ^ 1);
-    }
-
-    let choice = self.random.u32(..16);
-    let bound = match (choice, aim.distance, aim.operands) {
-        (0..3, Some(distance), _) => gene.value.plus(sign * distance),
-        (3..5, _, Some(operands)) => operands.sides[self.random.usize(..2)],
-        (5..7, ..) => return self.constant(),
-        (7, ..) => genes[self.random.usize(..genes.len())].value,
-        _ => {
-            return match gene.value {
-                Number::Integer(_) => self.changed_integer(gene, choice, sign),
-                Number::Real(value) => self.changed_real(value, choice, sign),
+        let mut value = |nth: usize| {
+            let kind = if kind == MIXED {
+                self.random.u32(..6)
+            } else {
+                kind
             };
-        }
-    };
-    self.at_or_beside(bound, gene)
-}
-
-/// Flips a bit, draws a new integer, or takes a long or a short step.
-fn changed_integer(&mut self, gene: Gene, choice: u32, sign: f64) -> Number {
-    match choice {
-        8 => {
-            let bits = gene.function.map_or(32, |function| function.bits(DataModel::Lp64));
-            Number::Integer(gene.value.integer() ^ 1 << self.random.u32(..bits.min(64)))
-        }
-        9 | 10 => self.any_integer(),
-        11 | 12 => Number::Integer(self.random.i64(-1..8)),
-        13 => {
-            let step = self.random.f64() * 2f64.powi(self.random.i32(0..24));
-            gene.value.plus(sign * step)
-        }
-        _ => gene.value.plus(sign * f64::from(self.random.u32(1..4))),
+            match kind {
+                0 => Number::Integer(self.random.i64(0..=1)),
+                1 => Number::Integer(self.random.i64(0..bound)),
+                2 => Number::Integer(self.random.i64(1..=bound)),
+                3 => self.constant(),
+                4 if self.has_reals => self.any_real(),
+                4 => Number::Integer(self.random.i64(-10 * bound..10 * bound)),
+                5 => self.any_integer(),
+                6 => repeated,
+                7 => Number::Integer(bound % 2),
+                9 => {
+                    let tail = &like[like.len().saturating_sub(bound as usize)..];
+                    tail[nth % tail.len()].value
+                }
+                // The last input is left out, as it may be the one that ended the test.
+                _ => like[self.random.usize(..(like.len() - 1).max(1))].value,
+            }
+        };
+        (0..count).map(|nth| value(nth).into()).collect()
     }
-}
 
-/// Draws a new number, scales the old one, or takes a step in proportion to it.
-fn changed_real(&mut self, value: f64, choice: u32, sign: f64) -> Number {
-    match choice {
-        8..11 => self.any_real(),
-        11 => Number::Real(value * [-1.0, 0.5, 2.0][self.random.usize(..3)]),
-        _ => {
-            let step = self.random.f64() * value.abs().max(1e-3);
-            Number::Real(value + sign * step * 2f64.powi(-self.random.i32(0..24)))
+    /// Picks the input to change. It is often one of the last that were read before the comparison.
+    pub fn place(&mut self, length: usize, aim: &Aim) -> usize {
+        let used = aim.operands.map_or(length, |operands| operands.used);
+        let used = used.clamp(1, length);
+
+        match self.random.u32(..8) {
+            0..4 => (used - 1).saturating_sub(self.random.u32(..).trailing_zeros() as usize),
+            4 => self.random.usize(..used.min(4)),
+            _ => self.random.usize(..used),
         }
     }
-}
 
-/// Puts one operand of the comparison in the place of an input that equals the other.
-fn swap_operand(&mut self, genes: &[Gene], operands: &Operands) -> Option<(usize, Number)> {
-    let side = self.random.usize(..2);
-    let (own, other) = (operands.sides[side], operands.sides[1 - side]);
-
-    let read = (0..operands.used.min(genes.len())).rev();
-    let equal = read.filter(|&at| genes[at].value.real() == own.real());
-    let latest: Vec<usize> = equal.take(if self.random.bool() { 1 } else { 64 }).collect();
-
-    let at = self.random.choice(latest)?;
-    Some((at, self.at_or_beside(other, genes[at])))
-}
-
-/// Changes one value, and says which.
-pub fn change_one(&mut self, genes: &mut [Gene], aim: &Aim) -> Option<usize> {
-    let operands = aim.operands.filter(|_| self.chance(5));
-    let (at, value) = match operands.and_then(|operands| self.swap_operand(genes, &operands)) {
-        Some(change) => change,
-        None if genes.is_empty() => return None,
-        None => {
-            let at = self.place(genes.len(), aim);
-            (at, self.changed(genes, at, aim))
+    /// A value that should turn a comparison, or else its neighbour in the gene's type: a strict
+    /// comparison turns only just beyond its bound.
+    fn at_or_beside(&mut self, bound: Number, gene: Gene) -> Number {
+        if self.random.bool() {
+            return bound;
         }
-    };
 
-    genes[at].value = match genes[at].value {
-        Number::Integer(_) => Number::Integer(value.integer()),
-        Number::Real(_) => Number::Real(value.real()),
-    };
-    Some(at)
-}
-
-/// Changes several values, or the order and the number of them. `mate` is another good test.
-pub fn reshape(&mut self, genes: &mut Vec<Gene>, aim: &Aim, mate: &[Gene]) {
-    if genes.is_empty() {
-        return;
+        let (real, is_up) = (bound.real(), self.random.bool());
+        match (gene.value, gene.has_class(CLASS_FLOAT), is_up) {
+            (Number::Integer(_), _, true) => Number::Integer(bound.integer()).plus(1.0),
+            (Number::Integer(_), _, false) => Number::Integer(bound.integer()).plus(-1.0),
+            (Number::Real(_), true, true) => Number::Real((real as f32).next_up().into()),
+            (Number::Real(_), true, false) => Number::Real((real as f32).next_down().into()),
+            (Number::Real(_), false, true) => Number::Real(real.next_up()),
+            (Number::Real(_), false, false) => Number::Real(real.next_down()),
+        }
     }
-    let at = self.place(genes.len(), aim);
-    let longest = 2 << self.random.u32(..4);
-    let end = genes.len().min(at + self.random.usize(1..longest));
 
-    match self.random.u32(..12) {
-        0..3 => {
-            for _ in 0..self.random.u32(2..6) {
-                self.change_one(genes, aim);
+    /// A new value for one gene.
+    fn changed(&mut self, genes: &[Gene], at: usize, aim: &Aim) -> Number {
+        let (gene, sign) = (genes[at], self.sign());
+        if gene.has_class(CLASS_BOOL) {
+            return Number::Integer(gene.value.integer() ^ 1);
+        }
+
+        let choice = self.random.u32(..16);
+        let bound = match (choice, aim.distance, aim.operands) {
+            (0..3, Some(distance), _) => gene.value.plus(sign * distance),
+            (3..5, _, Some(operands)) => operands.sides[self.random.usize(..2)],
+            (5..7, ..) => return self.constant(),
+            (7, ..) => genes[self.random.usize(..genes.len())].value,
+            _ => {
+                return match gene.value {
+                    Number::Integer(_) => self.changed_integer(gene, choice, sign),
+                    Number::Real(value) => self.changed_real(value, choice, sign),
+                };
+            }
+        };
+        self.at_or_beside(bound, gene)
+    }
+
+    /// Flips a bit, draws a new integer, or takes a long or a short step.
+    fn changed_integer(&mut self, gene: Gene, choice: u32, sign: f64) -> Number {
+        match choice {
+            8 => {
+                let bits = gene
+                    .function
+                    .map_or(32, |function| function.bits(DataModel::Lp64));
+                Number::Integer(gene.value.integer() ^ 1 << self.random.u32(..bits.min(64)))
+            }
+            9 | 10 => self.any_integer(),
+            11 | 12 => Number::Integer(self.random.i64(-1..8)),
+            13 => {
+                let step = self.random.f64() * 2f64.powi(self.random.i32(0..24));
+                gene.value.plus(sign * step)
+            }
+            _ => gene.value.plus(sign * f64::from(self.random.u32(1..4))),
+        }
+    }
+
+    /// Draws a new number, scales the old one, or takes a step in proportion to it.
+    fn changed_real(&mut self, value: f64, choice: u32, sign: f64) -> Number {
+        match choice {
+            8..11 => self.any_real(),
+            11 => Number::Real(value * [-1.0, 0.5, 2.0][self.random.usize(..3)]),
+            _ => {
+                let step = self.random.f64() * value.abs().max(1e-3);
+                Number::Real(value + sign * step * 2f64.powi(-self.random.i32(0..24)))
             }
         }
-        // Delete, insert, replace or repeat a stretch.
-        3 => _ = genes.drain(at..end),
-        4 => _ = genes.splice(at..at, self.fresh(end - at, genes)),
-        5 => _ = genes.splice(at..end, self.fresh(end - at, genes)),
-        6 => _ = genes.splice(at..at, genes[at..end].repeat(1 << self.random.u32(..5))),
-        7 => self.change_equal_values(genes, at, aim),
-        // Cross over with the mate.
-        8 if !mate.is_empty() => {
-            let from = if self.random.bool() { at.min(mate.len()) } else { self.random.usize(..mate.len()) };
-            genes.splice(at.., mate[from..].iter().copied());
-        }
-        9 => {
-            let other = self.random.usize(..genes.len());
-            genes.swap(at, other);
-        }
-        // Cut the test, so that what follows is drawn afresh.
-        _ => genes.truncate(at + self.random.usize(..2)),
     }
-}
 
-/// Changes one value, and with it those that equal it: all of them, or the later ones.
-fn change_equal_values(&mut self, genes: &mut [Gene], at: usize, aim: &Aim) {
-    let (old, new) = (genes[at].value, self.changed(genes, at, aim));
-    let first = if self.random.bool() { 0 } else { at };
+    /// Puts one operand of the comparison in the place of an input that equals the other.
+    fn swap_operand(&mut self, genes: &[Gene], operands: &Operands) -> Option<(usize, Number)> {
+        let side = self.random.usize(..2);
+        let (own, other) = (operands.sides[side], operands.sides[1 - side]);
 
-    for gene in genes[first..].iter_mut().filter(|gene| gene.value == old) {
-        gene.value = new;
+        let read = (0..operands.used.min(genes.len())).rev();
+        let equal = read.filter(|&at| genes[at].value.real() == own.real());
+        let latest: Vec<usize> = equal
+            .take(if self.random.bool() { 1 } else { 64 })
+            .collect();
+
+        let at = self.random.choice(latest)?;
+        Some((at, self.at_or_beside(other, genes[at])))
     }
-}
 
-/// A test for the baseline, made with no knowledge of the program.
-pub fn blind(&mut self) -> Vec<Gene> {
-    const MIXED: u32 = 3;
-    let kind = self.random.u32(..4);
-    let length = 8 << self.random.u32(..7);
+    /// Changes one value, and says which.
+    pub fn change_one(&mut self, genes: &mut [Gene], aim: &Aim) -> Option<usize> {
+        let operands = aim.operands.filter(|_| self.chance(5));
+        let (at, value) = match operands.and_then(|operands| self.swap_operand(genes, &operands)) {
+            Some(change) => change,
+            None if genes.is_empty() => return None,
+            None => {
+                let at = self.place(genes.len(), aim);
+                (at, self.changed(genes, at, aim))
+            }
+        };
 
-    let mut value = || {
-        let kind = if kind == MIXED { self.random.u32(..3) } else { kind };
-        match kind {
-            0 => Number::Integer(self.random.i64(0..2)),
-            1 => Number::Integer(self.random.i64(-2..10)),
-            _ if self.has_reals && self.random.bool() => self.any_real(),
-            _ => self.any_integer(),
+        genes[at].value = match genes[at].value {
+            Number::Integer(_) => Number::Integer(value.integer()),
+            Number::Real(_) => Number::Real(value.real()),
+        };
+        Some(at)
+    }
+
+    /// Changes several values, or the order and the number of them. `mate` is another good test.
+    pub fn reshape(&mut self, genes: &mut Vec<Gene>, aim: &Aim, mate: &[Gene]) {
+        if genes.is_empty() {
+            return;
         }
-    };
-    (0..length).map(|_| value().into()).collect()
-}
+        let at = self.place(genes.len(), aim);
+        let longest = 2 << self.random.u32(..4);
+        let end = genes.len().min(at + self.random.usize(1..longest));
+
+        match self.random.u32(..12) {
+            0..3 => {
+                for _ in 0..self.random.u32(2..6) {
+                    self.change_one(genes, aim);
+                }
+            }
+            // Delete, insert, replace or repeat a stretch.
+            3 => _ = genes.drain(at..end),
+            4 => _ = genes.splice(at..at, self.fresh(end - at, genes)),
+            5 => _ = genes.splice(at..end, self.fresh(end - at, genes)),
+            6 => _ = genes.splice(at..at, genes[at..end].repeat(1 << self.random.u32(..5))),
+            7 => self.change_equal_values(genes, at, aim),
+            // Cross over with the mate.
+            8 if !mate.is_empty() => {
+                let from = if self.random.bool() {
+                    at.min(mate.len())
+                } else {
+                    self.random.usize(..mate.len())
+                };
+                genes.splice(at.., mate[from..].iter().copied());
+            }
+            9 => {
+                let other = self.random.usize(..genes.len());
+                genes.swap(at, other);
+            }
+            // Cut the test, so that what follows is drawn afresh.
+            _ => genes.truncate(at + self.random.usize(..2)),
+        }
+    }
+
+    /// Changes one value, and with it those that equal it: all of them, or the later ones.
+    fn change_equal_values(&mut self, genes: &mut [Gene], at: usize, aim: &Aim) {
+        let (old, new) = (genes[at].value, self.changed(genes, at, aim));
+        let first = if self.random.bool() { 0 } else { at };
+
+        for gene in genes[first..].iter_mut().filter(|gene| gene.value == old) {
+            gene.value = new;
+        }
+    }
+
+    /// A test for the baseline, made with no knowledge of the program.
+    pub fn blind(&mut self) -> Vec<Gene> {
+        const MIXED: u32 = 3;
+        let kind = self.random.u32(..4);
+        let length = 8 << self.random.u32(..7);
+
+        let mut value = || {
+            let kind = if kind == MIXED {
+                self.random.u32(..3)
+            } else {
+                kind
+            };
+            match kind {
+                0 => Number::Integer(self.random.i64(0..2)),
+                1 => Number::Integer(self.random.i64(-2..10)),
+                _ if self.has_reals && self.random.bool() => self.any_real(),
+                _ => self.any_integer(),
+            }
+        };
+        (0..length).map(|_| value().into()).collect()
+    }
 }

@@ -22,7 +22,15 @@ pub use schemata::{Judgement, Sample, Schemata};
 pub use trials::Thoroughness;
 
 /// Builds the mutants of a program, and tries a suite on them. `report` is the suite's own.
-pub fn judge(engine: &Engine, built: &Built, tests: &Tests, report: &Report, sample: &Sample, thoroughness: Thoroughness, observer: &dyn Observer) -> Result<Judgement> {
+pub fn judge(
+    engine: &Engine,
+    built: &Built,
+    tests: &Tests,
+    report: &Report,
+    sample: &Sample,
+    thoroughness: Thoroughness,
+    observer: &dyn Observer,
+) -> Result<Judgement> {
     let schemata = Schemata::new(engine, built, sample)?;
     schemata.judge(engine, built, tests, report, thoroughness, observer)
 }
@@ -45,8 +53,20 @@ impl MutationAnalysis<'_> {
         }
 
         let engine = Engine::new(self.options.for_every_test().with_one_backend(), stop);
-        let Measured { built, tests, mut report } = engine.measure_all(self.task, self.suite, observer)?;
-        let Judgement { mutants, .. } = judge(&engine, &built, &tests, &report, &self.sample, Thoroughness::FirstKill, observer)?;
+        let Measured {
+            built,
+            tests,
+            mut report,
+        } = engine.measure_all(self.task, self.suite, observer)?;
+        let Judgement { mutants, .. } = judge(
+            &engine,
+            &built,
+            &tests,
+            &report,
+            &self.sample,
+            Thoroughness::FirstKill,
+            observer,
+        )?;
         report.mutants = Some(mutants.clone());
 
         if let Some(folder) = self.output {

@@ -46,28 +46,50 @@ impl Reference {
         let multiple = (observation.cpu * SLOWDOWN).div_duration_f64(LEAST_TIME);
         let limit = LEAST_TIME * (multiple.ceil() as u32).next_power_of_two();
 
-        Reference { test, behaviour: Behaviour::of(observation), limit, reached: observation.slots_hit().collect() }
+        Reference {
+            test,
+            behaviour: Behaviour::of(observation),
+            limit,
+            reached: observation.slots_hit().collect(),
+        }
     }
 }
 
 /// Finds the tests that behave on the `mutated` build as they do on the `ordinary` one, whose
 /// `matrix` this is, also with other addresses and other contents in uninitialised memory.
-pub fn find(engine: &Engine, ordinary: &Build, mutated: &Build, tests: &dyn TestSource, matrix: &Matrix) -> Result<Vec<Reference>> {
+pub fn find(
+    engine: &Engine,
+    ordinary: &Build,
+    mutated: &Build,
+    tests: &dyn TestSource,
+    matrix: &Matrix,
+) -> Result<Vec<Reference>> {
     let results = matrix.rows.iter().map(|row| &row.test);
     let ended: Vec<_> = results.filter(|test| !test.ending.is_cut_off()).collect();
-    let tests = Subset { source: tests, tests: ended.iter().map(|test| test.index).collect() };
+    let tests = Subset {
+        source: tests,
+        tests: ended.iter().map(|test| test.index).collect(),
+    };
     let mut references: Vec<Option<Reference>> = ended.iter().map(|_| None).collect();
 
-    engine.session(&[mutated], Mode::CAPTURED).run_to_end(&tests, |nth, observation| {
-        let before = ended[nth];
-        let ends_alike = observation.ending == before.ending && observation.exit_status == before.exit_status;
-        references[nth] = ends_alike.then(|| Reference::new(before.index, &observation));
-    })?;
-
-    for (build, mode) in [(ordinary, Mode::CAPTURED), (mutated, Mode::CAPTURED.poisoned(0xa5))] {
-        engine.session(&[build], mode).run_to_end(&tests, |nth, observation| {
-            references[nth].take_if(|known| known.behaviour != Behaviour::of(&observation));
+    engine
+        .session(&[mutated], Mode::CAPTURED)
+        .run_to_end(&tests, |nth, observation| {
+            let before = ended[nth];
+            let ends_alike = observation.ending == before.ending
+                && observation.exit_status == before.exit_status;
+            references[nth] = ends_alike.then(|| Reference::new(before.index, &observation));
         })?;
+
+    for (build, mode) in [
+        (ordinary, Mode::CAPTURED),
+        (mutated, Mode::CAPTURED.poisoned(0xa5)),
+    ] {
+        engine
+            .session(&[build], mode)
+            .run_to_end(&tests, |nth, observation| {
+                references[nth].take_if(|known| known.behaviour != Behaviour::of(&observation));
+            })?;
     }
     Ok(references.into_iter().flatten().collect())
 }

@@ -53,27 +53,57 @@ impl Schemata {
     }
 
     /// Tries a suite on the mutants. `report` is the suite's own on `built`.
-    pub fn judge(&self, engine: &Engine, built: &Built, tests: &Tests, report: &Report, thoroughness: Thoroughness, observer: &dyn Observer) -> Result<Judgement> {
+    pub fn judge(
+        &self,
+        engine: &Engine,
+        built: &Built,
+        tests: &Tests,
+        report: &Report,
+        thoroughness: Thoroughness,
+        observer: &dyn Observer,
+    ) -> Result<Judgement> {
         let ordinary = built.first()?;
         let matrix = report.matrix_of(ordinary.backend).ok_or(Error::Stopped)?;
         let references = references::find(engine, ordinary, &self.build, tests, matrix)?;
 
         let slots = self.mutants.iter().map(|mutant| mutant.slot);
-        let trials = Trials { engine, build: &self.build, tests, references: &references, thoroughness };
+        let trials = Trials {
+            engine,
+            build: &self.build,
+            tests,
+            references: &references,
+            thoroughness,
+        };
         let trials = trials.run(slots, observer)?;
 
         let name = |test: usize| tests.list[test].name.to_string();
-        let is_reference = |test: &usize| references.binary_search_by_key(test, |known| known.test).is_ok();
+        let is_reference = |test: &usize| {
+            references
+                .binary_search_by_key(test, |known| known.test)
+                .is_ok()
+        };
         let unstable = (0..tests.list.len()).filter(|test| !is_reference(test));
-        let results = self.mutants.iter().zip(&trials).map(|(mutant, trial)| self.result(mutant, trial, &name));
+        let results = self
+            .mutants
+            .iter()
+            .zip(&trials)
+            .map(|(mutant, trial)| self.result(mutant, trial, &name));
 
         Ok(Judgement {
             mutants: Mutants::new(results.collect(), unstable.map(name).collect()),
-            killers: trials.iter().map(|trial| trial.killers(thoroughness)).collect(),
+            killers: trials
+                .iter()
+                .map(|trial| trial.killers(thoroughness))
+                .collect(),
         })
     }
 
-    fn result(&self, mutant: &Mutant, trial: &Trial, name: &dyn Fn(usize) -> String) -> MutantResult {
+    fn result(
+        &self,
+        mutant: &Mutant,
+        trial: &Trial,
+        name: &dyn Fn(usize) -> String,
+    ) -> MutantResult {
         let lines = self.build.program.diff(mutant);
         let [before, after] = lines.map(|line| text::shortened(&line, 200));
 
@@ -82,6 +112,15 @@ impl Schemata {
             None if trial.was_reached() => (Fate::Survived, None),
             None => (Fate::NotReached, None),
         };
-        MutantResult { id: mutant.slot, operator: mutant.operator, function: mutant.function.clone(), position: mutant.position.clone(), before, after, fate, test }
+        MutantResult {
+            id: mutant.slot,
+            operator: mutant.operator,
+            function: mutant.function.clone(),
+            position: mutant.position.clone(),
+            before,
+            after,
+            fate,
+            test,
+        }
     }
 }

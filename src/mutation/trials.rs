@@ -45,7 +45,9 @@ impl Trial {
     }
 
     pub fn first_kill(&self) -> Option<(usize, Fate)> {
-        self.kills.first_key_value().map(|(&test, &fate)| (test, fate))
+        self.kills
+            .first_key_value()
+            .map(|(&test, &fate)| (test, fate))
     }
 
     /// The tests that were seen to kill the mutant. If all were wanted and a run into a limit cut
@@ -116,8 +118,17 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     /// Tries the mutants that have these slots.
-    pub fn run(&self, slots: impl Iterator<Item = u32>, observer: &dyn Observer) -> Result<Vec<Trial>> {
-        let new_trial = |slot| Trial { slot, next_reference: 0, ended_by: AtomicUsize::new(OPEN), kills: BTreeMap::new() };
+    pub fn run(
+        &self,
+        slots: impl Iterator<Item = u32>,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Trial>> {
+        let new_trial = |slot| Trial {
+            slot,
+            next_reference: 0,
+            ended_by: AtomicUsize::new(OPEN),
+            kills: BTreeMap::new(),
+        };
         let mut trials: Vec<Trial> = slots.map(new_trial).collect();
 
         // Most mutants die of their first test, so the rounds start small.
@@ -144,13 +155,24 @@ impl<'a> Trials<'a> {
     fn plan_round(&self, trials: &mut [Trial], size: usize) -> BTreeMap<Duration, Vec<Run<'a>>> {
         let mut round: BTreeMap<Duration, Vec<Run>> = BTreeMap::new();
 
-        for (mutant, trial) in trials.iter_mut().enumerate().filter(|(_, trial)| trial.is_open()) {
+        for (mutant, trial) in trials
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, trial)| trial.is_open())
+        {
             let slot = trial.slot as usize;
-            let left = self.references.iter().enumerate().skip(trial.next_reference);
+            let left = self
+                .references
+                .iter()
+                .enumerate()
+                .skip(trial.next_reference);
             let reaching = left.filter(|(_, reference)| reference.reached.contains(slot));
 
             for (nth, reference) in reaching.take(size) {
-                round.entry(reference.limit).or_default().push(Run { reference, mutant });
+                round
+                    .entry(reference.limit)
+                    .or_default()
+                    .push(Run { reference, mutant });
                 trial.next_reference = nth + 1;
             }
         }
@@ -162,29 +184,41 @@ impl<'a> Trials<'a> {
     }
 
     /// Does some runs, and returns those that kill their mutant.
-    fn kills(&self, trials: &[Trial], runs: &[Run<'a>], limit: Duration) -> Result<Vec<(Run<'a>, Fate)>> {
-        let source = Runs { tests: self.tests, trials, runs };
+    fn kills(
+        &self,
+        trials: &[Trial],
+        runs: &[Run<'a>],
+        limit: Duration,
+    ) -> Result<Vec<(Run<'a>, Fate)>> {
+        let source = Runs {
+            tests: self.tests,
+            trials,
+            runs,
+        };
         let session = self.engine.session(&[self.build], Mode::CAPTURED);
 
         let mut kills = Vec::new();
-        session.with_time_limit(limit).run_to_end(&source, |nth, observation| {
-            let run = runs[nth];
-            if !source.is_wanted(nth) || Behaviour::of(&observation) == run.reference.behaviour {
-                return;
-            }
+        session
+            .with_time_limit(limit)
+            .run_to_end(&source, |nth, observation| {
+                let run = runs[nth];
+                if !source.is_wanted(nth) || Behaviour::of(&observation) == run.reference.behaviour
+                {
+                    return;
+                }
 
-            let fate = match observation.ending {
-                Ending::Timeout => Fate::TimedOut,
-                _ => Fate::Killed,
-            };
-            kills.push((run, fate));
+                let fate = match observation.ending {
+                    Ending::Timeout => Fate::TimedOut,
+                    _ => Fate::Killed,
+                };
+                kills.push((run, fate));
 
-            // A mutant that runs into a limit would most likely do so with every further test.
-            if observation.ending.is_cut_off() || self.thoroughness == Thoroughness::FirstKill {
-                let ended_by = &trials[run.mutant].ended_by;
-                ended_by.fetch_min(run.reference.test, Ordering::Relaxed);
-            }
-        })?;
+                // A mutant that runs into a limit would most likely do so with every further test.
+                if observation.ending.is_cut_off() || self.thoroughness == Thoroughness::FirstKill {
+                    let ended_by = &trials[run.mutant].ended_by;
+                    ended_by.fetch_min(run.reference.test, Ordering::Relaxed);
+                }
+            })?;
         Ok(kills)
     }
 }

@@ -83,13 +83,14 @@ impl Finished {
 
 /// Logs a command as a shell would take it, and returns the words for a failure to run it.
 fn announce(command: &Command) -> String {
-if log::log_enabled!(log::Level::Debug) {
-let words = [command.get_program()].into_iter().chain(command.get_args());
-let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
-let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
-log::debug!("running {line}");
-}
-
+    if log::log_enabled!(log::Level::Debug) {
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args());
+        let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+        let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
+        log::debug!("running {line}");
+    }
 
     format!("run {}", Path::new(command.get_program()).display())
 }
@@ -246,7 +247,7 @@ pub struct Coprocess {
 impl Coprocess {
     pub fn start(command: &mut Command) -> io::Result<(Coprocess, ChildStdin, ChildStdout)> {
         announce(command);
-command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.process_group(0).spawn()?;
         let guard = GroupGuard::new(Pid::from_child(&child)).inspect_err(|_| kill(&mut child))?;
 

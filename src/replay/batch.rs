@@ -40,7 +40,13 @@ impl<'a> Batch<'a> {
     /// Starts the tests that have been added to an executor. `turn` is that of the first.
     pub fn start(mut executor: Box<dyn Executor + 'a>, turn: Turn, tests: Vec<usize>) -> Self {
         executor.start_batch();
-        Batch { executor, turn, tests, job: 0, cost: Cost::default() }
+        Batch {
+            executor,
+            turn,
+            tests,
+            job: 0,
+            cost: Cost::default(),
+        }
     }
 
     /// The running test and those behind it.
@@ -129,7 +135,11 @@ impl<'a> Batch<'a> {
             observation.wall = observation.wall.min(self.cost.wall + read_at.elapsed());
         }
 
-        let ended = Ended { turn: self.turn, observation, is_dirty: self.executor.is_dirty(self.job) };
+        let ended = Ended {
+            turn: self.turn,
+            observation,
+            is_dirty: self.executor.is_dirty(self.job),
+        };
         self.job += 1;
         self.cost = Cost::default();
         self.turn.slice = 0;

@@ -12,18 +12,18 @@ use rustix::net::{RecvFlags, SendFlags};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::encode::Encoder;
-use super::shared_files::{Record, Settings, SharedFiles};
 use super::executor::{BatchState, Executor};
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
 use super::settings::{Limits, Mode};
+use super::shared_files::{Record, Settings, SharedFiles};
 use super::source::TestSource;
 use crate::build::{Executable, MapContents, Purpose};
 use crate::protocol::*;
 use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
+use crate::suite::value::INPUT_FUNCTIONS;
 use crate::support::error::{Context, Error, Result};
 use crate::support::stop::Stop;
-use crate::suite::value::INPUT_FUNCTIONS;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 /// The generator encodes its own inputs, and its longest test fits in this size.
@@ -57,17 +57,22 @@ fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
         "LC_ALL=C".to_owned(),
         "TZ=UTC".to_owned(),
     ];
-    
-if let Some(byte) = mode.poison {
+
+    if let Some(byte) = mode.poison {
         variables.push(format!(
             "GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0",
             !byte
         ));
     }
     if executable.purpose == Purpose::Sanitizers {
-let options = ["detect_leaks=0", "symbolize=0", "allocator_may_return_null=1", "verify_asan_link_order=0"];
-variables.push(format!("ASAN_OPTIONS={}", options.join(":")));
-}
+        let options = [
+            "detect_leaks=0",
+            "symbolize=0",
+            "allocator_may_return_null=1",
+            "verify_asan_link_order=0",
+        ];
+        variables.push(format!("ASAN_OPTIONS={}", options.join(":")));
+    }
     variables
 }
 
@@ -125,8 +130,14 @@ fn cpu_time(job: &Job) -> Duration {
 
 impl<'a> ForkServer<'a> {
     /// Starts the executable in a sandbox, and waits until it is ready for tests.
-pub fn start(executable: &'a Executable, mode: Mode, limits: &Limits, isolator: &Isolator, stop: &Stop) -> Result<ForkServer<'a>> {
-let encoder = Encoder::new(executable);
+    pub fn start(
+        executable: &'a Executable,
+        mode: Mode,
+        limits: &Limits,
+        isolator: &Isolator,
+        stop: &Stop,
+    ) -> Result<ForkServer<'a>> {
+        let encoder = Encoder::new(executable);
         let files = SharedFiles::new(executable, &settings(executable, &encoder, mode))?;
 
         let pipe = mode
@@ -144,8 +155,8 @@ let encoder = Encoder::new(executable);
             fixed_addresses: mode.poison.is_none(),
             needs_proc: executable.purpose == Purpose::Sanitizers,
         })?;
-        
-let pipe = pipe.map(|(reader, _)| File::from(reader));
+
+        let pipe = pipe.map(|(reader, _)| File::from(reader));
         if let Some(pipe) = &pipe {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
@@ -179,9 +190,9 @@ let pipe = pipe.map(|(reader, _)| File::from(reader));
                 Some(other) => break Sandbox::failure(other),
             }
         };
-        
-self.read_output();
-let bits = self.executable.model.bits();
+
+        self.read_output();
+        let bits = self.executable.model.bits();
         let hint = format!(
             "can this machine run {bits}-bit programs, and do the program's variables fit in memory?"
         );
@@ -192,7 +203,7 @@ let bits = self.executable.model.bits();
     }
 
     /// Waits for the server's next message, which is empty if it has died. Meanwhile it answers the
-/// sandbox's requests and reads the test's output.
+    /// sandbox's requests and reads the test's output.
     fn receive(&mut self, patience: Duration) -> Option<Vec<u8>> {
         let deadline = Instant::now() + patience;
         loop {
@@ -204,11 +215,10 @@ let bits = self.executable.model.bits();
                 self.pipe.as_ref().map(AsFd::as_fd),
             ];
             // The channel stands in for a descriptor that is absent.
-let mut polled =
+            let mut polled =
                 watched.map(|fd| PollFd::from_borrowed_fd(fd.unwrap_or(channel), PollFlags::IN));
             let _ = poll(&mut polled, Timespec::try_from(left).ok().as_ref());
             let [said, asked, printed] = polled.map(|fd| fd.revents());
-
 
             if !said.is_empty() {
                 let mut message = [0; 128];
@@ -256,8 +266,8 @@ let mut polled =
             // Read no more than a pipe holds, so that a flood cannot keep the limits from being checked.
             let _ = pipe.take(1 << 16).read_to_end(&mut self.output);
         }
-        
-if self.output.len() > OUTPUT_BYTES {
+
+        if self.output.len() > OUTPUT_BYTES {
             const GAP: &[u8] = b"\n[output left out]\n";
             let cut = OUTPUT_BYTES / 2..self.output.len() - OUTPUT_BYTES / 8;
             self.output.splice(cut, GAP.iter().copied());
@@ -284,26 +294,29 @@ if self.output.len() > OUTPUT_BYTES {
         self.read_output();
         let trace = self.files.trace(&record.state);
 
-        Observation { inputs_used: record.state.inputs_used, lenient: record.state.is_lenient != 0,
+        Observation {
+            inputs_used: record.state.inputs_used,
+            lenient: record.state.is_lenient != 0,
             slots: map.slots,
             wrote_over_map: map.has_stray_write,
             guide: record.extra,
             trace: trace.iter().filter_map(event_of).collect(),
             output: self.output.clone(),
-            refused_calls: self.refused_calls(self.jobs_done()), ..Observation::empty(ending)
+            refused_calls: self.refused_calls(self.jobs_done()),
+            ..Observation::empty(ending)
         }
     }
 }
 
 impl Executor for ForkServer<'_> {
     fn add(&mut self, tests: &dyn TestSource, test: usize) -> Result<()> {
-tests.encode(test, &self.encoder, &mut self.encoded)?;
-self.files.add_job(&self.encoded)
-}
+        tests.encode(test, &self.encoder, &mut self.encoded)?;
+        self.files.add_job(&self.encoded)
+    }
 
-fn has_room(&self) -> bool {
-self.files.has_room()
-}
+    fn has_room(&self) -> bool {
+        self.files.has_room()
+    }
 
     fn start_batch(&mut self) {
         self.files.open_batch();
@@ -344,7 +357,7 @@ self.files.has_room()
 
     fn usage(&self, number: usize) -> Usage {
         // The job's orphans that have ended count too.
-let collected = cpu_time(&self.files.job(number));
+        let collected = cpu_time(&self.files.job(number));
         let usage = self.sandbox.usage();
 
         Usage {
@@ -354,12 +367,12 @@ let collected = cpu_time(&self.files.job(number));
     }
 
     fn suspend(&self) {
-self.sandbox.pause(true);
-}
+        self.sandbox.pause();
+    }
 
-fn resume(&self) {
-self.sandbox.pause(false);
-}
+    fn resume(&self) {
+        self.sandbox.resume();
+    }
 
     fn result(&mut self, number: usize) -> Observation {
         let (job, record) = (self.files.job(number), self.files.record_of(number));
@@ -391,7 +404,6 @@ self.sandbox.pause(false);
 
         self.observation(ending, map, record)
     }
-
 }
 
 /// Gives `None` for an event that the test has overwritten.

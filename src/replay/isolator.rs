@@ -57,11 +57,13 @@ impl State {
 }
 
 fn try_start(launch: &Launch) -> Result<Sandbox, Refusal> {
-let level = launch.isolation;
+    let level = launch.isolation;
 
-Sandbox::start(launch)
-.inspect(|_| log::debug!("sandbox started with isolation `{level}`"))
-.inspect_err(|refusal| log::debug!("no sandbox with isolation `{level}`: {}", refusal.cause))
+    Sandbox::start(launch)
+        .inspect(|_| log::debug!("sandbox started with isolation `{level}`"))
+        .inspect_err(|refusal| {
+            log::debug!("no sandbox with isolation `{level}`: {}", refusal.cause)
+        })
 }
 
 /// Tries a level until it works or its failure is plain. Even a plain failure must show twice.
@@ -99,8 +101,8 @@ impl Isolator {
         let Some(found) = self.found() else {
             return Vec::new();
         };
-        
-let weak = found.level.lacks().map(|lack| {
+
+        let weak = found.level.lacks().map(|lack| {
             format!(
                 "isolation is `{}`: {lack} (see `suitecov doctor`)",
                 found.level
@@ -112,8 +114,8 @@ let weak = found.level.lacks().map(|lack| {
     }
 
     /// Starts a sandbox at the strongest level that works.
-///
-/// Only the confining itself can lead to a weaker level, never anything that a program does,
+    ///
+    /// Only the confining itself can lead to a weaker level, never anything that a program does,
     /// and never a shortage. A level that failed for an unclear reason is tried for each sandbox.
     pub(super) fn start(&self, mut launch: Launch) -> Result<Sandbox> {
         let failed =

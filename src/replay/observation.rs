@@ -105,31 +105,46 @@ pub struct Observation {
 }
 
 impl Observation {
-/// An observation of a test that has done nothing.
-pub(super) fn empty(ending: Ending) -> Observation {
-Observation { ending, exit_status: None, signal: None, function: None, inputs_used: 0, lenient: false,
-cpu: Duration::ZERO, wall: Duration::ZERO, memory_bytes: 0, slots: Vec::new(), wrote_over_map: false, guide: Vec::new(), trace: Vec::new(), output: Vec::new(), refused_calls: Vec::new() }
-}
+    /// An observation of a test that has done nothing.
+    pub(super) fn empty(ending: Ending) -> Observation {
+        Observation {
+            ending,
+            exit_status: None,
+            signal: None,
+            function: None,
+            inputs_used: 0,
+            lenient: false,
+            cpu: Duration::ZERO,
+            wall: Duration::ZERO,
+            memory_bytes: 0,
+            slots: Vec::new(),
+            wrote_over_map: false,
+            guide: Vec::new(),
+            trace: Vec::new(),
+            output: Vec::new(),
+            refused_calls: Vec::new(),
+        }
+    }
 
-/// Whether the test is over, as opposed to seen in the middle of its run.
-pub fn has_ended(&self) -> bool {
-self.ending != Ending::Unfinished
-}
+    /// Whether the test is over, as opposed to seen in the middle of its run.
+    pub fn has_ended(&self) -> bool {
+        self.ending != Ending::Unfinished
+    }
 
-/// Whether the test entered the error function.
-pub fn hit_error(&self) -> bool {
-self.hit(instrument::ERROR_SLOT as usize)
-}
+    /// Whether the test entered the error function.
+    pub fn hit_error(&self) -> bool {
+        self.hit(instrument::ERROR_SLOT as usize)
+    }
 
-/// The slots whose probes ran.
-pub fn slots_hit(&self) -> impl Iterator<Item = usize> {
-(0..self.slots.len()).filter(|&slot| self.slots[slot])
-}
+    /// The slots whose probes ran.
+    pub fn slots_hit(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&slot| self.slots[slot])
+    }
 
-/// The kept goals of a build that the test reached.
-pub fn goals(&self, goals: &Goals) -> impl Iterator<Item = usize> {
-self.slots_hit().filter_map(|slot| goals.covered_by(slot))
-}
+    /// The kept goals of a build that the test reached.
+    pub fn goals(&self, goals: &Goals) -> impl Iterator<Item = usize> {
+        self.slots_hit().filter_map(|slot| goals.covered_by(slot))
+    }
 
     fn hit(&self, slot: usize) -> bool {
         self.slots.get(slot) == Some(&true)

@@ -26,7 +26,9 @@ pub fn time_by_end_of(slice: u32) -> Duration {
 pub enum Flow {
     Continue,
     /// This target needs no test after `last`. The others get a moment to catch up.
-    Enough { last: usize },
+    Enough {
+        last: usize,
+    },
     /// The question is answered for all targets.
     Answered,
 }
@@ -43,7 +45,12 @@ pub struct Turn {
 
 impl Turn {
     pub fn first(target: usize, test: usize) -> Turn {
-        Turn { alone: false, slice: 0, test, target }
+        Turn {
+            alone: false,
+            slice: 0,
+            test,
+            target,
+        }
     }
 }
 
@@ -121,7 +128,8 @@ impl<R> State<R> {
     }
 
     fn is_past_deadline(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     fn next_work(&mut self) -> Option<Work<R>> {
@@ -133,7 +141,8 @@ impl<R> State<R> {
 
     fn next_fresh(&mut self) -> Option<Work<R>> {
         // The targets advance together, so that none starves another.
-        let waiting = (0..self.fresh.len()).filter_map(|target| Some((self.fresh[target].peek()?, target)));
+        let waiting =
+            (0..self.fresh.len()).filter_map(|target| Some((self.fresh[target].peek()?, target)));
         let (first, target) = waiting.min()?;
         let fresh = &mut self.fresh[target];
 
@@ -158,7 +167,8 @@ impl<R> State<R> {
     /// Takes the suspended run with the most memory away from its test, which will start again.
     fn evict_largest(&mut self) -> Option<Suspended<R>> {
         let runs = self.slow.values_mut();
-        runs.max_by_key(|run| run.as_ref().map(|run| run.memory))?.take()
+        runs.max_by_key(|run| run.as_ref().map(|run| run.memory))?
+            .take()
     }
 }
 
@@ -172,7 +182,12 @@ pub struct Queue<R> {
 
 impl<R> Queue<R> {
     pub fn new(targets: usize, tests: usize, workers: usize, memory_limit: u64) -> Self {
-        let fresh = (0..targets).map(|_| Fresh { next: 0, returned: BTreeSet::new(), retried: BTreeSet::new(), end: tests });
+        let fresh = (0..targets).map(|_| Fresh {
+            next: 0,
+            returned: BTreeSet::new(),
+            retried: BTreeSet::new(),
+            end: tests,
+        });
         let state = State {
             fresh: fresh.collect(),
             slow: BTreeMap::new(),
@@ -183,7 +198,11 @@ impl<R> Queue<R> {
             prospects: BTreeMap::new(),
         };
 
-        Queue { state: Mutex::new(state), changed: Condvar::new(), memory_limit }
+        Queue {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            memory_limit,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<R>> {
@@ -202,7 +221,10 @@ impl<R> Queue<R> {
             if state.busy_workers == 0 {
                 return None;
             }
-            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self
+                .changed
+                .wait(state)
+                .unwrap_or_else(PoisonError::into_inner);
         }
     }
 
@@ -271,8 +293,15 @@ impl<R> Queue<R> {
         }
 
         // If most tests end within that slice, starting this one again would waste its work.
-        let most_end_within = state.prospects.get(&slice).is_none_or(|&prospect| prospect >= 0);
-        if slice <= 2 && most_end_within { SliceEnd::GoOn } else { SliceEnd::Restart }
+        let most_end_within = state
+            .prospects
+            .get(&slice)
+            .is_none_or(|&prospect| prospect >= 0);
+        if slice <= 2 && most_end_within {
+            SliceEnd::GoOn
+        } else {
+            SliceEnd::Restart
+        }
     }
 
     /// Notes the memory of a worker's test, and says whether it must make way and run alone later.
@@ -338,11 +367,17 @@ mod tests {
     }
 
     fn fresh(target: usize, test: usize) -> Work<&'static str> {
-        Work::Fresh { target, tests: vec![test] }
+        Work::Fresh {
+            target,
+            tests: vec![test],
+        }
     }
 
     fn later(slice: u32, test: usize) -> Turn {
-        Turn { slice, ..Turn::first(0, test) }
+        Turn {
+            slice,
+            ..Turn::first(0, test)
+        }
     }
 
     #[test]
@@ -354,12 +389,26 @@ mod tests {
     #[test]
     fn shorter_slices_come_first_and_a_test_that_runs_alone_last() {
         let queue = Named::new(1, 1, 1, 100);
-        let alone = Turn { alone: true, ..later(0, 5) };
+        let alone = Turn {
+            alone: true,
+            ..later(0, 5)
+        };
         queue.postpone(alone, None);
         queue.postpone(later(2, 6), None);
-        queue.postpone(later(1, 7), Some(Suspended { run: "seventh", memory: 1 }));
+        queue.postpone(
+            later(1, 7),
+            Some(Suspended {
+                run: "seventh",
+                memory: 1,
+            }),
+        );
 
-        let expected = [fresh(0, 0), Work::Resume("seventh"), Work::Restart(later(2, 6)), Work::Restart(alone)];
+        let expected = [
+            fresh(0, 0),
+            Work::Resume("seventh"),
+            Work::Restart(later(2, 6)),
+            Work::Restart(alone),
+        ];
         assert_eq!(drain(&queue), expected);
     }
 
@@ -390,11 +439,26 @@ mod tests {
     #[test]
     fn suspended_tests_make_way_before_running_ones() {
         let queue = Named::new(1, 0, 1, 100);
-        queue.postpone(later(1, 0), Some(Suspended { run: "large", memory: 30 }));
-        queue.postpone(later(1, 1), Some(Suspended { run: "small", memory: 10 }));
+        queue.postpone(
+            later(1, 0),
+            Some(Suspended {
+                run: "large",
+                memory: 30,
+            }),
+        );
+        queue.postpone(
+            later(1, 1),
+            Some(Suspended {
+                run: "small",
+                memory: 10,
+            }),
+        );
 
         assert!(!queue.is_crowded_out(0, 80));
-        assert_eq!(drain(&queue), [Work::Restart(later(1, 0)), Work::Resume("small")]);
+        assert_eq!(
+            drain(&queue),
+            [Work::Restart(later(1, 0)), Work::Resume("small")]
+        );
     }
 
     #[test]

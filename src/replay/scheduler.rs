@@ -9,7 +9,12 @@ use crate::support::parallel::{join, lock};
 
 /// Runs a plan on at most `most_workers` threads. The calling thread is one of them: it starts
 /// with the executors in `idle`, and leaves its own there.
-pub fn run<'a>(plan: &Plan<'a, '_>, most_workers: usize, idle: &mut IdleExecutors<'a>, receiver: &mut Receiver) -> Result<()> {
+pub fn run<'a>(
+    plan: &Plan<'a, '_>,
+    most_workers: usize,
+    idle: &mut IdleExecutors<'a>,
+    receiver: &mut Receiver,
+) -> Result<()> {
     let tests = plan.tests.count();
     let workers = most_workers.min(tests * plan.targets).max(1);
     let queue = Queue::new(plan.targets, tests, workers, plan.limits.memory_bytes);
@@ -19,7 +24,9 @@ pub fn run<'a>(plan: &Plan<'a, '_>, most_workers: usize, idle: &mut IdleExecutor
         let flow = lock(&receiver)(target, test, observation);
         queue.steer(flow, target, test);
     };
-    let work = |number, idle: &mut IdleExecutors<'a>| Worker::new(number, plan, &queue, &report, idle).run();
+    let work = |number, idle: &mut IdleExecutors<'a>| {
+        Worker::new(number, plan, &queue, &report, idle).run()
+    };
 
     let result = std::thread::scope(|scope| {
         let others: Vec<_> = (1..workers)
@@ -57,7 +64,8 @@ mod tests {
 
     impl Executor for Scripted {
         fn add(&mut self, tests: &dyn TestSource, test: usize) -> Result<()> {
-            self.next.extend(tests.inputs(test)?.iter().map(str::to_owned));
+            self.next
+                .extend(tests.inputs(test)?.iter().map(str::to_owned));
             Ok(())
         }
 
@@ -81,7 +89,8 @@ mod tests {
         }
 
         fn jobs_done(&self) -> usize {
-            let ends = |job: &&String| !["kill the executor", "loop", "grow"].contains(&job.as_str());
+            let ends =
+                |job: &&String| !["kill the executor", "loop", "grow"].contains(&job.as_str());
             self.batch.iter().take_while(ends).count()
         }
 
@@ -100,7 +109,11 @@ mod tests {
         fn usage(&self, job: usize) -> Usage {
             let grows = self.batch[job] == "grow";
             Usage {
-                cpu: if grows { Duration::ZERO } else { Duration::MAX / 2 },
+                cpu: if grows {
+                    Duration::ZERO
+                } else {
+                    Duration::MAX / 2
+                },
                 memory: if grows { u64::MAX / 2 } else { 0 },
                 runnable: true,
                 ..Usage::default()
@@ -136,10 +149,15 @@ mod tests {
         };
 
         let mut endings = Vec::new();
-        run(&plan, workers, &mut Vec::new(), &mut |_, test, observation| {
-            endings.push((test, observation.ending));
-            Flow::Continue
-        })
+        run(
+            &plan,
+            workers,
+            &mut Vec::new(),
+            &mut |_, test, observation| {
+                endings.push((test, observation.ending));
+                Flow::Continue
+            },
+        )
         .unwrap();
 
         endings.sort();

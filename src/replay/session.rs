@@ -32,8 +32,22 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Opens a session with one worker.
-    pub fn new(targets: Vec<&'a Executable>, mode: Mode, limits: Limits, isolator: &'a Isolator, stop: &'a Stop) -> Self {
-        Session { targets, mode, limits, workers: 1, isolator, stop, idle: Vec::new() }
+    pub fn new(
+        targets: Vec<&'a Executable>,
+        mode: Mode,
+        limits: Limits,
+        isolator: &'a Isolator,
+        stop: &'a Stop,
+    ) -> Self {
+        Session {
+            targets,
+            mode,
+            limits,
+            workers: 1,
+            isolator,
+            stop,
+            idle: Vec::new(),
+        }
     }
 
     /// Sets the number of tests that run at once.
@@ -53,7 +67,13 @@ impl<'a> Session<'a> {
     /// it ends. After a stop, some tests never come.
     pub fn run(&mut self, tests: &dyn TestSource, receiver: &mut Receiver) -> Result<()> {
         let start_executor = |target: usize| -> Result<Box<dyn Executor + 'a>> {
-            let server = ForkServer::start(self.targets[target], self.mode, &self.limits, self.isolator, self.stop)?;
+            let server = ForkServer::start(
+                self.targets[target],
+                self.mode,
+                &self.limits,
+                self.isolator,
+                self.stop,
+            )?;
             Ok(Box::new(server))
         };
 
@@ -68,7 +88,11 @@ impl<'a> Session<'a> {
     }
 
     /// Runs tests on the only target, and passes on how each ended. A stop is an error.
-    pub fn run_to_end(&mut self, tests: &dyn TestSource, mut receive: impl FnMut(usize, Observation) + Send) -> Result<()> {
+    pub fn run_to_end(
+        &mut self,
+        tests: &dyn TestSource,
+        mut receive: impl FnMut(usize, Observation) + Send,
+    ) -> Result<()> {
         self.run(tests, &mut |_, test, observation| {
             if observation.has_ended() {
                 receive(test, observation);

@@ -57,12 +57,25 @@ pub struct Mode {
 }
 
 impl Mode {
-    pub const ORDINARY: Mode = Mode { capture: false, trace: false, poison: None };
-    pub const CAPTURED: Mode = Mode { capture: true, ..Mode::ORDINARY };
-    pub const TRACED: Mode = Mode { trace: true, ..Mode::ORDINARY };
+    pub const ORDINARY: Mode = Mode {
+        capture: false,
+        trace: false,
+        poison: None,
+    };
+    pub const CAPTURED: Mode = Mode {
+        capture: true,
+        ..Mode::ORDINARY
+    };
+    pub const TRACED: Mode = Mode {
+        trace: true,
+        ..Mode::ORDINARY
+    };
 
     /// The same mode, with `byte` in uninitialised memory and with random addresses.
     pub fn poisoned(self, byte: u8) -> Mode {
-        Mode { poison: Some(byte), ..self }
+        Mode {
+            poison: Some(byte),
+            ..self
+        }
     }
 }

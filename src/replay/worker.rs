@@ -58,7 +58,13 @@ impl<'a, 'run> Worker<'a, 'run> {
         idle: &'run mut IdleExecutors<'a>,
     ) -> Self {
         idle.resize_with(plan.targets, || None);
-        Worker { number, plan, queue, report, idle }
+        Worker {
+            number,
+            plan,
+            queue,
+            report,
+            idle,
+        }
     }
 
     /// Works until the queue is empty. A stop ends the run, but is no error.
@@ -86,7 +92,9 @@ impl<'a, 'run> Worker<'a, 'run> {
 
     fn work_on(&mut self, work: Work<Box<Batch<'a>>>) -> Result<()> {
         let batch = match work {
-            Work::Fresh { target, tests } => self.start_batch(Turn::first(target, tests[0]), tests)?,
+            Work::Fresh { target, tests } => {
+                self.start_batch(Turn::first(target, tests[0]), tests)?
+            }
             Work::Restart(turn) => self.start_batch(turn, vec![turn.test])?,
             Work::Resume(mut batch) => {
                 batch.resume();
@@ -134,24 +142,31 @@ impl<'a, 'run> Worker<'a, 'run> {
                     self.lose_test(batch);
                 }
                 (BatchState::Running, _) => {
-if let Some(running) = self.supervise(batch)? {
-batch = running;
-continue;
-}
-}
+                    if let Some(running) = self.supervise(batch)? {
+                        batch = running;
+                        continue;
+                    }
+                }
             }
             return Ok(());
         }
     }
 
     /// Reports a test that has ended. One that was killed runs once more, as the cause may lie outside.
-    fn finish_test(&self, Ended { turn, observation, .. }: Ended) {
+    fn finish_test(
+        &self,
+        Ended {
+            turn, observation, ..
+        }: Ended,
+    ) {
         if turn.slice > 0 {
             self.queue.note_ended_within(turn.slice);
         }
 
         let was_killed = observation.ending == Ending::Signal
-            && ENDING_SIGNALS.iter().any(|(signal, _)| observation.signal == Some(*signal));
+            && ENDING_SIGNALS
+                .iter()
+                .any(|(signal, _)| observation.signal == Some(*signal));
         if !(was_killed && self.queue.retry(turn)) {
             self.report(turn, observation);
         }
@@ -175,7 +190,8 @@ continue;
     fn supervise(&self, mut batch: Batch<'a>) -> Result<Option<Batch<'a>>> {
         if let Some(interruption) = self.interruption(&mut batch) {
             // The tests behind this one must not wait for it, nor end with it.
-            self.queue.give_back(batch.turn.target, &batch.take_unstarted());
+            self.queue
+                .give_back(batch.turn.target, &batch.take_unstarted());
             if batch.is_on_last_test() {
                 return Ok(self.interrupt(batch, interruption));
             }
@@ -222,7 +238,11 @@ continue;
             }
         };
 
-        let time_left = self.plan.limits.time.map(|limit| limit.saturating_sub(batch.time_used()));
+        let time_left = self
+            .plan
+            .limits
+            .time
+            .map(|limit| limit.saturating_sub(batch.time_used()));
         if time_left.is_none_or(|left| left >= ABOUT_TO_END) {
             self.report(batch.turn, batch.snapshot(Ending::Unfinished));
         }
@@ -231,8 +251,14 @@ continue;
         }
 
         batch.executor.suspend();
-        let turn = Turn { alone: matches!(interruption, Interruption::CrowdedOut), ..batch.turn };
-        let suspended = (next == SliceEnd::Suspend).then(|| Suspended { memory: batch.memory(), run: Box::new(batch) });
+        let turn = Turn {
+            alone: matches!(interruption, Interruption::CrowdedOut),
+            ..batch.turn
+        };
+        let suspended = (next == SliceEnd::Suspend).then(|| Suspended {
+            memory: batch.memory(),
+            run: Box::new(batch),
+        });
         self.queue.postpone(turn, suspended);
         None
     }

@@ -14,4 +14,4 @@ mod xml;
 
 pub use inputs::Inputs;
 pub use open::{MAX_FILE_BYTES, Suite};
-pub use scan::{Skipped, Tests};
+pub use scan::{Skipped, Test, Tests};

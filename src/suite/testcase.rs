@@ -68,10 +68,6 @@ pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
         violations.check(&root.element, "testcase", &["coversError"]);
     }
 
-    if root.has_lost_characters {
-        check_strings(&inputs)?;
-    }
-
     let claim = root.element.try_get_attribute("coversError").ok().flatten();
     let syntax_fault = (!root.is_well_formed).then_some("it is not well-formed XML");
     Ok(Some(TestCase {
@@ -92,19 +88,6 @@ fn check_limits(number: usize, value: &str) -> Result<(), String> {
         return Err(format!(
             "input {number} is longer than the limit of {limit} MiB"
         ));
-    }
-    Ok(())
-}
-
-/// Fails if a string has lost a character, because the program would get another string. A
-/// character literal beyond ASCII is unreadable in any encoding.
-fn check_strings(inputs: &Inputs) -> Result<(), String> {
-    for (value, number) in inputs.iter().zip(1..) {
-        if value.contains(char::REPLACEMENT_CHARACTER) && !value.starts_with('\'') {
-            return Err(format!(
-                "input {number} is not UTF-8; save the file as UTF-8"
-            ));
-        }
     }
     Ok(())
 }
@@ -189,17 +172,28 @@ mod tests {
         let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
 
-        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+        for bytes in [
+            text.as_bytes(),
+            marked.as_bytes(),
+            &little,
+            &big,
+            &little[2..],
+            &big[2..],
+        ] {
             assert_eq!(values(bytes), ["é"]);
-        }
-        for unmarked in [&little[2..], &big[2..]] {
-            let cause = parse(unmarked, Dtd::Ignore).err().unwrap();
-            assert!(cause.contains("byte-order mark"), "{cause}");
         }
     }
 
     #[test]
-    fn latin_1_is_read_unless_it_would_change_a_string() {
+    fn a_declaration_of_utf_16_in_a_utf_8_file_is_ignored() {
+        let text = "<?xml version='1.0' encoding='UTF-16'?><testcase><input>é</input></testcase>";
+
+        // An editor may change the encoding and leave the declaration.
+        assert_eq!(values(text.as_bytes()), ["é"]);
+    }
+
+    #[test]
+    fn a_declared_encoding_is_followed() {
         let read = |encoding: &str, input: &[u8]| {
             let prolog = PROLOG.replace("?>", &format!(" encoding='{encoding}'?>"));
             let bytes = [prolog.as_bytes(), b"<testcase>", input, b"</testcase>"].concat();
@@ -218,10 +212,8 @@ mod tests {
             Some("it is not well-formed XML")
         );
 
-        let cause = read("ISO-8859-1", b"<input>\"\xe9\"</input>")
-            .err()
-            .unwrap();
-        assert!(cause.contains("input 1 is not UTF-8"), "{cause}");
+        let string = read("ISO-8859-1", b"<input>\"\xe9\"</input>").unwrap();
+        assert_eq!(string.inputs.get(0), Some("\"é\""));
     }
 
     #[test]

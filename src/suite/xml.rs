@@ -4,8 +4,10 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quick_xml::Reader;
-use quick_xml::events::{BytesDecl, BytesRef, BytesStart, Event};
+
+use quick_xml::events::{BytesRef, BytesStart, Event};
 
 use crate::support::text;
 
@@ -27,14 +29,12 @@ pub struct Root<'a> {
     pub element: BytesStart<'a>,
     /// A strict parser, such as TestCov's, would read the document too.
     pub is_well_formed: bool,
-    /// The document is in an encoding such as Latin-1, and its characters beyond ASCII were lost.
-    pub has_lost_characters: bool,
 }
 
 impl Document<'_> {
-    /// Decodes UTF-8, or UTF-16 with a byte-order mark, and repairs unescaped literals.
+    /// Decodes a file in the encoding that it states, and repairs unescaped literals.
     pub fn decode(bytes: &[u8]) -> Document<'_> {
-        let (mut text, _, has_replacements) = encoding_rs::UTF_8.decode(bytes);
+        let (mut text, _, has_replacements) = stated_encoding(bytes).decode(bytes);
 
         let mut has_unescaped_literals = false;
         // Few files have any literal, and one search is faster than two.
@@ -57,19 +57,7 @@ impl Document<'_> {
     /// Calls `visit` with each child of the root and its trimmed text. An error gives the cause.
     pub fn read_children(
         &self,
-        visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
-    ) -> Result<Root<'_>, String> {
-        self.parse(visit).map_err(|cause| {
-            if self.text.contains("<\0") {
-                format!("{cause}; if it is UTF-16, save it with a byte-order mark or as UTF-8")
-            } else {
-                cause
-            }
-        })
-    }
 
-    fn parse(
-        &self,
         mut visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
     ) -> Result<Root<'_>, String> {
         let mut reader = Reader::from_str(&self.text);
@@ -89,10 +77,7 @@ impl Document<'_> {
                 Ok(Event::GeneralRef(reference)) => {
                     state.add_text(resolve(&reference)?.encode_utf8(&mut [0; 4]));
                 }
-                Ok(Event::Decl(declaration)) => {
-                    state.has_stray_content |= !is_at_start;
-                    state.declares_legacy_encoding = declares_legacy_encoding(&declaration);
-                }
+                Ok(Event::Decl(_)) => state.has_stray_content |= !is_at_start,
                 Ok(Event::Eof) => return self.finish(state),
                 Ok(_) => {}
                 Err(error) => return Err(self.syntax_error(&error, reader.error_position())),
@@ -108,12 +93,11 @@ impl Document<'_> {
             None => return Err("has no root element".to_owned()),
         };
 
-        let has_invalid_bytes = self.has_replacements && !state.declares_legacy_encoding;
-        let is_faulty = has_invalid_bytes || self.has_unescaped_literals || state.has_stray_content;
+        let is_faulty =
+            self.has_replacements || self.has_unescaped_literals || state.has_stray_content;
         Ok(Root {
             element,
             is_well_formed: !is_faulty,
-            has_lost_characters: self.has_replacements && state.declares_legacy_encoding,
         })
     }
 
@@ -137,7 +121,6 @@ struct State<'a> {
     is_in_value: bool,
     /// Something stands before the declaration, or text stands outside the root.
     has_stray_content: bool,
-    declares_legacy_encoding: bool,
 }
 
 impl<'a> State<'a> {
@@ -182,14 +165,20 @@ impl<'a> State<'a> {
     }
 }
 
-/// Whether a declaration names an encoding such as Latin-1, in which bytes that are not UTF-8 are
-/// no fault.
-fn declares_legacy_encoding(declaration: &BytesDecl) -> bool {
-    let Some(Ok(label)) = declaration.encoding() else {
-        return false;
-    };
-    let encoding = encoding_rs::Encoding::for_label(label.as_bytes());
-    encoding.is_some_and(|encoding| encoding.output_encoding() != encoding_rs::UTF_8)
+/// The encoding that a file states, by XML's own rules: its first character shows whether it is
+/// UTF-16, and otherwise its declaration may name one. A byte-order mark overrides both.
+fn stated_encoding(bytes: &[u8]) -> &'static Encoding {
+    match bytes {
+        [1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, ..] => UTF_16BE,
+        _ => match Reader::from_reader(bytes).read_event() {
+            // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+            Ok(Event::Decl(declaration)) => declaration
+                .encoder()
+                .map_or(UTF_8, Encoding::output_encoding),
+            _ => UTF_8,
+        },
+    }
 }
 
 /// Returns the character that a reference such as `&#39;` or `&amp;` stands for.

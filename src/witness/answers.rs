@@ -30,7 +30,11 @@ impl Answer<'_> {
 
 /// The answers of a witness, in the order of its path.
 pub fn answers<'a>(witness: &'a Witness, sites: &[Site]) -> Vec<Answer<'a>> {
-    witness.steps.iter().flat_map(|step| answers_of(step, sites)).collect()
+    witness
+        .steps
+        .iter()
+        .flat_map(|step| answers_of(step, sites))
+        .collect()
 }
 
 /// One answer for each variable of a step that is an input, in the order of the calls.
@@ -38,7 +42,8 @@ fn answers_of<'a>(step: &'a Step, sites: &[Site]) -> Vec<Answer<'a>> {
     let mut answers: Vec<Answer> = Vec::new();
 
     for constraint in &step.constraints {
-        let has_variable = |answer: &&mut Answer| answer.constraints[0].variable == constraint.variable;
+        let has_variable =
+            |answer: &&mut Answer| answer.constraints[0].variable == constraint.variable;
         if let Some(answer) = answers.iter_mut().find(has_variable) {
             answer.constraints.push(constraint);
             continue;
@@ -69,11 +74,14 @@ fn sites_of(step: &Step, variable: Option<&str>, sites: &[Site]) -> Vec<usize> {
         return Vec::new();
     };
     let line = |site: &usize| sites[*site].position.line;
-    let mut candidates = (0..sites.len()).filter(|&site| variable.is_none() || sites[site].variable.as_deref() == variable);
+    let mut candidates = (0..sites.len())
+        .filter(|&site| variable.is_none() || sites[site].variable.as_deref() == variable);
 
     // What holds of a variable before a statement was read by the last call up to there.
     if variable.is_some() && step.is_before {
         return Vec::from_iter(candidates.rfind(|site| line(site) <= first));
     }
-    candidates.filter(|site| (first..=last).contains(&line(site))).collect()
+    candidates
+        .filter(|site| (first..=last).contains(&line(site)))
+        .collect()
 }

@@ -21,9 +21,9 @@ pub struct Constraint {
     /// `None` for the result of a call.
     pub variable: Option<String>,
     /// How the variable may compare with the constant.
-allowed: Vec<Ordering>,
-/// The constant, if it is written as an integer, and in any case as a real.
-integer: Option<i128>,
+    allowed: Vec<Ordering>,
+    /// The constant, if it is written as an integer, and in any case as a real.
+    integer: Option<i128>,
     real: f64,
 }
 
@@ -64,7 +64,8 @@ impl Constraint {
         let (left, right) = (bare(left), bare(right));
 
         let mirrored = allowed.iter().map(|order| order.reverse());
-        Constraint::new(&left, allowed.to_vec(), &right).or_else(|| Constraint::new(&right, mirrored.collect(), &left))
+        Constraint::new(&left, allowed.to_vec(), &right)
+            .or_else(|| Constraint::new(&right, mirrored.collect(), &left))
     }
 
     fn new(name: &str, allowed: Vec<Ordering>, number: &str) -> Option<Constraint> {
@@ -91,17 +92,24 @@ impl Constraint {
     /// A witness that says `x == NaN` means that x is one.
     fn allows_real(&self, value: f64) -> bool {
         let both_nan = value.is_nan() && self.real.is_nan();
-        let order = value.partial_cmp(&self.real).or(both_nan.then_some(Ordering::Equal));
+        let order = value
+            .partial_cmp(&self.real)
+            .or(both_nan.then_some(Ordering::Equal));
         order.is_some_and(|order| self.allowed.contains(&order))
     }
 }
 
 /// The text of an integer that satisfies every constraint: `preferred` if it does, or one at a bound.
 pub fn solve_integer(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
-    let near_bound = |own: &&Constraint| [0, 1, -1].map(|step| own.integer_bound().saturating_add(step));
-    let mut candidates = preferred.map(i128::from).into_iter().chain(constraints.iter().flat_map(near_bound));
+    let near_bound =
+        |own: &&Constraint| [0, 1, -1].map(|step| own.integer_bound().saturating_add(step));
+    let mut candidates = preferred
+        .map(i128::from)
+        .into_iter()
+        .chain(constraints.iter().flat_map(near_bound));
 
-    let solution = candidates.find(|&value| constraints.iter().all(|own| own.allows_integer(value)))?;
+    let solution =
+        candidates.find(|&value| constraints.iter().all(|own| own.allows_integer(value)))?;
     Some(solution.to_string())
 }
 
@@ -110,12 +118,20 @@ pub fn solve_real(constraints: &[&Constraint], preferred: Option<i64>) -> Option
     let middle = constraints.iter().map(|own| own.real).sum::<f64>() / constraints.len() as f64;
     let near_bound = |own: &&Constraint| {
         let bound = own.real;
-        [bound, middle, bound + 1.0 + bound.abs(), bound - 1.0 - bound.abs()]
+        [
+            bound,
+            middle,
+            bound + 1.0 + bound.abs(),
+            bound - 1.0 - bound.abs(),
+        ]
     };
     let preferred = preferred.map(|value| value as f64);
-    let mut candidates = preferred.into_iter().chain(constraints.iter().flat_map(near_bound));
+    let mut candidates = preferred
+        .into_iter()
+        .chain(constraints.iter().flat_map(near_bound));
 
-    let solution = candidates.find(|&value| constraints.iter().all(|own| own.allows_real(value)))?;
+    let solution =
+        candidates.find(|&value| constraints.iter().all(|own| own.allows_real(value)))?;
     Some(format!("{solution:?}"))
 }
 
@@ -143,7 +159,8 @@ mod tests {
         ] {
             let constraints = Constraint::parse_all(assumption);
             let solve = if is_real { solve_real } else { solve_integer };
-assert_eq!(solve(&constraints.iter().collect::<Vec<_>>(), None).as_deref(),
+            assert_eq!(
+                solve(&constraints.iter().collect::<Vec<_>>(), None).as_deref(),
                 expected,
                 "{assumption}"
             );

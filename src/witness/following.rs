@@ -32,14 +32,27 @@ pub struct Followed {
 /// The first attempt takes zero for an input that the witness is silent on. If that misses the
 /// error, further ones try other values for those inputs alone, for as long as there is time. If
 /// all miss, the result is that of the first.
-pub fn follow(witness: &Witness, engine: &Engine, built: &Built, time: Duration, seed: u64) -> Result<Followed> {
+pub fn follow(
+    witness: &Witness,
+    engine: &Engine,
+    built: &Built,
+    time: Duration,
+    seed: u64,
+) -> Result<Followed> {
     let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
     let answers = answers(witness, &build.legend.sites);
     let as_integer = |text: &String| value::integer_of(text)?.try_into().ok();
-    let constants: Vec<i64> = build.program.constants().iter().filter_map(as_integer).collect();
+    let constants: Vec<i64> = build
+        .program
+        .constants()
+        .iter()
+        .filter_map(as_integer)
+        .collect();
 
     let deadline = engine.stop.with_budget(Some(time));
-    let mut session = engine.session(&[&build], Mode::TRACED).with_time_limit(time);
+    let mut session = engine
+        .session(&[&build], Mode::TRACED)
+        .with_time_limit(time);
     let new_attempt = |number| Attempt::new(number, seed, &answers, &constants);
 
     let mut first = new_attempt(0);
@@ -78,7 +91,11 @@ impl<'a> Attempt<'a> {
             random: Rng::with_seed(seed.wrapping_add(number)),
             answers,
             constants,
-            test: Followed { inputs: Inputs::default(), guessed: 0, reaches_error: false },
+            test: Followed {
+                inputs: Inputs::default(),
+                guessed: 0,
+                reaches_error: false,
+            },
             has_doubt: false,
         }
     }
@@ -93,7 +110,11 @@ impl<'a> Attempt<'a> {
             self.test.reaches_error = observation.hit_error();
 
             match unanswered_call(&observation) {
-                Some((site, function)) if self.test.guessed < most_guesses && !deadline.requested() => self.answer(site, function),
+                Some((site, function))
+                    if self.test.guessed < most_guesses && !deadline.requested() =>
+                {
+                    self.answer(site, function)
+                }
                 _ => return Ok(()),
             }
         }
@@ -103,14 +124,19 @@ impl<'a> Attempt<'a> {
     fn answer(&mut self, site: Option<usize>, function: &InputFunction) {
         // An answer further on is either for a later call, or those before it were for none.
         let may_skip = self.number == 1 || self.number > 2 && self.random.bool();
-        let ahead = self.answers.iter().position(|answer| answer.fits(site, function));
+        let ahead = self
+            .answers
+            .iter()
+            .position(|answer| answer.fits(site, function));
         let guess = self.guess(function);
 
         let mut value = None;
         if let Some(ahead) = ahead.filter(|&ahead| ahead == 0 || may_skip) {
             let constraints = &self.answers[ahead].constraints;
             self.answers = &self.answers[ahead + 1..];
-            self.has_doubt |= !constraints.iter().any(|constraint| constraint.is_equality());
+            self.has_doubt |= !constraints
+                .iter()
+                .any(|constraint| constraint.is_equality());
 
             let preferred = (self.number > 0).then_some(guess);
             value = if function.is_real() {
@@ -150,8 +176,12 @@ fn unanswered_call(observation: &Observation) -> Option<(Option<usize>, &'static
         return None;
     }
 
-    observation.trace.iter().rev().find_map(|event| match *event {
-        Event::Input { site, function } => Some((site, function)),
-        Event::Slot(_) => None,
-    })
+    observation
+        .trace
+        .iter()
+        .rev()
+        .find_map(|event| match *event {
+            Event::Input { site, function } => Some((site, function)),
+            Event::Slot(_) => None,
+        })
 }

@@ -38,13 +38,21 @@ impl Witness {
         let text = files::read_text(path)?;
         let is_xml = text.trim_start().starts_with('<');
 
-        let witness = if is_xml { graphml(text.trim_start()) } else { yaml(&text) };
+        let witness = if is_xml {
+            graphml(text.trim_start())
+        } else {
+            yaml(&text)
+        };
         witness.about(path)
     }
 }
 
 fn data_model(architecture: &str) -> DataModel {
-    if architecture.contains("64") { DataModel::Lp64 } else { DataModel::Ilp32 }
+    if architecture.contains("64") {
+        DataModel::Lp64
+    } else {
+        DataModel::Ilp32
+    }
 }
 
 /// The name in a specification's `call(name())`.
@@ -58,20 +66,27 @@ fn error_function(specification: &str) -> Option<String> {
 
 /// The text of a GraphML element's `<data>` with this key.
 fn data<'a>(owner: Node<'a, '_>, key: &str) -> Option<&'a str> {
-    let element = owner.children().find(|child| child.attribute("key") == Some(key))?;
+    let element = owner
+        .children()
+        .find(|child| child.attribute("key") == Some(key))?;
     element.text().map(str::trim)
 }
 
 fn graphml(text: &str) -> Result<Witness, String> {
     let document = roxmltree::Document::parse(text).map_err(|cause| cause.to_string())?;
-    let graph = document.descendants().find(|node| node.has_tag_name("graph"));
+    let graph = document
+        .descendants()
+        .find(|node| node.has_tag_name("graph"));
     let graph = graph.ok_or("is not a witness: it has no <graph>")?;
     if data(graph, "witness-type") == Some("correctness_witness") {
         return Err("is a correctness witness, which holds no test".to_owned());
     }
 
     Ok(Witness {
-        steps: path_to_violation(graph)?.into_iter().map(step_of_edge).collect(),
+        steps: path_to_violation(graph)?
+            .into_iter()
+            .map(step_of_edge)
+            .collect(),
         data_model: data(graph, "architecture").map(data_model),
         error_function: data(graph, "specification").and_then(error_function),
         program_hash: data(graph, "programhash").map(str::to_owned),
@@ -81,7 +96,9 @@ fn graphml(text: &str) -> Result<Witness, String> {
 /// The edges of the shortest way from the entry to a violation that avoids the sinks.
 fn path_to_violation<'a, 'text>(graph: Node<'a, 'text>) -> Result<Vec<Node<'a, 'text>>, String> {
     let nodes_that_are = |kind| -> Vec<&str> {
-        let nodes = graph.children().filter(|node| data(*node, kind) == Some("true"));
+        let nodes = graph
+            .children()
+            .filter(|node| data(*node, kind) == Some("true"));
         nodes.filter_map(|node| node.attribute("id")).collect()
     };
     let (violations, sinks) = (nodes_that_are("violation"), nodes_that_are("sink"));
@@ -97,7 +114,9 @@ fn path_to_violation<'a, 'text>(graph: Node<'a, 'text>) -> Result<Vec<Node<'a, '
     let mut reached_by = HashMap::from([(entry, None)]);
     let mut open = VecDeque::from([entry]);
     let end = loop {
-        let node = open.pop_front().ok_or("has no path from its entry to a violation node")?;
+        let node = open
+            .pop_front()
+            .ok_or("has no path from its entry to a violation node")?;
         if violations.contains(&node) {
             break node;
         }

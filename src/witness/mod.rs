@@ -20,7 +20,7 @@ use crate::suite::write::{self, NewTest};
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
-use crate::support::text;
+
 use crate::task::Task;
 pub use following::{Followed, follow};
 pub use formats::Witness;
@@ -42,16 +42,25 @@ pub struct Conversion<'a> {
 impl Conversion<'_> {
     /// Writes a suite of one test, and returns its report. A test that misses the error replaces no
     /// existing suite, and then there is no report.
-    pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<Option<(Report, Followed)>> {
+    pub fn run(
+        mut self,
+        stop: &Stop,
+        observer: &dyn Observer,
+    ) -> Result<Option<(Report, Followed)>> {
         let witness = Witness::load(self.witness)?;
-        let warn = |path: &Path, cause: &str| observer.warn(&format!("{}: {cause}", path.display()));
+        let warn =
+            |path: &Path, cause: &str| observer.warn(&format!("{}: {cause}", path.display()));
         write::check_place(self.output, &[&self.task.program, self.witness])?;
 
         if is_for_another_program(&witness, &self.task) {
             warn(self.witness, "is for a program with another hash");
         }
         self.task.data_model = self.task.data_model.or(witness.data_model);
-        if let Some(name) = witness.error_function.clone().filter(|_| self.prefers_witness_goal) {
+        if let Some(name) = witness
+            .error_function
+            .clone()
+            .filter(|_| self.prefers_witness_goal)
+        {
             self.options.criterion = Criterion::Call(name);
         }
 
@@ -62,12 +71,18 @@ impl Conversion<'_> {
         if !test.reaches_error {
             warn(self.witness, "following it does not lead to the error");
             if self.output.exists() {
-                warn(self.output, "is not replaced by a test that misses the error");
+                warn(
+                    self.output,
+                    "is not replaced by a test that misses the error",
+                );
                 return Ok(None);
             }
         }
 
-        let tests = [NewTest { inputs: &test.inputs, covers_error: test.reaches_error }];
+        let tests = [NewTest {
+            inputs: &test.inputs,
+            covers_error: test.reaches_error,
+        }];
         let report = new_suite::write_and_validate(&engine, &built, &tests, None, self.output)?;
         Ok(Some((report, test)))
     }
@@ -75,6 +90,9 @@ impl Conversion<'_> {
 
 /// Only a SHA-256 hash is compared. Older witnesses have SHA-1.
 fn is_for_another_program(witness: &Witness, task: &Task) -> bool {
-    let hash = witness.program_hash.as_ref().filter(|hash| hash.len() == 64);
-    hash.is_some_and(|hash| !hash.eq_ignore_ascii_case(&text::sha256(&task.source)))
+    let hash = witness
+        .program_hash
+        .as_ref()
+        .filter(|hash| hash.len() == 64);
+    hash.is_some_and(|hash| !hash.eq_ignore_ascii_case(&task.digest::<sha2::Sha256>()))
 }

@@ -44,6 +44,7 @@ impl Place {
 }
 
 /// The place in the user's file of each token of a text that is derived from it.
+#[derive(Clone)]
 pub(crate) struct Origin(Vec<Place>);
 
 impl Origin {

@@ -35,7 +35,7 @@ pub struct Program {
     /// The tokens that initialise a range of elements, as in `[0 ... 9] = value`.
     range_initialisers: HashSet<usize>,
     origin: Origin,
-detail: Detail,
+    detail: Detail,
     /// An upper bound on the depth of any function's tree.
     nesting: usize,
 }
@@ -124,19 +124,19 @@ impl Program {
         };
         tokens.match_brackets()?;
 
-Program::of_tokens(tokens, origin, detail)
-}
+        Program::of_tokens(tokens, origin, detail)
+    }
 
-/// The same program with at least this detail. It is parsed again if it has less.
-pub fn in_detail(self: &Arc<Program>, detail: Detail) -> Result<Arc<Program>, Error> {
-if detail == self.detail || detail == Detail::Decisions {
-return Ok(self.clone());
-}
-Program::of_tokens(self.tokens.clone(), self.origin.clone(), detail).map(Arc::new)
-}
+    /// The same program with at least this detail. It is parsed again if it has less.
+    pub fn in_detail(self: &Arc<Program>, detail: Detail) -> Result<Arc<Program>, Error> {
+        if detail == self.detail || detail == Detail::Decisions {
+            return Ok(self.clone());
+        }
+        Program::of_tokens(self.tokens.clone(), self.origin.clone(), detail).map(Arc::new)
+    }
 
-fn of_tokens(tokens: Tokens, origin: Origin, detail: Detail) -> Result<Program, Error> {
-let outline = Outline::new(&tokens)?;
+    fn of_tokens(tokens: Tokens, origin: Origin, detail: Detail) -> Result<Program, Error> {
+        let outline = Outline::new(&tokens)?;
 
         let parse = |definition| parse_function(&tokens, &outline, definition, detail);
         let results: Vec<Result<Parsed, Error>> = if tokens.len() > PARALLEL_FROM_TOKENS {
@@ -152,7 +152,9 @@ let outline = Outline::new(&tokens)?;
             declared_names: HashSet::new(),
             compound_literals: BTreeSet::new(),
             range_initialisers: HashSet::new(),
-            origin, detail, nesting: 0,
+            origin,
+            detail,
+            nesting: 0,
         };
 
         // Even after a failure every tree goes into the program, which can drop deep ones safely.

@@ -35,7 +35,10 @@ pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Finding> {
 }
 
 fn refusal(cause: &str) -> Finding {
-    Finding::loss("metadata", format!("{cause}; TestCov refuses the whole suite"))
+    Finding::loss(
+        "metadata",
+        format!("{cause}; TestCov refuses the whole suite"),
+    )
 }
 
 fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Finding> {
@@ -63,7 +66,10 @@ fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Finding> {
     if let Some(message) = task.and_then(|task| metadata.hash_mismatch(task)) {
         findings.push(Finding::remark("hash", message));
     }
-    if metadata.get("programhash").is_some_and(|hash| !is_hash(hash)) {
+    if metadata
+        .get("programhash")
+        .is_some_and(|hash| !is_hash(hash))
+    {
         let message = "programhash is neither a SHA-1 nor a SHA-256 hash";
         findings.push(Finding::remark("hash", message));
     }

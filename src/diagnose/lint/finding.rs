@@ -16,19 +16,34 @@ pub struct Finding {
 impl Finding {
     /// A finding that can cost points.
     pub(super) fn loss(kind: &'static str, message: impl Into<String>) -> Finding {
-        Finding { file: None, input: None, kind, loses_coverage: true, message: message.into() }
+        Finding {
+            file: None,
+            input: None,
+            kind,
+            loses_coverage: true,
+            message: message.into(),
+        }
     }
 
     /// A finding that costs nothing, but may show a fault in the generator.
     pub(super) fn remark(kind: &'static str, message: impl Into<String>) -> Finding {
-        Finding { loses_coverage: false, ..Finding::loss(kind, message) }
+        Finding {
+            loses_coverage: false,
+            ..Finding::loss(kind, message)
+        }
     }
 
     pub(super) fn in_file(self, file: &str) -> Finding {
-        Finding { file: Some(file.to_owned()), ..self }
+        Finding {
+            file: Some(file.to_owned()),
+            ..self
+        }
     }
 
     pub(super) fn at_input(self, input: usize) -> Finding {
-        Finding { input: Some(input), ..self }
+        Finding {
+            input: Some(input),
+            ..self
+        }
     }
 }

@@ -30,7 +30,12 @@ pub fn lint_files(suite: &Suite, stop: &Stop) -> Result<Vec<Finding>> {
 }
 
 /// Lints a suite and runs each test, so that each value is checked against the call that reads it.
-pub fn lint_with_program(task: Task, suite: &Suite, options: Options, stop: &Stop) -> Result<Vec<Finding>> {
+pub fn lint_with_program(
+    task: Task,
+    suite: &Suite,
+    options: Options,
+    stop: &Stop,
+) -> Result<Vec<Finding>> {
     let engine = Engine::new(options.with_one_backend(), stop);
     let (built, tests) = engine.prepare(task, suite)?;
     let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
@@ -40,7 +45,13 @@ pub fn lint_with_program(task: Task, suite: &Suite, options: Options, stop: &Sto
     let mut session = engine.session(&[&build], Mode::TRACED);
     session.run_to_end(&tests, |index, observation| {
         if let Ok(inputs) = tests.inputs(index) {
-            let run = Run { program: &program, build: &build, test: &tests.list[index], inputs: &inputs, observation: &observation };
+            let run = Run {
+                program: &program,
+                build: &build,
+                test: &tests.list[index],
+                inputs: &inputs,
+                observation: &observation,
+            };
             by_test[index].extend(run.findings());
         }
     })?;
@@ -59,7 +70,10 @@ fn in_suite_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Finding>>
 }
 
 /// What the file of each test shows. `check_value` judges each value that is not empty.
-fn file_findings(tests: &Tests, check_value: impl Fn(&str) -> Option<Finding>) -> Result<Vec<Vec<Finding>>> {
+fn file_findings(
+    tests: &Tests,
+    check_value: impl Fn(&str) -> Option<Finding>,
+) -> Result<Vec<Vec<Finding>>> {
     let mut by_test = vec![Vec::new(); tests.list.len()];
     let mut first_with_inputs = HashMap::new();
 
@@ -68,7 +82,7 @@ fn file_findings(tests: &Tests, check_value: impl Fn(&str) -> Option<Finding>) -
             let message = format!("TestCov drops this file: {why}");
             findings.push(Finding::loss("dropped-by-testcov", message));
         }
-        let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, true) else {
+        let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, testcase::Dtd::Check) else {
             continue;
         };
 
@@ -77,7 +91,9 @@ fn file_findings(tests: &Tests, check_value: impl Fn(&str) -> Option<Finding>) -
         }
         findings.extend(value_findings(&parsed.inputs, &check_value));
 
-        let first = *first_with_inputs.entry(digest(&parsed.inputs)).or_insert(index);
+        let first = *first_with_inputs
+            .entry(digest(&parsed.inputs))
+            .or_insert(index);
         if first != index {
             let message = format!("has the same inputs as {}", quoted(&tests.list[first].name));
             findings.push(Finding::remark("duplicate", message));

@@ -20,7 +20,9 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     pub fn findings(&self) -> Vec<Finding> {
-        let typed = self.reads().filter_map(|read| values::typed(&read, self.program));
+        let typed = self
+            .reads()
+            .filter_map(|read| values::typed(&read, self.program));
         let mut findings: Vec<Finding> = typed.collect();
         findings.sort_by_key(|finding| !finding.loses_coverage);
         findings.truncate(values::MOST_FINDINGS);
@@ -45,14 +47,20 @@ impl Run<'_> {
         match self.observation.ending {
             Ending::InputsExhausted => {
                 let call = self.reads().last().map_or(String::new(), |read| {
-                    format!(" ({} at {})", read.function.c_type, read.place(self.program))
+                    format!(
+                        " ({} at {})",
+                        read.function.c_type,
+                        read.place(self.program)
+                    )
                 });
-                let message = format!("has {given}, and ends where the program asks for another{call}");
+                let message =
+                    format!("has {given}, and ends where the program asks for another{call}");
                 Some(Finding::remark("too-few-inputs", message).at_input(self.inputs.len() + 1))
             }
             ending if !Scoring::Testcov.counts(ending) => {
                 let (ending, cause) = (ending.words(), self.cause());
-                let message = format!("ends with {ending}{cause}, so TestCov counts none of its goals");
+                let message =
+                    format!("ends with {ending}{cause}, so TestCov counts none of its goals");
                 Some(Finding::loss("ending", message))
             }
             // The value itself has a finding.
@@ -66,7 +74,10 @@ impl Run<'_> {
 
     /// The signal or the function that ended the test, in brackets.
     fn cause(&self) -> String {
-        let signal = self.observation.signal.and_then(signal_hook::low_level::signal_name);
+        let signal = self
+            .observation
+            .signal
+            .and_then(signal_hook::low_level::signal_name);
 
         match signal.or(self.observation.function.as_deref()) {
             Some(name) => format!(" ({})", quoted(name)),

@@ -19,7 +19,8 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
     let shown = shown(text);
     let is_string = text.starts_with('"');
 
-    let readings = [CLASS_CHAR, CLASS_INT128, CLASS_DOUBLE].map(|class| value::read(text, class, model));
+    let readings =
+        [CLASS_CHAR, CLASS_INT128, CLASS_DOUBLE].map(|class| value::read(text, class, model));
     if !is_string && readings.iter().all(Option::is_none) {
         let message = format!(
             "`{shown}` is no number or character; unless it is read as a string, the test ends here"
@@ -38,7 +39,8 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
     let is_integer = !text.contains(['.', '\'', '"']);
     let saturates = |class| value::read(text, class, model).is_some_and(|read| read.saturated);
     (is_integer && saturates(CLASS_LONGLONG) && saturates(CLASS_ULONGLONG)).then(|| {
-        let message = format!("`{shown}` fits no 64-bit integer, and saturates if it is read as one");
+        let message =
+            format!("`{shown}` fits no 64-bit integer, and saturates if it is read as one");
         Finding::remark("saturated", message)
     })
 }
@@ -63,7 +65,8 @@ pub fn typed(read: &Read, program: &str) -> Option<Finding> {
             Finding::loss("saturated", message)
         }
         Some((value, _)) if wraps_around(text, value, read.function) => {
-            let message = format!("`{shown}` is out of range for {call}, and wraps around to {value}");
+            let message =
+                format!("`{shown}` is out of range for {call}, and wraps around to {value}");
             Finding::remark("wrapped", message)
         }
         Some(_) => return None,
@@ -88,7 +91,9 @@ fn wraps_around(text: &str, value: &Value, function: &InputFunction) -> bool {
 
     match *value {
         Value::Signed(number) => number != written,
-        Value::Unsigned(number) => function.class != CLASS_UINT128 && i128::try_from(number) != Ok(written),
+        Value::Unsigned(number) => {
+            function.class != CLASS_UINT128 && i128::try_from(number) != Ok(written)
+        }
         _ => false,
     }
 }

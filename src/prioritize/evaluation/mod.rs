@@ -65,7 +65,7 @@ pub fn run(
         stop_early: false,
         ..options.with_one_backend()
     };
-    let engine = Engine::new(options, stop).parsing_operators();
+    let engine = Engine::new(options, stop);
     let measured = engine.measure_all(request.task.clone(), &suite, observer)?;
     let size = subject_size(request, &measured.tests)?;
     let pool = make_pool(request, &measured, &engine, observer)?;

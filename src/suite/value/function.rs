@@ -43,6 +43,11 @@ impl std::fmt::Display for Value<'_> {
 }
 
 impl InputFunction {
+    /// Whether it returns a floating-point number.
+    pub fn is_real(&self) -> bool {
+        matches!(self.class, CLASS_FLOAT | CLASS_DOUBLE)
+    }
+
     const fn new(
         name: &'static str,
         c_type: &'static str,

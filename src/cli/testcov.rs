@@ -1,35 +1,24 @@
-//! TestCov's flags, up to version 3.11, and their translation.
+//! The `testcov` command: TestCov's flags, up to version 3.11, and their translation.
 
+use std::io::{self, Write};
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use instrument::Criterion;
 
+use super::arguments::{CompilerArgs, ModelArgs, SandboxArgs, command_line};
+use super::exit;
 use crate::build::Backend;
-use crate::cli::arguments::{CompilerArgs, ModelArgs, SandboxArgs};
 use crate::coverage::Scoring;
 use crate::engine::Options;
 use crate::replay::Limits;
 use crate::support::text;
+use crate::testcov::{self, Reduction, ResultsFormat, Settings};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-#[value(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Reduction {
-    None,
-    ByOrder,
-    Diff,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ResultsFormat {
-    Json,
-    Csv,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Compiler {
+enum Compiler {
     Gcc,
     Clang,
     All,
@@ -38,19 +27,19 @@ pub enum Compiler {
 /// Replays a Test-Comp test suite and measures its coverage. A drop-in replacement for TestCov.
 #[derive(Parser)]
 #[command(name = "testcov", infer_long_args = true, args_override_self = true)]
-pub struct Arguments {
+struct Arguments {
     /// The C program, or a task definition (.yml)
     #[arg(required_unless_present = "version")]
-    pub file: Option<PathBuf>,
+    file: Option<PathBuf>,
     /// The suite: a zip file or a folder
     #[arg(long, value_name = "PATH", required_unless_present = "version")]
-    pub test_suite: Option<PathBuf>,
+    test_suite: Option<PathBuf>,
     /// A property file, or branches, error, conditions or statements
     // `--g` is a prefix of no other flag of TestCov.
     #[arg(long, alias = "g", value_name = "FILE", default_value = "branches")]
-    pub goal: PathBuf,
+    goal: PathBuf,
     #[command(flatten)]
-    pub model: ModelArgs,
+    model: ModelArgs,
     /// CPU seconds for one test; 0 means no limit
     #[arg(long, value_name = "N", default_value = "3", value_parser = parse_time_limit)]
     timelimit_per_run: Duration,
@@ -59,53 +48,53 @@ pub struct Arguments {
     memlimit: u64,
     /// The folder for all files that are written
     #[arg(long, value_name = "DIR", default_value = "output")]
-    pub output: PathBuf,
+    output: PathBuf,
     /// Log the accumulated coverage, which is what the competition scores, and other details
     #[arg(long)]
-    pub verbose: bool,
+    verbose: bool,
     /// Go on after the error is reached or coverage is full
     #[arg(long)]
     no_stop_on_success: bool,
     /// Report only the running total, and do not reduce
     #[arg(long)]
-    pub no_individual_test_coverage: bool,
+    no_individual_test_coverage: bool,
     /// How to choose the tests of the reduced suite
     #[arg(long, default_value = "BY_ORDER", ignore_case = true)]
-    pub reduction: Reduction,
+    reduction: Reduction,
     /// The reduced suite, within the output folder: a zip if the name ends in .zip, else a folder
     #[arg(long, value_name = "NAME", default_value = "reduced-suite.zip")]
-    pub reduction_output: PathBuf,
+    reduction_output: PathBuf,
     /// The format of the table of results
     #[arg(long, default_value = "json")]
-    pub results_format: ResultsFormat,
+    results_format: ResultsFormat,
     /// Do not write coverage.svg
     #[arg(long)]
-    pub no_plots: bool,
+    no_plots: bool,
     /// Do not write info_files/
     #[arg(long)]
-    pub disable_info_files: bool,
+    disable_info_files: bool,
     /// Run clang-format on the program first
     #[arg(long)]
-    pub format: bool,
+    format: bool,
     /// The compiler; `all` gives the best of gcc and clang, each with and without formatting
     #[arg(long, default_value = "gcc")]
     compiler: Compiler,
     /// The same as --reduction NONE --no-plots --no-runexec
     #[arg(long)]
-    pub fast: bool,
+    fast: bool,
     /// Print the version number
     #[arg(short, long)]
-    pub version: bool,
+    version: bool,
 
     /// Leaves CPU time and memory out of the results; the limits stay
     #[arg(long, help_heading = ACCEPTED)]
-    pub no_runexec: bool,
+    no_runexec: bool,
     /// The same as --no-runexec; the sandbox stays on
     #[arg(long, help_heading = ACCEPTED)]
-    pub no_isolation: bool,
+    no_isolation: bool,
     /// Turns off plots, reduction and per-test coverage; the goals stay those of --goal
     #[arg(long, help_heading = ACCEPTED)]
-    pub use_gcov: bool,
+    use_gcov: bool,
     /// No effect: coverage comes from probes
     #[arg(long, value_name = "TOOL", help_heading = ACCEPTED)]
     cov_tool: Option<String>,
@@ -146,46 +135,77 @@ fn parse_time_limit(text: &str) -> Result<Duration, String> {
 }
 
 impl Arguments {
-    /// Spells out what the flags that stand for others imply.
-    pub fn expanded(mut self) -> Arguments {
-        self.no_runexec |= self.no_isolation || self.fast || self.use_gcov;
-        self.no_plots |= self.fast || self.use_gcov;
-        self.no_individual_test_coverage |= self.use_gcov;
-        if self.fast || self.use_gcov {
-            self.reduction = Reduction::None;
+    /// Spells out what the flags ask for, also those that stand for others.
+    fn settings<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Settings<'a> {
+        let is_fast = self.fast || self.use_gcov;
+
+        Settings {
+            program,
+            model: self.model.get(),
+            suite,
+            goal: &self.goal,
+            options: self.options(),
+            verbose: self.verbose,
+            output: &self.output,
+            results_format: self.results_format,
+            reduction: if is_fast {
+                Reduction::None
+            } else {
+                self.reduction
+            },
+            reduction_output: &self.reduction_output,
+            individual_coverage: !(self.no_individual_test_coverage || self.use_gcov),
+            resources: !(self.no_runexec || self.no_isolation || is_fast),
+            plots: !(self.no_plots || is_fast),
+            info_files: !self.disable_info_files,
         }
-        self
     }
 
-    pub fn options(&self, criterion: Criterion) -> Options {
-        let one = |backend: Backend| {
-            vec![if self.format {
-                backend.formatted()
-            } else {
-                backend
-            }]
+    fn options(&self) -> Options {
+        let backends = match (self.compiler, self.format) {
+            (Compiler::All, _) => Vec::new(),
+            (Compiler::Gcc, false) => vec![Backend::Gcc],
+            (Compiler::Gcc, true) => vec![Backend::GccFormatted],
+            (Compiler::Clang, false) => vec![Backend::Clang],
+            (Compiler::Clang, true) => vec![Backend::ClangFormatted],
         };
-        let time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
-        let options = self.sandbox.apply(Options {
-            criterion,
-            backends: match self.compiler {
-                Compiler::Gcc => one(Backend::Gcc),
-                Compiler::Clang => one(Backend::Clang),
-                Compiler::All => Vec::new(),
-            },
+        let limits = Limits {
+            time: Some(self.timelimit_per_run).filter(|limit| !limit.is_zero()),
+            memory_bytes: self.memlimit,
+            ..Limits::default()
+        };
+
+        let options = Options {
+            backends,
             scoring: self.scoring,
-            limits: Limits {
-                time,
-                memory_bytes: self.memlimit,
-                ..Limits::default()
-            },
+            limits,
             jobs: self.jobs,
             stop_early: !self.no_stop_on_success,
             budget: self.budget,
             // Everything that testcov writes is under --output.
             cache: false,
             ..Options::default()
-        });
-        self.compilers.apply(options)
+        };
+        self.compilers.apply(self.sandbox.apply(options))
+    }
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse_from(command_line());
+    let (Some(program), Some(suite), false) =
+        (&arguments.file, &arguments.test_suite, arguments.version)
+    else {
+        let _ = writeln!(io::stdout(), "{}", env!("CARGO_PKG_VERSION"));
+        return ExitCode::SUCCESS;
+    };
+
+    exit::end_on_panic(1);
+    let conclusion = testcov::run(&arguments.settings(program, suite));
+
+    let _ = io::stdout().write_all(conclusion.result_block.as_bytes());
+    if conclusion.is_success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     }
 }
