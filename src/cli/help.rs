@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use clap::Command;
 use clap_complete::Shell;
 
-const GROUPS: [(&str, &[&str]); 6] = [
+pub(super) const GROUPS: [(&str, &[&str]); 6] = [
     ("To validate a suite", &["run", "reduce"]),
     (
         "For developers of test generators",
@@ -58,7 +58,7 @@ pub fn completions(mut root: Command, shell: Shell, out: &mut dyn Write) -> io::
 }
 
 /// Every command, each followed by its own subcommands.
-fn all_commands(root: &Command) -> impl Iterator<Item = &Command> {
+pub(super) fn all_commands(root: &Command) -> impl Iterator<Item = &Command> {
     root.get_subcommands()
         .flat_map(|command| [command].into_iter().chain(command.get_subcommands()))
 }
@@ -83,46 +83,4 @@ pub fn manual(root: Command, out: &mut dyn Write) -> io::Result<()> {
         )?;
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::{BTreeSet, HashMap};
-
-    use clap::CommandFactory;
-
-    use super::*;
-    use crate::cli::Arguments;
-
-    #[test]
-    fn every_command_is_in_a_group() {
-        let root = Arguments::command();
-        let grouped: BTreeSet<&str> = GROUPS
-            .iter()
-            .flat_map(|(_, names)| names.iter().copied())
-            .collect();
-        assert_eq!(
-            root.get_subcommands()
-                .map(Command::get_name)
-                .collect::<BTreeSet<_>>(),
-            grouped
-        );
-        root.debug_assert();
-    }
-
-    #[test]
-    fn a_flag_has_the_same_short_form_everywhere() {
-        let (root, mut shorts) = (Arguments::command(), HashMap::new());
-        let commands = all_commands(&root);
-        for flag in commands
-            .flat_map(Command::get_arguments)
-            .filter(|flag| flag.get_long().is_some())
-        {
-            assert_eq!(
-                *shorts.entry(flag.get_long()).or_insert(flag.get_short()),
-                flag.get_short(),
-                "{flag}"
-            );
-        }
-    }
 }

@@ -144,3 +144,45 @@ pub fn main() -> ExitCode {
     terminal::clear_progress();
     ExitCode::from(stop.signal().map_or(exit as u8, |signal| 128 + signal))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeSet, HashMap};
+
+    use clap::{Command, CommandFactory};
+
+    use super::Arguments;
+    use super::help::{GROUPS, all_commands};
+
+    #[test]
+    fn every_command_is_in_a_group() {
+        let root = Arguments::command();
+        let grouped: BTreeSet<&str> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
+        assert_eq!(
+            root.get_subcommands()
+                .map(Command::get_name)
+                .collect::<BTreeSet<_>>(),
+            grouped
+        );
+        root.debug_assert();
+    }
+
+    #[test]
+    fn a_flag_has_the_same_short_form_everywhere() {
+        let (root, mut shorts) = (Arguments::command(), HashMap::new());
+        let commands = all_commands(&root);
+        for flag in commands
+            .flat_map(Command::get_arguments)
+            .filter(|flag| flag.get_long().is_some())
+        {
+            assert_eq!(
+                *shorts.entry(flag.get_long()).or_insert(flag.get_short()),
+                flag.get_short(),
+                "{flag}"
+            );
+        }
+    }
+}
