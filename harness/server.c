@@ -224,8 +224,17 @@ static struct Server map_shared_files(void) {
     return server;
 }
 
+/* Whether this is a test already. A program may run its initialisers again, as by calling `_start`. */
+static int has_started(void) {
+    enum { MADV_NORMAL = 0 };
+    return EARLY_CALL(SYS_MADVISE, STATE_ADDRESS, 1, MADV_NORMAL) == 0;
+}
+
 static void start(void) {
     enum { PR_SET_DUMPABLE = 4 };
+    if (has_started())
+        return;
+
     const struct Server server = map_shared_files();
 
     /* A test leaves no core dump, whatever the machine's settings. */

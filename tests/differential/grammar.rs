@@ -266,8 +266,9 @@ const STATEMENT: &[Rule] = &[
     (2, Plain, "if (#effect)\n#statement\nelse\n#statement"),
     (2, Plain, "if (#effect) {\n#list\n} else if (#effect) {\n#list\n}"),
     (1, Plain, "if (#effect) {\n#list\n} else if (#effect) {\n#list\n} else {\n#list\n}"),
-    (4, Switch, "switch (#integer) {\n#cases\n}"),
-    (1, Switch, "switch (#integer) {\n#statement\n#cases\n}"),
+    // The `+` keeps an atomic operand from TestCov, whose labeller rejects that in a `switch`.
+    (4, Switch, "switch (+(#integer)) {\n#cases\n}"),
+    (1, Switch, "switch (+(#integer)) {\n#statement\n#cases\n}"),
     (2, Loop, "while (fuel-- > 0 && $effect) {\n#list\n}"),
     (1, Loop, "while ($effect && fuel-- > 0)\n#statement"),
     (1, Loop, "`while (1),for (;;),while (SEVEN)` {\nif (fuel-- <= 0)\n`break,return 9`;\n#list\n}"),

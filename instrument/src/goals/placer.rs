@@ -237,7 +237,7 @@ impl<'a> Placer<'a> {
             self.must_stay_null(otherwise, then),
         ];
         // A compound literal would not outlive a block around it.
-        let has_literal = |span| is_block && self.program.has_compound_literal(span);
+        let has_literal = |span| is_block && self.program.may_point_to_literal(span);
         let stays = [
             is_null[0] || has_literal(then.span),
             is_null[1] || has_literal(otherwise.span),

@@ -238,11 +238,24 @@ impl Program {
         self.range_initialisers.contains(&token)
     }
 
-    pub(crate) fn has_compound_literal(&self, span: Span) -> bool {
-        self.compound_literals
-            .range(span.first..=span.last)
-            .next()
-            .is_some()
+    /// Whether an expression may give the address of a compound literal within it. That takes a `&`,
+    /// or a type that may hold an array.
+    pub(crate) fn may_point_to_literal(&self, span: Span) -> bool {
+        let has_ampersand = || (span.first..=span.last).any(|at| self.tokens.is(at, "&"));
+
+        let mut literals = self.compound_literals.range(span.first..=span.last);
+        literals.any(|&brace| !self.has_arithmetic_type(brace) || has_ampersand())
+    }
+
+    /// Whether the type of the compound literal with this brace is spelled with basic types alone.
+    fn has_arithmetic_type(&self, brace: usize) -> bool {
+        let is_basic = |&at: &usize| {
+            self.tokens.keyword(at) == Some(Keyword::Type)
+                && !self.tokens.spelling(at).ends_with(b"va_list")
+        };
+
+        let before_type = (0..brace - 1).rev().find(|at| !is_basic(at));
+        before_type.is_some_and(|at| self.tokens.is(at, "(") && self.tokens.after(at) == brace)
     }
 
     /// The numbers and characters in the program's functions, as written.
