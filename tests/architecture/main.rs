@@ -62,3 +62,19 @@ fn files_of_the_validator_form_no_import_cycle() {
 fn files_of_the_instrumenter_form_no_import_cycle() {
     assert_no_cycle("instrument/src/");
 }
+
+#[test]
+fn every_file_that_the_page_names_exists() {
+    let page = fs::read_to_string(Path::new(PROJECT).join("docs/architecture.md")).unwrap();
+    let folders = ["src/", "instrument/", "harness/", "tests/", "docs/"];
+
+    let code_spans = page.split('`').skip(1).step_by(2);
+    let paths: Vec<&str> = code_spans
+        .filter(|span| folders.iter().any(|folder| span.starts_with(folder)))
+        .collect();
+
+    assert!(paths.len() > 20, "{paths:?}");
+    for path in paths {
+        assert!(Path::new(PROJECT).join(path).exists(), "{path}");
+    }
+}

@@ -364,3 +364,23 @@ fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
         .exits(2)
         .says(&["not overwritten"]);
 }
+
+#[test]
+fn a_tester_that_finds_no_way_to_the_error_has_not_failed() {
+    let program = "int never;\n\
+        int main(void) { if (__VERIFIER_nondet_int() && never) reach_error(); }";
+    let fixture = Fixture::with(program, &[&[1]]);
+    fixture.write(
+        "testers.toml",
+        "[testers.broken]\ncommand = 'echo it has no test >&2; exit 1'\n",
+    );
+
+    let flags = "--goal error --backend gcc --config testers.toml --testers generate,broken";
+    let ran = fixture.suitecov(&format!("cond run p.c {flags} --time 4 -o new.zip --json"));
+    let steps = &ran.exits(1).json()["steps"];
+
+    // On a busy machine, the generator may also be stopped at its time limit.
+    let first = steps[0]["trouble"].as_str().unwrap_or("");
+    assert!(!first.starts_with("failed"), "{first}");
+    assert_eq!(steps[1]["trouble"], "failed: it has no test");
+}

@@ -19,6 +19,7 @@ mod forgery;
 mod generate;
 mod instrumenting;
 mod language;
+mod logging;
 mod manual;
 mod mutation;
 mod prioritize;
