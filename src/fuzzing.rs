@@ -2,14 +2,15 @@
 
 use std::os::fd::AsRawFd;
 
-use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
+use instrument::{Detail, ProbeOptions, Program, Source};
 
+use crate::diagnose::lint;
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
 use crate::suite::metadata::Metadata;
 use crate::suite::value::{self, INPUT_FUNCTIONS};
 use crate::suite::{Suite, testcase};
 use crate::support::stop::Stop;
-use crate::task::DataModel;
+use crate::task::{DataModel, property};
 
 /// Reads the bytes as a test file, as metadata and as a zip.
 pub fn suite(bytes: &[u8]) {
@@ -24,9 +25,7 @@ pub fn suite(bytes: &[u8]) {
     let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) else {
         return;
     };
-    if let Ok(tests) = suite.scan(&Stop::default()) {
-        let _ = crate::diagnose::lint::lint(&tests, None);
-    }
+    let _ = lint::lint_files(&suite, &Stop::default());
 }
 
 /// Reads the text as every type, and agrees with Rust's parsers on what they accept.
@@ -54,11 +53,8 @@ pub fn program(bytes: &[u8]) {
     let source = Source::new(bytes, "p.c");
     let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
 
-    for criterion in [
-        Criterion::Branches,
-        Criterion::Conditions,
-        Criterion::Statements,
-    ] {
+    let criteria = property::criteria().into_iter();
+    for criterion in criteria.filter(|criterion| !criterion.is_call()) {
         let Ok(program) = Program::parse(&source, None, None, Detail::of(&criterion)) else {
             continue;
         };

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use instrument::Criterion;
 use serde::{Deserialize, Serialize};
 
 use super::mutants::Mutants;
@@ -12,7 +13,7 @@ use crate::coverage::{Matrix, Row, Rules, Score, Scoring, TestResult};
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
 use crate::suite::Skipped;
-use crate::task::DataModel;
+use crate::task::{DataModel, property};
 
 /// The version of the format of `report.json` and of everything that `--json` prints.
 pub const SCHEMA: u32 = 1;
@@ -267,10 +268,7 @@ impl Report {
 
     /// Returns the word that stands before "coverage" in a heading.
     pub(crate) fn criterion_noun(&self) -> &'static str {
-        match self.goal.as_str() {
-            "conditions" => "Condition",
-            "statements" => "Statement",
-            _ => "Branch",
-        }
+        let criterion = property::by_name(&self.goal).unwrap_or(Criterion::Labels);
+        property::noun(&criterion)
     }
 }

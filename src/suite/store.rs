@@ -214,16 +214,9 @@ impl Candidate {
     /// Whether the suite lies in a folder that is named after another property, as the folders of
     /// the competition's pipeline are.
     fn is_filed_under_another(&self, criterion: &Criterion) -> bool {
-        let all = [
-            Criterion::Branches,
-            Criterion::Conditions,
-            Criterion::Statements,
-            Criterion::Call(String::new()),
-        ];
-
         let folder = self.folder.to_string_lossy().to_lowercase();
         let mentions = |criterion: &Criterion| folder.contains(property::file_stem(criterion));
-        !mentions(criterion) && all.iter().any(mentions)
+        !mentions(criterion) && property::criteria().iter().any(mentions)
     }
 
     /// Decides whose suite this is: by its folder, or else by the hash in its metadata, or else by
@@ -256,12 +249,7 @@ impl Candidate {
     /// Whether the metadata names the criterion. Generators misspell the property, so only its
     /// keyword is looked for.
     fn claims(&self, criterion: &Criterion) -> bool {
-        let keyword = match criterion {
-            Criterion::Branches | Criterion::Labels => "DECISIONEDGE",
-            Criterion::Conditions => "CONDITIONEDGE",
-            Criterion::Statements => "BASICBLOCKENTRY",
-            Criterion::Call(_) => "CALL(",
-        };
+        let keyword = property::keyword(criterion);
 
         let metadata = self.metadata().unwrap_or_default();
         let specification = metadata.get("specification").unwrap_or("");

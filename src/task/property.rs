@@ -7,28 +7,63 @@ use instrument::Criterion;
 use crate::support::error::{Error, Result};
 use crate::support::{files, text};
 
+/// The criteria that users can name. Everything that lists criteria starts from here.
+pub fn criteria() -> [Criterion; 4] {
+    [
+        Criterion::Branches,
+        Criterion::error(),
+        Criterion::Conditions,
+        Criterion::Statements,
+    ]
+}
+
+/// The criterion with this name, as `--goal` and reports spell it.
+pub fn by_name(name: &str) -> Option<Criterion> {
+    criteria()
+        .into_iter()
+        .find(|criterion| criterion.to_string() == name)
+}
+
 /// Reads a goal as the command line gives it: a criterion's name or a property file.
 pub fn from_argument(argument: &Path) -> Result<Criterion> {
-    match argument.to_str() {
-        // BenchExec passes `None` to CondTest's tools if there is no property.
-        Some("branches" | "None") => Ok(Criterion::Branches),
-        Some("conditions") => Ok(Criterion::Conditions),
-        Some("statements") => Ok(Criterion::Statements),
-        Some("error") => Ok(Criterion::error()),
-        _ if argument.exists() => load(argument),
-        _ => Err(Error::input(
-            argument,
-            "no such file; the goal is branches, error, conditions, statements or a property file",
-        )),
+    // BenchExec passes `None` to CondTest's tools if there is no property.
+    if argument.as_os_str() == "None" {
+        return Ok(Criterion::Branches);
+    }
+
+    match argument.to_str().and_then(by_name) {
+        Some(criterion) => Ok(criterion),
+        None if argument.exists() => load(argument),
+        None => {
+            let names = criteria().map(|criterion| criterion.to_string()).join(", ");
+            let cause = format!("no such file; the goal is {names} or a property file");
+            Err(Error::input(argument, cause))
+        }
     }
 }
 
 /// Whether a goal is given by its name, and not as a file.
 pub fn is_name(argument: &Path) -> bool {
-    matches!(
-        argument.to_str(),
-        Some("branches" | "conditions" | "statements" | "error")
-    )
+    argument.to_str().and_then(by_name).is_some()
+}
+
+/// Returns the word that stands before "coverage" in a heading.
+pub fn noun(criterion: &Criterion) -> &'static str {
+    match criterion {
+        Criterion::Branches | Criterion::Labels | Criterion::Call(_) => "Branch",
+        Criterion::Conditions => "Condition",
+        Criterion::Statements => "Statement",
+    }
+}
+
+/// Returns how FQL's name for the edges of a criterion begins.
+pub fn keyword(criterion: &Criterion) -> &'static str {
+    match criterion {
+        Criterion::Branches | Criterion::Labels => "DECISIONEDGE",
+        Criterion::Conditions => "CONDITIONEDGE",
+        Criterion::Statements => "BASICBLOCKENTRY",
+        Criterion::Call(_) => "CALL(",
+    }
 }
 
 /// Returns the name that sv-benchmarks gives the property's file, without its ending.
@@ -69,12 +104,10 @@ pub fn parse(text: &str) -> Option<Criterion> {
         return is_identifier(name).then(|| Criterion::Call(name.to_owned()));
     }
 
-    match edges.split_once(")))")?.0 {
-        "DECISIONEDGE" => Some(Criterion::Branches),
-        "CONDITIONEDGE" => Some(Criterion::Conditions),
-        "BASICBLOCKENTRY" => Some(Criterion::Statements),
-        _ => None,
-    }
+    let (edges, _) = edges.split_once(")))")?;
+    criteria()
+        .into_iter()
+        .find(|criterion| keyword(criterion) == edges)
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -85,10 +118,8 @@ fn is_identifier(name: &str) -> bool {
 /// Returns the text of the property file for a criterion.
 pub fn specification(criterion: &Criterion) -> String {
     let edges = match criterion {
-        Criterion::Branches | Criterion::Labels => "DECISIONEDGE".to_owned(),
-        Criterion::Conditions => "CONDITIONEDGE".to_owned(),
-        Criterion::Statements => "BASICBLOCKENTRY".to_owned(),
         Criterion::Call(name) => format!("CALL({name})"),
+        _ => keyword(criterion).to_owned(),
     };
     format!("COVER( init(main()), FQL(COVER EDGES(@{edges})) )")
 }
@@ -99,12 +130,10 @@ mod tests {
 
     #[test]
     fn every_criterion_reads_back() {
-        for criterion in [
-            Criterion::Branches,
-            Criterion::Conditions,
-            Criterion::Statements,
-            Criterion::Call("f_1".into()),
-        ] {
+        for criterion in criteria()
+            .into_iter()
+            .chain([Criterion::Call("f_1".into())])
+        {
             assert_eq!(
                 parse(&format!(
                     "# licence\r\n{}\r\n\r\n",
