@@ -67,12 +67,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Makes the program's labels `GOAL_n` its goals. What has been parsed is kept.
-    pub fn with_goal_labels(self) -> Self {
-        Builder {
-            criterion: Criterion::Labels,
-            ..self
+    /// Makes the program's labels `GOAL_n` its goals. What has been parsed is kept, unless it may
+    /// have been formatted for the statement goal alone.
+    pub fn with_goal_labels(mut self) -> Self {
+        if self.criterion == Criterion::Statements {
+            self.programs = Default::default();
         }
+
+        self.criterion = Criterion::Labels;
+        self
     }
 
     /// Builds for coverage with each backend, side by side if there is more than one worker. The

@@ -28,7 +28,7 @@ const AFL_ADAPTER: [(&str, &str); 3] = [
     ("afl.c", include_str!("../../harness/afl.c")),
     ("inputs.def", include_str!("../../harness/inputs.def")),
 ];
-/// Where tools write by habit, whatever they are told.
+/// The default outputs of testers and verifiers, which some use whatever they are told.
 const USUAL_OUTPUTS: [&str; 4] = [
     "test-suite",
     "test-suite.zip",
@@ -49,7 +49,7 @@ pub struct Job {
     pub seed: u64,
 }
 
-/// What a tester has given. One that fails may have written tests before.
+/// The result of a tester's run. One that fails may have written tests before.
 pub struct Found {
     pub tests: Vec<Inputs>,
     pub trouble: Option<String>,
@@ -66,30 +66,31 @@ impl Job {
         let finished =
             command.and_then(|command| process::run(command, self.limits(), &engine.stop));
 
-        let files = files_written(&folder);
-        let mut trouble = match finished {
-            // A tester that finds no way to a call writes an empty suite, and exits with 1.
-            Ok(Finished {
-                ending: Ending::Exited(1),
-                ..
-            }) if self.criterion.is_call() && !files.is_empty() => None,
-            Ok(finished) => trouble_of(&finished),
-            Err(error) => Some(error.to_string()),
-        };
-
+        let outputs = outputs(&folder);
         let mut tests = Vec::new();
-        for path in [folder.path("output")].iter().chain(&files) {
+        let mut read_error = None;
+        for path in &outputs {
             match self.tests_in(path, &program, engine) {
                 Ok(found) => tests.extend(found),
                 Err(error) => {
                     let folder = folder.path("").to_string_lossy().into_owned();
-                    trouble = Some(error.to_string().replace(&folder, ""));
+                    read_error = Some(error.to_string().replace(&folder, ""));
                 }
             }
         }
+
+        // A tester that finds no way to a call writes an empty suite, and exits with 1.
+        let has_written = outputs.iter().any(|path| *path != folder.path("output"));
+        let has_missed_call = self.criterion.is_call() && has_written && tests.is_empty();
+        let run_error = match finished {
+            Ok(finished) if has_missed_call && finished.ending == Ending::Exited(1) => None,
+            Ok(finished) => trouble_of(&finished),
+            Err(error) => Some(error.to_string()),
+        };
+
         Ok(Found {
             tests,
-            trouble,
+            trouble: read_error.or(run_error),
             time: started.elapsed(),
         })
     }
@@ -228,10 +229,12 @@ fn trouble_of(finished: &Finished) -> Option<String> {
     }
 }
 
-/// The suites and witnesses that a tester has written, apart from loose tests in its output folder.
-fn files_written(folder: &WorkFolder) -> Vec<PathBuf> {
+/// The paths that may hold a tester's tests: the usual places that exist, its output folder, and
+/// the zips and witnesses in that folder.
+fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
     let usual = USUAL_OUTPUTS.map(|name| folder.path(name));
     let mut found: Vec<PathBuf> = usual.into_iter().filter(|path| path.exists()).collect();
+    found.push(folder.path("output"));
 
     let _ = files::walk(&folder.path("output"), |entry| {
         let ending = entry.path().extension().and_then(|ending| ending.to_str());

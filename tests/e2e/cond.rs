@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::fixture::{Fixture, SIGN, column, score, test_file, with_enough_time};
+use crate::fixture::{Fixture, SIGN, column, metadata, score, test_file, with_enough_time};
 use crate::programs;
 
 /// The numbers of some labels, such as 3 for `GOAL_3`.
@@ -217,6 +217,23 @@ fn a_reducer_refuses_a_bad_label_and_spares_its_input() {
         .says(&["not overwritten"]);
 }
 
+#[test]
+fn a_labelled_program_keeps_its_lines_under_a_formatted_backend() {
+    let fixture = Fixture::with("", &[&[0]]);
+    fixture.write(
+        "p.c",
+        "int main(int count, char **words) {\n  if (count) { GOAL_1:; return 1; }\n}\n",
+    );
+
+    fixture
+        .suitecov("cond annotate p.c --goal statements --backend gcc-formatted -o a.c")
+        .exits(0);
+
+    let annotated = fixture.read("a.c");
+    let goal_line = annotated.lines().position(|line| line.contains("GOAL_1"));
+    assert_eq!(goal_line, Some(1), "{annotated}");
+}
+
 /// Testers that always write the same test, and some that go wrong.
 fn fixture_with_testers() -> Fixture {
     let fixture = Fixture::with(SIGN, &[&[1]]);
@@ -291,6 +308,32 @@ fn a_tester_that_fails_or_hangs_loses_only_its_share() {
         "cannot run no-such-tester",
         "failed: broken",
     ]);
+}
+
+#[test]
+fn exit_status_1_on_a_call_goal_is_a_failure_unless_the_suite_is_empty() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write("empty/metadata.xml", metadata(32));
+    fixture.write(
+        "testers.toml",
+        r#"
+        testers.misses.command = "cp -r {config}/empty test-suite; echo missed >&2; exit 1"
+        testers.breaks.command = "cp {config}/s.zip {output}; echo broken >&2; exit 1"
+        testers.quits.command = "echo quit >&2; exit 1"
+    "#,
+    );
+
+    let ran = fixture.suitecov(
+        "cond run p.c --config testers.toml --testers misses,breaks,quits --reducer annotate \
+        --time 300 --backend gcc -o g.zip --json",
+    );
+
+    let report = ran.exits(0).json();
+    let trouble = |step: usize| report["steps"][step]["trouble"].as_str();
+    assert_eq!(
+        [0, 1, 2].map(trouble),
+        [None, Some("failed: broken"), Some("failed: quit")]
+    );
 }
 
 #[test]
