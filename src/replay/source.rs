@@ -88,7 +88,15 @@ impl TestSource for Subset<'_> {
         self.source.name(self.tests[test])
     }
 
+    fn input_count(&self, test: usize) -> u32 {
+        self.source.input_count(self.tests[test])
+    }
+
     fn is_dropped_by_testcov(&self, test: usize) -> bool {
         self.source.is_dropped_by_testcov(self.tests[test])
+    }
+
+    fn encode(&self, test: usize, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+        self.source.encode(self.tests[test], encoder, out)
     }
 }
