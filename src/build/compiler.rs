@@ -1,6 +1,6 @@
 //! The compiler's command lines, and its failures put in the user's terms.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,7 +16,7 @@ use crate::support::stop::Stop;
 use crate::support::text;
 use crate::task::{DataModel, Task};
 
-/// TestCov's style.
+/// The style that TestCov gives `clang-format`.
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \
     BraceWrapping: {AfterFunction: true, AfterControlStatement: true, AfterStruct: true, \
     AfterUnion: true, AfterEnum: true, BeforeElse: true}}";
@@ -31,39 +31,40 @@ pub struct Compiler<'a> {
     stop: &'a Stop,
 }
 
-/// TestCov's flags: no optimisation, no `-fwrapv`, x87 on 32 bits. Warnings are off, including those
-/// that newer compilers make errors, such as implicit declarations.
+/// The flags of every compilation, which are TestCov's: no optimisation, no `-fwrapv`, x87 on 32
+/// bits. Warnings are off, including those that newer compilers make errors, such as implicit
+/// declarations.
 pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
-    let lenient: &[&str] = match backend.is_clang() {
-        true => &[
+    let mut flags = vec!["-std=gnu11", "-O0", "-fPIE", "-w", "-D__alias__(x)="];
+    if backend.is_clang() {
+        flags.extend([
             "-Wno-everything",
             "-fbracket-depth=4096",
             "-fno-crash-diagnostics",
-        ],
-        false => &["-fpermissive"],
-    };
-    let common = ["-std=gnu11", "-O0", "-fPIE", "-w", "-D__alias__(x)="];
-    common
-        .iter()
-        .chain(lenient)
-        .map(|&flag| flag.to_owned())
-        .chain([format!("-m{}", model.bits())])
-        .collect()
+        ]);
+    } else {
+        flags.push("-fpermissive");
+    }
+
+    let bits = format!("-m{}", model.bits());
+    flags.push(&bits);
+    flags.into_iter().map(str::to_owned).collect()
 }
 
-/// What a tool said, after how it ended if that is not an ordinary failure.
+/// The messages of a tool that failed. If it did not exit by itself, the cause comes first.
 fn explain(finished: &Finished) -> String {
     let words = diagnostics::excerpt(&finished.stderr);
+
     let ending = match (finished.ending, Toolchain::limits()) {
         (Ending::Exited(_), _) => return words,
-        (Ending::TimedOut, Ok(limits)) => format!(
-            "it ran past the limit of {} s (SUITECOV_COMPILE_TIMEOUT)",
-            limits.time.as_secs_f64()
-        ),
-        (Ending::OutOfMemory, Ok(limits)) => format!(
-            "it ran past the limit of {} MiB (SUITECOV_COMPILE_MEMLIMIT)",
-            limits.memory_bytes >> 20
-        ),
+        (Ending::TimedOut, Ok(limits)) => {
+            let seconds = limits.time.as_secs_f64();
+            format!("it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)")
+        }
+        (Ending::OutOfMemory, Ok(limits)) => {
+            let mebibytes = limits.memory_bytes >> 20;
+            format!("it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)")
+        }
         (ending, _) => ending.to_string(),
     };
     format!("{ending}\n{words}").trim_end().to_owned()
@@ -89,8 +90,8 @@ impl<'a> Compiler<'a> {
         self.toolchain.compiler(self.backend)
     }
 
-    /// Runs any tool of the toolchain in the sandbox. How it finished speaks of its input: if the
-    /// machine failed it, that is an error.
+    /// Runs any tool of the toolchain in the sandbox. A failure that the machine caused is an
+    /// error, so a tool that is returned as failed has failed because of its input.
     pub fn run(&self, mut command: Command) -> Result<Finished> {
         let name = Path::new(command.get_program()).display().to_string();
         command.env("TMPDIR", self.folder.root());
@@ -115,6 +116,7 @@ impl<'a> Compiler<'a> {
             Access::ReadAnyFile => Readable::Everything,
             Access::ReadTaskOnly => Readable::Only(readable::paths(self.toolchain, self.task)?),
         };
+
         // ccache could not write to its cache, and would fail.
         command.env("CCACHE_DISABLE", "1");
         sandbox::confine_compiler(command, self.folder.root(), &readable)
@@ -128,18 +130,18 @@ impl<'a> Compiler<'a> {
     /// Runs `clang-format` on a copy of the program.
     pub fn format(&self) -> Result<Vec<u8>> {
         let mut command = self.toolchain.formatter.command()?;
-        command
-            .arg(FORMAT_STYLE)
-            .arg(self.folder.write("unformatted.c", &self.task.source)?);
-        match self.capture(command)? {
-            (finished, formatted) if finished.success() => Ok(formatted),
-            (failed, _) => Err(Error::input(
-                &self.task.program,
-                format!("clang-format failed:\n{}", explain(&failed)),
-            )),
+        let copy = self.folder.write("unformatted.c", &self.task.source)?;
+        command.arg(FORMAT_STYLE).arg(copy);
+
+        let (finished, formatted) = self.capture(command)?;
+        if !finished.success() {
+            let cause = format!("clang-format failed:\n{}", explain(&finished));
+            return Err(Error::input(&self.task.program, cause));
         }
+        Ok(formatted)
     }
 
+    /// The compiler's command, with the flags of every compilation.
     pub fn command(&self) -> Result<Command> {
         let mut command = self.tool().command()?;
         command.args(flags(self.backend, self.task.model()));
@@ -150,17 +152,20 @@ impl<'a> Compiler<'a> {
     /// the file that the text names and quotes its lines.
     fn on_source(&self, text: &[u8], action: &str) -> Result<Command> {
         let mut command = self.command()?;
+        let copy = self.folder.write("source.c", text)?;
+        let input = File::open(copy).doing("read a temporary file")?;
+
         command.current_dir(files::folder_of(&self.task.program));
-        let input = std::fs::File::open(self.folder.write("source.c", text)?)
-            .doing("read a temporary file")?;
         command.args([action, "-x", "c", "-"]).stdin(input);
         Ok(command)
     }
 
     pub fn preprocess(&self, text: &[u8]) -> Result<Vec<u8>> {
-        match self.capture(self.on_source(text, "-E")?)? {
-            (finished, output) if finished.success() => Ok(output),
-            (failed, _) => Err(self.failure("preprocess", &failed)),
+        let (finished, output) = self.capture(self.on_source(text, "-E")?)?;
+        if finished.success() {
+            Ok(output)
+        } else {
+            Err(self.failure("preprocess", &finished))
         }
     }
 
@@ -178,13 +183,12 @@ impl<'a> Compiler<'a> {
     /// ordinary names by now must not be expanded a second time.
     pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Finished> {
         let mut command = self.command()?;
-        command
-            .args(extra_flags)
-            .args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
-        command
-            .arg(self.folder.write("probed.c", text)?)
-            .arg("-o")
-            .arg(self.folder.path("program.o"));
+        let source = self.folder.write("probed.c", text)?;
+        let object = self.folder.path("program.o");
+
+        command.args(extra_flags);
+        command.args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
+        command.arg(source).arg("-o").arg(object);
         self.run(command)
     }
 
@@ -197,6 +201,7 @@ impl<'a> Compiler<'a> {
         let mut command = self.command()?;
         command.arg("-g").arg(&source).arg("-o").arg(&executable);
         command.args(["-lm", "-pthread"]);
+
         let finished = self.run(command)?;
         if !finished.success() {
             let words = explain(&finished);
@@ -211,23 +216,13 @@ impl<'a> Compiler<'a> {
         Ok((self.folder, executable))
     }
 
+    /// The error for a `step`, such as "compile", that has failed. It blames the machine if a
+    /// library is missing, and otherwise the program.
     pub fn failure(&self, step: &str, finished: &Finished) -> Error {
         let (compiler, words) = (self.tool().name, explain(finished));
-        let model = self.task.model();
 
         if let Some(library) = diagnostics::missing_library(&finished.stderr) {
-            let package = match library {
-                Library::Sanitizers if self.backend.is_clang() => "libclang-rt-dev",
-                Library::C if model == DataModel::Lp64 => "libc6-dev",
-                _ => "gcc-multilib",
-            };
-            let remedy = match self.tool().path() {
-                Ok(path) if self.tool().is_pinned() => {
-                    format!("it is pinned to {}", path.display())
-                }
-                _ => format!("on Debian or Ubuntu: apt install {package}"),
-            };
-            let bits = model.bits();
+            let (bits, remedy) = (self.task.model().bits(), self.remedy_for(library));
             return Error::Tool(format!(
                 "{compiler} lacks a library for {bits}-bit programs ({remedy}):\n{words}"
             ));
@@ -235,13 +230,29 @@ impl<'a> Compiler<'a> {
 
         let is_confined = self.toolchain.access == Access::ReadTaskOnly;
         let reason = if is_confined && diagnostics::is_denied_a_file(&finished.stderr) {
-            ", as --confine-build lets it read only the toolchain, the task's folder and headers within the repository"
+            ", as --confine-build lets it read only the toolchain, the task's folder \
+             and headers within the repository"
         } else {
             ""
         };
-        Error::input(
-            &self.task.program,
-            format!("{compiler} cannot {step} it{reason}:\n{words}"),
-        )
+
+        let cause = format!("{compiler} cannot {step} it{reason}:\n{words}");
+        Error::input(&self.task.program, cause)
+    }
+
+    /// The advice for a user whose compiler lacks a library.
+    fn remedy_for(&self, library: Library) -> String {
+        if self.tool().is_pinned()
+            && let Ok(path) = self.tool().path()
+        {
+            return format!("it is pinned to {}", path.display());
+        }
+
+        let package = match library {
+            Library::Sanitizers if self.backend.is_clang() => "libclang-rt-dev",
+            Library::C if self.task.model() == DataModel::Lp64 => "libc6-dev",
+            _ => "gcc-multilib",
+        };
+        format!("on Debian or Ubuntu: apt install {package}")
     }
 }

@@ -14,6 +14,15 @@ const SHORTAGES: [&str; 3] = [
     "Resource temporarily unavailable",
 ];
 
+/// The ways in which tools say that a file is missing.
+const NOT_FOUND: [&str; 5] = [
+    "No such file",
+    "not found",
+    "cannot find",
+    "cannot open",
+    "unable to find",
+];
+
 const SANITIZER_FILES: [&str; 5] = ["libclang_rt", "libasan", "libubsan", "-lasan", "-lubsan"];
 const C_LIBRARY_FILES: [&str; 11] = [
     "bits/libc-header-start.h",
@@ -37,14 +46,11 @@ pub enum Library {
 
 /// The first lines of a tool's messages.
 pub fn excerpt(messages: &str) -> String {
-    let lines = messages
-        .lines()
-        .filter(|line| !line.contains("-fpermissive' is valid"));
-    let lines: Vec<_> = lines
-        .take(24)
-        .map(|line| text::shortened(line, 400))
-        .collect();
-    lines.join("\n")
+    let is_relevant = |line: &&str| !line.contains("-fpermissive' is valid");
+    let first_lines = messages.lines().filter(is_relevant).take(24);
+
+    let shortened: Vec<_> = first_lines.map(|line| text::shortened(line, 400)).collect();
+    shortened.join("\n")
 }
 
 fn has_any(text: &str, signs: &[&str]) -> bool {
@@ -73,23 +79,9 @@ pub fn is_denied_a_file(messages: &str) -> bool {
 
 /// The library whose absence made a tool fail, in which case the program is not at fault.
 pub fn missing_library(messages: &str) -> Option<Library> {
-    let is_complaint = |line: &&str| {
-        has_any(
-            line,
-            &[
-                "No such file",
-                "not found",
-                "cannot find",
-                "cannot open",
-                "unable to find",
-            ],
-        )
-    };
     let misses = |files: &[&str]| {
-        messages
-            .lines()
-            .filter(is_complaint)
-            .any(|line| has_any(line, files))
+        let mut complaints = messages.lines().filter(|line| has_any(line, &NOT_FOUND));
+        complaints.any(|line| has_any(line, files))
     };
 
     if misses(&SANITIZER_FILES) {
@@ -101,14 +93,16 @@ pub fn missing_library(messages: &str) -> Option<Library> {
 
 /// The names that a linker says are undefined, in the words of ld, gold, lld or mold.
 pub fn undefined_names(messages: &str) -> HashSet<&str> {
-    let names = messages.lines().filter_map(|line| {
-        let signs = ["undefined reference to ", "undefined symbol: "];
-        let (_, name) = signs.iter().find_map(|words| line.split_once(words))?;
-        // Early versions of mold name the object file first.
-        let name = name.rsplit(": ").next()?;
-        Some(name.trim_matches(['`', '\'']))
-    });
-    names.collect()
+    messages.lines().filter_map(undefined_name).collect()
+}
+
+fn undefined_name(line: &str) -> Option<&str> {
+    let signs = ["undefined reference to ", "undefined symbol: "];
+    let (_, rest) = signs.iter().find_map(|words| line.split_once(words))?;
+
+    // Early versions of mold name the object file first.
+    let name = rest.rsplit(": ").next()?;
+    Some(name.trim_matches(['`', '\'']))
 }
 
 /// The first line of `file` that a compiler's messages name, as in `file:12:5: error`.
@@ -126,7 +120,8 @@ pub fn program_folders(listing: &str) -> Vec<PathBuf> {
     list.map_or(Vec::new(), |list| std::env::split_paths(list).collect())
 }
 
-/// How the machine failed a tool, if it did. Another try may then go better.
+/// The fault of the machine that made a tool fail, such as a full disk or a kill from outside.
+/// Another try may then succeed.
 pub fn machine_fault(finished: &Finished) -> Option<String> {
     let signal = match finished.ending {
         Ending::Signalled(signal) => signal,
@@ -134,30 +129,42 @@ pub fn machine_fault(finished: &Finished) -> Option<String> {
         Ending::Exited(status @ 1..) => status - 128,
         _ => return None,
     };
-    if let Some((number, _)) = ENDING_SIGNALS.iter().find(|(number, _)| *number == signal) {
-        return Some(format!("it died of signal {number}"));
+    if ENDING_SIGNALS.iter().any(|(number, _)| *number == signal) {
+        return Some(format!("it died of signal {signal}"));
     }
-    own_lines(&finished.stderr)
-        .find(|line| tells_of_machine_fault(line))
-        .map(str::to_owned)
+
+    let line = own_lines(&finished.stderr).find(|line| tells_of_machine_fault(line))?;
+    Some(line.to_owned())
 }
 
 fn tells_of_machine_fault(line: &str) -> bool {
-    let Some((speaker, words)) = line.split_once(": ") else {
+    let Some((prefix, words)) = line.split_once(": ") else {
         return false;
     };
-    // The assembler and cc1 speak of the place that they had reached, so that must be allowed here.
-    let is_shortage = !words.contains("#error")
+
+    // The assembler and cc1 report a shortage at the place in the program that they had reached.
+    // A signal is reported under the tool's own name.
+    let starts_with_place = prefix.contains(':');
+    tells_of_shortage(words) || !starts_with_place && tells_of_ending_signal(words)
+}
+
+fn tells_of_shortage(words: &str) -> bool {
+    let unquoted = words.trim_end_matches('\'');
+    let is_from_program = words.contains("#error");
+
+    !is_from_program
         && SHORTAGES
             .iter()
-            .any(|shortage| words.trim_end_matches('\'').ends_with(shortage));
-    let part_was_ended = ENDING_SIGNALS.iter().any(|(number, name)| {
-        // As gcc, collect2 and clang put it.
+            .any(|shortage| unquoted.ends_with(shortage))
+}
+
+/// Whether gcc, collect2 or clang says that a signal from outside has ended one of its parts.
+fn tells_of_ending_signal(words: &str) -> bool {
+    ENDING_SIGNALS.iter().any(|(number, name)| {
         words.contains(&format!("error: {name} signal terminated program "))
             || words.contains(&format!(" terminated with signal {number} ["))
             || words.ends_with(&format!("unable to execute command: {name}"))
-    });
-    is_shortage || part_was_ended && !speaker.contains(':')
+    })
 }
 
 #[cfg(test)]

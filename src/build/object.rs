@@ -12,48 +12,50 @@ pub struct Reference {
     pub is_thread_local: bool,
 }
 
-/// What an object file tells.
+/// The facts about an object file that linking depends on.
 pub struct Object {
     pub undefined: Vec<Reference>,
     pub defines_main: bool,
-    /// It holds addresses in 32 bits, as inline assembly may, so it must lie at a low, fixed place.
+    /// Whether it holds addresses in 32 bits, as inline assembly may. It must then be loaded at a
+    /// low, fixed address.
     pub has_short_addresses: bool,
-    /// It takes the address of a nested function, whose trampoline is on the stack.
+    /// Whether it takes the address of a nested function, whose trampoline is on the stack.
     pub executes_stack: bool,
-    /// How the compiler names itself.
+    /// The compiler's name and version, as it gives them.
     pub compiler: String,
 }
 
 impl Object {
     pub fn read(bytes: &[u8]) -> Result<Object, goblin::error::Error> {
         let elf = Elf::parse(bytes)?;
-        let name = |symbol: &sym::Sym| elf.strtab.get_at(symbol.st_name).unwrap_or("");
-        let is_global = |symbol: &sym::Sym| symbol.st_bind() != sym::STB_LOCAL;
-        let is_defined = |symbol: &sym::Sym| symbol.st_shndx != SHN_UNDEF as usize;
+        let relocations = Relocations::read(&elf);
 
-        let (called, has_short_addresses) = read_relocations(&elf);
-        let undefined = (elf.syms.iter().enumerate())
-            .filter(|(_, symbol)| is_global(symbol) && !is_defined(symbol))
-            .map(|(index, symbol)| Reference {
-                name: name(&symbol).to_owned(),
-                is_called: called.contains(&index),
-                is_thread_local: symbol.st_type() == sym::STT_TLS,
-            });
-        let defines_main = (elf.syms.iter())
-            .any(|symbol| is_global(&symbol) && is_defined(&symbol) && name(&symbol) == "main");
+        let mut undefined = Vec::new();
+        let mut defines_main = false;
+        for (index, symbol) in elf.syms.iter().enumerate() {
+            if symbol.st_bind() == sym::STB_LOCAL {
+                continue;
+            }
 
-        let comment =
-            section(&elf, ".comment").and_then(|section| bytes.get(section.file_range()?));
-        let comment = String::from_utf8_lossy(comment.unwrap_or_default());
-        let compiler = comment.split('\0').rfind(|entry| !entry.is_empty());
+            let name = elf.strtab.get_at(symbol.st_name).unwrap_or("");
+            if symbol.st_shndx == SHN_UNDEF as usize {
+                undefined.push(Reference {
+                    name: name.to_owned(),
+                    is_called: relocations.called.contains(&index),
+                    is_thread_local: symbol.st_type() == sym::STT_TLS,
+                });
+            } else if name == "main" {
+                defines_main = true;
+            }
+        }
 
+        let stack_note = section(&elf, ".note.GNU-stack");
         Ok(Object {
-            undefined: undefined.collect(),
+            undefined,
             defines_main,
-            has_short_addresses,
-            executes_stack: section(&elf, ".note.GNU-stack")
-                .is_some_and(SectionHeader::is_executable),
-            compiler: compiler.unwrap_or("").to_owned(),
+            has_short_addresses: relocations.has_short_addresses,
+            executes_stack: stack_note.is_some_and(SectionHeader::is_executable),
+            compiler: compiler_name(&elf, bytes).unwrap_or_default(),
         })
     }
 
@@ -64,34 +66,54 @@ impl Object {
 }
 
 fn section<'a>(elf: &'a Elf, name: &str) -> Option<&'a SectionHeader> {
-    (elf.section_headers.iter())
-        .find(|section| elf.shdr_strtab.get_at(section.sh_name) == Some(name))
+    let has_name = |section: &&SectionHeader| elf.shdr_strtab.get_at(section.sh_name) == Some(name);
+    elf.section_headers.iter().find(has_name)
 }
 
-/// The symbols that are called, and whether any address must fit in 32 bits.
-fn read_relocations(elf: &Elf) -> (HashSet<usize>, bool) {
-    let (call, short): (u32, &[u32]) = if elf.is_64 {
-        (
-            reloc::R_X86_64_PLT32,
-            &[reloc::R_X86_64_32, reloc::R_X86_64_32S],
-        )
-    } else {
-        (reloc::R_386_PLT32, &[])
-    };
-    let mut called = HashSet::new();
-    let mut has_short_addresses = false;
+/// The last entry of the `.comment` section, which the compiler writes.
+fn compiler_name(elf: &Elf, bytes: &[u8]) -> Option<String> {
+    let range = section(elf, ".comment")?.file_range()?;
+    let comment = String::from_utf8_lossy(bytes.get(range)?);
 
-    for (index, relocations) in &elf.shdr_relocs {
-        let target = elf.section_headers[*index].sh_info as usize;
-        let is_loaded = (elf.section_headers.get(target)).is_some_and(SectionHeader::is_alloc);
+    let last_entry = comment.split('\0').rfind(|entry| !entry.is_empty())?;
+    Some(last_entry.to_owned())
+}
 
-        for relocation in relocations.iter().filter(|_| is_loaded) {
-            has_short_addresses |= short.contains(&relocation.r_type);
-            if relocation.r_type == call {
-                called.insert(relocation.r_sym);
+/// A summary of the relocations in the sections that are loaded.
+#[derive(Default)]
+struct Relocations {
+    /// The indices of the symbols that are called.
+    called: HashSet<usize>,
+    /// Whether any address must fit in 32 bits.
+    has_short_addresses: bool,
+}
+
+impl Relocations {
+    fn read(elf: &Elf) -> Relocations {
+        let (call_type, short_types): (u32, &[u32]) = if elf.is_64 {
+            (
+                reloc::R_X86_64_PLT32,
+                &[reloc::R_X86_64_32, reloc::R_X86_64_32S],
+            )
+        } else {
+            (reloc::R_386_PLT32, &[])
+        };
+
+        let mut summary = Relocations::default();
+        for (index, relocations) in &elf.shdr_relocs {
+            let target_index = elf.section_headers[*index].sh_info as usize;
+            let target = elf.section_headers.get(target_index);
+            if !target.is_some_and(SectionHeader::is_alloc) {
+                continue;
+            }
+
+            for relocation in relocations {
+                summary.has_short_addresses |= short_types.contains(&relocation.r_type);
+                if relocation.r_type == call_type {
+                    summary.called.insert(relocation.r_sym);
+                }
             }
         }
+        summary
     }
-
-    (called, has_short_addresses)
 }

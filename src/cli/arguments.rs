@@ -28,6 +28,7 @@ pub fn command_line() -> Vec<OsString> {
             _ => argument,
         }
     };
+
     std::env::args_os().map(translate).collect()
 }
 
@@ -43,9 +44,13 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn get(&self) -> Option<DataModel> {
-        self.ilp32
-            .then_some(DataModel::Ilp32)
-            .or(self.lp64.then_some(DataModel::Lp64))
+        if self.ilp32 {
+            Some(DataModel::Ilp32)
+        } else if self.lp64 {
+            Some(DataModel::Lp64)
+        } else {
+            None
+        }
     }
 }
 
@@ -102,10 +107,11 @@ pub struct CompilerArgs {
 struct Pin(Option<PathBuf>);
 
 fn parse_compiler(text: &str) -> Result<Pin, String> {
-    match tool::find(text.as_ref()).into_iter().next() {
-        None if !text.is_empty() => Err("there is no such program".to_owned()),
-        path => Ok(Pin(path)),
+    let path = tool::find(text.as_ref()).into_iter().next();
+    if path.is_none() && !text.is_empty() {
+        return Err("there is no such program".to_owned());
     }
+    Ok(Pin(path))
 }
 
 impl CompilerArgs {
@@ -149,13 +155,13 @@ pub struct BuildArgs {
 
 impl BuildArgs {
     pub fn options(&self) -> Result<Options> {
-        let criterion = property::from_argument(&self.goal)?;
-        Ok(self.compilers.apply(Options {
-            criterion,
+        let options = Options {
+            criterion: property::from_argument(&self.goal)?,
             backends: self.backend.clone(),
             cache: !self.no_cache,
             ..Options::default()
-        }))
+        };
+        Ok(self.compilers.apply(options))
     }
 }
 
@@ -199,7 +205,7 @@ impl SandboxArgs {
     }
 }
 
-/// Everything about building and replaying.
+/// The flags for building and replaying.
 #[derive(Args, Clone)]
 pub struct EngineArgs {
     #[command(flatten)]
@@ -230,20 +236,23 @@ impl EngineArgs {
         self.over(&Options::default())
     }
 
-    /// `defaults` has the scoring and the limits that hold where no flag is given.
+    /// The options that the flags ask for. The scoring and the limits of `defaults` hold where no
+    /// flag is given.
     pub fn over(&self, defaults: &Options) -> Result<Options> {
-        let limits = defaults.limits;
-        Ok(self.sandbox.apply(Options {
+        let limits = Limits {
+            time: self.timeout.or(defaults.limits.time),
+            memory_bytes: self.memlimit.unwrap_or(defaults.limits.memory_bytes),
+            ..defaults.limits
+        };
+
+        let options = Options {
             scoring: self.scoring.unwrap_or(defaults.scoring),
-            limits: Limits {
-                time: self.timeout.or(limits.time),
-                memory_bytes: self.memlimit.unwrap_or(limits.memory_bytes),
-                ..limits
-            },
+            limits,
             budget: self.budget.or(defaults.budget),
             jobs: self.jobs,
             rules: defaults.rules,
             ..self.build.options()?
-        }))
+        };
+        Ok(self.sandbox.apply(options))
     }
 }

@@ -1,18 +1,19 @@
 //! A C file that holds the program and one test, and runs without suitecov.
 
 use std::fmt::Write;
+use std::num::FpCategory;
 
 use instrument::{Criterion, INPUT_PREFIX};
 
-use crate::build::{Build, link};
+use crate::build::Build;
+use crate::build::link::{self, Undefined};
 use crate::protocol::*;
 use crate::suite::Inputs;
 use crate::suite::value::{InputFunction, Value};
 use crate::support::text;
-use crate::task::{DataModel, Task};
+use crate::task::{DataModel, Task, includes};
 
-/// The functions get their public names from `asm` labels, so they clash with no prototype of the
-/// program's, however wrong.
+/// The C functions that the input functions and the stand-ins call.
 const SUPPORT: &str = r#"extern int suitecov_print(int, const char *, ...) __asm__("dprintf");
 static unsigned long suitecov_used;
 static __attribute__((unused)) void suitecov_stop(const char *why) {
@@ -30,102 +31,11 @@ static __attribute__((unused)) unsigned long suitecov_next(const char *readable)
 }
 "#;
 
-fn c_string(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b' ' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'-' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
+/// The size of a thread-local variable that the program leaves undefined.
+const THREAD_LOCAL_BYTES: usize = 4096;
+const VALUES_PER_ROW: usize = 12;
 
-fn literal(value: &Value, function: &InputFunction) -> String {
-    let integer = |bits: u128| match function.class {
-        CLASS_INT128 | CLASS_UINT128 => format!(
-            "(unsigned __int128){:#x}ull << 64 | {:#x}ull",
-            (bits >> 64) as u64,
-            bits as u64
-        ),
-        _ if function.c_type.ends_with('*') => format!("(void *){bits}ul"),
-        _ if bits as i64 == i64::MIN || (bits as i64) < 0 && !function.is_signed() => {
-            format!("{}ull", bits as u64)
-        }
-        _ => (bits as i64).to_string(),
-    };
-    let real = |number: f64| {
-        let sign = if number.is_sign_negative() { "-" } else { "" };
-        match number.classify() {
-            std::num::FpCategory::Nan => format!("{sign}__builtin_nan(\"\")"),
-            std::num::FpCategory::Infinite => format!("{sign}__builtin_inf()"),
-            _ => format!("{number:e}"),
-        }
-    };
-    match value {
-        Value::Signed(number) => integer(*number as u128),
-        Value::Unsigned(number) => integer(*number),
-        Value::Float(number) => real(f64::from(*number)),
-        Value::Double(number) => real(*number),
-        Value::String(text) => format!("(char[]){{{}}}", c_string(text)),
-    }
-}
-
-fn define(out: &mut String, result: &str, name: &str, parameters: &str, body: &str) {
-    let _ = writeln!(
-        out,
-        "{result} suitecov_{name}({parameters}) __asm__(\"{name}\");"
-    );
-    let _ = writeln!(out, "{result} suitecov_{name}({parameters}) {{ {body} }}");
-}
-
-/// Which call reads which input is not known, so each function has its own reading of them all.
-fn input_function(out: &mut String, function: &InputFunction, inputs: &[&str], model: DataModel) {
-    let values: Vec<Option<Value>> = inputs
-        .iter()
-        .map(|text| Some(function.value(text, model)?.0))
-        .collect();
-    let literals: Vec<String> = values
-        .iter()
-        .map(|value| {
-            value
-                .as_ref()
-                .map_or("0".to_owned(), |value| literal(value, function))
-        })
-        .collect();
-    let rows: String = literals
-        .chunks(12)
-        .map(|row| format!("  {},\n", row.join(", ")))
-        .collect();
-    let readable: String = values
-        .iter()
-        .map(|value| if value.is_some() { '1' } else { '0' })
-        .collect();
-    let (c_type, table) = (
-        function.c_type,
-        format!("suitecov_values_{}", function.name),
-    );
-    let _ = writeln!(
-        out,
-        "static {c_type} {table}[SUITECOV_INPUTS + 1] = {{\n{rows}  0}};"
-    );
-    let (name, next) = (
-        format!("{INPUT_PREFIX}{}", function.name),
-        format!("{table}[suitecov_next(\"{readable}\")]"),
-    );
-    match function.form {
-        "BYTES" => define(
-            out,
-            "void",
-            &name,
-            "unsigned char *block, unsigned long size",
-            &format!("while (size--) *block++ = {next};"),
-        ),
-        "INTEGER" => define(out, "long long", &name, "void", &format!("return {next};")),
-        _ => define(out, c_type, &name, "void", &format!("return {next};")),
-    }
-}
-
-/// The program, followed by input functions that give the first `used` of `inputs`.
+/// Returns the program, followed by input functions that give the first `used` of `inputs`.
 pub fn write(
     task: &Task,
     build: &Build,
@@ -136,78 +46,164 @@ pub fn write(
 ) -> Vec<u8> {
     let (model, facts) = (task.model(), &build.executable.facts);
     let inputs: Vec<&str> = inputs.iter().take(used).collect();
-    let (name, compiler) = (
-        text::quoted(name).replace("*/", "* /"),
-        build.backend.plain(),
-    );
+
+    let name = text::quoted(name).replace("*/", "* /");
+    let (compiler, bits) = (build.backend.plain(), model.bits());
     let mut tail = format!(
-        "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{} -w FILE.c -lm */\n",
-        model.bits()
+        "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{bits} -w FILE.c -lm */\n"
     );
     let _ = write!(tail, "#define SUITECOV_INPUTS {}\n{SUPPORT}", inputs.len());
-    build
-        .executable
-        .input_functions()
-        .for_each(|function| input_function(&mut tail, function, &inputs, model));
 
-    let stop = |why: String| format!("suitecov_stop({});", c_string(&why));
-    let target = criterion.error_function();
-    for name in &facts.references {
-        let undefined = facts.undefined.iter().find(|symbol| symbol.name == *name);
-        match (name.as_str(), undefined) {
-            ("__VERIFIER_assume", _) => define(
-                &mut tail,
-                "void",
-                name,
-                "int holds",
-                "if (!holds) __builtin_abort();",
-            ),
-            ("__VERIFIER_atomic_begin" | "__VERIFIER_atomic_end", _) => {
-                define(&mut tail, "void", name, "void", "")
-            }
-            // A target in the C library needs no stand-in.
-            _ if name == target
-                && (undefined.is_some()
-                    || criterion.is_call() && !["abort", "exit"].contains(&target)) =>
-            {
-                define(
-                    &mut tail,
-                    "void",
-                    name,
-                    "void",
-                    &stop(format!("{name} reached")),
-                );
-            }
-            (_, Some(symbol)) if symbol.is_function => define(
-                &mut tail,
-                "void",
-                name,
-                "void",
-                &stop(format!("{name} is not defined")),
-            ),
-            (_, Some(symbol)) => {
-                let (class, bytes) = if symbol.is_thread_local {
-                    ("__thread ", 4096)
-                } else {
-                    ("", link::variable_bytes(&facts.undefined))
-                };
-                let _ = writeln!(
-                    tail,
-                    "{class}char suitecov_{name}[{bytes}] __asm__(\"{name}\") __attribute__((aligned(64)));"
-                );
-            }
-            _ => {}
-        }
+    for function in build.executable.input_functions() {
+        define_input_function(&mut tail, function, &inputs, model);
     }
-    // The task's own headers would be missing elsewhere.
-    let has_own_headers = crate::task::includes::names(&task.source).next().is_some();
-    [
-        if has_own_headers {
-            build.program.text()
+    for name in &facts.references {
+        define_stand_in(&mut tail, name, &facts.undefined, criterion);
+    }
+
+    // The task's own headers would be missing elsewhere, so the preprocessed text is used then.
+    let has_own_headers = includes::names(&task.source).next().is_some();
+    let program = if has_own_headers {
+        build.program.text()
+    } else {
+        &task.source
+    };
+    [program, tail.as_bytes()].concat()
+}
+
+/// Defines an input function and its table of values. Which call reads which input is not known,
+/// so the table has every input, as this function would read it.
+fn define_input_function(
+    out: &mut String,
+    function: &InputFunction,
+    inputs: &[&str],
+    model: DataModel,
+) {
+    let mut literals = Vec::new();
+    let mut readable = String::new();
+    for text in inputs {
+        let (literal, mark) = match function.value(text, model) {
+            Some((value, _)) => (literal(&value, function), '1'),
+            None => ("0".to_owned(), '0'),
+        };
+        literals.push(literal);
+        readable.push(mark);
+    }
+
+    let c_type = function.c_type;
+    let table = format!("suitecov_values_{}", function.name);
+    let _ = writeln!(out, "static {c_type} {table}[SUITECOV_INPUTS + 1] = {{");
+    for row in literals.chunks(VALUES_PER_ROW) {
+        let _ = writeln!(out, "  {},", row.join(", "));
+    }
+    out.push_str("  0};\n");
+
+    let name = format!("{INPUT_PREFIX}{}", function.name);
+    let next = format!("{table}[suitecov_next(\"{readable}\")]");
+    let (result, parameters, body) = match function.form {
+        "BYTES" => {
+            let body = format!("while (size--) *block++ = {next};");
+            ("void", "unsigned char *block, unsigned long size", body)
+        }
+        "INTEGER" => ("long long", "void", format!("return {next};")),
+        _ => (c_type, "void", format!("return {next};")),
+    };
+    define_function(out, result, &name, parameters, &body);
+}
+
+/// Defines a name that the program refers to, unless it is an input function or a library has it.
+fn define_stand_in(out: &mut String, name: &str, undefined: &[Undefined], criterion: &Criterion) {
+    let symbol = undefined.iter().find(|symbol| symbol.name == name);
+    let stop = |why: &str| format!("suitecov_stop({});", c_string(&format!("{name} {why}")));
+
+    // `abort` and `exit` end the program themselves, and need no stand-in as the error function.
+    let needs_stop = symbol.is_some() || criterion.is_call() && !["abort", "exit"].contains(&name);
+    let is_error_function = name == criterion.error_function();
+
+    let (parameters, body) = match (name, symbol) {
+        ("__VERIFIER_assume", _) => ("int holds", "if (!holds) __builtin_abort();".to_owned()),
+        ("__VERIFIER_atomic_begin" | "__VERIFIER_atomic_end", _) => ("void", String::new()),
+        _ if is_error_function && needs_stop => ("void", stop("reached")),
+        (_, Some(symbol)) if symbol.is_function => ("void", stop("is not defined")),
+        (_, Some(symbol)) => return define_variable(out, symbol, undefined),
+        (_, None) => return,
+    };
+    define_function(out, "void", name, parameters, &body);
+}
+
+/// Defines a function. Its public name comes from an `asm` label, so it clashes with no prototype
+/// of the program's, however wrong.
+fn define_function(out: &mut String, result: &str, name: &str, parameters: &str, body: &str) {
+    let signature = format!("{result} suitecov_{name}({parameters})");
+
+    let _ = writeln!(out, "{signature} __asm__(\"{name}\");");
+    let _ = writeln!(out, "{signature} {{ {body} }}");
+}
+
+/// Defines one of the `undefined` symbols as an array of zeros.
+fn define_variable(out: &mut String, symbol: &Undefined, undefined: &[Undefined]) {
+    let name = &symbol.name;
+    let (storage, bytes) = if symbol.is_thread_local {
+        ("__thread ", THREAD_LOCAL_BYTES)
+    } else {
+        ("", link::variable_bytes(undefined))
+    };
+
+    let _ = writeln!(
+        out,
+        "{storage}char suitecov_{name}[{bytes}] __asm__(\"{name}\") __attribute__((aligned(64)));"
+    );
+}
+
+/// The C expression for a value that an input function returns.
+fn literal(value: &Value, function: &InputFunction) -> String {
+    match value {
+        Value::Signed(number) => integer_literal(*number as u128, function),
+        Value::Unsigned(number) => integer_literal(*number, function),
+        Value::Float(number) => real_literal(f64::from(*number)),
+        Value::Double(number) => real_literal(*number),
+        Value::String(text) => format!("(char[]){{{}}}", c_string(text)),
+    }
+}
+
+fn integer_literal(bits: u128, function: &InputFunction) -> String {
+    let (high, low) = ((bits >> 64) as u64, bits as u64);
+    if matches!(function.class, CLASS_INT128 | CLASS_UINT128) {
+        return format!("(unsigned __int128){high:#x}ull << 64 | {low:#x}ull");
+    }
+    if function.c_type.ends_with('*') {
+        return format!("(void *){bits}ul");
+    }
+
+    // C has no literal for the least 64-bit integer.
+    let signed = low as i64;
+    if signed == i64::MIN || signed < 0 && !function.is_signed() {
+        format!("{low}ull")
+    } else {
+        signed.to_string()
+    }
+}
+
+fn real_literal(number: f64) -> String {
+    let sign = if number.is_sign_negative() { "-" } else { "" };
+
+    match number.classify() {
+        FpCategory::Nan => format!("{sign}__builtin_nan(\"\")"),
+        FpCategory::Infinite => format!("{sign}__builtin_inf()"),
+        _ => format!("{number:e}"),
+    }
+}
+
+/// The C string literal for a text, with octal escapes for all but the plainest characters.
+fn c_string(text: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b" _.-".contains(&byte) {
+            char::from(byte).to_string()
         } else {
-            &task.source
-        },
-        tail.as_bytes(),
-    ]
-    .concat()
+            format!("\\{byte:03o}")
+        }
+    };
+
+    let escaped: String = text.bytes().map(escape).collect();
+    format!("\"{escaped}\"")
 }

@@ -64,9 +64,9 @@ pub struct Recorder<'a> {
     build: &'a Build,
     tests: &'a dyn TestSource,
     options: &'a Options,
-    /// By test. A row of an unfinished test is replaced when the test is seen again.
+    /// The row of each test. That of an unfinished test is replaced when the test is seen again.
     rows: Vec<Option<Row>>,
-    /// Many tests cover the same goals and end in the same function.
+    /// The distinct goal sets and function names, which the rows share.
     goal_sets: HashSet<GoalSet>,
     functions: HashSet<Arc<str>>,
     /// For each slot, the first test that hit it.
@@ -131,12 +131,15 @@ impl<'a> Recorder<'a> {
         let goals = intern(&mut self.goal_sets, goals);
         self.rows[index] = Some(Row { test, goals });
 
-        match self.options.stop_early {
-            true if is_answered => Flow::Answered,
-            true if !was_complete && self.is_complete() => Flow::Enough {
-                last: self.last_needed(),
-            },
-            _ => Flow::Continue,
+        if !self.options.stop_early {
+            Flow::Continue
+        } else if is_answered {
+            Flow::Answered
+        } else if !was_complete && self.is_complete() {
+            let last = self.last_needed();
+            Flow::Enough { last }
+        } else {
+            Flow::Continue
         }
     }
 

@@ -9,8 +9,9 @@ use crate::engine::Engine;
 use crate::replay::{Mode, Observation, Subset, TestSource};
 use crate::support::error::Result;
 
-/// A mutant may take this many times as long as the original, and always [`LEAST_TIME`].
+/// The factor by which a mutant may be slower than the original.
 const SLOWDOWN: u32 = 10;
+/// The time that a mutant always gets.
 const LEAST_TIME: Duration = Duration::from_millis(50);
 
 /// A hash of all that can be seen of a run from outside.

@@ -16,7 +16,7 @@ use crate::support::observer::Observer;
 
 /// The most tests that one mutant gets in one round.
 const LARGEST_ROUND: usize = 256;
-/// Stands for the end of a trial that is still open.
+/// The value of [`Trial::ended_by`] while no test has ended the trial.
 const OPEN: usize = usize::MAX;
 
 /// How long a mutant is tried.
@@ -131,7 +131,7 @@ impl<'a> Trials<'a> {
         };
         let mut trials: Vec<Trial> = slots.map(new_trial).collect();
 
-        // Most mutants die of their first test, so the rounds start small.
+        // Most mutants are killed by their first test, so the rounds start small.
         let mut round_size = 1;
         loop {
             let round = self.plan_round(&mut trials, round_size);
@@ -155,24 +155,16 @@ impl<'a> Trials<'a> {
     fn plan_round(&self, trials: &mut [Trial], size: usize) -> BTreeMap<Duration, Vec<Run<'a>>> {
         let mut round: BTreeMap<Duration, Vec<Run>> = BTreeMap::new();
 
-        for (mutant, trial) in trials
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, trial)| trial.is_open())
-        {
+        let numbered_trials = trials.iter_mut().enumerate();
+        for (mutant, trial) in numbered_trials.filter(|(_, trial)| trial.is_open()) {
             let slot = trial.slot as usize;
-            let left = self
-                .references
-                .iter()
-                .enumerate()
-                .skip(trial.next_reference);
+            let references = self.references.iter().enumerate();
+            let left = references.skip(trial.next_reference);
             let reaching = left.filter(|(_, reference)| reference.reached.contains(slot));
 
             for (nth, reference) in reaching.take(size) {
-                round
-                    .entry(reference.limit)
-                    .or_default()
-                    .push(Run { reference, mutant });
+                let runs = round.entry(reference.limit).or_default();
+                runs.push(Run { reference, mutant });
                 trial.next_reference = nth + 1;
             }
         }
@@ -196,29 +188,28 @@ impl<'a> Trials<'a> {
             runs,
         };
         let session = self.engine.session(&[self.build], Mode::CAPTURED);
+        let mut session = session.with_time_limit(limit);
 
         let mut kills = Vec::new();
-        session
-            .with_time_limit(limit)
-            .run_to_end(&source, |nth, observation| {
-                let run = runs[nth];
-                if !source.is_wanted(nth) || Behaviour::of(&observation) == run.reference.behaviour
-                {
-                    return;
-                }
+        session.run_to_end(&source, |nth, observation| {
+            let run = runs[nth];
+            let behaves_alike = Behaviour::of(&observation) == run.reference.behaviour;
+            if behaves_alike || !source.is_wanted(nth) {
+                return;
+            }
 
-                let fate = match observation.ending {
-                    Ending::Timeout => Fate::TimedOut,
-                    _ => Fate::Killed,
-                };
-                kills.push((run, fate));
+            let fate = match observation.ending {
+                Ending::Timeout => Fate::TimedOut,
+                _ => Fate::Killed,
+            };
+            kills.push((run, fate));
 
-                // A mutant that runs into a limit would most likely do so with every further test.
-                if observation.ending.is_cut_off() || self.thoroughness == Thoroughness::FirstKill {
-                    let ended_by = &trials[run.mutant].ended_by;
-                    ended_by.fetch_min(run.reference.test, Ordering::Relaxed);
-                }
-            })?;
+            // A mutant that runs into a limit would most likely do so with every further test.
+            if observation.ending.is_cut_off() || self.thoroughness == Thoroughness::FirstKill {
+                let ended_by = &trials[run.mutant].ended_by;
+                ended_by.fetch_min(run.reference.test, Ordering::Relaxed);
+            }
+        })?;
         Ok(kills)
     }
 }

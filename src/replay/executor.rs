@@ -1,4 +1,4 @@
-//! The seam between scheduling tests and executing them.
+//! The interface through which workers execute tests.
 
 use std::time::Duration;
 

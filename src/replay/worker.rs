@@ -11,8 +11,8 @@ use super::source::TestSource;
 use crate::support::error::{Error, Result};
 use crate::support::stop::{ENDING_SIGNALS, Stop};
 
-/// A test this close to its limit is not reported before it ends, so its true ending is learned
-/// even if its goals complete the coverage.
+/// The time before its limit within which a test is not reported until it ends. Its true ending is
+/// then learned even if its goals complete the coverage.
 const ABOUT_TO_END: Duration = Duration::from_secs(2);
 
 /// Takes the index of a target, the index of a test, and what happened.
@@ -121,7 +121,7 @@ impl<'a, 'run> Worker<'a, 'run> {
         Ok(Batch::start(executor, turn, tests))
     }
 
-    /// Stays with a batch until it is done, ended or postponed.
+    /// Follows a batch until it is done, ended or postponed.
     fn follow(&mut self, mut batch: Batch<'a>) -> Result<()> {
         let target = batch.turn.target;
         let mut is_dirty = false;
@@ -153,26 +153,21 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// Reports a test that has ended. One that was killed runs once more, as the cause may lie outside.
-    fn finish_test(
-        &self,
-        Ended {
-            turn, observation, ..
-        }: Ended,
-    ) {
+    fn finish_test(&self, ended: Ended) {
+        let (turn, observation) = (ended.turn, ended.observation);
         if turn.slice > 0 {
             self.queue.note_ended_within(turn.slice);
         }
 
-        let was_killed = observation.ending == Ending::Signal
-            && ENDING_SIGNALS
-                .iter()
-                .any(|(signal, _)| observation.signal == Some(*signal));
+        let is_its_signal = |(signal, _): &(i32, _)| observation.signal == Some(*signal);
+        let was_killed =
+            observation.ending == Ending::Signal && ENDING_SIGNALS.iter().any(is_its_signal);
         if !(was_killed && self.queue.retry(turn)) {
             self.report(turn, observation);
         }
     }
 
-    /// Deals with a test whose executor has died under it.
+    /// Retries a test whose executor has died, or reports it as killed if that happens twice.
     fn lose_test(&self, mut batch: Batch) {
         if self.queue.retry(batch.turn) {
             return;
@@ -190,8 +185,9 @@ impl<'a, 'run> Worker<'a, 'run> {
     fn supervise(&self, mut batch: Batch<'a>) -> Result<Option<Batch<'a>>> {
         if let Some(interruption) = self.interruption(&mut batch) {
             // The tests behind this one must not wait for it, nor end with it.
-            self.queue
-                .give_back(batch.turn.target, &batch.take_unstarted());
+            let unstarted = batch.take_unstarted();
+            self.queue.give_back(batch.turn.target, &unstarted);
+
             if batch.is_on_last_test() {
                 return Ok(self.interrupt(batch, interruption));
             }
@@ -201,6 +197,7 @@ impl<'a, 'run> Worker<'a, 'run> {
         Ok(Some(batch))
     }
 
+    /// The reason to interrupt the running test, if there is one.
     fn interruption(&self, batch: &mut Batch) -> Option<Interruption> {
         if batch.tests_left().is_empty() {
             return None;
@@ -238,11 +235,8 @@ impl<'a, 'run> Worker<'a, 'run> {
             }
         };
 
-        let time_left = self
-            .plan
-            .limits
-            .time
-            .map(|limit| limit.saturating_sub(batch.time_used()));
+        let time_limit = self.plan.limits.time;
+        let time_left = time_limit.map(|limit| limit.saturating_sub(batch.time_used()));
         if time_left.is_none_or(|left| left >= ABOUT_TO_END) {
             self.report(batch.turn, batch.snapshot(Ending::Unfinished));
         }

@@ -27,10 +27,8 @@ pub fn log_inputs(options: &Options, built: &Built, tests: &Tests, log: &mut Log
     let goal = property::specification(&options.criterion);
     log.info(&format!("Goal: {goal}, data model: {}", task.model()));
 
-    let (program, program_hash) = (
-        quoted(&task.program.to_string_lossy()),
-        task.digest::<Sha256>(),
-    );
+    let program = quoted(&task.program.to_string_lossy());
+    let program_hash = task.digest::<Sha256>();
     log.info(&format!("Program {program} has SHA-256 {program_hash}"));
     let suite = quoted(&suite.path().to_string_lossy());
     log.info(&format!("Test suite {suite} has SHA-256 {suite_hash}"));

@@ -121,7 +121,7 @@ impl Outputs<'_> {
         let path = self.settings.output.join(name);
         files::protect(&path, &[self.tests.suite.path(), &self.built.task.program])?;
 
-        // As in TestCov, whatever has that name within the output folder makes way.
+        // As in TestCov, whatever has that name within the output folder is removed.
         let is_plain_name = name.file_name() == Some(name.as_os_str());
         if is_plain_name && write::check_place(&path, &[]).is_err() {
             let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
@@ -176,9 +176,10 @@ impl Outputs<'_> {
         let (mut text, mut goals_of_text) = (Vec::new(), None);
 
         for (nth, row) in matrix.counting(self.report.scoring).enumerate() {
-            if self.engine.stop.signal().is_some()
-                && signalled_at.get_or_insert_with(Instant::now).elapsed() > INFO_FILES_AFTER_SIGNAL
-            {
+            if self.engine.stop.signal().is_some() {
+                signalled_at.get_or_insert_with(Instant::now);
+            }
+            if signalled_at.is_some_and(|since| since.elapsed() > INFO_FILES_AFTER_SIGNAL) {
                 log.warning("No time was left to write the info files of all tests");
                 break;
             }
