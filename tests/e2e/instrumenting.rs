@@ -55,6 +55,100 @@ int main(void)
   return 0;
 }
 ";
+    assert_counted_as_gcov_counts(program);
+}
+
+#[test]
+fn constants_within_conditions_are_counted_as_gcov_counts_them() {
+    assert_counted_as_gcov_counts(
+        "int global;
+int next(void) { return ++global; }
+int main(void)
+{
+  int x = __VERIFIER_nondet_int(), y = 2, place;
+  unsigned char small = x;
+  global = x || 0;
+  global = x && 1;
+  global = 1 && x;
+  global = x || 7;
+  global = x ?: 0;
+  global = x ? y : y;
+  if (small < 0)
+    global = 1;
+  if (x != x)
+    global = 2;
+  if (x || 1)
+    global = 3;
+  if (&place)
+    global = 4;
+  if ((x, 0))
+    global = 5;
+  if (next() && 0)
+    global = 6;
+  if (next() && 1)
+    global = 7;
+  if (y ? 3 : x)
+    global = 8;
+  if (x && y) {
+  }
+  return 0;
+}
+",
+    );
+}
+
+#[test]
+fn a_maximum_that_keeps_its_jump_is_counted_as_gcov_counts_it() {
+    assert_counted_as_gcov_counts(
+        "int global;
+int next(void) { return ++global; }
+int main(void)
+{
+  int x = __VERIFIER_nondet_int(), y = 2;
+  _Atomic int shared = x;
+  volatile int changing = x;
+  global = shared > y ? shared : y;
+  global = changing > y ? changing : y;
+  global = next() > y ? next() : y;
+  if (x > y ? x : y)
+    global = 1;
+  if (x > 5 ? x : 5)
+    global = 2;
+  return 0;
+}
+",
+    );
+}
+
+#[test]
+fn statements_without_effect_are_counted_as_gcov_counts_them() {
+    assert_counted_as_gcov_counts(
+        "int global;
+int main(void)
+{
+  int x = __VERIFIER_nondet_int();
+  0 < x;
+  (void)(x > 1);
+  x && 1;
+  switch (0) {
+    ;
+  }
+  global = 1;
+  while (0) {
+    ;
+  }
+  global = ({
+    global = 2;
+    5;
+  });
+  return 0;
+}
+",
+    );
+}
+
+/// Compares the conditions and the statements of a program with those of the original TestCov.
+fn assert_counted_as_gcov_counts(program: &str) {
     let fixture = Fixture::with(program, &[&[1]]);
     for edges in ["CONDITIONEDGE", "BASICBLOCKENTRY"] {
         fixture.write(

@@ -1,16 +1,23 @@
 //! What gcc does away with even without optimisation, and gcov therefore does not count.
 
 use crate::syntax::Program;
-use crate::syntax::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
+use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
+
+/// Nested expressions are each copied, so this bound keeps the growth of the text linear.
+const MOST_COPIED_TOKENS: usize = 200;
 
 /// Whether gcc turns a `?:` into an operation that needs no jump.
 pub(crate) enum Folding {
     Never,
-    /// It gives a truth value.
+    /// It gives a truth value, or both arms are the same.
     Always,
     /// It gives a minimum, a maximum or a magnitude. For floating operands that needs the jump, as
-    /// they have signed zeros and NaNs. These are the tokens of the comparison's operands.
-    UnlessFloating([Span; 2]),
+    /// they have signed zeros and NaNs. So it does for volatile and atomic ones, which are read twice.
+    UnlessFloating {
+        /// The tokens of the comparison's operands.
+        operands: [Span; 2],
+        is_magnitude: bool,
+    },
 }
 
 impl Program {
@@ -60,6 +67,90 @@ impl Program {
             ExprKind::Comma(parts) => parts.iter().all(|part| self.is_constant(part)),
             _ => false,
         }
+    }
+
+    /// Whether the text of an expression shows that it may write, call or save a value.
+    pub(crate) fn has_effect(&self, expression: &Expr) -> bool {
+        let acts = match &expression.kind {
+            ExprKind::Opaque | ExprKind::Block(_) => true,
+            ExprKind::Ternary {
+                condition,
+                then: None,
+                ..
+            } => !self.is_constant(condition),
+            ExprKind::Call { callee, .. } => !self.tokens.is(callee.span.first, "__builtin_expect"),
+            ExprKind::Unary { operator, .. } => {
+                matches!(self.tokens.spelling(*operator), b"++" | b"--")
+            }
+            ExprKind::Binary { operator, .. } => {
+                self.tokens.spelling(*operator).ends_with(b"=") && !self.is_comparison(*operator)
+            }
+            _ => false,
+        };
+
+        acts || (Part::Expr(expression).parts().into_iter())
+            .any(|part| matches!(part, Part::Expr(inner) if self.has_effect(inner)))
+    }
+
+    /// The text of an expression, if it is short, has no effect and means the same a second time.
+    pub(crate) fn copy(&self, expression: &Expr) -> Option<String> {
+        let Span { first, last } = expression.span;
+
+        // Braces may declare something, and bytes beyond ASCII need not survive as a string.
+        let is_plain = |at| !self.tokens.is(at, "{") && self.tokens.spelling(at).is_ascii();
+        let can_copy = last - first < MOST_COPIED_TOKENS
+            && (first..=last).all(is_plain)
+            && !self.has_effect(expression);
+
+        can_copy.then(|| self.tokens.joined(first..=last))
+    }
+
+    /// Whether an expression is a positive decimal integer or the address of a variable.
+    fn is_never_zero(&self, expression: &Expr) -> bool {
+        match &expression.kind {
+            ExprKind::Constant(token) => {
+                let digits = self.tokens.spelling(*token);
+                digits.iter().all(u8::is_ascii_digit) && !digits.starts_with(b"0")
+            }
+            ExprKind::Unary { operator, operand } => {
+                self.tokens.is(*operator, "&") && self.is_local(operand)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the compiler knows if an expression is true, and leaves no code for it.
+    pub(crate) fn has_constant_truth(&self, expression: &Expr) -> bool {
+        match &expression.kind {
+            ExprKind::Unary { operator, operand } if self.tokens.is(*operator, "!") => {
+                self.has_constant_truth(operand)
+            }
+            ExprKind::Comma(parts) => parts.split_last().is_some_and(|(last, others)| {
+                self.has_constant_truth(last) && others.iter().all(|part| self.is_bare_jump(part))
+            }),
+            ExprKind::Ternary {
+                condition,
+                then: Some(then),
+                otherwise,
+            } if self.is_never_zero(then) && self.is_never_zero(otherwise) => {
+                !self.has_effect(condition)
+            }
+            _ => self.is_never_zero(expression) || self.is_constant(expression),
+        }
+    }
+
+    /// The operand that is left of `&&` or `||` if the other is constant. An effect on the left
+    /// keeps the operator, for the sake of its sequence point.
+    pub(crate) fn sole_operand<'a>(&self, left: &'a Expr, right: &'a Expr) -> Option<&'a Expr> {
+        if self.has_constant_truth(right) && !self.has_effect(left) {
+            Some(left)
+        } else {
+            self.has_constant_truth(left).then_some(right)
+        }
+    }
+
+    pub(crate) fn is_zero(&self, expression: &Expr) -> bool {
+        self.spelling(expression).eq([b"0"])
     }
 
     fn spelling(&self, expression: &Expr) -> impl Iterator<Item = &[u8]> {
@@ -113,6 +204,9 @@ impl Program {
         ) {
             return Folding::Always;
         }
+        if self.is_same(then, otherwise) && !self.has_effect(then) {
+            return Folding::Always;
+        }
 
         let ExprKind::Binary {
             operator,
@@ -122,8 +216,9 @@ impl Program {
         else {
             return Folding::Never;
         };
+        let is_magnitude =
+            self.is_zero(right) && (self.negates(then, left) || self.negates(otherwise, left));
         let picks = |one: &Expr, other: &Expr| {
-            let is_magnitude = literal(right) == b"0" && self.negates(other, left);
             self.is_same(one, left) && (self.is_same(other, right) || is_magnitude)
         };
 
@@ -134,21 +229,35 @@ impl Program {
         if self.is_comparison(*operator)
             && !is_rearranged
             && (picks(then, otherwise) || picks(otherwise, then))
+            && !self.has_effect(condition)
         {
-            Folding::UnlessFloating([left.span, right.span])
+            Folding::UnlessFloating {
+                operands: [left.span, right.span],
+                is_magnitude,
+            }
         } else {
             Folding::Never
         }
     }
 
+    /// Whether the arms of a `?:` may differ in truth, as those of a magnitude do not.
+    pub(crate) fn tests_each_arm(&self, condition: &Expr, then: &Expr, otherwise: &Expr) -> bool {
+        match self.folding(condition, then, otherwise) {
+            Folding::Never => true,
+            Folding::Always => !self.is_same(then, otherwise),
+            Folding::UnlessFloating { is_magnitude, .. } => !is_magnitude,
+        }
+    }
+
+    /// Whether an expression is a name that is declared nowhere outside the functions.
+    fn is_local(&self, expression: &Expr) -> bool {
+        let name = || self.tokens.string(self.bare(expression).first);
+        matches!(expression.kind, ExprKind::Name) && self.declaration(&name()).is_none()
+    }
+
     /// Whether a condition is nothing but a jump: it loads no global and computes nothing.
-    fn is_bare_jump(&self, condition: &Expr) -> bool {
-        let is_at_hand = |operand: &Expr| match operand.kind {
-            ExprKind::Name => self
-                .declaration(&self.tokens.string(self.bare(operand).first))
-                .is_none(),
-            _ => self.is_constant(operand),
-        };
+    pub(crate) fn is_bare_jump(&self, condition: &Expr) -> bool {
+        let is_at_hand = |operand: &Expr| self.is_local(operand) || self.is_constant(operand);
 
         match &condition.kind {
             ExprKind::Logical { left, right, .. } => {
@@ -170,11 +279,26 @@ impl Program {
         }
     }
 
+    /// Whether an expression leaves no code if its value is not used.
+    fn is_idle(&self, expression: &Expr) -> bool {
+        match &expression.kind {
+            _ if self.is_constant(expression) => true,
+            ExprKind::Cast { operand, .. } => self.is_idle(operand),
+            ExprKind::Logical { left, right, .. } => {
+                (self.sole_operand(left, right)).is_some_and(|operand| self.is_idle(operand))
+            }
+            ExprKind::Unary { operator, operand } if self.tokens.is(*operator, "!") => {
+                self.is_idle(operand)
+            }
+            _ => self.is_bare_jump(expression),
+        }
+    }
+
     /// Whether a statement leaves no code.
     pub(crate) fn vanishes(&self, statement: &Stmt) -> bool {
         match &statement.kind {
             StmtKind::Block(items) => items.iter().all(|item| self.vanishes(item)),
-            StmtKind::Expression(Some(value)) => self.is_constant(value),
+            StmtKind::Expression(Some(value)) => self.is_idle(value),
             StmtKind::If { condition, .. } => {
                 self.is_bare_jump(condition) && self.has_no_jump(statement)
             }

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
-pub(crate) use placer::{ArmStyle, Marker, Placer};
+pub(crate) use placer::{ArmStyle, Marker, Placer, Reader};
 pub use placer::{Decision, ERROR_SLOT, Probe};
 
 use crate::syntax::tree::Function;

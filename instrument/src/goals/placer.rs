@@ -42,6 +42,16 @@ pub(crate) enum ArmStyle {
     Comma,
 }
 
+/// What reads a program with marks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reader {
+    /// It can be asked what it folds, and so settles which marks are goals.
+    Gcc,
+    Clang,
+    /// Another tool, for which only goals have marks.
+    Tool,
+}
+
 /// The text that stands at a goal.
 pub(crate) trait Marker {
     /// The mark of a slot as statements. It may be empty.
@@ -58,6 +68,10 @@ pub(crate) trait Marker {
     }
 
     fn arm_style(&self) -> ArmStyle;
+
+    fn reader(&self) -> Reader {
+        Reader::Tool
+    }
 }
 
 /// The state of one walk over a program.
@@ -97,6 +111,15 @@ impl<'a> Placer<'a> {
 
     pub fn statement_mark(&self, slot: u32) -> String {
         self.marker.statement(slot)
+    }
+
+    pub(super) fn reader(&self) -> Reader {
+        self.marker.reader()
+    }
+
+    /// The text of an expression, if gcc can be asked whether it folds to a constant.
+    pub(super) fn copy_for_gcc(&self, expression: &Expr) -> Option<String> {
+        (self.reader() == Reader::Gcc).then(|| self.program.copy(expression))?
     }
 
     /// Marks that are statements, as what stands before the last operand of a comma.

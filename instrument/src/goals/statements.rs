@@ -78,7 +78,8 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
         StmtKind::Expression(value) => operations(program, value),
         StmtKind::Declaration { initialisers, .. } => with_first(operations(program, initialisers)),
         StmtKind::Return(value) => with_first(operations(program, value)),
-        StmtKind::If { condition, .. } if program.is_constant(condition) => Vec::new(),
+        StmtKind::If { condition, .. } if program.has_constant_truth(condition) => Vec::new(),
+        StmtKind::Switch { value, .. } if program.is_constant(value) => Vec::new(),
         StmtKind::If {
             condition: value, ..
         }
@@ -87,10 +88,7 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
         StmtKind::Loop {
             init, condition, ..
         } => {
-            let tests = condition
-                .as_ref()
-                .is_some_and(|condition| !program.is_constant(condition));
-            if tests || !init.is_empty() {
+            if condition.is_some() || !init.is_empty() {
                 with_first(operations(program, init))
             } else {
                 Vec::new()
@@ -132,6 +130,37 @@ impl Walk<'_, '_> {
         self.placer.edits.after(arm.span.last, "}");
     }
 
+    /// Has the compiler drop the marks before a statement for which it leaves no code.
+    fn unless_folded(&self, statement: &Stmt, marks: String) -> String {
+        let placer = &*self.placer;
+
+        let (value, truth) = match &statement.kind {
+            // A loop that is never entered leaves a jump past it, and an endless one leaves nothing.
+            StmtKind::Loop {
+                init,
+                condition: Some(condition),
+                ..
+            } if init.is_empty() && placer.program.is_constant(condition) => {
+                let copy = placer.program.copy(condition);
+                return copy
+                    .map_or_else(String::new, |copy| format!("if (!({copy})) {{ {marks} }}"));
+            }
+            StmtKind::If { condition, .. } => (condition, "!"),
+            StmtKind::Switch { value, .. } => (value, ""),
+            StmtKind::Expression(Some(value)) if matches!(value.kind, ExprKind::Logical { .. }) => {
+                (value, "")
+            }
+            _ => return marks,
+        };
+
+        match placer.copy_for_gcc(value) {
+            Some(copy) => format!(
+                "if (__builtin_choose_expr(__builtin_constant_p({truth}({copy})), 0, 1)) {{ {marks} }}"
+            ),
+            None => marks,
+        }
+    }
+
     fn statement(&mut self, statement: &Stmt) {
         let first = statement.span.first;
         let marks = self.marks(
@@ -139,6 +168,7 @@ impl Walk<'_, '_> {
             Point::Before(first),
         );
         if !marks.is_empty() {
+            let marks = self.unless_folded(statement, marks);
             self.placer.edits.before_statement(first, marks);
         }
 
@@ -199,6 +229,21 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// Marks the end of GNU's `({ ... })`, which stores its value even if it computes nothing.
+    fn block_value(&mut self, block: &Stmt) {
+        let StmtKind::Block(items) = &block.kind else {
+            return;
+        };
+        let [_, .., last] = &items[..] else { return };
+        if !matches!(last.kind, StmtKind::Expression(Some(_))) {
+            return;
+        }
+
+        let first = last.span.first;
+        let marks = self.marks(vec![first], Point::Before(first));
+        self.placer.edits.before_statement(first, marks);
+    }
+
     /// The marks for an expression that does not run whenever its statement does.
     fn own_marks(&mut self, expression: &Expr) -> String {
         let program = self.placer.program;
@@ -246,6 +291,10 @@ impl Walk<'_, '_> {
                     .ternary([condition, then, otherwise], marks, |placer, operand| {
                         Walk { placer, line_slots }.within(operand);
                     });
+            }
+            ExprKind::Block(block) if spans_lines => {
+                self.statement(block);
+                self.block_value(block);
             }
             _ => {
                 for part in Part::Expr(expression).parts() {

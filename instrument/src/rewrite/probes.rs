@@ -2,7 +2,9 @@
 
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
-use crate::goals::{ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe};
+use crate::goals::{
+    ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe, Reader,
+};
 use crate::syntax::Program;
 
 /// Where the probe of slot 0 stores. The validator puts a secret place into the machine code.
@@ -69,6 +71,13 @@ impl Marker for ProbeOptions {
         match self.dialect {
             Dialect::Gcc => ArmStyle::Block,
             Dialect::Clang => ArmStyle::Comma,
+        }
+    }
+
+    fn reader(&self) -> Reader {
+        match self.dialect {
+            Dialect::Gcc => Reader::Gcc,
+            Dialect::Clang => Reader::Clang,
         }
     }
 }
