@@ -145,7 +145,11 @@ impl Comparer {
 
     fn coverage(&self, goal: Goal, program: &Packed) -> Result<Vec<Verdict>, Failure> {
         let task = Task::new(program, goal, self.toolchain.bits);
-        let ours = task.suitecov().map_err(Failure::Product)?;
+        let ours = task.suitecov().or_else(|messages| {
+            // It is no fault of suitecov if the compiler fails on the plain program too.
+            self.plain_outputs(program)?;
+            Err(Failure::Product(messages))
+        })?;
         let theirs = task.testcov().map_err(Failure::Oracle)?;
 
         let verdict = |(ours, theirs): (&Counts, &Counts)| match ours == theirs {

@@ -259,7 +259,8 @@ const STATEMENT: &[Rule] = &[
     (1, Plain, "{\nint v@[2] = { #small, #small };\nsink(v@[0] - v@[1]);\n}"),
     (1, Plain, "{\nint byte = b;\nsink((byte) `-,&,&&,*` (a ? 1 : 2));\n}"),
     (1, Plain, "{\ntypedef short t@;\nsink((t@)`-,+,~`$small);\n}"),
-    (1, Plain, "c = ({\n#list\n#small;\n});"),
+    // The `+` keeps an atomic value from TestCov, whose labeller then loses the block's goals.
+    (1, Plain, "c = ({\n#list\n+(#small);\n});"),
     (6, Plain, "if (#effect) {\n#list\n}"),
     (5, Plain, "if (#effect) {\n#list\n} else {\n#list\n}"),
     (2, Plain, "if (#effect)\n#statement"),

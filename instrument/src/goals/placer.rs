@@ -273,7 +273,8 @@ impl<'a> Placer<'a> {
         };
         let wraps_whole = is_block && stays.contains(&true) && !has_literal(whole);
         if wraps_whole {
-            self.edits.before(whole.first, "({");
+            // gcc sees through a block of one statement.
+            self.edits.before(whole.first, "({ (void)0; ");
         }
 
         let tails = [("&&", 1), ("||", 0)]
