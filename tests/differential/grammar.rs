@@ -155,7 +155,8 @@ const SMALL: &[Rule] = &[
     (1, Plain, "array[$integer & 3]"),
     (2, Plain, "tick(#small)"),
     (1, Plain, "(#scalar, #small)"),
-    (1, Plain, "({ #small; })"),
+    // The `+` keeps an atomic value from TestCov, whose labeller then loses goals.
+    (1, Plain, "({ +(#small); })"),
     (1, Plain, "({ int t@ = #small; if (#scalar) t@ = #small; t@; })"),
     (1, Plain, "(int){ #small }"),
     (1, Plain, "((struct pair){ #small, .second = #small }).`first,second`"),
@@ -259,7 +260,6 @@ const STATEMENT: &[Rule] = &[
     (1, Plain, "{\nint v@[2] = { #small, #small };\nsink(v@[0] - v@[1]);\n}"),
     (1, Plain, "{\nint byte = b;\nsink((byte) `-,&,&&,*` (a ? 1 : 2));\n}"),
     (1, Plain, "{\ntypedef short t@;\nsink((t@)`-,+,~`$small);\n}"),
-    // The `+` keeps an atomic value from TestCov, whose labeller then loses the block's goals.
     (1, Plain, "c = ({\n#list\n+(#small);\n});"),
     (6, Plain, "if (#effect) {\n#list\n}"),
     (5, Plain, "if (#effect) {\n#list\n} else {\n#list\n}"),

@@ -255,10 +255,17 @@ impl<'a> Placer<'a> {
         mut visit: impl FnMut(&mut Self, &Expr),
     ) {
         let is_block = self.marker.arm_style() == ArmStyle::Block;
-        let is_null = [
-            self.must_stay_null(then, otherwise),
-            self.must_stay_null(otherwise, then),
-        ];
+        let arms = [(then, otherwise), (otherwise, then)];
+        let mut is_null = arms.map(|(arm, other)| self.must_stay_null(arm, other));
+
+        // With a cast to the type of the whole, a null pointer can be wrapped like any other arm.
+        let casts = [0, 1].map(|nth| {
+            (is_block && is_null[nth])
+                .then(|| self.cast_to_result(arms[nth]))
+                .flatten()
+        });
+        is_null = [0, 1].map(|nth| is_null[nth] && casts[nth].is_none());
+
         // A compound literal would not outlive a block around it.
         let has_literal = |span| is_block && self.program.may_point_to_literal(span);
         let stays = [
@@ -300,13 +307,35 @@ impl<'a> Placer<'a> {
             match (is_null[nth], stays[nth]) {
                 (true, _) => {}
                 (false, true) => visit(self, arm),
-                (false, false) => self.wrap_arm(arm, &marks[nth], &mut visit),
+                (false, false) => match &casts[nth] {
+                    Some(cast) => self.wrap_arm(arm, &marks[nth], &mut |placer, arm| {
+                        placer.edits.before(arm.span.first, format!("{cast}("));
+                        visit(placer, arm);
+                        placer.edits.after(arm.span.last, ")");
+                    }),
+                    None => self.wrap_arm(arm, &marks[nth], &mut visit),
+                },
             }
         }
 
         if wraps_whole {
             self.edits.after(whole.last, "; })");
         }
+    }
+
+    /// A cast to the type of a `?:` with these arms, if they are short and simple enough to copy.
+    fn cast_to_result(&self, (null, other): (&Expr, &Expr)) -> Option<String> {
+        const MOST_TOKENS: usize = 200;
+        let copy = |span: Span| {
+            let tokens = span.first..=span.last;
+            let can_copy = span.last - span.first < MOST_TOKENS
+                && !tokens.clone().any(|at| self.tokens.is(at, "{"));
+            can_copy.then(|| self.tokens.joined(tokens))
+        };
+
+        // The other arm is never evaluated here, even if its type has a variable length.
+        let (null, other) = (copy(null.span)?, copy(other.span)?);
+        Some(format!("(__typeof__(1 ? ({null}) : ({other})))"))
     }
 
     fn wrap_arm(&mut self, arm: &Expr, mark: &str, visit: &mut impl FnMut(&mut Self, &Expr)) {

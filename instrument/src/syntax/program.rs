@@ -243,8 +243,16 @@ impl Program {
     pub(crate) fn may_point_to_literal(&self, span: Span) -> bool {
         let has_ampersand = || (span.first..=span.last).any(|at| self.tokens.is(at, "&"));
 
+        // A structure that is the whole expression is copied, with any array in it.
+        let is_copied = |brace: usize| {
+            self.tokens.keyword(span.first + 1) == Some(Keyword::Tag)
+                && brace == span.first + 4
+                && self.tokens.partner(brace) == span.last
+        };
+
         let mut literals = self.compound_literals.range(span.first..=span.last);
-        literals.any(|&brace| !self.has_arithmetic_type(brace) || has_ampersand())
+        literals
+            .any(|&brace| !(self.has_arithmetic_type(brace) || is_copied(brace)) || has_ampersand())
     }
 
     /// Whether the type of the compound literal with this brace is spelled with basic types alone.
