@@ -238,10 +238,10 @@ impl Program {
         self.range_initialisers.contains(&token)
     }
 
-    /// Whether an expression may give the address of a compound literal within it. That takes a `&`,
-    /// or a type that may hold an array.
+    /// Whether an expression may give the address of a compound literal within it. That takes a `&`
+    /// before it, or a type that may hold an array.
     pub(crate) fn may_point_to_literal(&self, span: Span) -> bool {
-        let has_ampersand = || (span.first..=span.last).any(|at| self.tokens.is(at, "&"));
+        let follows_ampersand = |brace| (span.first..brace).any(|at| self.tokens.is(at, "&"));
 
         // A structure that is the whole expression is copied, with any array in it.
         let is_copied = |brace: usize| {
@@ -251,8 +251,9 @@ impl Program {
         };
 
         let mut literals = self.compound_literals.range(span.first..=span.last);
-        literals
-            .any(|&brace| !(self.has_arithmetic_type(brace) || is_copied(brace)) || has_ampersand())
+        literals.any(|&brace| {
+            !(self.has_arithmetic_type(brace) || is_copied(brace)) || follows_ampersand(brace)
+        })
     }
 
     /// Whether the type of the compound literal with this brace is spelled with basic types alone.
