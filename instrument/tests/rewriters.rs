@@ -160,7 +160,7 @@ fn branches_for_clang() {
 }
 
 #[test]
-fn a_null_pointer_constant_stays_as_it_is() {
+fn a_null_pointer_constant_keeps_the_type_of_its_choice() {
     let input = "int f(int x, int *p) { return *(x ? (void *)0 : p); }\n";
     assert_snapshot!(probed(input, &for_gcc(Criterion::Branches)));
 }
