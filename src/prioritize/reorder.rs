@@ -67,10 +67,7 @@ pub fn run(
     let history = request.history.iter().map(Report::load);
     let history = history.collect::<Result<Vec<_>>>()?;
 
-    let options = Options {
-        stop_early: false,
-        ..options.with_one_backend()
-    };
+    let options = options.with_one_backend().for_every_test();
     let engine = Engine::new(options, stop);
     let Scanned { tests, report } = scan(request, &task, &suite, &engine, stop, observer)?;
 

@@ -61,10 +61,7 @@ pub fn run(
         files::make_folder(folder)?;
     }
 
-    let options = Options {
-        stop_early: false,
-        ..options.with_one_backend()
-    };
+    let options = options.with_one_backend().for_every_test();
     let engine = Engine::new(options, stop);
     let measured = engine.measure_all(request.task.clone(), &suite, observer)?;
     let size = subject_size(request, &measured.tests)?;
