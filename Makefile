@@ -18,7 +18,7 @@ release:
 
 # It needs only the compilers and Rust.
 test: lint
-	cargo test --locked -- --exact $(EXTENDED_TESTS:%=--skip %)
+	TEST_WITH_COMPILERS_ONLY=1 cargo test --locked -- --exact $(EXTENDED_TESTS:%=--skip %)
 
 test-all: test lint-all
 	cargo test --locked -- --exact $(EXTENDED_TESTS)

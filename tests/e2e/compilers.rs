@@ -4,15 +4,11 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, TESTCOV, User, column, finish, project, score,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, TESTCOV, User, column, finish, new_compiler,
+    project, score,
 };
 
 const RUN: &str = "run p.c --suite s.zip --no-stop --json";
-
-/// A compiler outside `/usr` that `make test-all` has installed.
-fn new_compiler(name: &str) -> String {
-    project(&format!("target/tools/{name}/bin/{name}"))
-}
 
 /// Runs suitecov with only these of the system's programs on `PATH`.
 fn with_only(fixture: &Fixture, programs: &[&str], arguments: &str) -> Ran {
