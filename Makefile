@@ -52,6 +52,7 @@ bench: release
 	$(TOOLS)/venv/bin/python bench/validation.py
 	$(TOOLS)/venv/bin/python bench/batch.py
 	$(TOOLS)/venv/bin/python bench/judging.py
+	$(TOOLS)/venv/bin/python bench/reports.py
 
 fuzz: release
 	scripts/install-tools fuzz

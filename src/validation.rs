@@ -36,7 +36,7 @@ pub struct Validation<'a> {
     pub check_flaky: bool,
     /// Also name the tests with undefined behaviour.
     pub sanitize: bool,
-    /// The folder for `report.json`, `report.html` and the further `formats`.
+    /// The folder for the default formats and the further `formats`.
     pub output: Option<&'a Path>,
     pub formats: &'a [Format],
 }
@@ -99,10 +99,7 @@ impl Validation<'_> {
             return Ok(());
         };
 
-        let mut formats = [&[Format::Json, Format::Html], self.formats].concat();
-        formats.sort_unstable();
-        formats.dedup();
-        formats
+        Format::with_defaults(self.formats)
             .iter()
             .try_for_each(|format| format.save(report, folder))
     }

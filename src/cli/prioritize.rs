@@ -35,10 +35,10 @@ pub struct Prioritize {
     /// The new suite, a zip
     #[arg(long, short, value_name = "SUITE.zip")]
     output: PathBuf,
-    /// An earlier report.json to learn from, for history and cmd:; may be repeated
+    /// An earlier report to learn from, for history and cmd:; may be repeated
     #[arg(long, value_name = "REPORT", required_if_eq("strategy", "history"))]
     history: Vec<PathBuf>,
-    /// Take the coverage from this report.json of the suite, and run nothing
+    /// Take the coverage from this report of the suite (either format, or its folder), and run nothing
     #[arg(long, value_name = "REPORT")]
     matrix: Option<PathBuf>,
     #[command(flatten)]

@@ -25,7 +25,7 @@ pub struct Run {
     /// Write report.json and report.html to this folder
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Also write these formats to the output folder, separated by commas
+    /// Also write these formats to the output folder, separated by commas. `compact` takes the place of report.json, unless `json` is named too
     #[arg(
         long,
         value_name = "FORMATS",

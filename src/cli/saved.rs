@@ -12,7 +12,7 @@ use crate::support::error::{Error, Result};
 
 #[derive(Args)]
 pub struct Render {
-    /// A report.json, or the folder that holds one
+    /// A report.json or report-compact.zip, or the folder that holds one
     #[arg(value_name = "REPORT")]
     path: PathBuf,
     /// The formats, separated by commas. Without --output, one format goes to standard output
@@ -55,7 +55,7 @@ impl Render {
 
 #[derive(Args)]
 pub struct Diff {
-    /// The earlier report.json, or its folder
+    /// The earlier report, or its folder
     #[arg(value_name = "A")]
     before: PathBuf,
     /// The later one

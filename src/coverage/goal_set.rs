@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-/// The largest index in a stored set. It is far above any program's number of goals, and keeps a
-/// damaged report from asking for all memory.
-const MAX_INDEX: usize = 1 << 24;
 
 /// A set of goals. It is cheap to clone, so that tests which cover the same goals share one set,
 /// and it is stored as a list of indices.
@@ -15,6 +11,10 @@ const MAX_INDEX: usize = 1 << 24;
 pub struct GoalSet(Arc<FixedBitSet>);
 
 impl GoalSet {
+    /// The largest index in a stored set. It is far above any program's number of goals, and keeps
+    /// a damaged report from asking for all memory.
+    pub(crate) const MAX_INDEX: usize = 1 << 24;
+
     /// Whether the goal with this index is in the set.
     pub fn contains(&self, goal: usize) -> bool {
         self.0.contains(goal)
@@ -33,6 +33,52 @@ impl GoalSet {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_clear()
+    }
+
+    /// Returns the index after its last goal, or 0 if it has none.
+    pub(crate) fn end(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Returns the set with eight goals to a byte, the first in the lowest bit.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let blocks = self.0.as_slice().iter();
+        let mut bytes: Vec<u8> = blocks.flat_map(|block| block.to_le_bytes()).collect();
+        bytes.truncate(self.end().div_ceil(8));
+        bytes
+    }
+
+    /// Reads what [`GoalSet::to_bytes`] wrote.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> GoalSet {
+        let to_block = |chunk: &[u8]| {
+            let mut block = [0; size_of::<Block>()];
+            block[..chunk.len()].copy_from_slice(chunk);
+            Block::from_le_bytes(block)
+        };
+
+        let blocks = bytes.chunks(size_of::<Block>()).map(to_block);
+        GoalSet::trimmed(&FixedBitSet::with_capacity_and_blocks(
+            8 * bytes.len(),
+            blocks,
+        ))
+    }
+
+    /// Returns the goals that exactly one of the two sets has.
+    pub(crate) fn symmetric_difference(&self, other: &GoalSet) -> GoalSet {
+        if other.is_empty() {
+            return self.clone();
+        }
+
+        let mut bits = FixedBitSet::clone(&self.0);
+        bits.symmetric_difference_with(&other.0);
+        GoalSet::trimmed(&bits)
+    }
+
+    /// Makes a set of the least length that holds these goals, so that equal sets compare equal.
+    fn trimmed(bits: &FixedBitSet) -> GoalSet {
+        let end = bits.maximum().map_or(0, |last| last + 1);
+        let blocks = bits.as_slice().iter().copied();
+        GoalSet(Arc::new(FixedBitSet::with_capacity_and_blocks(end, blocks)))
     }
 
     /// Returns the set as text with six goals to a character, which keeps ten thousand sets small.
@@ -89,7 +135,7 @@ impl Serialize for GoalSet {
 impl<'a> Deserialize<'a> for GoalSet {
     fn deserialize<D: Deserializer<'a>>(from: D) -> Result<GoalSet, D::Error> {
         let goals = Vec::<usize>::deserialize(from)?;
-        match goals.iter().find(|&&goal| goal > MAX_INDEX) {
+        match goals.iter().find(|&&goal| goal > GoalSet::MAX_INDEX) {
             Some(goal) => Err(serde::de::Error::custom(format!("there is no goal {goal}"))),
             None => Ok(goals.into_iter().collect()),
         }

@@ -198,7 +198,10 @@ impl Matrix {
     pub(crate) fn is_consistent(&self) -> bool {
         let exists = |goal: usize| goal < self.goals.len();
         let mut parents = self.goals.iter().filter_map(|goal| goal.parent);
-        let mut last_goals = self.rows.iter().filter_map(|row| row.goals.iter().last());
+        let mut last_goals = self
+            .rows
+            .iter()
+            .filter_map(|row| row.goals.end().checked_sub(1));
 
         parents.all(|parent| exists(parent as usize)) && last_goals.all(exists)
     }

@@ -6,8 +6,10 @@ mod matrix;
 pub mod reduce;
 mod rules;
 mod scoring;
+mod sharing;
 
 pub use goal_set::GoalSet;
 pub use matrix::{Matrix, MatrixGoal, Row, Step, TestResult};
 pub use rules::Rules;
 pub use scoring::{Score, Scoring};
+pub use sharing::{Baseline, SetTable};

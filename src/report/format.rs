@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::model::Report;
-use super::{cobertura, csv, html, json, junit, lcov};
+use super::{cobertura, compact, csv, html, json, junit, lcov};
 use crate::support::error::Result;
 use crate::support::files;
 
@@ -12,6 +12,8 @@ use crate::support::files;
 pub enum Format {
     /// report.json, the whole matrix
     Json,
+    /// report-compact.zip, the same in far less room
+    Compact,
     /// report.html, one self-contained page
     Html,
     /// lcov.info, for genhtml
@@ -25,9 +27,23 @@ pub enum Format {
 }
 
 impl Format {
+    /// Returns the formats of an output folder: those asked for, the page, and `report.json` unless
+    /// the compact report takes its place.
+    pub fn with_defaults(asked_for: &[Format]) -> Vec<Format> {
+        let mut formats = [asked_for, &[Format::Html]].concat();
+        if !formats.contains(&Format::Compact) {
+            formats.push(Format::Json);
+        }
+
+        formats.sort_unstable();
+        formats.dedup();
+        formats
+    }
+
     pub fn file_name(self) -> &'static str {
         match self {
             Format::Json => "report.json",
+            Format::Compact => "report-compact.zip",
             Format::Html => "report.html",
             Format::Lcov => "lcov.info",
             Format::Cobertura => "cobertura.xml",
@@ -39,6 +55,7 @@ impl Format {
     pub fn render(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         match self {
             Format::Json => json::write(report, out),
+            Format::Compact => compact::write(report, out),
             Format::Html => html::write(report, out),
             Format::Lcov => lcov::write(report, out),
             Format::Cobertura => cobertura::write(report, out),

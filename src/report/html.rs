@@ -3,19 +3,24 @@
 //! The page carries its data as JSON and builds only the rows that are in view. All text reaches the
 //! document as text, never as markup.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::model::{BackendResult, Report, Status, Suspect};
+use super::page_sets::PageSets;
 use super::plot::{self, Series};
+use crate::build::Backend;
 use crate::coverage::{Matrix, frontier};
 use crate::support::text::{count, markup};
 
 const STYLE: &str = include_str!("assets/page.css");
 const WIDGETS: &str = include_str!("assets/widgets.js");
+
+/// The bytes that a page spends on the goals of single tests, for all backends together. All else
+/// grows with the tests or with the goals, and only this with their product.
+const ROOM_FOR_SETS: usize = 8_000_000;
 
 /// Writes a page from its body, its script and the data that the script finds in `#data`.
 pub fn page(
@@ -45,25 +50,34 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let backends: Vec<Value> = backends
         .map(|backend| backend_data(report, backend))
         .collect();
-    let views: serde_json::Map<String, Value> = report
-        .measured()
-        .map(|(backend, matrix)| (backend.to_string(), matrix_data(report, matrix)))
-        .collect();
+
+    let mut notes = notes(report);
+    let mut views = serde_json::Map::new();
+    let room = ROOM_FOR_SETS / report.measured().count().max(1);
+    for (backend, matrix) in report.measured() {
+        let hits = matrix.hits(report.scoring);
+        let sets = PageSets::new(matrix, report.scoring, &hits, room);
+        notes.extend(omission_note(backend, &sets));
+        let view = matrix_data(report, matrix, &hits, &sets);
+        views.insert(backend.to_string(), view);
+    }
+
     let mutants = report.mutants.as_ref();
     let mutation =
         mutants.map(|mutants| json!({ "headline": mutants.headline(), "list": mutants.list }));
 
-    let data = json!({
+    let mut data = json!({
         "program": report.program.path,
         "source": report.program.source,
         "headline": report.headline(),
         "facts": facts(report),
         "best": report.coverage.backend,
         "backends": backends,
-        "views": views,
-        "notes": notes(report),
+        "notes": notes,
         "mutation": mutation,
     });
+    // The views are moved in, as `json!` would copy them.
+    data["views"] = Value::Object(views);
 
     let title = format!("{}: {}", report.program.path, report.headline());
     let body = include_str!("assets/report.html");
@@ -94,21 +108,23 @@ fn backend_data(report: &Report, backend: &BackendResult) -> Value {
     json!({ "name": backend.name, "score": score, "percent": backend.score.percent, "twin": twin })
 }
 
-/// Returns what the page shows for one backend. Tests that reach the same goals refer to one set,
-/// which keeps the page small.
-fn matrix_data(report: &Report, matrix: &Matrix) -> Value {
+/// Says which tests' goals the page lacks, if any.
+fn omission_note(backend: Backend, sets: &PageSets) -> Option<String> {
+    let (left_out, all) = (sets.tests_left_out(), count(sets.numbers.len(), "test"));
+    (left_out > 0).then(|| {
+        format!(
+            "{backend}: to stay small, this page leaves out which goals {left_out} of {all} \
+             reach. Every count includes them, and the stored report has them all."
+        )
+    })
+}
+
+/// Returns what the page shows for one backend.
+fn matrix_data(report: &Report, matrix: &Matrix, hits: &[usize], sets: &PageSets) -> Value {
     let scoring = report.scoring;
-    let mut sets = Vec::new();
-    let mut set_indices = HashMap::new();
     let mut tests = Vec::new();
 
-    for step in matrix.accumulated(scoring) {
-        let goals = &step.row.goals;
-        let set = *set_indices.entry(goals).or_insert(sets.len());
-        if set == sets.len() {
-            sets.push(goals.packed());
-        }
-
+    for (step, set) in matrix.accumulated(scoring).zip(&sets.numbers) {
         let test = &step.row.test;
         tests.push(json!({
             "name": test.name,
@@ -117,7 +133,7 @@ fn matrix_data(report: &Report, matrix: &Matrix) -> Value {
             "used": test.inputs_used,
             "given": test.inputs_given,
             "seconds": test.wall_seconds,
-            "reached": goals.len(),
+            "reached": step.row.goals.len(),
             "gained": step.gained,
             "set": set,
         }));
@@ -125,14 +141,15 @@ fn matrix_data(report: &Report, matrix: &Matrix) -> Value {
 
     let goals: Vec<_> = matrix.goals.iter().map(|column| &column.goal).collect();
     let y_label = format!("{} coverage (%)", report.criterion_noun());
-    json!({
+    let mut view = json!({
         "goals": goals,
-        "hits": matrix.hits(scoring),
+        "hits": hits,
         "frontier": frontier::of(matrix, scoring),
         "curve": plot::coverage(matrix, scoring, &y_label, Series::IndividualAndAccumulated),
-        "tests": tests,
-        "sets": sets,
-    })
+        "reach": sets,
+    });
+    view["tests"] = Value::Array(tests);
+    view
 }
 
 /// Returns the warnings, and everything else that may cast doubt on the result.

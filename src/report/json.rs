@@ -1,15 +1,14 @@
 //! The report as JSON: whole in `report.json`, and without matrices and source for `--json`.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Seek, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::model::{Coverage, Report, SCHEMA, Verdict};
 use crate::coverage::TestResult;
-use crate::support::error::{Context, Error, Result};
-use crate::support::files;
+use crate::support::error::{Error, Result};
 
 /// What is written: the report, and beside it the tests, for scripts that read no matrix.
 #[derive(Serialize)]
@@ -67,49 +66,22 @@ pub fn check_schema(path: &Path, schema: u32, supported: u32) -> Result<()> {
     Ok(())
 }
 
-impl Report {
-    /// Reads a `report.json`, or the one in a folder, as this or any earlier release wrote it.
-    pub fn load(path: impl AsRef<Path>) -> Result<Report> {
-        let mut path = path.as_ref().to_owned();
-        if path.is_dir() {
-            path.push("report.json");
-        }
-
-        let report = parse(&path)?;
-        check_schema(&path, report.schema, SCHEMA)?;
-
-        if report.coverage.backend.is_some() && report.matrix().is_none() {
-            let cause =
-                "has no matrix; use the report.json that --output writes, not what --json prints";
-            return Err(Error::input(&path, cause));
-        }
-        if !report.measured().all(|(_, matrix)| matrix.is_consistent()) {
-            let cause = "is damaged: it refers to goals that it does not have";
-            return Err(Error::input(&path, cause));
-        }
-        Ok(report)
-    }
-
-    /// Writes the whole report as JSON.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::write_with(path.as_ref(), |out| write(self, out))
-    }
-}
-
-fn parse(path: &Path) -> Result<Report> {
+/// Reads a `report.json`. `path` names it in errors.
+pub fn read(mut file: BufReader<File>, path: &Path) -> Result<Report> {
     #[derive(Deserialize)]
     struct Version {
         schema: u32,
     }
 
-    let open = || File::open(path).map(BufReader::new).about(path);
-    let cause = match serde_json::from_reader(open()?) {
+    let cause = match serde_json::from_reader(&mut file) {
         Ok(report) => return Ok(report),
         Err(cause) => cause,
     };
 
     // A newer format is the better explanation, if the file has one.
-    if let Ok(Version { schema }) = serde_json::from_reader(open()?) {
+    if file.rewind().is_ok()
+        && let Ok(Version { schema }) = serde_json::from_reader(file)
+    {
         check_schema(path, schema, SCHEMA)?;
     }
     Err(Error::input(

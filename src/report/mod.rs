@@ -1,6 +1,7 @@
 //! The report, and one module for each format that it is rendered in.
 
 mod cobertura;
+mod compact;
 pub mod csv;
 pub mod diff;
 mod format;
@@ -11,7 +12,9 @@ pub mod lcov;
 mod lines;
 mod model;
 pub mod mutants;
+mod page_sets;
 pub mod plot;
+mod stored;
 pub mod summary;
 pub mod testcov;
 

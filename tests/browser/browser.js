@@ -27,7 +27,7 @@ export function write(name, text) {
 
 export function suitecov(...words) {
   const binary = resolve(process.env.SUITECOV ?? "target/debug/suitecov");
-  execFileSync(binary, [...words, "--no-cache"], { cwd: folder, stdio: "pipe" });
+  execFileSync(binary, words[0] === "report" ? words : [...words, "--no-cache"], { cwd: folder, stdio: "pipe" });
 }
 
 export async function open(name, colorScheme = "light") {

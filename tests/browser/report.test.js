@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { test } from "node:test";
 import assert from "node:assert/strict";
@@ -62,6 +62,30 @@ test("70,000 lines and 10,000 tests make a small document, and the table sorts",
   await title.click();
   assert.equal((await cells(page, "tests", 1))[0], "t9999.xml");
   assert.ok((await page.locator("*").count()) < 2000);
+});
+
+test("a page that leaves out the goals of some tests says so, and counts them all", async () => {
+  const report = JSON.parse(readFileSync("tests/data/stored/report-1.json", "utf8"));
+  const { matrix } = report.backends[0];
+  const numbers = (length) => Array.from({ length }, (_, n) => n);
+  matrix.goals = numbers(30000).map((n) => ({ ...matrix.goals[3], id: `g${n}`, line: n === 0 ? 1 : 2 }));
+  const goalsOf = (n) => [0, ...numbers(1000).map((k) => 1 + (n + 29 * k) % 29998), 29999];
+  matrix.rows = numbers(900).map((n) => ({ ...matrix.rows[0], index: n, name: `t${n}`, goals: goalsOf(n) }));
+  write("dense.json", JSON.stringify(report));
+  suitecov("report", "dense.json", "-o", "dense");
+
+  const page = await open("dense/report.html");
+  assert.match(await page.textContent("#note-list"), /gcc: .* leaves out which goals 100 of 900 tests reach/);
+  await page.click("#source .row");
+  assert.match(await page.textContent("#detail"), /covered by t0, t1, .* and 888 more/);
+  await page.click("#tab-tests");
+  await page.click("#tests .row");
+  assert.match(await page.textContent("#program"), /as reached by t0$/);
+  await page.locator("#panel-tests .head button").last().click();
+  await page.locator("#panel-tests .head button").first().click();
+  await page.focus("#tests");
+  await page.keyboard.press("End");
+  assert.match(await page.textContent("#program"), /t899$/);
 });
 
 test("a survivor is shown as a diff at its line", async () => {

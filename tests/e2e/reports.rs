@@ -1,8 +1,10 @@
 //! The formats of a report, read by the real tools, and the stored formats of earlier releases.
 
-use crate::fixture::{Fixture, SIGN, finish, metadata, project, python_tool, score, test_file};
+use crate::fixture::{
+    Fixture, SIGN, column, finish, metadata, project, python_tool, score, test_file,
+};
 
-const FORMATS: &str = "lcov,cobertura,junit,csv,html";
+const FORMATS: &str = "lcov,cobertura,junit,csv,html,json,compact";
 
 fn fixture() -> Fixture {
     let fixture = Fixture::with(SIGN, &[&[1]]);
@@ -124,4 +126,108 @@ fn a_newer_or_damaged_report_is_refused() {
             .exits(2)
             .says(&["r.json", cause]);
     }
+}
+
+#[test]
+fn a_stored_compact_report_of_version_1_opens_whole() {
+    let fixture = Fixture::new();
+    let stored = project("tests/data/stored/report-compact-1.zip");
+    fixture
+        .suitecov(&format!("report {stored} -o out --report json"))
+        .exits(0);
+
+    // In the sample, clang keeps a goal that gcc drops, and takes the arguments in another order.
+    let backends = &fixture.json("out/report.json")["backends"];
+    let goals = |backend: usize| column(&backends[backend]["matrix"]["rows"], "goals");
+    assert_eq!(goals(0), ["[0,1]", "[0,2]", "[0,2]", "[0,2]"]);
+    assert_eq!(goals(1), ["[1,3]", "[1,2]", "[1,3]", "[1,3]"]);
+    assert_eq!(column(backends, "status")[2..], ["reused", "reused"]);
+}
+
+#[test]
+fn the_compact_report_takes_the_place_of_the_json_and_every_reader_takes_it() {
+    let fixture = Fixture::with(SIGN, &[&[1], &[1], &[0], &[7]]);
+    let run = "run p.c --suite s.zip --no-stop";
+    for flags in ["-o small --report compact", "-o both --report compact,json"] {
+        fixture.suitecov(&format!("{run} {flags}")).exits(0);
+    }
+    assert_eq!(fixture.list("small"), ["report-compact.zip", "report.html"]);
+
+    let unpacked = fixture.suitecov("report both/report-compact.zip --report json");
+    assert_eq!(unpacked.exits(0).stdout, fixture.read("both/report.json"));
+
+    let diff = fixture
+        .suitecov("diff small both/report.json --json")
+        .exits(0);
+    let same = fixture.suitecov("diff both/report.json both/report.json --json");
+    assert_eq!(diff.json(), same.json());
+
+    for (matrix, output) in [("small", "a.zip"), ("both/report.json", "b.zip")] {
+        let flags = format!("--strategy total --matrix {matrix} -o {output}");
+        fixture
+            .suitecov(&format!("prioritize p.c --suite s.zip {flags}"))
+            .exits(0);
+    }
+    assert_eq!(fixture.unzip("a.zip"), fixture.unzip("b.zip"));
+}
+
+#[test]
+fn a_folder_gives_the_report_that_was_written_last() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.suite("more.zip", &[[1], [0]]);
+    fixture
+        .suitecov("report tmp")
+        .exits(2)
+        .says(&["tmp: holds neither report.json nor report-compact.zip"]);
+
+    for (flags, covered) in [("s.zip", 1), ("more.zip --report compact", 2), ("s.zip", 1)] {
+        fixture
+            .suitecov(&format!("run p.c --backend gcc -o out --suite {flags}"))
+            .exits(0);
+        let report = fixture.suitecov("report out --json").json();
+        assert_eq!(score(&report), (covered, 4));
+    }
+}
+
+#[test]
+fn a_newer_damaged_or_foreign_compact_report_is_refused() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let outline = fixture.read(&project("tests/data/stored/report-1.json"));
+    let header = |version, schema| {
+        format!(r#"{{"format":"suitecov-compact-report","version":{version},"schema":{schema}}}"#)
+    };
+    let (newer, newer_outline) = (header(2, 1), header(1, 3));
+
+    for (member, text, cause) in [
+        ("format.json", newer.as_str(), "format version 2"),
+        ("format.json", &newer_outline, "format version 3"),
+        ("outline.json", "{}", "damaged: outline.json"),
+        ("rows.json", "[[0]]", "has other rows"),
+        ("sets.bin", "", "there is no set 0"),
+        ("sets.bin", "\x02\0\0\0\x01", "damaged: sets.bin"),
+        ("sets.bin", "\0\0\0\x7f", "a set has 2130706432 bytes"),
+        (
+            "sets.bin",
+            "\x03\0\0\0\0\0\x01",
+            "goals that it does not have",
+        ),
+    ] {
+        let sound = [
+            ("format.json", header(1, 1)),
+            ("outline.json", outline.clone()),
+            ("rows.json", "[[0,0,0,0,0],[0,0,0,0,0]]".to_owned()),
+            ("sets.bin", "\0\0\0\0".to_owned()),
+        ];
+        let spoil = |(name, own)| (name, if name == member { text.to_owned() } else { own });
+        fixture.zip("r.zip", sound.map(spoil));
+        fixture
+            .suitecov("report r.zip")
+            .exits(2)
+            .says(&["r.zip", cause]);
+    }
+
+    fixture
+        .suitecov("report s.zip")
+        .exits(2)
+        .says(&["s.zip: not a suitecov report"]);
 }

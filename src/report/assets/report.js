@@ -7,7 +7,7 @@
  * @typedef {{name: string, ending: string, counts: boolean, used: number, given: number,
  *   seconds: number, reached: number, gained: number, set: number}} Test
  * @typedef {{goals: Goal[], hits: number[], frontier: FrontierEntry[], curve: string,
- *   tests: Test[], sets: string[]}} View
+ *   tests: Test[], reach: {usual: string, sets: (string | number[] | null)[]}}} View
  * @typedef {{name: string, score: string, percent: number, twin: string | null}} Backend
  * @typedef {{program: string, source: string | null, headline: string, facts: string,
  *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[],
@@ -24,17 +24,29 @@
   const data = JSON.parse(byId("data").textContent ?? "");
   const lines = (data.source ?? "").replace(/\r?\n$/, "").split(/\r\n|\r|\n/);
   /** @type {View} */
-  let view = { goals: [], hits: [], frontier: [], curve: "", tests: [], sets: [] };
+  let view = { goals: [], hits: [], frontier: [], curve: "", tests: [], reach: { usual: "", sets: [] } };
   /** @type {Map<number, number[]>} The goals on each line of the program's own file. */
   let goalsByLine = new Map();
   /** @type {Test | null} While the tests are open, the source shows what the selected one reached. */
   let onlyTest = null;
 
   /**
+   * @param {string} packed A set with six goals to a character.
+   * @param {number} goal
+   */
+  const has = (packed, goal) => (((packed.charCodeAt(Math.floor(goal / 6)) || 63) - 63) >> goal % 6 & 1) === 1;
+
+  /**
+   * A test's set is packed, or lists its differences from the usual set, or is left out of the page.
    * @param {Test} test
    * @param {number} goal
    */
-  const reaches = (test, goal) => (((view.sets[test.set].charCodeAt(Math.floor(goal / 6)) || 63) - 63) >> goal % 6 & 1) === 1;
+  function reaches(test, goal) {
+    const set = view.reach.sets[test.set];
+    if (set === null) return false;
+    return typeof set === "string" ? has(set, goal) : has(view.reach.usual, goal) !== set.includes(goal);
+  }
+
   /** @param {number} goal */
   const isCovered = (goal) => (onlyTest ? reaches(onlyTest, goal) : view.hits[goal] > 0);
   /** @param {Goal} goal */
@@ -53,10 +65,14 @@
     return element("div", state, element("span", "line-number", String(index + 1)), element("span", "", text), ...marks);
   }
 
-  /** @param {Test[]} tests */
-  function names(tests) {
-    const more = tests.length > MOST_TESTS_NAMED ? ` and ${tests.length - MOST_TESTS_NAMED} more` : "";
-    return tests.slice(0, MOST_TESTS_NAMED).map((test) => (test.counts ? test.name : `${test.name} (${test.ending})`)).join(", ") + more;
+  /**
+   * @param {Test[]} tests
+   * @param {number} total Their number with those whose goals the page leaves out.
+   */
+  function names(tests, total = tests.length) {
+    const named = tests.slice(0, MOST_TESTS_NAMED).map((test) => (test.counts ? test.name : `${test.name} (${test.ending})`));
+    if (named.length === 0) return total === 1 ? "1 test" : `${total} tests`;
+    return named.join(", ") + (total > named.length ? ` and ${total - named.length} more` : "");
   }
 
   /** @param {number[]} goals */
@@ -65,8 +81,9 @@
       const goal = view.goals[index];
       const tests = view.tests.filter((test) => reaches(test, index));
       const counting = tests.filter((test) => test.counts);
-      const status = element("b", counting.length > 0 ? "good" : "bad", counting.length > 0 ? "covered" : "missed");
-      const by = counting.length > 0 ? ` by ${names(counting)}` : tests.length > 0 ? `: reached only by ${names(tests)}` : "";
+      const hits = view.hits[index];
+      const status = element("b", hits > 0 ? "good" : "bad", hits > 0 ? "covered" : "missed");
+      const by = hits > 0 ? ` by ${names(counting, hits)}` : tests.length > 0 ? `: reached only by ${names(tests)}` : "";
       return element("p", "", `${place(goal)} ${goal.kind} in ${goal.function} is `, status, by);
     });
     const hint = element("p", "faint", "Select a line with goals to see the tests that cover them.");
@@ -85,8 +102,11 @@
 
   /** @param {Test | null} test */
   function showTest(test) {
-    onlyTest = test;
-    byId("program").textContent = test ? `${data.program}, as reached by ${test.name}` : data.program;
+    onlyTest = test && view.reach.sets[test.set] !== null ? test : null;
+    byId("program").textContent =
+      onlyTest ? `${data.program}, as reached by ${onlyTest.name}`
+      : test ? `${data.program}, as covered by all tests: the page leaves out the goals of ${test.name}`
+      : data.program;
     source.draw();
   }
 
