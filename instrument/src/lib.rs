@@ -17,6 +17,7 @@ mod goals;
 mod rewrite;
 mod syntax;
 
+pub use analysis::{Staleness, staleness, staleness_prelude};
 pub use goals::{Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, is_goal_label};
 pub use rewrite::{
     Dialect, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator, PLACEHOLDER_ADDRESS,

@@ -62,7 +62,12 @@ pub fn run(
     stop: &Stop,
     observer: &dyn Observer,
 ) -> Result<Summary> {
-    let listed = selection::list(&request.tasks, Some(&options.criterion))?;
+    let selection = selection::list(&request.tasks, Some(&options.criterion))?;
+    for line in &selection.unmatched {
+        observer.warn(&line.to_string());
+    }
+
+    let listed = selection.tasks;
     let stores = Store::open_all(&request.suites)?;
     let plan = make_plan(request, &listed, &stores, &options)?;
 

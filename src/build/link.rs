@@ -147,7 +147,7 @@ impl Linker<'_> {
 
         // Sanitizers need the runtime libraries of the compiler that made the object.
         let mut command = match self.purpose {
-            Purpose::Sanitizers => {
+            purpose if purpose.has_sanitizers() => {
                 let mut command = compiler.tool().command()?;
                 command.args(self.purpose.flags());
                 command

@@ -15,6 +15,9 @@ pub enum Purpose {
     Trace,
     /// It has probes, AddressSanitizer and UndefinedBehaviorSanitizer.
     Sanitizers,
+    /// It has probes, and the sanitizers for the faults that a task is checked for. It computes as
+    /// SV-COMP's rules say, without x87, and has zeros in uninitialised local variables.
+    Faults,
     /// It has probes, and a pattern in every uninitialised local variable.
     PatternInLocals,
     /// It has probes, and zeros in every uninitialised local variable.
@@ -50,10 +53,25 @@ pub struct Rewriting {
 }
 
 impl Purpose {
+    /// Whether the build needs the runtime libraries of the sanitizers.
+    pub fn has_sanitizers(self) -> bool {
+        matches!(self, Purpose::Sanitizers | Purpose::Faults)
+    }
+
     /// The flags that it adds, for compiling and linking alike.
     pub(super) fn flags(self) -> &'static [&'static str] {
         match self {
             Purpose::Sanitizers => &["-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
+            Purpose::Faults => &[
+                "-fsanitize=address,bounds,signed-integer-overflow,shift,integer-divide-by-zero",
+                "-fno-sanitize-recover=all",
+                "-ftrivial-auto-var-init=zero",
+                // A huge array must end as a full stack, and not as a stray access beyond it.
+                "-fstack-clash-protection",
+                "-msse2",
+                "-mfpmath=sse",
+                "-g1",
+            ],
             Purpose::PatternInLocals => &["-ftrivial-auto-var-init=pattern"],
             Purpose::ZeroInLocals => &["-ftrivial-auto-var-init=zero"],
             Purpose::Coverage | Purpose::Trace | Purpose::Distances | Purpose::Mutants => &[],

@@ -3,21 +3,19 @@
 //! A baseline may know more folders of suites than one check is given. The parameter `given` names
 //! those of this check, and lines about others are neither compared nor removed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::baseline_file::{self, COLUMNS, HEADER, SCHEMA};
 use super::checked::{Checked, Measurement};
 use super::finding::{Finding, Kind};
 use crate::coverage::Score;
-use crate::report::json;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
-
-/// The version of the format of a baseline.
-const SCHEMA: u32 = 1;
-/// The first line of a baseline, up to its version. A CSV table follows that line.
-const HEADER: &str = "# suitecov baseline, format version ";
+use crate::support::text::{count, quoted, some_of};
+use crate::task::definition::is_definition;
+use crate::task::selection::identity;
 
 /// The measurements that are on record. The default has none.
 #[derive(Default)]
@@ -25,16 +23,17 @@ pub struct Baseline {
     path: PathBuf,
     /// The measurements of each task, by its path from the baseline's folder.
     tasks: BTreeMap<String, Vec<Measurement>>,
+    /// The lines that are about no task: the number of each, and the name that it gives.
+    strays: Vec<(u32, String)>,
 }
 
 impl Baseline {
     /// Loads a baseline to compare with. One that is only about other folders of suites is an
     /// error, as the comparison could never fail.
     pub fn load_for(path: &Path, given: &[&str]) -> Result<Baseline> {
-        let baseline = Baseline::load(path)?;
+        let baseline = Baseline::load(path, given)?;
 
-        let measurements = baseline.tasks.values().flatten();
-        let names: Vec<&str> = measurements.map(|known| known.suites.as_str()).collect();
+        let names: Vec<&str> = baseline.suite_names().collect();
         if let Some(name) = names.first()
             && !names.iter().any(|name| given.contains(name))
         {
@@ -46,36 +45,91 @@ impl Baseline {
     }
 
     /// Loads a baseline to update, or starts an empty one if there is no file.
-    pub fn load_or_start(path: &Path) -> Result<Baseline> {
+    pub fn load_or_start(path: &Path, given: &[&str]) -> Result<Baseline> {
         if path.exists() {
-            return Baseline::load(path);
+            return Baseline::load(path, given);
         }
-        Ok(Baseline {
-            path: path.to_owned(),
-            tasks: BTreeMap::new(),
-        })
+        Ok(Baseline::empty(path))
     }
 
-    fn load(path: &Path) -> Result<Baseline> {
-        let text = files::read_text(path)?;
-        let (first_line, table) = text.split_once('\n').unwrap_or((&text, ""));
-        check_header(path, first_line)?;
+    fn empty(path: &Path) -> Baseline {
+        Baseline {
+            path: path.to_owned(),
+            ..Baseline::default()
+        }
+    }
 
-        // An empty line stands in for the header, so that the line numbers in messages are true.
-        let table = format!("\n{table}");
-        let mut tasks: BTreeMap<String, Vec<Measurement>> = BTreeMap::new();
-        for row in csv::Reader::from_reader(table.as_bytes()).deserialize() {
-            let (task, suites, goal, covered, total) = row.about(path)?;
-            tasks.entry(task).or_default().push(Measurement {
-                suites,
-                goal,
-                covered,
-                total,
-            });
+    fn load(path: &Path, given: &[&str]) -> Result<Baseline> {
+        let mut baseline = Baseline::empty(path);
+        let folder = baseline.folder();
+
+        for mut line in baseline_file::read(path)? {
+            let Some(task) = task_named(&folder, &line.task) else {
+                baseline.strays.push((line.number, line.task));
+                continue;
+            };
+
+            let suites = &mut line.measurement.suites;
+            if let Some(name) = one_meaning(suites, given.iter().copied()) {
+                *suites = name.to_owned();
+            }
+            let on_record = baseline.tasks.entry(baseline.name_of(&task)).or_default();
+            on_record.push(line.measurement);
+        }
+        Ok(baseline)
+    }
+
+    /// The findings of the baseline itself: each line that can guard nothing, or that it has none.
+    pub fn findings(&self) -> Vec<Finding> {
+        let finding = |line, message| Finding::new(&self.path, line, Kind::Baseline, message);
+        if self.tasks.is_empty() && self.strays.is_empty() {
+            return vec![finding(
+                1,
+                "has no lines, so nothing is compared".to_owned(),
+            )];
         }
 
-        let path = path.to_owned();
-        Ok(Baseline { path, tasks })
+        let stray = |(line, task): &(u32, String)| {
+            let task = quoted(task);
+            let message = format!(
+                "`{task}` is no task, seen from the baseline's folder; \
+                 if it was moved or deleted, run --update-baseline"
+            );
+            finding(*line, message)
+        };
+        self.strays.iter().map(stray).collect()
+    }
+
+    /// Says which lines are not compared, as they are about other folders of suites.
+    pub fn note_on_other_suites(&self, given: &[&str]) -> Option<String> {
+        let others: Vec<&str> = self
+            .suite_names()
+            .filter(|name| !given.contains(name))
+            .collect();
+        let names = Vec::from_iter(BTreeSet::from_iter(&others));
+
+        let (path, lines) = (self.path.display(), count(others.len(), "line"));
+        let names = some_of(&names, 5);
+        let note = format!("{path}: {lines} not compared, as --suites does not give {names}");
+        (!others.is_empty()).then_some(note)
+    }
+
+    /// Says which lines an update drops, as they are about no task.
+    pub fn note_on_dropped_lines(&self) -> Option<String> {
+        let mut tasks: Vec<&str> = self.strays.iter().map(|(_, task)| task.as_str()).collect();
+        tasks.dedup();
+
+        let (path, names) = (self.path.display(), some_of(&tasks, 5));
+        let note = format!("{path}: dropped the lines of tasks that are gone: {names}");
+        (!tasks.is_empty()).then_some(note)
+    }
+
+    /// The folder of suites of each line.
+    fn suite_names(&self) -> impl Iterator<Item = &str> {
+        self.tasks
+            .values()
+            .flatten()
+            .map(|known| known.suites.as_str())
     }
 
     /// Whether a task has a measurement on record for a folder of suites and a goal.
@@ -132,13 +186,9 @@ impl Baseline {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{HEADER}{SCHEMA}")?;
         let mut table = csv::Writer::from_writer(out);
-        table.write_record(["task", "suites", "goal", "covered", "total"])?;
+        table.write_record(COLUMNS)?;
 
-        let folder = self.folder();
         for (task, measurements) in &self.tasks {
-            if !folder.join(task).exists() {
-                continue;
-            }
             for row in measurements {
                 table.serialize((task, &row.suites, &row.goal, row.covered, row.total))?;
             }
@@ -162,15 +212,37 @@ impl Baseline {
     }
 }
 
-fn check_header(path: &Path, first_line: &str) -> Result<()> {
-    let version = first_line.strip_prefix(HEADER);
-    match version.and_then(|version| version.trim().parse().ok()) {
-        Some(version) => json::check_schema(path, version, SCHEMA),
-        None => Err(Error::input(
-            path,
-            "is not a baseline; --update-baseline writes one",
-        )),
+/// The task that a line names by its path from `folder`, in any spelling that has one meaning.
+fn task_named(folder: &Path, name: &str) -> Option<PathBuf> {
+    let mut path = folder.join(name);
+
+    if !path.exists() {
+        path = folder.to_owned();
+        for part in Path::new(&name.replace('\\', "/")) {
+            path = entry_named(&path, part.to_str()?)?;
+        }
     }
+    (path.is_file() && is_definition(&path)).then(|| identity(&path))
+}
+
+/// The entry of a folder with this name, or else the only one that differs in its letter case.
+fn entry_named(folder: &Path, name: &str) -> Option<PathBuf> {
+    if folder.join(name).exists() {
+        return Some(folder.join(name));
+    }
+
+    let entries = std::fs::read_dir(folder).ok()?.flatten();
+    let names: Vec<String> = entries
+        .map(|entry| files::file_name(&entry.path()))
+        .collect();
+    Some(folder.join(one_meaning(name, names.iter().map(String::as_str))?))
+}
+
+/// The only one of the `known` names that equals `name`, apart from the letter case.
+fn one_meaning<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let mut equal = known.filter(|known| known.to_lowercase() == name);
+    equal.next().filter(|_| equal.next().is_none())
 }
 
 /// Compares a measurement on record with that of this check, if there is one.

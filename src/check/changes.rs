@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::baseline::Baseline;
 use super::definition::TaskFile;
-use super::git;
 use super::suites::StoredSuites;
+use super::{git, preprocessed};
 use crate::support::error::Result;
 use crate::support::files;
 use crate::task::definition::{Definition, expand};
@@ -64,7 +64,8 @@ impl Changes {
     }
 }
 
-/// The files that a definition depends on: its property files, its programs and their headers.
+/// The files that a definition depends on: its property files, its programs as `.c` and as `.i`
+/// files, and their headers.
 fn files_of(definition: &Definition) -> Vec<PathBuf> {
     let named_by = |pattern: &str| {
         let mut files = expand(definition.folder(), pattern);
@@ -80,6 +81,11 @@ fn files_of(definition: &Definition) -> Vec<PathBuf> {
     for pattern in &definition.input_files {
         for program in named_by(pattern) {
             files.extend(includes::closure(&program));
+            for twin in preprocessed::pair_of(&program).into_iter().flatten() {
+                if twin != program {
+                    files.extend(includes::closure(&twin));
+                }
+            }
         }
     }
     files

@@ -1,8 +1,8 @@
-//! What the check of one task found and measured.
+//! What the check of each task found and measured.
 
 use std::path::{Path, PathBuf};
 
-use super::finding::Finding;
+use super::finding::{Finding, Severity};
 
 /// The result of checking one task.
 pub struct Checked {
@@ -51,8 +51,41 @@ impl Measurement {
     }
 }
 
-/// The number of tasks that have a finding.
-pub fn rejected(checked: &[Checked]) -> usize {
-    let has_findings = |task: &&Checked| !task.findings.is_empty();
-    checked.iter().filter(has_findings).count()
+/// All that a check has found.
+pub struct Results {
+    /// The tasks, in the order of their paths.
+    pub tasks: Vec<Checked>,
+    /// The findings in `.set` files and in the baseline, which belong to no task.
+    pub other_findings: Vec<Finding>,
+}
+
+impl Results {
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let of_tasks = self.tasks.iter().flat_map(|task| &task.findings);
+        of_tasks.chain(&self.other_findings)
+    }
+
+    /// The number of tasks that have a finding which is an error.
+    pub fn rejected(&self) -> usize {
+        let has_error = |task: &&Checked| task.findings.iter().any(Finding::is_error);
+        self.tasks.iter().filter(has_error).count()
+    }
+
+    pub fn warnings(&self) -> usize {
+        self.findings()
+            .filter(|finding| !finding.is_error())
+            .count()
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.findings().any(Finding::is_error)
+    }
+
+    /// Makes every warning an error.
+    pub fn make_strict(&mut self) {
+        let of_tasks = self.tasks.iter_mut().flat_map(|task| &mut task.findings);
+        for finding in of_tasks.chain(&mut self.other_findings) {
+            finding.severity = Severity::Error;
+        }
+    }
 }

@@ -1,48 +1,95 @@
 //! Takes one task through all checks. Each check runs only if the one before left it enough to
 //! work with.
 
+use std::time::Duration;
+
 use super::checked::Checked;
-use super::definition::{self, TaskFile};
+use super::definition::{self, Claims, TaskFile};
+use super::evidence::Evidence;
 use super::finding::{Finding, Kind};
-use super::program;
+use super::sets::Sets;
 use super::suites::StoredSuites;
-use crate::engine::Engine;
-use crate::support::error::Result;
+use super::{preprocessed, program, search};
+use crate::engine::{Built, Engine};
+use crate::support::error::{Error, Result};
+use crate::support::observer::Observer;
 use crate::task::Task;
 use crate::task::definition::Definition;
 
-/// Checks a task's definition, its program and its stored suites.
-pub fn check(file: &TaskFile, suites: &StoredSuites, engine: &Engine) -> Result<Checked> {
-    let mut checked = Checked::new(&file.path);
-    let definition = match &file.definition {
-        Ok(definition) if definition.is_c() => definition,
-        // A repository may hold tasks in other languages too.
-        Ok(_) => return Ok(checked),
-        Err(finding) => {
-            checked.findings.push(finding.clone());
+/// What the checks of all tasks share.
+pub struct Checker<'a> {
+    pub engine: Engine,
+    pub suites: &'a StoredSuites,
+    /// The time for the search of each task, if tasks are searched.
+    pub search_time: Option<Duration>,
+    pub evidence: Option<Evidence>,
+    pub sets: &'a Sets,
+    pub observer: &'a dyn Observer,
+}
+
+impl Checker<'_> {
+    /// Checks a task's definition, its program and its stored suites, and searches it for defects.
+    pub fn check(&self, file: &TaskFile) -> Result<Checked> {
+        let engine = &self.engine;
+        let mut checked = Checked::new(&file.path);
+        let definition = match &file.definition {
+            Ok(definition) if definition.is_c() => definition,
+            // A repository may hold tasks in other languages too.
+            Ok(_) => return Ok(checked),
+            Err(finding) => {
+                checked.findings.push(finding.clone());
+                checked.add_distinct(file.unknown_keys.clone());
+                return Ok(checked);
+            }
+        };
+
+        let claims = definition::check(definition, &mut checked.findings);
+        checked.add_distinct(file.unknown_keys.clone());
+        checked.findings.extend(self.sets.check(&file.path));
+
+        let task = match load_program(definition) {
+            Ok(task) => task,
+            Err(finding) => {
+                checked.findings.push(finding);
+                return Ok(checked);
+            }
+        };
+
+        let staleness = preprocessed::check(&task, engine, self.observer)?;
+        checked.findings.extend(staleness);
+
+        let built = engine.build(task);
+        checked.add_distinct(program::check(&built, &claims, &engine.options)?);
+        if built.failure().is_some() {
             return Ok(checked);
         }
-    };
 
-    let claims = definition::check(definition, &mut checked.findings);
-    let task = match load_program(definition) {
-        Ok(task) => task,
-        Err(finding) => {
-            checked.findings.push(finding);
-            return Ok(checked);
+        let replayed = self.suites.replay(&built, &claims, engine)?;
+        checked.add_distinct(replayed.findings);
+        checked.measurements = Some(replayed.measurements);
+
+        if let Some(time) = self.search_time {
+            checked.findings.extend(self.search(&built, &claims, time)?);
         }
-    };
-
-    let built = engine.build(task);
-    checked.add_distinct(program::check(&built, &claims, &engine.options)?);
-    if built.failure().is_some() {
-        return Ok(checked);
+        Ok(checked)
     }
 
-    let replayed = suites.replay(&built, &claims, engine)?;
-    checked.add_distinct(replayed.findings);
-    checked.measurements = Some(replayed.measurements);
-    Ok(checked)
+    fn search(&self, built: &Built, claims: &Claims, time: Duration) -> Result<Vec<Finding>> {
+        let mut findings = match search::run(built, claims, &self.engine, time) {
+            Ok(findings) => findings,
+            Err(error @ Error::Input(_)) => {
+                let program = &built.task.program;
+                let message = format!("cannot be searched: {}", error.without_path(program));
+                vec![Finding::new(program, 1, Kind::NotSearched, message)]
+            }
+            Err(error) => return Err(error),
+        };
+
+        if let Some(evidence) = &self.evidence {
+            evidence.write(&claims.path, &built.task, &mut findings)?;
+        }
+        Ok(findings)
+    }
 }
 
 fn load_program(definition: &Definition) -> Result<Task, Finding> {

@@ -1,10 +1,11 @@
 //! Checks that a task definition is well formed, and that its properties agree with each other.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use instrument::Criterion;
 
 use super::finding::{Finding, Kind};
+use super::keys;
 use crate::support::files;
 use crate::task::definition::{Definition, Property};
 use crate::task::property;
@@ -15,6 +16,10 @@ const FORMAT_VERSIONS: [&str; 4] = ["0.1", "1.0", "2.0", "2.1"];
 // These are parts of verification properties, without their white space.
 const ANY_CHECK: &str = "CHECK(";
 const UNREACH_CALL: &str = "LTL(G!call(reach_error()))";
+const NO_OVERFLOW: &str = "LTL(G!overflow)";
+const VALID_DEREF: &str = "LTL(Gvalid-deref)";
+const VALID_FREE: &str = "LTL(Gvalid-free)";
+const DEFINED_BEHAVIOUR: &str = "LTL(Gdef-behavior)";
 const TERMINATION: &str = "LTL(Fend)";
 
 /// The file of a task definition, which is loaded once for all checks.
@@ -22,22 +27,26 @@ pub struct TaskFile {
     pub path: PathBuf,
     /// The definition, or the finding that says why the file is none.
     pub definition: Result<Definition, Finding>,
+    /// A warning for each unknown key, which may be why the file is no definition.
+    pub unknown_keys: Vec<Finding>,
 }
 
 impl TaskFile {
     pub fn load(listed: &Listed) -> TaskFile {
+        let path = &listed.path;
+        let finding = |line, cause| Finding::new(path, line, Kind::Definition, cause);
+        let parse = |text| {
+            let parsed = Definition::parse(path, text);
+            parsed.map_err(|error| finding(error.line.unwrap_or(1), error.cause))
+        };
+
+        let text = files::read_text(path).map_err(|error| finding(1, error.without_path(path)));
         TaskFile {
-            path: listed.path.clone(),
-            definition: load(&listed.path),
+            path: path.clone(),
+            unknown_keys: keys::check(path, text.as_deref().unwrap_or("")),
+            definition: text.and_then(parse),
         }
     }
-}
-
-fn load(path: &Path) -> Result<Definition, Finding> {
-    let finding = |line, cause| Finding::new(path, line, Kind::Definition, cause);
-
-    let text = files::read_text(path).map_err(|error| finding(1, error.without_path(path)))?;
-    Definition::parse(path, text).map_err(|error| finding(error.line.unwrap_or(1), error.cause))
 }
 
 /// What a definition claims about its program. The later checks hold the program to it.
@@ -46,9 +55,23 @@ pub struct Claims {
     /// The path of the definition.
     pub path: PathBuf,
     pub coverage: Vec<CoverageClaim>,
-    pub unreach_call: Option<UnreachCall>,
-    /// Whether the expected verdict of termination is false.
-    diverges: bool,
+    pub unreach_call: Option<Expected>,
+    pub no_overflow: Option<Expected>,
+    pub valid_deref: Option<Expected>,
+    pub valid_free: Option<Expected>,
+    defined_behaviour: Option<Expected>,
+    termination: Option<Expected>,
+}
+
+impl Claims {
+    /// Whether a verdict says that the program has undefined behaviour of some kind.
+    pub fn admits_undefined_behaviour(&self) -> bool {
+        self.defined_behaviour.is_some_and(|verdict| !verdict.holds)
+    }
+
+    fn diverges(&self) -> bool {
+        self.termination.is_some_and(|verdict| !verdict.holds)
+    }
 }
 
 /// A coverage property, and the line that names it.
@@ -57,9 +80,9 @@ pub struct CoverageClaim {
     pub line: u32,
 }
 
-/// The expected verdict of the property `unreach-call`, and the line that names it.
+/// The expected verdict of a property, and the line that names it.
 #[derive(Clone, Copy)]
-pub struct UnreachCall {
+pub struct Expected {
     pub holds: bool,
     pub line: u32,
 }
@@ -164,12 +187,21 @@ impl DefinitionCheck<'_> {
             return self.reject(line, Kind::Property, message);
         }
 
-        match entry.expected_verdict {
-            Some(holds) if formula.contains(UNREACH_CALL) => {
-                self.claims.unreach_call = Some(UnreachCall { holds, line });
+        let Some(holds) = entry.expected_verdict else {
+            return;
+        };
+        let claims = &mut self.claims;
+        for (part, verdict) in [
+            (UNREACH_CALL, &mut claims.unreach_call),
+            (NO_OVERFLOW, &mut claims.no_overflow),
+            (VALID_DEREF, &mut claims.valid_deref),
+            (VALID_FREE, &mut claims.valid_free),
+            (DEFINED_BEHAVIOUR, &mut claims.defined_behaviour),
+            (TERMINATION, &mut claims.termination),
+        ] {
+            if formula.contains(part) {
+                *verdict = Some(Expected { holds, line });
             }
-            Some(false) if formula.contains(TERMINATION) => self.claims.diverges = true,
-            _ => {}
         }
     }
 
@@ -184,7 +216,7 @@ impl DefinitionCheck<'_> {
         for claim in &self.claims.coverage {
             let message = if claim.criterion == Criterion::error() && lacks_reachable_error {
                 "coverage-error-call needs unreach-call with the expected verdict false"
-            } else if claim.criterion == Criterion::Branches && self.claims.diverges {
+            } else if claim.criterion == Criterion::Branches && self.claims.diverges() {
                 "coverage-branches is not for a task whose termination verdict is false"
             } else {
                 continue;

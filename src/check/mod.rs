@@ -1,22 +1,30 @@
 //! Guards a benchmark repository: its tasks are consistent, build, and keep their coverage.
 //!
 //! [`checker`] takes one task through the checks of its [`definition`], its [`program`] and its
-//! stored [`suites`]. What the suites achieve is then compared with the [`baseline`].
+//! stored [`suites`], and on request through a [`search`] for defects.
+//! What the suites achieve is then compared with the [`baseline`].
 
 mod baseline;
+mod baseline_file;
 mod changes;
 mod checked;
 mod checker;
 mod definition;
+mod evidence;
 mod finding;
 mod git;
 mod input_types;
+mod keys;
+mod preprocessed;
 mod program;
 pub mod render;
+mod search;
+mod sets;
 mod suites;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use instrument::Criterion;
 
@@ -30,8 +38,11 @@ use crate::support::stop::Stop;
 use crate::task::selection;
 use baseline::Baseline;
 use changes::Changes;
-pub use checked::{Checked, rejected};
+pub use checked::{Checked, Results};
+use checker::Checker;
 use definition::TaskFile;
+use evidence::Evidence;
+use sets::Sets;
 use suites::StoredSuites;
 
 /// What a check is asked to do.
@@ -43,8 +54,19 @@ pub struct Request {
     /// The folders of suites to replay.
     pub suites: Vec<Named>,
     pub baseline: Option<BaselineUse>,
-    /// The folder for `junit.xml` and `summary.md`.
+    /// The CPU time for which tests are generated for each task, if any are.
+    pub search_time: Option<Duration>,
+    pub warnings: Warnings,
+    /// The folder for `junit.xml`, `summary.md` and the tests of findings.
     pub output: Option<PathBuf>,
+}
+
+/// What becomes of the findings that are warnings.
+#[derive(PartialEq)]
+pub enum Warnings {
+    Allowed,
+    /// They are errors.
+    Rejected,
 }
 
 /// What is done with the baseline at a path.
@@ -55,24 +77,26 @@ pub enum BaselineUse {
     Update(PathBuf),
 }
 
-/// Checks tasks, and returns them in the order of their paths. A fault of a task is a finding; only
-/// a fault of the request or of the machine is an error.
+/// Checks tasks. A fault of a task is a finding; only a fault of the request or of the machine is an
+/// error.
 pub fn run(
     request: &Request,
     options: Options,
     stop: &Stop,
     observer: &dyn Observer,
-) -> Result<Vec<Checked>> {
-    let listed = selection::list(&request.paths, None)?;
-    let suites = StoredSuites::new(Store::open_all(&request.suites)?, Namesakes::new(&listed));
+) -> Result<Results> {
+    let selection = selection::list(&request.paths, None)?;
+    let listed = &selection.tasks;
+    let suites = StoredSuites::new(Store::open_all(&request.suites)?, Namesakes::new(listed));
     if let (Some(path), []) = (request.paths.first(), listed.as_slice()) {
         return Err(Error::input(path, "holds no task definition"));
     }
 
+    let sets = Sets::find(&request.paths, &selection)?;
     let given = suites.names();
     let baseline = match &request.baseline {
         Some(BaselineUse::Compare(path)) => Baseline::load_for(path, &given)?,
-        Some(BaselineUse::Update(path)) => Baseline::load_or_start(path)?,
+        Some(BaselineUse::Update(path)) => Baseline::load_or_start(path, &given)?,
         None => Baseline::default(),
     };
 
@@ -84,44 +108,81 @@ pub fn run(
         });
     }
 
-    let mut checked = check_all(&tasks, &suites, options, stop, observer)?;
-    match &request.baseline {
-        Some(BaselineUse::Compare(_)) => baseline.report_regressions(&mut checked, &given),
-        Some(BaselineUse::Update(_)) => baseline.update(&checked, &given)?,
-        None => {}
-    }
+    let (workers, options) = for_checking(options).shared_out(tasks.len());
+    let output = request.output.as_deref();
+    let checker = Checker {
+        engine: Engine::new(options, stop),
+        suites: &suites,
+        search_time: request.search_time,
+        evidence: output.map(|folder| Evidence::new(folder, listed)),
+        sets: &sets,
+        observer,
+    };
+    let mut results = Results {
+        tasks: check_all(&tasks, &checker, workers)?,
+        other_findings: sets.unmatched_lines().collect(),
+    };
 
-    if let Some(folder) = &request.output {
-        write_files(&checked, folder)?;
+    if let Some(usage) = &request.baseline {
+        use_baseline(baseline, usage, &given, &mut results, observer)?;
     }
-    Ok(checked)
+    if request.warnings == Warnings::Rejected {
+        results.make_strict();
+    }
+    if let Some(folder) = output {
+        write_files(&results, folder)?;
+    }
+    Ok(results)
 }
 
-fn check_all(
-    tasks: &[TaskFile],
-    suites: &StoredSuites,
-    options: Options,
-    stop: &Stop,
+/// Compares the results with the baseline, or writes them to it. `given` names the folders of suites.
+fn use_baseline(
+    baseline: Baseline,
+    usage: &BaselineUse,
+    given: &[&str],
+    results: &mut Results,
     observer: &dyn Observer,
-) -> Result<Vec<Checked>> {
-    // A full replay for branches records error hits too, so it serves both goals.
-    let options = Options {
+) -> Result<()> {
+    let note = match usage {
+        BaselineUse::Compare(_) => {
+            baseline.report_regressions(&mut results.tasks, given);
+            results.other_findings.extend(baseline.findings());
+            baseline.note_on_other_suites(given)
+        }
+        BaselineUse::Update(_) => {
+            let note = baseline.note_on_dropped_lines();
+            baseline.update(&results.tasks, given)?;
+            note
+        }
+    };
+
+    if let Some(note) = note {
+        observer.warn(&note);
+    }
+    Ok(())
+}
+
+/// A full replay for branches records error hits too, so it serves both goals.
+fn for_checking(options: Options) -> Options {
+    Options {
         criterion: Criterion::Branches,
         stop_early: false,
         budget: None,
         ..options
-    };
-    let (workers, options) = options.shared_out(tasks.len());
-    let engine = Engine::new(options, stop);
+    }
+}
+
+fn check_all(tasks: &[TaskFile], checker: &Checker, workers: usize) -> Result<Vec<Checked>> {
+    let (engine, observer) = (&checker.engine, checker.observer);
 
     let finished = Mutex::new(Vec::new());
     parallel::for_each(tasks, workers, |task| {
-        let checked = checker::check(task, suites, &engine)?;
+        let checked = checker.check(task)?;
 
         let mut finished = lock(&finished);
         finished.push(checked);
         observer.progress("tasks", finished.len(), tasks.len(), &String::new);
-        stop.check()
+        engine.stop.check()
     })?;
 
     for warning in engine.isolator.warnings() {
@@ -133,9 +194,9 @@ fn check_all(
     Ok(checked)
 }
 
-fn write_files(checked: &[Checked], folder: &Path) -> Result<()> {
-    files::write_with(&folder.join("junit.xml"), |out| render::junit(checked, out))?;
+fn write_files(results: &Results, folder: &Path) -> Result<()> {
+    files::write_with(&folder.join("junit.xml"), |out| render::junit(results, out))?;
     files::write_with(&folder.join("summary.md"), |out| {
-        render::markdown(checked, out)
+        render::markdown(results, out)
     })
 }

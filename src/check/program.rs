@@ -58,7 +58,12 @@ fn build_failure(error: &Error, task: &Task) -> Finding {
 }
 
 /// Makes a finding at a position in the program or in one of its headers.
-fn finding_at(program: &Path, position: Option<Position>, kind: Kind, message: String) -> Finding {
+pub fn finding_at(
+    program: &Path,
+    position: Option<Position>,
+    kind: Kind,
+    message: String,
+) -> Finding {
     let Some(position) = position else {
         return Finding::new(program, 1, kind, message);
     };

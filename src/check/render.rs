@@ -1,8 +1,9 @@
 //! The findings of a check, for a terminal, for CI systems and for a merge request.
 
 use std::io::{self, Write};
+use std::path::Path;
 
-use super::checked::{Checked, rejected};
+use super::checked::Results;
 use super::finding::Finding;
 use crate::report::junit::{self, Case, CaseResult};
 use crate::support::files;
@@ -14,49 +15,58 @@ const MARKDOWN_ROWS: usize = 1000;
 const MARKDOWN_SPECIALS: &str = "\\`*_[]<>|&~@#!";
 
 /// Writes every finding, and then the number of rejected tasks.
-pub fn text(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
-    for finding in findings(checked) {
+pub fn text(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    for finding in results.findings() {
         writeln!(out, "{finding}")?;
     }
-    writeln!(out, "{}", headline(checked))
+    writeln!(out, "{}", headline(results))
 }
 
-/// Writes JUnit XML with one case for each task.
-pub fn junit(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
-    let cases: Vec<Case> = checked.iter().map(junit_case).collect();
+/// Writes JUnit XML with one case for each task, and one for each other file with a finding.
+pub fn junit(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    let of_tasks = results.tasks.iter();
+    let mut cases = Vec::from_iter(of_tasks.map(|task| junit_case(&task.task, &task.findings)));
+
+    let by_file = results
+        .other_findings
+        .chunk_by(|one, other| one.file == other.file);
+    cases.extend(by_file.map(|findings| junit_case(Path::new(&findings[0].file), findings)));
     junit::write_cases("suitecov check", &cases, out)
 }
 
-fn junit_case(checked: &Checked) -> Case {
-    let lines: Vec<String> = checked.findings.iter().map(Finding::to_string).collect();
-    let result = if lines.is_empty() {
+fn junit_case(file: &Path, findings: &[Finding]) -> Case {
+    let lines: Vec<String> = findings.iter().map(Finding::to_string).collect();
+    let result = if findings.iter().any(Finding::is_error) {
+        CaseResult::Failed(lines.join("\n"))
+    } else if lines.is_empty() {
         CaseResult::Passed
     } else {
-        CaseResult::Failed(lines.join("\n"))
+        CaseResult::Warned(lines.join("\n"))
     };
 
     Case {
-        class: files::shown(files::folder_of(&checked.task)),
-        name: files::file_name(&checked.task),
+        class: files::shown(files::folder_of(file)),
+        name: files::file_name(file),
         seconds: 0.0,
         result,
     }
 }
 
 /// Writes a Markdown summary with a table of the findings.
-pub fn markdown(checked: &[Checked], out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "### suitecov check\n\n{}.", headline(checked))?;
+pub fn markdown(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "### suitecov check\n\n{}.", headline(results))?;
 
-    let total = findings(checked).count();
+    let total = results.findings().count();
     if total == 0 {
         return Ok(());
     }
 
     writeln!(out, "\n| Place | Kind | Finding |\n| --- | --- | --- |")?;
-    for finding in findings(checked).take(MARKDOWN_ROWS) {
+    for finding in results.findings().take(MARKDOWN_ROWS) {
         let place = format!("{}:{}", markdown_cell(&finding.file), finding.line);
-        let message = markdown_cell(&finding.message);
-        writeln!(out, "| {place} | {} | {message} |", finding.kind)?;
+        let message = markdown_cell(&finding.explanation());
+        let remark = if finding.is_error() { "" } else { " (warning)" };
+        writeln!(out, "| {place} | {}{remark} | {message} |", finding.kind)?;
     }
 
     if total > MARKDOWN_ROWS {
@@ -80,11 +90,17 @@ fn markdown_cell(text: &str) -> String {
     escaped
 }
 
-fn findings(checked: &[Checked]) -> impl Iterator<Item = &Finding> {
-    checked.iter().flat_map(|task| &task.findings)
-}
+fn headline(results: &Results) -> String {
+    let tasks = count(results.tasks.len(), "task");
+    let mut headline = format!("Checked {tasks}: {} rejected", results.rejected());
 
-fn headline(checked: &[Checked]) -> String {
-    let tasks = count(checked.len(), "task");
-    format!("Checked {tasks}: {} rejected", rejected(checked))
+    let other_errors = results.other_findings.iter().filter(|own| own.is_error());
+    match other_errors.count() {
+        0 => {}
+        errors => headline += &format!(", {} in other files", count(errors, "error")),
+    }
+    match results.warnings() {
+        0 => headline,
+        warnings => format!("{headline}, {}", count(warnings, "warning")),
+    }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use instrument::Criterion;
 
 use super::checked::Measurement;
-use super::definition::{Claims, UnreachCall};
+use super::definition::{Claims, Expected};
 use super::finding::{Finding, Kind};
 use crate::engine::{Built, Engine};
 use crate::report::Report;
@@ -124,7 +124,7 @@ fn measurement(lookup: &Lookup, report: &Report) -> Measurement {
 
 /// Finds a test that reaches the error although the definition says that none can.
 fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Finding> {
-    let Some(UnreachCall { holds: true, line }) = claims.unreach_call else {
+    let Some(Expected { holds: true, line }) = claims.unreach_call else {
         return None;
     };
     let (backend, test) = report

@@ -1,6 +1,7 @@
 //! `suitecov check`: the CI of a benchmark repository.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -8,12 +9,12 @@ use serde_json::{Value, json};
 use super::arguments::EngineArgs;
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
-use crate::check::{self, BaselineUse, Checked, Request, render};
+use crate::check::{self, BaselineUse, Checked, Request, Results, Warnings, render};
 use crate::report::SCHEMA;
 use crate::suite::store::Named;
 use crate::support::error::Result;
-use crate::support::files;
 use crate::support::stop::Stop;
+use crate::support::{files, text};
 
 #[derive(Args)]
 #[command(mut_arg("goal", |goal| goal.hide(true)), mut_arg("budget", |budget| budget.hide(true)))]
@@ -33,7 +34,13 @@ pub struct Check {
     /// Write what the suites achieve to the baseline instead
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
-    /// Write junit.xml and summary.md to this folder
+    /// Generate tests for each task for this long, and look for wrong verdicts, undefined behaviour and trivial tasks
+    #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds)]
+    search: Option<Duration>,
+    /// Make every warning an error
+    #[arg(long)]
+    strict: bool,
+    /// Write junit.xml, summary.md and the test of each finding to this folder
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Print one JSON object instead of the list
@@ -45,14 +52,14 @@ pub struct Check {
 
 impl Check {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let checked = check::run(&self.request(), self.engine.options()?, stop, &Terminal)?;
+        let results = check::run(&self.request(), self.engine.options()?, stop, &Terminal)?;
 
         if self.json {
-            terminal::print_json(&to_json(&checked))?;
+            terminal::print_json(&to_json(&results))?;
         } else {
-            terminal::print(|out| render::text(&checked, out))?;
+            terminal::print(|out| render::text(&results, out))?;
         }
-        Ok(Exit::unless(check::rejected(&checked) > 0))
+        Ok(Exit::unless(results.has_error()))
     }
 
     fn request(&self) -> Request {
@@ -62,28 +69,38 @@ impl Check {
             BaselineUse::Compare
         };
 
+        let warnings = if self.strict {
+            Warnings::Rejected
+        } else {
+            Warnings::Allowed
+        };
+
         Request {
             paths: self.paths.clone(),
             changed_since: self.changed_since.clone(),
             suites: self.suites.clone(),
             baseline: self.baseline.clone().map(baseline_use),
+            search_time: self.search,
+            warnings,
             output: self.output.clone(),
         }
     }
 }
 
-fn to_json(checked: &[Checked]) -> Value {
+fn to_json(results: &Results) -> Value {
     let task_to_json = |checked: &Checked| {
         json!({
             "task": files::shown(&checked.task),
             "findings": checked.findings,
         })
     };
-    let tasks: Vec<Value> = checked.iter().map(task_to_json).collect();
+    let tasks: Vec<Value> = results.tasks.iter().map(task_to_json).collect();
 
     json!({
         "schema": SCHEMA,
-        "rejected": check::rejected(checked),
+        "rejected": results.rejected(),
+        "warnings": results.warnings(),
         "tasks": tasks,
+        "findings": results.other_findings,
     })
 }

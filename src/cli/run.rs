@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::arguments::{EngineArgs, RulesArg, SuiteArg, TaskArgs};
 use super::exit::Exit;
@@ -11,9 +11,11 @@ use crate::engine::Options;
 use crate::report::{Format, Report, Verdict, json, summary};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
+use crate::support::text::count;
 use crate::validation::{Validated, Validation};
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("audits").multiple(true)))]
 pub struct Run {
     #[command(flatten)]
     task: TaskArgs,
@@ -36,11 +38,14 @@ pub struct Run {
     #[command(flatten)]
     verdict: VerdictArgs,
     /// Repeat the tests with other addresses and other uninitialised memory, and name those whose coverage changes
-    #[arg(long)]
+    #[arg(long, group = "audits")]
     check_flaky: bool,
     /// Replay the tests under ASan and UBSan, and name those with undefined behaviour
-    #[arg(long)]
+    #[arg(long, group = "audits")]
     sanitize: bool,
+    /// Exit with 1 if --check-flaky or --sanitize names a test, and with 3 if either cannot be done
+    #[arg(long, requires = "audits")]
+    strict: bool,
     #[command(flatten)]
     rules: RulesArg,
     #[command(flatten)]
@@ -112,8 +117,39 @@ impl Run {
             terminal::error(&error.to_string());
             return Ok(Exit::of(&error));
         }
-        Ok(Exit::unless(
-            self.verdict.falls_short(&report) || report.verdict == Verdict::Unknown,
-        ))
+
+        let falls_short = self.verdict.falls_short(&report);
+        match self.judge_audits(&report) {
+            Exit::Success => Ok(Exit::unless(
+                falls_short || report.verdict == Verdict::Unknown,
+            )),
+            failure => Ok(failure),
+        }
+    }
+
+    /// The status that `--strict` gives the audits. It also says why they fail.
+    fn judge_audits(&self, report: &Report) -> Exit {
+        let audits = [
+            ("--check-flaky", self.check_flaky, &report.flaky),
+            ("--sanitize", self.sanitize, &report.undefined_behaviour),
+        ];
+
+        let mut exit = Exit::Success;
+        for (flag, is_asked_for, suspects) in audits {
+            match suspects.as_deref() {
+                _ if !self.strict || !is_asked_for => {}
+                Some([]) => {}
+                Some(suspects) => {
+                    let tests = count(suspects.len(), "test");
+                    terminal::error(&format!("{flag} names {tests}, and --strict is given"));
+                    exit = Exit::No;
+                }
+                None => {
+                    terminal::error(&format!("{flag} was not done, and --strict is given"));
+                    return Exit::ToolFailed;
+                }
+            }
+        }
+        exit
     }
 }

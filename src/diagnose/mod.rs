@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod goal_list;
 pub mod lint;
 pub mod reproducer;
+pub mod sanitizers;
 pub mod single_test;
 pub mod trace;
 pub mod trust;

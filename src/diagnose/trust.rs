@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::sanitizers::Fault;
 use crate::build::{Build, Purpose};
 use crate::coverage::{GoalSet, Matrix, Row, Scoring};
 use crate::engine::{Built, Engine};
-use crate::replay::{Ending, Mode, Observation, Subset, TestSource};
+use crate::replay::{Mode, Observation, Subset, TestSource};
 use crate::report::Suspect;
 use crate::support::error::{Error, Result};
-use crate::support::text;
 
 /// The bytes that uninitialised memory is filled with. Ordinary runs find zeros there, and these
 /// give a large positive number, a negative one and a small one.
@@ -103,12 +103,7 @@ impl<'a> Audit<'a> {
 
         let mut findings = Findings::new();
         self.run_again(&build, Mode::CAPTURED, &mut findings, |_, observation| {
-            // A sanitizer ends the test through `_exit`. If it went on, the words were the program's own.
-            if !matches!(observation.ending, Ending::ImmediateExit | Ending::Signal) {
-                return None;
-            }
-            let output = String::from_utf8_lossy(&observation.output);
-            output.lines().rev().find_map(sanitizer_finding)
+            Fault::of(observation).map(describe)
         })?;
         Ok(findings)
     }
@@ -171,15 +166,10 @@ impl<'a> Audit<'a> {
     }
 }
 
-/// What a sanitizer has found, if this line of output is its report.
-fn sanitizer_finding(line: &str) -> Option<String> {
-    if let Some((place, what)) = line.split_once(": runtime error: ") {
-        // The column is left out, as it is that of the text with probes.
-        let place = place.rsplit_once(':').map_or(place, |(place, _)| place);
-        return Some(text::shortened(&format!("{what} at {place}"), 300));
+/// What a sanitizer has found, with the place if it names one.
+fn describe(fault: Fault) -> String {
+    match fault.stack.first() {
+        Some(place) => format!("{} at {}:{}", fault.description, place.file, place.line),
+        None => fault.description,
     }
-
-    let (_, report) = line.split_once("ERROR: AddressSanitizer: ")?;
-    let kind = text::shortened(report.split(" on ").next()?, 100);
-    Some(format!("AddressSanitizer: {kind}"))
 }

@@ -4,6 +4,7 @@
 //! `population` keeps the best. Only the ordinary build says what a test covers.
 
 mod breeding;
+mod exploration;
 mod genes;
 mod minimising;
 mod population;
@@ -22,6 +23,7 @@ use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::text::count;
 use crate::task::Task;
+pub use exploration::Exploration;
 use search::Search;
 pub use search::Strategy;
 

@@ -1,5 +1,7 @@
 //! What one run of a build with distances tells (see `Guide` in `harness/protocol.rs`).
 
+use std::time::Duration;
+
 use instrument::Formula;
 
 use super::genes::{Gene, Number};
@@ -83,6 +85,10 @@ impl Run {
 
     pub fn steps(&self) -> u32 {
         self.guide.steps
+    }
+
+    pub fn cpu(&self) -> Duration {
+        self.observation.cpu
     }
 
     /// Whether it was not cut off, by fuel or by any other limit.

@@ -112,12 +112,23 @@ impl<'a> Search<'a> {
     /// Runs one generation, of at most `most` tests.
     pub fn advance(&mut self, strategy: Strategy, most: u64) -> Result<()> {
         let mut generation = match strategy {
-            Strategy::Search => self.breeder.generation(&mut self.population),
+            Strategy::Search => self.breed(),
             Strategy::Random => self.breeder.random_generation(),
         };
 
         generation.truncate(most.try_into().unwrap_or(usize::MAX));
-        self.evaluate(&generation)
+        self.evaluate(&generation).map(drop)
+    }
+
+    /// The tests of the next generation.
+    pub(super) fn breed(&mut self) -> Vec<Offspring> {
+        self.breeder.generation(&mut self.population)
+    }
+
+    /// The best test for each goal and for each outcome of a comparison.
+    pub(super) fn best_tests(&self) -> Vec<Rc<Individual>> {
+        let archived = self.archive.iter().flatten();
+        distinct(archived.chain(self.population.stones()))
     }
 
     /// The archive's tests, made as short as there is time for before `hurry`.
@@ -145,33 +156,34 @@ impl<'a> Search<'a> {
         Ok(tests.iter().map(|test| genes::texts(&test.genes)).collect())
     }
 
-    fn evaluate(&mut self, generation: &[Offspring]) -> Result<()> {
+    /// Runs tests, learns from them, and returns their runs.
+    pub(super) fn evaluate(&mut self, generation: &[Offspring]) -> Result<Vec<Option<Run>>> {
         let model = self.ordinary_build.executable.model;
         let mut new_tests = Vec::new();
 
-        for (run, child) in run(&mut self.guided, generation)?
-            .into_iter()
-            .zip(generation)
-        {
+        let runs = run(&mut self.guided, generation)?;
+        for (run, child) in runs.iter().zip(generation) {
             let Some(run) = run else { continue };
             self.executions += 1;
 
             // Most runs are of no use, so the individual is made only when it is needed.
             let made = OnceCell::new();
             let individual =
-                || Rc::clone(made.get_or_init(|| Individual::of(&child.genes, &run, model)));
+                || Rc::clone(made.get_or_init(|| Individual::of(&child.genes, run, model)));
 
             let length = run.used().min(child.genes.len());
             let random = &mut self.breeder.variation.random;
             let news = self
                 .population
-                .admit(&run, child.focus, &individual, length, random);
+                .admit(run, child.focus, &individual, length, random);
             if news == News::Something {
                 new_tests.push(individual());
             }
-            self.breeder.learn(child, &run, news, &self.population);
+            self.breeder.learn(child, run, news, &self.population);
         }
-        self.confirm(&new_tests)
+
+        self.confirm(&new_tests)?;
+        Ok(runs)
     }
 
     /// Runs tests on the ordinary build, and archives them for the goals that they cover there.

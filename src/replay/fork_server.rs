@@ -15,10 +15,10 @@ use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
-use super::settings::{Limits, Mode};
+use super::settings::{Addresses, Limits, Mode};
 use super::shared_files::{Record, Settings, SharedFiles};
 use super::source::TestSource;
-use crate::build::{Executable, MapContents, Purpose};
+use crate::build::{Executable, MapContents};
 use crate::protocol::*;
 use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
 use crate::suite::value::INPUT_FUNCTIONS;
@@ -60,16 +60,17 @@ fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
 
     if let Some(byte) = mode.poison {
         variables.push(format!(
-            "GLIBC_TUNABLES=glibc.malloc.perturb={}:glibc.malloc.tcache_count=0",
+            "GLIBC_TUNABLES=glibc.malloc.perturb={:#04x}:glibc.malloc.tcache_count=0",
             !byte
         ));
     }
-    if executable.purpose == Purpose::Sanitizers {
+    if executable.purpose.has_sanitizers() {
         let options = [
             "detect_leaks=0",
             "symbolize=0",
             "allocator_may_return_null=1",
             "verify_asan_link_order=0",
+            mode.sanitizer_options,
         ];
         variables.push(format!("ASAN_OPTIONS={}", options.join(":")));
     }
@@ -152,8 +153,8 @@ impl<'a> ForkServer<'a> {
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(executable, mode),
             stack_bytes: limits.stack_bytes,
-            fixed_addresses: mode.poison.is_none(),
-            needs_proc: executable.purpose == Purpose::Sanitizers,
+            fixed_addresses: mode.addresses == Addresses::Fixed,
+            needs_proc: executable.purpose.has_sanitizers(),
         })?;
 
         let pipe = pipe.map(|(reader, _)| File::from(reader));

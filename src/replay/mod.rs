@@ -22,5 +22,5 @@ pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};
 pub use queue::Flow;
 pub use session::Session;
-pub use settings::{Limits, Mode};
+pub use settings::{Addresses, Limits, Mode};
 pub use source::{Subset, TestSource};

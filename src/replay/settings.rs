@@ -45,6 +45,15 @@ mod seconds {
     }
 }
 
+/// Where a test's stack, heap, mappings and globals lie.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Addresses {
+    /// They are the same in every run.
+    Fixed,
+    /// The kernel chooses them anew for each sandbox.
+    Random,
+}
+
 /// How a run departs from the ordinary one. Scores come from [`Mode::ORDINARY`] alone.
 #[derive(Debug, Clone, Copy)]
 pub struct Mode {
@@ -52,8 +61,11 @@ pub struct Mode {
     pub capture: bool,
     /// Keep the order of inputs and goals.
     pub trace: bool,
-    /// Fill fresh stack and heap with this byte, and randomise addresses.
+    /// Fill fresh stack and heap with this byte.
     pub poison: Option<u8>,
+    pub addresses: Addresses,
+    /// Further options for AddressSanitizer, which win over the usual ones.
+    pub sanitizer_options: &'static str,
 }
 
 impl Mode {
@@ -61,6 +73,8 @@ impl Mode {
         capture: false,
         trace: false,
         poison: None,
+        addresses: Addresses::Fixed,
+        sanitizer_options: "",
     };
     pub const CAPTURED: Mode = Mode {
         capture: true,
@@ -75,6 +89,7 @@ impl Mode {
     pub fn poisoned(self, byte: u8) -> Mode {
         Mode {
             poison: Some(byte),
+            addresses: Addresses::Random,
             ..self
         }
     }

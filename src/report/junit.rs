@@ -10,6 +10,8 @@ use crate::support::xml::{self, Attribute, XmlWriter};
 /// Whether a case passed, and if not, why.
 pub enum CaseResult {
     Passed,
+    /// It passed, with these lines as its output.
+    Warned(String),
     /// The reason has one or more lines, of which the first is the summary.
     Failed(String),
     Skipped(String),
@@ -67,7 +69,7 @@ pub fn write_cases(suite: &str, cases: &[Case], out: &mut dyn Write) -> io::Resu
     for case in cases {
         seconds += case.seconds;
         match case.result {
-            CaseResult::Passed => {}
+            CaseResult::Passed | CaseResult::Warned(_) => {}
             CaseResult::Failed(_) => failures += 1,
             CaseResult::Skipped(_) => skipped += 1,
         }
@@ -100,6 +102,9 @@ fn write_case(xml: &mut XmlWriter, case: &Case) -> io::Result<()> {
 
     match &case.result {
         CaseResult::Passed => xml.empty("testcase", attributes),
+        CaseResult::Warned(lines) => xml.element("testcase", attributes, |xml| {
+            xml.lines("system-out", &[], lines)
+        }),
         CaseResult::Skipped(reason) => xml.element("testcase", attributes, |xml| {
             xml.empty("skipped", &[("message", reason)])
         }),

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use instrument::Criterion;
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{patterns, property};
+use super::patterns::{self, Matches};
+use super::property;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 
@@ -13,8 +14,8 @@ use crate::support::files;
 #[derive(Default)]
 pub struct Category {
     pub name: Option<String>,
-    pub included: Vec<PathBuf>,
-    pub excluded: Vec<PathBuf>,
+    pub included: Matches,
+    pub excluded: Matches,
 }
 
 /// Reads the categories of a definition, apart from those for another criterion than the given one.
@@ -59,10 +60,11 @@ fn read_category(path: &Path, tasks: Node) -> Result<Category> {
     };
 
     for rule in tasks.children() {
-        let matched = || patterns::expand_in(path, rule.text().unwrap_or(""));
+        let pattern = rule.text().unwrap_or("");
+        let line = || rule.document().text_pos_at(rule.range().start).row;
         match rule.tag_name().name() {
-            "include" => category.included.extend(matched()),
-            "exclude" => category.excluded.extend(matched()),
+            "include" => category.included.add_pattern(path, line(), pattern),
+            "exclude" => category.excluded.add_pattern(path, line(), pattern),
             "includesfile" => {
                 for set in set_files(path, rule)? {
                     category.included.extend(patterns::read_included_set(&set)?);

@@ -4,7 +4,7 @@ mod benchmark;
 mod data_model;
 pub mod definition;
 pub mod includes;
-mod patterns;
+pub mod patterns;
 mod program;
 pub mod property;
 pub mod selection;

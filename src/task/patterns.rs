@@ -1,9 +1,10 @@
 //! File patterns as BenchExec expands them, and the `.set` files that list them.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::support::error::{Error, Result};
-use crate::support::files;
+use crate::support::{files, text};
 
 /// Returns the files that a pattern matches, sorted. The pattern is relative to `folder`.
 pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
@@ -33,25 +34,79 @@ pub fn expand_in(file: &Path, pattern: &str) -> Vec<PathBuf> {
     expand(files::folder_of(file), &pattern)
 }
 
-/// Returns the files that the lines of a `.set` file match.
-pub fn read_set(path: &Path) -> Result<Vec<PathBuf>> {
-    let text = files::read_text(path)?;
+/// A pattern that matches nothing, with the place where it stands.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unmatched {
+    pub file: PathBuf,
+    /// The line, from 1.
+    pub line: u32,
+    pattern: String,
+}
 
-    let mut found = Vec::new();
-    for line in text.split(['\n', '\r']).map(str::trim) {
+impl Unmatched {
+    pub fn cause(&self) -> String {
+        format!("`{}` matches no file", text::quoted(&self.pattern))
+    }
+}
+
+impl fmt::Display for Unmatched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = files::shown(&self.file);
+        write!(f, "{file}:{}: {}", self.line, self.cause())
+    }
+}
+
+/// What some patterns match.
+#[derive(Default)]
+pub struct Matches {
+    pub files: Vec<PathBuf>,
+    pub unmatched: Vec<Unmatched>,
+}
+
+impl Matches {
+    /// Adds what a pattern on some line of `file` matches.
+    pub fn add_pattern(&mut self, file: &Path, line: u32, pattern: &str) {
+        let found = expand_in(file, pattern);
+        if found.is_empty() {
+            self.unmatched.push(Unmatched {
+                file: files::resolved(file),
+                line,
+                pattern: pattern.trim().to_owned(),
+            });
+        }
+        self.files.extend(found);
+    }
+
+    pub fn extend(&mut self, other: Matches) {
+        self.files.extend(other.files);
+        self.unmatched.extend(other.unmatched);
+    }
+}
+
+/// Returns what the lines of a `.set` file match.
+pub fn read_set(path: &Path) -> Result<Matches> {
+    let text = files::read_text(path)?.replace("\r\n", "\n");
+
+    let mut matches = Matches::default();
+    for (line, number) in text.split(['\n', '\r']).map(str::trim).zip(1..) {
         let is_comment = line.starts_with('#') || line.starts_with("//");
         if !line.is_empty() && !is_comment {
-            found.extend(expand_in(path, line));
+            matches.add_pattern(path, number, line);
         }
     }
-    Ok(found)
+    Ok(matches)
 }
 
 /// Reads a `.set` file whose tasks are asked for, so that it must match at least one.
-pub fn read_included_set(path: &Path) -> Result<Vec<PathBuf>> {
-    let tasks = read_set(path)?;
-    if tasks.is_empty() {
-        return Err(Error::input(path, "matches no task"));
+pub fn read_included_set(path: &Path) -> Result<Matches> {
+    let matches = read_set(path)?;
+    if !matches.files.is_empty() {
+        return Ok(matches);
     }
-    Ok(tasks)
+
+    let cause = match matches.unmatched.first() {
+        Some(first) => format!("matches no task; on line {}, {}", first.line, first.cause()),
+        None => "matches no task".to_owned(),
+    };
+    Err(Error::input(path, cause))
 }

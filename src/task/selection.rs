@@ -8,7 +8,7 @@ use instrument::Criterion;
 
 use super::benchmark::{self, Category};
 use super::definition::is_definition;
-use super::patterns;
+use super::patterns::{self, Unmatched};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::{self, Walk};
 
@@ -20,25 +20,37 @@ pub struct Listed {
     pub categories: BTreeSet<String>,
 }
 
-/// Returns the tasks that some paths name, sorted, each once. A benchmark definition's categories
-/// for another criterion than the given one are left out.
-pub fn list(paths: &[PathBuf], criterion: Option<&Criterion>) -> Result<Vec<Listed>> {
-    let mut selection = Selection::default();
+/// The tasks that some paths name.
+pub struct Selection {
+    /// They are sorted, and each is there once.
+    pub tasks: Vec<Listed>,
+    /// The lines of `.set` files and of benchmark definitions that match nothing.
+    pub unmatched: BTreeSet<Unmatched>,
+}
+
+/// Lists the tasks that some paths name. A benchmark definition's categories for another criterion
+/// than the given one are left out.
+pub fn list(paths: &[PathBuf], criterion: Option<&Criterion>) -> Result<Selection> {
+    let mut collector = Collector::default();
     for path in paths {
-        selection.add_path(path, criterion)?;
+        collector.add_path(path, criterion)?;
     }
 
-    let tasks = selection.categories_by_task.into_iter();
+    let tasks = collector.categories_by_task.into_iter();
     let listed = tasks.map(|(path, categories)| Listed { path, categories });
-    Ok(listed.collect())
+    Ok(Selection {
+        tasks: listed.collect(),
+        unmatched: collector.unmatched,
+    })
 }
 
 #[derive(Default)]
-struct Selection {
+struct Collector {
     categories_by_task: BTreeMap<PathBuf, BTreeSet<String>>,
+    unmatched: BTreeSet<Unmatched>,
 }
 
-impl Selection {
+impl Collector {
     fn add_path(&mut self, path: &Path, criterion: Option<&Criterion>) -> Result<()> {
         let is_folder = path.metadata().about(path)?.is_dir();
 
@@ -47,7 +59,9 @@ impl Selection {
             _ if is_definition(path) => self.add(&[path.to_owned()], None),
             Some("set") => {
                 let category = path.file_stem().and_then(OsStr::to_str);
-                self.add(&patterns::read_included_set(path)?, category);
+                let set = patterns::read_included_set(path)?;
+                self.add(&set.files, category);
+                self.unmatched.extend(set.unmatched);
             }
             Some("xml") => {
                 for category in benchmark::categories(path, criterion)? {
@@ -64,12 +78,15 @@ impl Selection {
     }
 
     fn add_category(&mut self, category: Category) {
-        let excluded = category.excluded.iter().map(|task| identity(task));
+        let excluded = category.excluded.files.iter().map(|task| identity(task));
         let excluded: BTreeSet<PathBuf> = excluded.collect();
 
-        let mut tasks = category.included;
+        let mut tasks = category.included.files;
         tasks.retain(|task| !excluded.contains(&identity(task)));
         self.add(&tasks, category.name.as_deref());
+
+        self.unmatched.extend(category.included.unmatched);
+        self.unmatched.extend(category.excluded.unmatched);
     }
 
     /// Adds tasks to a category. Without one, a task's folder is its category.
@@ -89,7 +106,7 @@ impl Selection {
 
 /// Returns the path by which a task is told from others. A link keeps its own name, because its
 /// suite is found by that name.
-fn identity(task: &Path) -> PathBuf {
+pub fn identity(task: &Path) -> PathBuf {
     files::resolved(files::folder_of(task)).join(task.file_name().unwrap_or_default())
 }
 

@@ -218,6 +218,26 @@ int main(void) {
         );
         assert_eq!(score(&plain), score(&audited));
     }
+
+    fixture.suite("sound.zip", &[[0]]);
+    let run = |flags: &str| fixture.suitecov(&format!("run p.c --backend gcc --suite {flags}"));
+    run("s.zip --check-flaky --sanitize").exits(0);
+    run("sound.zip --check-flaky --sanitize --strict").exits(0);
+    run("s.zip --check-flaky --strict")
+        .exits(1)
+        .says(&["--check-flaky names 2 tests"]);
+    run("s.zip --sanitize --strict")
+        .exits(1)
+        .says(&["--sanitize names 2 tests"]);
+    run("s.zip --strict").exits(2);
+
+    fixture.script(
+        "gcc",
+        r#"case "$*" in *-fsanitize*) exit 1;; esac; exec gcc "$@""#,
+    );
+    run("sound.zip --sanitize --strict --gcc ./gcc")
+        .exits(3)
+        .says(&["--sanitize was not done"]);
 }
 
 #[test]

@@ -5,5 +5,7 @@ mod folding;
 pub(crate) mod liveness;
 #[cfg(test)]
 mod marked;
+mod staleness;
 
 pub(crate) use folding::Folding;
+pub use staleness::{Staleness, staleness, staleness_prelude};

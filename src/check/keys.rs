@@ -1,0 +1,92 @@
+//! Finds the keys of a task definition that mean nothing. BenchExec passes over them, so a typing
+//! error can switch a verdict off.
+
+use std::path::Path;
+
+use serde_norway::Value;
+
+use super::finding::{Finding, Kind};
+use crate::support::text::quoted;
+
+/// A mapping of a definition, with the keys that it may have.
+struct Section {
+    /// The words with which a message says where the section is.
+    place: &'static str,
+    keys: &'static [&'static str],
+}
+
+const TOP: Section = Section {
+    place: "at the top level",
+    keys: &[
+        "format_version",
+        "input_files",
+        "required_files",
+        "properties",
+        "options",
+        "additional_information",
+    ],
+};
+const PROPERTY: Section = Section {
+    place: "in an entry of properties",
+    keys: &["property_file", "expected_verdict", "subproperty"],
+};
+const OPTIONS: Section = Section {
+    place: "in options",
+    keys: &["language", "data_model", "witness"],
+};
+
+/// Returns a warning for each unknown key in the `text` of the definition at `path`.
+pub fn check(path: &Path, text: &str) -> Vec<Finding> {
+    let Ok(document) = serde_norway::from_str::<Value>(text) else {
+        return Vec::new();
+    };
+
+    let properties = document["properties"].as_sequence().into_iter().flatten();
+    let mut mappings = vec![(&document, &TOP), (&document["options"], &OPTIONS)];
+    mappings.extend(properties.map(|entry| (entry, &PROPERTY)));
+
+    let mut findings = Vec::new();
+    for (mapping, section) in mappings {
+        let keys = mapping.as_mapping().into_iter().flat_map(|own| own.keys());
+        for key in keys.filter_map(Value::as_str) {
+            // The key `<<` merges another mapping in.
+            if section.keys.contains(&key) || key == "<<" {
+                continue;
+            }
+
+            let message = format!("the key `{}` {}", quoted(key), advice(key, section));
+            let finding = Finding::new(path, line_of_key(text, key), Kind::Definition, message);
+            findings.push(finding.into_warning());
+        }
+    }
+
+    findings.sort_by_key(|finding| finding.line);
+    findings.dedup();
+    findings
+}
+
+fn advice(key: &str, section: &Section) -> String {
+    let sections = [TOP, PROPERTY, OPTIONS];
+    if let Some(home) = sections.iter().find(|other| other.keys.contains(&key)) {
+        return format!("belongs {}, not {}", home.place, section.place);
+    }
+
+    let key = key.to_lowercase();
+    let distance = |known: &&&str| strsim::damerau_levenshtein(&key, known);
+    let nearest = section.keys.iter().min_by_key(distance).unwrap_or(&"");
+    format!("is unknown; the nearest is `{nearest}`")
+}
+
+/// The first line on which a word stands as a key, in a block or between braces.
+fn line_of_key(text: &str, key: &str) -> u32 {
+    let has_key = |line: &str| {
+        let before_comment = line.split('#').next().unwrap_or(line);
+        before_comment.split(['{', ',']).any(|entry| {
+            let name = entry.split_once(':').map(|(name, _)| name);
+            name.is_some_and(|name| name.trim_matches([' ', '-', '"', '\'']) == key)
+        })
+    };
+
+    let index = text.lines().position(has_key);
+    index.map_or(1, |index| index as u32 + 1)
+}

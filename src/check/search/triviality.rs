@@ -1,0 +1,120 @@
+//! Finds that a task needs no generator: any test reaches its error, or covers all its goals.
+//!
+//! That many tests do so is thin evidence, as one value in billions may lead elsewhere. So the search
+//! must also have no outcome left that the inputs bring nearer, and no test may have been cut off.
+
+use instrument::Criterion;
+
+use super::runner::{Runner, SANITIZED};
+use super::shrinking::{Trial, shrink};
+use crate::check::definition::{Claims, CoverageClaim};
+use crate::check::finding::{Finding, Kind};
+use crate::generate::Exploration;
+use crate::replay::{Ending, Mode, Observation};
+use crate::suite::Inputs;
+use crate::support::error::Result;
+
+/// The number of further runs of the search, all of which must reach the aim.
+const RUNS: u64 = 2000;
+
+pub fn find(
+    runner: &Runner,
+    exploration: &mut Exploration,
+    claims: &Claims,
+) -> Result<Vec<Finding>> {
+    // A program without any input has a finding of its own.
+    if runner
+        .ordinary
+        .executable
+        .input_functions()
+        .next()
+        .is_none()
+    {
+        return Ok(Vec::new());
+    }
+
+    let mut findings = Vec::new();
+    for claim in &claims.coverage {
+        findings.extend(examine(runner, exploration, claim, claims)?);
+    }
+    Ok(findings)
+}
+
+fn examine(
+    runner: &Runner,
+    exploration: &mut Exploration,
+    claim: &CoverageClaim,
+    claims: &Claims,
+) -> Result<Option<Finding>> {
+    let goals = runner.ordinary.goals.kept.len();
+    let covers_all = |run: &Observation| runner.goals(run).len() == goals;
+    let (succeeds, aim): (&dyn Fn(&Observation) -> bool, _) = match &claim.criterion {
+        Criterion::Branches if goals > 0 => (&covers_all, "covers every branch"),
+        criterion if *criterion == Criterion::error() => {
+            (&Observation::hit_error, "reaches reach_error")
+        }
+        _ => return Ok(None),
+    };
+
+    let Some(example) = example_if_all_succeed(runner, exploration, succeeds)? else {
+        return Ok(None);
+    };
+
+    // The other build shows that success rests on no undefined behaviour.
+    let mut sanitized = runner.session(&runner.sanitized, SANITIZED);
+    let run = |test: &Inputs| Ok(Trial::of(&sanitized.observe_one(test)?, succeeds));
+    let Some(test) = shrink(&example, run)? else {
+        return Ok(None);
+    };
+    let mut ordinary = runner.session(runner.ordinary, Mode::ORDINARY);
+    if !succeeds(&ordinary.observe_one(&test)?) {
+        return Ok(None);
+    }
+
+    let message = if exploration.reads_nothing() {
+        format!("the program {aim} without reading an input")
+    } else {
+        format!("every test {aim}, and no input brings another outcome nearer")
+    };
+    let finding = Finding::new(&claims.path, claim.line, Kind::Trivial, message);
+    Ok(Some(finding.shown_by(test)))
+}
+
+/// Searches on for a test that does not succeed. If there is no sign of one, it returns one that does.
+fn example_if_all_succeed(
+    runner: &Runner,
+    exploration: &mut Exploration,
+    succeeds: &dyn Fn(&Observation) -> bool,
+) -> Result<Option<Inputs>> {
+    let mut session = runner.session(runner.ordinary, Mode::ORDINARY);
+    let last_execution = exploration.executions() + RUNS;
+    let mut tests = exploration.best_tests();
+    let mut example = None;
+
+    loop {
+        if !exploration.unfinished().is_empty() && !exploration.reads_nothing() {
+            return Ok(None);
+        }
+        for test in tests {
+            let run = session.observe_one(&test)?;
+            if succeeds(&run) {
+                example.get_or_insert(test);
+            } else if run.ending != Ending::InputsExhausted {
+                return Ok(None);
+            }
+        }
+
+        if example.is_none() || exploration.reads_nothing() {
+            return Ok(example);
+        }
+        if exploration.may_have_missed_an_outcome() {
+            return Ok(None);
+        }
+        if exploration.executions() >= last_execution {
+            return Ok(example);
+        }
+
+        runner.check_stop()?;
+        tests = [exploration.advance()?, exploration.vary()?].concat();
+    }
+}

@@ -1,0 +1,168 @@
+//! Finds a branch that depends on uninitialised memory.
+//!
+//! The evidence is a test without any other fault whose goals change with the contents of fresh
+//! memory, and with nothing else.
+
+use instrument::Position;
+
+use super::runner::{Runner, SANITIZED};
+use super::shrinking::{Trial, shrink};
+use super::survey::Survey;
+use crate::build::{Build, Purpose};
+use crate::check::definition::Claims;
+use crate::check::finding::{Finding, Kind};
+use crate::check::program::finding_at;
+use crate::coverage::GoalSet;
+use crate::diagnose::sanitizers::Fault;
+use crate::replay::{Addresses, Mode, Observation};
+use crate::suite::Inputs;
+use crate::support::error::Result;
+
+/// The most tests that are tried with each filling. The first are those that cover something.
+const MOST_TESTS: usize = 32;
+/// The most suspects that are looked into for each filling.
+const MOST_SUSPECTS: usize = 2;
+
+/// A build, and the byte that its fresh stack and heap hold.
+#[derive(Clone, Copy)]
+struct Filling<'a> {
+    build: &'a Build,
+    byte: u8,
+}
+
+impl Filling<'_> {
+    fn mode(self, addresses: Addresses) -> Mode {
+        Mode {
+            poison: Some(self.byte),
+            addresses,
+            ..Mode::ORDINARY
+        }
+    }
+}
+
+pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<Finding>> {
+    // The schedule of threads would change the goals too.
+    let cannot_tell = runner.ordinary.executable.uses_threads() || survey.clean_tests.is_empty();
+    if cannot_tell || claims.admits_undefined_behaviour() {
+        return Ok(None);
+    }
+
+    // The ordinary build gets a large number and a small one, and the pattern is negative.
+    let with_pattern = runner.build_filled(Purpose::PatternInLocals)?;
+    let fillings = [
+        (runner.ordinary, 0x5a),
+        (with_pattern.as_ref().unwrap_or(runner.ordinary), 0xa5),
+        (runner.ordinary, 0x01),
+    ];
+
+    let mut with_zeros = None;
+    for (build, byte) in fillings {
+        let filling = Filling { build, byte };
+        for suspect in suspects(runner, survey, filling)? {
+            if with_zeros.is_none() {
+                with_zeros = runner.build_filled(Purpose::ZeroInLocals)?;
+            }
+            let zeros = Filling {
+                build: with_zeros.as_ref().unwrap_or(runner.ordinary),
+                byte: 0,
+            };
+
+            if let Some(finding) = confirm(runner, &suspect, [zeros, filling])? {
+                return Ok(Some(finding));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The tests that reach other goals with a filling than under the sanitizers, which give zeros.
+fn suspects(runner: &Runner, survey: &Survey, filling: Filling) -> Result<Vec<Inputs>> {
+    let mut session = runner.session(filling.build, filling.mode(Addresses::Fixed));
+
+    let mut suspects = Vec::new();
+    for (test, goals) in survey.clean_tests.iter().take(MOST_TESTS) {
+        let run = session.observe_one(test)?;
+        if has_other_goals(goals, &runner.goals(&run), &run) {
+            suspects.push(test.clone());
+        }
+        if run.ending.is_cut_off() || suspects.len() == MOST_SUSPECTS {
+            break;
+        }
+    }
+    Ok(suspects)
+}
+
+/// Whether a run went another way. One that was ended early lacks goals for that reason alone.
+fn has_other_goals(expected: &GoalSet, own: &GoalSet, run: &Observation) -> bool {
+    if run.ending.is_cut_off() || Fault::may_have_ended(run) {
+        own.iter().any(|goal| !expected.contains(goal))
+    } else {
+        own != expected
+    }
+}
+
+/// Shrinks a suspect, and checks that each of the two fillings always gives the same goals.
+fn confirm(runner: &Runner, suspect: &Inputs, fillings: [Filling; 2]) -> Result<Option<Finding>> {
+    let [mut with_zeros, mut filled] =
+        fillings.map(|filling| runner.session(filling.build, filling.mode(Addresses::Fixed)));
+    let mut sanitized = runner.session(&runner.sanitized, SANITIZED);
+
+    let shrunk = shrink(suspect, |test| {
+        let (first, second) = (with_zeros.observe_one(test)?, filled.observe_one(test)?);
+        if first.ending.is_cut_off() {
+            return Ok(Trial::CutOff);
+        }
+
+        let differs = has_other_goals(&runner.goals(&first), &runner.goals(&second), &second);
+        Ok(
+            if differs && !Fault::may_have_ended(&sanitized.observe_one(test)?) {
+                Trial::Shows(first.inputs_used.max(second.inputs_used) as usize)
+            } else {
+                Trial::of(&second, |_| false)
+            },
+        )
+    })?;
+    let Some(test) = shrunk else {
+        return Ok(None);
+    };
+
+    let first = runner.goals(&with_zeros.observe_one(&test)?);
+    let second = runner.goals(&filled.observe_one(&test)?);
+    if first == second || !is_steady(runner, &test, fillings[0], &first)? {
+        return Ok(None);
+    }
+    if runner.goals(&filled.observe_one(&test)?) != second {
+        return Ok(None);
+    }
+
+    let message = "a branch depends on uninitialised memory".to_owned();
+    let position = first_difference(runner, &first, &second);
+    let finding = finding_at(
+        &runner.task.program,
+        position,
+        Kind::UndefinedBehaviour,
+        message,
+    );
+    Ok(Some(finding.shown_by(test)))
+}
+
+/// Whether a test reaches the same `goals` in further processes with other addresses. If not, they
+/// depend on addresses, on the clock or on chance.
+fn is_steady(runner: &Runner, test: &Inputs, filling: Filling, goals: &GoalSet) -> Result<bool> {
+    const RUNS: usize = 4;
+
+    for _ in 0..RUNS {
+        let mut session = runner.session(filling.build, filling.mode(Addresses::Random));
+        if runner.goals(&session.observe_one(test)?) != *goals {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The place of the first goal in the text that only one of two runs reached.
+fn first_difference(runner: &Runner, first: &GoalSet, second: &GoalSet) -> Option<Position> {
+    let either = first.iter().chain(second.iter());
+    let changed = either.filter(|&goal| first.contains(goal) != second.contains(goal));
+    Some(runner.ordinary.goals.kept[changed.min()?].position.clone())
+}

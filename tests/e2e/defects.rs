@@ -1,0 +1,256 @@
+//! `suitecov check --search`, on tasks with a planted defect and on sound tasks that look like them.
+
+use serde_json::Value;
+
+use crate::fixture::{DECLARATIONS, Fixture, SIGN, column};
+
+const PROPERTIES: [(&str, &str); 5] = [
+    (
+        "branches",
+        "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )",
+    ),
+    (
+        "error",
+        "COVER( init(main()), FQL(COVER EDGES(@CALL(reach_error))) )",
+    ),
+    (
+        "unreach-call",
+        "CHECK( init(main()), LTL(G ! call(reach_error())) )",
+    ),
+    ("no-overflow", "CHECK( init(main()), LTL(G ! overflow) )"),
+    (
+        "valid-memsafety",
+        "CHECK( init(main()), LTL(G valid-free) )\nCHECK( init(main()), LTL(G valid-deref) )",
+    ),
+];
+const ERROR_TASK: &str = "unreach-call=false error";
+
+/// Writes a task whose `main` has read `x`, and goes on with `body` from line 4. `properties` has
+/// words such as `branches` and `no-overflow=true`, and the first of them is on line 4 too.
+fn task(fixture: &Fixture, name: &str, properties: &str, body: &str) {
+    for (name, text) in PROPERTIES {
+        fixture.write(&format!("tasks/{name}.prp"), text);
+    }
+
+    let mut definition = format!("format_version: '2.0'\ninput_files: {name}.c\nproperties:\n");
+    for property in properties.split(' ') {
+        let entry = match property.split_once('=') {
+            Some((name, verdict)) => format!("{name}.prp, expected_verdict: {verdict}"),
+            None => format!("{property}.prp"),
+        };
+        definition += &format!("  - {{property_file: {entry}}}\n");
+    }
+    definition += "options: {language: C, data_model: ILP32}\n";
+    fixture.write(&format!("tasks/{name}.yml"), definition);
+
+    let library = "void *malloc(unsigned); void free(void *);";
+    let start = "int main(void) { int x = __VERIFIER_nondet_int();";
+    let program = format!("{DECLARATIONS}{library}\n{start}\n{body}\nreturn 0; }}\n");
+    fixture.write(&format!("tasks/{name}.c"), program);
+}
+
+/// Searches every task, and returns the findings.
+fn search(fixture: &Fixture, status: i32) -> Vec<Value> {
+    let run = fixture.suitecov("check tasks --search 0.3 --backend gcc --output out --json");
+    let report = run.exits(status).json();
+
+    let tasks = report["tasks"].as_array().unwrap().iter();
+    let findings = tasks.flat_map(|task| task["findings"].as_array().unwrap());
+    findings.cloned().collect()
+}
+
+/// Each finding as `FILE:LINE SEVERITY KIND`.
+fn summaries(findings: &[Value]) -> Vec<String> {
+    let summary = |finding: &Value| {
+        let [file, severity, kind] =
+            ["file", "severity", "kind"].map(|key| finding[key].as_str().unwrap());
+        let file = file.strip_prefix("tasks/").unwrap();
+        format!("{file}:{} {severity} {kind}", finding["line"])
+    };
+    findings.iter().map(summary).collect()
+}
+
+/// Runs the test that was written for a finding, and returns the report.
+fn replay(fixture: &Fixture, finding: &Value, flags: &str) -> Value {
+    let file = finding["file"].as_str().unwrap().replace(".c", ".yml");
+    let suite = finding["test"].as_str().unwrap();
+    let command = format!("run {file} --suite {suite} --backend gcc --json {flags}");
+    fixture.suitecov(&command).json()
+}
+
+#[test]
+fn a_wrong_verdict_is_refuted_by_a_small_test() {
+    let fixture = Fixture::new();
+    let second_input = "int y = __VERIFIER_nondet_int();";
+    for (name, property, body) in [
+        (
+            "call",
+            "unreach-call",
+            &*format!("{second_input} if (y == 123456) reach_error();"),
+        ),
+        (
+            "free",
+            "valid-memsafety",
+            "char *p = malloc(1); if (x == 9) free(p); free(p);",
+        ),
+        (
+            "heap",
+            "valid-memsafety",
+            "char *p = malloc(77); if (x >= 0 && x <= 77) p[x] = 1; free(p);",
+        ),
+        ("sum", "no-overflow", "if (x > 5) x = x + 1;"),
+    ] {
+        task(&fixture, name, &format!("{property}=true"), body);
+    }
+
+    let findings = search(&fixture, 1);
+    let expected =
+        ["call", "free", "heap", "sum"].map(|name| format!("{name}.yml:4 error verdict"));
+    assert_eq!(summaries(&findings), expected);
+
+    let inputs: Vec<String> = findings
+        .iter()
+        .map(|own| own["inputs"].to_string())
+        .collect();
+    assert_eq!(
+        inputs,
+        [
+            r#"["0","123456"]"#,
+            r#"["9"]"#,
+            r#"["77"]"#,
+            r#"["2147483647"]"#
+        ]
+    );
+    let message = findings[2]["message"].as_str().unwrap();
+    assert!(
+        message.ends_with("heap.c:4: AddressSanitizer: heap-buffer-overflow"),
+        "{message}"
+    );
+
+    assert_eq!(findings[0]["test"], "out/tests/call.yml/verdict-1");
+    assert_eq!(
+        replay(&fixture, &findings[0], "--goal error")["verdict"],
+        "TRUE"
+    );
+    for finding in &findings[1..] {
+        let report = replay(&fixture, finding, "--sanitize");
+        assert_eq!(
+            column(&report["undefined_behaviour"], "test"),
+            ["test-1.xml"]
+        );
+    }
+}
+
+#[test]
+fn undefined_behaviour_is_a_warning_at_its_line() {
+    let fixture = Fixture::new();
+    for (name, body) in [
+        ("array", "int a[10]; if (x >= 0 && x <= 10) a[x] = 1;"),
+        ("endless", "if (x > 0) for (;;) x *= 2;"),
+        ("heap", "int *p = malloc(8); if (x == 3 && p[1] > 5) x = 0;"),
+        ("local", "int unset; if (x == 4) { if (unset) x = 0; }"),
+    ] {
+        task(&fixture, name, "branches", body);
+    }
+
+    let findings = search(&fixture, 0);
+    let names = ["array", "endless", "heap", "local"];
+    let expected = names.map(|name| format!("{name}.c:4 warning undefined-behaviour"));
+    assert_eq!(summaries(&findings), expected);
+
+    let report = replay(&fixture, &findings[3], "--check-flaky");
+    assert_eq!(column(&report["flaky"], "test"), ["test-1.xml"]);
+
+    fixture
+        .suitecov("check tasks/array.yml --search 0.3 --backend gcc --strict")
+        .exits(1)
+        .says(&[
+            "array.c:4: error: [undefined-behaviour] index 10 out of",
+            "(inputs: 10)",
+            "1 rejected",
+        ]);
+}
+
+#[test]
+fn a_task_is_trivial_only_if_no_input_can_matter() {
+    let fixture = Fixture::new();
+    task(
+        &fixture,
+        "always",
+        ERROR_TASK,
+        "if (x > 0) x = 0; reach_error();",
+    );
+    task(
+        &fixture,
+        "loop",
+        "branches",
+        "for (int i = 0; i < 2; i++) if (i) x = 0;",
+    );
+
+    // One input in four billion avoids the error, and the search is unlikely to find it.
+    let hash = "unsigned h = x * 2654435761u; h ^= h >> 15; h *= 2246822519u; h ^= h >> 13;";
+    task(
+        &fixture,
+        "needle",
+        ERROR_TASK,
+        &format!("{hash} if (h != 123456789) reach_error();"),
+    );
+    task(
+        &fixture,
+        "one",
+        ERROR_TASK,
+        "if (x != 424242) reach_error();",
+    );
+    task(
+        &fixture,
+        "spins",
+        ERROR_TASK,
+        "while (x == 5) {} reach_error();",
+    );
+
+    let findings = search(&fixture, 0);
+    let expected = ["always.yml:5 warning trivial", "loop.yml:4 warning trivial"];
+    assert_eq!(summaries(&findings), expected);
+    assert_eq!(
+        replay(&fixture, &findings[1], "")["coverage"]["percent"],
+        100.0
+    );
+}
+
+#[test]
+fn what_is_admitted_or_is_the_machines_doing_is_no_finding() {
+    let fixture = Fixture::new();
+    let safe = "unreach-call=true valid-memsafety=true no-overflow=true";
+    for (name, properties, body) in [
+        (
+            "address",
+            "branches",
+            "if ((unsigned)&x >> 13 & 1) x = 0; if (x) x = 1;",
+        ),
+        (
+            "admitted",
+            "no-overflow=false valid-memsafety=false",
+            "int a[2]; a[x & 3] = x + 1;",
+        ),
+        (
+            "huge",
+            safe,
+            "if (x > 0) { int a[x]; a[0] = a[x - 1] = 1; }",
+        ),
+        (
+            "malloc",
+            safe,
+            "char *p = malloc(x | 1); if (!p) reach_error(); *p = 1; free(p);",
+        ),
+        (
+            "x87",
+            safe,
+            "float big = 1 << 24, one = 1; if (big + one != big) reach_error();",
+        ),
+    ] {
+        task(&fixture, name, properties, body);
+    }
+    fixture.task("tasks/sound/sign", SIGN);
+
+    assert_eq!(summaries(&search(&fixture, 0)), [""; 0]);
+}
