@@ -13,6 +13,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod attainable;
 mod batch;
 mod build;
 mod check;
@@ -44,7 +45,7 @@ pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Rules, Score, Scoring, Test
 pub use engine::Options;
 pub use instrument::{Criterion, Goal, GoalKind, Position};
 pub use replay::{Ending, Limits};
-pub use report::{BackendResult, Coverage, Report, Status, Stopped, Verdict};
+pub use report::{Attainable, BackendResult, Coverage, Prover, Report, Status, Stopped, Verdict};
 pub use sandbox::Isolation;
 pub use suite::Suite;
 pub use support::error::{Error, Result};

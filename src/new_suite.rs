@@ -1,7 +1,9 @@
 //! Makes a suite of tests that were found: confirms them, drops the flaky ones and reduces the rest.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::attainable::{self, TaskProofs};
 use crate::diagnose::trust::{Audit, FlakyCheck};
 use crate::engine::{Built, Engine, pass_on_warnings, suite_warnings};
 use crate::reduction::{self, Strategy};
@@ -71,6 +73,25 @@ pub struct Written {
     /// The result of validating it.
     pub report: Report,
     pub flaky_dropped: usize,
+    /// The ids of the goals that any candidate reached, even one that was dropped.
+    reached: BTreeSet<String>,
+}
+
+impl Written {
+    /// Adds the attainable coverage to the report, if the engine's options ask for it.
+    pub fn add_attainable(&mut self, engine: &Engine, built: &Built, observer: &dyn Observer) {
+        let Some(time) = engine.options.attainable else {
+            return;
+        };
+        let mut proofs = TaskProofs::new(time);
+        proofs.confront(self.reached.iter().cloned());
+
+        let told = self.report.warnings.len();
+        proofs.add_to(engine, built, &mut self.report);
+        for warning in &self.report.warnings[told..] {
+            observer.warn(warning);
+        }
+    }
 }
 
 /// Measures tests in memory, and writes the best of them.
@@ -113,6 +134,7 @@ impl<'a> SuiteWriter<'a> {
         observer: &dyn Observer,
     ) -> Result<Written> {
         let mut report = self.measure(candidates)?;
+        let reached = attainable::reached_goals(&report);
         let flaky = if suite.keep_flaky {
             Vec::new()
         } else {
@@ -137,6 +159,7 @@ impl<'a> SuiteWriter<'a> {
         Ok(Written {
             report,
             flaky_dropped: flaky.len(),
+            reached,
         })
     }
 

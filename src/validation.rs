@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::attainable;
 use crate::diagnose::disagreement;
 use crate::diagnose::trust::{Audit, FlakyCheck};
 use crate::engine::{Built, Engine, Options, pass_on_warnings};
@@ -21,9 +22,10 @@ pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report>
     let engine = Engine::new(options.clone(), &Stop::default());
     let (built, tests) = engine.prepare(task.clone(), suite)?;
 
-    let report = engine
+    let mut report = engine
         .within_rules(&built)
         .measure(&built, &tests, &Silent)?;
+    attainable::add_to_report(&engine, &built, &mut report);
     built.failure().map_or(Ok(report), Err)
 }
 
@@ -62,6 +64,7 @@ impl Validation<'_> {
             .within_rules(&built)
             .measure(&built, &tests, observer)?;
         self.diagnose(&engine, &built, &tests, &mut report);
+        attainable::add_to_report(&engine, &built, &mut report);
         pass_on_warnings(&report, observer);
 
         let saved = self.save(&report);

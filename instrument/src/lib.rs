@@ -11,14 +11,20 @@
 //! | `analysis` | control flow, constants, reachability |
 //! | `goals` | where each criterion puts its goals |
 //! | `rewrite` | probes, traces, distances, mutants, residual programs |
+//! | `model` | the program as an analyser must see it to prove goals unreachable |
 
 mod analysis;
 mod goals;
+mod model;
 mod rewrite;
 mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
 pub use goals::{Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, is_goal_label};
+pub use model::{
+    Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Line, Linkage, MODEL_ALLOCATORS, Marked,
+    Model, Refusal,
+};
 pub use rewrite::{
     Dialect, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator, PLACEHOLDER_ADDRESS,
     PLACEHOLDER_VALUE, ProbeOptions, Probed, Site, slots_in_order,

@@ -6,6 +6,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::plan::Plan;
+use crate::attainable;
 use crate::build::Toolchain;
 use crate::engine::Engine;
 use crate::suite::Suite;
@@ -24,6 +25,9 @@ pub fn of_task(task: &Task, plan: &Plan, engine: &Engine) -> String {
     let rules = engine.options.rules;
     digest.update(format!("{:?} {rules:?}", Toolchain::limits()));
     digest.update([u8::from(plan.mutation)]);
+    if plan.attainable {
+        digest.update(attainable::fingerprint());
+    }
 
     digest.update(format!("{} {}", task.model(), task.file_name()));
     for file in includes::closure(&task.program) {

@@ -11,6 +11,7 @@ mod memory;
 mod merge;
 mod overview;
 mod plan;
+mod proofs;
 mod ranking;
 mod record;
 mod shard;
@@ -21,6 +22,7 @@ mod validation;
 
 use std::path::{Path, PathBuf};
 
+use crate::attainable;
 use crate::engine::{Engine, Options};
 use crate::suite::store::{Named, Namesakes, Store};
 use crate::support::error::{Error, Result};
@@ -82,6 +84,10 @@ pub fn run(
     let engine = make_engine(&plan, options, stop);
     for warning in engine.options.missing_backend_warnings(&engine.toolchain) {
         observer.warn(&warning);
+    }
+
+    if let Some(advice) = attainable::installation_advice().filter(|_| plan.attainable) {
+        observer.warn(advice);
     }
 
     let mut journal = Journal::resume(&request.output, &plan, stop, observer)?;

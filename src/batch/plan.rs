@@ -49,6 +49,9 @@ pub struct Plan {
     /// Whether each suite also gets a mutation score.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub mutation: bool,
+    /// Whether each suite also gets its coverage of the attainable goals.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub attainable: bool,
     /// The wall time for one suite on one backend.
     #[serde(skip)]
     pub budget: Option<Duration>,
@@ -66,6 +69,7 @@ impl Plan {
             tasks: choose_tasks(listed, goal, &options.criterion),
             shard: None,
             mutation: false,
+            attainable: options.attainable.is_some(),
             budget: options.budget,
         }
     }
@@ -102,7 +106,7 @@ impl Plan {
 }
 
 fn settings(options: &Options) -> String {
-    let settings = serde_json::json!({
+    let mut settings = serde_json::json!({
         "version": env!("CARGO_PKG_VERSION"),
         "property": property::specification(&options.criterion),
         "scoring": options.scoring,
@@ -110,6 +114,9 @@ fn settings(options: &Options) -> String {
         "budget_seconds": options.budget.map(|budget| budget.as_secs_f64()),
         "backends": options.wanted_backends(),
     });
+    if let Some(time) = options.attainable {
+        settings["proof_seconds"] = time.as_secs_f64().into();
+    }
     settings.to_string()
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::journal::Journal;
 use super::plan::Plan;
+use super::proofs::Totals;
 use crate::report::Verdict;
 use crate::support::error::Result;
 
@@ -31,6 +32,9 @@ pub struct Standing {
     /// The number of tasks for which the tool has no suite.
     pub missing: usize,
     pub categories: Vec<CategoryScore>,
+    /// The mean coverage of the attainable goals, if it was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attainable_percent: Option<f64>,
 }
 
 impl Standing {
@@ -45,10 +49,13 @@ impl Standing {
 }
 
 /// Returns the standing of every tool, best first.
-pub fn rank(plan: &Plan, journal: &Journal) -> Result<Vec<Standing>> {
+pub fn rank(plan: &Plan, journal: &Journal, proofs: &Totals) -> Result<Vec<Standing>> {
     let mut ranking = Vec::new();
-    for tool in &plan.tools {
-        ranking.push(standing(tool, plan, journal)?);
+    for (nth, tool) in plan.tools.iter().enumerate() {
+        ranking.push(Standing {
+            attainable_percent: proofs.mean_percents.get(nth).copied(),
+            ..standing(tool, plan, journal)?
+        });
     }
     ranking.sort_by(|one, other| other.score.total_cmp(&one.score));
     Ok(ranking)
@@ -85,6 +92,7 @@ fn standing(tool: &str, plan: &Plan, journal: &Journal) -> Result<Standing> {
         errors,
         missing,
         categories,
+        attainable_percent: None,
     })
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::Plan;
 use crate::build::Backend;
 use crate::coverage::Score;
-use crate::report::{Report, Status, Stopped, Verdict};
+use crate::report::{Attainable, Report, Status, Stopped, Verdict};
 use crate::support::error::Error;
 use crate::support::text;
 
@@ -46,6 +46,9 @@ pub struct SuiteResult {
     /// The mutation score, if it was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutation_percent: Option<f64>,
+    /// The coverage of the attainable goals, if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attainable: Option<Attainable>,
 }
 
 impl SuiteResult {
@@ -84,6 +87,13 @@ impl SuiteResult {
         let cause = text::shortened(&error.to_string(), 300);
         let message = format!("{} no mutation score: {cause}", self.message);
         self.message = message.trim().to_owned();
+    }
+
+    pub fn add_remark(&mut self, remark: &str) {
+        if !self.message.is_empty() {
+            self.message += "; ";
+        }
+        self.message += remark;
     }
 
     /// Makes the next run compute this result again if the error is the machine's. Such a fault may

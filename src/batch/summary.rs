@@ -5,6 +5,7 @@ use std::path::Path;
 use super::journal::Journal;
 use super::overview::Overview;
 use super::plan::Plan;
+use super::proofs::Totals;
 use super::ranking::{self, Standing};
 use super::{benchexec, tables};
 use crate::support::error::Result;
@@ -18,6 +19,8 @@ pub struct Summary {
     pub tasks: usize,
     /// The number of results that this run computed, or `None` after a merge.
     pub computed: Option<usize>,
+    /// What only the results of all tools together show.
+    pub warnings: Vec<String>,
 }
 
 impl Summary {
@@ -34,7 +37,8 @@ pub fn write(
     folder: &Path,
     computed: Option<usize>,
 ) -> Result<Summary> {
-    let ranking = ranking::rank(plan, journal)?;
+    let proofs = Totals::of(plan, journal)?;
+    let ranking = ranking::rank(plan, journal, &proofs)?;
 
     files::write_with(&folder.join("results.csv"), |out| {
         tables::write_results(plan, journal, out)
@@ -55,5 +59,6 @@ pub fn write(
         ranking,
         tasks: plan.own_tasks().count(),
         computed,
+        warnings: proofs.warnings,
     })
 }

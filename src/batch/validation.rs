@@ -10,6 +10,7 @@ use super::fingerprint;
 use super::journal::Journal;
 use super::plan::{Plan, PlannedTask};
 use super::record::{Record, SuiteResult};
+use crate::attainable::TaskProofs;
 use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
 use crate::mutation::{Sample, Schemata, Thoroughness};
@@ -19,6 +20,7 @@ use crate::suite::{Suite, Tests};
 use crate::support::error::{Error, Result};
 use crate::support::observer::{Observer, Silent};
 use crate::support::parallel::{self, lock};
+use crate::support::text;
 use crate::task::Task;
 
 /// One run of a plan.
@@ -45,6 +47,8 @@ struct BuiltTask {
     goal_ids: Vec<String>,
     /// The mutants, which are built when the first suite needs them.
     schemata: Option<Result<Schemata>>,
+    /// The proofs, if they are asked for.
+    proofs: Option<TaskProofs>,
 }
 
 /// Where a result of this run came from.
@@ -214,6 +218,7 @@ impl<'a> Validation<'a> {
             built,
             goal_ids,
             schemata: None,
+            proofs: self.engine.options.attainable.map(TaskProofs::new),
         })
     }
 
@@ -230,6 +235,16 @@ impl<'a> Validation<'a> {
         result.goals = packed_goals(&report, &task.goal_ids);
         result.wall_seconds = started.elapsed().as_secs_f64();
 
+        if let Some(proofs) = &mut task.proofs {
+            match proofs.assess(self.engine, &task.built, &report) {
+                Ok(attainable) => result.attainable = attainable,
+                Err(error) => {
+                    result.retry_if_transient(&error);
+                    let cause = text::shortened(&error.to_string(), 300);
+                    result.add_remark(&format!("no proofs: {cause}"));
+                }
+            }
+        }
         if self.plan.mutation {
             match self.mutation_score(task, &tests, &report) {
                 Ok(percent) => result.mutation_percent = percent,

@@ -4,6 +4,7 @@ use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use super::diagnostics::{self, Library};
 use super::{Access, Backend, Toolchain, readable};
@@ -95,7 +96,7 @@ impl<'a> Compiler<'a> {
     pub fn run(&self, mut command: Command) -> Result<Finished> {
         let name = Path::new(command.get_program()).display().to_string();
         command.env("TMPDIR", self.folder.root());
-        self.confine(&mut command)?;
+        self.confine(&mut command, &[])?;
 
         let mut finished = process::run(command, Toolchain::limits()?, self.stop)?;
         if let Some(fault) = diagnostics::machine_fault(&finished) {
@@ -110,11 +111,32 @@ impl<'a> Compiler<'a> {
         Ok(finished)
     }
 
-    fn confine(&self, command: &mut Command) -> Result<()> {
+    /// Runs an analyser in the same sandbox, with a time of its own. `own_files` are what it must
+    /// read besides the toolchain.
+    pub fn run_analyser(
+        &self,
+        mut command: Command,
+        time: Duration,
+        own_files: &[PathBuf],
+    ) -> Result<Finished> {
+        command.env("TMPDIR", self.folder.root());
+        self.confine(&mut command, own_files)?;
+
+        let limits = process::Limits {
+            time,
+            ..Toolchain::limits()?
+        };
+        process::run(command, limits, self.stop)
+    }
+
+    fn confine(&self, command: &mut Command, own_files: &[PathBuf]) -> Result<()> {
         let readable = match self.toolchain.access {
             Access::Everything => return Ok(()),
             Access::ReadAnyFile => Readable::Everything,
-            Access::ReadTaskOnly => Readable::Only(readable::paths(self.toolchain, self.task)?),
+            Access::ReadTaskOnly => {
+                let paths = readable::paths(self.toolchain, self.task)?;
+                Readable::Only([&paths, own_files].concat())
+            }
         };
 
         // ccache could not write to its cache, and would fail.

@@ -17,6 +17,7 @@ mod toolchain;
 
 pub use backend::Backend;
 pub use builder::{BackendBuild, Build, Builder};
+pub use compiler::Compiler;
 pub use executable::Executable;
 pub use goals::Goals;
 pub use probes::MapContents;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use crate::attainable;
 use crate::build::Backend;
 use crate::coverage::{Rules, Scoring};
 use crate::engine::Options;
@@ -135,6 +136,26 @@ pub struct RulesArg {
 impl RulesArg {
     pub fn defaults(&self) -> Options {
         self.rules.map_or_else(Options::default, Options::under)
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct AttainableArgs {
+    /// Prove goals unreachable, with Frama-C if it is installed. No score changes
+    #[arg(long)]
+    attainable: bool,
+    /// Wall seconds for Frama-C on one program [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, requires = "attainable")]
+    proof_time: Option<Duration>,
+}
+
+impl AttainableArgs {
+    pub fn apply(&self, options: Options) -> Options {
+        let time = self.proof_time.unwrap_or(attainable::DEFAULT_TIME);
+        Options {
+            attainable: self.attainable.then_some(time),
+            ..options
+        }
     }
 }
 

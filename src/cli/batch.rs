@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{EngineArgs, RulesArg};
+use super::arguments::{AttainableArgs, EngineArgs, RulesArg};
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::batch::{self, Cluster, Request, Shard, Summary};
@@ -16,6 +16,7 @@ use crate::engine::Options;
 use crate::report::SCHEMA;
 use crate::suite::store::Named;
 use crate::support::error::Result;
+use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::text::{self, count, quoted};
 
@@ -35,6 +36,8 @@ pub struct Batch {
     /// Add the mutation score as a column
     #[arg(long)]
     mutation: bool,
+    #[command(flatten)]
+    attainable: AttainableArgs,
     /// Memory for all tests together; fewer tasks run at once if need be [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = text::parse_size)]
     max_memory: Option<u64>,
@@ -62,6 +65,9 @@ const CLUSTER: &str = "Beyond one machine";
 impl Batch {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let summary = batch::run(&self.request(), self.options()?, stop, &Terminal)?;
+        for warning in &summary.warnings {
+            Terminal.warn(warning);
+        }
 
         if self.json {
             print_json(&summary)?;
@@ -93,7 +99,7 @@ impl Batch {
     fn options(&self) -> Result<Options> {
         let mut defaults = self.rules.defaults();
         defaults.budget = defaults.rules.map(Rules::budget);
-        self.engine.over(&defaults)
+        Ok(self.attainable.apply(self.engine.over(&defaults)?))
     }
 }
 
@@ -113,6 +119,9 @@ pub struct Merge {
 impl Merge {
     pub fn execute(&self) -> Result<Exit> {
         let summary = batch::merge(&self.shards, &self.output)?;
+        for warning in &summary.warnings {
+            Terminal.warn(warning);
+        }
 
         if self.json {
             print_json(&summary)?;
@@ -142,6 +151,23 @@ fn write_ranking(summary: &Summary, folder: &Path, out: &mut dyn Write) -> io::R
         ]
     });
     terminal::table(["TOOL", "SCORE", "MISSING", "ERRORS"], rows, out)?;
+
+    for standing in &summary.ranking {
+        if let Some(percent) = standing.attainable_percent {
+            let tool = quoted(&standing.tool);
+            write!(
+                out,
+                "\n{tool} covers {percent:.2}% of the attainable goals of a task, on average"
+            )?;
+        }
+    }
+    if summary
+        .ranking
+        .iter()
+        .any(|standing| standing.attainable_percent.is_some())
+    {
+        writeln!(out)?;
+    }
 
     let results = count(summary.results(), "result");
     let tasks = count(summary.tasks, "task");

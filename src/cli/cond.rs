@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::arguments::{BuildArgs, EngineArgs, SuiteArg, TaskArgs};
+use super::arguments::{AttainableArgs, BuildArgs, EngineArgs, SuiteArg, TaskArgs};
 use super::exit::Exit;
 use super::generate::{self, FindArgs};
 use super::terminal::{self, Terminal};
@@ -150,6 +150,8 @@ pub struct Combine {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
+    attainable: AttainableArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -160,7 +162,7 @@ impl Combine {
 
         let combination = Combination {
             task: self.find.task.load()?,
-            options: self.engine.over(&defaults)?,
+            options: self.attainable.apply(self.engine.over(&defaults)?),
             suite: self.find.new_suite(),
             testers: &self.testers,
             config: self.config.as_deref(),

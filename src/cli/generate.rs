@@ -6,12 +6,12 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::arguments::{EngineArgs, SeedArg, TaskArgs};
+use super::arguments::{AttainableArgs, EngineArgs, SeedArg, TaskArgs};
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::generate::{Generated, Generation, Strategy};
 use crate::new_suite::NewSuite;
-use crate::report::{Report, SCHEMA, Verdict};
+use crate::report::{Report, SCHEMA, Verdict, summary};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{self, count, quoted};
@@ -52,6 +52,9 @@ pub fn print_json(report: &Report, output: &Path, mut keys: Value) -> Result<()>
     keys["schema"] = json!(SCHEMA);
     keys["verdict"] = json!(report.verdict);
     keys["coverage"] = json!(report.coverage);
+    if let Some(attainable) = &report.attainable {
+        keys["attainable"] = json!(attainable);
+    }
     keys["tests_in_suite"] = json!(report.suite.tests);
     keys["output"] = json!(output.to_string_lossy());
 
@@ -64,7 +67,8 @@ pub fn print_summary(report: &Report, output: &Path) -> Result<()> {
 
     terminal::print(|out| {
         writeln!(out, "Wrote {tests} to {}", output.display())?;
-        writeln!(out, "{}", quoted(&report.headline()))
+        writeln!(out, "{}", quoted(&report.headline()))?;
+        summary::write_attainable(report, out)
     })
 }
 
@@ -82,6 +86,8 @@ pub struct Generate {
     #[arg(long, default_value = "search")]
     strategy: Strategy,
     #[command(flatten)]
+    attainable: AttainableArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -89,7 +95,7 @@ impl Generate {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let generation = Generation {
             task: self.find.task.load()?,
-            options: self.engine.options()?,
+            options: self.attainable.apply(self.engine.options()?),
             suite: self.find.new_suite(),
             strategy: self.strategy,
             seed: self.find.seed.seed,

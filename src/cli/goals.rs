@@ -1,11 +1,12 @@
 //! `suitecov goals`: every goal, and the backends that drop it.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{BuildArgs, TaskArgs};
+use super::arguments::{AttainableArgs, BuildArgs, TaskArgs};
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::diagnose::goal_list::{GoalList, ListedGoal};
@@ -23,6 +24,8 @@ pub struct Goals {
     /// Also list the places that every backend drops, which count nowhere
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    attainable: AttainableArgs,
     /// Print one JSON object instead of the list
     #[arg(long)]
     json: bool,
@@ -30,15 +33,19 @@ pub struct Goals {
 
 impl Goals {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let (options, task) = (self.build.options()?, self.task.load()?);
+        let options = self.attainable.apply(self.build.options()?);
+        let task = self.task.load()?;
         let program = task.program.to_string_lossy().into_owned();
 
         let mut list = GoalList::of(task, options, stop, &Terminal)?;
         let left_out = if self.all { 0 } else { list.remove_dead() };
 
         if self.json {
-            let GoalList { totals, goals } = list;
-            terminal::print_json(&json!({ "schema": SCHEMA, "totals": totals, "goals": goals }))?;
+            let mut keys = json!({ "schema": SCHEMA, "totals": list.totals, "goals": list.goals });
+            if let Some(proved) = &list.attainable {
+                keys["attainable"] = json!(proved);
+            }
+            terminal::print_json(&keys)?;
         } else {
             terminal::print(|out| write_list(&list, left_out, &program, out))?;
         }
@@ -52,7 +59,15 @@ fn write_list(
     program: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let rows = list.goals.iter().map(|listed| row(listed, program));
+    let proved = list
+        .attainable
+        .iter()
+        .flat_map(|proved| &proved.unreachable);
+    let unreachable: HashSet<&String> = proved.collect();
+    let rows = list
+        .goals
+        .iter()
+        .map(|listed| row(listed, &unreachable, program));
     terminal::table(["POSITION", "KIND", "FUNCTION", "ID", ""], rows, out)?;
 
     let totals = list
@@ -60,6 +75,17 @@ fn write_list(
         .iter()
         .map(|(backend, total)| format!("{total} with {backend}"));
     writeln!(out, "\nGoals: {}", Vec::from_iter(totals).join(", "))?;
+    if let Some(proved) = &list.attainable {
+        let (goals, prover) = (count(unreachable.len(), "goal"), proved.prover);
+        writeln!(
+            out,
+            "Proved unreachable by {prover}: {goals}; {} may be attainable",
+            proved.total
+        )?;
+        if let Some(note) = &proved.note {
+            writeln!(out, "  {}", quoted(note))?;
+        }
+    }
     if left_out > 0 {
         let places = count(left_out, "more place");
         writeln!(
@@ -70,12 +96,16 @@ fn write_list(
     Ok(())
 }
 
-fn row(ListedGoal { goal, dropped_by }: &ListedGoal, program: &str) -> [String; 5] {
+fn row(listed: &ListedGoal, unreachable: &HashSet<&String>, program: &str) -> [String; 5] {
+    let ListedGoal { goal, dropped_by } = listed;
     let backends: Vec<String> = dropped_by.iter().map(ToString::to_string).collect();
-    let remark = match backends[..] {
-        [] => String::new(),
-        _ => format!("dropped by {}", backends.join(", ")),
-    };
+    let remarks = [
+        unreachable
+            .contains(&goal.id)
+            .then(|| "unreachable".to_owned()),
+        (!backends.is_empty()).then(|| format!("dropped by {}", backends.join(", "))),
+    ];
+    let remark = Vec::from_iter(remarks.into_iter().flatten()).join("; ");
 
     let cells = [
         goal.position.in_program(program),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::arguments::{EngineArgs, RulesArg, SuiteArg, TaskArgs};
+use super::arguments::{AttainableArgs, EngineArgs, RulesArg, SuiteArg, TaskArgs};
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::engine::Options;
@@ -46,6 +46,8 @@ pub struct Run {
     /// Exit with 1 if --check-flaky or --sanitize names a test, and with 3 if either cannot be done
     #[arg(long, requires = "audits")]
     strict: bool,
+    #[command(flatten)]
+    attainable: AttainableArgs,
     #[command(flatten)]
     rules: RulesArg,
     #[command(flatten)]
@@ -101,7 +103,9 @@ impl Run {
         let validation = Validation {
             options: Options {
                 stop_early: !self.no_stop,
-                ..self.engine.over(&self.rules.defaults())?
+                ..self
+                    .attainable
+                    .apply(self.engine.over(&self.rules.defaults())?)
             },
             task: self.task.load()?,
             suite: &self.suite.open()?,

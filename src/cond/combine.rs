@@ -110,9 +110,10 @@ impl Combination<'_> {
             campaign.kept.tests.push(Inputs::default());
         }
 
-        let written = campaign
+        let mut written = campaign
             .writer
             .write(&campaign.kept, &self.suite, None, observer)?;
+        written.add_attainable(&engine, &built, observer);
         Ok((written, campaign.steps))
     }
 }

@@ -17,16 +17,18 @@ pub struct Entry {
     pub forfeited: bool,
 }
 
-/// Returns the frontier, starting with the goal that has most behind it.
-pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
-    let covered = matrix.covered(scoring);
+/// Returns the frontier, starting with the goal that has most behind it. The `unreachable` goals are
+/// neither on it nor behind it.
+pub fn of(matrix: &Matrix, scoring: Scoring, unreachable: &GoalSet) -> Vec<Entry> {
+    let mut settled = matrix.covered(scoring);
+    settled.add(unreachable);
     let reached = matrix.covered(Scoring::Reached);
-    let behind = missed_behind(matrix, &covered);
+    let behind = missed_behind(matrix, &settled);
 
     let mut entries = Vec::new();
     for (goal, column) in matrix.goals.iter().enumerate() {
         let is_reached = reached.contains(goal);
-        if !covered.contains(goal) && (column.approached || is_reached) {
+        if !settled.contains(goal) && (column.approached || is_reached) {
             entries.push(Entry {
                 goal,
                 behind: behind[goal],
@@ -42,7 +44,7 @@ pub fn of(matrix: &Matrix, scoring: Scoring) -> Vec<Entry> {
 
 /// Counts, for each goal, the missed goals below it in the tree of parents. The counts are summed
 /// from the leaves up, so that a long chain of goals costs linear time.
-fn missed_behind(matrix: &Matrix, covered: &GoalSet) -> Vec<usize> {
+fn missed_behind(matrix: &Matrix, settled: &GoalSet) -> Vec<usize> {
     let goals = matrix.goals.len();
     let parent_of = |goal: usize| matrix.goals[goal].parent.map(|parent| parent as usize);
 
@@ -60,7 +62,7 @@ fn missed_behind(matrix: &Matrix, covered: &GoalSet) -> Vec<usize> {
             continue;
         };
 
-        behind[parent] += behind[goal] + usize::from(!covered.contains(goal));
+        behind[parent] += behind[goal] + usize::from(!settled.contains(goal));
         children_left[parent] -= 1;
         if children_left[parent] == 0 {
             ready.push(parent);

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::trace;
+use crate::attainable;
 use crate::build::cache::Cache;
 use crate::build::{Backend, Purpose};
 use crate::engine::{Engine, Options};
@@ -56,7 +57,7 @@ impl Check {
     }
 }
 
-/// Checks the compilers, the sandbox and the cache.
+/// Checks the compilers, the sandbox, the prover and the cache.
 pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
     let engine = Engine::new(
         Options {
@@ -68,6 +69,7 @@ pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
 
     let mut checks = compiler_checks(&engine);
     checks.extend(sandbox_checks(&engine));
+    checks.push(Check::optional("frama-c", try_prover(&engine)));
     checks.push(cache_check());
     stop.check()?;
 
@@ -143,6 +145,23 @@ fn try_backend(
         )));
     }
     Ok(build.executable.facts.compiler.clone())
+}
+
+/// Has Eva prove a goal unreachable.
+fn try_prover(engine: &Engine) -> Result<String, String> {
+    let mut engine = engine.clone();
+    engine.options = engine.options.with_one_backend();
+
+    let source = "int main(void) { int one = 1; if (one > 1) return 1; return 0; }\n";
+    let task = Task::of_source("doctor.c".as_ref(), source.into(), Some(DataModel::Lp64));
+    let built = engine.build(task);
+    let prove = |build| attainable::prove(&engine, &built.task, build, attainable::DEFAULT_TIME);
+    let proofs = built.first().and_then(prove).map_err(first_line)?;
+
+    match (proofs.unreachable.len(), proofs.note) {
+        (1, None) => Ok("proves goals unreachable for --attainable".to_owned()),
+        (_, note) => Err(note.unwrap_or_else(|| "gives a wrong result".to_owned())),
+    }
 }
 
 /// What the sandboxes of the compiler checks have shown.

@@ -44,6 +44,9 @@ pub struct Options {
     pub confine_build: bool,
     /// The rules that are followed; see [`Options::under`]. A backend that is missing is then a warning.
     pub rules: Option<Rules>,
+    /// Sort the missed goals into proved unreachable and open, and give Frama-C's Eva this much wall
+    /// time for a build. See [`Report::attainable`](crate::Report::attainable).
+    pub attainable: Option<Duration>,
 }
 
 impl Default for Options {
@@ -63,6 +66,7 @@ impl Default for Options {
             clang: None,
             confine_build: false,
             rules: None,
+            attainable: None,
         }
     }
 }

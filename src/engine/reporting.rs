@@ -67,6 +67,7 @@ impl Measurement<'_> {
             flaky: None,
             undefined_behaviour: None,
             mutants: None,
+            attainable: None,
             backends,
         }
     }

@@ -89,7 +89,8 @@ impl Generation<'_> {
 
         let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);
         let writer = SuiteWriter::new(&engine, &built, flaky_check);
-        let suite = writer.write(&Candidates { tests, given }, &self.suite, date, observer)?;
+        let mut suite = writer.write(&Candidates { tests, given }, &self.suite, date, observer)?;
+        suite.add_attainable(&engine, &built, observer);
         Ok(Generated { suite, executions })
     }
 

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use super::lines::{Layout, Lines};
 use super::model::Report;
+use crate::coverage::GoalSet;
 use crate::support::xml::{self, Attribute, XmlWriter};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let coverage = LineCoverage {
         layout: Layout::new(report, report.matrix()),
         hits: report.hits(),
+        unreachable: report.unreachable(),
     };
     let totals = coverage.count(coverage.layout.files.values().flat_map(Lines::values));
 
@@ -60,6 +62,7 @@ struct Totals {
 struct LineCoverage<'a> {
     layout: Layout<'a>,
     hits: Vec<usize>,
+    unreachable: GoalSet,
 }
 
 impl LineCoverage<'_> {
@@ -111,30 +114,49 @@ impl LineCoverage<'_> {
         xml.element("class", attributes, |xml| {
             xml.empty("methods", &[])?;
             xml.element("lines", &[], |xml| {
-                for (&number, goals) in lines {
-                    let hits = goals.iter().map(|&goal| self.hits[goal]).max();
-                    let branches = self.count([goals]).branches;
-                    write_line(xml, number, hits.unwrap_or(0), branches)?;
-                }
-                Ok(())
+                let mut lines = lines.iter();
+                lines.try_for_each(|(&number, goals)| self.write_line(xml, number, goals))
+            })
+        })
+    }
+
+    /// Writes a line, with a condition for each of its goals that is proved unreachable.
+    fn write_line(&self, xml: &mut XmlWriter, number: u32, goals: &Vec<usize>) -> io::Result<()> {
+        let hits = goals.iter().map(|&goal| self.hits[goal]).max().unwrap_or(0);
+        let Count { covered, valid } = self.count([goals]).branches;
+        let has_branches = valid > 0;
+        let conditions =
+            has_branches.then(|| format!("{}% ({covered}/{valid})", 100 * covered / valid));
+
+        let mut attributes: Vec<Attribute> = vec![
+            ("number", &number),
+            ("hits", &hits),
+            ("branch", &has_branches),
+        ];
+        if let Some(conditions) = &conditions {
+            attributes.push(("condition-coverage", conditions));
+        }
+
+        let is_unreachable = |&nth: &usize| self.unreachable.contains(goals[nth]);
+        let unreachable: Vec<usize> = (0..goals.len()).filter(is_unreachable).collect();
+        if unreachable.is_empty() {
+            return xml.empty("line", &attributes);
+        }
+        xml.element("line", &attributes, |xml| {
+            xml.element("conditions", &[], |xml| {
+                unreachable
+                    .iter()
+                    .try_for_each(|nth| write_unreachable(xml, *nth))
             })
         })
     }
 }
 
-fn write_line(xml: &mut XmlWriter, number: u32, hits: usize, branches: Count) -> io::Result<()> {
-    let Count { covered, valid } = branches;
-    let has_branches = valid > 0;
-    let conditions =
-        has_branches.then(|| format!("{}% ({covered}/{valid})", 100 * covered / valid));
-
-    let mut attributes: Vec<Attribute> = vec![
-        ("number", &number),
-        ("hits", &hits),
-        ("branch", &has_branches),
+fn write_unreachable(xml: &mut XmlWriter, nth: usize) -> io::Result<()> {
+    let attributes: &[Attribute] = &[
+        ("number", &nth),
+        ("type", &"unreachable"),
+        ("coverage", &"0%"),
     ];
-    if let Some(conditions) = &conditions {
-        attributes.push(("condition-coverage", conditions));
-    }
-    xml.empty("line", &attributes)
+    xml.empty("condition", attributes)
 }

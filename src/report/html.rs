@@ -12,7 +12,7 @@ use super::model::{BackendResult, Report, Status, Suspect};
 use super::page_sets::PageSets;
 use super::plot::{self, Series};
 use crate::build::Backend;
-use crate::coverage::{Matrix, frontier};
+use crate::coverage::{GoalSet, Matrix, frontier};
 use crate::support::text::{count, markup};
 
 const STYLE: &str = include_str!("assets/page.css");
@@ -70,6 +70,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "program": report.program.path,
         "source": report.program.source,
         "headline": report.headline(),
+        "attainable": report.attainable_headline(),
         "facts": facts(report),
         "best": report.coverage.backend,
         "backends": backends,
@@ -139,12 +140,23 @@ fn matrix_data(report: &Report, matrix: &Matrix, hits: &[usize], sets: &PageSets
         }));
     }
 
+    // The proofs are about the best backend alone.
+    let is_best = report
+        .matrix()
+        .is_some_and(|best| std::ptr::eq(best, matrix));
+    let unreachable = if is_best {
+        report.unreachable()
+    } else {
+        GoalSet::default()
+    };
+
     let goals: Vec<_> = matrix.goals.iter().map(|column| &column.goal).collect();
     let y_label = format!("{} coverage (%)", report.criterion_noun());
     let mut view = json!({
         "goals": goals,
         "hits": hits,
-        "frontier": frontier::of(matrix, scoring),
+        "unreachable": Vec::from_iter(unreachable.iter()),
+        "frontier": frontier::of(matrix, scoring, &unreachable),
         "curve": plot::coverage(matrix, scoring, &y_label, Series::IndividualAndAccumulated),
         "reach": sets,
     });
@@ -155,6 +167,12 @@ fn matrix_data(report: &Report, matrix: &Matrix, hits: &[usize], sets: &PageSets
 /// Returns the warnings, and everything else that may cast doubt on the result.
 fn notes(report: &Report) -> Vec<String> {
     let mut notes = report.warnings.clone();
+    notes.extend(
+        report
+            .attainable
+            .iter()
+            .filter_map(|found| found.note.clone()),
+    );
     for backend in &report.backends {
         if let Some(message) = &backend.message {
             notes.push(format!("{}: {message}", backend.name));

@@ -25,7 +25,8 @@ pub struct Case {
     pub result: CaseResult,
 }
 
-/// Writes a report with a case for each test, for each damaged file and for a bad verdict.
+/// Writes a report with a case for each test, for each damaged file, for each goal that is proved
+/// unreachable and for a bad verdict.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut cases = Vec::new();
     let mut add = |name: &str, seconds, result| {
@@ -43,6 +44,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for file in &report.suite.skipped {
         let reason = format!("skipped: {}", file.cause);
         add(&file.name, 0.0, CaseResult::Failed(reason));
+    }
+    for id in report
+        .attainable
+        .iter()
+        .flat_map(|found| &found.unreachable)
+    {
+        let reason = "proved unreachable".to_owned();
+        add(&format!("goal {id}"), 0.0, CaseResult::Skipped(reason));
     }
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
         add("verdict", 0.0, CaseResult::Failed(report.headline()));

@@ -1,5 +1,6 @@
 //! The report, and one module for each format that it is rendered in.
 
+mod attainable;
 mod cobertura;
 mod compact;
 pub mod csv;
@@ -18,5 +19,6 @@ mod stored;
 pub mod summary;
 pub mod testcov;
 
+pub use attainable::{Attainable, Prover};
 pub use format::Format;
 pub use model::*;

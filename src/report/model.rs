@@ -6,10 +6,11 @@ use std::sync::Arc;
 use instrument::Criterion;
 use serde::{Deserialize, Serialize};
 
+use super::attainable::Attainable;
 use super::mutants::Mutants;
 use crate::build::Backend;
 use crate::build::link::Undefined;
-use crate::coverage::{Matrix, Row, Rules, Score, Scoring, TestResult};
+use crate::coverage::{GoalSet, Matrix, Row, Rules, Score, Scoring, TestResult};
 use crate::replay::Limits;
 use crate::sandbox::Isolation;
 use crate::suite::Skipped;
@@ -173,6 +174,9 @@ pub struct Report {
     pub rules: Option<Rules>,
     /// The best score.
     pub coverage: Coverage,
+    /// The same without the goals that are proved unreachable, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attainable: Option<Attainable>,
     pub(crate) program: ProgramInfo,
     pub(crate) suite: SuiteInfo,
     /// What each test was allowed.
@@ -228,6 +232,47 @@ impl Report {
         self.matrix()
             .map(|matrix| matrix.hits(self.scoring))
             .unwrap_or_default()
+    }
+
+    /// Returns the goals of the best backend that are proved unreachable.
+    pub(crate) fn unreachable(&self) -> GoalSet {
+        let proofs = self.attainable.as_ref().zip(self.matrix());
+        proofs.map_or_else(GoalSet::default, |(proofs, matrix)| proofs.goals_in(matrix))
+    }
+
+    /// States in one sentence how much of what can be reached is covered, if that was asked for.
+    pub(crate) fn attainable_headline(&self) -> Option<String> {
+        let attainable = self.attainable.as_ref()?;
+        let proved = attainable.unreachable.len();
+        let missed = self
+            .coverage
+            .score
+            .total
+            .saturating_sub(self.coverage.score.covered);
+
+        let prover = attainable.prover.filter(|_| proved > 0);
+        if self.is_call() {
+            let function = &self.error_function;
+            return match prover {
+                Some(prover) => Some(format!("{function} is proved unreachable by {prover}")),
+                None => (missed > 0).then(|| format!("{function} is not proved unreachable")),
+            };
+        }
+
+        let score = Score {
+            total: attainable.total,
+            percent: attainable.percent,
+            ..self.coverage.score
+        };
+        let proofs = match prover {
+            Some(prover) => format!("{proved} proved unreachable by {prover}"),
+            None => "none proved unreachable".to_owned(),
+        };
+        let open = missed.saturating_sub(proved);
+        Some(match missed {
+            0 => format!("Attainable coverage {score}"),
+            _ => format!("Attainable coverage {score}; of {missed} missed, {proofs}, {open} open"),
+        })
     }
 
     /// Returns how each test ran with the best backend.

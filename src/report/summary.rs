@@ -25,6 +25,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Some(matrix) = report.matrix() else {
         return Ok(());
     };
+    if report.attainable_headline().is_some() {
+        writeln!(out)?;
+        write_attainable(report, out)?;
+    }
     heading(out, &tests_heading(report, matrix))?;
     write_endings(report, matrix, out)?;
     write_lenient_tests(report, matrix, out)?;
@@ -45,6 +49,21 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     if let Some(suspects) = &report.undefined_behaviour {
         write_suspects("Tests with undefined behaviour", suspects, out)?;
+    }
+    Ok(())
+}
+
+/// Writes the share of the attainable goals and what kept the prover from more, if that was asked for.
+pub fn write_attainable(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(headline) = report.attainable_headline() {
+        writeln!(out, "{}", style(quoted(&headline)).bold())?;
+    }
+    if let Some(note) = report
+        .attainable
+        .as_ref()
+        .and_then(|found| found.note.as_ref())
+    {
+        writeln!(out, "  {}", quoted(note))?;
     }
     Ok(())
 }
@@ -179,7 +198,7 @@ fn write_coverage_notes(report: &Report, matrix: &Matrix, out: &mut dyn Write) -
 }
 
 fn write_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
-    let entries = frontier::of(matrix, report.scoring);
+    let entries = frontier::of(matrix, report.scoring, &report.unreachable());
     if entries.is_empty() {
         return Ok(());
     }

@@ -7,6 +7,7 @@
 mod fixture;
 mod programs;
 
+mod attainable;
 mod batch;
 mod benchexec;
 mod cache;

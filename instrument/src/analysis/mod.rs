@@ -1,5 +1,6 @@
 //! What can be told of a program without running it.
 
+mod escapes;
 pub(crate) mod flow;
 mod folding;
 pub(crate) mod liveness;
@@ -9,3 +10,7 @@ mod staleness;
 
 pub(crate) use folding::Folding;
 pub use staleness::{Staleness, staleness, staleness_prelude};
+mod reach;
+
+pub(crate) use folding::Folding;
+pub(crate) use reach::{Reach, Reached};

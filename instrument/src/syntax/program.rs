@@ -189,6 +189,11 @@ impl Program {
         Some((declaration, self.position(declaration.token)))
     }
 
+    /// Whether a name is declared outside any function.
+    pub(crate) fn is_declared_outside(&self, name: &str) -> bool {
+        self.declarations.contains_key(name)
+    }
+
     /// The functions that are not nested in another, in the order of the text.
     pub(crate) fn outermost_functions(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|function| !function.is_nested)

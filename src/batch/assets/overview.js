@@ -2,7 +2,7 @@
 /* global byId, element, Table, setUpTabs, showPlot */
 
 /**
- * @typedef {{tool: string, score: number, errors: number, missing: number,
+ * @typedef {{tool: string, score: number, errors: number, missing: number, attainable_percent?: number,
  *   categories: {category: string, tasks: number, score: number}[]}} Standing
  * @typedef {{rank: number, score: number, standing: Standing}} Rank
  * @typedef {{task: string, tool: string, count: number, goals: string}} Unique
@@ -26,6 +26,12 @@
     return select;
   }
 
+  /** @type {Column<Rank>} */
+  const attainable = {
+    title: "Attainable goals covered, in all", width: "1.4fr", numeric: true,
+    key: (row) => row.standing.attainable_percent ?? 0, text: (row) => `${row.standing.attainable_percent?.toFixed(2)}%`,
+  };
+
   /** @type {Table<Rank>} */
   const ranking = new Table(byId("panel-ranking"), "ranking", [
     { title: "Rank", width: "4em", numeric: true, key: (row) => row.rank },
@@ -33,6 +39,7 @@
     { title: "Score", width: "1fr", numeric: true, key: (row) => row.score, text: (row) => row.score.toFixed(2) },
     { title: "Missing suites, in all", width: "1fr", numeric: true, key: (row) => row.standing.missing },
     { title: "Errors, in all", width: "1fr", numeric: true, key: (row) => row.standing.errors },
+    ...(data.ranking[0].attainable_percent === undefined ? [] : [attainable]),
   ], () => {});
 
   function showRanking() {

@@ -6,10 +6,10 @@
  * @typedef {{goal: number, behind: number, forfeited: boolean}} FrontierEntry
  * @typedef {{name: string, ending: string, counts: boolean, used: number, given: number,
  *   seconds: number, reached: number, gained: number, set: number}} Test
- * @typedef {{goals: Goal[], hits: number[], frontier: FrontierEntry[], curve: string,
+ * @typedef {{goals: Goal[], hits: number[], unreachable: number[], frontier: FrontierEntry[], curve: string,
  *   tests: Test[], reach: {usual: string, sets: (string | number[] | null)[]}}} View
  * @typedef {{name: string, score: string, percent: number, twin: string | null}} Backend
- * @typedef {{program: string, source: string | null, headline: string, facts: string,
+ * @typedef {{program: string, source: string | null, headline: string, attainable: string | null, facts: string,
  *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[],
  *   mutation: {headline: string, list: Mutant[]} | null}} Data
  * @typedef {{line: number, before: string, after: string, fate: string, test: string | null}} Mutant
@@ -24,9 +24,11 @@
   const data = JSON.parse(byId("data").textContent ?? "");
   const lines = (data.source ?? "").replace(/\r?\n$/, "").split(/\r\n|\r|\n/);
   /** @type {View} */
-  let view = { goals: [], hits: [], frontier: [], curve: "", tests: [], reach: { usual: "", sets: [] } };
+  let view = { goals: [], hits: [], unreachable: [], frontier: [], curve: "", tests: [], reach: { usual: "", sets: [] } };
   /** @type {Map<number, number[]>} The goals on each line of the program's own file. */
   let goalsByLine = new Map();
+  /** @type {Set<number>} The goals that are proved unreachable. */
+  let unreachable = new Set();
   /** @type {Test | null} While the tests are open, the source shows what the selected one reached. */
   let onlyTest = null;
 
@@ -49,6 +51,8 @@
 
   /** @param {number} goal */
   const isCovered = (goal) => (onlyTest ? reaches(onlyTest, goal) : view.hits[goal] > 0);
+  /** @param {number} goal */
+  const toneOf = (goal) => (view.hits[goal] > 0 ? "good" : unreachable.has(goal) ? "faint" : "bad");
   /** @param {Goal} goal */
   const place = (goal) => `${goal.file ? `${goal.file}:` : ""}${goal.line}:${goal.column}`;
 
@@ -56,8 +60,15 @@
   function sourceRow(index) {
     const goals = goalsByLine.get(index + 1) ?? [];
     const covered = goals.filter(isCovered).length;
-    const state = goals.length === 0 ? "" : covered === goals.length ? "covered" : covered > 0 ? "partial" : "missed";
+    const attainable = goals.filter((goal) => !unreachable.has(goal)).length;
+    const state =
+      goals.length === 0 ? ""
+      : attainable === 0 ? "unreachable"
+      : covered === attainable ? "covered"
+      : covered > 0 ? "partial"
+      : "missed";
     const marks = goals.slice(0, MOST_GOALS_SHOWN).map((goal) => {
+      if (unreachable.has(goal)) return element("span", "goal faint", `∅ ${view.goals[goal].kind}`);
       const hit = isCovered(goal);
       return element("span", `goal ${hit ? "good" : "bad"}`, `${hit ? "✓" : "✗"} ${view.goals[goal].kind}`);
     });
@@ -82,7 +93,7 @@
       const tests = view.tests.filter((test) => reaches(test, index));
       const counting = tests.filter((test) => test.counts);
       const hits = view.hits[index];
-      const status = element("b", hits > 0 ? "good" : "bad", hits > 0 ? "covered" : "missed");
+      const status = element("b", toneOf(index), hits > 0 ? "covered" : unreachable.has(index) ? "proved unreachable" : "missed");
       const by = hits > 0 ? ` by ${names(counting, hits)}` : tests.length > 0 ? `: reached only by ${names(tests)}` : "";
       return element("p", "", `${place(goal)} ${goal.kind} in ${goal.function} is `, status, by);
     });
@@ -131,9 +142,9 @@
   const allGoals = new Table(byId("panel-goals"), "goals", [
     ...goalColumns((/** @type {number} */ goal) => goal),
     {
-      title: "Tests", width: "1.2fr", numeric: true, key: (goal) => view.hits[goal],
-      text: (goal) => (view.hits[goal] > 0 ? String(view.hits[goal]) : "missed"),
-      tone: (goal) => (view.hits[goal] > 0 ? "good" : "bad"),
+      title: "Tests", width: "1.7fr", numeric: true, key: (goal) => (unreachable.has(goal) ? -1 : view.hits[goal]),
+      text: (goal) => (view.hits[goal] > 0 ? String(view.hits[goal]) : unreachable.has(goal) ? "unreachable" : "missed"),
+      tone: toneOf,
     },
   ], showGoal);
 
@@ -181,6 +192,7 @@
   /** @param {Backend} backend */
   function showBackend(backend) {
     view = data.views[backend.twin ?? backend.name];
+    unreachable = new Set(view.unreachable);
     goalsByLine = new Map();
     view.goals.forEach((goal, index) => {
       if (!goal.file) goalsByLine.get(goal.line)?.push(index) ?? goalsByLine.set(goal.line, [index]);
@@ -189,6 +201,7 @@
     const missed = view.hits.filter((hits) => hits === 0).length;
     byId("frontier-hint").textContent =
       view.frontier.length > 0 ? "Missed goals whose decision was reached, ranked by the missed goals that lie behind them."
+      : missed > 0 && missed === unreachable.size ? "Every missed goal is proved unreachable."
       : missed > 0 ? "No test came to the decision of any missed goal. They are under All goals."
       : "No goal was missed.";
     showTest(null);
@@ -214,6 +227,8 @@
   });
 
   byId("headline").textContent = data.headline;
+  byId("attainable").textContent = data.attainable;
+  byId("attainable").hidden = data.attainable === null;
   byId("facts").textContent = `${data.program} · ${data.facts}`;
   byId("backends").append(...buttons);
   byId("tab-notes").textContent = `Warnings (${data.notes.length})`;

@@ -502,6 +502,7 @@ impl Builder<'_> {
             self.graph.setjmps.push(self.expression_start);
         } else if !self.entries.contains_key(name) && !name.starts_with(b"__VERIFIER_") {
             self.graph.unknown_calls.push(end);
+            self.graph.foreign_calls.insert(callee.first, end);
         }
         end
     }

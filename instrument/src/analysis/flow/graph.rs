@@ -24,7 +24,7 @@ pub(crate) struct Graph {
     /// callee to its callers.
     pub edges: DiGraph<(), ()>,
     /// The start of the program, which leads to `main`.
-    pub(super) root: Node,
+    pub root: Node,
     pub points: HashMap<Point, Node>,
     /// For the entry of each function, the node by which it returns.
     pub exits: HashMap<Node, Node>,
@@ -33,6 +33,8 @@ pub(crate) struct Graph {
     pub callee_tokens: HashSet<usize>,
     /// The calls through pointers and into libraries.
     pub unknown_calls: Vec<Node>,
+    /// The node after each call of a name that is no function of the program, by that name's token.
+    pub foreign_calls: HashMap<usize, Node>,
     /// The statements that call `setjmp` or the like, to which control may come back.
     pub setjmps: Vec<Node>,
 }

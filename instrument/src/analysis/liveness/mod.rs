@@ -1,6 +1,5 @@
 //! The places from which some goals can still be reached. Where in doubt, a place is live.
 
-mod escapes;
 #[cfg(test)]
 mod tests;
 
@@ -8,7 +7,7 @@ use std::collections::HashSet;
 
 use petgraph::Direction;
 
-use self::escapes::Escapes;
+use super::escapes::Escapes;
 use super::flow::{Graph, Node, Point};
 use crate::syntax::Program;
 

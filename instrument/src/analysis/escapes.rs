@@ -52,7 +52,7 @@ const LONGEST_BUILTIN: usize = 8;
 
 /// The functions that escape, for instance as their address is taken.
 #[derive(Default)]
-pub(super) struct Escapes {
+pub(crate) struct Escapes {
     /// The entry of each of these functions.
     pub entries: HashSet<Node>,
     /// Whether they can be entered from anywhere, and not only from a call of something unknown.
@@ -148,6 +148,7 @@ fn is_interposed(name: &str) -> bool {
     // The compiler's helpers for arithmetic have names such as `__divdi3`.
     let is_arithmetic_helper = name.starts_with("__")
         && !name.starts_with("__VERIFIER_")
+        && !name.starts_with("__bswap_")
         && name.ends_with(|last: char| last.is_ascii_digit());
 
     ALLOCATORS.contains(&name) || is_builtin || is_arithmetic_helper

@@ -1,0 +1,226 @@
+//! Finds the statements that the model cannot follow.
+
+use super::callees::{Arithmetic, Callee, Callees};
+use super::operations::Operation;
+use super::order::Order;
+use super::sites::{Site, expressions_of};
+use super::types::{Answers, Type};
+use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
+use crate::syntax::{Kind, Program};
+
+/// What may stand between a `%` and its conversion in a format.
+const FORMAT_MODIFIERS: &[u8] = b"-+ #0123456789.*hlLqjzt";
+/// The conversions that write to no argument.
+const READING_CONVERSIONS: &[u8] = b"diouxXeEfFgGaAcsp%";
+
+/// What it is that cannot be followed. A search ends with the first.
+type Search = Result<(), String>;
+
+/// What becomes of the value of an expression.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Value {
+    /// It is dropped, or stored as its own type.
+    Settled,
+    Used,
+}
+
+pub(super) struct Hazards<'a> {
+    pub program: &'a Program,
+    pub callees: &'a Callees<'a>,
+    pub answers: &'a Answers,
+    pub order: &'a Order,
+    pub arithmetic: Arithmetic,
+}
+
+fn hazard_if(condition: bool, what: &str) -> Search {
+    if condition {
+        Err(what.to_owned())
+    } else {
+        Ok(())
+    }
+}
+
+impl Hazards<'_> {
+    /// Says what makes a site a hazard, if anything does.
+    pub fn at(&self, site: &Site) -> Option<String> {
+        if site.is_body() {
+            self.entry(site.function).err()
+        } else {
+            self.statement(site.statement, Value::Settled).err()
+        }
+    }
+
+    fn entry(&self, function: &Function) -> Search {
+        let tokens = &self.program.tokens;
+        let body = function.body.span;
+        hazard_if(self.order.recursive.contains(&function.name), "recursion")?;
+        hazard_if(
+            self.answers.lack(function),
+            "a function that is only inline",
+        )?;
+
+        // Such a variable is not rounded when it is set, and may change by itself until then.
+        let has_register = (function.start..body.last).any(|at| tokens.is(at, "register"));
+        hazard_if(has_register, "a register variable")?;
+
+        // Frama-C makes up a few arguments for `main`, which need not be like the real ones.
+        let is_parameter = |&at: &usize| {
+            let ends_declarator = matches!(tokens.spelling(at + 1), b"," | b")" | b"[");
+            tokens.is_word(at) && ends_declarator && !tokens.is(at, "void")
+        };
+        let is_used = |name| (body.first..body.last).any(|at| tokens.spelling(at) == name);
+        let mut parameters = (function.name..body.first).filter(is_parameter);
+        let uses_arguments =
+            tokens.is(function.name, "main") && parameters.any(|at| is_used(tokens.spelling(at)));
+        hazard_if(uses_arguments, "the arguments of main")
+    }
+
+    /// Searches a statement without those that it governs. `value` is what becomes of its value if
+    /// it is an expression.
+    fn statement(&self, statement: &Stmt, value: Value) -> Search {
+        let is_sensitive = self.order.sensitive.contains(&statement.span.first);
+        hazard_if(is_sensitive, "operands whose order matters")?;
+        hazard_if(
+            statement.has_variable_length(),
+            "an array of variable length",
+        )?;
+        hazard_if(
+            matches!(statement.kind, StmtKind::Asm(_)),
+            "inline assembly",
+        )?;
+        hazard_if(
+            matches!(statement.kind, StmtKind::ComputedGoto(_)),
+            "a computed goto",
+        )?;
+
+        for expression in expressions_of(statement) {
+            let value = match &statement.kind {
+                StmtKind::Expression(_) => value,
+                StmtKind::Loop { step, .. } => {
+                    let is_step = step
+                        .as_ref()
+                        .is_some_and(|step| step.span == expression.span);
+                    let is_first_clause = self.program.tokens.is(statement.span.first, "for")
+                        && expression.span.first == statement.span.first + 2;
+                    if is_step || is_first_clause {
+                        Value::Settled
+                    } else {
+                        Value::Used
+                    }
+                }
+                _ => Value::Used,
+            };
+            self.expression(expression, value)?;
+        }
+        Ok(())
+    }
+
+    /// Searches a statement within an expression, with all that it governs.
+    fn inner_statement(&self, statement: &Stmt) -> Search {
+        self.statement(statement, Value::Used)?;
+        for part in Part::Stmt(statement).parts() {
+            if let Part::Stmt(inner) = part {
+                self.inner_statement(inner)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn expression(&self, expression: &Expr, value: Value) -> Search {
+        let own_type = self.answers.type_of(expression);
+        hazard_if(own_type == Type::LongDouble, "a long double")?;
+        if self.arithmetic == Arithmetic::X87 {
+            self.excess_precision(expression, value)?;
+        }
+
+        match &expression.kind {
+            ExprKind::Call { callee, arguments } => self.call(callee, arguments, own_type)?,
+            ExprKind::Choice(_) => return Err("a choice by type".to_owned()),
+            _ => {}
+        }
+
+        let operation = Operation::of(expression, &self.program.tokens);
+        for part in Part::Expr(expression).parts() {
+            let inner = match part {
+                Part::Stmt(statement) => return self.inner_statement(statement),
+                Part::Expr(inner) => inner,
+            };
+            let inner_value = match (operation, &expression.kind) {
+                (_, ExprKind::Comma(list)) => {
+                    let is_last = list.last().is_some_and(|last| last.span == inner.span);
+                    if is_last { value } else { Value::Settled }
+                }
+                (Operation::Assign(..), _) if self.answers.type_of(inner) == own_type => {
+                    Value::Settled
+                }
+                _ => Value::Used,
+            };
+            self.expression(inner, inner_value)?;
+        }
+        Ok(())
+    }
+
+    fn call(&self, callee: &Expr, arguments: &[Expr], result: Type) -> Search {
+        let is_known = match self.callees.of(callee) {
+            Callee::Unknown => false,
+            Callee::Pointer => !(result.is_floating() && self.arithmetic == Arithmetic::X87),
+            // A result that nobody takes from the x87 stays there, until its stack overflows.
+            Callee::Floating => result.is_floating(),
+            Callee::Printf => arguments
+                .first()
+                .is_some_and(|format| self.only_prints(format)),
+            Callee::Assume => {
+                matches!(arguments, [condition] if !self.answers.type_of(condition).is_floating())
+            }
+            _ => true,
+        };
+
+        let name = self.program.tokens.string(callee.span.first);
+        hazard_if(!is_known, &format!("a call of `{name}`"))
+    }
+
+    /// Whether a format is a literal without `%n`.
+    fn only_prints(&self, format: &Expr) -> bool {
+        let tokens = &self.program.tokens;
+        let mut literals = format.span.first..=format.span.last;
+
+        literals.all(|at| {
+            let text = tokens.spelling(at);
+            let has_code = (text.windows(2))
+                .any(|pair| pair[0] == b'\\' && (pair[1] == b'x' || pair[1].is_ascii_digit()));
+            tokens.kind(at) == Some(Kind::String) && !has_code && has_only_reading_conversions(text)
+        })
+    }
+
+    /// Finds the floating operations whose excess precision the model does not follow.
+    fn excess_precision(&self, expression: &Expr, value: Value) -> Search {
+        let own_type = self.answers.type_of(expression);
+        let operation = Operation::of(expression, &self.program.tokens);
+
+        let is_unfollowed = match (operation, &expression.kind) {
+            (Operation::Step(_), _) | (_, ExprKind::Ternary { then: None, .. }) => {
+                own_type.is_floating()
+            }
+            (Operation::Update(_, operand), _) if !own_type.is_floating() => {
+                self.answers.type_of(operand).is_floating()
+            }
+            // The value of an assignment may be the one from before it was rounded.
+            (Operation::Assign(..) | Operation::Update(..), _) => {
+                own_type.is_floating() && value == Value::Used
+            }
+            _ => false,
+        };
+        hazard_if(is_unfollowed, "excess precision in an assignment")
+    }
+}
+
+fn has_only_reading_conversions(format: &[u8]) -> bool {
+    let mut letters = format.iter();
+    while letters.any(|&letter| letter == b'%') {
+        let conversion = letters.find(|letter| !FORMAT_MODIFIERS.contains(letter));
+        if !conversion.is_some_and(|letter| READING_CONVERSIONS.contains(letter)) {
+            return false;
+        }
+    }
+    true
+}

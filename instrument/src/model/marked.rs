@@ -1,0 +1,179 @@
+//! A program with a call at each goal, and the goals that its flow graph rules out.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::callees::Linkage;
+use crate::analysis::{Reach, Reached};
+use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer};
+use crate::syntax::{Detail, Error, Program, Source};
+
+/// The function that a mark calls with its slot. Frama-C prints each call of it.
+pub const GOAL_REPORT: &str = "Frama_C_show_each_goal";
+/// The function that ends a path.
+pub(super) const END: &str = "__suitecov_end";
+/// The beginnings of the names that the model and Frama-C give a meaning to.
+const RESERVED_PREFIXES: [&str; 4] = ["__suitecov", "Frama_C", "CEA_", "__fc_"];
+
+struct Calls;
+
+impl Marker for Calls {
+    fn statement(&self, slot: u32) -> String {
+        format!("{GOAL_REPORT}({slot});")
+    }
+
+    fn as_expression(&self, statements: &str) -> String {
+        statements
+            .trim_end()
+            .trim_end_matches(';')
+            .replace(';', ", ")
+    }
+
+    fn arm_style(&self) -> ArmStyle {
+        ArmStyle::Comma
+    }
+}
+
+/// A program with a mark wherever a build has a probe.
+pub struct Marked {
+    pub(super) program: Program,
+    pub(super) reach: Reach,
+    /// The slot of each mark that a proof may be about, with the token of its call.
+    marks: Vec<(u32, usize)>,
+    /// The slots that a proof may be about.
+    slots: BTreeSet<u32>,
+    /// The id of the goal that each slot records.
+    ids: HashMap<u32, String>,
+}
+
+impl Program {
+    /// Marks the goals of a criterion and the error function. Gives `None` if nothing can be
+    /// proved of this program, as control can go where its flow graph does not show.
+    pub fn marked(
+        &self,
+        criterion: &Criterion,
+        linkage: &Linkage,
+    ) -> Result<Option<Marked>, Error> {
+        let is_reserved = |at| {
+            let word = self.tokens.spelling(at);
+            (RESERVED_PREFIXES.iter()).any(|prefix| word.starts_with(prefix.as_bytes()))
+        };
+        if self.asks_for_optimisation() || (0..self.tokens.len()).any(is_reserved) {
+            return Ok(None);
+        }
+
+        let placer = self.place_marks(criterion);
+        let probes = placer.probes.iter();
+        let ids: HashMap<u32, String> =
+            (probes.map(|probe| (probe.slot, probe.goal.id.clone()))).collect();
+
+        let mut slots: BTreeSet<u32> = ids.keys().copied().collect();
+        if self.marks_every_entry(criterion.error_function(), linkage) {
+            slots.insert(ERROR_SLOT);
+        } else {
+            slots.remove(&ERROR_SLOT);
+        }
+
+        let source = Source::new(&placer.edits.apply(""), &self.tokens.files[0]);
+        let program = Program::parse(&source, None, None, Detail::Operators)?;
+        let reach = program.with_deep_stack(|| Reach::new(&program));
+
+        Ok(reach.map(|reach| Marked {
+            marks: marks_of(&program),
+            program,
+            reach,
+            slots,
+            ids,
+        }))
+    }
+
+    fn place_marks(&self, criterion: &Criterion) -> Placer<'_> {
+        let error_function = criterion.error_function();
+        let mut placer = Placer::new(self, &Calls);
+        let mut placement = Placement::new(criterion);
+
+        for function in &self.functions {
+            let mut hook = String::new();
+            if self.tokens.is(function.name, error_function) {
+                hook = Calls.statement(ERROR_SLOT);
+                if criterion.is_call() {
+                    hook += &format!("{END}();");
+                }
+            }
+            self.with_deep_stack(|| placement.place(&mut placer, function, &hook));
+        }
+        if criterion.is_call() {
+            placer.call_goal(error_function);
+        }
+
+        // An error function without a body is marked at each call, in the place of its name.
+        if !self.defines(error_function) {
+            let is_call = |&at: &usize| self.tokens.is(at, error_function) && self.is_callee(at);
+            for at in self.body_tokens().filter(is_call) {
+                let marked = format!("({GOAL_REPORT}({ERROR_SLOT}), {error_function}");
+                placer.edits.replace(at, marked);
+                let close = self.tokens.partner(at + 1);
+                placer.edits.replace(close, "))");
+            }
+        }
+        placer
+    }
+
+    /// Whether no run can enter the error function without passing a mark.
+    fn marks_every_entry(&self, name: &str, linkage: &Linkage) -> bool {
+        if self.defines(name) {
+            return !linkage.references.contains(name);
+        }
+
+        // The compiler may call a library's function by itself, and a pointer may call any.
+        let tokens = &self.tokens;
+        let is_taken = |at| tokens.is(at, name) && !tokens.is(at + 1, "(");
+        linkage.stubs.contains(name) && !(0..tokens.len()).any(is_taken)
+    }
+
+    /// Whether a token in a body is a name that is being called.
+    pub(super) fn is_callee(&self, at: usize) -> bool {
+        let tokens = &self.tokens;
+        let is_member = matches!(tokens.spelling(at - 1), b"." | b"->");
+        tokens.is_word(at) && tokens.is(at + 1, "(") && !is_member && !self.is_being_declared(at)
+    }
+}
+
+fn marks_of(program: &Program) -> Vec<(u32, usize)> {
+    let tokens = &program.tokens;
+    let calls = (0..tokens.len()).filter(|&at| tokens.is(at, GOAL_REPORT));
+    let with_slot = |at: usize| Some((tokens.string(at + 2).parse().ok()?, at));
+    calls.filter_map(with_slot).collect()
+}
+
+impl Marked {
+    /// The text with its marks, which is all that proofs depend on besides the linkage.
+    pub fn text(&self) -> &[u8] {
+        self.program.text()
+    }
+
+    /// The id of the goal that a slot records.
+    pub fn goal_id(&self, slot: u32) -> Option<&str> {
+        self.ids.get(&slot).map(String::as_str)
+    }
+
+    /// The slots that a proof may be about.
+    pub fn slots(&self) -> &BTreeSet<u32> {
+        &self.slots
+    }
+
+    /// The slots to which no path of the call and flow graphs leads.
+    pub fn ruled_out_by_graph(&self) -> BTreeSet<u32> {
+        self.slots_outside(&self.reach.in_any_run())
+    }
+
+    /// The slots none of whose marks a search has come to.
+    pub(super) fn slots_outside(&self, reached: &Reached) -> BTreeSet<u32> {
+        let mut outside = self.slots.clone();
+        for (slot, token) in &self.marks {
+            if reached.includes_call(*token) {
+                outside.remove(slot);
+            }
+        }
+        outside
+    }
+}

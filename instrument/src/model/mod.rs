@@ -1,0 +1,26 @@
+//! The program as an analyser must see it, so that what it cannot reach, no run of the build can.
+//!
+//! An analyser follows the C standard and a build does not, so the text is changed in three ways:
+//!
+//! - Where the build computes something else, as the x87 does, the model computes both.
+//! - An expression whose value is up to the compiler is *blurred*: it may have any value.
+//! - What cannot be modelled is a *hazard*. A path ends there, and nothing that the flow graph has
+//!   after it is proved.
+
+mod callees;
+mod hazards;
+mod marked;
+mod operations;
+mod order;
+mod refusals;
+mod sites;
+mod text;
+mod types;
+mod whole;
+
+pub use callees::{Arithmetic, InputKind, Linkage};
+pub use marked::{GOAL_REPORT, Marked};
+pub use refusals::Refusal;
+pub use sites::Line;
+pub use text::{HAZARD_REPORT, MODEL_ALLOCATORS};
+pub use whole::Model;

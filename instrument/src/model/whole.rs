@@ -1,0 +1,173 @@
+//! The model of a whole program, and what the messages about it mean for its goals.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::callees::{Arithmetic, Callee, Callees, Linkage};
+use super::hazards::Hazards;
+use super::marked::Marked;
+use super::order::Order;
+use super::refusals::{self, Refusal};
+use super::sites::{Line, OUTSIDE, Site};
+use super::text::{self, Knowledge, Treatment, Writer};
+use super::types::Answers;
+use crate::syntax::tree::{ExprKind, Part};
+use crate::syntax::{Program, Tokens};
+
+/// A program that is ready to be written out for an analyser.
+pub struct Model<'a> {
+    marked: &'a Marked,
+    flat: Tokens,
+    sites: Vec<Site<'a>>,
+    callees: Callees<'a>,
+    answers: Answers,
+    arithmetic: Arithmetic,
+    floating_functions: HashSet<usize>,
+    /// What makes each hazard one.
+    hazards: BTreeMap<Line, String>,
+}
+
+impl<'a> Model<'a> {
+    /// `assembly` is what the build's compiler has made of [`Marked::questions`].
+    pub fn new(marked: &'a Marked, linkage: &Linkage, assembly: &[u8]) -> Result<Self, Refusal> {
+        let program = &marked.program;
+        let answers = Answers::read(program, linkage, assembly);
+        let callees = Callees::new(program, linkage, &answers.builtins);
+        refusals::check(marked, linkage, &callees)?;
+
+        let sites = Site::all(program);
+        let hazards = program.with_deep_stack(|| {
+            let finder = Hazards {
+                program,
+                callees: &callees,
+                answers: &answers,
+                order: &Order::of(program, &callees),
+                arithmetic: linkage.arithmetic,
+            };
+            let hazard_at = |site: &Site| Some((site.line, finder.at(site)?));
+            sites.iter().filter_map(hazard_at).collect()
+        });
+
+        Ok(Model {
+            marked,
+            flat: text::on_one_line(&program.tokens),
+            floating_functions: floating_functions(program, &callees, &answers),
+            sites,
+            callees,
+            answers,
+            arithmetic: linkage.arithmetic,
+            hazards,
+        })
+    }
+
+    /// The text, in which the arithmetic of some lines may have any result.
+    pub fn text(&self, blurred: &BTreeSet<Line>) -> Vec<u8> {
+        let mut writer = self.writer();
+        self.marked.program.with_deep_stack(|| {
+            for site in &self.sites {
+                let treatment = if self.hazards.contains_key(&site.line) {
+                    Treatment::Hazard
+                } else if blurred.contains(&site.line) {
+                    Treatment::Blurred
+                } else {
+                    Treatment::Exact
+                };
+                writer.site(site, treatment);
+            }
+        });
+        writer.finish()
+    }
+
+    /// Whether a line has nothing to blur. Whatever overflows there wraps in the build too.
+    pub fn is_sharp(&self, line: Line) -> bool {
+        self.site(line).is_some_and(|site| {
+            let mut writer = self.writer();
+            (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Blurred));
+            writer.blurred == 0
+        })
+    }
+
+    /// The slots that no run can come to after it has been at one of some lines.
+    pub fn slots_untouched_by(&self, lines: &BTreeSet<Line>) -> BTreeSet<u32> {
+        if lines.is_empty() {
+            return self.marked.slots().clone();
+        }
+
+        let places = lines.iter().map(|&line| self.site(line).map(Site::place));
+        let Some(places) = places.collect::<Option<Vec<_>>>() else {
+            return BTreeSet::new();
+        };
+        match self.marked.reach.after(&places) {
+            Some(reached) => self.marked.slots_outside(&reached),
+            None => BTreeSet::new(),
+        }
+    }
+
+    /// Whether the program defines a function of this name, and gives it parameters.
+    pub fn has_parameters(&self, name: &str) -> bool {
+        let program = &self.marked.program;
+        program.function(name).is_some_and(|function| {
+            let head = program
+                .tokens
+                .joined(function.name + 1..function.body.span.first);
+            head != "( )" && head != "( void )"
+        })
+    }
+
+    /// Whether an analyser may take it that a function without a body only returns some value, or
+    /// does what the model specifies.
+    pub fn needs_no_body(&self, name: &str) -> bool {
+        name.starts_with("__suitecov_")
+            || matches!(
+                self.callees.named(name.as_bytes()),
+                Callee::Ending | Callee::Integral | Callee::Floating | Callee::Printf
+            )
+    }
+
+    /// Says what is doubtful at a line, and in which function it is.
+    pub fn describe(&self, line: Line) -> String {
+        let Some(site) = self.site(line) else {
+            return "possible undefined behaviour in an initialiser".to_owned();
+        };
+
+        let program = &self.marked.program;
+        let function = program.tokens.string(site.function.name);
+        match self.hazards.get(&line) {
+            Some(hazard) => format!("{hazard} in {function}"),
+            None => format!("possible undefined behaviour in {function}"),
+        }
+    }
+
+    fn site(&self, line: Line) -> Option<&Site<'a>> {
+        self.sites.get(line.checked_sub(OUTSIDE + 1)?)
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        let known = Knowledge {
+            program: &self.marked.program,
+            callees: &self.callees,
+            answers: &self.answers,
+            arithmetic: self.arithmetic,
+            floating_functions: &self.floating_functions,
+        };
+        Writer::new(known, &self.flat)
+    }
+}
+
+/// The names of the functions of which some call has a floating type.
+fn floating_functions(program: &Program, callees: &Callees, answers: &Answers) -> HashSet<usize> {
+    let bodies = program.functions.iter();
+    let mut pending: Vec<Part> = bodies.map(|function| Part::Stmt(&function.body)).collect();
+
+    let mut names = HashSet::new();
+    while let Some(part) = pending.pop() {
+        if let Part::Expr(call) = part
+            && let ExprKind::Call { callee, .. } = &call.kind
+            && let Callee::Own(index) = callees.of(callee)
+            && answers.type_of(call).is_floating()
+        {
+            names.insert(program.functions[index].name);
+        }
+        pending.extend(part.parts());
+    }
+    names
+}

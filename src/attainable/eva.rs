@@ -1,0 +1,142 @@
+//! Runs Frama-C's Eva, and the compiler that a model needs, both confined as a build is.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use instrument::MODEL_ALLOCATORS;
+
+use crate::build::{Backend, Compiler};
+use crate::engine::Engine;
+use crate::process::tool::Tool;
+use crate::process::{self, Ending};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::task::{DataModel, Task};
+
+/// The name of a model's file, which its line markers repeat.
+pub const MODEL_FILE: &str = "model.i";
+const ADVICE: &str = "Frama-C would prove more goals unreachable \
+    (on Debian or Ubuntu: apt install frama-c-base)";
+
+/// Loading only these takes half the time. Eva needs the other two.
+const PLUG_INS: [&str; 3] = [
+    "-no-autoload-plugins",
+    "-load-module",
+    "frama-c-eva,frama-c-inout,frama-c-scope",
+];
+/// The options under which Eva drops a path only with an alarm, and computes as the machine does.
+const SEMANTICS: [&str; 14] = [
+    "-c11",
+    // An overflow wraps, and Eva says where that may happen.
+    "-no-warn-signed-overflow",
+    "-no-warn-left-shift-negative",
+    // Infinities and NaN are values like any other.
+    "-warn-special-float=none",
+    // A local variable holds anything until it is set, and so does padding.
+    "-eva-initialized-locals",
+    "-no-initialized-padding-locals",
+    "-unspecified-access",
+    // Nothing is known of where objects lie.
+    "-eva-warn-undefined-pointer-comparison=all",
+    "-eva-undefined-pointer-comparison-propagate-all",
+    "-eva-alloc-returns-null",
+    // Eva's own versions of the C library's functions drop paths at their preconditions.
+    "-eva-no-builtins-auto",
+    "-eva-no-remove-redundant-alarms",
+    "-eva-warn-key=locals-escaping=inactive",
+    // These warn of what has one meaning, or of what leads to an alarm wherever it matters.
+    "-kernel-warn-key=parser:decimal-float=inactive,CERT:MSC:37=inactive,CERT:MSC:38=inactive,\
+     CERT:EXP:46=inactive,\
+     annot:missing-spec=inactive,typing:incompatible-pointer-types=inactive,\
+     typing:int-conversion=inactive,typing:implicit-conv-void-ptr=inactive",
+];
+const QUIET: [&str; 5] = [
+    "-no-unicode",
+    "-eva-no-print",
+    "-eva-no-results",
+    "-eva-no-show-progress",
+    "-eva-msg-key=-initial-state,-final-states,-summary",
+];
+
+static FRAMA_C: Tool = Tool::new("frama-c");
+
+/// The line that says what to install, if Frama-C is missing.
+pub fn installation_advice() -> Option<&'static str> {
+    FRAMA_C.path().is_err().then_some(ADVICE)
+}
+
+/// What tells the installed Frama-C from any other, or from none.
+pub fn fingerprint() -> String {
+    FRAMA_C.fingerprint()
+}
+
+/// How a run of Eva ended.
+pub enum Run {
+    /// It has all these messages.
+    Finished(String),
+    /// It has these messages, which say why.
+    Failed(String),
+    TimedOut,
+}
+
+/// Frama-C, for one task.
+pub struct Eva<'a> {
+    compiler: Compiler<'a>,
+}
+
+impl<'a> Eva<'a> {
+    pub fn new(engine: &'a Engine, task: &'a Task, backend: Backend) -> Result<Self> {
+        Ok(Eva {
+            compiler: engine.builder(task).compiler(backend)?,
+        })
+    }
+
+    /// Has the build's compiler turn a text into assembly. Gives `None` if it rejects the text.
+    pub fn assembly_of(&self, text: &[u8]) -> Result<Option<Vec<u8>>> {
+        let finished = self.compiler.compile(text, &["-S".to_owned()])?;
+        if !finished.success() {
+            log::debug!("the questions about the model failed: {}", finished.stderr);
+            return Ok(None);
+        }
+        self.compiler.folder.read("program.o").map(Some)
+    }
+
+    /// Analyses a model. `precision` is Eva's scale from 0 to 11.
+    pub fn run(&self, model: &[u8], precision: u8, time: Duration) -> Result<Run> {
+        let folder = &self.compiler.folder;
+        folder.write(MODEL_FILE, model)?;
+
+        let machine = match self.compiler.task.model() {
+            DataModel::Ilp32 => "gcc_x86_32",
+            DataModel::Lp64 => "gcc_x86_64",
+        };
+        let mut command = FRAMA_C.command()?;
+        command.current_dir(folder.root()).env("PWD", folder.root());
+        command.args(PLUG_INS).args(SEMANTICS).args(QUIET);
+        command.args(["-machdep", machine, "-eva-builtin", MODEL_ALLOCATORS]);
+        command.args(["-eva-precision", &precision.to_string(), "-eva", MODEL_FILE]);
+
+        let own_files = own_files()?;
+        let run = |command| self.compiler.run_analyser(command, time, &own_files);
+        let (finished, output) = process::capture(command, run)?;
+
+        let messages = String::from_utf8_lossy(&output).into_owned();
+        Ok(match finished.ending {
+            Ending::Exited(0) => Run::Finished(messages),
+            Ending::TimedOut => Run::TimedOut,
+            ending => Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr)),
+        })
+    }
+}
+
+/// The files and folders that Frama-C consists of.
+fn own_files() -> Result<Vec<PathBuf>> {
+    let program = files::resolved(FRAMA_C.path()?);
+    let prefix = files::folder_of(files::folder_of(&program));
+
+    let mut paths = ["lib", "share/frama-c"]
+        .map(|folder| prefix.join(folder))
+        .to_vec();
+    paths.extend([program.clone(), "/etc/ocamlfind.conf".into()]);
+    Ok(paths)
+}

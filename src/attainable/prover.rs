@@ -1,0 +1,160 @@
+//! The proofs about one build: first by its flow graph, then by Eva, through the cache.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use instrument::{Arithmetic, ERROR_SLOT, InputKind, Linkage, Marked};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::eva::{self, Eva};
+use super::rounds::{self, Analysis};
+use crate::build::{Build, Toolchain};
+use crate::engine::{Built, Engine};
+use crate::process::tool;
+use crate::protocol::CLASS_BOOL;
+use crate::report::Prover;
+use crate::suite::value::InputFunction;
+use crate::support::error::{Error, Result};
+use crate::support::text;
+use crate::task::{DataModel, Task};
+
+/// The wall time that Eva gets for one build, unless the user sets another.
+pub const DEFAULT_TIME: Duration = Duration::from_secs(30);
+
+/// What is proved of one build.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Proofs {
+    /// The ids of the build's goals that no test can reach.
+    pub unreachable: BTreeSet<String>,
+    /// No test can enter the error function.
+    pub is_error_unreachable: bool,
+    /// The strongest prover that came to a result.
+    pub prover: Prover,
+    /// What kept it from proving more, as one line for the user.
+    pub note: Option<String>,
+}
+
+/// Proves which goals of a coverage build no test can reach, with the engine's criterion. Eva gets
+/// `time`. If it is missing, fails or is too slow, the proofs are fewer and have a note.
+pub fn prove(engine: &Engine, task: &Task, build: &Build, time: Duration) -> Result<Proofs> {
+    let linkage = linkage_of(build, task.model());
+    let marked = build.program.marked(&engine.options.criterion, &linkage);
+    let Some(marked) = marked.map_err(|error| Error::Input(error.to_string()))? else {
+        let note = "nothing is proved, as control may leave the program's flow graph";
+        return Ok(Proofs {
+            unreachable: BTreeSet::new(),
+            is_error_unreachable: false,
+            prover: Prover::Graph,
+            note: Some(note.to_owned()),
+        });
+    };
+
+    let analysis = analyse(engine, task, build, &marked, &linkage, time)?;
+    let slots = &marked.ruled_out_by_graph() | &analysis.unreachable;
+    let ids: BTreeSet<&str> = (slots.iter().filter_map(|&slot| marked.goal_id(slot))).collect();
+
+    let kept = build.goals.kept.iter().map(|goal| &goal.id);
+    Ok(Proofs {
+        unreachable: kept
+            .filter(|id| ids.contains(id.as_str()))
+            .cloned()
+            .collect(),
+        is_error_unreachable: slots.contains(&ERROR_SLOT),
+        prover: analysis.prover,
+        note: analysis.note,
+    })
+}
+
+/// Whether no test can enter the error function with any backend that has built the task. The
+/// builds may be for any criterion, and Eva gets `time` for each.
+pub fn is_error_unreachable(engine: &Engine, built: &Built, time: Duration) -> Result<bool> {
+    built.first()?;
+
+    for build in built.distinct() {
+        if !prove(engine, &built.task, build, time)?.is_error_unreachable {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Has Eva analyse a marked program, unless the cache has its result.
+fn analyse(
+    engine: &Engine,
+    task: &Task,
+    build: &Build,
+    marked: &Marked,
+    linkage: &Linkage,
+    time: Duration,
+) -> Result<Analysis> {
+    if let Some(advice) = eva::installation_advice() {
+        return Ok(Analysis::without_eva(advice.to_owned()));
+    }
+
+    let cache = engine.options.build_cache();
+    let key = cache_key(engine, build, marked, linkage, time);
+    let entry = cache.as_ref().and_then(|cache| cache.get(&key));
+    if let Some(analysis) = entry.and_then(|entry| serde_json::from_slice(&entry).ok()) {
+        return Ok(analysis);
+    }
+
+    let eva = Eva::new(engine, task, build.backend)?;
+    let analysis = rounds::analyse(&eva, marked, linkage, time)?;
+    if let (Some(cache), Ok(entry)) = (cache, serde_json::to_vec(&analysis)) {
+        cache.put(&key, &entry);
+    }
+    Ok(analysis)
+}
+
+/// A hash of everything that can change an analysis. The linkage tells the data model.
+fn cache_key(
+    engine: &Engine,
+    build: &Build,
+    marked: &Marked,
+    linkage: &Linkage,
+    time: Duration,
+) -> String {
+    let settings = format!(
+        "proofs {:?}",
+        (
+            std::env::current_exe()
+                .map(|own| tool::fingerprint(&own))
+                .ok(),
+            (engine.toolchain.fingerprint(), Toolchain::limits().ok()),
+            (eva::fingerprint(), build.backend.plain()),
+            (linkage, marked.slots(), time),
+        )
+    );
+
+    let digest = Sha256::new()
+        .chain_update(settings)
+        .chain_update(marked.text());
+    text::hex(&digest.finalize())
+}
+
+fn linkage_of(build: &Build, model: DataModel) -> Linkage {
+    let facts = &build.executable.facts;
+    let stubs = facts.undefined.iter().filter(|symbol| symbol.is_function);
+    let input = |name: &String| Some((name.clone(), input_kind(InputFunction::named(name)?)?));
+
+    Linkage {
+        references: facts.references.iter().cloned().collect(),
+        stubs: stubs.map(|symbol| symbol.name.clone()).collect(),
+        inputs: facts.references.iter().filter_map(input).collect(),
+        arithmetic: match model {
+            DataModel::Ilp32 => Arithmetic::X87,
+            DataModel::Lp64 => Arithmetic::Strict,
+        },
+    }
+}
+
+/// Gives `None` for a function that returns a pointer or fills memory.
+fn input_kind(function: &InputFunction) -> Option<InputKind> {
+    match function.form {
+        "INTEGER" if function.class == CLASS_BOOL => Some(InputKind::Truth),
+        "INTEGER" => Some(InputKind::Integer),
+        "REAL" => Some(InputKind::Floating),
+        _ => None,
+    }
+}

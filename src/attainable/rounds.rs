@@ -1,0 +1,170 @@
+//! Analyses a model again and again, until no more of its goals can be proved unreachable.
+//!
+//! Eva drops a path at an alarm, and wraps an overflow that the compiler may fold instead. So a
+//! round proves nothing that the flow graph has after such a line, and the next round blurs the
+//! line. The proofs of each round hold by themselves.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use instrument::{Line, Linkage, Marked, Model};
+use serde::{Deserialize, Serialize};
+
+use super::eva::{Eva, Run};
+use super::messages::{self, Findings};
+use crate::report::Prover;
+use crate::support::error::Result;
+
+/// The precisions that are tried in turn, on Eva's scale.
+const PRECISIONS: [u8; 1] = [1];
+/// Each round may bring more lines to blur. This bounds the rounds at one precision.
+const MOST_ROUNDS: usize = 5;
+
+/// What Eva has proved.
+#[derive(Serialize, Deserialize)]
+pub struct Analysis {
+    pub unreachable: BTreeSet<u32>,
+    pub prover: Prover,
+    pub note: Option<String>,
+}
+
+impl Analysis {
+    pub fn without_eva(note: String) -> Analysis {
+        Analysis {
+            unreachable: BTreeSet::new(),
+            prover: Prover::Graph,
+            note: Some(note),
+        }
+    }
+}
+
+pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) -> Result<Analysis> {
+    let started = Instant::now();
+    let refused = |reason: &dyn std::fmt::Display| {
+        Ok(Analysis::without_eva(format!(
+            "Eva is not used, as the program {reason}"
+        )))
+    };
+
+    let questions = match marked.questions(linkage) {
+        Ok(questions) => questions,
+        Err(refusal) => return refused(&refusal),
+    };
+    let Some(assembly) = eva.assembly_of(&questions)? else {
+        return refused(&"has expressions whose types the compiler does not tell");
+    };
+    let model = match Model::new(marked, linkage, &assembly) {
+        Ok(model) => model,
+        Err(refusal) => return refused(&refusal),
+    };
+
+    let mut rounds = Rounds {
+        eva,
+        marked,
+        model,
+        started,
+        time,
+        analysis: Analysis {
+            unreachable: BTreeSet::new(),
+            prover: Prover::Graph,
+            note: None,
+        },
+    };
+    for precision in PRECISIONS {
+        if rounds.at_precision(precision)? == Next::GiveUp {
+            break;
+        }
+    }
+    Ok(rounds.analysis)
+}
+
+#[derive(PartialEq, Eq)]
+enum Next {
+    GoOn,
+    GiveUp,
+}
+
+struct Rounds<'a> {
+    eva: &'a Eva<'a>,
+    marked: &'a Marked,
+    model: Model<'a>,
+    started: Instant,
+    time: Duration,
+    analysis: Analysis,
+}
+
+impl Rounds<'_> {
+    fn at_precision(&mut self, precision: u8) -> Result<Next> {
+        let mut blurred = BTreeSet::new();
+
+        for _ in 0..MOST_ROUNDS {
+            let findings = match self.run(&blurred, precision)? {
+                Ok(findings) => findings,
+                Err(note) => {
+                    self.analysis.note = Some(note);
+                    return Ok(Next::GiveUp);
+                }
+            };
+
+            let doubtful = findings.alarms.union(&findings.overflows).copied();
+            let to_blur: BTreeSet<Line> = doubtful
+                .filter(|line| !blurred.contains(line) && !self.model.is_sharp(*line))
+                .collect();
+            let lasting = &(&findings.alarms - &to_blur) | &findings.hazards;
+
+            // Blurring only lets Eva come to more, so it helps no further than this.
+            let unreached = self.marked.slots() - &findings.reached;
+            let hoped_for = &unreached & &self.model.slots_untouched_by(&lasting);
+            let proved = &unreached & &self.model.slots_untouched_by(&(&lasting | &to_blur));
+            self.analysis.unreachable.extend(proved);
+            self.analysis.prover = Prover::Eva;
+            self.analysis.note = lasting.first().map(|&line| {
+                format!(
+                    "Eva proves nothing that may follow {}",
+                    self.model.describe(line)
+                )
+            });
+
+            if hoped_for.is_subset(&self.analysis.unreachable) {
+                break;
+            }
+            blurred.extend(to_blur);
+        }
+        Ok(Next::GoOn)
+    }
+
+    /// Runs Eva once. The inner error says why the run proves nothing.
+    fn run(&self, blurred: &BTreeSet<Line>, precision: u8) -> Result<Result<Findings, String>> {
+        let text = self.model.text(blurred);
+        let left = self.time.saturating_sub(self.started.elapsed());
+
+        let findings = match self.eva.run(&text, precision, left)? {
+            Run::Finished(output) => Findings::read(&output),
+            Run::Failed(output) => Err(messages::cause_of_failure(&output)),
+            Run::TimedOut => {
+                let seconds = self.time.as_secs_f64();
+                return Ok(Err(format!(
+                    "Eva ran out of its {seconds} s (--proof-time)"
+                )));
+            }
+        };
+        log::debug!("Eva at precision {precision} found {findings:?}");
+
+        let checked = findings.and_then(|findings| self.checked(findings));
+        Ok(checked.map_err(|cause| format!("Eva cannot analyse the program: {cause}")))
+    }
+
+    /// Passes on findings, unless they rest on a guess about a function.
+    fn checked(&self, findings: Findings) -> Result<Findings, String> {
+        let mut unprototyped = findings.without_prototype.iter();
+        if let Some(name) = unprototyped.find(|name| self.model.has_parameters(name)) {
+            return Err(format!("`{name}` is called without a prototype"));
+        }
+
+        let mut bodiless = findings.without_body.iter();
+        match bodiless.find(|name| !self.model.needs_no_body(name)) {
+            Some(name) => Err(format!("it does not know what `{name}` does")),
+            None => Ok(findings),
+        }
+    }
+}
