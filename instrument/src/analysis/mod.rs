@@ -6,11 +6,9 @@ mod folding;
 pub(crate) mod liveness;
 #[cfg(test)]
 mod marked;
+mod reach;
 mod staleness;
 
 pub(crate) use folding::Folding;
-pub use staleness::{Staleness, staleness, staleness_prelude};
-mod reach;
-
-pub(crate) use folding::Folding;
 pub(crate) use reach::{Reach, Reached};
+pub use staleness::{Staleness, staleness, staleness_prelude};
