@@ -61,7 +61,7 @@ fuzz: release
 
 # tests/differential/main.rs explains the variables.
 differential: export DIFFERENTIAL_FUNCTIONS ?= 20000
-differential: export DIFFERENTIAL_COMPARE ?= testcov-branches,output
+differential: export DIFFERENTIAL_COMPARE ?= testcov-branches,output,in-place
 differential: export DIFFERENTIAL_TOOLCHAINS ?= rotating
 differential: export DIFFERENTIAL_REWRITINGS ?= 2
 differential:

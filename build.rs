@@ -9,7 +9,19 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const HARNESS_MODULES: [&str; 6] = ["server", "endings", "inputs", "atomic", "trace", "guide"];
+const HARNESS_MODULES: &[&str] = &[
+    "start",
+    "stacks",
+    "server",
+    "in_place",
+    "runner",
+    "runner_calls",
+    "endings",
+    "inputs",
+    "atomic",
+    "trace",
+    "guide",
+];
 
 /// Defines the constants of the protocol, and a function that gives them as C.
 macro_rules! constants {
@@ -83,7 +95,11 @@ fn compile_harness(bits: u32, out: &Path) -> Result<()> {
         .arg(format!("-m{bits}"))
         .arg("-I")
         .arg(out)
-        .args(HARNESS_MODULES.map(|module| format!("harness/{module}.c")))
+        .args(
+            HARNESS_MODULES
+                .iter()
+                .map(|module| format!("harness/{module}.c")),
+        )
         .args(["-r", "-nostdlib", "-o"])
         .arg(out.join(format!("harness{bits}.o")))
         .status()?;

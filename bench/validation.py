@@ -15,10 +15,21 @@ from common import ORIGINAL_TESTCOV, SUITECOV, TESTCOV, header, measure, own_pea
 HEAD = "int __VERIFIER_nondet_int(void);\n"
 SMALL = """int main(void) {
   int x = __VERIFIER_nondet_int(), y = 0;
-  if (x == -2) for (;;) {}
+  if (x == -2) for (unsigned long long n = 0;; n++) {}
+  if (x == -3) for (;;) y = y / 2 + 3;
   for (int i = 0; i < x % 8; i++) if (x & (1 << i)) y++; else y--;
   if (y > 100) return 2;
   return y > 0;
+}
+"""
+HEAP = """void *malloc(unsigned), free(void *);
+int main(void) {
+  int x = __VERIFIER_nondet_int(), n = x % 8 + 1, sum = 0, *cells = malloc(n * sizeof *cells);
+  for (int i = 0; i < n; i++) cells[i] = x & (1 << i) ? 1 : -1;
+  for (int i = 0; i < n; i++) if (cells[i] > 0) sum++;
+  free(cells);
+  if (sum > 100) return 2;
+  return sum > 3;
 }
 """
 LOOP = """int main(void) {
@@ -114,6 +125,8 @@ class Benchmark:
     def many(self) -> None:
         self.set_up(SMALL, 10_000)
         self.against_floor("small program, 10,000 tests", 10_000, 9, 1.0)
+        self.set_up(HEAP, 10_000)
+        self.against_floor("small program that uses malloc, 10,000 tests", 10_000, 9, 0.3)
 
     def eca(self) -> None:
         self.set_up(eca_program(), 100, 20)

@@ -4,13 +4,15 @@
 // header `protocol.h`, with an assertion for the offset of every field. All fields have a fixed
 // width, so the layouts are the same in both data models.
 //
-// The two sides share three files in memory:
+// The two sides share four files in memory:
 //
 //   control   `Control`, then a batch of `Job`s, then what each job left in the state file.
 //             Tests cannot see it.
 //   state     The coverage map, then `State`, then its extra bytes, then the trace.
 //             The running test writes it.
 //   inputs    For each job an `InputsHeader` header, its records and its strings. Tests can only read it.
+//   replay    A `RestorePlan`, its steps, the snapshot that they copy from, and for each job that ran
+//             in place a `Replayed` and what it left. No process of the sandbox maps it.
 
 constants! {
     usize {
@@ -19,8 +21,11 @@ constants! {
         FD_CONTROL = 4;
         FD_STATE = 5;
         FD_INPUTS = 6;
+        FD_REPLAY = 7;
 
         MAX_JOBS = 256;
+        MAX_RESTORE_STEPS = 64;
+        PAGE_BYTES = 4096;
 
         // The ways in which an input can be read. `InputsHeader::cells` is indexed by them.
         CLASS_CHAR = 0;
@@ -67,13 +72,32 @@ constants! {
         MAP_WINDOW_ILP32 = 0x0010_0000;
         MAP_WINDOW_LP64 = 0x5800_0000;
         MAP_WINDOW_BYTES = 0x1fe0_0000;
-        /// Where a test finds its `State`. Its inputs lie below, if there is room.
-        STATE_ADDRESS = 0x5000_0000;
+        /// The harness's own page of settings, which a test can only read. The inputs lie below it,
+        /// if there is room.
+        SETUP_ADDRESS = 0x5000_0000;
+        /// The harness has a stack of its own, so that it leaves nothing on the program's.
+        OWN_STACK_ADDRESS = 0x5000_8000;
+        OWN_STACK_BYTES = 0x4000;
+        /// Where a test finds its `State`.
+        STATE_ADDRESS = 0x5001_0000;
 
-        /// Standard output has no buffer, so that a crash loses none of it.
-        OPTION_UNBUFFERED = 1;
+        /// The validator reads the output, which therefore has no buffer: a crash must lose none of it.
+        OPTION_CAPTURED = 1;
         /// The program starts threads, whose stacks must not be as large as the main one.
         OPTION_THREADS = 2;
+        /// The C library's heap is set up before the first test, so that `malloc` needs no system call.
+        OPTION_READY_HEAP = 4;
+        /// The processor has `xrstor`.
+        OPTION_XSAVE = 8;
+
+        // What a `RestoreStep` does with its memory.
+        /// It is filled from the snapshot.
+        RESTORE_COPY = 0;
+        RESTORE_ZERO = 1;
+        /// Its pages are dropped, as they had never been touched.
+        RESTORE_DISCARD = 2;
+        /// It was free, and whatever the test has mapped there is unmapped.
+        RESTORE_UNMAP = 3;
 
         GUIDE_INTEGERS = 1;
         GUIDE_REALS = 2;
@@ -131,6 +155,45 @@ structs! {
         wait_status: u32,
         /// The test left a process or a file. The server then stops, and is replaced.
         is_dirty: u32,
+        /// If the test ran in place, the offset of its `Replayed` in the replay file. It then has no
+        /// start or end time, and no record in the control file.
+        replayed: u32,
+    }
+
+    /// How to bring the program's memory back to what it was before its first code ran.
+    struct RestorePlan {
+        /// The address space that a process which runs tests in place may have.
+        most_address_bytes: u64,
+        /// The number of `RestoreStep`s that follow. Without any, every test is forked.
+        steps: u32,
+        /// Where in the replay file the snapshot begins.
+        snapshot_offset: u32,
+        /// Where in the replay file the first `Replayed` goes.
+        results_offset: u32,
+        /// A test after which that process has been larger than this is forked, to learn its own size.
+        most_resident_kib: u32,
+    }
+
+    struct RestoreStep {
+        address: u64,
+        bytes: u64,
+        /// One of the `RESTORE_*` constants.
+        action: u64,
+    }
+
+    /// How a test ended that ran in place. A part of its coverage map follows, and then its `State`
+    /// with the extra bytes.
+    struct Replayed {
+        /// The test needs a process of its own, and what it did here does not count.
+        needs_fork: u32,
+        /// What `wait` would have told of such a process.
+        wait_status: u32,
+        /// The CPU time of all tests so far. It wraps around.
+        cpu_microseconds: u32,
+        peak_kib: u32,
+        /// The offset and the size of the part of the map outside which there are only zeros.
+        map_start: u32,
+        map_bytes: u32,
     }
 
     /// What the harness notes while a test runs. No score depends on it, so its place is no secret.
@@ -142,7 +205,8 @@ structs! {
         last_function: u32,
         /// The test has read a value that TestCov 3.7 rejects.
         is_lenient: u32,
-        /// The process of the test itself, as opposed to those that it forks.
+        /// The process of the test itself, as opposed to those that it forks. It is zero for a
+        /// test that runs in place, which cannot fork.
         pid: u32,
         /// 1 + the number of the input call that is under way, in a traced build.
         site: u32,

@@ -28,7 +28,7 @@ static inline const struct InputsHeader *test_inputs(void) {
 
 /* A process that the test has forked does not speak for it. */
 static inline int is_test_process(void) {
-    return (u32)CALL(SYS_GETPID) == state->pid;
+    return !state->pid || (u32)CALL(SYS_GETPID) == state->pid;
 }
 
 #define SET_MARK(mark) \

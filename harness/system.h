@@ -24,6 +24,47 @@ enum {
     SYS_EXIT_GROUP = BY_MODEL(231, 252),
     SYS_STATX = BY_MODEL(332, 383),
     SYS_PREAD = BY_MODEL(17, 180),
+    SYS_PREADV = BY_MODEL(295, 333),
+    SYS_WRITEV = BY_MODEL(20, 146),
+    SYS_LSEEK = BY_MODEL(8, 19),
+    SYS_PIPE = BY_MODEL(22, 42),
+    SYS_DUP2 = BY_MODEL(33, 63),
+    SYS_POLL = BY_MODEL(7, 168),
+    SYS_IOCTL = BY_MODEL(16, 54),
+    SYS_FSTAT = BY_MODEL(5, 197),
+    SYS_FSTATAT = BY_MODEL(262, 300),
+    SYS_BRK = BY_MODEL(12, 45),
+    /* This is the mmap of the C library. On i386 it differs from the one above. */
+    SYS_MMAP2 = BY_MODEL(9, 192),
+    SYS_MPROTECT = BY_MODEL(10, 125),
+    SYS_MUNMAP = BY_MODEL(11, 91),
+    SYS_MREMAP = BY_MODEL(25, 163),
+    SYS_KILL = BY_MODEL(62, 37),
+    SYS_TGKILL = BY_MODEL(234, 270),
+    SYS_SIGACTION = BY_MODEL(13, 174),
+    SYS_SIGPROCMASK = BY_MODEL(14, 175),
+    SYS_SIGRETURN = BY_MODEL(15, 173),
+    SYS_SIGALTSTACK = BY_MODEL(131, 186),
+    SYS_GETRUSAGE = BY_MODEL(98, 77),
+    SYS_SETRLIMIT = BY_MODEL(160, 75),
+};
+
+enum { SIGILL = 4, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV = 11, SIGSYS = 31 };
+
+enum { MADV_NORMAL = 0, MADV_DONTNEED = 4, MADV_DONTFORK = 10 };
+
+enum { WNOHANG = 1, WALL = 0x40000000, EINTR = 4, ECHILD = 10 };
+
+/* This is `struct iovec`. */
+struct Span {
+    const volatile void *start;
+    unsigned long bytes;
+};
+
+/* This is `struct rusage`. */
+struct Usage {
+    long user_seconds, user_microseconds, system_seconds, system_microseconds, peak_kib;
+    long others[13];
 };
 
 enum { PROT_NONE = 0, PROT_READ = 1, PROT_WRITE = 2 };

@@ -46,6 +46,8 @@ pub struct Executable {
     pub secrets: MapSecrets,
     /// The size of what it reports to the generator; zero for any other build.
     pub guide_bytes: usize,
+    /// The program can execute instructions that C would not give it.
+    pub has_assembly: bool,
     pub facts: Facts,
     pub from_cache: bool,
 }
@@ -57,6 +59,17 @@ impl Executable {
             .references
             .iter()
             .filter_map(|name| InputFunction::named(name))
+    }
+
+    /// Whether the program may learn the time, chance or its processor with neither a system call
+    /// nor the vDSO.
+    pub fn reads_hardware(&self) -> bool {
+        self.has_assembly
+            || self
+                .facts
+                .references
+                .iter()
+                .any(|name| name == "sched_getcpu")
     }
 
     pub fn uses_threads(&self) -> bool {
@@ -144,6 +157,7 @@ pub fn build(
             slots,
             secrets,
             guide_bytes: recipe.guide_bytes,
+            has_assembly: recipe.program.chooses_instructions(),
             facts,
             from_cache,
         })

@@ -115,19 +115,24 @@ impl MapSecrets {
         }
     }
 
-    /// Reads a copy of the pages that hold the map.
-    pub fn read(&self, pages: &[u32]) -> MapContents {
-        let words = pages[self.first_word..].iter().zip(&self.values);
-        let mut is_set = words.map(|(word, secret)| word == secret);
+    /// Reads a copy of the pages that hold the map, which has their words from `start` on. All
+    /// other words are zero.
+    pub fn read(&self, words: &[u32], start: usize) -> MapContents {
+        let mut is_set = vec![false; self.values.len()];
+        let skipped = start.saturating_sub(self.first_word);
+        let own_words = words.iter().skip(self.first_word.saturating_sub(start));
+        let secrets = self.values.iter().zip(&mut is_set).skip(skipped);
+        for (word, (secret, is_set)) in own_words.zip(secrets) {
+            *is_set = word == secret;
+        }
 
-        let marks: [bool; MARKS] = std::array::from_fn(|_| is_set.next() == Some(true));
-        let slots: Vec<bool> = is_set.collect();
-
-        let set_by_probes = marks.iter().chain(&slots).filter(|&&is_set| is_set).count();
-        let written = pages.iter().filter(|&&word| word != 0).count();
+        let set_by_probes: u32 = is_set.iter().map(|&is_set| u32::from(is_set)).sum();
+        let written: u32 = words.iter().map(|&word| u32::from(word != 0)).sum();
+        let marks = std::array::from_fn(|mark| is_set[mark]);
+        is_set.drain(..MARKS);
         MapContents {
             marks,
-            slots,
+            slots: is_set,
             has_stray_write: written > set_by_probes,
         }
     }
@@ -169,13 +174,13 @@ mod tests {
         secrets.write_into(&mut code);
 
         execute(&code, &secrets, &mut pages);
-        let honest = secrets.read(&pages);
+        let honest = secrets.read(&pages, 0);
         assert_eq!(honest.slots, [false, true, false]);
         assert!(!honest.has_stray_write);
 
         let stolen = pages[secrets.first_word + MARKS + 1];
         pages.fill(stolen);
-        let smeared = secrets.read(&pages);
+        let smeared = secrets.read(&pages, 0);
         assert_eq!(
             (smeared.slots, smeared.marks),
             (honest.slots, [false; MARKS])

@@ -33,6 +33,9 @@ pub struct TestResult {
     pub name: Arc<str>,
     /// How it ended.
     pub ending: Ending,
+    /// Its `timeout` came before the limit, because it was proved never to end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub proved_endless: bool,
     /// The status, if the program chose one.
     pub exit_status: Option<i32>,
     /// The signal that ended it.
@@ -69,6 +72,7 @@ impl TestResult {
                 signal_hook::low_level::signal_name(signal)
                     .map_or(signal.to_string(), str::to_owned)
             }),
+            Ending::Timeout if self.proved_endless => Some("proved endless".to_owned()),
             Ending::UndefinedFunction => self.function.as_deref().map(str::to_owned),
             Ending::UnreadableValue => Some(format!("input {}", self.inputs_used)),
             _ => None,

@@ -31,6 +31,7 @@ pub fn test_result(
         } else {
             observation.ending
         },
+        proved_endless: observation.proved_endless,
         exit_status: observation.exit_status,
         signal: observation.signal,
         function: observation.function.as_deref().map(Arc::from),
@@ -75,6 +76,7 @@ pub struct Recorder<'a> {
     covered: GoalSet,
     score: Score,
     finished: usize,
+    ran_in_place: usize,
 }
 
 impl<'a> Recorder<'a> {
@@ -90,6 +92,7 @@ impl<'a> Recorder<'a> {
             covered: GoalSet::default(),
             score: Score::zero(build.goals.kept.len()),
             finished: 0,
+            ran_in_place: 0,
         }
     }
 
@@ -120,6 +123,8 @@ impl<'a> Recorder<'a> {
         let mut test = test_result(self.tests, index, &observation, criterion);
         test.function = test.function.map(|name| intern(&mut self.functions, name));
         self.finished += usize::from(test.ending != Ending::Unfinished);
+
+        self.ran_in_place += usize::from(observation.ran_in_place);
 
         let was_complete = self.is_complete();
         if self.options.scoring.counts(test.ending) {
@@ -165,6 +170,13 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn finish(self) -> Matrix {
+        log::debug!(
+            "{}: {} of {} tests ran in place",
+            self.build.backend,
+            self.ran_in_place,
+            self.finished
+        );
+
         // Tests that ran ahead of an early stop would not have run in plain order, and are left out.
         let stopped_early = self.options.stop_early && self.is_complete();
         let last = if stopped_early {

@@ -11,6 +11,8 @@ use crate::replay::{Ending, Observation};
 use crate::suite::value::INPUT_FUNCTIONS;
 use crate::task::DataModel;
 
+const GUIDE_WORDS: usize = size_of::<Guide>() / size_of::<u64>();
+
 /// How near a run came to an outcome, as `harness/guide.c` encodes it.
 ///
 /// Zero means that the comparison never ran. With the top bit set, the outcome was missed, and the
@@ -64,27 +66,26 @@ pub struct Operands {
 /// One run on the build with distances.
 pub struct Run {
     observation: Observation,
-    guide: Box<Guide>,
+
     fuel: u32,
 }
 
 impl Run {
     pub fn new(observation: Observation, fuel: u32) -> Run {
-        let guide = bytemuck::pod_read_unaligned(&observation.guide[..size_of::<Guide>()]);
-        Run {
-            observation,
-            guide: Box::new(guide),
-            fuel,
-        }
+        Run { observation, fuel }
     }
 
-    /// The bytes of each outcome's nearness.
-    fn cells(&self) -> &[[u8; 8]] {
-        self.observation.guide[size_of::<Guide>()..].as_chunks().0
+    fn guide(&self) -> &Guide {
+        bytemuck::from_bytes(bytemuck::cast_slice(&self.observation.guide[..GUIDE_WORDS]))
+    }
+
+    /// The nearness of each outcome.
+    fn cells(&self) -> &[u64] {
+        &self.observation.guide[GUIDE_WORDS..]
     }
 
     pub fn steps(&self) -> u32 {
-        self.guide.steps
+        self.guide().steps
     }
 
     pub fn cpu(&self) -> Duration {
@@ -115,27 +116,27 @@ impl Run {
     }
 
     pub fn nearness(&self, outcome: u32) -> Nearness {
-        Nearness(u64::from_le_bytes(self.cells()[outcome as usize]))
+        Nearness(self.cells()[outcome as usize])
     }
 
     /// Each outcome whose comparison ran.
     pub fn outcomes(&self) -> impl Iterator<Item = (u32, Nearness)> {
         let cells = self.cells().iter();
         (0..)
-            .zip(cells.map(|cell| Nearness(u64::from_le_bytes(*cell))))
+            .zip(cells.map(|cell| Nearness(*cell)))
             .filter(|(_, nearness)| nearness.0 != 0)
     }
 
     pub fn operands(&self) -> Option<Operands> {
-        let number = |bits: u64| match self.guide.operand_kind {
+        let number = |bits: u64| match self.guide().operand_kind {
             GUIDE_INTEGERS => Some(Number::Integer(bits as i64)),
             GUIDE_REALS => Some(Number::Real(f64::from_bits(bits))),
             _ => None,
         };
 
         Some(Operands {
-            sides: [number(self.guide.left)?, number(self.guide.right)?],
-            used: self.guide.inputs_used as usize,
+            sides: [number(self.guide().left)?, number(self.guide().right)?],
+            used: self.guide().inputs_used as usize,
         })
     }
 
@@ -163,7 +164,11 @@ impl Run {
     /// The genes that were read, each as it was read.
     pub fn typed(&self, genes: &[Gene], model: DataModel) -> Vec<Gene> {
         // Each entry has the index of an input, and in its low byte the function that reads from there on.
-        let runs = self.guide.types.iter().take(self.guide.type_runs as usize);
+        let runs = self
+            .guide()
+            .types
+            .iter()
+            .take(self.guide().type_runs as usize);
         let mut changes = runs.map(|&run| run as usize).peekable();
         let mut function = None;
 

@@ -6,11 +6,16 @@ use super::executor::Executor;
 use super::observation::{Ending, Observation};
 use super::queue::Turn;
 use super::settings::Limits;
+use crate::sandbox::Effort;
 
 /// How often the time and the memory of a running test are read.
 pub const POLL: Duration = Duration::from_millis(10);
 /// What a test may spend asleep or blocked, beyond its limit on CPU time.
 const WALL_MARGIN: Duration = Duration::from_secs(1);
+
+/// The CPU time after which a test is first tried for a proof that it is endless. Each further try
+/// comes at twice the time.
+const FIRST_PROOF: Duration = Duration::from_millis(20);
 
 /// What the running test has cost so far.
 #[derive(Default, Clone, Copy)]
@@ -22,6 +27,9 @@ struct Cost {
     memory: u64,
     peak_memory: u64,
     has_stopped_itself: bool,
+    is_runnable: bool,
+    /// The CPU time at the last try for a proof.
+    last_proof: Duration,
     read_at: Option<Instant>,
 }
 
@@ -30,6 +38,7 @@ pub struct Batch<'a> {
     pub executor: Box<dyn Executor + 'a>,
     /// The running test.
     pub turn: Turn,
+    pub started: Instant,
     tests: Vec<usize>,
     /// The job number of the running test. All before it have been reported.
     job: usize,
@@ -43,6 +52,7 @@ impl<'a> Batch<'a> {
         Batch {
             executor,
             turn,
+            started: Instant::now(),
             tests,
             job: 0,
             cost: Cost::default(),
@@ -97,6 +107,7 @@ impl<'a> Batch<'a> {
         cost.memory = usage.memory;
         cost.peak_memory = cost.peak_memory.max(usage.memory);
         cost.has_stopped_itself = usage.stopped && !usage.runnable;
+        cost.is_runnable = usage.runnable;
 
         if usage.memory > limits.memory_bytes || usage.scratch_full {
             return Some(Ending::OutOfMemory);
@@ -104,6 +115,20 @@ impl<'a> Batch<'a> {
         let limit = limits.time?;
         let is_over = cost.cpu >= limit || cost.cpu + cost.idle >= limit + WALL_MARGIN;
         is_over.then_some(Ending::Timeout)
+    }
+
+    /// Tries to prove that the running test never ends, if a try is due.
+    pub fn is_proved_endless(&mut self, limits: &Limits) -> bool {
+        let cost = &mut self.cost;
+        if !cost.is_runnable || cost.cpu < FIRST_PROOF.max(2 * cost.last_proof) {
+            return false;
+        }
+        cost.last_proof = cost.cpu;
+
+        // Had the test ended meanwhile, the proof would be about the next one.
+        self.executor
+            .proves_endless(Effort::after(cost.cpu, limits.time))
+            && self.executor.jobs_done() == self.job
     }
 
     /// What the running test has done so far.
@@ -147,6 +172,11 @@ impl<'a> Batch<'a> {
             self.turn.test = next;
         }
         Some(ended)
+    }
+
+    /// Whether the batch is under way, and has tests behind the running one.
+    pub fn can_be_split(&self) -> bool {
+        self.tests_left().len() > 1 && (self.job > 0 || self.has_begun())
     }
 
     /// Takes the tests that have not been started out of the batch.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::observation::{Ending, Observation};
 use super::source::TestSource;
-use crate::sandbox::Usage;
+use crate::sandbox::{Effort, Usage};
 use crate::support::error::Result;
 
 /// What has become of a batch.
@@ -47,6 +47,9 @@ pub trait Executor: Send {
 
     /// What the running job uses.
     fn usage(&self, job: usize) -> Usage;
+
+    /// Whether the running job can be shown never to end, with the effort that is allowed.
+    fn proves_endless(&self, effort: Effort) -> bool;
 
     /// Holds the running job where it is.
     fn suspend(&self);

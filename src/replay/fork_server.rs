@@ -1,4 +1,4 @@
-//! The executor that forks: the harness waits before `main`, and forks a child for each test.
+//! The executor: the harness waits before `main`, and runs each test in place or in a child of its own.
 
 use std::fs::File;
 use std::io::Read;
@@ -15,12 +15,13 @@ use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
-use super::settings::{Addresses, Limits, Mode};
-use super::shared_files::{Record, Settings, SharedFiles};
+use super::settings::{Addresses, Limits, Mode, takes_shortcuts};
+use super::shared_files::{MOST_BYTES_IN_PLACE, Record, Settings, SharedFiles};
+use super::snapshot::Snapshot;
 use super::source::TestSource;
 use crate::build::{Executable, MapContents};
 use crate::protocol::*;
-use crate::sandbox::{Isolation, Launch, Sandbox, Usage};
+use crate::sandbox::{Effort, Isolation, Launch, Sandbox, Usage};
 use crate::suite::value::INPUT_FUNCTIONS;
 use crate::support::error::{Context, Error, Result};
 use crate::support::stop::Stop;
@@ -77,13 +78,33 @@ fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
     variables
 }
 
+/// Whether the program gets the C library's heap with its usual settings.
+fn has_plain_heap(executable: &Executable, mode: Mode) -> bool {
+    mode.poison.is_none() && !executable.purpose.has_sanitizers()
+}
+
+/// Whether restoring its memory makes a process as good as new for this program. Assembly can
+/// change registers that no restore covers.
+fn suits_replay_in_place(executable: &Executable, mode: Mode, limits: &Limits) -> bool {
+    has_plain_heap(executable, mode)
+        && !executable.has_assembly
+        && !executable.uses_threads()
+        && limits.memory_bytes > 2 * MOST_BYTES_IN_PLACE
+}
+
 fn settings(executable: &Executable, encoder: &Encoder, mode: Mode) -> Settings {
     let mut options = 0;
     if mode.capture {
-        options |= OPTION_UNBUFFERED;
+        options |= OPTION_CAPTURED;
     }
     if executable.uses_threads() {
         options |= OPTION_THREADS;
+    }
+    if has_plain_heap(executable, mode) {
+        options |= OPTION_READY_HEAP;
+    }
+    if is_x86_feature_detected!("xsave") {
+        options |= OPTION_XSAVE;
     }
 
     Settings {
@@ -127,6 +148,14 @@ fn start_time(job: &Job) -> Duration {
 /// The CPU time of the job's processes that have ended.
 fn cpu_time(job: &Job) -> Duration {
     Duration::from_secs(job.cpu_seconds.into()) + Duration::from_micros(job.cpu_microseconds.into())
+}
+
+/// How long a job took. One that ran in place had nothing to wait for.
+fn wall_time(job: &Job) -> Duration {
+    if job.replayed != 0 {
+        return cpu_time(job);
+    }
+    Duration::new(job.end_seconds.into(), job.end_nanoseconds).saturating_sub(start_time(job))
 }
 
 impl<'a> ForkServer<'a> {
@@ -174,6 +203,15 @@ impl<'a> ForkServer<'a> {
             attributes_changed: false,
         };
         server.await_ready(stop)?;
+
+        if takes_shortcuts() && suits_replay_in_place(executable, mode, limits) {
+            let snapshot = Snapshot::take(server.sandbox.memory());
+            if let Err(cause) =
+                snapshot.and_then(|it| server.files.offer_snapshot(&it, limits.memory_bytes))
+            {
+                log::debug!("every test is forked, as the server has no snapshot: {cause}");
+            }
+        }
         Ok(server)
     }
 
@@ -367,6 +405,17 @@ impl Executor for ForkServer<'_> {
         }
     }
 
+    fn proves_endless(&self, effort: Effort) -> bool {
+        if !takes_shortcuts() || self.executable.reads_hardware() {
+            return false;
+        }
+
+        let proof = self.sandbox.prove_endless(effort);
+        proof
+            .inspect_err(|cause| log::debug!("no proof that a slow test is endless: {cause}"))
+            .is_ok()
+    }
+
     fn suspend(&self) {
         self.sandbox.pause();
     }
@@ -376,8 +425,9 @@ impl Executor for ForkServer<'_> {
     }
 
     fn result(&mut self, number: usize) -> Observation {
-        let (job, record) = (self.files.job(number), self.files.record_of(number));
-        let map = self.executable.secrets.read(&record.map);
+        let job = self.files.job(number);
+        let record = self.files.record_of(number, &job);
+        let map = self.executable.secrets.read(&record.map, record.map_start);
 
         let status = ExitStatus::from_raw(job.wait_status as i32);
         let ending = ending_of(status, &map.marks);
@@ -385,14 +435,14 @@ impl Executor for ForkServer<'_> {
             ending,
             Ending::Returned | Ending::Exited | Ending::ImmediateExit
         );
-        let end_time = Duration::new(job.end_seconds.into(), job.end_nanoseconds);
 
         Observation {
             exit_status: status.code().filter(|_| chose_status),
             signal: status.signal(),
             function: self.last_function(ending, &record.state),
             cpu: cpu_time(&job),
-            wall: end_time.saturating_sub(start_time(&job)),
+            wall: wall_time(&job),
+            ran_in_place: job.replayed != 0,
             memory_bytes: u64::from(job.peak_kib) << 10,
             refused_calls: self.refused_calls(number),
             ..self.observation(ending, map, record)
@@ -401,7 +451,7 @@ impl Executor for ForkServer<'_> {
 
     fn snapshot(&mut self, ending: Ending) -> Observation {
         let record = self.files.current_record();
-        let map = self.executable.secrets.read(&record.map);
+        let map = self.executable.secrets.read(&record.map, record.map_start);
 
         self.observation(ending, map, record)
     }

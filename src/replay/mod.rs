@@ -14,6 +14,7 @@ mod scheduler;
 mod session;
 mod settings;
 mod shared_files;
+mod snapshot;
 mod source;
 mod worker;
 

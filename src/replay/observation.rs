@@ -92,12 +92,16 @@ pub struct Observation {
     pub cpu: Duration,
     pub wall: Duration,
     pub memory_bytes: u64,
+    /// It needed no process of its own. Only the log tells this.
+    pub ran_in_place: bool,
+    /// It was ended as a `Timeout` before its limit, because its whole state repeated.
+    pub proved_endless: bool,
     /// For each slot, whether its probe ran.
     pub slots: Vec<bool>,
     /// Something other than a probe wrote to the coverage map.
     pub wrote_over_map: bool,
     /// What a build for the generator reports: a `Guide`, and the distances that follow it.
-    pub guide: Vec<u8>,
+    pub guide: Vec<u64>,
     pub trace: Vec<Event>,
     pub output: Vec<u8>,
     /// The system calls that the sandbox refused, each once.
@@ -117,6 +121,8 @@ impl Observation {
             cpu: Duration::ZERO,
             wall: Duration::ZERO,
             memory_bytes: 0,
+            ran_in_place: false,
+            proved_endless: false,
             slots: Vec::new(),
             wrote_over_map: false,
             guide: Vec::new(),

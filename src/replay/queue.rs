@@ -12,6 +12,10 @@ use crate::support::parallel::lock;
 
 /// The most tests that are suspended at once. Each holds a sandbox and several descriptors.
 const MAX_SUSPENDED: usize = 64;
+/// The smallest batch of tests that are not known to be among slow ones.
+const FEWEST_QUICK_TESTS: usize = 64;
+/// A batch that takes longer than this must not hold up the other targets.
+const SLOW_BATCH: Duration = Duration::from_millis(100);
 /// How long quick earlier tests may still run after an early stop, so that a small suite gives the
 /// same rows every time.
 const GRACE: Duration = Duration::from_millis(100);
@@ -146,9 +150,16 @@ impl<R> State<R> {
         let (first, target) = waiting.min()?;
         let fresh = &mut self.fresh[target];
 
-        // Batches are small at the start, for an early first result, and at the end, to share the rest out.
+        // Batches are small at the start, for an early first result, and at the end, to share the rest
+        // out. But a batch costs more than many quick tests, so only tests that have been given back,
+        // which are among slow ones, go in very small batches.
         let share_of_rest = (fresh.end - first) / (2 * self.memory.len());
-        let size = (first / 2).min(share_of_rest).clamp(1, MAX_JOBS);
+        let fewest = match (fresh.returned.is_empty(), self.memory.len()) {
+            (false, _) => 1,
+            (true, 1) => MAX_JOBS,
+            (true, _) => FEWEST_QUICK_TESTS,
+        };
+        let size = (first / 2).min(share_of_rest).clamp(fewest, MAX_JOBS);
         let tests = std::iter::from_fn(|| fresh.pop()).take(size).collect();
         Some(Work::Fresh { target, tests })
     }
@@ -236,6 +247,17 @@ impl<R> Queue<R> {
         state.busy_workers -= 1;
 
         self.changed.notify_all();
+    }
+
+    /// Whether a batch that is at `turn` after `age` should give its other tests back: some worker
+    /// has nothing to do, or the batch is slow and earlier tests are waiting.
+    pub fn wants_rest_back(&self, turn: Turn, age: Duration) -> bool {
+        let state = self.lock();
+
+        match state.fresh.iter().filter_map(Fresh::peek).min() {
+            None => state.busy_workers < state.memory.len(),
+            Some(earliest) => earliest < turn.test && age > SLOW_BATCH,
+        }
     }
 
     /// Returns tests that were taken and not started.
@@ -382,8 +404,30 @@ mod tests {
 
     #[test]
     fn targets_advance_together() {
-        let expected = [fresh(0, 0), fresh(1, 0), fresh(0, 1), fresh(1, 1)];
-        assert_eq!(drain(&Named::new(2, 2, 1, 100)), expected);
+        let batch = |target, tests: std::ops::Range<usize>| Work::Fresh {
+            target,
+            tests: tests.collect(),
+        };
+        let expected = [
+            batch(0, 0..64),
+            batch(1, 0..64),
+            batch(0, 64..70),
+            batch(1, 64..70),
+        ];
+
+        assert_eq!(drain(&Named::new(2, 70, 2, 100)), expected);
+    }
+
+    #[test]
+    fn tests_that_were_given_back_are_shared_out_in_small_batches() {
+        let queue = Named::new(1, 3, 2, 100);
+        queue.take();
+        assert!(queue.wants_rest_back(Turn::first(0, 0), Duration::ZERO));
+
+        queue.give_back(0, &[1, 2]);
+        assert!(!queue.wants_rest_back(Turn::first(0, 0), SLOW_BATCH * 2));
+        queue.release(0);
+        assert_eq!(drain(&queue), [fresh(0, 1), fresh(0, 2)]);
     }
 
     #[test]

@@ -51,7 +51,7 @@ mod tests {
     use super::*;
     use crate::replay::executor::{BatchState, Executor};
     use crate::replay::{Ending, Flow, Limits, Observation, TestSource};
-    use crate::sandbox::Usage;
+    use crate::sandbox::{Effort, Usage};
     use crate::suite::Inputs;
     use crate::support::stop::Stop;
 
@@ -118,6 +118,10 @@ mod tests {
                 runnable: true,
                 ..Usage::default()
             }
+        }
+
+        fn proves_endless(&self, _: Effort) -> bool {
+            false
         }
 
         fn suspend(&self) {}

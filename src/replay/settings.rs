@@ -54,6 +54,12 @@ pub enum Addresses {
     Random,
 }
 
+/// Whether tests may be replayed in place, and be ended once they are known to run into their limit.
+/// Neither changes a result; `SUITECOV_PLAIN_REPLAY` turns both off, so that this can be checked.
+pub fn takes_shortcuts() -> bool {
+    std::env::var_os("SUITECOV_PLAIN_REPLAY").is_none_or(|value| value.is_empty())
+}
+
 /// How a run departs from the ordinary one. Scores come from [`Mode::ORDINARY`] alone.
 #[derive(Debug, Clone, Copy)]
 pub struct Mode {

@@ -1,23 +1,29 @@
-//! The three files that the validator shares with a fork server (see `harness/protocol.rs`).
+//! The four files that the validator shares with a fork server (see `harness/protocol.rs`).
 
 use std::mem::offset_of;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 
+use super::snapshot::{MOST_RESTORED_BYTES, Snapshot};
 use crate::build::Executable;
-use crate::protocol::{Control, Job, MAX_JOBS, State, TraceEvent};
+use crate::protocol::*;
 use crate::sandbox::Shared;
 use crate::support::error::{Context, Result};
 
-const PAGE_BYTES: usize = 4096;
 /// A batch ends when its inputs reach this size.
 const BATCH_INPUT_BYTES: usize = 1 << 20;
 /// A batch holds no more jobs than have room for their records in this size.
 const BATCH_RECORD_BYTES: usize = 2 << 20;
 const JOBS_OFFSET: usize = size_of::<Control>();
 const RECORDS_OFFSET: usize = JOBS_OFFSET + MAX_JOBS * size_of::<Job>();
+
+const SNAPSHOT_OFFSET: usize = PAGE_BYTES;
+const RESULTS_OFFSET: usize = SNAPSHOT_OFFSET + MOST_RESTORED_BYTES;
+/// A test that makes its runner larger than this is forked, so that its row has its own size.
+pub const MOST_BYTES_IN_PLACE: u64 = 6 << 20;
 
 /// How a fork server is to run its tests.
 pub struct Settings {
@@ -34,16 +40,18 @@ pub struct Settings {
 
 /// What a test has left in the state file, apart from its trace.
 pub struct Record {
-    /// The pages that hold the coverage map.
+    /// The words of the coverage map from `map_start` on. All others are zero.
     pub map: Vec<u32>,
+    pub map_start: usize,
     pub state: State,
-    pub extra: Vec<u8>,
+    pub extra: Vec<u64>,
 }
 
 pub struct SharedFiles {
     control: Shared,
     state: Shared,
     inputs: Shared,
+    replay: Shared,
     /// The settings as they were written. The server changes only `claim` and `done`.
     layout: Control,
     most_jobs: usize,
@@ -90,6 +98,7 @@ impl SharedFiles {
         let most_jobs = (BATCH_RECORD_BYTES / record_bytes).clamp(1, settings.most_jobs);
         let control_bytes = RECORDS_OFFSET + most_jobs * record_bytes;
         let state_bytes = record_bytes + settings.trace_capacity * size_of::<TraceEvent>();
+        let replay_bytes = RESULTS_OFFSET + most_jobs * (size_of::<Replayed>() + record_bytes);
         layout.control_bytes = control_bytes.next_multiple_of(PAGE_BYTES) as u32;
         layout.state_bytes = state_bytes.next_multiple_of(PAGE_BYTES) as u32;
 
@@ -101,6 +110,7 @@ impl SharedFiles {
                 control,
                 state: Shared::new("state", layout.state_bytes as usize)?,
                 inputs: Shared::read_only("inputs", layout.inputs_bytes as usize)?,
+                replay: Shared::new("replay", replay_bytes)?,
                 layout,
                 most_jobs,
                 jobs: 0,
@@ -110,9 +120,29 @@ impl SharedFiles {
         create().doing("share memory")
     }
 
-    /// The files, in the order of `FD_CONTROL`, `FD_STATE` and `FD_INPUTS`.
-    pub fn descriptors(&self) -> [BorrowedFd<'_>; 3] {
-        [&self.control, &self.state, &self.inputs].map(AsFd::as_fd)
+    /// The files, in the order of their descriptors in the server.
+    pub fn descriptors(&self) -> [BorrowedFd<'_>; 4] {
+        [&self.control, &self.state, &self.inputs, &self.replay].map(AsFd::as_fd)
+    }
+
+    /// Lets the server replay tests in place. This must come before the first batch.
+    pub fn offer_snapshot(
+        &mut self,
+        snapshot: &Snapshot,
+        memory_limit: u64,
+    ) -> std::io::Result<()> {
+        let plan = RestorePlan {
+            most_address_bytes: snapshot.address_bytes.saturating_add(memory_limit),
+            steps: snapshot.steps.len() as u32,
+            snapshot_offset: SNAPSHOT_OFFSET as u32,
+            results_offset: RESULTS_OFFSET as u32,
+            most_resident_kib: (MOST_BYTES_IN_PLACE >> 10) as u32,
+        };
+
+        self.replay.write(SNAPSHOT_OFFSET, &snapshot.bytes)?;
+        self.replay
+            .write(size_of_val(&plan), bytemuck::cast_slice(&snapshot.steps))?;
+        self.replay.write(0, bytemuck::bytes_of(&plan))
     }
 
     fn claim(&self) -> &AtomicU32 {
@@ -174,24 +204,38 @@ impl SharedFiles {
     }
 
     /// What a job that has ended left behind.
-    pub fn record_of(&self, number: usize) -> Record {
-        let offset = RECORDS_OFFSET + number * record_bytes(&self.layout);
-        self.read_record(&self.control, offset)
+    pub fn record_of(&self, number: usize, job: &Job) -> Record {
+        let whole_map = 0..self.layout.map_bytes as usize;
+        if job.replayed == 0 {
+            let offset = RECORDS_OFFSET + number * record_bytes(&self.layout);
+            return self.read_record(&self.control, offset, whole_map);
+        }
+
+        // The sandbox has written these figures, so they are kept within the file and the map.
+        let last_offset = self.replay.len() - size_of::<Replayed>() - record_bytes(&self.layout);
+        let offset = last_offset.min(job.replayed as usize);
+        let result: Replayed = read(&self.replay, offset);
+        let start = whole_map.end.min(result.map_start as usize);
+        let end = whole_map.end.min(start + result.map_bytes as usize);
+
+        self.read_record(&self.replay, offset + size_of::<Replayed>(), start..end)
     }
 
     /// What the running job has written so far.
     pub fn current_record(&self) -> Record {
-        self.read_record(&self.state, 0)
+        self.read_record(&self.state, 0, 0..self.layout.map_bytes as usize)
     }
 
-    fn read_record(&self, file: &Shared, offset: usize) -> Record {
-        let map_bytes = self.layout.map_bytes as usize;
-        let extra_offset = offset + map_bytes + size_of::<State>();
+    /// Reads a record that has some bytes of the map.
+    fn read_record(&self, file: &Shared, offset: usize, map: Range<usize>) -> Record {
+        let state_offset = offset + map.len();
+        let extra_words = self.layout.extra_bytes as usize / size_of::<u64>();
 
         Record {
-            map: read_many(file, offset, map_bytes / 4),
-            state: read(file, offset + map_bytes),
-            extra: read_many(file, extra_offset, self.layout.extra_bytes as usize),
+            map: read_many(file, offset, map.len() / size_of::<u32>()),
+            map_start: map.start / size_of::<u32>(),
+            state: read(file, state_offset),
+            extra: read_many(file, state_offset + size_of::<State>(), extra_words),
         }
     }
 

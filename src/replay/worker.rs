@@ -36,6 +36,7 @@ pub struct Plan<'a, 'run> {
 enum Interruption {
     /// It has passed a limit, or is not wanted any more.
     End(Ending),
+    ProvedEndless,
     /// Together the running tests need too much memory, and this one needs most.
     CrowdedOut,
     SliceOver,
@@ -191,6 +192,13 @@ impl<'a, 'run> Worker<'a, 'run> {
             if batch.is_on_last_test() {
                 return Ok(self.interrupt(batch, interruption));
             }
+        } else if batch.can_be_split()
+            && self
+                .queue
+                .wants_rest_back(batch.turn, batch.started.elapsed())
+        {
+            self.queue
+                .give_back(batch.turn.target, &batch.take_unstarted());
         }
 
         self.plan.stop.check()?;
@@ -209,6 +217,8 @@ impl<'a, 'run> Worker<'a, 'run> {
         let is_crowded_out = self.queue.is_crowded_out(self.number, batch.memory());
         if self.plan.stop.requested() || !self.queue.wants(batch.turn) {
             Some(Interruption::End(Ending::Unfinished))
+        } else if batch.is_proved_endless(&self.plan.limits) {
+            Some(Interruption::ProvedEndless)
         } else if is_crowded_out {
             Some(Interruption::CrowdedOut)
         } else if batch.time_used() >= time_by_end_of(batch.turn.slice) {
@@ -225,6 +235,12 @@ impl<'a, 'run> Worker<'a, 'run> {
                 if batch.has_begun() {
                     self.report(batch.turn, batch.snapshot(ending));
                 }
+                return None;
+            }
+            Interruption::ProvedEndless => {
+                let mut observation = batch.snapshot(Ending::Timeout);
+                observation.proved_endless = true;
+                self.report(batch.turn, observation);
                 return None;
             }
             Interruption::CrowdedOut => SliceEnd::Restart,

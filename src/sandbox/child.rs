@@ -14,10 +14,10 @@ use super::isolation::Isolation;
 use super::limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, set_limit};
 use super::plan::{Launch, Plan};
 use super::syscall::{Failure, call, install_filter};
-use crate::protocol::{FD_CHANNEL, FD_INPUTS};
+use crate::protocol::{FD_CHANNEL, FD_REPLAY};
 
 /// The number of descriptors that the program starts with.
-const INHERITED: RawFd = FD_INPUTS as RawFd + 1;
+const INHERITED: RawFd = FD_REPLAY as RawFd + 1;
 
 pub struct Child<'a> {
     pub launch: &'a Launch<'a>,
@@ -109,7 +109,14 @@ impl Child<'_> {
     /// Turns address randomisation off, if that is asked for and the machine allows it.
     fn fix_addresses(&self) -> Addresses {
         let turn_off = || call!("personality", SYS_personality, libc::ADDR_NO_RANDOMIZE);
-        if self.launch.fixed_addresses && turn_off().is_ok() {
+        // Executing a program as root counts as gaining privileges, which turns randomisation on again.
+        let is_ordinary = || {
+            let no_root = libc::SECBIT_NOROOT;
+            !rustix::process::geteuid().is_root()
+                || call!("prctl", SYS_prctl, libc::PR_SET_SECUREBITS, no_root).is_ok()
+        };
+
+        if self.launch.fixed_addresses && is_ordinary() && turn_off().is_ok() {
             Addresses::Fixed
         } else {
             Addresses::Random
@@ -120,7 +127,7 @@ impl Child<'_> {
     /// descriptor of the executable.
     fn arrange_descriptors(&mut self) -> Result<RawFd, Failure> {
         let output = self.launch.output.unwrap_or(self.null);
-        let [control, state, inputs] = self.launch.regions;
+        let [control, state, inputs, replay] = self.launch.regions;
         let mut inherited: [BorrowedFd; INHERITED as usize] = [
             self.null,
             output,
@@ -129,6 +136,7 @@ impl Child<'_> {
             control,
             state,
             inputs,
+            replay,
         ];
 
         // Any of them may have the number that another is to get, so all are moved aside first.

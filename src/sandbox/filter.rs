@@ -13,6 +13,8 @@ use super::isolation::Isolation;
 
 /// All the `CLONE_NEW*` flags of `clone`.
 pub const NEW_NAMESPACES: i32 = 0x7e02_0000;
+/// With this a process turns its own system calls into signals, as one that replays in place does.
+const PR_SET_SYSCALL_USER_DISPATCH: i32 = 59;
 const WRITE_ACCESS: i32 = libc::O_WRONLY | libc::O_RDWR;
 
 /// These commands of `fcntl` touch only the descriptor. `F_SETOWN` would send signals, and a lease
@@ -60,7 +62,12 @@ fn prctl_action(level: Isolation) -> Action {
         0,
         &[libc::PR_SET_DUMPABLE],
         if_among(1, &[0], forbid_dumps, ask()),
-        if_among(0, &[libc::PR_GET_TID_ADDRESS], allow(), ask()),
+        if_among(
+            0,
+            &[libc::PR_GET_TID_ADDRESS, PR_SET_SYSCALL_USER_DISPATCH],
+            allow(),
+            ask(),
+        ),
     )
 }
 

@@ -15,8 +15,8 @@ use super::{filter, libraries};
 pub struct Launch<'a> {
     pub isolation: Isolation,
     pub executable: BorrowedFd<'a>,
-    /// The process finds these as descriptors 4, 5 and 6, after the channel.
-    pub regions: [BorrowedFd<'a>; 3],
+    /// The process finds these as descriptors 4 to 7, after the channel.
+    pub regions: [BorrowedFd<'a>; 4],
     /// Where standard output and error go, if not to `/dev/null`.
     pub output: Option<BorrowedFd<'a>>,
     pub environment: &'a [String],

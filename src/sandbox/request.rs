@@ -17,6 +17,7 @@ use rustix::io::{Errno, Result};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 
 use super::calls::{self, Architecture};
+use super::memory::Memory;
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -159,22 +160,9 @@ impl Request {
     }
 
     fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        let remote = libc::iovec {
-            iov_base: address as *mut _,
-            iov_len: bytes.len(),
-        };
-        let local = libc::iovec {
-            iov_base: bytes.as_mut_ptr().cast(),
-            iov_len: bytes.len(),
-        };
-
-        let caller = self.caller.as_raw_nonzero().get();
-        // SAFETY: the kernel writes to `bytes` alone, and no more than its length.
-        match unsafe { libc::process_vm_readv(caller, &local, 1, &remote, 1, 0) } {
-            -1 => Err(last_error()),
-            length if length as usize == bytes.len() => self.check_waiting(),
-            _ => Err(Errno::FAULT),
-        }
+        let memory = Memory::of(self.caller);
+        memory.read(address, bytes).map_err(errno)?;
+        self.check_waiting()
     }
 
     /// Reads `N` signed integers of `width` bytes each.

@@ -1,5 +1,6 @@
 //! A sandbox that has started: what can be asked of it, and how it ends.
 
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
@@ -7,6 +8,8 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 
 use super::group_guard::GroupGuard;
 use super::isolation::Isolation;
+use super::memory::Memory;
+use super::repetition::{self, Effort};
 use super::request::Request;
 use super::scratch::Scratch;
 use super::supervisor::Supervisor;
@@ -50,6 +53,20 @@ impl Sandbox {
         let mut usage = usage::measure(self.leader);
         usage.scratch_full = self.scratch.as_ref().is_some_and(Scratch::is_overfull);
         usage
+    }
+
+    /// The memory of the leader.
+    pub fn memory(&self) -> Memory {
+        Memory::of(self.leader)
+    }
+
+    /// Succeeds if there is one process below the leader, and its state repeats. The program must
+    /// have no instruction that reads a clock or chance.
+    pub fn prove_endless(&self, effort: Effort) -> io::Result<()> {
+        let [test] = usage::descendants(self.leader)[..] else {
+            return Err(io::Error::other("the test has other processes"));
+        };
+        repetition::prove_endless(test, effort, || usage::descendants(self.leader) == [test])
     }
 
     /// Suspends every process.

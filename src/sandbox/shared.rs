@@ -57,6 +57,10 @@ impl Shared {
         Ok(Shared { file, map, length })
     }
 
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
     /// Returns the 32-bit word with this index, for access while the other side runs.
     pub fn word(&self, index: usize) -> &AtomicU32 {
         assert!(index < self.length / 4);

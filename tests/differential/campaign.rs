@@ -71,7 +71,7 @@ fn run_program(settings: &Settings, number: usize, seeds: &[u64]) -> Vec<(Compar
                 (Comparison::TestCov(_), _) if toolchain.compiler != Compiler::Gcc => false,
                 (_, Toolchains::All) => true,
                 (Comparison::TestCov(_), Toolchains::Rotating) => toolchain.bits == turn.bits,
-                (Comparison::Output(_), Toolchains::Rotating) => toolchain == turn,
+                (_, Toolchains::Rotating) => toolchain == turn,
             };
             if is_due {
                 let totals = tally(&comparer, toolchain, comparison, &functions);
@@ -82,12 +82,12 @@ fn run_program(settings: &Settings, number: usize, seeds: &[u64]) -> Vec<(Compar
     parts
 }
 
-/// All chosen comparisons with TestCov, and the rewritings whose turn it is. The turn passes once
+/// The chosen comparisons, but of the rewritings only those whose turn it is. The turn passes once
 /// each toolchain has had its own.
 fn comparisons_of_program(settings: &Settings, number: usize) -> Vec<Comparison> {
     let chosen = settings.comparisons.iter().map(|&(_, chosen)| chosen);
     let (mut due, outputs): (Vec<_>, Vec<_>) =
-        chosen.partition(|chosen| matches!(chosen, Comparison::TestCov(_)));
+        chosen.partition(|chosen| !matches!(chosen, Comparison::Output(_)));
 
     let count = settings.rewritings_per_program.min(outputs.len());
     let first = number / Toolchain::ALL.len() * count;
@@ -104,7 +104,7 @@ fn tally(
     let started = Instant::now();
     let (seeds, bodies): (Vec<u64>, Vec<&Node>) = functions
         .iter()
-        .filter(|(_, body)| matches!(comparison, Comparison::Output(_)) || body.suits_testcov())
+        .filter(|(_, body)| !matches!(comparison, Comparison::TestCov(_)) || body.suits_testcov())
         .map(|(seed, body)| (*seed, body))
         .unzip();
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::coverage::{Counts, Goal, TESTCOV_EXECUTABLE, Task};
 use crate::program::{Packed, TESTS, index_of};
+use crate::replay;
 use crate::rewriting::{self, Rewriting};
 use crate::toolchain::{Folder, Outputs, PROGRAM, Toolchain};
 use crate::tree::Node;
@@ -15,6 +16,8 @@ pub enum Comparison {
     TestCov(Goal),
     /// The output of a rewritten program against that of the plain one.
     Output(Rewriting),
+    /// The rows of tests that are replayed in place against those of forked ones.
+    InPlace,
 }
 
 impl Comparison {
@@ -23,7 +26,8 @@ impl Comparison {
         let goals = Goal::ALL.map(|(name, goal)| (format!("testcov-{name}"), Self::TestCov(goal)));
         let outputs =
             Rewriting::ALL.map(|(name, how)| (format!("output-{name}"), Self::Output(how)));
-        goals.into_iter().chain(outputs).collect()
+        let in_place = ("in-place".to_owned(), Self::InPlace);
+        goals.into_iter().chain(outputs).chain([in_place]).collect()
     }
 
     /// Whether differences are only counted. Probes cannot follow gcov in everything.
@@ -79,6 +83,7 @@ impl Comparer {
         let verdicts = match comparison {
             Comparison::TestCov(goal) => self.coverage(goal, &program),
             Comparison::Output(how) => self.output(how, &program),
+            Comparison::InPlace => self.in_place(&program),
         };
         verdicts.unwrap_or_else(|failure| self.attribute(comparison, bodies, &program, &failure))
     }
@@ -173,6 +178,24 @@ impl Comparer {
             }
         }
         Ok(verdicts)
+    }
+
+    fn in_place(&self, program: &Packed) -> Result<Vec<Verdict>, Failure> {
+        let rows = replay::rows_both_ways(program, self.toolchain).or_else(|messages| {
+            self.plain_outputs(program)?;
+            Err(Failure::Product(messages))
+        })?;
+
+        // A row is of the whole program, which is halved until the function at fault is found.
+        match rows
+            .in_place
+            .iter()
+            .zip(&rows.forked)
+            .find(|(one, other)| one != other)
+        {
+            Some((one, other)) => Err(Failure::Product(format!("in place {one}, forked {other}"))),
+            None => Ok(vec![Verdict::Same(0); program.functions()]),
+        }
     }
 
     fn plain_outputs(&self, program: &Packed) -> Result<Outputs, Failure> {

@@ -11,7 +11,7 @@ use crate::program::{Packed, TESTS, index_of};
 use crate::toolchain::{Folder, PROGRAM};
 
 const TESTCOV: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/venv/bin/testcov");
-const SUITECOV: &str = env!("CARGO_BIN_EXE_suitecov");
+pub const SUITECOV: &str = env!("CARGO_BIN_EXE_suitecov");
 /// The executable that TestCov leaves behind.
 pub const TESTCOV_EXECUTABLE: &str = "output/a.out";
 /// The file in which that executable leaves its counts.
@@ -197,7 +197,7 @@ fn assert_agreement(summary: &str, records: &[Record]) {
     );
 }
 
-fn write_suite(path: &Path, tests: &[[i32; 3]], bits: u32) {
+pub fn write_suite(path: &Path, tests: &[[i32; 3]], bits: u32) {
     let mut zip = zip::ZipWriter::new(File::create(path).unwrap());
     let mut add = |name: &str, content: String| {
         zip.start_file(name, zip::write::SimpleFileOptions::default())

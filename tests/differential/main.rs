@@ -1,5 +1,5 @@
-//! Differential tests on generated C functions: goals and coverage against TestCov 3.7, and the
-//! output of each rewritten program against that of the plain one.
+//! Differential tests on generated C functions: goals and coverage against TestCov 3.7, the
+//! output of each rewritten program against that of the plain one, and replay in place against forks.
 //!
 //! | Variable | Default | Meaning |
 //! | --- | --- | --- |
@@ -18,6 +18,7 @@ mod coverage;
 mod generator;
 mod grammar;
 mod program;
+mod replay;
 mod rewriting;
 mod settings;
 mod shrinker;

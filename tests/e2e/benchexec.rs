@@ -93,7 +93,7 @@ fn benchexec_reads_status_and_score() {
     fixture
         .tool("cp", &format!("-R {} samples", project("sv-samples")))
         .exits(0);
-    fixture.write("samples/loops/endless.c", "int __VERIFIER_nondet_int(void);\nint main(void) { if (__VERIFIER_nondet_int()) for (;;) {} }\n");
+    fixture.write("samples/loops/endless.c", "int __VERIFIER_nondet_int(void);\nint main(void) { if (__VERIFIER_nondet_int()) for (long long n = 0;; n++) {} }\n");
     fixture.write("samples/loops/endless.yml", "format_version: '2.0'\ninput_files: endless.c\nproperties:\n  - property_file: ../properties/coverage-branches.prp\noptions: {language: C, data_model: LP64}\n");
     fixture.suite(
         "samples/suites/coverage-branches/endless.yml/test-suite",

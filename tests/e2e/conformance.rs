@@ -68,6 +68,10 @@ impl Case {
         if self.coverage.is_some() {
             assert_eq!(measured.coverage, self.coverage, "{name}: coverage");
         }
+
+        // The other arguments of a case are for its own command.
+        let replay = format!("-{bits} --goal {goal} --backend gcc --timeout 0.3 {file}");
+        fixture.replay_both_ways(&replay);
     }
 
     fn suite_members(&self, bits: u32) -> Vec<(String, Vec<u8>)> {

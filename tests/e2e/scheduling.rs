@@ -11,7 +11,7 @@ use crate::fixture::{
 const PROGRAM: &str = "long clock(void);
 int main(void) {
   int x = __VERIFIER_nondet_int();
-  if (x == 1) for (;;) {}
+  if (x == 1) for (unsigned long long n = 0;; n++) {}
   if (x == 2) { while (clock() < 400000) {} return 2; }
   if (x == 3) reach_error();
   return 0;

@@ -187,7 +187,7 @@ fn the_log_is_bounded_and_names_what_testcov_would_not_count() {
 fn a_signal_gives_the_score_so_far_and_leaves_no_process() {
     for sent in [Signal::TERM, Signal::INT] {
         let fixture = Fixture::with(
-            "int main(void) { int x = __VERIFIER_nondet_int(); if (x) { if (x > 1) for (;;) {} } }",
+            "int main(void) { int x = __VERIFIER_nondet_int(); if (x) { if (x > 1) for (long long n = 0;; n++) {} } }",
             &[&[2], &[0]],
         );
         let mut child = fixture.spawn(

@@ -305,6 +305,26 @@ impl Program {
             .any(|at| self.tokens.keyword(at) == Some(Keyword::Asm))
     }
 
+    /// Whether the program chooses machine instructions itself: by `asm`, other than to name a
+    /// symbol, or by a builtin that stands for one.
+    pub fn chooses_instructions(&self) -> bool {
+        let tokens = &self.tokens;
+        let mentions = |text: &str| memchr::memmem::find(&tokens.text, text.as_bytes()).is_some();
+        if mentions("__builtin_ia32_") || mentions("__builtin_readcyclecounter") {
+            return true;
+        }
+
+        // Outside functions, a statement follows the end of a declaration, and a name its declarator.
+        let is_statement = |at: usize| {
+            tokens.keyword(at) == Some(Keyword::Asm)
+                && (at == 0
+                    || [";", "}", "__extension__"]
+                        .iter()
+                        .any(|end| tokens.is(at - 1, end)))
+        };
+        mentions("asm") && (self.has_inline_assembly() || (0..tokens.len()).any(is_statement))
+    }
+
     /// Whether a pragma or an attribute turns on gcc's optimiser.
     pub fn asks_for_optimisation(&self) -> bool {
         let tokens = &self.tokens;

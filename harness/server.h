@@ -1,0 +1,87 @@
+/* What the modules that start tests share: start.c, stacks.c, server.c, in_place.c and the runner. */
+#ifndef SUITECOV_SERVER_H
+#define SUITECOV_SERVER_H
+
+#include "runtime.h"
+
+/* What every test starts from. It is read-only from the first batch on, and holds no secret. */
+struct Setup {
+    /* The floating-point and vector registers of a new process, as `xrstor` and `fxrstor` read them. */
+    struct {
+        u16 x87_control, x87_others[11];
+        u32 sse_control;
+        char others[548];
+    } registers;
+    /* The program's stack pointer at the moment when the server took over. */
+    unsigned long program_stack;
+    u32 options;
+
+    /* The sizes of the parts of the state file, as `Control` has them. */
+    u32 map_bytes, extra_bytes, trace_capacity;
+    const char *inputs;
+    /* Where the C library keeps the id of the thread. */
+    int *thread_id;
+    unsigned long heap_end;
+
+    struct RestorePlan plan;
+    struct RestoreStep steps[MAX_RESTORE_STEPS];
+};
+_Static_assert(sizeof(struct Setup) <= PAGE_BYTES, "the setup has one page");
+
+#define setup ((struct Setup *)SETUP_ADDRESS)
+
+/* The shared files as the server sees them. No test inherits these mappings. */
+struct Server {
+    volatile struct Control *control;
+    /* The state file, from the coverage map on. */
+    volatile char *record;
+};
+
+/* The size of what a test leaves in the state file after its coverage map, without its trace. */
+static inline u32 state_bytes(void) {
+    return sizeof(struct State) + setup->extra_bytes;
+}
+
+static inline u32 record_bytes(void) {
+    return setup->map_bytes + state_bytes();
+}
+
+/* Clears all that the last test could write to in the state file, and names the next one's inputs. */
+static inline void reset_state(volatile void *map, u32 inputs_offset) {
+    fill_bytes(map, 0, setup->map_bytes);
+    fill_bytes(state, 0, (state_bytes() + PAGE_BYTES - 1) & -PAGE_BYTES);
+
+    state->inputs = (unsigned long)(setup->inputs + inputs_offset);
+    state->trace_capacity = setup->trace_capacity;
+    state->trace_offset = state_bytes();
+}
+
+static inline void say(char message) {
+    if (EARLY_CALL(SYS_WRITE, FD_CHANNEL, &message, 1) != 1)
+        exit_process(1);
+}
+
+static inline __attribute__((noreturn)) void give_up(char message) {
+    say(message);
+    exit_process(1);
+}
+
+/* This is fork as the C library does it, which has the kernel renew the id of the thread. */
+static inline long fork_process(void) {
+    enum { SIGCHLD = 17, CLONE_CHILD_SETTID_AND_CLEARTID = 0x01200000 };
+    int *id = setup->thread_id;
+    const long flags = id ? SIGCHLD | CLONE_CHILD_SETTID_AND_CLEARTID : SIGCHLD;
+
+    return EARLY_CALL(SYS_CLONE, flags, 0, 0, BY_MODEL(id, 0), BY_MODEL(0, id));
+}
+
+/* stacks.c: calls `__suitecov_serve` on the harness's stack. It returns once for each test. */
+HIDDEN void __suitecov_leave_program(const struct Server *server);
+
+/* stacks.c: clears so many bytes at the top of the harness's stack, and begins a test. */
+HIDDEN __attribute__((noreturn)) void __suitecov_enter_program(unsigned long used_bytes);
+
+/* server.c: runs batches until the validator is done. */
+HIDDEN __attribute__((noreturn)) void __suitecov_serve(const struct Server *server);
+
+#endif

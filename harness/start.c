@@ -1,0 +1,154 @@
+/* Takes over before any of the program's code: maps the shared files, and starts the server. */
+#include "server.h"
+
+enum { THREAD_STACK_BYTES = 8 << 20 };
+
+/* These are used only on request, under names that a task has no reason to define. */
+extern char _IO_2_1_stdout_[] WEAK;
+extern int _IO_setvbuf(void *, char *, int, unsigned long);
+extern void *__libc_malloc(unsigned long);
+extern void __libc_free(void *);
+extern int pthread_attr_setstacksize(void *, unsigned long) WEAK;
+extern int pthread_setattr_default_np(void *) WEAK;
+extern int pthread_attr_init(void *) WEAK;
+
+/* Maps a shared file that no test inherits. */
+static void *map_for_server(int fd, u32 bytes) {
+    void *memory = map_memory(0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (!memory || EARLY_CALL(SYS_MADVISE, memory, bytes, MADV_DONTFORK) != 0)
+        give_up(SAY_NO_MEMORY);
+    return memory;
+}
+
+static void map_at(u32 address, u32 bytes, long access, long flags, int fd, u32 offset) {
+    if ((unsigned long)map_memory(address, bytes, access, flags, fd, offset) != address)
+        give_up(SAY_NO_MEMORY);
+}
+
+static void map_private(u32 address, u32 bytes, long access) {
+    map_at(address, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+}
+
+/* Maps the coverage map at its secret place. The whole window is reserved, so that the program's
+ * own addresses do not depend on that place. The function has a frame of its own, which is wiped. */
+static __attribute__((noinline)) void map_coverage(volatile struct Control *control) {
+    map_private(BY_MODEL(MAP_WINDOW_LP64, MAP_WINDOW_ILP32), MAP_WINDOW_BYTES, PROT_NONE);
+    map_at(control->map_address, control->map_bytes, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_FIXED, FD_STATE, 0);
+}
+
+static void write_setup(volatile struct Control *control) {
+    enum { PR_GET_TID_ADDRESS = 40, X87_DEFAULT = 0x37f, SSE_DEFAULT = 0x1f80 };
+
+    map_private(SETUP_ADDRESS, PAGE_BYTES, PROT_READ | PROT_WRITE);
+    setup->registers.x87_control = X87_DEFAULT;
+    setup->registers.sse_control = SSE_DEFAULT;
+    setup->options = control->options;
+    setup->map_bytes = control->map_bytes;
+    setup->extra_bytes = control->extra_bytes;
+    setup->trace_capacity = control->trace_capacity;
+
+    /* The kernel writes eight bytes, also for a 32-bit program. */
+    u64 thread_id = 0;
+    EARLY_CALL(SYS_PRCTL, PR_GET_TID_ADDRESS, &thread_id);
+    setup->thread_id = (int *)(unsigned long)thread_id;
+}
+
+static struct Server map_shared_files(void) {
+    struct Server server;
+    u32 control_bytes = 0;
+
+    EARLY_CALL(SYS_PREAD, FD_CONTROL, &control_bytes, sizeof control_bytes);
+    volatile struct Control *control = server.control = map_for_server(FD_CONTROL, control_bytes);
+    write_setup(control);
+    server.record = map_for_server(FD_STATE, record_bytes());
+
+    map_coverage(control);
+    map_at(STATE_ADDRESS, control->state_bytes - control->map_bytes, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_FIXED_NOREPLACE, FD_STATE, control->map_bytes);
+
+    setup->inputs = map_memory(SETUP_ADDRESS - control->inputs_bytes, control->inputs_bytes,
+                               PROT_READ, MAP_SHARED, FD_INPUTS, 0);
+    if (!setup->inputs)
+        give_up(SAY_NO_MEMORY);
+
+    for (int fd = FD_CONTROL; fd <= FD_INPUTS; fd++)
+        EARLY_CALL(SYS_CLOSE, fd);
+    return server;
+}
+
+/* Has the C library set up its heap. The block is too large for the caches of free blocks, so it
+ * goes back to the unused end of the heap, where only the header behind it must be erased. */
+static void prepare_heap(void) {
+    enum { BLOCK_BYTES = 2000, HEADER_BYTES = 32 };
+    void *block = __libc_malloc(BLOCK_BYTES);
+
+    __libc_free(block);
+    if (block)
+        fill_bytes(block, 0, BLOCK_BYTES + HEADER_BYTES);
+}
+
+static void apply_options(u32 options) {
+    enum { IONBF = 2 };
+
+    if (options & OPTION_READY_HEAP)
+        prepare_heap();
+
+    if (options & OPTION_CAPTURED)
+        _IO_setvbuf(_IO_2_1_stdout_, 0, IONBF, 0);
+
+    if (options & OPTION_THREADS && pthread_setattr_default_np) {
+        long attributes[16];
+        pthread_attr_init(attributes);
+        pthread_attr_setstacksize(attributes, THREAD_STACK_BYTES);
+        pthread_setattr_default_np(attributes);
+    }
+}
+
+/* Overwrites what the loader and the harness left on the stack, which differs from run to run. */
+static __attribute__((noinline)) void wipe_stack(int byte, unsigned long bytes) {
+    fill_bytes(__builtin_alloca(bytes), byte, bytes);
+}
+
+/* Whether this is a test already. A program may run its initialisers again, as by calling `_start`. */
+static int has_started(void) {
+    return EARLY_CALL(SYS_MADVISE, STATE_ADDRESS, 1, MADV_NORMAL) == 0;
+}
+
+static void start(void) {
+    if (has_started())
+        return;
+
+    const struct Server server = map_shared_files();
+    map_private(OWN_STACK_ADDRESS, OWN_STACK_BYTES, PROT_READ | PROT_WRITE);
+    apply_options(setup->options);
+    setup->heap_end = (unsigned long)EARLY_CALL(SYS_BRK, 0);
+
+    const int byte = (int)server.control->stack_fill;
+    wipe_stack(byte, byte ? 1 << 16 : 1 << 14);
+    __suitecov_leave_program(&server);
+    wipe_stack(byte, 1024);
+}
+
+/* The later the server starts, the less each test repeats; but it must come before the program's
+ * first code, which is a pre-initialiser if it has one and a constructor otherwise. */
+extern void (*const __preinit_array_start[])(void) HIDDEN;
+extern void (*const __preinit_array_end[])(void) HIDDEN;
+
+static int program_starts_early(void) {
+    return __preinit_array_end - __preinit_array_start > 1;
+}
+
+static void start_early(void) {
+    if (program_starts_early())
+        start();
+}
+
+static void start_late(void) {
+    if (!program_starts_early())
+        start();
+}
+
+static void (*early)(void) __attribute__((used, section(".preinit_array"))) = start_early;
+static void (*late)(void) __attribute__((used, section(".init_array.00000"))) = start_late;
