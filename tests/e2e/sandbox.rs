@@ -352,3 +352,20 @@ fn a_test_that_kills_itself_ends_so_even_before_an_early_stop() {
         .json();
     assert_eq!(column(&report["tests"], "ending"), ["signal", "returned"]);
 }
+
+#[test]
+fn addresses_repeat_at_every_level() {
+    let program = "int main(void) { int local; return (unsigned long)&local / 16 % 251; }";
+    let fixture = Fixture::with(program, &[&[0]]);
+
+    for level in ["namespaces", "landlock", "seccomp", "none"] {
+        let status =
+            |_| fixture.run(&format!("--isolation {level}"))["tests"][0]["exit_status"].clone();
+        let statuses = [0; 3].map(status);
+
+        assert!(
+            statuses[0].is_number() && statuses.iter().all(|it| *it == statuses[0]),
+            "{level}: {statuses:?}"
+        );
+    }
+}
