@@ -120,6 +120,30 @@ pub fn program_folders(listing: &str) -> Vec<PathBuf> {
     list.map_or(Vec::new(), |list| std::env::split_paths(list).collect())
 }
 
+/// The link that gcc would do.
+pub struct PlannedLink {
+    /// What it would give to `collect2`.
+    pub arguments: Vec<String>,
+    /// Where `collect2` would look for a linker before it tries `PATH`.
+    pub program_folders: Vec<PathBuf>,
+}
+
+/// Reads gcc's answer to `-###`, if it would run `collect2` and nothing else.
+pub fn planned_link(messages: &str) -> Option<PlannedLink> {
+    let commands: Vec<&str> = messages.lines().filter(|l| l.starts_with(' ')).collect();
+    let [command] = commands[..] else {
+        return None;
+    };
+    let words = shlex::split(command)?;
+    let (program, arguments) = words.split_first()?;
+
+    let folders = (messages.lines()).find_map(|line| line.strip_prefix("COMPILER_PATH="))?;
+    program.ends_with("/collect2").then(|| PlannedLink {
+        arguments: arguments.to_vec(),
+        program_folders: std::env::split_paths(folders).collect(),
+    })
+}
+
 /// The fault of the machine that made a tool fail, such as a full disk or a kill from outside.
 /// Another try may then succeed.
 pub fn machine_fault(finished: &Finished) -> Option<String> {

@@ -1,16 +1,20 @@
 //! Links a compiled program with the harness, and with stand-ins for what nothing defines.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use instrument::{Criterion, Program};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
+use super::direct_link::{self, DirectLink};
 use super::object::{Object, Reference};
 use super::purpose::Purpose;
 use super::{diagnostics, readable};
 use crate::process::Finished;
+use crate::process::tool::Tool;
 use crate::support::error::Result;
 use crate::support::files;
 use crate::task::DataModel;
@@ -23,6 +27,9 @@ const WRAPPED: [&str; 5] = [
     "__assert_perror_fail",
     "__assert",
 ];
+
+/// The harness goes first: its initialiser must, and overflows run away from its data.
+const OBJECTS: [&str; 2] = ["harness.o", "program.o"];
 
 /// The object file of the harness, which `build.rs` has compiled.
 pub fn harness(model: DataModel) -> &'static [u8] {
@@ -103,16 +110,37 @@ impl Linker<'_> {
         let model = self.compiler.task.model();
         self.compiler.folder.write("harness.o", harness(model))?;
 
-        // lld names only twenty undefined symbols at a time, so there may be many rounds.
-        let mut undefined: Vec<Undefined> = Vec::new();
-        loop {
-            let finished = self.attempt(&undefined)?;
-            if finished.success() {
+        let mut undefined = Vec::new();
+        if let Some(direct) = self.direct_link() {
+            let attempt = |undefined: &[Undefined]| self.attempt_directly(direct, undefined);
+            if self.repeat(&mut undefined, attempt)?.success() {
                 return Ok(undefined);
+            }
+        }
+
+        // The driver has the last word on a link that fails.
+        let finished = self.repeat(&mut undefined, |undefined| self.attempt(undefined))?;
+        if !finished.success() {
+            return Err(self.compiler.failure("link", &finished));
+        }
+        Ok(undefined)
+    }
+
+    /// Links until that succeeds or finds no more undefined symbols. lld names only twenty at a
+    /// time, so there may be many rounds.
+    fn repeat(
+        &self,
+        undefined: &mut Vec<Undefined>,
+        attempt: impl Fn(&[Undefined]) -> Result<Finished>,
+    ) -> Result<Finished> {
+        loop {
+            let finished = attempt(undefined)?;
+            if finished.success() {
+                return Ok(finished);
             }
 
             let mut missing = diagnostics::undefined_names(&finished.stderr);
-            for known in &undefined {
+            for known in undefined.iter() {
                 missing.remove(known.name.as_str());
             }
             let references = self.object.undefined.iter();
@@ -121,7 +149,7 @@ impl Linker<'_> {
                 .map(|symbol| self.classify(symbol))
                 .collect();
             if new.is_empty() {
-                return Err(self.compiler.failure("link", &finished));
+                return Ok(finished);
             }
 
             undefined.extend(new);
@@ -141,64 +169,115 @@ impl Linker<'_> {
         }
     }
 
-    /// Runs the linker once, with stand-ins for the symbols that are known to be undefined.
-    fn attempt(&self, undefined: &[Undefined]) -> Result<Finished> {
-        let (compiler, model) = (self.compiler, self.compiler.task.model());
+    /// The compiler that links. Sanitizers need the runtime libraries of the one that made the object.
+    fn driver(&self) -> &Tool {
+        match self.purpose {
+            purpose if purpose.has_sanitizers() => self.compiler.tool(),
+            _ => self.compiler.toolchain.link_driver(self.compiler.backend),
+        }
+    }
 
-        // Sanitizers need the runtime libraries of the compiler that made the object.
-        let mut command = match self.purpose {
-            purpose if purpose.has_sanitizers() => {
-                let mut command = compiler.tool().command()?;
-                command.args(self.purpose.flags());
-                command
-            }
-            _ => compiler.toolchain.link_driver(compiler.backend).command()?,
+    fn driver_command(&self) -> Result<Command> {
+        let mut command = self.driver().command()?;
+        command.current_dir(self.compiler.folder.root());
+        command.arg(format!("-m{}", self.compiler.task.model().bits()));
+        Ok(command)
+    }
+
+    /// The way to link without the driver, if this is an ordinary link by an ordinary toolchain.
+    fn direct_link(&self) -> Option<&DirectLink> {
+        let (toolchain, model) = (self.compiler.toolchain, self.compiler.task.model());
+        let is_ordinary = self.driver_flags().is_empty() && toolchain.linker.path().is_ok();
+        if !is_ordinary || !toolchain.is_gcc_itself(self.driver()) {
+            return None;
+        }
+
+        let ask = || {
+            let mut command = self.driver_command().ok()?;
+            command.args(direct_link::question());
+            let answer = self.compiler.run(command).ok()?;
+
+            let mut own_names = Object::read(harness(model)).ok()?.globals;
+            own_names.extend(WRAPPED.map(str::to_owned));
+            DirectLink::new(diagnostics::planned_link(&answer.stderr)?, model, own_names)
         };
-        command.current_dir(compiler.folder.root());
-        command.arg(format!("-m{}", model.bits()));
+        toolchain.direct_links[model as usize]
+            .get_or_init(ask)
+            .as_ref()
+    }
 
-        // Binding every symbol in the fork server saves each test from doing it.
-        command.args(["-Wl,-z,now,--as-needed", "-o", "program"]);
-        command.args(self.layout_flags());
+    /// Runs the linker itself once, with stand-ins for the symbols that are known to be undefined.
+    fn attempt_directly(&self, direct: &DirectLink, undefined: &[Undefined]) -> Result<Finished> {
+        let folder = &self.compiler.folder;
+        let mut inputs = self.linker_flags();
+        inputs.extend(OBJECTS.map(OsString::from));
 
-        // The harness goes first: its initialiser must, and overflows run away from its data.
-        command.args(["harness.o", "program.o"]);
-        if !undefined.is_empty() {
-            compiler
-                .folder
-                .write("stubs.s", stubs(undefined, self.criterion, model))?;
-            command.arg("stubs.s");
+        if let Some(stubs) = self.write_stubs(undefined)? {
+            let mut command = self.driver_command()?;
+            command.args(["-c", stubs]);
+            let assembled = self.compiler.run(command)?;
+            if !assembled.success() {
+                return Ok(assembled);
+            }
+            inputs.push(Path::new(stubs).with_extension("o").into());
         }
 
-        command.args(WRAPPED.map(|name| format!("-Wl,--wrap={name}")));
-
-        if let Criterion::Call(name) = self.criterion
-            && self.object.reference(name).is_some()
-        {
-            command.arg(format!(
-                "-Wl,--wrap={name},--defsym=__wrap_{name}=__suitecov_error"
-            ));
-        }
-
-        command.args(self.libraries());
-        if let Some(folder) = self.library_folder() {
-            command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
-        }
+        let mut command = self.compiler.toolchain.linker.command()?;
+        command.current_dir(folder.root());
+        command.args(direct.prepare(folder, self.object, &inputs)?);
         self.compiler.run(command)
     }
 
-    /// The flags that say where the program may lie in memory, and what it may do there.
-    fn layout_flags(&self) -> Vec<&'static str> {
-        // Inline assembly may hold absolute addresses, which the loader then writes into the code.
-        let mut flags = vec!["-Wl,-z,notext"];
-        flags.push(if self.object.has_short_addresses {
-            "-no-pie"
-        } else {
-            "-pie"
-        });
+    /// Links once through the driver, with stand-ins for the symbols that are known to be undefined.
+    fn attempt(&self, undefined: &[Undefined]) -> Result<Finished> {
+        let mut command = self.driver_command()?;
+        for flag in self.linker_flags() {
+            command.arg("-Xlinker").arg(flag);
+        }
+        if !self.object.has_short_addresses {
+            command.arg("-pie");
+        }
 
+        command.args(["-o", "program"]).args(OBJECTS);
+        command.args(self.write_stubs(undefined)?);
+        command.arg("-lm").args(self.driver_flags());
+        self.compiler.run(command)
+    }
+
+    /// Writes the stand-ins, if there are any, and returns the name of their file.
+    fn write_stubs(&self, undefined: &[Undefined]) -> Result<Option<&'static str>> {
+        const NAME: &str = "stubs.s";
+        if undefined.is_empty() {
+            return Ok(None);
+        }
+
+        let text = stubs(undefined, self.criterion, self.compiler.task.model());
+        self.compiler.folder.write(NAME, text)?;
+        Ok(Some(NAME))
+    }
+
+    /// The flags that go to the linker as they are.
+    fn linker_flags(&self) -> Vec<OsString> {
+        // Binding every symbol in the fork server saves each test from doing it. Inline assembly may
+        // hold absolute addresses, which the loader then writes into the code.
+        let mut flags = ["-z", "now", "--as-needed", "-z", "notext"]
+            .map(String::from)
+            .to_vec();
         if self.object.executes_stack {
-            flags.push("-Wl,-z,execstack");
+            flags.extend(["-z", "execstack"].map(String::from));
+        }
+
+        flags.extend(WRAPPED.map(|name| format!("--wrap={name}")));
+        if let Criterion::Call(name) = self.criterion
+            && self.object.reference(name).is_some()
+        {
+            flags.push(format!("--wrap={name}"));
+            flags.push(format!("--defsym=__wrap_{name}=__suitecov_error"));
+        }
+
+        let mut flags: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
+        if let Some(folder) = self.library_folder() {
+            flags.extend(["-rpath".into(), folder.into()]);
         }
         flags
     }
@@ -214,8 +293,8 @@ impl Linker<'_> {
         (!is_system && folder.is_dir()).then_some(folder)
     }
 
-    fn libraries(&self) -> Vec<&'static str> {
-        let mut libraries = vec!["-lm"];
+    /// The flags for which the driver chooses other files than for an ordinary link.
+    fn driver_flags(&self) -> Vec<&'static str> {
         let uses = |prefix: &str| {
             self.object
                 .undefined
@@ -223,12 +302,19 @@ impl Linker<'_> {
                 .any(|symbol| symbol.name.starts_with(prefix))
         };
 
+        let mut flags = Vec::new();
+        if self.purpose.has_sanitizers() {
+            flags.extend(self.purpose.flags());
+        }
+        if self.object.has_short_addresses {
+            flags.push("-no-pie");
+        }
         if uses("pthread_create") {
-            libraries.push("-pthread");
+            flags.push("-pthread");
         }
         if uses("__atomic_") {
-            libraries.push("-latomic");
+            flags.push("-latomic");
         }
-        libraries
+        flags
     }
 }

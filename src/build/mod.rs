@@ -5,6 +5,7 @@ mod builder;
 pub mod cache;
 mod compiler;
 pub mod diagnostics;
+mod direct_link;
 mod executable;
 mod goals;
 pub mod link;
@@ -13,6 +14,7 @@ mod optimised;
 mod probes;
 mod purpose;
 mod readable;
+mod shared_library;
 mod toolchain;
 
 pub use backend::Backend;

@@ -15,6 +15,8 @@ pub struct Reference {
 /// The facts about an object file that linking depends on.
 pub struct Object {
     pub undefined: Vec<Reference>,
+    /// The names of all symbols that are not local, whether it defines them or not.
+    pub globals: Vec<String>,
     pub defines_main: bool,
     /// Whether it holds addresses in 32 bits, as inline assembly may. It must then be loaded at a
     /// low, fixed address.
@@ -31,6 +33,7 @@ impl Object {
         let relocations = Relocations::read(&elf);
 
         let mut undefined = Vec::new();
+        let mut globals = Vec::new();
         let mut defines_main = false;
         for (index, symbol) in elf.syms.iter().enumerate() {
             if symbol.st_bind() == sym::STB_LOCAL {
@@ -38,6 +41,7 @@ impl Object {
             }
 
             let name = elf.strtab.get_at(symbol.st_name).unwrap_or("");
+            globals.push(name.to_owned());
             if symbol.st_shndx == SHN_UNDEF as usize {
                 undefined.push(Reference {
                     name: name.to_owned(),
@@ -52,6 +56,7 @@ impl Object {
         let stack_note = section(&elf, ".note.GNU-stack");
         Ok(Object {
             undefined,
+            globals,
             defines_main,
             has_short_addresses: relocations.has_short_addresses,
             executes_stack: stack_note.is_some_and(SectionHeader::is_executable),

@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::Backend;
+use super::direct_link::DirectLink;
 use crate::process::Limits;
 use crate::process::tool::Tool;
 use crate::support::error::{Error, Result};
-use crate::support::text;
+use crate::support::{files, text};
 
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,10 +28,12 @@ pub struct Toolchain {
     clang: Tool,
     pub formatter: Tool,
     assembler: Tool,
-    linker: Tool,
+    pub(super) linker: Tool,
     pub access: Access,
     /// The files and folders that the tools consist of. They are looked for once.
     pub(super) files: OnceLock<Vec<PathBuf>>,
+    /// For each data model, how to link without gcc, if that can be done. gcc is asked once.
+    pub(super) direct_links: [OnceLock<Option<DirectLink>>; 2],
 }
 
 impl Toolchain {
@@ -44,6 +47,7 @@ impl Toolchain {
             linker: Tool::new("ld"),
             access,
             files: OnceLock::new(),
+            direct_links: Default::default(),
         }
     }
 
@@ -65,6 +69,15 @@ impl Toolchain {
         } else {
             &self.gcc
         }
+    }
+
+    /// Whether a tool is gcc's own driver. A wrapper may add flags, or do more than its command says.
+    pub(super) fn is_gcc_itself(&self, tool: &Tool) -> bool {
+        let is_driver = |path| {
+            files::file_name(&files::resolved(path)).contains("gcc")
+                && files::head(path, 4).is_ok_and(|start| start == goblin::elf::header::ELFMAG)
+        };
+        tool.name == self.gcc.name && tool.path().is_ok_and(is_driver)
     }
 
     pub(super) fn tools(&self) -> [&Tool; 5] {
