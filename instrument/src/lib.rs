@@ -26,7 +26,8 @@ pub use model::{
     Model, Refusal,
 };
 pub use rewrite::{
-    Dialect, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator, PLACEHOLDER_ADDRESS,
-    PLACEHOLDER_VALUE, ProbeOptions, Probed, Site, slots_in_order,
+    Dialect, Division, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator,
+    PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
+    slots_in_order,
 };
 pub use syntax::{Declaration, Detail, Error, Position, Program, Source};

@@ -1,8 +1,8 @@
 //! The steps from a task to a build, and which backends can share one.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use instrument::{Criterion, Detail, ProbeOptions, Program, Source};
+use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Source};
 
 use super::backend::Backend;
 use super::cache::Cache;
@@ -10,6 +10,7 @@ use super::compiler::Compiler;
 use super::executable::{self, Executable, Recipe};
 use super::goals::Goals;
 use super::optimised;
+use super::parts::Parts;
 use super::purpose::{Legend, Purpose};
 use super::toolchain::Toolchain;
 use crate::support::error::{Error, Result};
@@ -81,13 +82,15 @@ impl<'a> Builder<'a> {
     /// Builds for coverage with each backend, side by side if there is more than one worker. The
     /// results are in the order of `backends`.
     pub fn build_all(&self, backends: &[Backend], workers: usize) -> Vec<BackendBuild> {
+        let cores = self.cores_for_gcc(backends, workers);
+
         // `None` stands for the build of the twin.
         let build = |&backend: &Backend| {
             if let Some(missing) = self.toolchain.lacks(backend) {
                 return Some(Err(missing));
             }
             let is_shared = backends.contains(&backend.plain()) && self.equals_twin(backend);
-            (!is_shared).then(|| self.build(backend).map(Arc::new))
+            (!is_shared).then(|| self.build(backend, cores).map(Arc::new))
         };
 
         let on_this_thread = if workers > 1 { 1 } else { backends.len() };
@@ -113,6 +116,18 @@ impl<'a> Builder<'a> {
         backends.iter().filter_map(with_build).collect()
     }
 
+    /// The cores that each build with gcc may use, so that every other build has one.
+    fn cores_for_gcc(&self, backends: &[Backend], workers: usize) -> usize {
+        let may_be_built = |&&backend: &&Backend| {
+            let has_twin = backend.is_formatted() && backends.contains(&backend.plain());
+            self.toolchain.lacks(backend).is_none() && (!has_twin || self.layout_matters())
+        };
+        let (clang, gcc): (Vec<Backend>, Vec<Backend>) =
+            (backends.iter().filter(may_be_built)).partition(|backend| backend.is_clang());
+
+        workers.saturating_sub(clang.len()) / gcc.len().max(1)
+    }
+
     /// Builds the program of an earlier build for another purpose.
     pub fn rebuild(&self, build: &Build, purpose: Purpose) -> Result<Build> {
         let backend = build.backend;
@@ -129,6 +144,7 @@ impl<'a> Builder<'a> {
             criterion: &self.criterion,
             purpose,
             guide_bytes: rewriting.guide_bytes,
+            parts: None,
         };
         let executable = self.compile(backend, &recipe)?;
 
@@ -240,28 +256,53 @@ impl<'a> Builder<'a> {
         executable::build(&compiler, recipe, &self.source.text(), self.cache)
     }
 
-    /// Builds for coverage, and learns which goals the compiler keeps.
-    fn build(&self, backend: Backend) -> Result<Build> {
+    /// Compiles for coverage, and meanwhile finds the parent of each probe.
+    fn compile_probed(
+        &self,
+        backend: Backend,
+        program: &Program,
+        probed: &Probed,
+        cores: usize,
+    ) -> Result<(Executable, Vec<Option<usize>>)> {
+        let parents = LazyLock::new(|| program.parents(&probed.probes));
+        let is_divisible = cores > 1
+            && self
+                .toolchain
+                .is_gcc_itself(self.toolchain.compiler(backend));
+
+        let executable = std::thread::scope(|scope| {
+            // The flow analysis waits for a core that the compiler leaves free.
+            let analyse = || drop(scope.spawn(|| LazyLock::force(&parents)));
+            if !is_divisible {
+                analyse();
+            }
+
+            let parts = Parts {
+                divide: &|| program.divide(probed, cores),
+                release_cores: &analyse,
+            };
+            let recipe = Recipe {
+                program,
+                text: &probed.text,
+                slots: probed.slots,
+                criterion: &self.criterion,
+                purpose: Purpose::Coverage,
+                guide_bytes: 0,
+                parts: is_divisible.then_some(parts),
+            };
+            self.compile(backend, &recipe)
+        })?;
+        Ok((executable, parents.clone()))
+    }
+
+    /// Builds for coverage, and learns which goals the compiler keeps. gcc may use several `cores`.
+    fn build(&self, backend: Backend, cores: usize) -> Result<Build> {
         let program = self.program(backend)?;
         let probed = program.probe(&ProbeOptions::new(
             self.criterion.clone(),
             backend.dialect(),
         ));
-        let recipe = Recipe {
-            program: &program,
-            text: &probed.text,
-            slots: probed.slots,
-            criterion: &self.criterion,
-            purpose: Purpose::Coverage,
-            guide_bytes: 0,
-        };
-
-        // The compiler leaves a core free for the flow analysis.
-        let (executable, parents) = std::thread::scope(|scope| {
-            let parents = scope.spawn(|| program.parents(&probed.probes));
-            (self.compile(backend, &recipe), join(parents))
-        });
-        let mut executable = executable?;
+        let (mut executable, parents) = self.compile_probed(backend, &program, &probed, cores)?;
 
         let is_optimised = !backend.is_clang()
             && self.criterion == Criterion::Branches

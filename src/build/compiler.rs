@@ -201,16 +201,48 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Compiles preprocessed text. It is read as C, or `-D` would be ignored; macros that are
-    /// ordinary names by now must not be expanded a second time.
-    pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Finished> {
+    /// A command for preprocessed text, which goes into the file `name`. It is read as C, or `-D`
+    /// would be ignored; macros that are ordinary names by now must not be expanded a second time.
+    fn on_preprocessed(&self, name: &str, text: &[u8], extra_flags: &[String]) -> Result<Command> {
         let mut command = self.command()?;
-        let source = self.folder.write("probed.c", text)?;
-        let object = self.folder.path("program.o");
-
         command.args(extra_flags);
-        command.args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-c", "-x", "c"]);
-        command.arg(source).arg("-o").arg(object);
+        command.args(["-Ulinux", "-Uunix", "-Ui386", "-pipe", "-x", "c"]);
+        command.arg(self.folder.write(name, text)?);
+        Ok(command)
+    }
+
+    /// Compiles preprocessed text to `program.o`.
+    pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Finished> {
+        let mut command = self.on_preprocessed("probed.c", text, extra_flags)?;
+        command
+            .args(["-c", "-o"])
+            .arg(self.folder.path("program.o"));
+        self.run(command)
+    }
+
+    /// Compiles a part of a program to assembly, if that succeeds. The name of the first part's
+    /// file goes into the executable, so it is that of the whole.
+    pub fn translate(&self, part: usize, text: &[u8], flags: &[String]) -> Result<Option<String>> {
+        let name = match part {
+            0 => "probed.c".to_owned(),
+            _ => format!("part-{part}.c"),
+        };
+        let mut command = self.on_preprocessed(&name, text, flags)?;
+        command.args(["-S", "-o", "-"]);
+
+        let (finished, assembly) = self.capture(command)?;
+        Ok(String::from_utf8(assembly)
+            .ok()
+            .filter(|_| finished.success()))
+    }
+
+    /// Makes `program.o` of assembly.
+    pub fn assemble(&self, assembly: &str) -> Result<Finished> {
+        let mut command = self.command()?;
+        command.arg(self.folder.write("program.s", assembly)?);
+        command
+            .args(["-c", "-o"])
+            .arg(self.folder.path("program.o"));
         self.run(command)
     }
 

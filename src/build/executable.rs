@@ -13,6 +13,7 @@ use super::cache::Cache;
 use super::compiler::{self, Compiler};
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
+use super::parts::Parts;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;
 use crate::process::Ending;
@@ -88,6 +89,8 @@ pub struct Recipe<'a> {
     pub criterion: &'a Criterion,
     pub purpose: Purpose,
     pub guide_bytes: usize,
+    /// How to compile it on several cores. The executable is the same either way.
+    pub parts: Option<Parts<'a>>,
 }
 
 /// A hash of everything that can change the executable. Headers are part of the text by now.
@@ -226,7 +229,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         unit.flags.push(format!("-fno-builtin-{name}"));
     }
 
-    let mut object = unit.compile_first(recipe.program, source)?;
+    let mut object = unit.compile_first(recipe, source)?;
     if !object.defines_main {
         return Err(Error::input(
             &compiler.task.program,
@@ -308,7 +311,13 @@ impl Unit<'_> {
 
     /// Compiles for the first time. If that fails, the compiler's words on the user's own `source`
     /// come first, since they quote lines without probes.
-    fn compile_first(&mut self, program: &Program, source: &[u8]) -> Result<Object> {
+    fn compile_first(&mut self, recipe: &Recipe, source: &[u8]) -> Result<Object> {
+        if let Some(parts) = &recipe.parts
+            && parts.compile(self.compiler, &self.flags)?
+        {
+            return self.read_object();
+        }
+
         let outcome = self.compiler.compile(&self.text, &self.flags)?;
         if outcome.success() {
             return self.read_object();
@@ -316,7 +325,7 @@ impl Unit<'_> {
 
         if !matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory) {
             // Inline assembly can take an address as a constant only if the code has a fixed place.
-            if program.has_inline_assembly() {
+            if recipe.program.has_inline_assembly() {
                 match self.compile_with("-fno-pie".to_owned()) {
                     Err(Error::Input(_)) => {}
                     other => return other,

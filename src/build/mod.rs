@@ -1,5 +1,6 @@
 //! Builds a task for each backend: format, preprocess, insert probes, compile and link.
 
+mod assembly;
 mod backend;
 mod builder;
 pub mod cache;
@@ -11,6 +12,7 @@ mod goals;
 pub mod link;
 mod object;
 mod optimised;
+mod parts;
 mod probes;
 mod purpose;
 mod readable;

@@ -3,6 +3,7 @@
 mod distances;
 mod mutants;
 mod operands;
+mod parts;
 mod probes;
 mod pruning;
 mod refolding;
@@ -11,6 +12,7 @@ mod sites;
 
 pub use distances::{Formula, Guided};
 pub use mutants::{Mutant, Mutated, Operator};
+pub use parts::{Division, SAMPLE_PREFIX};
 pub use probes::{
     Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
 };

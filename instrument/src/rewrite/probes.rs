@@ -1,5 +1,7 @@
 //! Probes: the instructions that record in the coverage map that a goal was reached.
 
+use std::ops::Range;
+
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
 use crate::goals::{
@@ -91,6 +93,8 @@ pub struct Probed {
     pub slots: u32,
     /// The input calls, if they are traced.
     pub sites: Vec<Site>,
+    /// Where in the text the body of each outermost function is.
+    pub(super) bodies: Vec<Range<usize>>,
 }
 
 /// The statement that records a slot. As assembly it has the same form under any compiler and flags.
@@ -150,8 +154,13 @@ impl Program {
             sites = sites::redirect(self, &mut placer.edits, &mut prelude);
         }
 
+        prelude.push('\n');
+        let bodies = self
+            .outermost_functions()
+            .map(|function| function.body.span);
         Probed {
-            text: placer.edits.apply(&(prelude + "\n")),
+            bodies: placer.edits.places(&prelude, bodies),
+            text: placer.edits.apply(&prelude),
             probes: placer.probes,
             decisions: placer.decisions,
             slots: placer.slots,

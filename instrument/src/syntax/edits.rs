@@ -1,7 +1,10 @@
 //! Changes to a text that leave every line where it was.
 
+use std::ops::Range;
+
 use super::lexer::Directive;
-use super::tokens::Tokens;
+use super::tokens::{Token, Tokens};
+use super::tree::Span;
 
 /// Which token an insertion belongs to, where two tokens touch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,10 +103,39 @@ impl<'a> Edits<'a> {
         self.list.truncate(length);
     }
 
-    /// The changed text, after a prelude.
-    pub fn apply(mut self, prelude: &str) -> Vec<u8> {
+    fn sort(&mut self) {
         self.list
             .sort_by_key(|edit| (edit.start, edit.end, edit.side));
+    }
+
+    /// Where some spans will be in the changed text. They must be in order and apart, and their first
+    /// and last tokens must not be replaced.
+    pub fn places(
+        &mut self,
+        prelude: &str,
+        spans: impl Iterator<Item = Span>,
+    ) -> Vec<Range<usize>> {
+        self.sort();
+        let mut edits = self.list.iter().peekable();
+        let (mut added, mut removed) = (prelude.len(), 0);
+
+        let mut place_of = |token: usize| {
+            let Token { start, end, .. } = self.tokens.list[token];
+            while let Some(edit) = edits.next_if(|edit| edit.end <= start) {
+                // Each change has a space on either side.
+                added += edit.text.len() + 2;
+                removed += (edit.end - edit.start) as usize;
+            }
+            start as usize + added - removed..end as usize + added - removed
+        };
+        spans
+            .map(|span| place_of(span.first).start..place_of(span.last).end)
+            .collect()
+    }
+
+    /// The changed text, after a prelude.
+    pub fn apply(mut self, prelude: &str) -> Vec<u8> {
+        self.sort();
         let text = &self.tokens.text;
 
         let (mut out, mut copied) = (prelude.as_bytes().to_vec(), 0);

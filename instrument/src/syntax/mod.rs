@@ -22,6 +22,7 @@ pub(crate) mod tree;
 
 pub(crate) use edits::Edits;
 pub use error::Error;
+pub(crate) use keywords::Keyword;
 pub(crate) use lexer::Kind;
 pub use origin::Position;
 pub use outline::Declaration;

@@ -2,7 +2,7 @@
 //!
 //! Only function bodies hold goals, so `lang-c` is spared everything else, headers included.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::declarations::{Declarations, Declarator, Definition, Specifiers};
 use super::error::Error;
@@ -27,6 +27,8 @@ pub(super) struct Outline {
     pub definitions: Vec<Definition>,
     /// The first declaration of each variable and function.
     pub declarations: HashMap<String, Declaration>,
+    /// The typedef names that may stand for the type of a function.
+    pub function_types: HashSet<Vec<u8>>,
 }
 
 impl Outline {
@@ -40,6 +42,7 @@ impl Outline {
             typedef_words: HashMap::new(),
             definitions: Vec::new(),
             declarations: HashMap::new(),
+            function_types: HashSet::new(),
         };
 
         let mut at = 0;
@@ -51,6 +54,7 @@ impl Outline {
             scope: scanner.reader.scopes.into_file_scope(),
             definitions: scanner.definitions,
             declarations: scanner.declarations,
+            function_types: scanner.function_types,
         })
     }
 }
@@ -61,6 +65,7 @@ struct Scanner<'a> {
     typedef_words: HashMap<&'a [u8], Vec<String>>,
     definitions: Vec<Definition>,
     declarations: HashMap<String, Declaration>,
+    function_types: HashSet<Vec<u8>>,
 }
 
 impl Scanner<'_> {
@@ -94,6 +99,9 @@ impl Scanner<'_> {
         type_words.extend(self.type_words(declarator.tokens.start, token));
 
         if specifiers.is_typedef {
+            if declarator.parameters.is_some() || self.may_give_function_type(specifiers) {
+                self.function_types.insert(tokens.spelling(token).to_vec());
+            }
             type_words.truncate(MOST_TYPE_WORDS);
             self.typedef_words
                 .insert(tokens.spelling(token), type_words);
@@ -107,6 +115,14 @@ impl Scanner<'_> {
                 .entry(tokens.string(token))
                 .or_insert(declaration);
         }
+    }
+
+    fn may_give_function_type(&self, specifiers: &Specifiers) -> bool {
+        let tokens = self.reader.tokens;
+        specifiers.tokens.clone().any(|at| {
+            tokens.keyword(at) == Some(Keyword::TypeOf)
+                || self.function_types.contains(tokens.spelling(at))
+        })
     }
 
     /// The words from `start` to before `end` that say what type something has.

@@ -28,6 +28,7 @@ pub struct Program {
     /// In the order of their closing braces, so a nested function comes before the one around it.
     pub(crate) functions: Vec<Function>,
     declarations: HashMap<String, Declaration>,
+    function_types: HashSet<Vec<u8>>,
     /// The tokens that blocks declare as names.
     declared_names: HashSet<usize>,
     /// The braces that open compound literals.
@@ -149,6 +150,7 @@ impl Program {
             tokens,
             functions: Vec::new(),
             declarations: outline.declarations,
+            function_types: outline.function_types,
             declared_names: HashSet::new(),
             compound_literals: BTreeSet::new(),
             range_initialisers: HashSet::new(),
@@ -192,6 +194,17 @@ impl Program {
     /// Whether a name is declared outside any function.
     pub(crate) fn is_declared_outside(&self, name: &str) -> bool {
         self.declarations.contains_key(name)
+    }
+
+    /// The token at which a word is first declared outside any function.
+    pub(crate) fn first_declaration(&self, word: usize) -> Option<usize> {
+        let name = String::from_utf8_lossy(self.tokens.spelling(word));
+        Some(self.declarations.get(name.as_ref())?.token)
+    }
+
+    /// Whether a word is a typedef name by which a block could declare a function.
+    pub(crate) fn may_be_function_type(&self, word: usize) -> bool {
+        self.function_types.contains(self.tokens.spelling(word))
     }
 
     /// The functions that are not nested in another, in the order of the text.

@@ -150,7 +150,7 @@ impl Tokens {
         self.kind(index) == Some(Kind::Word)
     }
 
-    pub(super) fn keyword(&self, index: usize) -> Option<Keyword> {
+    pub fn keyword(&self, index: usize) -> Option<Keyword> {
         keyword(self.spelling(index))
     }
 
