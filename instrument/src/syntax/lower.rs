@@ -6,7 +6,7 @@ use lang_c::span::Node;
 
 use super::error::Error;
 use super::skeleton::{
-    ASSEMBLY, CHOICE, DECLARATION, LITERAL, OPAQUE, Piece, Skeleton, VARIABLE_LENGTH,
+    ASSEMBLY, CHOICE, DECLARATION, LITERAL, OPAQUE, OPAQUE_RUN, Piece, Skeleton, VARIABLE_LENGTH,
 };
 use super::tokens::Tokens;
 use super::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
@@ -58,6 +58,13 @@ fn as_list(expression: &Expression) -> Option<(&str, &[Node<Expression>])> {
     is_list.then(|| (name, &call.node.arguments[1..]))
 }
 
+fn is_opaque_run(statement: &Statement) -> bool {
+    let Statement::Expression(Some(value)) = statement else {
+        return false;
+    };
+    matches!(&value.node, Expression::Identifier(name) if name.node.name == OPAQUE_RUN)
+}
+
 struct Lowering<'a> {
     tokens: &'a Tokens,
     pieces: &'a [Piece],
@@ -97,9 +104,7 @@ impl Lowering<'_> {
 
     fn statement(&self, node: &Node<Statement>) -> Stmt {
         let kind = match &node.node {
-            Statement::Compound(items) => {
-                StmtKind::Block(items.iter().filter_map(|item| self.item(item)).collect())
-            }
+            Statement::Compound(items) => StmtKind::Block(self.items(items)),
             Statement::Expression(value) => self.expression_statement(value),
             Statement::If(inner) => StmtKind::If {
                 condition: self.expression(&inner.node.condition),
@@ -148,10 +153,40 @@ impl Lowering<'_> {
     }
 
     /// A skeleton has no type outside its casts, so each item of a block is a statement.
-    fn item(&self, node: &Node<ast::BlockItem>) -> Option<Stmt> {
-        match &node.node {
-            ast::BlockItem::Statement(statement) => Some(self.statement(statement)),
-            _ => None,
+    fn items(&self, items: &[Node<ast::BlockItem>]) -> Vec<Stmt> {
+        let mut statements = Vec::new();
+        for item in items {
+            let ast::BlockItem::Statement(statement) = &item.node else {
+                continue;
+            };
+
+            if is_opaque_run(&statement.node) {
+                self.split_run(self.span(statement), &mut statements);
+            } else {
+                statements.push(self.statement(statement));
+            }
+        }
+        statements
+    }
+
+    /// Adds each statement of a run that was not parsed.
+    fn split_run(&self, run: Span, statements: &mut Vec<Stmt>) {
+        let mut first = run.first;
+        while first < run.last {
+            let last = self.tokens.find(first, &[";"]);
+            let value = Expr {
+                span: Span {
+                    first,
+                    last: last - 1,
+                },
+                kind: ExprKind::Opaque,
+            };
+
+            statements.push(Stmt {
+                span: Span { first, last },
+                kind: StmtKind::Expression(Some(value)),
+            });
+            first = last + 1;
         }
     }
 

@@ -13,6 +13,8 @@ pub(super) const NAME: &str = "name";
 pub(super) const CONSTANT: &str = "0";
 /// An expression that was not parsed.
 pub(super) const OPAQUE: &str = "opaque";
+/// Some expression statements in a row, none of which was parsed.
+pub(super) const OPAQUE_RUN: &str = "opaque_run";
 /// A declaration, called with the initialisers that run.
 pub(super) const DECLARATION: &str = "declaration";
 /// The same, for a declaration of an array of variable length.

@@ -82,7 +82,7 @@ impl Restater<'_> {
 
     /// Whether some tokens can be left unparsed. Generated programs are mostly such expressions,
     /// and the parser is slow on them.
-    fn holds_no_goal(&self, mut range: Range<usize>) -> bool {
+    pub(super) fn holds_no_goal(&self, mut range: Range<usize>) -> bool {
         self.detail == Detail::Decisions
             && !range.any(|at| matches!(self.tokens.spelling(at), b"?" | b"{"))
     }

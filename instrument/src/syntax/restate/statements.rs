@@ -4,7 +4,7 @@ use super::{Restater, with_room};
 use crate::syntax::error::Error;
 use crate::syntax::keywords::Keyword;
 use crate::syntax::lexer::Kind;
-use crate::syntax::skeleton::{ASSEMBLY, CONSTANT, DECLARATION, NAME, VARIABLE_LENGTH};
+use crate::syntax::skeleton::{ASSEMBLY, CONSTANT, DECLARATION, NAME, OPAQUE_RUN, VARIABLE_LENGTH};
 
 /// The letters of the `asm` constraints that only a constant can meet.
 const IMMEDIATE_CONSTRAINTS: &[u8] = b"\"insEFIJKLMNOGCeZ";
@@ -101,9 +101,36 @@ impl Restater<'_> {
 
         let mut at = self.write("{", open + 1)?;
         while at < close {
-            at = self.statement(at)?;
+            let ends = std::iter::successors(Some(at), |&start| self.after_opaque(start));
+            at = match ends.skip(1).last() {
+                Some(end) => {
+                    self.write(OPAQUE_RUN, end - 1)?;
+                    self.write(";", end)?
+                }
+                None => self.statement(at)?,
+            };
         }
         self.expect("}", at)
+    }
+
+    /// The token after a statement, if that is only an expression which need not be parsed. The
+    /// parser is slow even on stand-ins, so it gets one for all such statements in a row.
+    fn after_opaque(&self, start: usize) -> Option<usize> {
+        const KEYWORDS: [&str; 11] = [
+            "if", "while", "switch", "do", "for", "case", "default", "goto", "return", "break",
+            "continue",
+        ];
+        let tokens = self.tokens;
+        let begins_with_name = tokens.is_word(start)
+            && tokens.keyword(start).is_none()
+            && !KEYWORDS.iter().any(|keyword| tokens.is(start, keyword));
+        if !begins_with_name || tokens.is(start + 1, ":") || self.begins_declaration(start) {
+            return None;
+        }
+
+        let end = tokens.find(start, &[";"]);
+        let is_opaque = tokens.is(end, ";") && end > start + 1 && self.holds_no_goal(start..end);
+        is_opaque.then_some(end + 1)
     }
 
     /// Restates an expression, which may be empty, and the token that must end it.
