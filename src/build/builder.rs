@@ -209,6 +209,11 @@ impl<'a> Builder<'a> {
             return true;
         }
 
+        let is_verbatim = |twin: Arc<Program>| twin.is_verbatim(&self.source);
+        if self.source.may_be_verbatim() && self.program(backend.plain()).is_ok_and(is_verbatim) {
+            return true;
+        }
+
         match (self.program(backend), self.program(backend.plain())) {
             (Ok(own), Ok(twin)) => Source::same_tokens(own.text(), twin.text()),
             _ => false,

@@ -185,6 +185,12 @@ impl Program {
         &self.tokens.text
     }
 
+    /// Whether the preprocessor has only put a header into `source`. No macro can then have seen its
+    /// layout, so a formatted copy would give the same tokens.
+    pub fn is_verbatim(&self, source: &Source) -> bool {
+        source.is_verbatim_in(&self.tokens)
+    }
+
     /// How a name is first declared outside any function, and where.
     pub fn declaration(&self, name: &str) -> Option<(&Declaration, Position)> {
         let declaration = self.declarations.get(name)?;

@@ -79,6 +79,31 @@ impl Source {
         self.needs_preprocessor() || asks_for_position(&self.tokens)
     }
 
+    /// Whether its only directive includes a system header, and it has no `assert`, which would expand
+    /// to the number of its line. [`Program::is_verbatim`](crate::Program::is_verbatim) may then hold.
+    pub fn may_be_verbatim(&self) -> bool {
+        let tokens = &self.tokens;
+        let [directive] = &tokens.directives[..] else {
+            return false;
+        };
+
+        directive.name == "include"
+            && directive.words.first().is_some_and(|word| word == "<")
+            && self.tagged.is_none()
+            && !(0..tokens.len()).any(|index| tokens.is(index, "assert"))
+    }
+
+    /// Whether the preprocessor's output has the tokens of this text as they are, and none asks where
+    /// it stands.
+    pub(super) fn is_verbatim_in(&self, output: &Tokens) -> bool {
+        let written = (0..self.tokens.len()).map(|index| self.tokens.spelling(index));
+        let own = (0..output.len()).filter(|&index| output.is_in_own_file(index));
+
+        self.may_be_verbatim()
+            && own.map(|index| output.spelling(index)).eq(written)
+            && !asks_for_position(output)
+    }
+
     /// Whether two preprocessed texts are the same program, apart from layout.
     pub fn same_tokens(left: &[u8], right: &[u8]) -> bool {
         let [left, right] = [left, right].map(|text| Tokens::new(text.to_vec(), ""));
