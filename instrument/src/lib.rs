@@ -10,7 +10,7 @@
 //! | `syntax` | tokens, scopes, the bridge to `lang-c`, the tree, positions |
 //! | `analysis` | control flow, constants, reachability |
 //! | `goals` | where each criterion puts its goals |
-//! | `rewrite` | probes, traces, distances, mutants, residual programs |
+//! | `rewrite` | probes, traces, distances, mutants, residual programs, parts |
 //! | `model` | the program as an analyser must see it to prove goals unreachable |
 
 mod analysis;

@@ -10,6 +10,7 @@ mod programs;
 mod attainable;
 mod batch;
 mod benchexec;
+mod building;
 mod cache;
 mod check;
 mod compilers;
