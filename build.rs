@@ -91,6 +91,7 @@ fn compile_harness(bits: u32, out: &Path) -> Result<()> {
     let status = Command::new(compiler.path())
         .args(["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror"])
         .args(["-fPIE", "-ffreestanding", "-fno-stack-protector"])
+        .arg("-fno-stack-clash-protection")
         .args(["-fno-strict-aliasing", "-fno-asynchronous-unwind-tables"])
         .arg(format!("-m{bits}"))
         .arg("-I")

@@ -1,5 +1,5 @@
 /* Marks how a test ends, where the wait status cannot tell. */
-#include "runtime.h"
+#include "server.h"
 
 /* Slot 0, which follows the marks, records entry into the error function. */
 #define RECORD_ERROR_HIT() PROBE(MARKS)
@@ -35,8 +35,19 @@ extern void __real___assert_fail(const char *, const char *, unsigned, const cha
 extern void __real___assert_perror_fail(int, const char *, unsigned, const char *);
 extern void __real___assert(const char *, const char *, int);
 
+/* The allocation takes the stack pointer to the stack that start.c has mapped. */
+static __attribute__((noinline)) int main_on_moved_stack(int count, char **arguments,
+                                                         char **environment) {
+    void *gap = __builtin_alloca(setup->stack_offset);
+    const int status = __real_main(count, arguments, environment);
+
+    __asm__ volatile("" : : "r"(gap) : "memory");
+    return status;
+}
+
 int __wrap_main(int count, char **arguments, char **environment) {
-    int status = __real_main(count, arguments, environment);
+    int status = setup->stack_offset ? main_on_moved_stack(count, arguments, environment)
+                                     : __real_main(count, arguments, environment);
     SET_MARK(MARK_RETURNED);
     return status;
 }

@@ -139,6 +139,10 @@ structs! {
         claim: u32,
         /// The number of jobs that have ended.
         done: u32,
+        /// The size of `main`'s stack, if that is moved.
+        stack_pages: u32,
+        /// If it is not zero, `main` runs this far below the kernel's stack, and the heap is moved too.
+        stack_offset: u64,
     }
 
     /// One test of a batch: where its inputs are, and how its process ended.

@@ -14,6 +14,8 @@ struct Setup {
     } registers;
     /* The program's stack pointer at the moment when the server took over. */
     unsigned long program_stack;
+    /* How far below that stack `main` runs. */
+    unsigned long stack_offset;
     u32 options;
 
     /* The sizes of the parts of the state file, as `Control` has them. */

@@ -111,6 +111,28 @@ static __attribute__((noinline)) void wipe_stack(int byte, unsigned long bytes) 
     fill_bytes(__builtin_alloca(bytes), byte, bytes);
 }
 
+/* Maps a stack for `main` at an offset from this one, and moves the heap within its page. This is
+ * the harness's part of a layout (see src/replay/addresses.rs). */
+static void move_stack_and_heap(volatile struct Control *control) {
+    enum { FILLED_BYTES = 1 << 16 };
+    const unsigned long offset = (unsigned long)control->stack_offset;
+    const unsigned long bytes = (unsigned long)control->stack_pages * PAGE_BYTES;
+    const unsigned long top = ((unsigned long)&offset - offset + 2 * PAGE_BYTES) & -PAGE_BYTES;
+
+    EARLY_CALL(SYS_BRK, EARLY_CALL(SYS_BRK, 0) + (long)(offset % PAGE_BYTES));
+
+    /* A nested function puts code on the stack. */
+    const long access = PROT_READ | PROT_WRITE | PROT_EXEC;
+
+    /* The place may be taken if the machine has a hard limit on stacks. */
+    const long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    if (bytes < FILLED_BYTES || !map_memory(top - bytes, bytes, access, flags, -1, 0))
+        return;
+
+    fill_bytes((char *)top - FILLED_BYTES, (int)control->stack_fill, FILLED_BYTES);
+    setup->stack_offset = offset;
+}
+
 /* Whether this is a test already. A program may run its initialisers again, as by calling `_start`. */
 static int has_started(void) {
     return EARLY_CALL(SYS_MADVISE, STATE_ADDRESS, 1, MADV_NORMAL) == 0;
@@ -122,6 +144,8 @@ static void start(void) {
 
     const struct Server server = map_shared_files();
     map_private(OWN_STACK_ADDRESS, OWN_STACK_BYTES, PROT_READ | PROT_WRITE);
+    if (server.control->stack_offset)
+        move_stack_and_heap(server.control);
     apply_options(setup->options);
     setup->heap_end = (unsigned long)EARLY_CALL(SYS_BRK, 0);
 

@@ -67,13 +67,14 @@ struct Usage {
     long others[13];
 };
 
-enum { PROT_NONE = 0, PROT_READ = 1, PROT_WRITE = 2 };
+enum { PROT_NONE = 0, PROT_READ = 1, PROT_WRITE = 2, PROT_EXEC = 4 };
 
 enum {
     MAP_SHARED = 0x1,
     MAP_PRIVATE = 0x2,
     MAP_FIXED = 0x10,
     MAP_ANONYMOUS = 0x20,
+    MAP_NORESERVE = 0x4000,
     MAP_FIXED_NOREPLACE = 0x100000,
 };
 

@@ -11,7 +11,7 @@ use super::sets::Sets;
 use super::suites::StoredSuites;
 use super::{preprocessed, program, search};
 use crate::engine::{Built, Engine};
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::task::Task;
 use crate::task::definition::Definition;
@@ -75,16 +75,7 @@ impl Checker<'_> {
     }
 
     fn search(&self, built: &Built, claims: &Claims, time: Duration) -> Result<Vec<Finding>> {
-        let mut findings = match search::run(built, claims, &self.engine, time) {
-            Ok(findings) => findings,
-            Err(error @ Error::Input(_)) => {
-                let program = &built.task.program;
-                let message = format!("cannot be searched: {}", error.without_path(program));
-                vec![Finding::new(program, 1, Kind::NotSearched, message)]
-            }
-            Err(error) => return Err(error),
-        };
-
+        let mut findings = search::run(built, claims, &self.engine, time)?;
         if let Some(evidence) = &self.evidence {
             evidence.write(&claims.path, &built.task, &mut findings)?;
         }

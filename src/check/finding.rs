@@ -41,7 +41,7 @@ pub enum Kind {
     UndefinedBehaviour,
     /// Any test reaches the error, or covers every goal.
     Trivial,
-    /// The task cannot be built for the search, so the search says nothing of it.
+    /// The task cannot be built for the search, or its tests do not run.
     NotSearched,
     /// The `.i` file is not what the `.c` file gives.
     StalePreprocessed,

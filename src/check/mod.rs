@@ -28,6 +28,7 @@ use std::time::Duration;
 
 use instrument::Criterion;
 
+use crate::attainable;
 use crate::engine::{Engine, Options};
 use crate::suite::store::{Named, Namesakes, Store};
 use crate::support::error::{Error, Result};
@@ -106,6 +107,10 @@ pub fn run(
         tasks.retain(|task| {
             changes.touch_task(task) || changes.touch_suite_of(&task.path, &suites, &baseline)
         });
+    }
+
+    if let (Some(_), Some(advice)) = (request.search_time, attainable::installation_advice()) {
+        observer.note(advice);
     }
 
     let (workers, options) = for_checking(options).shared_out(tasks.len());

@@ -15,6 +15,13 @@ const EXHAUSTIONS: [&str; 6] = [
 /// The words by which UndefinedBehaviorSanitizer tells of a signed result that is out of range.
 const OUT_OF_RANGE: &str = "cannot be represented in type";
 
+/// The words by which it tells of an access outside any object.
+const INVALID_ACCESSES: [&str; 3] = [
+    "out of bounds for type",
+    "load of null pointer",
+    "store to null pointer",
+];
+
 /// The rule of C that a test has broken, told apart as SV-COMP's properties do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FaultKind {
@@ -73,7 +80,7 @@ fn undefined_behaviour(line: &str) -> Option<Fault> {
     let (place, what) = line.split_once(": runtime error: ")?;
     let kind = if what.contains(OUT_OF_RANGE) {
         FaultKind::Overflow
-    } else if what.contains("out of bounds for type") {
+    } else if INVALID_ACCESSES.iter().any(|words| what.contains(words)) {
         FaultKind::InvalidAccess
     } else {
         FaultKind::Other

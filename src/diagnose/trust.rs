@@ -6,7 +6,7 @@ use super::sanitizers::Fault;
 use crate::build::{Build, Purpose};
 use crate::coverage::{GoalSet, Matrix, Row, Scoring};
 use crate::engine::{Built, Engine};
-use crate::replay::{Mode, Observation, Subset, TestSource};
+use crate::replay::{Addresses, Layout, Mode, Observation, Subset, TestSource};
 use crate::report::Suspect;
 use crate::support::error::{Error, Result};
 
@@ -79,12 +79,16 @@ impl<'a> Audit<'a> {
             FlakyCheck::Quick => Vec::new(),
             FlakyCheck::Thorough => self.builds_with_filled_locals()?,
         };
-        let ordinary_passes = POISONS.map(|byte| (self.build, byte));
-        let filled_passes = filled.iter().map(|build| (build, POISONS[1]));
+
+        // The layouts change every single bit of an address, and chance adds other combinations.
+        let poisoned = |byte| Mode::ORDINARY.poisoned(byte);
+        let layouts = POISONS.into_iter().zip(Layout::ALL);
+        let ordinary_passes =
+            layouts.map(|(byte, layout)| (self.build, poisoned(byte).at(Addresses::Moved(layout))));
+        let filled_passes = filled.iter().map(|build| (build, poisoned(POISONS[1])));
 
         let mut findings = Findings::new();
-        for (build, byte) in ordinary_passes.into_iter().chain(filled_passes) {
-            let mode = Mode::ORDINARY.poisoned(byte);
+        for (build, mode) in ordinary_passes.chain(filled_passes) {
             self.run_again(build, mode, &mut findings, |row, observation| {
                 let change = self.change(row, observation)?;
                 Some(format!(

@@ -87,12 +87,13 @@ fn has_plain_heap(executable: &Executable, mode: Mode) -> bool {
 /// change registers that no restore covers.
 fn suits_replay_in_place(executable: &Executable, mode: Mode, limits: &Limits) -> bool {
     has_plain_heap(executable, mode)
+        && mode.layout().is_none()
         && !executable.has_assembly
         && !executable.uses_threads()
         && limits.memory_bytes > 2 * MOST_BYTES_IN_PLACE
 }
 
-fn settings(executable: &Executable, encoder: &Encoder, mode: Mode) -> Settings {
+fn settings(executable: &Executable, encoder: &Encoder, mode: Mode, limits: &Limits) -> Settings {
     let mut options = 0;
     if mode.capture {
         options |= OPTION_CAPTURED;
@@ -121,6 +122,10 @@ fn settings(executable: &Executable, encoder: &Encoder, mode: Mode) -> Settings 
         trace_capacity: if mode.trace { TRACE_EVENTS } else { 0 },
         options,
         stack_fill: mode.poison.unwrap_or(0),
+        stack_offset: mode
+            .layout()
+            .map_or(0, |layout| layout.stack_offset(executable.model)),
+        stack_bytes: limits.stack_bytes,
     }
 }
 
@@ -168,7 +173,15 @@ impl<'a> ForkServer<'a> {
         stop: &Stop,
     ) -> Result<ForkServer<'a>> {
         let encoder = Encoder::new(executable);
-        let files = SharedFiles::new(executable, &settings(executable, &encoder, mode))?;
+        let files = SharedFiles::new(executable, &settings(executable, &encoder, mode, limits))?;
+
+        let (moved, stack_bytes) = match mode.layout() {
+            Some(layout) => (
+                layout.moved(executable)?,
+                layout.stack_limit(limits.stack_bytes, executable.model),
+            ),
+            None => (None, limits.stack_bytes),
+        };
 
         let pipe = mode
             .capture
@@ -177,12 +190,12 @@ impl<'a> ForkServer<'a> {
             .doing("make a pipe")?;
         let sandbox = isolator.start(Launch {
             isolation: Isolation::Namespaces,
-            executable: executable.file.as_fd(),
+            executable: moved.as_ref().unwrap_or(&executable.file).as_fd(),
             regions: files.descriptors(),
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(executable, mode),
-            stack_bytes: limits.stack_bytes,
-            fixed_addresses: mode.addresses == Addresses::Fixed,
+            stack_bytes,
+            fixed_addresses: mode.addresses != Addresses::Random,
             needs_proc: executable.purpose.has_sanitizers(),
         })?;
 

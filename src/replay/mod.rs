@@ -3,6 +3,7 @@
 //! A [`Session`] takes tests from a [`TestSource`]. Its `scheduler` starts a `worker` for each
 //! core, which takes tests from the `queue` and gives them to an `executor`.
 
+mod addresses;
 mod batch;
 mod encode;
 mod executor;
@@ -18,6 +19,7 @@ mod snapshot;
 mod source;
 mod worker;
 
+pub use addresses::Layout;
 pub use encode::Encoder;
 pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};

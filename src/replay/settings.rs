@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::addresses::Layout;
+
 /// What one test may use.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -52,6 +54,8 @@ pub enum Addresses {
     Fixed,
     /// The kernel chooses them anew for each sandbox.
     Random,
+    /// They are moved on purpose, the same way in every run.
+    Moved(Layout),
 }
 
 /// Whether tests may be replayed in place, and be ended once they are known to run into their limit.
@@ -90,6 +94,18 @@ impl Mode {
         trace: true,
         ..Mode::ORDINARY
     };
+
+    pub fn at(self, addresses: Addresses) -> Mode {
+        Mode { addresses, ..self }
+    }
+
+    /// The layout into which memory is moved, if it is.
+    pub(super) fn layout(self) -> Option<Layout> {
+        match self.addresses {
+            Addresses::Moved(layout) => Some(layout),
+            Addresses::Fixed | Addresses::Random => None,
+        }
+    }
 
     /// The same mode, with `byte` in uninitialised memory and with random addresses.
     pub fn poisoned(self, byte: u8) -> Mode {

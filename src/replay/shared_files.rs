@@ -36,6 +36,9 @@ pub struct Settings {
     /// A set of `OPTION_*` bits.
     pub options: u32,
     pub stack_fill: u8,
+    /// How far `main`'s stack is moved, and its size if it is.
+    pub stack_offset: u64,
+    pub stack_bytes: u64,
 }
 
 /// What a test has left in the state file, apart from its trace.
@@ -91,6 +94,8 @@ impl SharedFiles {
             trace_capacity: settings.trace_capacity as u32,
             options: settings.options,
             stack_fill: settings.stack_fill.into(),
+            stack_offset: settings.stack_offset,
+            stack_pages: (settings.stack_bytes / PAGE_BYTES as u64) as u32,
             ..Control::zeroed()
         };
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::fixture::{DECLARATIONS, Fixture, SIGN, column};
+use crate::fixture::{DECLARATIONS, Fixture, SIGN, column, require_extended_tier};
 
 const PROPERTIES: [(&str, &str); 5] = [
     (
@@ -24,6 +24,8 @@ const PROPERTIES: [(&str, &str); 5] = [
     ),
 ];
 const ERROR_TASK: &str = "unreach-call=false error";
+/// Code that makes `h` a hash of `x`. Each value comes of exactly one input.
+const HASH: &str = "unsigned h = x * 2654435761u; h ^= h >> 15; h *= 2246822519u; h ^= h >> 13;";
 
 /// Writes a task whose `main` has read `x`, and goes on with `body` from line 4. `properties` has
 /// words such as `branches` and `no-overflow=true`, and the first of them is on line 4 too.
@@ -188,12 +190,11 @@ fn a_task_is_trivial_only_if_no_input_can_matter() {
     );
 
     // One input in four billion avoids the error, and the search is unlikely to find it.
-    let hash = "unsigned h = x * 2654435761u; h ^= h >> 15; h *= 2246822519u; h ^= h >> 13;";
     task(
         &fixture,
         "needle",
         ERROR_TASK,
-        &format!("{hash} if (h != 123456789) reach_error();"),
+        &format!("{HASH} if (h != 123456789) reach_error();"),
     );
     task(
         &fixture,
@@ -215,6 +216,35 @@ fn a_task_is_trivial_only_if_no_input_can_matter() {
         replay(&fixture, &findings[1], "")["coverage"]["percent"],
         100.0
     );
+}
+
+#[test]
+fn the_prover_shows_that_an_error_is_unreachable_or_unavoidable() {
+    require_extended_tier("frama-c");
+    let fixture = Fixture::new();
+    task(
+        &fixture,
+        "either",
+        ERROR_TASK,
+        "if (x > 0) reach_error(); else if (x <= 0) reach_error();",
+    );
+    task(
+        &fixture,
+        "never",
+        ERROR_TASK,
+        "if (x > 10) { if (x < 5) reach_error(); }",
+    );
+
+    // The search misses this error too, but it is there.
+    task(
+        &fixture,
+        "rare",
+        ERROR_TASK,
+        &format!("{HASH} if (h == 123456789) reach_error();"),
+    );
+
+    let expected = ["either.yml:5 warning trivial", "never.yml:5 error verdict"];
+    assert_eq!(summaries(&search(&fixture, 1)), expected);
 }
 
 #[test]

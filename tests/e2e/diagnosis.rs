@@ -241,6 +241,64 @@ int main(void) {
 }
 
 #[test]
+fn a_branch_on_any_one_bit_of_an_address_is_flaky() {
+    let program = "void *malloc(unsigned long); extern void *stdout;
+int global; __thread int of_thread;
+int main(void) {
+  int local, region = __VERIFIER_nondet_int(), bit = __VERIFIER_nondet_int();
+  void *addresses[] = {&local, malloc(8), malloc(1 << 20), stdout, &of_thread, &global, main};
+  if ((unsigned long)addresses[region] >> bit & 1) return 1;
+}";
+    // The stack and the heap move in steps of 16 bytes, and all else in pages.
+    let lowest_bits = [4, 4, 12, 12, 12, 12, 12];
+
+    for (flags, end) in [("-32", 26), ("-64", 44)] {
+        let mut tests = Vec::new();
+        for (region, lowest) in (0..).zip(lowest_bits) {
+            tests.extend((lowest..end).map(|bit| [region, bit]));
+        }
+        let varying = tests.len();
+        tests.extend((0..7).map(|region| [region, 0]));
+
+        let fixture = Fixture::with::<i32>(program, &[]);
+        fixture.suite("s.zip", &tests);
+        let report = fixture.run(&format!("{flags} --check-flaky"));
+
+        let expected = (1..=varying).map(|number| format!("t{number}.xml"));
+        assert_eq!(
+            column(&report["flaky"], "test"),
+            Vec::from_iter(expected),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn moved_addresses_alone_make_no_test_flaky() {
+    let program = "int pthread_create(); int pthread_join(); void pthread_exit(void *);
+int printf(const char *, ...); int atexit(void (*)(void));
+int ran; const char *names[] = {\"a\", \"b\"};
+void *thread(void *unused) { ran = 1; pthread_exit(0); }
+int depth(int n) { volatile char frame[1000]; frame[0] = 1; return n ? depth(n - 1) + frame[0] : 0; }
+int apply(int (*function)(void)) { return function(); }
+void last(void) { if (ran) printf(names[1]); }
+int main(void) {
+  long id; int x = __VERIFIER_nondet_int();
+  int nested(void) { return x; }
+  atexit(last);
+  pthread_create(&id, 0, thread, 0); pthread_join(id, 0);
+  if (ran && depth(apply(nested)) == x) exit(0);
+}";
+    let fixture = Fixture::with(program, &[&[0], &[5000], &[20_000]]);
+
+    // The last test overflows the smaller stack, and must do so in every layout.
+    for flags in ["-32", "-64", "-32 --stack 8MiB", "-64 --stack 8MiB"] {
+        let report = fixture.run(&format!("{flags} --check-flaky"));
+        assert_eq!(column(&report["flaky"], "test"), [""; 0], "{flags}");
+    }
+}
+
+#[test]
 fn colour_and_progress_are_for_terminals() {
     let fixture = Fixture::with(
         "int usleep(unsigned); int main(void) { if (__VERIFIER_nondet_int()) usleep(600000); }",

@@ -24,7 +24,7 @@ pub fn reached_error(runner: &Runner, survey: &Survey, claims: &Claims) -> Resul
     };
 
     let mut ordinary = runner.session(runner.ordinary, Mode::ORDINARY);
-    let mut sanitized = runner.session(&runner.sanitized, SANITIZED);
+    let mut sanitized = runner.session(runner.sanitized, SANITIZED);
     let mut run = |test: &Inputs| {
         let first = ordinary.observe_one(test)?;
         if !first.hit_error() {
@@ -105,7 +105,7 @@ fn confirm(
             .fault_of(test, run)
             .filter(|fault| fault.kind == kind)
     };
-    let mut session = runner.session(&runner.sanitized, REPORTED);
+    let mut session = runner.session(runner.sanitized, REPORTED);
     let mut run = |test: &Inputs| {
         let run = session.observe_one(test)?;
         Ok(Trial::of(&run, |run| fault_of(test, run).is_some()))

@@ -4,21 +4,23 @@
 //! that shrinks its test and confirms it in fresh runs. Only what is confirmed is a finding.
 
 mod faults;
+mod proofs;
 mod runner;
 mod shrinking;
 mod survey;
 mod triviality;
 mod uninitialised;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::definition::Claims;
-use super::finding::Finding;
-use crate::build::Purpose;
+use super::finding::{Finding, Kind};
+use crate::build::{Build, Purpose};
 use crate::coverage::Scoring;
 use crate::engine::{Built, Engine};
 use crate::generate::Exploration;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
+use proofs::Prover;
 use runner::Runner;
 use survey::Survey;
 
@@ -28,29 +30,87 @@ const MOST_TEST_TIME: Duration = Duration::from_secs(3);
 /// Many tests recurse without end or ask for a huge array, and a small stack ends them soon.
 const MOST_STACK_BYTES: u64 = 16 << 20;
 
-/// Searches with the first backend that built the task, for about `time` of CPU time.
+/// Tests that sleep use no CPU time. So a search is given up after this much wall time, plus
+/// [`PATIENCE`] times its own time and that of its builds.
+const LEAST_WALL_TIME: Duration = Duration::from_secs(30);
+const PATIENCE: u32 = 10;
+
+/// Searches with the first backend that built the task, for about `time` of CPU time. If this task
+/// cannot be searched, that is a finding.
 pub fn run(
     built: &Built,
     claims: &Claims,
     engine: &Engine,
     time: Duration,
 ) -> Result<Vec<Finding>> {
-    let engine = for_short_tests(engine, time);
-    let ordinary = built.first()?;
-    let guided = engine.rebuild(&built.task, ordinary, Purpose::Distances)?;
-    let runner = Runner::new(&engine, &built.task, ordinary)?;
+    let program = &built.task.program;
+    let not_searched = |cause: &str| {
+        let message = format!("cannot be searched: {cause}");
+        Ok(vec![Finding::new(program, 1, Kind::NotSearched, message)])
+    };
 
-    let mut exploration = Exploration::new(&engine, ordinary, &guided);
-    let survey = Survey::take(&runner, &mut exploration, time)?;
+    let started = Instant::now();
+    let builds = match Builds::new(engine, built) {
+        Err(error @ Error::Input(_)) => return not_searched(&error.without_path(program)),
+        builds => builds?,
+    };
 
-    let mut findings = Vec::new();
-    findings.extend(faults::reached_error(&runner, &survey, claims)?);
-    findings.extend(faults::sanitizer_reports(&runner, &survey, claims)?);
-    findings.extend(uninitialised::find(&runner, &survey, claims)?);
-    findings.extend(triviality::find(&runner, &mut exploration, claims)?);
+    let expected_time = time.saturating_add(started.elapsed());
+    let wall_time = LEAST_WALL_TIME.saturating_add(expected_time.saturating_mul(PATIENCE));
+    let hurried = for_short_tests(engine, time).with_budget(Some(wall_time));
+    let runner = Runner::new(&hurried, &built.task, built.first()?, &builds.sanitized);
+    let mut exploration = Exploration::new(&hurried, runner.ordinary, &builds.guided);
+    let prover = Prover::new(engine, built, time);
+    let findings = find(&runner, &mut exploration, &prover, claims, time);
 
     // Tests that a signal has cut short would make the task look sound.
     engine.stop.check()?;
+    match findings {
+        Err(Error::Stopped) => not_searched("its tests take too long"),
+        Err(error) => not_searched(&error.without_path(program)),
+        findings => findings,
+    }
+}
+
+/// The builds that every search needs, besides the ordinary one.
+struct Builds {
+    guided: Build,
+    sanitized: Build,
+}
+
+impl Builds {
+    fn new(engine: &Engine, built: &Built) -> Result<Builds> {
+        let ordinary = built.first()?;
+        let rebuild = |purpose| engine.rebuild(&built.task, ordinary, purpose);
+
+        Ok(Builds {
+            guided: rebuild(Purpose::Distances)?,
+            sanitized: match rebuild(Purpose::Faults) {
+                // An older compiler cannot fill local variables.
+                Err(Error::Input(_)) => rebuild(Purpose::Sanitizers)?,
+                build => build?,
+            },
+        })
+    }
+}
+
+fn find(
+    runner: &Runner,
+    exploration: &mut Exploration,
+    prover: &Prover,
+    claims: &Claims,
+    time: Duration,
+) -> Result<Vec<Finding>> {
+    let survey = Survey::take(runner, exploration, time)?;
+
+    let mut findings = Vec::new();
+    findings.extend(faults::reached_error(runner, &survey, claims)?);
+    findings.extend(faults::sanitizer_reports(runner, &survey, claims)?);
+    findings.extend(uninitialised::find(runner, &survey, claims)?);
+    findings.extend(triviality::find(runner, exploration, prover, claims)?);
+    if !survey.reaches_error {
+        findings.extend(prover.unreachable_error(claims)?);
+    }
     Ok(findings)
 }
 

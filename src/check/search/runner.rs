@@ -40,27 +40,26 @@ pub struct Runner<'a> {
     patient: Engine,
     pub task: &'a Task,
     pub ordinary: &'a Build,
-    pub sanitized: Build,
+    pub sanitized: &'a Build,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(engine: &'a Engine, task: &'a Task, ordinary: &'a Build) -> Result<Self> {
-        // An older compiler cannot fill local variables.
-        let sanitized = match engine.rebuild(task, ordinary, Purpose::Faults) {
-            Err(Error::Input(_)) => engine.rebuild(task, ordinary, Purpose::Sanitizers),
-            build => build,
-        };
-
+    pub fn new(
+        engine: &'a Engine,
+        task: &'a Task,
+        ordinary: &'a Build,
+        sanitized: &'a Build,
+    ) -> Self {
         let mut patient = engine.clone();
         patient.options.limits.time = Limits::default().time;
 
-        Ok(Runner {
+        Runner {
             engine,
             patient,
             task,
             ordinary,
-            sanitized: sanitized?,
-        })
+            sanitized,
+        }
     }
 
     /// Opens a session with one worker, which keeps its sandbox from run to run.
@@ -70,7 +69,7 @@ impl<'a> Runner<'a> {
 
     /// Opens a session on the sanitized build in which a test has time for a slow report.
     pub fn patient_session(&self, mode: Mode) -> Session<'_> {
-        let session = self.patient.session(&[&self.sanitized], mode);
+        let session = self.patient.session(&[self.sanitized], mode);
         session.with_workers(1)
     }
 
@@ -129,7 +128,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Fails if a signal has come.
+    /// Fails if a signal has come, or the search has taken too long.
     pub fn check_stop(&self) -> Result<()> {
         self.engine.stop.check()
     }

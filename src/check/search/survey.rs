@@ -19,6 +19,7 @@ const BATCH: usize = 8;
 const IDLE_ROUNDS: usize = 6;
 /// This many tests are kept for each suspicion, in case the first is not confirmed.
 const SUSPECTS: usize = 3;
+const FIRST_CLEAN_TESTS: usize = 24;
 
 /// The suspicious tests of a task.
 #[derive(Default)]
@@ -29,7 +30,9 @@ pub struct Survey {
     pub error_tests: Vec<Inputs>,
     pub faulty_tests: BTreeMap<FaultKind, Vec<Inputs>>,
     /// Tests that ended without a fault, each with the goals that it reached under the sanitizers.
+    /// They are the first few, and every later one that reached a new goal.
     pub clean_tests: Vec<(Inputs, GoalSet)>,
+    goals_of_clean_tests: GoalSet,
 }
 
 impl Survey {
@@ -38,7 +41,7 @@ impl Survey {
         let mut surveyor = Surveyor {
             runner,
             ordinary: runner.session(runner.ordinary, Mode::ORDINARY),
-            sanitized: runner.session(&runner.sanitized, REPORTED),
+            sanitized: runner.session(runner.sanitized, REPORTED),
             clock: Clock::start(),
             survey: Survey::default(),
         };
@@ -130,7 +133,7 @@ impl Surveyor<'_> {
 
     /// Gives tests that may never end a short time, as a fault may come early in an endless loop.
     fn try_unfinished(&mut self, tests: &[Inputs], time: Duration) -> Result<()> {
-        let session = self.runner.session(&self.runner.sanitized, REPORTED);
+        let session = self.runner.session(self.runner.sanitized, REPORTED);
         let mut session = session.with_time_limit(time / tests.len().max(1) as u32);
 
         for test in tests {
@@ -152,7 +155,16 @@ impl Survey {
         if let Some(fault) = runner.fault_of(test, run) {
             keep_shortest(self.faulty_tests.entry(fault.kind).or_default(), test);
         } else if !run.ending.is_cut_off() && !Fault::may_have_ended(run) {
-            self.clean_tests.push((test.clone(), runner.goals(run)));
+            self.record_clean(test, runner.goals(run));
+        }
+    }
+
+    fn record_clean(&mut self, test: &Inputs, goals: GoalSet) {
+        let known = self.goals_of_clean_tests.len();
+        self.goals_of_clean_tests.add(&goals);
+
+        if self.clean_tests.len() < FIRST_CLEAN_TESTS || self.goals_of_clean_tests.len() > known {
+            self.clean_tests.push((test.clone(), goals));
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Finds that a task needs no generator: any test reaches its error, or covers all its goals.
 //!
-//! That many tests do so is thin evidence, as one value in billions may lead elsewhere. So the search
-//! must also have no outcome left that the inputs bring nearer, and no test may have been cut off.
+//! That many tests do so is thin evidence, as one value in billions may lead elsewhere. So no test
+//! may have been cut off, and no way elsewhere may be left: either the inputs bring no missed outcome
+//! nearer, or every missed goal is proved unreachable.
 
 use instrument::Criterion;
 
+use super::proofs::Prover;
 use super::runner::{Runner, SANITIZED};
 use super::shrinking::{Trial, shrink};
 use crate::check::definition::{Claims, CoverageClaim};
 use crate::check::finding::{Finding, Kind};
+use crate::coverage::GoalSet;
 use crate::generate::Exploration;
 use crate::replay::{Ending, Mode, Observation};
 use crate::suite::Inputs;
@@ -20,6 +23,7 @@ const RUNS: u64 = 2000;
 pub fn find(
     runner: &Runner,
     exploration: &mut Exploration,
+    prover: &Prover,
     claims: &Claims,
 ) -> Result<Vec<Finding>> {
     // A program without any input has a finding of its own.
@@ -35,7 +39,7 @@ pub fn find(
 
     let mut findings = Vec::new();
     for claim in &claims.coverage {
-        findings.extend(examine(runner, exploration, claim, claims)?);
+        findings.extend(examine(runner, exploration, prover, claim, claims)?);
     }
     Ok(findings)
 }
@@ -43,6 +47,7 @@ pub fn find(
 fn examine(
     runner: &Runner,
     exploration: &mut Exploration,
+    prover: &Prover,
     claim: &CoverageClaim,
     claims: &Claims,
 ) -> Result<Option<Finding>> {
@@ -56,12 +61,22 @@ fn examine(
         _ => return Ok(None),
     };
 
-    let Some(example) = example_if_all_succeed(runner, exploration, succeeds)? else {
+    let Some(Successes { example, reached }) = search_for_failure(runner, exploration, succeeds)?
+    else {
+        return Ok(None);
+    };
+    let message = if exploration.reads_nothing() {
+        format!("the program {aim} without reading an input")
+    } else if !exploration.may_have_missed_an_outcome() {
+        format!("every test {aim}, and no input brings another outcome nearer")
+    } else if prover.rules_out_all_but(&reached)? {
+        format!("every test {aim}, and all other branches are proved unreachable")
+    } else {
         return Ok(None);
     };
 
     // The other build shows that success rests on no undefined behaviour.
-    let mut sanitized = runner.session(&runner.sanitized, SANITIZED);
+    let mut sanitized = runner.session(runner.sanitized, SANITIZED);
     let run = |test: &Inputs| Ok(Trial::of(&sanitized.observe_one(test)?, succeeds));
     let Some(test) = shrink(&example, run)? else {
         return Ok(None);
@@ -71,25 +86,27 @@ fn examine(
         return Ok(None);
     }
 
-    let message = if exploration.reads_nothing() {
-        format!("the program {aim} without reading an input")
-    } else {
-        format!("every test {aim}, and no input brings another outcome nearer")
-    };
     let finding = Finding::new(&claims.path, claim.line, Kind::Trivial, message);
     Ok(Some(finding.shown_by(test)))
 }
 
-/// Searches on for a test that does not succeed. If there is no sign of one, it returns one that does.
-fn example_if_all_succeed(
+/// What is known of tests that have all succeeded.
+struct Successes {
+    example: Inputs,
+    /// The goals that any of them reached.
+    reached: GoalSet,
+}
+
+/// Searches on for a test that does not succeed. It returns `None` if there is one, or may be.
+fn search_for_failure(
     runner: &Runner,
     exploration: &mut Exploration,
     succeeds: &dyn Fn(&Observation) -> bool,
-) -> Result<Option<Inputs>> {
+) -> Result<Option<Successes>> {
     let mut session = runner.session(runner.ordinary, Mode::ORDINARY);
     let last_execution = exploration.executions() + RUNS;
     let mut tests = exploration.best_tests();
-    let mut example = None;
+    let (mut example, mut reached) = (None, GoalSet::default());
 
     loop {
         if !exploration.unfinished().is_empty() && !exploration.reads_nothing() {
@@ -99,19 +116,16 @@ fn example_if_all_succeed(
             let run = session.observe_one(&test)?;
             if succeeds(&run) {
                 example.get_or_insert(test);
+                reached.add(&runner.goals(&run));
             } else if run.ending != Ending::InputsExhausted {
                 return Ok(None);
             }
         }
 
-        if example.is_none() || exploration.reads_nothing() {
-            return Ok(example);
-        }
-        if exploration.may_have_missed_an_outcome() {
-            return Ok(None);
-        }
-        if exploration.executions() >= last_execution {
-            return Ok(example);
+        let has_searched_enough =
+            exploration.reads_nothing() || exploration.executions() >= last_execution;
+        if example.is_none() || has_searched_enough {
+            return Ok(example.map(|example| Successes { example, reached }));
         }
 
         runner.check_stop()?;

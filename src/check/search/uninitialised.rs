@@ -14,12 +14,10 @@ use crate::check::finding::{Finding, Kind};
 use crate::check::program::finding_at;
 use crate::coverage::GoalSet;
 use crate::diagnose::sanitizers::Fault;
-use crate::replay::{Addresses, Mode, Observation};
+use crate::replay::{Addresses, Layout, Mode, Observation};
 use crate::suite::Inputs;
 use crate::support::error::Result;
 
-/// The most tests that are tried with each filling. The first are those that cover something.
-const MOST_TESTS: usize = 32;
 /// The most suspects that are looked into for each filling.
 const MOST_SUSPECTS: usize = 2;
 
@@ -32,11 +30,7 @@ struct Filling<'a> {
 
 impl Filling<'_> {
     fn mode(self, addresses: Addresses) -> Mode {
-        Mode {
-            poison: Some(self.byte),
-            addresses,
-            ..Mode::ORDINARY
-        }
+        Mode::ORDINARY.poisoned(self.byte).at(addresses)
     }
 }
 
@@ -80,7 +74,7 @@ fn suspects(runner: &Runner, survey: &Survey, filling: Filling) -> Result<Vec<In
     let mut session = runner.session(filling.build, filling.mode(Addresses::Fixed));
 
     let mut suspects = Vec::new();
-    for (test, goals) in survey.clean_tests.iter().take(MOST_TESTS) {
+    for (test, goals) in &survey.clean_tests {
         let run = session.observe_one(test)?;
         if has_other_goals(goals, &runner.goals(&run), &run) {
             suspects.push(test.clone());
@@ -105,7 +99,7 @@ fn has_other_goals(expected: &GoalSet, own: &GoalSet, run: &Observation) -> bool
 fn confirm(runner: &Runner, suspect: &Inputs, fillings: [Filling; 2]) -> Result<Option<Finding>> {
     let [mut with_zeros, mut filled] =
         fillings.map(|filling| runner.session(filling.build, filling.mode(Addresses::Fixed)));
-    let mut sanitized = runner.session(&runner.sanitized, SANITIZED);
+    let mut sanitized = runner.session(runner.sanitized, SANITIZED);
 
     let shrunk = shrink(suspect, |test| {
         let (first, second) = (with_zeros.observe_one(test)?, filled.observe_one(test)?);
@@ -149,10 +143,10 @@ fn confirm(runner: &Runner, suspect: &Inputs, fillings: [Filling; 2]) -> Result<
 /// Whether a test reaches the same `goals` in further processes with other addresses. If not, they
 /// depend on addresses, on the clock or on chance.
 fn is_steady(runner: &Runner, test: &Inputs, filling: Filling, goals: &GoalSet) -> Result<bool> {
-    const RUNS: usize = 4;
+    let moved = Layout::ALL.map(Addresses::Moved);
 
-    for _ in 0..RUNS {
-        let mut session = runner.session(filling.build, filling.mode(Addresses::Random));
+    for addresses in moved.into_iter().chain([Addresses::Random; 3]) {
+        let mut session = runner.session(filling.build, filling.mode(addresses));
         if runner.goals(&session.observe_one(test)?) != *goals {
             return Ok(false);
         }
