@@ -50,6 +50,8 @@ const SEMANTICS: [&str; 14] = [
      annot:missing-spec=inactive,typing:incompatible-pointer-types=inactive,\
      typing:int-conversion=inactive,typing:implicit-conv-void-ptr=inactive",
 ];
+/// On Eva's scale from 0 to 11. Higher ones prove little more, and take many times as long.
+const PRECISION: &str = "1";
 const QUIET: [&str; 5] = [
     "-no-unicode",
     "-eva-no-print",
@@ -101,8 +103,8 @@ impl<'a> Eva<'a> {
         self.compiler.folder.read("program.o").map(Some)
     }
 
-    /// Analyses a model. `precision` is Eva's scale from 0 to 11.
-    pub fn run(&self, model: &[u8], precision: u8, time: Duration) -> Result<Run> {
+    /// Analyses a model.
+    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run> {
         let folder = &self.compiler.folder;
         folder.write(MODEL_FILE, model)?;
 
@@ -114,7 +116,7 @@ impl<'a> Eva<'a> {
         command.current_dir(folder.root()).env("PWD", folder.root());
         command.args(PLUG_INS).args(SEMANTICS).args(QUIET);
         command.args(["-machdep", machine, "-eva-builtin", MODEL_ALLOCATORS]);
-        command.args(["-eva-precision", &precision.to_string(), "-eva", MODEL_FILE]);
+        command.args(["-eva-precision", PRECISION, "-eva", MODEL_FILE]);
 
         let own_files = own_files()?;
         let run = |command| self.compiler.run_analyser(command, time, &own_files);

@@ -15,9 +15,7 @@ use super::messages::{self, Findings};
 use crate::report::Prover;
 use crate::support::error::Result;
 
-/// The precisions that are tried in turn, on Eva's scale.
-const PRECISIONS: [u8; 1] = [1];
-/// Each round may bring more lines to blur. This bounds the rounds at one precision.
+/// Each round may bring more lines to blur. This bounds the rounds.
 const MOST_ROUNDS: usize = 5;
 
 /// What Eva has proved.
@@ -70,18 +68,8 @@ pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) ->
             note: None,
         },
     };
-    for precision in PRECISIONS {
-        if rounds.at_precision(precision)? == Next::GiveUp {
-            break;
-        }
-    }
+    rounds.run_all()?;
     Ok(rounds.analysis)
-}
-
-#[derive(PartialEq, Eq)]
-enum Next {
-    GoOn,
-    GiveUp,
 }
 
 struct Rounds<'a> {
@@ -94,15 +82,15 @@ struct Rounds<'a> {
 }
 
 impl Rounds<'_> {
-    fn at_precision(&mut self, precision: u8) -> Result<Next> {
+    fn run_all(&mut self) -> Result<()> {
         let mut blurred = BTreeSet::new();
 
         for _ in 0..MOST_ROUNDS {
-            let findings = match self.run(&blurred, precision)? {
+            let findings = match self.run(&blurred)? {
                 Ok(findings) => findings,
                 Err(note) => {
                     self.analysis.note = Some(note);
-                    return Ok(Next::GiveUp);
+                    break;
                 }
             };
 
@@ -130,15 +118,15 @@ impl Rounds<'_> {
             }
             blurred.extend(to_blur);
         }
-        Ok(Next::GoOn)
+        Ok(())
     }
 
     /// Runs Eva once. The inner error says why the run proves nothing.
-    fn run(&self, blurred: &BTreeSet<Line>, precision: u8) -> Result<Result<Findings, String>> {
+    fn run(&self, blurred: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
         let text = self.model.text(blurred);
         let left = self.time.saturating_sub(self.started.elapsed());
 
-        let findings = match self.eva.run(&text, precision, left)? {
+        let findings = match self.eva.run(&text, left)? {
             Run::Finished(output) => Findings::read(&output),
             Run::Failed(output) => Err(messages::cause_of_failure(&output)),
             Run::TimedOut => {
@@ -148,7 +136,7 @@ impl Rounds<'_> {
                 )));
             }
         };
-        log::debug!("Eva at precision {precision} found {findings:?}");
+        log::debug!("Eva found {findings:?}");
 
         let checked = findings.and_then(|findings| self.checked(findings));
         Ok(checked.map_err(|cause| format!("Eva cannot analyse the program: {cause}")))

@@ -145,11 +145,12 @@ fn is_interposed(name: &str) -> bool {
     let has_builtin_prefix = BUILTIN_PREFIXES.iter().any(|start| name.starts_with(start));
     let is_builtin = has_builtin_prefix && name.len() <= LONGEST_BUILTIN;
 
-    // The compiler's helpers for arithmetic have names such as `__divdi3`.
-    let is_arithmetic_helper = name.starts_with("__")
-        && !name.starts_with("__VERIFIER_")
-        && !name.starts_with("__bswap_")
-        && name.ends_with(|last: char| last.is_ascii_digit());
+    // The compiler's helpers have names such as `__divdi3` and `__atomic_load_8`.
+    let is_helper = name.strip_prefix("__").is_some_and(|rest| {
+        let is_arithmetic =
+            !rest.contains('_') && rest.ends_with(|last: char| last.is_ascii_digit());
+        is_arithmetic || rest.starts_with("atomic_") || rest.starts_with("sync_")
+    });
 
-    ALLOCATORS.contains(&name) || is_builtin || is_arithmetic_helper
+    ALLOCATORS.contains(&name) || is_builtin || is_helper
 }

@@ -134,12 +134,21 @@ fn has_hidden_entries(program: &Program) -> bool {
         directive.name == "pragma" && matches!(first_word, Some("weak" | "redefine_extname"))
     });
 
-    has_renaming_pragma
-        || (0..tokens.len()).any(|at| match tokens.spelling(at) {
-            b"asm" | b"__asm" | b"__asm__" => assembly_may_enter(program, at, &names),
-            word => str::from_utf8(word)
-                .is_ok_and(|word| LEAVE_THE_GRAPH.contains(&word.trim_matches('_'))),
-        })
+    has_renaming_pragma || (0..tokens.len()).any(|at| word_may_enter(program, at, &names))
+}
+
+/// Whether the word at a token may enter one of the program's functions without naming it.
+fn word_may_enter(program: &Program, at: usize, functions: &HashSet<String>) -> bool {
+    match str::from_utf8(program.tokens.spelling(at)).unwrap_or_default() {
+        "asm" | "__asm" | "__asm__" => assembly_may_enter(program, at, functions),
+        // If the program does not define it, it calls `abort`.
+        "__VERIFIER_error" => functions.contains("abort"),
+        word => {
+            let library_name = word.strip_prefix("__builtin_");
+            library_name.is_some_and(|name| functions.contains(name))
+                || LEAVE_THE_GRAPH.contains(&word.trim_matches('_'))
+        }
+    }
 }
 
 /// Whether the `asm` at a token names one of the program's functions, or renames one.

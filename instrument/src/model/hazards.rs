@@ -63,6 +63,10 @@ impl Hazards<'_> {
         let has_register = (function.start..body.last).any(|at| tokens.is(at, "register"));
         hazard_if(has_register, "a register variable")?;
 
+        // On 32 bits gcc prefers another alignment than the one that Frama-C knows.
+        let is_alignof = |at| tokens.spelling(at).starts_with(b"__alignof");
+        hazard_if((body.first..body.last).any(is_alignof), "`__alignof__`")?;
+
         // Frama-C makes up a few arguments for `main`, which need not be like the real ones.
         let is_parameter = |&at: &usize| {
             let ends_declarator = matches!(tokens.spelling(at + 1), b"," | b")" | b"[");

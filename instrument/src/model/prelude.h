@@ -23,6 +23,12 @@ long double __suitecov_maybe_float(long double value) {
     return (float)value;
 }
 
+/* The bounds of a long double are doubles, so they hold the rounded value already. The call keeps
+ * Eva from reasoning back from a result to its operands, which it does as if nothing were rounded. */
+long double __suitecov_maybe_double(long double value) {
+    return value;
+}
+
 /* Eva rounds an integer of 64 bits to the nearest double, where the x87 holds it exactly. */
 long double __suitecov_widened(double nearest) {
     if (nearest > -0x1p53 && nearest < 0x1p53)

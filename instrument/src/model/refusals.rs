@@ -26,8 +26,8 @@ const ATTRIBUTES: [&str; 14] = [
     "__target__",
 ];
 /// The keywords that Frama-C may read in another way than a compiler, and the variables that the C
-/// library sets before `main` even if the program defines them.
-const WORDS: [&str; 13] = [
+/// library sets behind the program's back.
+const WORDS: [&str; 15] = [
     "_Alignas",
     "_Atomic",
     "_Complex",
@@ -36,7 +36,9 @@ const WORDS: [&str; 13] = [
     "__imag__",
     "__builtin_constant_p",
     "__builtin_object_size",
+    "errno",
     "environ",
+    "__environ",
     "_environ",
     "__progname",
     "program_invocation_name",
@@ -80,6 +82,9 @@ pub(super) fn check(marked: &Marked, linkage: &Linkage, callees: &Callees) -> Re
     if let Some(feature) = feature {
         return Err(Refusal::new(format!("uses `{feature}`")));
     }
+    if has_wide_bit_field(program) {
+        return Err(Refusal::new("has a bit-field of more than 32 bits"));
+    }
     if let Some(name) = escaping_library_function(program, linkage, callees) {
         return Err(Refusal::new(format!("takes the address of `{name}`")));
     }
@@ -113,6 +118,24 @@ fn unusual_word(program: &Program) -> Option<String> {
         spelling => (spelling.contains(&b'\n') || is_among(at, &WORDS)).then_some(at),
     });
     unusual.map(|at| tokens.string(at))
+}
+
+/// gcc computes with such a field in its own width, and no other tool does.
+fn has_wide_bit_field(program: &Program) -> bool {
+    let tokens = &program.tokens;
+    let is_wide = |colon: usize| {
+        let width = tokens.string(colon + 1).parse::<u32>();
+        tokens.is(colon, ":") && !width.is_ok_and(|width| width <= 32)
+    };
+
+    let keywords =
+        (0..tokens.len()).filter(|&at| tokens.is(at, "struct") || tokens.is(at, "union"));
+    let braces = keywords
+        .flat_map(|at| [at + 1, at + 2])
+        .filter(|&at| tokens.is(at, "{"));
+    braces
+        .flat_map(|open| open..tokens.partner(open))
+        .any(is_wide)
 }
 
 fn unusual_pragma(program: &Program) -> Option<String> {

@@ -475,11 +475,11 @@ impl Writer<'_> {
     }
 }
 
-/// The function that may or may not round a `long double` to a type. `double` needs none.
+/// The function that may or may not round a `long double` to a type.
 fn rounding_to(floating: Type) -> &'static str {
     match floating {
         Type::Float => "__suitecov_maybe_float",
-        _ => "",
+        _ => "__suitecov_maybe_double",
     }
 }
 
