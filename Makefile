@@ -53,6 +53,7 @@ bench: release
 	$(TOOLS)/venv/bin/python bench/batch.py
 	$(TOOLS)/venv/bin/python bench/judging.py
 	$(TOOLS)/venv/bin/python bench/reports.py
+	$(TOOLS)/venv/bin/python bench/places.py
 
 fuzz: release
 	scripts/install-tools fuzz

@@ -21,6 +21,8 @@ const HARNESS_MODULES: &[&str] = &[
     "atomic",
     "trace",
     "guide",
+    "places",
+    "unwind",
 ];
 
 /// Defines the constants of the protocol, and a function that gives them as C.
@@ -70,7 +72,7 @@ fn c_struct(name: &str, size: usize, fields: &[(&str, &str, usize)]) -> String {
         );
     }
 
-    format!("{definition}}};\n{assertions}")
+    format!("{definition}}};\ntypedef struct {name} {name};\n{assertions}")
 }
 
 fn protocol_header() -> String {
@@ -92,7 +94,7 @@ fn compile_harness(bits: u32, out: &Path) -> Result<()> {
         .args(["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror"])
         .args(["-fPIE", "-ffreestanding", "-fno-stack-protector"])
         .arg("-fno-stack-clash-protection")
-        .args(["-fno-strict-aliasing", "-fno-asynchronous-unwind-tables"])
+        .args(["-fno-strict-aliasing", "-fasynchronous-unwind-tables"])
         .arg(format!("-m{bits}"))
         .arg("-I")
         .arg(out)

@@ -4,6 +4,18 @@
 /* Slot 0, which follows the marks, records entry into the error function. */
 #define RECORD_ERROR_HIT() PROBE(MARKS)
 
+/* Notes the last byte of the call that has led to this function. */
+#define NOTE_CALL() \
+    (state->abort_call = offset_in_executable((unsigned long)__builtin_return_address(0) - 1))
+
+#define MARK_ABORT() \
+    do { \
+        if (is_test_process()) { \
+            NOTE_CALL(); \
+            PROBE(MARK_ABORTED); \
+        } \
+    } while (0)
+
 /* Under a call goal, entering the error function ends the test. */
 HIDDEN void __suitecov_error(void) {
     RECORD_ERROR_HIT();
@@ -24,8 +36,12 @@ HIDDEN ARGUMENTS_IN_REGISTERS void __suitecov_undefined(u32 number, u32 is_error
 }
 
 WEAK void __VERIFIER_assume(int condition) {
-    if (!condition)
-        END_TEST(MARK_ASSUMED, 0);
+    if (condition)
+        return;
+
+    if (is_test_process())
+        NOTE_CALL();
+    END_TEST(MARK_ASSUMED, 0);
 }
 
 /* The linker sends the program's own calls of these here (--wrap), and not those of the C library. */
@@ -54,24 +70,24 @@ int __wrap_main(int count, char **arguments, char **environment) {
 
 /* These are weak because a call goal may name one of them. */
 WEAK void __wrap_abort(void) {
-    SET_MARK(MARK_ABORTED);
+    MARK_ABORT();
     __real_abort();
 }
 
 WEAK void __wrap___assert_fail(const char *what, const char *file, unsigned line,
                                const char *function) {
-    SET_MARK(MARK_ABORTED);
+    MARK_ABORT();
     __real___assert_fail(what, file, line, function);
 }
 
 WEAK void __wrap___assert_perror_fail(int error, const char *file, unsigned line,
                                       const char *function) {
-    SET_MARK(MARK_ABORTED);
+    MARK_ABORT();
     __real___assert_perror_fail(error, file, line, function);
 }
 
 WEAK void __wrap___assert(const char *what, const char *file, int line) {
-    SET_MARK(MARK_ABORTED);
+    MARK_ABORT();
     __real___assert(what, file, line);
 }
 

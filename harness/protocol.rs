@@ -58,6 +58,10 @@ constants! {
 
         /// The most changes of input function that `Guide::types` holds.
         GUIDE_TYPE_RUNS = 944;
+
+        /// The frames that a test notes when it ends. The harness and a stub may come before the
+        /// program's own.
+        PLACE_FRAMES = 6;
     }
 
     u32 {
@@ -99,6 +103,22 @@ constants! {
         /// It was free, and whatever the test has mapped there is unmapped.
         RESTORE_UNMAP = 3;
 
+        // How a forked test is watched, to learn where it ends.
+        WATCH_NOTHING = 0;
+        /// It answers `PLACE_SIGNAL`.
+        WATCH_LIMITS = 1;
+        /// It also catches its crashes.
+        WATCH_CRASHES = 2;
+        /// It catches every signal that would end it, and its threads get stacks for that.
+        WATCH_CLOSELY = 3;
+        /// It stops at each return from a function of the program.
+        WATCH_RETURNS = 4;
+        /// It stops after each instruction.
+        WATCH_STEPS = 5;
+        /// The validator asks a test where it is with this signal. The C library keeps it for itself,
+        /// so a program can neither block it nor see its handler.
+        PLACE_SIGNAL = 32;
+
         GUIDE_INTEGERS = 1;
         GUIDE_REALS = 2;
         /// The count of an outcome stops here.
@@ -115,6 +135,17 @@ constants! {
 }
 
 structs! {
+    /// How forked tests are watched.
+    struct WatchSettings {
+        /// One of the `WATCH_*` constants.
+        level: u32,
+        /// Unless this is zero, a test under `WATCH_CLOSELY` ends once it has been larger.
+        memory_kib: u32,
+        /// For returns and steps, the offsets in the executable between which the program's code lies.
+        code_start: u32,
+        code_end: u32,
+    }
+
     /// The settings of a fork server, and the progress of its batch.
     struct Control {
         /// The size of the control file.
@@ -135,6 +166,7 @@ structs! {
         options: u32,
         /// The byte that a test finds in its fresh stack.
         stack_fill: u32,
+        watch: WatchSettings,
         /// The next job in the low half, the end of the batch in the high half. Both sides change it.
         claim: u32,
         /// The number of jobs that have ended.
@@ -221,6 +253,15 @@ structs! {
         trace_capacity: u32,
         /// The offset of the first `TraceEvent` from the start of `State`.
         trace_offset: u32,
+        /// The C library's `pthread_create`, while the harness stands in for it.
+        create_thread: u64,
+        /// The instructions that the test was at when it ended, innermost first, as offsets in the
+        /// executable. Frames in libraries are left out.
+        frames: [u32; PLACE_FRAMES],
+        /// The offset of the call with which the program has aborted.
+        abort_call: u32,
+        /// The test has noted its frames on `PLACE_SIGNAL`.
+        has_answered: u32,
     }
 
     /// A probe that was hit for the first time, or an input that was asked for.

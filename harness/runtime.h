@@ -47,6 +47,16 @@ static inline int is_test_process(void) {
         exit_process(1); \
     } while (0)
 
+/* The linker puts this name at the first byte of the executable. */
+extern const char __ehdr_start[] HIDDEN;
+
+/* Names an instruction in a way that does not depend on where the executable is loaded. It gives
+ * zero for one that is too far away to be the executable's. */
+static inline u32 offset_in_executable(unsigned long address) {
+    const unsigned long offset = address - (unsigned long)__ehdr_start;
+    return offset >> 30 ? 0 : (u32)offset;
+}
+
 /* trace.c: adds an event to the trace, if one is kept. */
 HIDDEN void __suitecov_record_event(u32 subject, u32 function);
 

@@ -25,6 +25,8 @@ struct Setup {
     int *thread_id;
     unsigned long heap_end;
 
+    struct WatchSettings watch;
+
     struct RestorePlan plan;
     struct RestoreStep steps[MAX_RESTORE_STEPS];
 };
@@ -82,6 +84,12 @@ HIDDEN void __suitecov_leave_program(const struct Server *server);
 
 /* stacks.c: clears so many bytes at the top of the harness's stack, and begins a test. */
 HIDDEN __attribute__((noreturn)) void __suitecov_enter_program(unsigned long used_bytes);
+
+/* places.c: lets a forked test note where it ends. */
+HIDDEN void __suitecov_install_watch(void);
+
+/* places.c: stops the test after each instruction from here on, if it is watched so. */
+HIDDEN void __suitecov_begin_steps(void);
 
 /* server.c: runs batches until the validator is done. */
 HIDDEN __attribute__((noreturn)) void __suitecov_serve(const struct Server *server);

@@ -45,6 +45,7 @@ static void write_setup(volatile struct Control *control) {
     setup->registers.x87_control = X87_DEFAULT;
     setup->registers.sse_control = SSE_DEFAULT;
     setup->options = control->options;
+    setup->watch = control->watch;
     setup->map_bytes = control->map_bytes;
     setup->extra_bytes = control->extra_bytes;
     setup->trace_capacity = control->trace_capacity;
@@ -153,6 +154,7 @@ static void start(void) {
     wipe_stack(byte, byte ? 1 << 16 : 1 << 14);
     __suitecov_leave_program(&server);
     wipe_stack(byte, 1024);
+    __suitecov_begin_steps();
 }
 
 /* The later the server starts, the less each test repeats; but it must come before the program's

@@ -41,7 +41,7 @@ mod validation;
 mod witness;
 
 pub use build::Backend;
-pub use coverage::{GoalSet, Matrix, MatrixGoal, Row, Rules, Score, Scoring, TestResult};
+pub use coverage::{GoalSet, Matrix, MatrixGoal, Place, Row, Rules, Score, Scoring, TestResult};
 pub use engine::Options;
 pub use instrument::{Criterion, Goal, GoalKind, Position};
 pub use replay::{Ending, Limits};

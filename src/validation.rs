@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::attainable;
-use crate::diagnose::disagreement;
 use crate::diagnose::trust::{Audit, FlakyCheck};
+use crate::diagnose::{disagreement, places};
 use crate::engine::{Built, Engine, Options, pass_on_warnings};
 use crate::report::{Format, Report};
 use crate::suite::{Suite, Tests};
@@ -14,19 +14,34 @@ use crate::support::observer::{Observer, Silent};
 use crate::support::stop::Stop;
 use crate::task::Task;
 
+/// The size of `report.json` from which the compact report is suggested.
+const LARGE_JSON_MEGABYTES: u64 = 100;
+
 /// Replays a suite against a task.
 ///
 /// If no backend can build the program, the error is that of the first. If some can, the others are
 /// rows of the report.
 pub fn validate(task: &Task, suite: &Suite, options: &Options) -> Result<Report> {
-    let engine = Engine::new(options.clone(), &Stop::default());
+    let engine = Engine::new(options.clone(), &Stop::default()).watching();
     let (built, tests) = engine.prepare(task.clone(), suite)?;
 
-    let mut report = engine
-        .within_rules(&built)
-        .measure(&built, &tests, &Silent)?;
+    let mut report = measure(&engine, &built, &tests, &Silent)?;
     attainable::add_to_report(&engine, &built, &mut report);
     built.failure().map_or(Ok(report), Err)
+}
+
+/// Replays the tests and finds their places, both within the time that the rules give.
+fn measure(
+    engine: &Engine,
+    built: &Built,
+    tests: &Tests,
+    observer: &dyn Observer,
+) -> Result<Report> {
+    let engine = engine.within_rules(built);
+    let mut report = engine.measure(built, tests, observer)?;
+
+    places::add_to_report(&engine, built, tests, &mut report);
+    Ok(report)
 }
 
 /// A validation as `suitecov run` does it.
@@ -54,20 +69,18 @@ impl Validation<'_> {
     pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<Validated> {
         // An audit needs the row of every test.
         self.options.stop_early &= !self.check_flaky && !self.sanitize;
-        let engine = Engine::new(self.options.clone(), stop);
+        let engine = Engine::new(self.options.clone(), stop).watching();
         if let Some(folder) = self.output {
             files::make_folder(folder)?;
         }
 
         let (built, tests) = engine.prepare(self.task.clone(), self.suite)?;
-        let mut report = engine
-            .within_rules(&built)
-            .measure(&built, &tests, observer)?;
+        let mut report = measure(&engine, &built, &tests, observer)?;
         self.diagnose(&engine, &built, &tests, &mut report);
         attainable::add_to_report(&engine, &built, &mut report);
         pass_on_warnings(&report, observer);
 
-        let saved = self.save(&report);
+        let saved = self.save(&report, observer);
         let failure = built.failure().or(saved.err());
 
         // The process is about to end, and freeing a large syntax tree node by node is slow.
@@ -97,14 +110,24 @@ impl Validation<'_> {
             undefined.and_then(|found| or_warn(found, "--sanitize", report));
     }
 
-    fn save(&self, report: &Report) -> Result<()> {
+    fn save(&self, report: &Report, observer: &dyn Observer) -> Result<()> {
         let Some(folder) = self.output else {
             return Ok(());
         };
 
-        Format::with_defaults(self.formats)
-            .iter()
-            .try_for_each(|format| format.save(report, folder))
+        for format in Format::with_defaults(self.formats) {
+            format.save(report, folder)?;
+        }
+
+        let json = folder.join(Format::Json.file_name());
+        let megabytes = json.metadata().map_or(0, |status| status.len() / 1_000_000);
+        if megabytes >= LARGE_JSON_MEGABYTES && !self.formats.contains(&Format::Compact) {
+            observer.warn(&format!(
+                "{} takes {megabytes} MB; --report compact stores the same in far less",
+                json.display()
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -158,6 +158,20 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Compiles the very text of a build again, with debugging information.
+    pub fn with_lines(&self, build: &Build) -> Result<Executable> {
+        let recipe = Recipe {
+            program: &build.program,
+            text: &build.text,
+            slots: build.executable.slots as u32,
+            criterion: &self.criterion,
+            purpose: Purpose::Lines,
+            guide_bytes: 0,
+            parts: None,
+        };
+        self.compile(build.backend, &recipe)
+    }
+
     /// The parsed program, as a backend sees it.
     pub fn program(&self, backend: Backend) -> Result<Arc<Program>> {
         let program = self.programs[backend as usize].get_or_init(|| self.parse(backend));

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use instrument::{Criterion, Program};
@@ -71,6 +72,15 @@ impl Executable {
                 .references
                 .iter()
                 .any(|name| name == "sched_getcpu")
+    }
+
+    /// The bytes of its file.
+    pub fn image(&self) -> Result<Vec<u8>> {
+        let read = || {
+            let mut image = vec![0; self.file.metadata()?.len() as usize];
+            self.file.read_exact_at(&mut image, 0).map(|()| image)
+        };
+        read().doing("read the executable")
     }
 
     pub fn uses_threads(&self) -> bool {

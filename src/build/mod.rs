@@ -17,6 +17,7 @@ mod probes;
 mod purpose;
 mod readable;
 mod shared_library;
+pub mod symbols;
 mod toolchain;
 
 pub use backend::Backend;

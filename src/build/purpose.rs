@@ -26,6 +26,8 @@ pub enum Purpose {
     Distances,
     /// It holds every mutant, and a test switches one on. Each slot belongs to a mutant.
     Mutants,
+    /// It has the code of another build, and says which line each instruction belongs to.
+    Lines,
 }
 
 /// What the numbers in a build's observations refer to, apart from goals. Each part is empty
@@ -74,6 +76,7 @@ impl Purpose {
             ],
             Purpose::PatternInLocals => &["-ftrivial-auto-var-init=pattern"],
             Purpose::ZeroInLocals => &["-ftrivial-auto-var-init=zero"],
+            Purpose::Lines => &["-g1"],
             Purpose::Coverage | Purpose::Trace | Purpose::Distances | Purpose::Mutants => &[],
         }
     }

@@ -10,8 +10,9 @@ use serde_json::json;
 use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
 use super::exit::Exit;
 use super::terminal;
-use crate::diagnose::lint::{self, Finding};
-use crate::report::SCHEMA;
+use crate::coverage::PlaceGroup;
+use crate::diagnose::lint::{self, Finding, Linted};
+use crate::report::{SCHEMA, summary};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{count, one_line, quoted};
@@ -35,7 +36,11 @@ pub struct Lint {
 impl Lint {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let suite = self.suite.open()?;
-        let findings = match &self.program {
+        let Linted {
+            findings,
+            places,
+            warning,
+        } = match &self.program {
             None => lint::lint_files(&suite, stop)?,
             Some(program) => {
                 let task = Task::load(program, self.model.get())?;
@@ -43,19 +48,33 @@ impl Lint {
             }
         };
 
+        if let Some(warning) = &warning {
+            terminal::warn(warning);
+        }
         if self.json {
-            terminal::print_json(&json!({ "schema": SCHEMA, "findings": findings }))?;
+            terminal::print_json(
+                &json!({ "schema": SCHEMA, "findings": findings, "places": places }),
+            )?;
         } else {
-            terminal::print(|out| self.write_findings(&findings, out))?;
+            terminal::print(|out| self.write_findings(&findings, &places, out))?;
         }
         Ok(Exit::unless(
             findings.iter().any(|finding| finding.loses_coverage),
         ))
     }
 
-    fn write_findings(&self, findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+    fn write_findings(
+        &self,
+        findings: &[Finding],
+        places: &[PlaceGroup],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         for finding in findings {
             writeln!(out, "{}", self.line(finding))?;
+        }
+        if !places.is_empty() {
+            summary::write_places(places, places.len(), out)?;
+            writeln!(out)?;
         }
 
         let all = count(findings.len(), "finding");
@@ -83,9 +102,13 @@ impl Lint {
             style("note").yellow()
         };
         let (place, severity) = (style(place).bold(), severity.bold());
+        let mut message = finding.message.clone();
+        if let Some(line) = &finding.place {
+            message += &format!(" (at {line})");
+        }
         format!(
             "{place}: {severity}: {} [{}]",
-            one_line(&finding.message),
+            one_line(&message),
             finding.kind
         )
     }

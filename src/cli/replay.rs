@@ -143,6 +143,9 @@ fn write_end(traced: &Traced, error_function: &str, out: &mut dyn Write) -> io::
     if let Some(status) = test.exit_status {
         ending += &format!(" with status {status}");
     }
+    if let Some(place) = &test.place {
+        ending += &format!(" at {}", one_line(&place.to_string()));
+    }
     writeln!(out, "\n{} {ending}", style("Ending:").bold())?;
 
     let mut reached = count(traced.goals_reached(), "goal");

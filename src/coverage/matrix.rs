@@ -7,8 +7,9 @@ use instrument::Goal;
 use serde::{Deserialize, Serialize};
 
 use super::goal_set::GoalSet;
+use super::place::Place;
 use super::scoring::{Score, Scoring};
-use crate::replay::Ending;
+use crate::replay::{Ending, Frames};
 
 /// A column of the matrix.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,6 +43,12 @@ pub struct TestResult {
     pub signal: Option<i32>,
     /// The undefined function that it called, or the input function that got no value.
     pub function: Option<Arc<str>>,
+    /// Where a signal, an abort or a limit ended it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Arc<Place>>,
+    /// What its run has noted, from which its place is found.
+    #[serde(skip)]
+    pub(crate) frames: Frames,
     /// It entered the error function.
     pub error_hit: bool,
     /// It wrote over the coverage map, which earned it nothing.
@@ -81,6 +88,14 @@ impl TestResult {
         match detail {
             Some(detail) => format!("{} ({detail})", self.ending.words()),
             None => self.ending.words(),
+        }
+    }
+
+    /// Describes the ending, with its place if it has one.
+    pub(crate) fn ending_with_place(&self) -> String {
+        match &self.place {
+            Some(place) => format!("{} at {place}", self.ending_in_words()),
+            None => self.ending_in_words(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use super::places::Search;
 use super::reproducer;
 use super::trace::{self, Step};
 use crate::build::{Build, Purpose};
@@ -86,7 +87,7 @@ impl<'a> SingleTest<'a> {
             build,
             tests,
             index,
-            ..
+            task,
         } = self.prepare(stop)?;
         let inputs = tests.inputs(index)?.into_owned();
 
@@ -95,7 +96,12 @@ impl<'a> SingleTest<'a> {
             observer.warn(&warning);
         }
 
-        let result = test_result(&tests, index, &observation, &engine.options.criterion);
+        let mut result = test_result(&tests, index, &observation, &engine.options.criterion);
+        if let Some(warning) = Search::new(&engine, &task, &build, &tests, [&mut result]).complete()
+        {
+            observer.warn(&warning);
+        }
+
         Ok(Traced {
             build,
             result,

@@ -4,7 +4,7 @@ use instrument::{Goal, Position};
 
 use crate::build::Build;
 use crate::engine::Engine;
-use crate::replay::{Event, Mode, Observation};
+use crate::replay::{Event, Mode, Observation, Watch};
 use crate::suite::Inputs;
 use crate::suite::value::{InputFunction, Reading, Value};
 use crate::support::error::Result;
@@ -38,6 +38,7 @@ impl Read<'_> {
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
     let mode = Mode {
         capture: true,
+        watch: Watch::Quietly,
         ..Mode::TRACED
     };
     let observation = engine.session(&[build], mode).observe_one(inputs)?;

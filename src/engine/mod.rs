@@ -16,7 +16,7 @@ use instrument::Criterion;
 use crate::build::cache::Cache;
 use crate::build::{Build, Builder, Purpose, Toolchain};
 use crate::coverage::Score;
-use crate::replay::{Isolator, Mode, Session, TestSource};
+use crate::replay::{Isolator, Mode, Session, TestSource, Watch};
 use crate::report::{Report, SuiteInfo};
 use crate::suite::{Suite, Tests};
 use crate::support::error::Result;
@@ -56,6 +56,8 @@ pub struct Engine {
     pub isolator: Arc<Isolator>,
     pub toolchain: Arc<Toolchain>,
     cache: Option<Cache>,
+    /// How the tests of a measurement are watched.
+    watch: Watch,
 }
 
 impl Engine {
@@ -67,6 +69,15 @@ impl Engine {
             toolchain: Arc::new(options.toolchain()),
             cache: options.build_cache(),
             options,
+            watch: Watch::Nothing,
+        }
+    }
+
+    /// The same engine, whose measurements also note the frames at which tests end.
+    pub fn watching(self) -> Engine {
+        Engine {
+            watch: Watch::Quietly,
+            ..self
         }
     }
 
@@ -197,7 +208,7 @@ impl Engine {
             .map(|build| Recorder::new(build, tests, &self.options))
             .collect();
 
-        let mut session = self.session(&builds, Mode::ORDINARY);
+        let mut session = self.session(&builds, Mode::ORDINARY.watched(self.watch));
         session.run(tests, &mut |target, test, observation| {
             let flow = recorders[target].record(test, observation);
 

@@ -35,6 +35,8 @@ pub fn test_result(
         exit_status: observation.exit_status,
         signal: observation.signal,
         function: observation.function.as_deref().map(Arc::from),
+        place: None,
+        frames: observation.frames,
         error_hit,
         wrote_over_map: observation.wrote_over_map,
         inputs_used: observation.inputs_used.min(inputs_given),

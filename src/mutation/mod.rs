@@ -9,6 +9,7 @@ mod trials;
 
 use std::path::Path;
 
+use crate::diagnose::places;
 use crate::engine::{Built, Engine, Measured, Options};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report};
@@ -52,12 +53,14 @@ impl MutationAnalysis<'_> {
             files::make_folder(folder)?;
         }
 
-        let engine = Engine::new(self.options.for_every_test().with_one_backend(), stop);
+        let engine = Engine::new(self.options.for_every_test().with_one_backend(), stop).watching();
         let Measured {
             built,
             tests,
             mut report,
         } = engine.measure_all(self.task, self.suite, observer)?;
+        places::add_to_report(&engine, &built, &tests, &mut report);
+
         let Judgement { mutants, .. } = judge(
             &engine,
             &built,

@@ -141,6 +141,15 @@ impl<'a> Batch<'a> {
         }
     }
 
+    /// What the running test has done, and where it is. It must not go on afterwards.
+    pub fn last_snapshot(&mut self, ending: Ending) -> Observation {
+        let mut observation = self.snapshot(ending);
+        if ending.has_place() {
+            observation.frames = self.executor.locate();
+        }
+        observation
+    }
+
     /// Takes the next test that has ended, and makes the one behind it the running one.
     pub fn take_ended(&mut self, limits: &Limits) -> Option<Ended> {
         if self.job >= self.executor.jobs_done().min(self.tests.len()) {

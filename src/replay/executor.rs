@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::observation::{Ending, Observation};
 use super::source::TestSource;
+use super::watch::Frames;
 use crate::sandbox::{Effort, Usage};
 use crate::support::error::Result;
 
@@ -50,6 +51,9 @@ pub trait Executor: Send {
 
     /// Whether the running job can be shown never to end, with the effort that is allowed.
     fn proves_endless(&self, effort: Effort) -> bool;
+
+    /// Asks the running job where it is, which ends it.
+    fn locate(&mut self) -> Frames;
 
     /// Holds the running job where it is.
     fn suspend(&self);

@@ -19,6 +19,7 @@ use super::settings::{Addresses, Limits, Mode, takes_shortcuts};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Record, Settings, SharedFiles};
 use super::snapshot::Snapshot;
 use super::source::TestSource;
+use super::watch::Frames;
 use crate::build::{Executable, MapContents};
 use crate::protocol::*;
 use crate::sandbox::{Effort, Isolation, Launch, Sandbox, Usage};
@@ -126,6 +127,7 @@ fn settings(executable: &Executable, encoder: &Encoder, mode: Mode, limits: &Lim
             .layout()
             .map_or(0, |layout| layout.stack_offset(executable.model)),
         stack_bytes: limits.stack_bytes,
+        watch: mode.watch.settings(executable, limits.memory_bytes),
     }
 }
 
@@ -345,8 +347,10 @@ impl<'a> ForkServer<'a> {
     fn observation(&mut self, ending: Ending, map: MapContents, record: Record) -> Observation {
         self.read_output();
         let trace = self.files.trace(&record.state);
+        let abort = Frames::of_abort(&record.state).filter(|_| ending == Ending::Aborted);
 
         Observation {
+            frames: abort.unwrap_or(Frames::caught(&record.state, self.files.watch())),
             inputs_used: record.state.inputs_used,
             lenient: record.state.is_lenient != 0,
             slots: map.slots,
@@ -427,6 +431,27 @@ impl Executor for ForkServer<'_> {
         proof
             .inspect_err(|cause| log::debug!("no proof that a slow test is endless: {cause}"))
             .is_ok()
+    }
+
+    fn locate(&mut self) -> Frames {
+        const POLL: Duration = Duration::from_millis(1);
+        // A test that does not answer gets this much more time and memory.
+        const PATIENCE: Duration = Duration::from_millis(250);
+        const MOST_GROWTH: u64 = 32 << 20;
+        if self.files.watch().level == WATCH_NOTHING {
+            return Frames::default();
+        }
+
+        let (asked, memory) = (Instant::now(), self.sandbox.usage().memory);
+        self.sandbox.signal_busiest_thread(PLACE_SIGNAL);
+
+        let is_worth_waiting = |server: &Self| {
+            server.files.current_state().has_answered == 0
+                && asked.elapsed() < PATIENCE
+                && server.sandbox.usage().memory < memory + MOST_GROWTH
+        };
+        while self.receive(POLL).is_none() && is_worth_waiting(self) {}
+        Frames::caught(&self.files.current_state(), self.files.watch())
     }
 
     fn suspend(&self) {

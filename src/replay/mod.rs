@@ -17,6 +17,7 @@ mod settings;
 mod shared_files;
 mod snapshot;
 mod source;
+mod watch;
 mod worker;
 
 pub use addresses::Layout;
@@ -27,3 +28,4 @@ pub use queue::Flow;
 pub use session::Session;
 pub use settings::{Addresses, Limits, Mode};
 pub use source::{Subset, TestSource};
+pub use watch::{Frames, Watch};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::watch::Frames;
 use crate::build::Goals;
 use crate::suite::value::InputFunction;
 
@@ -55,6 +56,12 @@ impl Ending {
         )
     }
 
+    /// Whether a signal, an abort or a limit ended the test, so that it has a place.
+    pub(crate) fn has_place(self) -> bool {
+        use Ending::*;
+        matches!(self, Aborted | Signal | Timeout | OutOfMemory)
+    }
+
     /// The name for use in a sentence.
     pub(crate) fn words(self) -> String {
         if self == Ending::ImmediateExit {
@@ -86,6 +93,8 @@ pub struct Observation {
     pub signal: Option<i32>,
     /// The undefined function, or the input function that could not be answered.
     pub function: Option<String>,
+    /// Where it ended, as far as it was watched.
+    pub frames: Frames,
     pub inputs_used: u32,
     /// It read a value that TestCov 3.7 rejects.
     pub lenient: bool,
@@ -116,6 +125,7 @@ impl Observation {
             exit_status: None,
             signal: None,
             function: None,
+            frames: Frames::default(),
             inputs_used: 0,
             lenient: false,
             cpu: Duration::ZERO,

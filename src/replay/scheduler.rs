@@ -50,6 +50,7 @@ mod tests {
 
     use super::*;
     use crate::replay::executor::{BatchState, Executor};
+    use crate::replay::watch::Frames;
     use crate::replay::{Ending, Flow, Limits, Observation, TestSource};
     use crate::sandbox::{Effort, Usage};
     use crate::suite::Inputs;
@@ -122,6 +123,10 @@ mod tests {
 
         fn proves_endless(&self, _: Effort) -> bool {
             false
+        }
+
+        fn locate(&mut self) -> Frames {
+            Frames::default()
         }
 
         fn suspend(&self) {}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::addresses::Layout;
+use super::watch::Watch;
 
 /// What one test may use.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -76,6 +77,8 @@ pub struct Mode {
     pub addresses: Addresses,
     /// Further options for AddressSanitizer, which win over the usual ones.
     pub sanitizer_options: &'static str,
+    /// What is done to learn where a test ends.
+    pub watch: Watch,
 }
 
 impl Mode {
@@ -85,6 +88,7 @@ impl Mode {
         poison: None,
         addresses: Addresses::Fixed,
         sanitizer_options: "",
+        watch: Watch::Nothing,
     };
     pub const CAPTURED: Mode = Mode {
         capture: true,
@@ -105,6 +109,11 @@ impl Mode {
             Addresses::Moved(layout) => Some(layout),
             Addresses::Fixed | Addresses::Random => None,
         }
+    }
+
+    /// The same mode, with tests that are watched so.
+    pub fn watched(self, watch: Watch) -> Mode {
+        Mode { watch, ..self }
     }
 
     /// The same mode, with `byte` in uninitialised memory and with random addresses.

@@ -39,6 +39,7 @@ pub struct Settings {
     /// How far `main`'s stack is moved, and its size if it is.
     pub stack_offset: u64,
     pub stack_bytes: u64,
+    pub watch: WatchSettings,
 }
 
 /// What a test has left in the state file, apart from its trace.
@@ -96,6 +97,7 @@ impl SharedFiles {
             stack_fill: settings.stack_fill.into(),
             stack_offset: settings.stack_offset,
             stack_pages: (settings.stack_bytes / PAGE_BYTES as u64) as u32,
+            watch: settings.watch,
             ..Control::zeroed()
         };
 
@@ -229,6 +231,16 @@ impl SharedFiles {
     /// What the running job has written so far.
     pub fn current_record(&self) -> Record {
         self.read_record(&self.state, 0, 0..self.layout.map_bytes as usize)
+    }
+
+    /// The same, without the coverage map.
+    pub fn current_state(&self) -> State {
+        read(&self.state, self.layout.map_bytes as usize)
+    }
+
+    /// How forked tests are watched.
+    pub fn watch(&self) -> &WatchSettings {
+        &self.layout.watch
     }
 
     /// Reads a record that has some bytes of the map.

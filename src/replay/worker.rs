@@ -233,12 +233,12 @@ impl<'a, 'run> Worker<'a, 'run> {
         let next = match interruption {
             Interruption::End(ending) => {
                 if batch.has_begun() {
-                    self.report(batch.turn, batch.snapshot(ending));
+                    self.report(batch.turn, batch.last_snapshot(ending));
                 }
                 return None;
             }
             Interruption::ProvedEndless => {
-                let mut observation = batch.snapshot(Ending::Timeout);
+                let mut observation = batch.last_snapshot(Ending::Timeout);
                 observation.proved_endless = true;
                 self.report(batch.turn, observation);
                 return None;

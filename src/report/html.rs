@@ -12,7 +12,7 @@ use super::model::{BackendResult, Report, Status, Suspect};
 use super::page_sets::PageSets;
 use super::plot::{self, Series};
 use crate::build::Backend;
-use crate::coverage::{GoalSet, Matrix, frontier};
+use crate::coverage::{GoalSet, Matrix, by_place, frontier};
 use crate::support::text::{count, markup};
 
 const STYLE: &str = include_str!("assets/page.css");
@@ -129,7 +129,7 @@ fn matrix_data(report: &Report, matrix: &Matrix, hits: &[usize], sets: &PageSets
         let test = &step.row.test;
         tests.push(json!({
             "name": test.name,
-            "ending": test.ending_in_words(),
+            "ending": test.ending_with_place(),
             "counts": scoring.counts(test.ending),
             "used": test.inputs_used,
             "given": test.inputs_given,
@@ -159,6 +159,7 @@ fn matrix_data(report: &Report, matrix: &Matrix, hits: &[usize], sets: &PageSets
         "frontier": frontier::of(matrix, scoring, &unreachable),
         "curve": plot::coverage(matrix, scoring, &y_label, Series::IndividualAndAccumulated),
         "reach": sets,
+        "places": by_place(matrix.tests()),
     });
     view["tests"] = Value::Array(tests);
     view

@@ -28,22 +28,25 @@ pub struct Case {
 /// Writes a report with a case for each test, for each damaged file, for each goal that is proved
 /// unreachable and for a bad verdict.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let mut cases = Vec::new();
-    let mut add = |name: &str, seconds, result| {
-        cases.push(Case {
-            class: report.program.path.clone(),
-            name: name.to_owned(),
-            seconds,
-            result,
-        });
+    let case = |name: &str, seconds, result| Case {
+        class: report.program.path.clone(),
+        name: name.to_owned(),
+        seconds,
+        result,
     };
 
+    let mut cases = Vec::new();
     for test in report.tests() {
-        add(&test.name, test.wall_seconds, result_of(test));
+        let mut case = case(&test.name, test.wall_seconds, result_of(test));
+        // CI systems group cases by their class.
+        if let Some(place) = &test.place {
+            case.class = place.to_string();
+        }
+        cases.push(case);
     }
     for file in &report.suite.skipped {
         let reason = format!("skipped: {}", file.cause);
-        add(&file.name, 0.0, CaseResult::Failed(reason));
+        cases.push(case(&file.name, 0.0, CaseResult::Failed(reason)));
     }
     for id in report
         .attainable
@@ -51,10 +54,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .flat_map(|found| &found.unreachable)
     {
         let reason = "proved unreachable".to_owned();
-        add(&format!("goal {id}"), 0.0, CaseResult::Skipped(reason));
+        cases.push(case(
+            &format!("goal {id}"),
+            0.0,
+            CaseResult::Skipped(reason),
+        ));
     }
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
-        add("verdict", 0.0, CaseResult::Failed(report.headline()));
+        cases.push(case("verdict", 0.0, CaseResult::Failed(report.headline())));
     }
 
     write_cases(&report.suite.path, &cases, out)
@@ -66,7 +73,7 @@ fn result_of(test: &TestResult) -> CaseResult {
         Ending::Unfinished => CaseResult::Skipped(test.ending_in_words()),
         Ending::UnreadableValue => CaseResult::Failed(test.ending_in_words()),
         ending if Scoring::Testcov.counts(ending) => CaseResult::Passed,
-        _ => CaseResult::Failed(test.ending_in_words()),
+        _ => CaseResult::Failed(test.ending_with_place()),
     }
 }
 

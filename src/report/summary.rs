@@ -6,12 +6,13 @@ use std::io::{self, Write};
 use console::style;
 
 use super::model::{BackendResult, Disagreement, Report, Status, Stopped, Suspect, Verdict};
-use crate::coverage::{Matrix, Scoring, frontier};
+use crate::coverage::{Matrix, PlaceGroup, Scoring, by_place, frontier};
 use crate::replay::Ending;
-use crate::support::text::{count, indented, quoted, some_of};
+use crate::support::text::{count, indented, one_line, quoted, some_of};
 
 /// The lengths at which the lists are cut off.
 const SHOWN_TESTS: usize = 3;
+const SHOWN_PLACES: usize = 8;
 const SHOWN_GOALS: usize = 5;
 const SHOWN_SUSPECTS: usize = 20;
 
@@ -34,6 +35,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_lenient_tests(report, matrix, out)?;
     if !report.is_call() {
         write_coverage_notes(report, matrix, out)?;
+    }
+    write_places(&by_place(matrix.tests()), SHOWN_PLACES, out)?;
+    if !report.is_call() {
         write_frontier(report, matrix, out)?;
     }
 
@@ -193,6 +197,25 @@ fn write_coverage_notes(report: &Report, matrix: &Matrix, out: &mut dyn Write) -
             out,
             "  With the competition's scoring (--scoring testcov) it is {strict}"
         )?;
+    }
+    Ok(())
+}
+
+/// Writes where signals, aborts and limits have ended tests, for at most `most` places.
+pub fn write_places(groups: &[PlaceGroup], most: usize, out: &mut dyn Write) -> io::Result<()> {
+    if groups.is_empty() {
+        return Ok(());
+    }
+
+    let (shown, total) = (groups.len().min(most), groups.len());
+    heading(
+        out,
+        &format!("Where tests ended ({shown} of {})", count(total, "place")),
+    )?;
+    for group in &groups[..shown] {
+        let place = style(one_line(&group.place.to_string())).cyan();
+        let (tests, names) = (group.tests.len(), some_of(&group.tests, SHOWN_TESTS));
+        writeln!(out, "  {tests:>6}  {place}, {}: {names}", group.ending)?;
     }
     Ok(())
 }

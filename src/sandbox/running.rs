@@ -13,6 +13,7 @@ use super::repetition::{self, Effort};
 use super::request::Request;
 use super::scratch::Scratch;
 use super::supervisor::Supervisor;
+use super::syscall::signal_thread;
 use super::usage::{self, Usage};
 
 /// A process group under isolation. Dropping it ends every process in it.
@@ -67,6 +68,14 @@ impl Sandbox {
             return Err(io::Error::other("the test has other processes"));
         };
         repetition::prove_endless(test, effort, || usage::descendants(self.leader) == [test])
+    }
+
+    /// Sends a signal to the thread that is doing the test's work, and wakes it if it is stopped.
+    pub fn signal_busiest_thread(&self, signal: u32) {
+        if let Some(thread) = usage::busiest_thread(self.leader) {
+            let _ = signal_thread(thread, signal);
+            let _ = kill_process(thread, Signal::CONT);
+        }
     }
 
     /// Suspends every process.

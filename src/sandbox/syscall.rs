@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use libc::{c_long, c_ulong};
+use rustix::process::Pid;
 
 /// A step of the confinement that failed.
 #[derive(Clone, Copy)]
@@ -40,6 +41,12 @@ macro_rules! call {
     }};
 }
 pub(super) use call;
+
+/// Sends a signal, which may be one that the C library keeps for itself. The kernel gives it to
+/// this very thread of the process, if that can take it.
+pub fn signal_thread(thread: Pid, signal: u32) -> Result<(), Failure> {
+    call!("kill", SYS_kill, thread.as_raw_nonzero().get(), signal).map(drop)
+}
 
 /// Converts a path for a system call. It allocates, so it is called before the fork.
 pub fn c_path(path: &Path) -> CString {

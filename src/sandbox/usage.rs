@@ -70,6 +70,19 @@ pub fn threads(leader: Pid) -> Vec<Pid> {
     processes.into_iter().flat_map(threads_of).collect()
 }
 
+/// Returns a thread below `leader` that is running, or else one that is waiting.
+pub fn busiest_thread(leader: Pid) -> Option<Pid> {
+    let rank = |&thread: &Pid| {
+        let name = format!("task/{}/stat", thread.as_raw_nonzero());
+        match Stat::parse(&read(thread, &name)).map(|stat| stat.state) {
+            Some(State::Runnable) => 0,
+            Some(State::Stopped | State::Other) => 1,
+            Some(State::Zombie) | None => 2,
+        }
+    };
+    threads(leader).into_iter().min_by_key(rank)
+}
+
 fn children(process: Pid) -> Vec<Pid> {
     let mut children = Vec::new();
     for thread in threads_of(process) {

@@ -88,6 +88,19 @@ test("a page that leaves out the goals of some tests says so, and counts them al
   assert.match(await page.textContent("#program"), /t899$/);
 });
 
+test("tests are grouped by where they ended", async () => {
+  write("c.c", "int __VERIFIER_nondet_int(void);\nint main(void) {\n  return 7 / __VERIFIER_nondet_int();\n}\n");
+  for (const [name, value] of [["a", 0], ["b", 1], ["c", 0]]) write(`zeros/${name}.xml`, `<testcase><input>${value}</input></testcase>`);
+  suitecov("run", "c.c", "--suite", "zeros", "--no-stop", "-o", "crashed");
+  const page = await open("crashed/report.html");
+  await page.click("#tab-places");
+  assert.deepEqual(await cells(page, "places", 4), ["2"]);
+  await page.click("#places .row");
+  assert.equal(await page.textContent("#detail"), "c.c:3 in main, signal (SIGFPE)a.xml, c.xml");
+  assert.equal(await page.textContent("#source-selected .line-number"), "3");
+  await screenshot(page, "places");
+});
+
 test("a survivor is shown as a diff at its line", async () => {
   write("m.c", "int __VERIFIER_nondet_int(void);\nint main(void) {\n  return __VERIFIER_nondet_int() < 5;\n}\n");
   write("one/t.xml", "<testcase><input>1</input></testcase>");

@@ -27,6 +27,7 @@ mod language;
 mod logging;
 mod manual;
 mod mutation;
+mod places;
 mod prioritize;
 mod reduction;
 mod reports;

@@ -9,6 +9,7 @@ mod error;
 mod keywords;
 mod lexer;
 mod line_markers;
+mod lines;
 mod lower;
 mod origin;
 mod outline;

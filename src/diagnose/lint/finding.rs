@@ -1,6 +1,10 @@
 //! One thing that lint has to say.
 
+use std::sync::Arc;
+
 use serde::Serialize;
+
+use crate::coverage::Place;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
@@ -11,6 +15,9 @@ pub struct Finding {
     pub kind: &'static str,
     pub loses_coverage: bool,
     pub message: String,
+    /// Where the test ended, if the finding is about that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Arc<Place>>,
 }
 
 impl Finding {
@@ -22,6 +29,7 @@ impl Finding {
             kind,
             loses_coverage: true,
             message: message.into(),
+            place: None,
         }
     }
 

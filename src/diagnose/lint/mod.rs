@@ -5,13 +5,15 @@ mod finding;
 mod runs;
 mod values;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use sha2::{Digest, Sha256};
 
+use super::places::Search;
 use crate::build::Purpose;
-use crate::engine::{Engine, Options};
-use crate::replay::Mode;
+use crate::coverage::{PlaceGroup, by_place};
+use crate::engine::{Engine, Options, test_result};
+use crate::replay::{Mode, Watch};
 use crate::suite::{Inputs, Suite, Tests, testcase};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
@@ -20,13 +22,26 @@ use crate::task::Task;
 pub use finding::Finding;
 use runs::Run;
 
+/// What lint has found.
+#[derive(Default)]
+pub struct Linted {
+    pub findings: Vec<Finding>,
+    /// The tests that a signal, an abort or a limit has ended.
+    pub places: Vec<PlaceGroup>,
+    /// Why some of those have no place.
+    pub warning: Option<String>,
+}
+
 /// Lints a suite without its program, so without knowing types and endings.
-pub fn lint_files(suite: &Suite, stop: &Stop) -> Result<Vec<Finding>> {
+pub fn lint_files(suite: &Suite, stop: &Stop) -> Result<Linted> {
     let tests = suite.scan(stop)?;
     let model = suite.data_model().unwrap_or_default();
 
     let by_test = file_findings(&tests, |text| values::untyped(text, model))?;
-    Ok(in_suite_order(&tests, None, by_test))
+    Ok(Linted {
+        findings: in_suite_order(&tests, None, by_test),
+        ..Linted::default()
+    })
 }
 
 /// Lints a suite and runs each test, so that each value is checked against the call that reads it.
@@ -35,15 +50,20 @@ pub fn lint_with_program(
     suite: &Suite,
     options: Options,
     stop: &Stop,
-) -> Result<Vec<Finding>> {
+) -> Result<Linted> {
     let engine = Engine::new(options.with_one_backend(), stop);
     let (built, tests) = engine.prepare(task, suite)?;
     let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
     let program = quoted(&built.task.program.to_string_lossy());
 
     let mut by_test = file_findings(&tests, |_| None)?;
-    let mut session = engine.session(&[&build], Mode::TRACED);
+    let mut halted = BTreeMap::new();
+    let mut session = engine.session(&[&build], Mode::TRACED.watched(Watch::Quietly));
     session.run_to_end(&tests, |index, observation| {
+        if observation.ending.has_place() {
+            let criterion = &engine.options.criterion;
+            halted.insert(index, test_result(&tests, index, &observation, criterion));
+        }
         if let Ok(inputs) = tests.inputs(index) {
             let run = Run {
                 program: &program,
@@ -56,7 +76,21 @@ pub fn lint_with_program(
         }
     })?;
 
-    Ok(in_suite_order(&tests, Some(&built.task), by_test))
+    let warning = Search::new(&engine, &built.task, &build, &tests, halted.values_mut()).complete();
+    for (&index, test) in &halted {
+        for finding in by_test[index]
+            .iter_mut()
+            .filter(|finding| finding.kind == runs::ENDING)
+        {
+            finding.place = test.place.clone();
+        }
+    }
+
+    Ok(Linted {
+        findings: in_suite_order(&tests, Some(&built.task), by_test),
+        places: by_place(halted.values()),
+        warning,
+    })
 }
 
 /// The findings about the whole suite, followed by those of each test.

@@ -9,6 +9,9 @@ use crate::replay::{Ending, Observation};
 use crate::suite::{Inputs, Test};
 use crate::support::text::{count, quoted};
 
+/// The kind of the finding that a test ends badly.
+pub const ENDING: &str = "ending";
+
 /// One run of a test on a traced build.
 pub struct Run<'a> {
     pub program: &'a str,
@@ -61,7 +64,7 @@ impl Run<'_> {
                 let (ending, cause) = (ending.words(), self.cause());
                 let message =
                     format!("ends with {ending}{cause}, so TestCov counts none of its goals");
-                Some(Finding::loss("ending", message))
+                Some(Finding::loss(ENDING, message))
             }
             // The value itself has a finding.
             Ending::UnreadableValue => None,

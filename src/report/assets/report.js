@@ -6,8 +6,9 @@
  * @typedef {{goal: number, behind: number, forfeited: boolean}} FrontierEntry
  * @typedef {{name: string, ending: string, counts: boolean, used: number, given: number,
  *   seconds: number, reached: number, gained: number, set: number}} Test
+ * @typedef {{place: {file: string, line: number, function: string}, ending: string, tests: string[]}} PlaceGroup
  * @typedef {{goals: Goal[], hits: number[], unreachable: number[], frontier: FrontierEntry[], curve: string,
- *   tests: Test[], reach: {usual: string, sets: (string | number[] | null)[]}}} View
+ *   tests: Test[], places: PlaceGroup[], reach: {usual: string, sets: (string | number[] | null)[]}}} View
  * @typedef {{name: string, score: string, percent: number, twin: string | null}} Backend
  * @typedef {{program: string, source: string | null, headline: string, attainable: string | null, facts: string,
  *   best: string | null, backends: Backend[], views: Record<string, View>, notes: string[],
@@ -19,12 +20,13 @@
   const LONGEST_LINE = 2000;
   const MOST_GOALS_SHOWN = 40;
   const MOST_TESTS_NAMED = 12;
+  const MOST_TESTS_AT_PLACE = 200;
 
   /** @type {Data} */
   const data = JSON.parse(byId("data").textContent ?? "");
   const lines = (data.source ?? "").replace(/\r?\n$/, "").split(/\r\n|\r|\n/);
   /** @type {View} */
-  let view = { goals: [], hits: [], unreachable: [], frontier: [], curve: "", tests: [], reach: { usual: "", sets: [] } };
+  let view = { goals: [], hits: [], unreachable: [], frontier: [], curve: "", tests: [], places: [], reach: { usual: "", sets: [] } };
   /** @type {Map<number, number[]>} The goals on each line of the program's own file. */
   let goalsByLine = new Map();
   /** @type {Set<number>} The goals that are proved unreachable. */
@@ -162,6 +164,28 @@
     { title: "Gained", width: "1.1fr", numeric: true, key: (test) => test.gained },
   ], (test) => showTest(test));
 
+  /** @param {PlaceGroup} group */
+  function showPlace({ place: { file, line, function: name }, ending, tests: all }) {
+    if (file === data.program && line <= lines.length) source.select(line - 1, true);
+    const more = all.length > MOST_TESTS_AT_PLACE ? ` and ${all.length - MOST_TESTS_AT_PLACE} more` : "";
+    byId("detail").replaceChildren(
+      element("p", "", element("b", "", `${file}:${line} in ${name}`), `, ${ending}`),
+      element("p", "", all.slice(0, MOST_TESTS_AT_PLACE).join(", ") + more));
+  }
+
+  /** @type {Table<PlaceGroup>} */
+  const places = new Table(byId("panel-places"), "places", [
+    { title: "Line", width: "1fr", key: ({ place: { file, line } }) => (file === data.program ? String(line) : `${file}:${line}`) },
+    { title: "Function", width: "1.6fr", key: (group) => group.place.function },
+    { title: "Ending", width: "1.8fr", key: (group) => group.ending, tone: (group) => (group.ending === "aborted" ? "" : "bad") },
+    { title: "Tests", width: "1fr", numeric: true, key: (group) => group.tests.length },
+  ], showPlace);
+
+  if (Object.values(data.views).every((each) => each.places.length === 0)) {
+    byId("tab-places").remove();
+    byId("panel-places").remove();
+  }
+
   /** @param {Mutant} mutant */
   function showMutant(mutant) {
     source.select(Math.min(mutant.line, lines.length) - 1, true);
@@ -209,10 +233,12 @@
     frontier.show(view.frontier);
     allGoals.show(view.goals.map((_, index) => index));
     tests.show(view.tests);
+    places.show(view.places);
     showPlot(byId("panel-curve"), view.curve);
     byId("tab-frontier").textContent = `Frontier (${view.frontier.length})`;
     byId("tab-goals").textContent = `All goals (${view.goals.length})`;
     byId("tab-tests").textContent = `Tests (${view.tests.length})`;
+    byId("tab-places")?.replaceChildren(`Places (${view.places.length})`);
     if (view.frontier.length > 0) frontier.list.select(0);
   }
 

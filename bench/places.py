@@ -1,0 +1,50 @@
+"""Times `run` on suites whose tests end in different ways, to show what finding their places costs."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+from common import SUITECOV, header, measure, row, write_suite
+
+TESTS = 5000
+ROUNDS = 9
+RETURN, ABORT, CRASH, SPIN = range(4)
+PROGRAM = f"""int __VERIFIER_nondet_int(void);
+void abort(void);
+volatile unsigned long long counter;
+int main(void) {{
+  int way = __VERIFIER_nondet_int();
+  if (way == {ABORT}) abort();
+  if (way == {CRASH}) *(volatile int *)0 = 1;
+  while (way == {SPIN}) counter++;
+}}
+"""
+SUITES = {
+    "all return": [RETURN] * TESTS,
+    "all abort": [ABORT] * TESTS,
+    "one crashes": [CRASH] + [RETURN] * (TESTS - 1),
+    "all crash": [CRASH] * TESTS,
+    "one runs into a limit of 1 s": [SPIN] + [RETURN] * (TESTS - 1),
+}
+
+
+def main() -> None:
+    flags = ["--backend", "gcc", "--timeout", "1", "--no-stop", "--no-cache"]
+    # `reduce` replays the suite on the same engine, and looks for no place.
+    with_places = [SUITECOV, "run", "p.c", "--suite", "s.zip", *flags]
+    without = [SUITECOV, "reduce", "p.c", "--suite", "s.zip", "--output", "r.zip"]
+    without += [flag for flag in flags if flag != "--no-stop"]
+
+    header(f"Of {TESTS:,} tests", "`run`", "Without places", "Difference")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "p.c").write_text(PROGRAM)
+        for title, ways in SUITES.items():
+            write_suite(folder / "s.zip", ([way] for way in ways))
+            rounds = [[measure(command, folder).cpu for command in (with_places, without)] for _ in range(ROUNDS)]
+            ours, plain = (statistics.median(column) for column in zip(*rounds))
+            row(title, f"{ours:.3f} s", f"{plain:.3f} s", f"{ours - plain:+.3f} s")
+
+
+if __name__ == "__main__":
+    main()
