@@ -12,6 +12,7 @@ use sha2::Digest;
 
 use super::cache::Cache;
 use super::compiler::{self, Compiler};
+use super::early_object;
 use super::link::{self, Linker, Undefined};
 use super::object::Object;
 use super::parts::Parts;
@@ -221,8 +222,7 @@ const THREAD_LOCAL_VARIABLES: [(&str, &str); 2] = [
     ("h_errno", "__h_errno_location"),
 ];
 
-/// Compiles the program, and adapts it until it links as it would with the right flags or
-/// definitions. The executable is `program` in the compiler's folder.
+/// Compiles and links the program. The executable is `program` in the compiler's folder.
 fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Result<Facts> {
     let mut unit = Unit {
         compiler,
@@ -239,7 +239,21 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         unit.flags.push(format!("-fno-builtin-{name}"));
     }
 
-    let mut object = unit.compile_first(recipe, source)?;
+    let link_early = || link_unit(unit.clone(), unit.read_object()?, recipe);
+    if let Some(facts) =
+        early_object::compile_and_link(compiler, &unit.text, &unit.flags, link_early)?
+    {
+        return Ok(facts);
+    }
+
+    let object = unit.compile_first(recipe, source)?;
+    link_unit(unit, object, recipe)
+}
+
+/// Links a compiled program, and adapts it until it links as it would with the right flags or
+/// definitions.
+fn link_unit(mut unit: Unit, mut object: Object, recipe: &Recipe) -> Result<Facts> {
+    let compiler = unit.compiler;
     if !object.defines_main {
         return Err(Error::input(
             &compiler.task.program,
@@ -294,6 +308,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
 }
 
 /// The text and the flags that are compiled to `program.o`.
+#[derive(Clone)]
 struct Unit<'a> {
     compiler: &'a Compiler<'a>,
     text: Cow<'a, [u8]>,

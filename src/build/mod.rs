@@ -7,6 +7,7 @@ pub mod cache;
 mod compiler;
 pub mod diagnostics;
 mod direct_link;
+mod early_object;
 mod executable;
 mod goals;
 pub mod link;

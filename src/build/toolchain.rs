@@ -9,7 +9,7 @@ use super::direct_link::DirectLink;
 use crate::process::Limits;
 use crate::process::tool::Tool;
 use crate::support::error::{Error, Result};
-use crate::support::{files, text};
+use crate::support::text;
 
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,13 +71,9 @@ impl Toolchain {
         }
     }
 
-    /// Whether a tool is gcc's own driver. A wrapper may add flags, or do more than its command says.
+    /// Whether a tool is gcc's own driver.
     pub(super) fn is_gcc_itself(&self, tool: &Tool) -> bool {
-        let is_driver = |path| {
-            files::file_name(&files::resolved(path)).contains("gcc")
-                && files::head(path, 4).is_ok_and(|start| start == goblin::elf::header::ELFMAG)
-        };
-        tool.name == self.gcc.name && tool.path().is_ok_and(is_driver)
+        tool.name == self.gcc.name && tool.is_itself()
     }
 
     pub(super) fn tools(&self) -> [&Tool; 5] {

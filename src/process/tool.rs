@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use crate::support::error::{Error, Result};
+use crate::support::files;
 
 /// A program that is looked up on `PATH` unless it is pinned. Its Debian and Ubuntu package has
 /// the same name.
@@ -85,6 +86,15 @@ impl Tool {
                 "{name} is not installed (on Debian or Ubuntu: apt install {name})"
             ))),
         }
+    }
+
+    /// Whether it is the program of that name, and no wrapper such as a script or ccache. A wrapper may
+    /// add flags, or do more than its command says.
+    pub fn is_itself(&self) -> bool {
+        self.path().is_ok_and(|path| {
+            files::file_name(&files::resolved(path)).contains(self.name)
+                && files::head(path, 4).is_ok_and(|start| start == b"\x7fELF")
+        })
     }
 
     pub fn fingerprint(&self) -> String {
