@@ -3,6 +3,7 @@
 //! [`Engine::measure`] is one such session, whose observations are recorded in a report.
 
 mod built;
+mod long_tests;
 mod options;
 mod recorder;
 mod reporting;
@@ -16,7 +17,7 @@ use instrument::Criterion;
 use crate::build::cache::Cache;
 use crate::build::{Build, Builder, Purpose, Toolchain};
 use crate::coverage::Score;
-use crate::replay::{Isolator, Mode, Session, TestSource, Watch};
+use crate::replay::{Flow, Isolator, Mode, Session, TestSource, Watch};
 use crate::report::{Report, SuiteInfo};
 use crate::suite::{Suite, Tests};
 use crate::support::error::Result;
@@ -25,6 +26,7 @@ use crate::support::parallel::join;
 use crate::support::stop::Stop;
 use crate::task::Task;
 pub use built::Built;
+use long_tests::LongTests;
 pub use options::Options;
 use recorder::Recorder;
 pub use recorder::test_result;
@@ -208,9 +210,20 @@ impl Engine {
             .map(|build| Recorder::new(build, tests, &self.options))
             .collect();
 
+        let mut long_tests = LongTests::new(&builds, tests, &self.options);
+
         let mut session = self.session(&builds, Mode::ORDINARY.watched(self.watch));
         session.run(tests, &mut |target, test, observation| {
-            let flow = recorders[target].record(test, observation);
+            let recorder = &mut recorders[target];
+            let score_before = recorder.score();
+            let is_slow = self.options.stop_early && long_tests.note(target, test, &observation);
+            let mut flow = recorder.record(test, observation);
+
+            let has_news =
+                is_slow || recorder.score() != score_before || recorder.has_seen_every_test();
+            if flow == Flow::Continue && has_news {
+                flow = Flow::Advise(long_tests.advise(&recorders));
+            }
 
             let scores = recorders.iter().map(Recorder::score);
             progress(Progress {

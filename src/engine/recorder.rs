@@ -74,9 +74,9 @@ pub struct Recorder<'a> {
     functions: HashSet<Arc<str>>,
     /// For each slot, the first test that hit it.
     first_hit: Vec<usize>,
-    /// The goals of the tests that count.
     covered: GoalSet,
     score: Score,
+    seen: usize,
     finished: usize,
     ran_in_place: usize,
 }
@@ -93,6 +93,7 @@ impl<'a> Recorder<'a> {
             first_hit: vec![usize::MAX; build.executable.slots],
             covered: GoalSet::default(),
             score: Score::zero(build.goals.kept.len()),
+            seen: 0,
             finished: 0,
             ran_in_place: 0,
         }
@@ -100,6 +101,16 @@ impl<'a> Recorder<'a> {
 
     pub fn score(&self) -> Score {
         self.score
+    }
+
+    /// The goals of the tests that count.
+    pub fn covered(&self) -> &GoalSet {
+        &self.covered
+    }
+
+    /// Whether every test has ended or has been seen in the middle of its run.
+    pub fn has_seen_every_test(&self) -> bool {
+        self.seen == self.rows.len()
     }
 
     /// The number of tests that have ended.
@@ -114,6 +125,8 @@ impl<'a> Recorder<'a> {
             self.first_hit[slot] = index.min(self.first_hit[slot]);
         }
         let mut goals: GoalSet = observation.goals(&self.build.goals).collect();
+
+        self.seen += usize::from(self.rows[index].is_none());
 
         // What an earlier slice reached may have been announced, and was truly reached.
         if let Some(earlier) = self.rows[index].take() {

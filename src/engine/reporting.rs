@@ -156,7 +156,8 @@ impl Measurement<'_> {
             Some(best) if self.reaches_call(best) => Stopped::ErrorHit,
             Some(best) if !is_call && best.score.is_full() => Stopped::FullCoverage,
             _ if self.stop.signal().is_some() => Stopped::Signal,
-            _ => Stopped::Budget,
+            _ if self.stop.requested() => Stopped::Budget,
+            _ => Stopped::ScoreSettled,
         }
     }
 

@@ -24,7 +24,7 @@ pub use addresses::Layout;
 pub use encode::Encoder;
 pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};
-pub use queue::Flow;
+pub use queue::{Advice, Flow};
 pub use session::Session;
 pub use settings::{Addresses, Limits, Mode};
 pub use source::{Subset, TestSource};

@@ -162,7 +162,8 @@ impl Observation {
         self.slots_hit().filter_map(|slot| goals.covered_by(slot))
     }
 
-    fn hit(&self, slot: usize) -> bool {
+    /// Whether the probe of a slot ran.
+    pub fn hit(&self, slot: usize) -> bool {
         self.slots.get(slot) == Some(&true)
     }
 }

@@ -26,9 +26,11 @@ pub fn time_by_end_of(slice: u32) -> Duration {
 }
 
 /// What the receiver of an observation wants next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Flow {
     Continue,
+    /// The run goes on, with these changes for tests that are under way.
+    Advise(Vec<Advice>),
     /// This target needs no test after `last`. The others get a moment to catch up.
     Enough {
         last: usize,
@@ -37,11 +39,22 @@ pub enum Flow {
     Answered,
 }
 
+/// What is to become of a slow test on a target.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Advice {
+    /// It is not wanted any more.
+    Dismiss { target: usize, test: usize },
+    /// It is to run only when no other test is waiting.
+    Defer { target: usize, test: usize },
+}
+
 /// One slice of one test on one target. Turns are served in the order of these fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn {
     /// Nothing else may run meanwhile, as the test may need all the memory.
     pub alone: bool,
+    /// The test lets all others go first.
+    pub deferred: bool,
     pub slice: u32,
     pub test: usize,
     pub target: usize,
@@ -51,6 +64,7 @@ impl Turn {
     pub fn first(target: usize, test: usize) -> Turn {
         Turn {
             alone: false,
+            deferred: false,
             slice: 0,
             test,
             target,
@@ -115,6 +129,8 @@ struct State<R> {
     fresh: Vec<Fresh>,
     /// The tests that need a further slice. Those that are not suspended start again.
     slow: BTreeMap<Turn, Option<Suspended<R>>>,
+    /// All the advice that has been given.
+    advice: BTreeSet<Advice>,
     /// The resident memory of each worker's test.
     memory: Vec<u64>,
     busy_workers: usize,
@@ -129,6 +145,30 @@ struct State<R> {
 impl<R> State<R> {
     fn suspended_memory(&self) -> u64 {
         self.slow.values().flatten().map(|test| test.memory).sum()
+    }
+
+    /// A turn in the place that the advice on its test gives it.
+    fn advised(&self, turn: Turn) -> Turn {
+        let Turn { target, test, .. } = turn;
+        let is_dismissed = self.advice.contains(&Advice::Dismiss { target, test });
+
+        // A dismissed test soon gets a turn, in which it is ended.
+        Turn {
+            deferred: !is_dismissed && self.advice.contains(&Advice::Defer { target, test }),
+            ..turn
+        }
+    }
+
+    fn follow(&mut self, advice: Vec<Advice>) {
+        let known = self.advice.len();
+        self.advice.extend(advice);
+
+        if self.advice.len() > known {
+            let waiting = std::mem::take(&mut self.slow).into_iter();
+            self.slow = waiting
+                .map(|(turn, run)| (self.advised(turn), run))
+                .collect();
+        }
     }
 
     fn is_past_deadline(&self) -> bool {
@@ -202,6 +242,7 @@ impl<R> Queue<R> {
         let state = State {
             fresh: fresh.collect(),
             slow: BTreeMap::new(),
+            advice: BTreeSet::new(),
             memory: vec![0; workers],
             busy_workers: 0,
             is_exclusive: false,
@@ -279,7 +320,9 @@ impl<R> Queue<R> {
 
     /// Keeps a test for a later turn.
     pub fn postpone(&self, turn: Turn, suspended: Option<Suspended<R>>) {
-        self.lock().slow.insert(turn, suspended);
+        let mut state = self.lock();
+        let turn = state.advised(turn);
+        state.slow.insert(turn, suspended);
     }
 
     /// Takes a test that is still suspended once the run is over.
@@ -297,11 +340,15 @@ impl<R> Queue<R> {
         *self.lock().prospects.entry(slice).or_default() -= 1;
     }
 
-    /// Decides on a test that needs `slice` next.
-    pub fn at_slice_end(&self, slice: u32, memory: u64) -> SliceEnd {
+    /// Decides on a test that needs this turn next.
+    pub fn at_slice_end(&self, next: Turn, memory: u64) -> SliceEnd {
         let state = self.lock();
+        let Turn {
+            deferred, slice, ..
+        } = state.advised(next);
 
-        let is_earlier = |turn: &Turn| !turn.alone && turn.slice < slice;
+        let is_earlier =
+            |turn: &Turn| !turn.alone && (turn.deferred, turn.slice) < (deferred, slice);
         let others_come_first = state.fresh.iter().any(|fresh| fresh.peek().is_some())
             || state.slow.keys().next().is_some_and(is_earlier);
         if !others_come_first || state.is_exclusive {
@@ -319,7 +366,7 @@ impl<R> Queue<R> {
             .prospects
             .get(&slice)
             .is_none_or(|&prospect| prospect >= 0);
-        if slice <= 2 && most_end_within {
+        if slice <= 2 && most_end_within && !deferred {
             SliceEnd::GoOn
         } else {
             SliceEnd::Restart
@@ -351,6 +398,7 @@ impl<R> Queue<R> {
     pub fn steer(&self, flow: Flow, target: usize, test: usize) {
         let last = match flow {
             Flow::Continue => return,
+            Flow::Advise(advice) => return self.lock().follow(advice),
             Flow::Enough { last } => last,
             Flow::Answered => test,
         };
@@ -373,7 +421,9 @@ impl<R> Queue<R> {
     /// Whether a running test should still be waited for.
     pub fn wants(&self, Turn { target, test, .. }: Turn) -> bool {
         let state = self.lock();
-        !state.is_past_deadline() && test < state.fresh[target].end
+        let is_dismissed = state.advice.contains(&Advice::Dismiss { target, test });
+
+        !state.is_past_deadline() && test < state.fresh[target].end && !is_dismissed
     }
 }
 
@@ -458,16 +508,19 @@ mod tests {
 
     #[test]
     fn a_slow_test_is_suspended_only_if_others_wait_and_memory_allows() {
-        assert_eq!(Named::new(1, 0, 1, 100).at_slice_end(1, 10), SliceEnd::GoOn);
+        assert_eq!(
+            Named::new(1, 0, 1, 100).at_slice_end(later(1, 0), 10),
+            SliceEnd::GoOn
+        );
 
         let queue = Named::new(1, 1, 1, 100);
-        assert_eq!(queue.at_slice_end(1, 50), SliceEnd::Suspend);
-        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(1, 0), 50), SliceEnd::Suspend);
+        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
         queue.note_outlasted(1);
-        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::Restart);
         queue.note_ended_within(1);
-        assert_eq!(queue.at_slice_end(1, 51), SliceEnd::GoOn);
-        assert_eq!(queue.at_slice_end(3, 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(3, 0), 51), SliceEnd::Restart);
     }
 
     #[test]

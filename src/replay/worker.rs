@@ -230,7 +230,7 @@ impl<'a, 'run> Worker<'a, 'run> {
 
     /// Ends or postpones the only test of a batch. Returns the batch if the test may go on after all.
     fn interrupt(&self, mut batch: Batch<'a>, interruption: Interruption) -> Option<Batch<'a>> {
-        let next = match interruption {
+        match interruption {
             Interruption::End(ending) => {
                 if batch.has_begun() {
                     self.report(batch.turn, batch.last_snapshot(ending));
@@ -243,19 +243,23 @@ impl<'a, 'run> Worker<'a, 'run> {
                 self.report(batch.turn, observation);
                 return None;
             }
-            Interruption::CrowdedOut => SliceEnd::Restart,
+            Interruption::CrowdedOut => {}
             Interruption::SliceOver => {
                 self.queue.note_outlasted(batch.turn.slice);
                 batch.turn.slice += 1;
-                self.queue.at_slice_end(batch.turn.slice, batch.memory())
             }
-        };
+        }
 
         let time_limit = self.plan.limits.time;
         let time_left = time_limit.map(|limit| limit.saturating_sub(batch.time_used()));
         if time_left.is_none_or(|left| left >= ABOUT_TO_END) {
             self.report(batch.turn, batch.snapshot(Ending::Unfinished));
         }
+
+        let next = match interruption {
+            Interruption::CrowdedOut => SliceEnd::Restart,
+            _ => self.queue.at_slice_end(batch.turn, batch.memory()),
+        };
         if next == SliceEnd::GoOn {
             return Some(batch);
         }

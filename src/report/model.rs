@@ -112,6 +112,8 @@ pub enum Stopped {
     FullCoverage,
     /// The error was hit.
     ErrorHit,
+    /// The long tests that were left could not change the score.
+    ScoreSettled,
     /// The time budget ran out.
     Budget,
     /// SIGINT or SIGTERM came.

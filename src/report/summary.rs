@@ -127,6 +127,9 @@ fn tests_heading(report: &Report, matrix: &Matrix) -> String {
         None => "",
         Some(Stopped::FullCoverage) => ", stopped at full coverage (--no-stop runs all)",
         Some(Stopped::ErrorHit) => ", stopped at the error (--no-stop runs all)",
+        Some(Stopped::ScoreSettled) => {
+            ", ending long ones that could not change the score (--no-stop runs all)"
+        }
         Some(Stopped::Budget) => ", stopped when the budget ran out",
         Some(Stopped::Signal) => ", stopped by a signal",
     };

@@ -62,6 +62,7 @@ pub fn log_report(report: &Report, tests: &Tests, log: &mut Log) {
     match (report.stopped, matrix.error_test()) {
         (Some(Stopped::Signal), _) => log.info("Execution interrupted by user"),
         (Some(Stopped::Budget), _) => log.info("Stopping. The budget ran out"),
+        (Some(Stopped::ScoreSettled), _) => log.info("Stopping. No test can change the result"),
         (Some(Stopped::FullCoverage), _) => log.info("Stopping. Achieved full coverage"),
         (_, Some(test)) if report.is_call() => {
             let name = quoted(&test.name);

@@ -25,6 +25,7 @@ mod in_place;
 mod instrumenting;
 mod language;
 mod logging;
+mod long_tests;
 mod manual;
 mod mutation;
 mod places;

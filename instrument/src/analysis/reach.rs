@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::escapes::Escapes;
-use super::flow::{Graph, Node, Point};
+use super::flow::{Branch, Graph, Node, Point};
 use crate::syntax::{Kind, Program};
 
 /// The functions that the start-up code or the linker's wrappers call, if the program has them.
@@ -33,6 +33,12 @@ pub(crate) struct Reached<'a> {
 }
 
 impl Reached<'_> {
+    /// Whether control can come to a point.
+    pub fn includes(&self, point: Point) -> bool {
+        let node = self.graph.points.get(&point);
+        node.is_none_or(|node| self.nodes.contains(node))
+    }
+
     /// Whether control can come to the call of a library function whose name is at this token.
     pub fn includes_call(&self, callee: usize) -> bool {
         let node = self.graph.foreign_calls.get(&callee);
@@ -66,16 +72,43 @@ impl Reach {
     /// with the name of its function. Gives `None` if that may be anything.
     pub fn after(&self, places: &[(Point, usize)]) -> Option<Reached<'_>> {
         let graph = &self.graph;
-        let mut continuations: HashMap<Node, Vec<Node>> = HashMap::new();
-        for call in &graph.calls {
-            let of_callee = continuations.entry(call.callee).or_default();
-            of_callee.push(call.continuation);
-        }
 
         let mut pending = Vec::new();
         for (point, function) in places {
             pending.push(*graph.points.get(point)?);
             pending.push(graph.exits[&graph.points[&Point::Entry(*function)]]);
+        }
+
+        self.after_nodes(pending)
+    }
+
+    /// Finds what a run can come to once it has passed one of some points between statements. Gives
+    /// `None` if that may be anything, or if a point lies where the compiler chooses the order.
+    pub fn after_statements(&self, points: &[Point]) -> Option<Reached<'_>> {
+        let graph = &self.graph;
+        let node_of = |point: &Point| match point {
+            _ if graph.within_expressions.contains(point) => None,
+            Point::Branch(_, Branch::TernaryThen | Branch::TernaryElse) => None,
+            Point::Branch(..) | Point::Before(_) => graph.points.get(point).copied(),
+            _ => None,
+        };
+
+        let mut nodes: Vec<Node> = points.iter().map(node_of).collect::<Option<_>>()?;
+        if nodes.is_empty() {
+            return None;
+        }
+
+        // Any call of the library may jump back to a `setjmp`.
+        nodes.extend(&graph.setjmps);
+        self.after_nodes(nodes)
+    }
+
+    fn after_nodes(&self, mut pending: Vec<Node>) -> Option<Reached<'_>> {
+        let graph = &self.graph;
+        let mut continuations: HashMap<Node, Vec<Node>> = HashMap::new();
+        for call in &graph.calls {
+            let of_callee = continuations.entry(call.callee).or_default();
+            of_callee.push(call.continuation);
         }
 
         // First come the functions that are running, each of which returns to any of its callers.

@@ -7,6 +7,7 @@ mod branches;
 mod conditions;
 mod goal;
 mod labels;
+mod outlook;
 mod placer;
 mod statements;
 
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
+pub use outlook::Outlook;
 pub(crate) use placer::{ArmStyle, Marker, Placer, Reader};
 pub use placer::{Decision, ERROR_SLOT, Probe};
 

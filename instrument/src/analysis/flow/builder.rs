@@ -148,6 +148,9 @@ impl<'a> Builder<'a> {
     fn point(&mut self, point: Point, from: Node) -> Node {
         let node = self.join(&[from]);
         self.graph.points.insert(point, node);
+        if self.in_expression {
+            self.graph.within_expressions.insert(point);
+        }
         node
     }
 

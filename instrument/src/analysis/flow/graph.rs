@@ -26,6 +26,9 @@ pub(crate) struct Graph {
     /// The start of the program, which leads to `main`.
     pub root: Node,
     pub points: HashMap<Point, Node>,
+    /// The points within statement expressions. What stands before them in their expression may
+    /// still run after them.
+    pub within_expressions: HashSet<Point>,
     /// For the entry of each function, the node by which it returns.
     pub exits: HashMap<Node, Node>,
     pub calls: Vec<Call>,
