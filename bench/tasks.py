@@ -20,11 +20,15 @@ CATEGORIES = {
 LARGEST_PROGRAM = 400_000
 
 
-def is_usable(definition: Path) -> bool:
-    text = definition.read_text()
-    named = re.search(r"input_files: *'([^']+)'", text)
+def has_program(definition: Path) -> bool:
+    """Whether a task's program is there, and not too large."""
+    named = re.search(r"input_files: *'([^']+)'", definition.read_text())
     program = definition.parent / (named[1] if named else "none")
-    return "coverage-branches" in text and program.is_file() and program.stat().st_size <= LARGEST_PROGRAM
+    return program.is_file() and program.stat().st_size <= LARGEST_PROGRAM
+
+
+def is_usable(definition: Path) -> bool:
+    return "coverage-branches" in definition.read_text() and has_program(definition)
 
 
 def choose(root: Path, each: int, for_tuning: bool = False) -> list[tuple[str, Path]]:

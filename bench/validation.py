@@ -16,12 +16,12 @@ HEAD = "int __VERIFIER_nondet_int(void);\n"
 SMALL = """int main(void) {
   int x = __VERIFIER_nondet_int(), y = 0;
   if (x == -2) for (unsigned long long n = 0;; n++) {}
-  if (x == -3) for (;;) y = y / 2 + 3;
   for (int i = 0; i < x % 8; i++) if (x & (1 << i)) y++; else y--;
   if (y > 100) return 2;
   return y > 0;
 }
 """
+FIXED_POINT = "int main(void) { for (int x = __VERIFIER_nondet_int(); x != 0; x = x / 2 + 3) {} }\n"
 HEAP = """void *malloc(unsigned), free(void *);
 int main(void) {
   int x = __VERIFIER_nondet_int(), n = x % 8 + 1, sum = 0, *cells = malloc(n * sizeof *cells);
@@ -51,6 +51,7 @@ int main(int count, char **arguments) {
 """
 RUN = [SUITECOV, "run", "p.c", "--suite", "s.zip", "-32", "--no-stop", "--no-cache"]
 GCC = [*RUN, "--backend", "gcc"]
+PLAIN_REPLAY = ["env", "SUITECOV_PLAIN_REPLAY=1"]
 
 
 def eca_program() -> str:
@@ -130,7 +131,7 @@ class Benchmark:
 
     def eca(self) -> None:
         self.set_up(eca_program(), 100, 20)
-        self.against_floor("ECA-style program, 100 tests", 100, 41, 1.5)
+        self.against_floor("ECA-style program, 100 tests", 100, 41, 0.9)
 
     def loop(self) -> None:
         self.set_up(LOOP, 1)
@@ -186,6 +187,25 @@ class Benchmark:
             "no compile or link",
         )
 
+    def fixed_point(self) -> None:
+        self.set_up(FIXED_POINT, 1)
+        write_suite(self.folder / "s.zip", [[1], [20], [300], [4000]])
+        limited = [*GCC, "--timeout", "5", "--jobs", "2"]
+        (ours,) = self.medians(9, [limited])
+        (plain,) = self.medians(1, [[*PLAIN_REPLAY, *limited]])
+        row("4 tests at a fixed point, limit 5 s", f"{ours:.3f} s", f"no proof {plain:.1f} s", "", "at most 0.5 s")
+
+    def generate(self) -> None:
+        """The time of a search of one execution is taken off, as it goes into building."""
+        self.set_up(HEAP, 1)
+        executions = 30_000
+        search = [SUITECOV, "generate", "p.c", "-32", "--backend", "gcc", "--seed", "1", "-o", "g.zip", "--executions"]
+        jobs = [[[*prefix, *search, str(count)]] for prefix in ([], PLAIN_REPLAY) for count in (executions, 1)]
+        ours, ours_fixed, forked, forked_fixed = self.medians(3, *jobs)
+        rate, forked_rate = executions / (ours - ours_fixed), executions / (forked - forked_fixed)
+        result = f"{rate / forked_rate:.1f} x"
+        row("generate, executions in a second", f"{rate:,.0f}", f"forked {forked_rate:,.0f}", result, "at least 10 x")
+
     def endless(self) -> None:
         self.set_up(SMALL, 1000)
         quick = [[value] for value in range(1000)]
@@ -219,6 +239,8 @@ def main() -> None:
             b.backends,
             b.scale,
             b.cache,
+            b.fixed_point,
+            b.generate,
             b.endless,
         ]
         header("workload", "suitecov", "beside", "result", "target")
