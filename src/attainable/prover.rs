@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use instrument::{Arithmetic, ERROR_SLOT, InputKind, Linkage, Marked};
+use instrument::{Arithmetic, Criterion, ERROR_SLOT, InputKind, Linkage, Marked};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -38,7 +38,7 @@ pub struct Proofs {
 /// Proves which goals of a coverage build no test can reach, with the engine's criterion. Eva gets
 /// `time`. If it is missing, fails or is too slow, the proofs are fewer and have a note.
 pub fn prove(engine: &Engine, task: &Task, build: &Build, time: Duration) -> Result<Proofs> {
-    let linkage = linkage_of(build, task.model());
+    let linkage = linkage_of(build, task.model(), &engine.options.criterion);
     let marked = build.program.marked(&engine.options.criterion, &linkage);
     let Some(marked) = marked.map_err(|error| Error::Input(error.to_string()))? else {
         let note = "nothing is proved, as control may leave the program's flow graph";
@@ -133,14 +133,23 @@ fn cache_key(
     text::hex(&digest.finalize())
 }
 
-fn linkage_of(build: &Build, model: DataModel) -> Linkage {
+fn linkage_of(build: &Build, model: DataModel, criterion: &Criterion) -> Linkage {
     let facts = &build.executable.facts;
-    let stubs = facts.undefined.iter().filter(|symbol| symbol.is_function);
+    let functions = facts.undefined.iter().filter(|symbol| symbol.is_function);
+    let mut stubs: BTreeSet<String> = functions.map(|symbol| symbol.name.clone()).collect();
+
+    // The linker sends the target of a call goal to the harness, so it is never listed as undefined.
+    // Any target but the competition's may be a library's, which the compiler can call by itself.
+    let target = criterion.error_function().to_owned();
+    if *criterion == Criterion::error() && facts.references.contains(&target) {
+        stubs.insert(target);
+    }
+
     let input = |name: &String| Some((name.clone(), input_kind(InputFunction::named(name)?)?));
 
     Linkage {
         references: facts.references.iter().cloned().collect(),
-        stubs: stubs.map(|symbol| symbol.name.clone()).collect(),
+        stubs,
         inputs: facts.references.iter().filter_map(input).collect(),
         arithmetic: match model {
             DataModel::Ilp32 => Arithmetic::X87,

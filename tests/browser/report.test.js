@@ -34,6 +34,21 @@ test("it opens on the frontier, in light and dark, and works by keyboard", async
   assert.notEqual(backgrounds[0], backgrounds[1]);
 });
 
+test("a goal that is proved unreachable is marked, and is not on the frontier", async () => {
+  write("u.c", "int __VERIFIER_nondet_int(void);\nint main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x > 5)\n    if (x < 3) return 1;\n}\n");
+  write("nine/t.xml", "<testcase><input>9</input></testcase>");
+  suitecov("run", "u.c", "--suite", "nine", "--backend", "gcc", "--attainable", "-o", "proved");
+  const page = await open("proved/report.html");
+  assert.match(await page.textContent("#attainable"), /66\.67% \(2 of 3 goals\)/);
+  assert.deepEqual(await cells(page, "frontier", 1), ["4:3"]);
+  await page.click("#source .row.covered");
+  assert.match(await page.textContent("#source-selected"), /∅ then✓ else/);
+  assert.match(await page.textContent("#detail"), /5:5 then in main is proved unreachable/);
+  await page.click("#tab-goals");
+  assert.deepEqual(await cells(page, "goals", 4), ["1", "missed", "unreachable", "1"]);
+  await screenshot(page, "unreachable");
+});
+
 test("source text and test names stay text", async () => {
   const attack = "<img src=x onerror=window.hit=1><!--";
   write("p.c", `// </script>${attack}\nint main(void) { int x = 0; if (x) return 1; }\n`);

@@ -30,6 +30,7 @@ mod manual;
 mod mutation;
 mod places;
 mod prioritize;
+mod random_proofs;
 mod reduction;
 mod reports;
 mod repository;

@@ -70,7 +70,9 @@ fn reports_follow_their_schema() {
     let fixture = fixture();
     fixture.write(
         "brief.json",
-        fixture.run("--goal error --sanitize").to_string(),
+        fixture
+            .run("--goal error --sanitize --attainable")
+            .to_string(),
     );
     fixture.write(
         "wrong.json",

@@ -1,6 +1,7 @@
 //! Finds the statements that the model cannot follow.
 
-use super::callees::{Arithmetic, Callee, Callees};
+use super::callees::{Callee, Callees};
+use super::linkage::Arithmetic;
 use super::operations::Operation;
 use super::order::Order;
 use super::sites::{Site, expressions_of};

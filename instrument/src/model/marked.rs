@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::callees::Linkage;
+use super::linkage::Linkage;
 use crate::analysis::{Reach, Reached};
 use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer};
 use crate::syntax::{Detail, Error, Program, Source};

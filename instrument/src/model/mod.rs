@@ -9,6 +9,7 @@
 
 mod callees;
 mod hazards;
+mod linkage;
 mod marked;
 mod operations;
 mod order;
@@ -18,7 +19,7 @@ mod text;
 mod types;
 mod whole;
 
-pub use callees::{Arithmetic, InputKind, Linkage};
+pub use linkage::{Arithmetic, InputKind, Linkage};
 pub use marked::{GOAL_REPORT, Marked};
 pub use refusals::Refusal;
 pub use sites::Line;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::callees::{Callee, Callees, Linkage, names_of_values};
+use super::callees::{Callee, Callees, names_of_values};
+use super::linkage::Linkage;
 use super::marked::Marked;
 use crate::syntax::Program;
 use crate::syntax::tree::Function;
@@ -82,6 +83,9 @@ pub(super) fn check(marked: &Marked, linkage: &Linkage, callees: &Callees) -> Re
     if let Some(feature) = feature {
         return Err(Refusal::new(format!("uses `{feature}`")));
     }
+    if let Some(name) = function_declared_pure(program) {
+        return Err(Refusal::new(format!("declares `{name}` pure")));
+    }
     if has_wide_bit_field(program) {
         return Err(Refusal::new("has a bit-field of more than 32 bits"));
     }
@@ -118,6 +122,29 @@ fn unusual_word(program: &Program) -> Option<String> {
         spelling => (spelling.contains(&b'\n') || is_among(at, &WORDS)).then_some(at),
     });
     unusual.map(|at| tokens.string(at))
+}
+
+/// A compiler may drop a call of such a function, whatever its body does.
+fn function_declared_pure(program: &Program) -> Option<String> {
+    const PURE: [&str; 5] = ["pure", "__pure__", "const", "__const", "__const__"];
+    let tokens = &program.tokens;
+    let is_pure = |at| PURE.iter().any(|word| tokens.is(at, word));
+    let is_boundary = |&at: &usize| matches!(tokens.spelling(at), b";" | b"{" | b"}");
+
+    let attributes =
+        (0..tokens.len()).filter(|&at| tokens.spelling(at).starts_with(b"__attribute"));
+    for attribute in attributes.filter(|&at| (at..tokens.partner(at + 1)).any(is_pure)) {
+        let start = (0..attribute).rfind(is_boundary).unwrap_or(0);
+        let end = (attribute..tokens.len())
+            .find(is_boundary)
+            .unwrap_or(attribute);
+
+        let mut words = (start..end).map(|at| tokens.string(at));
+        if let Some(name) = words.find(|word| program.defines(word)) {
+            return Some(name);
+        }
+    }
+    None
 }
 
 /// gcc computes with such a field in its own width, and no other tool does.

@@ -5,7 +5,8 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use super::callees::{Callee, Callees, Linkage};
+use super::callees::{Callee, Callees};
+use super::linkage::Linkage;
 use super::marked::{GOAL_REPORT, Marked};
 use super::operations::Operation;
 use super::refusals::Refusal;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::callees::{Arithmetic, Callee, Callees, Linkage};
+use super::callees::{Callee, Callees};
 use super::hazards::Hazards;
+use super::linkage::{Arithmetic, Linkage};
 use super::marked::Marked;
 use super::order::Order;
 use super::refusals::{self, Refusal};

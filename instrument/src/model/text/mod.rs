@@ -1,0 +1,208 @@
+//! Writes the text of a model: its prelude, the line of each site, and the stop at each hazard.
+
+mod expressions;
+mod x87;
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use super::callees::Callees;
+use super::linkage::Arithmetic;
+use super::marked::{END, GOAL_REPORT};
+use super::sites::{Line, OUTSIDE, Site};
+use super::types::{Answers, Type};
+use crate::syntax::tree::{Part, Span, Stmt, StmtKind};
+use crate::syntax::{Edits, Program, Tokens};
+
+/// The function that a hazard calls with its line. Frama-C prints each call of it.
+pub const HAZARD_REPORT: &str = "Frama_C_show_each_hazard";
+/// The model's names for the C library's allocators, each with the builtin of Eva that it is.
+pub const MODEL_ALLOCATORS: &str = "__suitecov_malloc:Frama_C_malloc,\
+    __suitecov_calloc:Frama_C_calloc,__suitecov_free:Frama_C_free";
+
+const PRELUDE: &str = include_str!("prelude.h");
+const NEVER_RETURNS: &str = r"/*@ assigns \nothing; ensures \false; */";
+/// gcc's floating types, which the C library's headers use and Frama-C lacks.
+const GCC_TYPES: [&str; 6] = [
+    "_Float32",
+    "_Float32x",
+    "_Float64",
+    "_Float64x",
+    "_Float128",
+    "__float128",
+];
+
+/// How the model treats a site.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Treatment {
+    Exact,
+    Blurred,
+    Hazard,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// Its value is stored, passed or tested as it is.
+    Whole,
+    /// The compiler may fold it into the operation around it.
+    Operand,
+}
+
+/// What the text depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Knowledge<'a> {
+    pub program: &'a Program,
+    pub callees: &'a Callees<'a>,
+    pub answers: &'a Answers,
+    pub arithmetic: Arithmetic,
+    /// The names of the program's functions that return a floating number.
+    pub floating_functions: &'a HashSet<usize>,
+}
+
+/// The tokens with nothing but spaces between them. Frama-C would read a comment as an annotation.
+pub(super) fn on_one_line(tokens: &Tokens) -> Tokens {
+    let mut flat = tokens.clone();
+    flat.text.fill(b' ');
+    for token in &tokens.list {
+        let bytes = token.start as usize..token.end as usize;
+        flat.text[bytes.clone()].copy_from_slice(&tokens.text[bytes]);
+    }
+    flat
+}
+
+fn line_marker(line: Line) -> String {
+    format!("\n# {line} \"model.i\"\n")
+}
+
+pub(super) struct Writer<'a> {
+    known: Knowledge<'a>,
+    edits: Edits<'a>,
+    treatment: Treatment,
+    /// Whether the current function leaves its result in the x87.
+    returns_floating: bool,
+    /// The number of expressions that have been blurred.
+    pub blurred: usize,
+}
+
+impl<'a> Writer<'a> {
+    /// `flat` is the program [`on_one_line`].
+    pub fn new(known: Knowledge<'a>, flat: &'a Tokens) -> Self {
+        Writer {
+            known,
+            edits: Edits::new(flat),
+            treatment: Treatment::Exact,
+            returns_floating: false,
+            blurred: 0,
+        }
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        let tokens = &self.known.program.tokens;
+        let mut prelude = format!("void {GOAL_REPORT}(int), {HAZARD_REPORT}(int);\n{PRELUDE}");
+        for name in GCC_TYPES {
+            let is_defined =
+                (0..tokens.len()).any(|at| tokens.is(at, name) && tokens.is(at + 1, ";"));
+            if !is_defined {
+                // No value can have this type, so Frama-C rejects any use beyond a prototype.
+                let _ = writeln!(prelude, "typedef struct __suitecov{name} {name};");
+            }
+        }
+
+        let prelude = prelude.replace('\n', " ");
+        let mut text = self.edits.apply(&(line_marker(OUTSIDE) + &prelude));
+        for name in self.known.callees.endings() {
+            let marker = line_marker(OUTSIDE);
+            text.extend(
+                format!("{marker}{NEVER_RETURNS} extern __typeof__({name}) {name};").bytes(),
+            );
+        }
+        text.push(b'\n');
+        text
+    }
+
+    pub fn site(&mut self, site: &Site, treatment: Treatment) {
+        let span = site.statement.span;
+        let marker = line_marker(site.line);
+        let stop = format!("{HAZARD_REPORT}({}), {END}()", site.line);
+
+        if site.is_body() {
+            self.edits.before(site.function.start, marker.clone());
+            if treatment == Treatment::Hazard {
+                self.edits.after(span.first, stop + ";");
+            }
+            self.edits.before(span.last, marker);
+            self.edits.after(span.last, line_marker(OUTSIDE));
+            return;
+        }
+
+        self.edits.before(span.first, marker.clone());
+        if let StmtKind::DoWhile { body, .. } = &site.statement.kind {
+            self.edits.before(body.span.last + 1, marker);
+        }
+
+        self.treatment = treatment;
+        self.returns_floating = self.known.arithmetic == Arithmetic::X87
+            && self.known.floating_functions.contains(&site.function.name);
+        if treatment == Treatment::Hazard {
+            self.stop_before(site, &stop);
+        } else {
+            self.own_expressions(site.statement);
+        }
+    }
+
+    fn stop_before(&mut self, site: &Site, stop: &str) {
+        let span = site.statement.span;
+
+        match site.statement.kind {
+            StmtKind::Declaration { .. } => self.edits.before(span.first, format!("{stop};")),
+            StmtKind::Asm(_) | StmtKind::ComputedGoto(_) => {
+                self.edits.before(span.first, format!("{{ {stop};"));
+                self.edits.after(span.last, "}");
+            }
+            // A jump into the body of a loop passes only some of its expressions.
+            _ => {
+                for expression in site.expressions() {
+                    self.wrap(expression.span, &format!("({stop},"), ")", |_| {});
+                }
+            }
+        }
+    }
+
+    fn own_expressions(&mut self, statement: &Stmt) {
+        match &statement.kind {
+            StmtKind::Return(Some(result)) if self.returns_floating => {
+                self.wrap(result.span, "__suitecov_leave_in_x87(", ")", |writer| {
+                    writer.extended(result, Type::Double);
+                });
+            }
+            _ => {
+                for part in Part::Stmt(statement).parts() {
+                    if let Part::Expr(expression) = part {
+                        self.value(expression, Role::Whole);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Rewrites a statement within an expression, with all that it governs.
+    fn inner_statement(&mut self, statement: &Stmt) {
+        self.own_expressions(statement);
+        for part in Part::Stmt(statement).parts() {
+            if let Part::Stmt(inner) = part {
+                self.inner_statement(inner);
+            }
+        }
+    }
+
+    fn wrap(&mut self, span: Span, open: &str, close: &str, inside: impl FnOnce(&mut Self)) {
+        self.edits.before(span.first, open);
+        inside(self);
+        self.edits.after(span.last, close);
+    }
+
+    fn erase(&mut self, tokens: impl Iterator<Item = usize>) {
+        tokens.for_each(|at| self.edits.replace(at, ""));
+    }
+}
