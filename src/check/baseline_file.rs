@@ -14,6 +14,9 @@ pub const SCHEMA: u32 = 1;
 pub const HEADER: &str = "# suitecov baseline, format version ";
 pub const COLUMNS: [&str; 5] = ["task", "suites", "goal", "covered", "total"];
 
+/// Spreadsheets may save a table with any of these.
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
+
 /// One line of the table, whose names are as they are written.
 pub struct Line {
     /// Its number in the file, from 1.
@@ -49,8 +52,8 @@ pub fn read(path: &Path) -> Result<Vec<Line>> {
 }
 
 fn check_header(path: &Path, first_line: &str) -> Result<()> {
-    // A spreadsheet quotes the line, and fills it up with commas.
-    let first_line = first_line.trim().trim_matches([',', '"']);
+    // A spreadsheet quotes the line, and adds empty cells.
+    let first_line = first_line.trim().trim_matches(DELIMITERS).trim_matches('"');
 
     let version = first_line.strip_prefix(HEADER);
     match version.and_then(|version| version.trim().parse().ok()) {
@@ -67,8 +70,12 @@ fn check_header(path: &Path, first_line: &str) -> Result<()> {
 
 /// The cells of a line, without the spaces around them.
 fn cells_of(line: &str) -> csv::Result<Vec<String>> {
+    let separates_all = |&delimiter: &char| line.matches(delimiter).count() >= COLUMNS.len() - 1;
+    let delimiter = DELIMITERS.into_iter().find(separates_all).unwrap_or(',');
+
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
+        .delimiter(delimiter as u8)
         .from_reader(line.trim().as_bytes());
 
     let record = reader.records().next().transpose()?.unwrap_or_default();
@@ -88,7 +95,7 @@ fn places_of_columns(cells: &[String]) -> Option<[usize; 5]> {
 
 fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<Line, String> {
     if places.iter().any(|&place| place >= cells.len()) {
-        return Err(format!("expected {}, with commas", COLUMNS.join(",")));
+        return Err(format!("expected {}", COLUMNS.join(",")));
     }
     let [task, suites, goal, covered, total] = places.map(|place| cells[place].as_str());
     let count = |cell: &str| {

@@ -101,7 +101,9 @@ fn places_to_look(tasks: &Path) -> Vec<(&Path, usize)> {
 }
 
 fn is_set(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending == "set") && path.is_file()
+    path.extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("set"))
+        && path.is_file()
 }
 
 fn sets_below(folder: &Path) -> Result<Vec<PathBuf>> {

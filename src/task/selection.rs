@@ -53,8 +53,9 @@ struct Collector {
 impl Collector {
     fn add_path(&mut self, path: &Path, criterion: Option<&Criterion>) -> Result<()> {
         let is_folder = path.metadata().about(path)?.is_dir();
+        let ending = path.extension().map(OsStr::to_ascii_lowercase);
 
-        match path.extension().and_then(OsStr::to_str) {
+        match ending.as_deref().and_then(OsStr::to_str) {
             _ if is_folder => self.add(&tasks_in_folder(path)?, None),
             _ if is_definition(path) => self.add(&[path.to_owned()], None),
             Some("set") => {

@@ -94,6 +94,7 @@ fn a_baseline_guards_its_tasks_however_it_is_spelled_or_names_the_line() {
     let columns = "task,suites,goal,covered,total";
     for table in [
         "a/p.yml,s,branches,4,4",
+        "a/p.yml;s;branches;4;4",
         &format!("{columns}\n./a/p.yml,s,branches,4,4"),
         &format!("{columns}\r\n a/p.yml , s , branches , 4 , 4 \r\n,,,,"),
         &format!("{columns}\nA\\P.yml,S,Branches,4,4"),
@@ -114,7 +115,7 @@ fn a_baseline_guards_its_tasks_however_it_is_spelled_or_names_the_line() {
     check(columns, "--strict")
         .exits(1)
         .says(&["[baseline] has no lines"]);
-    check("a/p.yml;s;branches;4;4", "")
+    check("a/p.yml,s,4,4", "")
         .exits(2)
         .says(&["b.csv: line 2: expected task,"]);
     check("a/p.yml,s,branches,1,4\na/p.yml,t,branches,4,4", "")
