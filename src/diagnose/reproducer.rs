@@ -20,11 +20,14 @@ static __attribute__((unused)) void suitecov_stop(const char *why) {
   suitecov_print(2, "%s\n", why);
   __builtin_abort();
 }
+/* Not every compiler has a builtin for exit, and the program may declare it in any way. */
+extern void suitecov_exit(int) __asm__("exit");
+
 static __attribute__((unused)) unsigned long suitecov_next(const char *readable) {
   unsigned long number = __sync_fetch_and_add(&suitecov_used, 1);
   if (number >= SUITECOV_INPUTS) {
     suitecov_print(2, "No more test inputs\n");
-    __builtin_exit(1);
+    suitecov_exit(1);
   }
   if (readable[number] != '1') suitecov_stop("Unreadable test input");
   return number;

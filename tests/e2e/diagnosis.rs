@@ -128,11 +128,13 @@ fn replay_traces_inputs_and_goals_and_emits_a_reproducer() {
             .exits(0)
             .says(&phrases);
     }
-    fixture.tool("gcc", "-m32 alone.c -o alone").exits(0);
-    fixture
-        .tool(fixture.path("alone"), "")
-        .exits(3)
-        .says(&["big 16"]);
+    for compiler in ["gcc", "clang"] {
+        fixture.tool(compiler, "-m32 alone.c -o alone").exits(0);
+        fixture
+            .tool(fixture.path("alone"), "")
+            .exits(3)
+            .says(&["big 16"]);
+    }
     fixture
         .suitecov("replay p.c --suite s.zip --test t9")
         .exits(2)
