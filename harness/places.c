@@ -1,9 +1,8 @@
 /* Notes where a forked test was when a signal or a limit ended it. The validator turns the addresses
  * into lines, and no score depends on them. */
 #include "server.h"
+#include "signals.h"
 #include "unwind.h"
-
-enum { SA_SIGINFO = 4, SA_RESTORER = 0x4000000, SA_ONSTACK = 0x8000000, SA_RESTART = 0x10000000 };
 
 /* The processor stops after each instruction while this flag is set. */
 enum { TRAP_FLAG = 0x100 };
@@ -26,12 +25,6 @@ enum { TRAP_FLAG = 0x100 };
 /* The signals that the C library keeps for its threads. */
 #define LIBRARY_SIGNALS (SIGNAL_BIT(PLACE_SIGNAL) | SIGNAL_BIT(PLACE_SIGNAL + 1))
 
-/* The start of `ucontext_t`. */
-struct Context {
-    long flags, link, signal_stack[3];
-    unsigned long registers[BY_MODEL(18, 17)];
-};
-
 /* The place in `Context::registers` of each register that DWARF numbers. */
 #ifdef __x86_64__
 static const unsigned char register_places[REGISTERS] = {13, 12, 14, 11, 9, 8, 10, 15, 0,
@@ -40,34 +33,14 @@ static const unsigned char register_places[REGISTERS] = {13, 12, 14, 11, 9, 8, 1
 static const unsigned char register_places[REGISTERS] = {11, 10, 9, 8, 7, 6, 5, 4, 14};
 #endif
 
-typedef void Handler(int signal, void *details, struct Context *context);
-
-/* runner.c defines this. */
-HIDDEN void __suitecov_return_from_signal(void);
-
-/* Gives a signal a handler, or its default action if that is null. */
 static void handle(int signal, Handler *handler) {
-    const struct {
-        Handler *handler;
-        unsigned long flags;
-        void (*restorer)(void);
-        u32 mask[2];
-    } action = {handler, SA_SIGINFO | SA_RESTORER | SA_ONSTACK | SA_RESTART,
-                __suitecov_return_from_signal, {0, 0}};
-
-    CALL(SYS_SIGACTION, signal, &action, 0, sizeof action.mask);
+    set_handler(signal, handler, SA_RESTART);
 }
 
 static void handle_each(u64 signals, Handler *handler) {
     for (int signal = 1; signals; signal++, signals >>= 1)
         if (signals & 1)
             handle(signal, handler);
-}
-
-/* Gives the thread a stack for handlers, which it needs once its own has overflowed. */
-static void use_signal_stack(unsigned long start, unsigned long bytes) {
-    const unsigned long stack[3] = {start, 0, bytes};
-    CALL(SYS_SIGALTSTACK, stack, 0);
 }
 
 /* Notes the innermost frames that lie in the executable. Each is noted as soon as it is found,
@@ -93,7 +66,6 @@ static void note_frames(const struct Context *context) {
 
 /* Lets the signal through that `resend` has left pending. */
 static void deliver_pending(int signal, void *details, struct Context *context) {
-    enum { SIG_SETMASK = 2 };
     const u64 none = 0;
 
     (void)signal, (void)details, (void)context;

@@ -7,15 +7,9 @@
  * read-only, and the kernel holds the rest: the snapshot and the results in the replay file, the
  * jobs in a pipe. A test that names one of those descriptors is forked, and then has none. */
 #include "runner.h"
+#include "signals.h"
 
 enum { FD_TICKETS = FD_CONTROL, FD_REPLIES = FD_CHANNEL };
-
-/* This is `ucontext_t` as the kernel writes it. */
-struct Context {
-    long flags, link, signal_stack[3];
-    long registers[BY_MODEL(32, 22)];
-    u32 blocked_signals[2];
-};
 
 /* The places in `Context::registers` of a system call's number and result, of the stack pointer,
  * and of the call's arguments. */
@@ -30,7 +24,6 @@ static const unsigned char argument_registers[6] = {8, 10, 9, 5, 4, 6};
  * signal mask is out of a test's reach, and comes with each signal. This is its bit in the upper word. */
 enum { HAS_REMAPPED = 1 };
 
-HIDDEN void __suitecov_return_from_signal(void);
 extern const char __suitecov_gate_start[] HIDDEN, __suitecov_gate_end[] HIDDEN;
 
 #ifdef __x86_64__
@@ -85,7 +78,6 @@ static struct Ticket next_ticket(void) {
 
 /* Gives the address space the mappings that it had at first. */
 static void undo_mappings(void) {
-    enum { SIG_SETMASK = 2 };
     const u64 no_signals = 0;
 
     if ((unsigned long)GATE(SYS_BRK, (long)setup->heap_end) != setup->heap_end)
@@ -147,18 +139,21 @@ static u32 cpu_microseconds(const struct Usage *usage) {
     return seconds * 1000000 + (u32)(usage->user_microseconds + usage->system_microseconds);
 }
 
+typedef u64 Block[8];
+
+static inline int is_zero(const Block block) {
+    return !(block[0] | block[1] | block[2] | block[3] | block[4] | block[5] | block[6] | block[7]);
+}
+
 /* Sets the part of the map that a result holds. Most of the map's pages is zeros, which would cost
  * more to copy than all the rest. */
 static void trim_map(const char *map, struct Replayed *result) {
-    typedef u64 Block[8];
     const Block *first = (const Block *)map, *end = (const Block *)(map + setup->map_bytes);
 
-#define IS_ZERO(b) !((b)[0] | (b)[1] | (b)[2] | (b)[3] | (b)[4] | (b)[5] | (b)[6] | (b)[7])
-    while (first < end && IS_ZERO(*first))
+    while (first < end && is_zero(*first))
         first++;
-    while (first < end && IS_ZERO(end[-1]))
+    while (first < end && is_zero(end[-1]))
         end--;
-#undef IS_ZERO
 
     result->map_start = (u32)((const char *)first - map);
     result->map_bytes = (u32)((const char *)end - (const char *)first);
@@ -170,7 +165,8 @@ static __attribute__((noreturn)) void end_test(struct Answer answer, const struc
     struct Usage usage;
 
     /* The peak never falls again, so a large test is the last of its runner. */
-    if (GATE(SYS_GETRUSAGE, RUSAGE_SELF, (long)&usage) || (u32)usage.peak_kib > setup->plan.most_resident_kib)
+    if (GATE(SYS_GETRUSAGE, RUSAGE_SELF, (long)&usage) ||
+        (u32)usage.peak_kib > setup->plan.most_resident_kib)
         quit();
 
     struct Replayed result = {
@@ -199,7 +195,7 @@ static __attribute__((noreturn)) void end_test(struct Answer answer, const struc
 
 /* A crash within the runner itself may have come after it took a ticket, so it cannot go on. */
 static void on_crash(int signal, void *details, struct Context *context) {
-    const unsigned long stack = (unsigned long)context->registers[STACK_REGISTER];
+    const unsigned long stack = context->registers[STACK_REGISTER];
 
     (void)signal, (void)details;
     if (stack - OWN_STACK_ADDRESS <= OWN_STACK_BYTES)
@@ -208,11 +204,11 @@ static void on_crash(int signal, void *details, struct Context *context) {
 }
 
 static void on_system_call(int signal, void *details, struct Context *context) {
-    struct Call call = {.number = context->registers[CALL_REGISTER]};
+    struct Call call = {.number = (long)context->registers[CALL_REGISTER]};
 
     (void)signal, (void)details;
     for (int number = 0; number < 6; number++)
-        call.arguments[number] = context->registers[argument_registers[number]];
+        call.arguments[number] = (long)context->registers[argument_registers[number]];
 
     const struct Answer answer = __suitecov_answer_call(&call);
     if (answer.kind == ENDS_TEST || answer.kind == NEEDS_FORK)
@@ -220,21 +216,12 @@ static void on_system_call(int signal, void *details, struct Context *context) {
 
     if (answer.kind == RETURNS_REMAPPED)
         context->blocked_signals[1] |= HAS_REMAPPED;
-    context->registers[CALL_REGISTER] = answer.value;
+    context->registers[CALL_REGISTER] = (unsigned long)answer.value;
 }
 
 /* A handler that never returns must not leave its signal blocked, hence `SA_NODEFER`. */
-static void handle(int signal, void (*handler)(int, void *, struct Context *)) {
-    enum { SA_SIGINFO = 4, SA_RESTORER = 0x4000000, SA_ONSTACK = 0x8000000, SA_NODEFER = 0x40000000 };
-    const struct {
-        void (*handler)(int, void *, struct Context *);
-        unsigned long flags;
-        void (*restorer)(void);
-        u32 mask[2];
-    } action = {handler, SA_SIGINFO | SA_RESTORER | SA_ONSTACK | SA_NODEFER,
-                __suitecov_return_from_signal, {0, 0}};
-
-    if (GATE(SYS_SIGACTION, signal, (long)&action, 0, sizeof action.mask))
+static void handle(int signal, Handler *handler) {
+    if (set_handler(signal, handler, SA_NODEFER))
         quit();
 }
 
@@ -248,7 +235,6 @@ static void set_limit(long resource, unsigned long most) {
 void __suitecov_become_runner(int tickets, int replies) {
     enum { RLIMIT_NPROC = 6, RLIMIT_AS = 9, PR_SET_SYSCALL_USER_DISPATCH = 59, DISPATCH_ON = 1 };
     static const unsigned char crashes[] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV};
-    const long signal_stack[3] = {OWN_STACK_ADDRESS, 0, OWN_STACK_BYTES};
 
     /* The pipes take fixed numbers, and the validator's socket is closed thereby. */
     GATE(SYS_DUP2, replies, FD_REPLIES);
@@ -259,7 +245,7 @@ void __suitecov_become_runner(int tickets, int replies) {
     set_limit(RLIMIT_AS, address_bytes < ~0UL ? (unsigned long)address_bytes : ~0UL);
     set_limit(RLIMIT_NPROC, 0);
 
-    if (GATE(SYS_SIGALTSTACK, (long)signal_stack, 0))
+    if (use_signal_stack(OWN_STACK_ADDRESS, OWN_STACK_BYTES))
         quit();
     for (unsigned long number = 0; number < sizeof crashes; number++)
         handle(crashes[number], on_crash);

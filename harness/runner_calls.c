@@ -1,6 +1,7 @@
 /* The system calls that a test may make in place. The kernel itself answers them, so they do just
  * what they do in a forked test. Any other call has the test forked. */
 #include "runner.h"
+#include "signals.h"
 
 enum { LAST_STREAM = 2 };
 
@@ -72,7 +73,7 @@ static struct Answer signal_thread(const long *arguments) {
 }
 
 struct Answer __suitecov_answer_call(const struct Call *call) {
-    enum { AT_EMPTY_PATH = 0x1000, MREMAP_MAYMOVE = 1, SIG_UNBLOCK = 1, TCGETS = 0x5401 };
+    enum { AT_EMPTY_PATH = 0x1000, MREMAP_MAYMOVE = 1, TCGETS = 0x5401 };
     const long *arguments = call->arguments;
     const int is_stream = (u32)arguments[0] <= LAST_STREAM;
 

@@ -15,8 +15,9 @@ use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
+use super::server_settings::{environment, settings, suits_replay_in_place};
 use super::settings::{Addresses, Limits, Mode, takes_shortcuts};
-use super::shared_files::{MOST_BYTES_IN_PLACE, Record, Settings, SharedFiles};
+use super::shared_files::{Record, SharedFiles};
 use super::snapshot::Snapshot;
 use super::source::TestSource;
 use super::watch::Frames;
@@ -28,9 +29,6 @@ use crate::support::error::{Context, Error, Result};
 use crate::support::stop::Stop;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// The generator encodes its own inputs, and its longest test fits in this size.
-const GENERATED_INPUT_BYTES: usize = 128 << 20;
-const TRACE_EVENTS: usize = 4 << 20;
 const OUTPUT_BYTES: usize = 1 << 20;
 
 /// The validator's end of one fork server (see `harness/server.c`).
@@ -50,85 +48,6 @@ pub struct ForkServer<'a> {
     /// Some test has changed a mode or a date. The fork server, which goes by the date of the
     /// scratch folder, cannot see that.
     attributes_changed: bool,
-}
-
-/// The environment variables of a test. Nothing of the user's own gets in.
-fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
-    let mut variables = vec![
-        "PATH=/usr/bin:/bin".to_owned(),
-        "LC_ALL=C".to_owned(),
-        "TZ=UTC".to_owned(),
-    ];
-
-    if let Some(byte) = mode.poison {
-        variables.push(format!(
-            "GLIBC_TUNABLES=glibc.malloc.perturb={:#04x}:glibc.malloc.tcache_count=0",
-            !byte
-        ));
-    }
-    if executable.purpose.has_sanitizers() {
-        let options = [
-            "detect_leaks=0",
-            "symbolize=0",
-            "allocator_may_return_null=1",
-            "verify_asan_link_order=0",
-            mode.sanitizer_options,
-        ];
-        variables.push(format!("ASAN_OPTIONS={}", options.join(":")));
-    }
-    variables
-}
-
-/// Whether the program gets the C library's heap with its usual settings.
-fn has_plain_heap(executable: &Executable, mode: Mode) -> bool {
-    mode.poison.is_none() && !executable.purpose.has_sanitizers()
-}
-
-/// Whether restoring its memory makes a process as good as new for this program. Assembly can
-/// change registers that no restore covers.
-fn suits_replay_in_place(executable: &Executable, mode: Mode, limits: &Limits) -> bool {
-    has_plain_heap(executable, mode)
-        && mode.layout().is_none()
-        && !executable.has_assembly
-        && !executable.uses_threads()
-        && limits.memory_bytes > 2 * MOST_BYTES_IN_PLACE
-}
-
-fn settings(executable: &Executable, encoder: &Encoder, mode: Mode, limits: &Limits) -> Settings {
-    let mut options = 0;
-    if mode.capture {
-        options |= OPTION_CAPTURED;
-    }
-    if executable.uses_threads() {
-        options |= OPTION_THREADS;
-    }
-    if has_plain_heap(executable, mode) {
-        options |= OPTION_READY_HEAP;
-    }
-    if is_x86_feature_detected!("xsave") {
-        options |= OPTION_XSAVE;
-    }
-
-    Settings {
-        // Output and trace have room for one test.
-        most_jobs: if mode.capture || mode.trace {
-            1
-        } else {
-            MAX_JOBS
-        },
-        most_input_bytes: match executable.guide_bytes {
-            0 => encoder.most_bytes(),
-            _ => GENERATED_INPUT_BYTES,
-        },
-        trace_capacity: if mode.trace { TRACE_EVENTS } else { 0 },
-        options,
-        stack_fill: mode.poison.unwrap_or(0),
-        stack_offset: mode
-            .layout()
-            .map_or(0, |layout| layout.stack_offset(executable.model)),
-        stack_bytes: limits.stack_bytes,
-        watch: mode.watch.settings(executable, limits.memory_bytes),
-    }
 }
 
 /// How a test ended, from its wait status and the harness's marks.

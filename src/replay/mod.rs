@@ -12,6 +12,7 @@ mod isolator;
 mod observation;
 mod queue;
 mod scheduler;
+mod server_settings;
 mod session;
 mod settings;
 mod shared_files;
