@@ -33,18 +33,22 @@ struct Message<'a> {
     text: String,
 }
 
+/// The file and the line in a word such as `model.i:7:`.
+fn place_in(word: &str) -> Option<(&str, Line)> {
+    let (file, line) = word.strip_suffix(':')?.rsplit_once(':')?;
+    Some((file, line.parse().ok()?))
+}
+
 /// Splits the output into messages. Each begins with a bracket, and its further lines are indented.
 fn messages(output: &str) -> impl Iterator<Item = Message<'_>> {
     output.split("\n[").map(|whole| {
         let (source, rest) = whole.split_once(']').unwrap_or(("", whole));
         let mut words = rest.split_whitespace().peekable();
 
-        let line_of = |word: &str| {
-            let (file, line) = word.strip_suffix(':')?.rsplit_once(':')?;
-            file.ends_with(MODEL_FILE).then(|| line.parse().ok())?
-        };
-        let line = words.peek().and_then(|word| line_of(word));
-        let text: Vec<&str> = words.skip(usize::from(line.is_some())).collect();
+        // A place in any other file is no line of the model, but must not hide what follows it.
+        let place = words.peek().and_then(|word| place_in(word));
+        let line = place.and_then(|(file, line)| file.ends_with(MODEL_FILE).then_some(line));
+        let text: Vec<&str> = words.skip(usize::from(place.is_some())).collect();
 
         Message {
             source: source.trim_start_matches('['),
