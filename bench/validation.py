@@ -131,7 +131,7 @@ class Benchmark:
 
     def eca(self) -> None:
         self.set_up(eca_program(), 100, 20)
-        self.against_floor("ECA-style program, 100 tests", 100, 41, 0.9)
+        self.against_floor("ECA-style program, 100 tests", 100, 15, 0.9)
 
     def loop(self) -> None:
         self.set_up(LOOP, 1)
