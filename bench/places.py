@@ -41,7 +41,7 @@ def main() -> None:
         (folder / "p.c").write_text(PROGRAM)
         for title, ways in SUITES.items():
             write_suite(folder / "s.zip", ([way] for way in ways))
-            rounds = [[measure(command, folder).cpu for command in (with_places, without)] for _ in range(ROUNDS)]
+            rounds = [[measure(command, folder).wall for command in (with_places, without)] for _ in range(ROUNDS)]
             ours, plain = (statistics.median(column) for column in zip(*rounds))
             row(title, f"{ours:.3f} s", f"{plain:.3f} s", f"{ours - plain:+.3f} s")
 

@@ -136,7 +136,7 @@ class Benchmark:
     def loop(self) -> None:
         self.set_up(LOOP, 1)
         write_suite(self.folder / "s.zip", [[10**9]])
-        ours, plain = self.medians(15, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
+        ours, plain = self.medians(9, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
         row(
             "a test that loops 10^9 times",
             f"{ours:.2f} s",
@@ -165,7 +165,7 @@ class Benchmark:
             times = []
             for count in [tests // 10, tests]:
                 self.set_up(program, count, inputs)
-                times += self.medians(3, [GCC])
+                times += self.medians(5, [GCC])
             result = f"{times[1] / times[0]:.1f} x, {own_peak_megabytes(GCC, self.folder):.0f} MB"
             row(name, f"{times[1]:.2f} s", f"a tenth {times[0]:.2f} s", result, "at most 11 x, 200 MB")
 
