@@ -101,7 +101,7 @@ static __attribute__((noinline)) void start_round(struct InPlace *self,
     enum { SEEK_SET = 0, TICKETS_AT_ONCE = 96 };
     _Static_assert((MAX_JOBS + 1) * sizeof(struct Ticket) <= PAGE_BYTES, "any pipe holds a round");
 
-    volatile struct Job *jobs = (volatile struct Job *)(control + 1);
+    volatile struct Job *jobs = jobs_of(control);
     struct Ticket tickets[TICKETS_AT_ONCE];
     const u32 end = control->claim >> 16;
     u32 count = 0;
@@ -196,7 +196,7 @@ static int take_result(struct InPlace *self, volatile struct Job *job) {
 }
 
 int __suitecov_run_in_place(struct InPlace *self, volatile struct Control *control, u32 number) {
-    volatile struct Job *job = (volatile struct Job *)(control + 1) + number;
+    volatile struct Job *job = jobs_of(control) + number;
 
     if (!self->is_running && !has_result(self)) {
         const int is_worth_it = setup->plan.steps && self->gain_microseconds > -MOST_WASTE;

@@ -99,7 +99,6 @@ static void on_request(int signal, void *details, struct Context *context) {
 
 /* The timer of `WATCH_CLOSELY` looks for the moment at which the test passes its memory limit. */
 static void on_tick(int signal, void *details, struct Context *context) {
-    enum { RUSAGE_SELF = 0 };
     struct Usage usage;
 
     if (!CALL(SYS_GETRUSAGE, RUSAGE_SELF, &usage) && (u32)usage.peak_kib > setup->watch.memory_kib)
@@ -107,7 +106,7 @@ static void on_tick(int signal, void *details, struct Context *context) {
 }
 
 static void start_ticks(void) {
-    enum { SYS_TIMER_CREATE = BY_MODEL(222, 259), SYS_TIMER_SETTIME, CLOCK_MONOTONIC = 1 };
+    enum { SYS_TIMER_CREATE = BY_MODEL(222, 259), SYS_TIMER_SETTIME };
     enum { TICK_NANOSECONDS = 100000 };
     const long interval_and_first[4] = {0, TICK_NANOSECONDS, 0, TICK_NANOSECONDS};
     struct {

@@ -161,7 +161,6 @@ static void trim_map(const char *map, struct Replayed *result) {
 
 /* Writes the result of the test that has just ended, and runs the next. */
 static __attribute__((noreturn)) void end_test(struct Answer answer, const struct Context *context) {
-    enum { RUSAGE_SELF = 0 };
     struct Usage usage;
 
     /* The peak never falls again, so a large test is the last of its runner. */

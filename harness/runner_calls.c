@@ -73,7 +73,7 @@ static struct Answer signal_thread(const long *arguments) {
 }
 
 struct Answer __suitecov_answer_call(const struct Call *call) {
-    enum { AT_EMPTY_PATH = 0x1000, MREMAP_MAYMOVE = 1, TCGETS = 0x5401 };
+    enum { MREMAP_MAYMOVE = 1, TCGETS = 0x5401 };
     const long *arguments = call->arguments;
     const int is_stream = (u32)arguments[0] <= LAST_STREAM;
 

@@ -2,7 +2,6 @@
 #include "in_place.h"
 
 static void read_clock(volatile u32 *seconds, volatile u32 *nanoseconds) {
-    enum { CLOCK_MONOTONIC = 1 };
     long now[2] = {0, 0};
 
     EARLY_CALL(SYS_CLOCK_GETTIME, CLOCK_MONOTONIC, now);
@@ -13,7 +12,7 @@ static void read_clock(volatile u32 *seconds, volatile u32 *nanoseconds) {
 /* The validator dates the scratch folder to 1970, and itself notices a test that sets a date or a
  * mode. */
 static int scratch_changed(void) {
-    enum { AT_FDCWD = -100, AT_EMPTY_PATH = 0x1000, STATX_MTIME = 0x40, MTIME_WORD = 28 };
+    enum { AT_FDCWD = -100, STATX_MTIME = 0x40, MTIME_WORD = 28 };
     u32 status[64];
 
     status[MTIME_WORD] = 1;
@@ -85,7 +84,7 @@ static int claim_job(volatile struct Control *control) {
 /* Runs the jobs of a batch, up to one that leaves something behind. Says whether one did. */
 static int run_batch(const struct Server *server, struct InPlace *in_place) {
     volatile struct Control *control = server->control;
-    volatile struct Job *jobs = (volatile struct Job *)(control + 1);
+    volatile struct Job *jobs = jobs_of(control);
     volatile char *records = (volatile char *)(jobs + MAX_JOBS);
     int is_dirty = 0;
 

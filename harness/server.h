@@ -41,6 +41,11 @@ struct Server {
     volatile char *record;
 };
 
+/* The jobs of the batch, which follow `Control` in its file. */
+static inline volatile struct Job *jobs_of(volatile struct Control *control) {
+    return (volatile struct Job *)(control + 1);
+}
+
 /* The size of what a test leaves in the state file after its coverage map, without its trace. */
 static inline u32 state_bytes(void) {
     return sizeof(struct State) + setup->extra_bytes;

@@ -55,6 +55,8 @@ enum { MADV_NORMAL = 0, MADV_DONTNEED = 4, MADV_DONTFORK = 10 };
 
 enum { WNOHANG = 1, WALL = 0x40000000, EINTR = 4, ECHILD = 10 };
 
+enum { AT_EMPTY_PATH = 0x1000, CLOCK_MONOTONIC = 1, RUSAGE_SELF = 0 };
+
 /* This is `struct iovec`. */
 struct Span {
     const volatile void *start;

@@ -40,7 +40,7 @@ pub struct Proofs {
 pub fn prove(engine: &Engine, task: &Task, build: &Build, time: Duration) -> Result<Proofs> {
     let linkage = linkage_of(build, task.model(), &engine.options.criterion);
     let marked = build.program.marked(&engine.options.criterion, &linkage);
-    let Some(marked) = marked.map_err(|error| Error::Input(error.to_string()))? else {
+    let Some(marked) = marked.map_err(Error::unparsable)? else {
         let note = "nothing is proved, as control may leave the program's flow graph";
         return Ok(Proofs {
             unreachable: BTreeSet::new(),
@@ -118,9 +118,7 @@ fn cache_key(
     let settings = format!(
         "proofs {:?}",
         (
-            std::env::current_exe()
-                .map(|own| tool::fingerprint(&own))
-                .ok(),
+            tool::own_fingerprint(),
             (engine.toolchain.fingerprint(), Toolchain::limits().ok()),
             (eva::fingerprint(), build.backend.plain()),
             (linkage, marked.slots(), time),

@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
         let program = build
             .program
             .in_detail(purpose.detail(&self.criterion))
-            .map_err(unparsable)?;
+            .map_err(Error::unparsable)?;
         let rewriting = purpose.rewrite(&program, &self.criterion, backend.dialect());
 
         let recipe = Recipe {
@@ -265,7 +265,7 @@ impl<'a> Builder<'a> {
                 if !error.is_past_limit {
                     self.compiler(backend)?.check_syntax(&self.source.text())?;
                 }
-                Err(unparsable(error))
+                Err(Error::unparsable(error))
             }
         }
     }
@@ -345,9 +345,4 @@ impl<'a> Builder<'a> {
             legend: Legend::default(),
         })
     }
-}
-
-/// The parser's errors name the file and the line themselves.
-fn unparsable(error: instrument::Error) -> Error {
-    Error::Input(error.to_string())
 }

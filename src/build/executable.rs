@@ -122,9 +122,7 @@ fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
         "{:?}",
         (
             // Link flags and stubs come from suitecov itself.
-            std::env::current_exe()
-                .map(|own| tool::fingerprint(&own))
-                .ok(),
+            tool::own_fingerprint(),
             compiler.toolchain.fingerprint(),
             // This file is renewed whenever the C library is.
             tool::fingerprint(Path::new("/etc/ld.so.cache")),

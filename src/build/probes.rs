@@ -8,13 +8,11 @@
 use memchr::memmem;
 
 use crate::protocol::{
-    MAP_WINDOW_BYTES, MAP_WINDOW_ILP32, MAP_WINDOW_LP64, MARKS, PLACEHOLDER_ADDRESS,
+    MAP_WINDOW_BYTES, MAP_WINDOW_ILP32, MAP_WINDOW_LP64, MARKS, PAGE_BYTES, PLACEHOLDER_ADDRESS,
     PLACEHOLDER_VALUE,
 };
 use crate::support::error::{Context, Result};
 use crate::task::DataModel;
-
-const PAGE_BYTES: usize = 4096;
 
 /// A probe in some machine code.
 struct Probe {

@@ -44,7 +44,7 @@ impl<'a> Goals<'a> {
     pub fn new(engine: &'a Engine, built: &'a Built) -> Result<Self> {
         let build = built.first()?;
         let program = build.program.in_detail(Detail::Operators);
-        let program = program.map_err(|error| Error::Input(error.to_string()))?;
+        let program = program.map_err(Error::unparsable)?;
 
         // Dead code has its numbers too and headers come last, so neither the compiler nor
         // pruning changes a goal's name.

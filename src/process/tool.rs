@@ -31,6 +31,11 @@ pub fn fingerprint(path: &Path) -> String {
     format!("{}={status:?};", path.display())
 }
 
+/// The [`fingerprint`] of suitecov itself, on which everything that it caches depends.
+pub fn own_fingerprint() -> Option<String> {
+    std::env::current_exe().ok().map(|own| fingerprint(&own))
+}
+
 /// The programs that a shell would consider for `name`, with absolute paths. Links are kept, as a
 /// compiler may read its own name.
 pub fn find(name: &Path) -> Vec<PathBuf> {

@@ -10,6 +10,7 @@ use std::os::unix::fs::FileExt;
 
 use rustix::process::Pid;
 
+use super::usage::in_proc;
 use crate::protocol::PAGE_BYTES;
 
 /// One line of `/proc/PID/maps`.
@@ -61,13 +62,9 @@ impl Memory {
         Memory { process }
     }
 
-    fn in_proc(&self, name: &str) -> String {
-        format!("/proc/{}/{name}", self.process.as_raw_nonzero())
-    }
-
     /// The mappings, in the order of their addresses.
     pub fn mappings(&self) -> io::Result<Vec<Mapping>> {
-        let text = fs::read(self.in_proc("maps"))?;
+        let text = fs::read(in_proc(self.process, "maps"))?;
         Mapping::parse_all(&String::from_utf8_lossy(&text)).ok_or(io::ErrorKind::InvalidData.into())
     }
 
@@ -92,7 +89,7 @@ impl Memory {
     }
 
     pub fn page_table(&self) -> io::Result<PageTable> {
-        File::open(self.in_proc("pagemap")).map(PageTable)
+        File::open(in_proc(self.process, "pagemap")).map(PageTable)
     }
 }
 

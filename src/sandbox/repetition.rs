@@ -24,6 +24,7 @@ use sha2::{Digest, Sha256};
 
 use super::memory::{Mapping, Memory};
 use super::tracee::Tracee;
+use super::usage::in_proc;
 use crate::protocol::{OWN_STACK_ADDRESS, PAGE_BYTES};
 
 /// No attempt takes longer, as the test's limits and signals to the validator wait meanwhile.
@@ -87,7 +88,7 @@ pub fn prove_endless(process: Pid, effort: Effort, is_alone: impl Fn() -> bool) 
 
 /// Checks what `/proc` can tell of threads and timers.
 fn check_undisturbed(process: Pid, horizon: Option<Duration>) -> io::Result<()> {
-    let read = |name| fs::read(format!("/proc/{}/{name}", process.as_raw_nonzero()));
+    let read = |name| fs::read(in_proc(process, name));
     let text = [read("status")?, read("limits")?].concat();
     let text = String::from_utf8_lossy(&text);
     let value = |label| {

@@ -18,6 +18,7 @@ use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 
 use super::calls::{self, Architecture};
 use super::memory::Memory;
+use super::usage::in_proc;
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -197,7 +198,9 @@ impl Request {
 
     /// Writes to where an argument points.
     pub fn write(&self, index: usize, bytes: &[u8]) -> Result<()> {
-        let memory = File::options().write(true).open(self.in_proc("mem"));
+        let memory = File::options()
+            .write(true)
+            .open(in_proc(self.caller, "mem"));
         let memory = memory.map_err(errno)?;
         self.check_waiting()?;
         memory
@@ -208,8 +211,8 @@ impl Request {
     /// The file behind one of the caller's descriptors, or its working folder for `AT_FDCWD`.
     pub fn descriptor(&self, number: i32) -> Result<OwnedFd> {
         let link = match number {
-            libc::AT_FDCWD => self.in_proc("cwd"),
-            _ => self.in_proc(&format!("fd/{number}")),
+            libc::AT_FDCWD => in_proc(self.caller, "cwd"),
+            _ => in_proc(self.caller, &format!("fd/{number}")),
         };
         let file = match rustix::fs::open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
             Err(Errno::NOENT) => Err(Errno::BADF),
@@ -233,15 +236,11 @@ impl Request {
     }
 
     fn status_field(&self, label: &str, radix: u32) -> Result<u32> {
-        let status = fs::read(self.in_proc("status")).map_err(errno)?;
+        let status = fs::read(in_proc(self.caller, "status")).map_err(errno)?;
         let status = String::from_utf8_lossy(&status);
         let value = status.lines().find_map(|line| line.strip_prefix(label));
         value
             .and_then(|value| u32::from_str_radix(value.trim(), radix).ok())
             .ok_or(Errno::SRCH)
-    }
-
-    fn in_proc(&self, name: &str) -> String {
-        format!("/proc/{}/{name}", self.caller.as_raw_nonzero())
     }
 }

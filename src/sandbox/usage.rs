@@ -96,7 +96,7 @@ fn children(process: Pid) -> Vec<Pid> {
 }
 
 fn threads_of(process: Pid) -> impl Iterator<Item = Pid> {
-    numbered_entries(&format!("/proc/{}/task", process.as_raw_nonzero()))
+    numbered_entries(&in_proc(process, "task"))
 }
 
 fn numbered_entries(folder: &str) -> impl Iterator<Item = Pid> + use<> {
@@ -108,9 +108,14 @@ fn parse_pid(text: &str) -> Option<Pid> {
     Pid::from_raw(text.parse().ok()?)
 }
 
+/// The path of a file in a process's folder of `/proc`.
+pub fn in_proc(process: Pid, name: &str) -> String {
+    format!("/proc/{}/{name}", process.as_raw_nonzero())
+}
+
 /// Reads a file in a process's folder. The text is empty if the process is gone.
 fn read(process: Pid, name: &str) -> String {
-    let bytes = fs::read(format!("/proc/{}/{name}", process.as_raw_nonzero()));
+    let bytes = fs::read(in_proc(process, name));
     String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }
 

@@ -27,6 +27,11 @@ impl Error {
         Error::Input(format!("{}: {cause}", path.display()))
     }
 
+    /// Returns the error of the C parser, which names the file and the line itself.
+    pub(crate) fn unparsable(error: instrument::Error) -> Error {
+        Error::Input(error.to_string())
+    }
+
     /// Returns the text without the path that [`Error::input`] put in front, for a message that
     /// names the file already. An error about another file keeps its whole text.
     pub(crate) fn without_path(&self, path: &Path) -> String {
