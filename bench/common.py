@@ -1,6 +1,7 @@
 """What the benchmarks share: writing suites, timing whole processes and printing tables."""
 
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -58,6 +59,12 @@ def measure(command: Sequence[str], folder: Path, statuses: Sequence[int] = (0,)
             raise RuntimeError(f"{command} ended with {process.returncode}: {complaints.decode()[-2000:]}")
         output.seek(0)
         return Cost(wall, usage.ru_utime + usage.ru_stime, output.read())
+
+
+def medians(rounds: int, folder: Path, *jobs: Sequence[Sequence[str]]) -> list[float]:
+    """The wall time of each job, which is some commands. The jobs take turns, so a slow moment costs them alike."""
+    times = [[sum(measure(command, folder).wall for command in job) for job in jobs] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times)]
 
 
 def own_peak_megabytes(command: Sequence[str], folder: Path) -> float:

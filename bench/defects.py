@@ -15,6 +15,7 @@ from typing import Any
 
 from common import SUITECOV, header, measure, row
 from confirmation import confirm
+from tasks import program_of
 
 SEED = 1
 # Programs of this size and more come last, as building them costs far more than the search.
@@ -30,11 +31,6 @@ FORMULAS = {
 EDGES = {"coverage-conditions": "CONDITIONEDGE", "coverage-statements": "BASICBLOCKENTRY"}
 
 Record = dict[str, Any]
-
-
-def program_of(task: Path) -> Path:
-    name: str = re.findall(r"^input_files: *['\"]?([^'\"\s]+)", task.read_text(), re.MULTILINE)[0]
-    return task.parent / name
 
 
 def prepare(source: Path, tasks: Path) -> None:

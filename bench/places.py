@@ -1,10 +1,9 @@
 """Times `run` on suites whose tests end in different ways, to show what finding their places costs."""
 
-import statistics
 import tempfile
 from pathlib import Path
 
-from common import SUITECOV, header, measure, row, write_suite
+from common import SUITECOV, header, medians, row, write_suite
 
 TESTS = 5000
 ROUNDS = 9
@@ -41,8 +40,7 @@ def main() -> None:
         (folder / "p.c").write_text(PROGRAM)
         for title, ways in SUITES.items():
             write_suite(folder / "s.zip", ([way] for way in ways))
-            rounds = [[measure(command, folder).wall for command in (with_places, without)] for _ in range(ROUNDS)]
-            ours, plain = (statistics.median(column) for column in zip(*rounds))
+            ours, plain = medians(ROUNDS, folder, [with_places], [without])
             row(title, f"{ours:.3f} s", f"{plain:.3f} s", f"{ours - plain:+.3f} s")
 
 

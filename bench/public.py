@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import SUITECOV, header, measure, row, write_suite
-from tasks import CATEGORIES, choose
+from common import SUITECOV, header, medians, row, write_suite
+from tasks import CATEGORIES, choose, program_of
 
 TASKS_OF_EACH_CATEGORY = 6
 TESTS = 30
@@ -25,17 +25,15 @@ class Workload:
     task: Path
     suite: Path
 
-    def validation(self, *flags: str, binary: str = SUITECOV) -> list[str]:
+    def validation(self) -> list[str]:
         """The command that validates the suite with every backend, and takes nothing from an earlier run."""
         limit = ["--timeout", str(SECONDS_FOR_A_TEST)]
-        return [binary, "run", str(self.task), "--suite", str(self.suite), *limit, "--no-cache", *flags]
+        return [SUITECOV, "run", str(self.task), "--suite", str(self.suite), *limit, "--no-cache"]
 
     def compilation(self) -> list[str]:
         """The command that compiles the program once, for the task's data model."""
-        definition = self.task.read_text()
-        program = self.task.parent / re.findall(r"input_files: *'([^']+)'", definition)[0]
-        bits = "-m64" if re.search(r"data_model: *LP64", definition) else "-m32"
-        return ["gcc", "-O0", bits, "-w", "-c", str(program), "-o", "plain.o"]
+        bits = "-m64" if re.search(r"data_model: *LP64", self.task.read_text()) else "-m32"
+        return ["gcc", "-O0", bits, "-w", "-c", str(program_of(self.task)), "-o", "plain.o"]
 
 
 def seeded_tests(task: Path) -> list[list[int]]:
@@ -57,12 +55,6 @@ def workloads(root: Path, folder: Path, each: int = TASKS_OF_EACH_CATEGORY, for_
     return [workload(category, task, folder) for category, task in choose(root, each, for_tuning)]
 
 
-def medians(commands: list[list[str]], rounds: int, folder: Path) -> list[float]:
-    """The commands take turns, so that a slow moment costs them alike."""
-    times = [[measure(command, folder).wall for command in commands] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmarks", type=Path, help="the folder `c` of sv-benchmarks")
@@ -76,7 +68,7 @@ def main() -> None:
     times: list[tuple[str, float, float]] = []
     with tempfile.TemporaryDirectory() as folder:
         for work in workloads(options.benchmarks, Path(folder), options.each, options.tuning):
-            ours, plain = medians([work.validation(), work.compilation()], options.rounds, Path(folder))
+            ours, plain = medians(options.rounds, Path(folder), [work.validation()], [work.compilation()])
             times.append((work.category, ours, plain))
             if options.by_task:
                 name = f"{work.task.parent.name}/{work.task.stem}"

@@ -20,8 +20,15 @@ CATEGORIES = {
 LARGEST_PROGRAM = 400_000
 
 
+def program_of(definition: Path) -> Path:
+    """The first input file that a task's definition names."""
+    name: str = re.findall(r"^input_files: *['\"]?([^'\"\s]+)", definition.read_text(), re.MULTILINE)[0]
+    return definition.parent / name
+
+
 def has_program(definition: Path) -> bool:
     """Whether a task's program is there, and not too large."""
+    # The wider pattern of `program_of` would admit more tasks, and so change every seeded choice.
     named = re.search(r"input_files: *'([^']+)'", definition.read_text())
     program = definition.parent / (named[1] if named else "none")
     return program.is_file() and program.stat().st_size <= LARGEST_PROGRAM

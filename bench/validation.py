@@ -2,15 +2,14 @@
 
 import json
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from common import ORIGINAL_TESTCOV, SUITECOV, TESTCOV, header, measure, own_peak_megabytes, row, write_suite
+from common import ORIGINAL_TESTCOV, SUITECOV, TESTCOV, header, measure, medians, own_peak_megabytes, row, write_suite
 
 HEAD = "int __VERIFIER_nondet_int(void);\n"
 SMALL = """int main(void) {
@@ -87,11 +86,6 @@ class Benchmark:
             self.folder / "s.zip", (choose.choices(range(6 if inputs > 1 else 999), k=inputs) for _ in range(tests))
         )
 
-    def medians(self, rounds: int, *jobs: Sequence[Sequence[str]]) -> list[float]:
-        """Each job is some commands. The jobs take turns, so that a slow moment costs them alike."""
-        times = [[sum(measure(command, self.folder).wall for command in job) for job in jobs] for _ in range(rounds)]
-        return [statistics.median(column) for column in zip(*times)]
-
     @staticmethod
     def floor(tests: int) -> list[list[str]]:
         return [
@@ -100,7 +94,7 @@ class Benchmark:
         ]
 
     def against_floor(self, name: str, tests: int, rounds: int, target: float) -> None:
-        ours, floor = self.medians(rounds, [GCC], self.floor(tests))
+        ours, floor = medians(rounds, self.folder, [GCC], self.floor(tests))
         row(name, f"{ours:.3f} s", f"floor {floor:.3f} s", f"{ours / floor:.2f} x", f"at most {target} x")
 
     def one(self) -> None:
@@ -113,7 +107,7 @@ class Benchmark:
         theirs = measure([ORIGINAL_TESTCOV, *flags], self.folder)
         if theirs.output != measure([TESTCOV, *flags], self.folder).output:
             raise RuntimeError("the two validators disagree")
-        ours, floor = self.medians(15, [GCC], self.floor(1000))
+        ours, floor = medians(15, self.folder, [GCC], self.floor(1000))
         beside = f"TestCov {theirs.wall:.0f} s, {theirs.wall / floor:.0f} x the floor"
         row(
             "small program, 1,000 tests",
@@ -136,7 +130,7 @@ class Benchmark:
     def loop(self) -> None:
         self.set_up(LOOP, 1)
         write_suite(self.folder / "s.zip", [[10**9]])
-        ours, plain = self.medians(9, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
+        ours, plain = medians(9, self.folder, [GCC], [self.floor(0)[0], ["env", f"X={10**9}", "./plain"]])
         row(
             "a test that loops 10^9 times",
             f"{ours:.2f} s",
@@ -148,7 +142,7 @@ class Benchmark:
     def backends(self) -> None:
         for tests in [1, 1000]:
             self.set_up(SMALL, tests)
-            four, one = self.medians(21, [RUN], [GCC])
+            four, one = medians(21, self.folder, [RUN], [GCC])
             row(
                 f"four backends, suite of {tests:,}",
                 f"{four:.3f} s",
@@ -165,7 +159,7 @@ class Benchmark:
             times = []
             for count in [tests // 10, tests]:
                 self.set_up(program, count, inputs)
-                times += self.medians(5, [GCC])
+                times += medians(5, self.folder, [GCC])
             result = f"{times[1] / times[0]:.1f} x, {own_peak_megabytes(GCC, self.folder):.0f} MB"
             row(name, f"{times[1]:.2f} s", f"a tenth {times[0]:.2f} s", result, "at most 11 x, 200 MB")
 
@@ -191,8 +185,8 @@ class Benchmark:
         self.set_up(FIXED_POINT, 1)
         write_suite(self.folder / "s.zip", [[1], [20], [300], [4000]])
         limited = [*GCC, "--timeout", "5", "--jobs", "2"]
-        (ours,) = self.medians(9, [limited])
-        (plain,) = self.medians(1, [[*PLAIN_REPLAY, *limited]])
+        (ours,) = medians(9, self.folder, [limited])
+        (plain,) = medians(1, self.folder, [[*PLAIN_REPLAY, *limited]])
         row("4 tests at a fixed point, limit 5 s", f"{ours:.3f} s", f"no proof {plain:.1f} s", "", "at most 0.5 s")
 
     def generate(self) -> None:
@@ -201,7 +195,7 @@ class Benchmark:
         executions = 30_000
         search = [SUITECOV, "generate", "p.c", "-32", "--backend", "gcc", "--seed", "1", "-o", "g.zip", "--executions"]
         jobs = [[[*prefix, *search, str(count)]] for prefix in ([], PLAIN_REPLAY) for count in (executions, 1)]
-        ours, ours_fixed, forked, forked_fixed = self.medians(3, *jobs)
+        ours, ours_fixed, forked, forked_fixed = medians(3, self.folder, *jobs)
         rate, forked_rate = executions / (ours - ours_fixed), executions / (forked - forked_fixed)
         result = f"{rate / forked_rate:.1f} x"
         row("generate, executions in a second", f"{rate:,.0f}", f"forked {forked_rate:,.0f}", result, "at least 10 x")
