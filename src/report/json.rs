@@ -1,13 +1,15 @@
-//! The report as JSON: whole in `report.json`, and without matrices and source for `--json`.
+//! The report as JSON: whole in `report.json`, and for `--json` with the frontier in place of
+//! matrices and source.
 
 use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
 use std::path::Path;
 
+use instrument::Goal;
 use serde::{Deserialize, Serialize};
 
 use super::model::{Coverage, Report, SCHEMA, Verdict};
-use crate::coverage::TestResult;
+use crate::coverage::{GoalSet, Matrix, Scoring, TestResult, frontier};
 use crate::support::error::{Error, Result};
 
 /// What is written: the report, and beside it the tests, for scripts that read no matrix.
@@ -17,6 +19,33 @@ struct Document<'a> {
     report: &'a Report,
     /// The rows of the best backend.
     tests: Vec<&'a TestResult>,
+    /// The frontier of the best backend, where the matrix that it follows from is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frontier: Option<Vec<FrontierGoal<'a>>>,
+}
+
+/// A goal on the frontier, for a reader who has no matrix to look it up in.
+#[derive(Serialize)]
+pub struct FrontierGoal<'a> {
+    #[serde(flatten)]
+    goal: &'a Goal,
+    behind: usize,
+    forfeited: bool,
+}
+
+/// Returns the frontier of a matrix, starting with the goal that has most behind it.
+pub fn frontier_of<'a>(
+    matrix: &'a Matrix,
+    scoring: Scoring,
+    unreachable: &GoalSet,
+) -> Vec<FrontierGoal<'a>> {
+    let with_goal = |entry: frontier::Entry| FrontierGoal {
+        goal: &matrix.goals[entry.goal].goal,
+        behind: entry.behind,
+        forfeited: entry.forfeited,
+    };
+    let entries = frontier::of(matrix, scoring, unreachable);
+    entries.into_iter().map(with_goal).collect()
 }
 
 impl Document<'_> {
@@ -28,11 +57,15 @@ impl Document<'_> {
 
 /// Writes the whole report.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let tests = report.tests().collect();
-    Document { report, tests }.write(out)
+    let document = Document {
+        report,
+        tests: report.tests().collect(),
+        frontier: None,
+    };
+    document.write(out)
 }
 
-/// Writes the report without the program's text and the matrices.
+/// Writes the report without the program's text and the matrices, and with the frontier.
 pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut brief = report.clone();
     brief.program.source = None;
@@ -40,9 +73,13 @@ pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         backend.matrix = None;
     }
 
+    let frontier = report
+        .matrix()
+        .map(|matrix| frontier_of(matrix, report.scoring, &report.unreachable()));
     let document = Document {
         report: &brief,
         tests: report.tests().collect(),
+        frontier: Some(frontier.unwrap_or_default()),
     };
     document.write(out)
 }
@@ -51,7 +88,7 @@ pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 pub fn failure(error: &Error) -> serde_json::Value {
     serde_json::json!({
         "schema": SCHEMA, "verdict": Verdict::Error, "error": error.to_string(),
-        "coverage": Coverage::default(), "backends": [], "tests": [],
+        "coverage": Coverage::default(), "backends": [], "tests": [], "frontier": [],
     })
 }
 

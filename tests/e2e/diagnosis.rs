@@ -29,7 +29,8 @@ fn goals_are_listed_with_the_backends_that_drop_them() {
 #[test]
 fn the_frontier_is_ranked_by_what_lies_behind() {
     let program = "void deep(int x) { if (x == 5) x++; if (x == 6) x++; }\nint main(void) { int x = __VERIFIER_nondet_int();\nif (x == 1) x++;\nif (x > 3) deep(x);\n}";
-    let ran = Fixture::with(program, &[&[0]])
+    let fixture = Fixture::with(program, &[&[0]]);
+    let ran = fixture
         .suitecov("run p.c --suite s.zip --backend gcc")
         .exits(0);
     assert!(
@@ -38,6 +39,12 @@ fn the_frontier_is_ranked_by_what_lies_behind() {
         "{}",
         ran.stdout
     );
+
+    let frontier = &fixture.run("")["frontier"];
+    assert_eq!(column(frontier, "id"), ["5:1:then", "4:1:then"]);
+    assert_eq!(column(frontier, "line"), ["5", "4"]);
+    assert_eq!(column(frontier, "behind"), ["4", "0"]);
+    assert_eq!(column(frontier, "forfeited"), ["false", "false"]);
 }
 
 #[test]
