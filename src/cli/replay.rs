@@ -3,29 +3,35 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use console::{StyledObject, style};
 use serde_json::{Value, json};
 
-use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
+use super::arguments::{EngineArgs, TaskArgs};
 use super::exit::Exit;
 use super::terminal::{self, Terminal};
-use crate::diagnose::single_test::{SingleTest, Traced};
+use crate::diagnose::single_test::{Origin, SingleTest, Traced};
 use crate::diagnose::trace::{Read, Step};
 use crate::report::SCHEMA;
+use crate::suite::{Inputs, Suite};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{count, one_line, quoted, shortened};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("origin").args(["suite", "inputs"]).required(true))]
 pub struct Replay {
     #[command(flatten)]
     task: TaskArgs,
-    #[command(flatten)]
-    suite: SuiteArg,
-    /// The test: its path in the suite, or its file name
-    #[arg(long, value_name = "NAME")]
-    test: String,
+    /// The test suite: a zip file, a folder or a single test file
+    #[arg(long, alias = "test-suite", value_name = "SUITE")]
+    suite: Option<PathBuf>,
+    /// The test: its path in the suite, or its file name. A suite of one test needs none
+    #[arg(long, value_name = "NAME", conflicts_with = "inputs")]
+    test: Option<String>,
+    /// The values of a test that is in no suite, separated by commas
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    inputs: Option<String>,
     /// Write a C file that holds the program and this test, and compiles alone
     #[arg(long, value_name = "FILE.c")]
     emit: Option<PathBuf>,
@@ -41,11 +47,17 @@ pub struct Replay {
 
 impl Replay {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+        let (options, task) = (self.engine.options()?, self.task.load()?);
+        let suite = self.suite.as_ref().map(Suite::open).transpose()?;
+        let inputs = [Inputs::from_list(self.inputs.as_deref().unwrap_or(""))];
+
         let test = SingleTest {
-            options: self.engine.options()?,
-            task: self.task.load()?,
-            suite: &self.suite.open()?,
-            name: &self.test,
+            options,
+            task,
+            origin: match &suite {
+                Some(suite) => Origin::Suite(suite, self.test.as_deref()),
+                None => Origin::Inputs(&inputs),
+            },
             emit: self.emit.as_deref(),
         };
         if self.gdb {
@@ -72,22 +84,11 @@ impl Replay {
 }
 
 fn as_json(traced: &Traced) -> Value {
-    let step_as_json = |step| match step {
-        Step::Goal(goal) => json!({ "goal": goal }),
-        Step::Read(read) => json!({ "input": {
-            "number": read.number,
-            "site": read.site,
-            "type": read.function.c_type,
-            "text": read.text,
-            "value": read.value.map(|(value, _)| value.to_string()),
-        }}),
-    };
-
     json!({
         "schema": SCHEMA,
         "backend": traced.build.backend,
         "test": traced.result,
-        "trace": Vec::from_iter(traced.steps().map(step_as_json)),
+        "trace": Vec::from_iter(traced.steps()),
         "output": String::from_utf8_lossy(&traced.observation.output),
     })
 }

@@ -1,4 +1,4 @@
-//! One test of a suite on its own: traced, written out as C, or in the debugger.
+//! One test on its own: traced, written out as C, or in the debugger.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,8 +11,8 @@ use crate::coverage::{GoalSet, TestResult};
 use crate::engine::{Engine, Options, test_result};
 use crate::process::tool::Tool;
 use crate::process::{self, Ending};
-use crate::replay::Observation;
-use crate::suite::{Inputs, Suite, Tests};
+use crate::replay::{Observation, TestSource};
+use crate::suite::{Inputs, Suite};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::observer::Observer;
@@ -25,11 +25,16 @@ static GDB: Tool = Tool::new("gdb");
 pub struct SingleTest<'a> {
     pub options: Options,
     pub task: Task,
-    pub suite: &'a Suite,
-    /// The test's path in the suite, or its file name.
-    pub name: &'a str,
+    pub origin: Origin<'a>,
     /// Where to write a C file that holds the program and the test.
     pub emit: Option<&'a Path>,
+}
+
+/// Where the test comes from.
+pub enum Origin<'a> {
+    /// A suite, with the test's path in it or its file name. A suite of one test needs no name.
+    Suite(&'a Suite, Option<&'a str>),
+    Inputs(&'a [Inputs; 1]),
 }
 
 /// What a test did, step by step.
@@ -56,23 +61,20 @@ struct Prepared<'a> {
     engine: Engine,
     task: Task,
     build: Build,
-    tests: Tests<'a>,
+    tests: Box<dyn TestSource + 'a>,
     index: usize,
 }
 
 impl Prepared<'_> {
     fn reproducer(&self) -> Result<Vec<u8>> {
-        let (name, inputs) = (
-            &self.tests.list[self.index].name,
-            self.tests.inputs(self.index)?,
-        );
+        let (name, inputs) = (self.tests.name(self.index), self.tests.inputs(self.index)?);
         let criterion = &self.engine.options.criterion;
 
         Ok(reproducer::write(
             &self.task,
             &self.build,
             criterion,
-            name,
+            &name,
             &inputs,
             inputs.len(),
         ))
@@ -96,8 +98,9 @@ impl<'a> SingleTest<'a> {
             observer.warn(&warning);
         }
 
-        let mut result = test_result(&tests, index, &observation, &engine.options.criterion);
-        if let Some(warning) = Search::new(&engine, &task, &build, &tests, [&mut result]).complete()
+        let mut result = test_result(&*tests, index, &observation, &engine.options.criterion);
+        if let Some(warning) =
+            Search::new(&engine, &task, &build, &*tests, [&mut result]).complete()
         {
             observer.warn(&warning);
         }
@@ -134,12 +137,20 @@ impl<'a> SingleTest<'a> {
     fn prepare(self, stop: &Stop) -> Result<Prepared<'a>> {
         if let Some(path) = self.emit {
             self.task.protect(path)?;
-            files::protect(path, &[self.suite.path()])?;
+            if let Origin::Suite(suite, _) = self.origin {
+                files::protect(path, &[suite.path()])?;
+            }
         }
 
         let engine = Engine::new(self.options.with_one_backend(), stop);
-        let (built, tests) = engine.prepare(self.task, self.suite)?;
-        let index = tests.find(self.name)?;
+        let (built, tests, index): (_, Box<dyn TestSource>, _) = match self.origin {
+            Origin::Suite(suite, name) => {
+                let (built, tests) = engine.prepare(self.task, suite)?;
+                let index = name.map_or_else(|| tests.only(), |name| tests.find(name))?;
+                (built, Box::new(tests), index)
+            }
+            Origin::Inputs(test) => (engine.build(self.task), Box::new(test.as_slice()), 0),
+        };
         let build = engine.rebuild(&built.task, built.first()?, Purpose::Trace)?;
 
         let prepared = Prepared {

@@ -1,6 +1,8 @@
 //! The steps of one test: each input that it read and each goal that it reached, in order.
 
 use instrument::{Goal, Position};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::build::Build;
 use crate::engine::Engine;
@@ -26,6 +28,22 @@ pub enum Step<'a> {
     Goal(&'a Goal),
 }
 
+impl Serialize for Step<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let step = match self {
+            Step::Goal(goal) => json!({ "goal": goal }),
+            Step::Read(read) => json!({ "input": {
+                "number": read.number,
+                "site": read.site,
+                "type": read.function.c_type,
+                "text": read.text,
+                "value": read.value.as_ref().map(|(value, _)| value.to_string()),
+            }}),
+        };
+        step.serialize(to)
+    }
+}
+
 impl Read<'_> {
     /// Where the call is, or else just the name of the program.
     pub fn place(&self, program: &str) -> String {
@@ -34,14 +52,16 @@ impl Read<'_> {
     }
 }
 
+/// The mode in which a test keeps its trace and its output.
+pub const MODE: Mode = Mode {
+    capture: true,
+    watch: Watch::Quietly,
+    ..Mode::TRACED
+};
+
 /// Runs one test, and keeps its trace and its output.
 pub fn observe(engine: &Engine, build: &Build, inputs: &Inputs) -> Result<Observation> {
-    let mode = Mode {
-        capture: true,
-        watch: Watch::Quietly,
-        ..Mode::TRACED
-    };
-    let observation = engine.session(&[build], mode).observe_one(inputs)?;
+    let observation = engine.session(&[build], MODE).observe_one(inputs)?;
 
     engine.stop.check()?;
     Ok(observation)

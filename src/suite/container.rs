@@ -1,8 +1,8 @@
-//! The files of a suite, in a zip or a folder. Nothing is ever unpacked.
+//! The files of a suite, in a zip or a folder, or one test's file alone. Nothing is ever unpacked.
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use zip::ZipArchive;
 use zip::result::ZipResult;
 
+use super::{archives, testcase};
 use crate::support::error::{Context, Error, Result};
-use crate::support::text;
+use crate::support::{files, text};
 
 const MAX_MEMBERS: usize = 1_000_000;
 /// A zip up to this size is read at once, which saves several system calls for each test.
@@ -21,7 +22,7 @@ const IN_MEMORY_BYTES: u64 = 16 << 20;
 const MAX_PIPE_BYTES: u64 = 1 << 30;
 const IS_LINK: &str = "it is a link, and links are not followed";
 
-/// A zip file or a folder, as a list of members.
+/// A zip file, a folder or a single test file, as a list of members.
 pub struct Container {
     pub path: PathBuf,
     /// The members in the order of the zip's directory, or sorted by name for a folder.
@@ -45,6 +46,8 @@ enum Storage {
     Zip(Mutex<Archive>),
     /// The relative path of each member, which need not be UTF-8 as its name is.
     Folder(Vec<PathBuf>),
+    /// The file of a test, which is the only member.
+    Single(Mutex<Box<dyn Stream>>),
 }
 
 type Archive = ZipArchive<Box<dyn Stream>>;
@@ -62,6 +65,11 @@ impl Member {
         file_name(&self.name)
     }
 
+    /// Whether it holds the attributes of another member, as macOS adds them to an archive.
+    pub fn is_added_by_macos(&self) -> bool {
+        self.file_name().starts_with("._")
+    }
+
     /// Whether the name ends in `.xml`, in either case.
     pub fn is_xml(&self) -> bool {
         let parts = self.name.rsplit_once('.');
@@ -74,20 +82,54 @@ impl Container {
         if path.is_dir() {
             Container::open_folder(path)
         } else {
-            Container::open_zip(path)
+            Container::open_file(path)
         }
     }
 
-    fn open_zip(path: &Path) -> Result<Container> {
+    fn open_file(path: &Path) -> Result<Container> {
         let file = File::open(path).about(path)?;
         let length = file.metadata().about(path)?.len();
         if claimed_members(&file, length).is_some_and(|count| count > MAX_MEMBERS as u64) {
             return Err(too_many_members(path));
         }
 
-        let damaged =
-            |cause| Error::input(path, format!("not a zip file, or a damaged one ({cause})"));
-        let stream = seekable(file, length).about(path)?;
+        let mut stream = seekable(file, length).about(path)?;
+        let head = read_start(&mut stream, testcase::HEAD_BYTES).about(path)?;
+
+        let has_xml_name = path.extension().is_some_and(|ending| ending == "xml");
+        if testcase::looks_like_test(&head) || has_xml_name && !head.starts_with(b"PK") {
+            Container::of_single_test(path, stream)
+        } else {
+            Container::of_zip(path, stream, &head)
+        }
+    }
+
+    fn of_single_test(path: &Path, mut stream: Box<dyn Stream>) -> Result<Container> {
+        let member = Member {
+            name: files::file_name(path).into(),
+            size: stream.seek(SeekFrom::End(0)).about(path)?,
+            refusal: None,
+        };
+
+        Ok(Container {
+            path: path.to_owned(),
+            members: vec![member],
+            repeats_names: false,
+            storage: Storage::Single(Mutex::new(stream)),
+        })
+    }
+
+    /// `head` is the start of the file, which may explain why it is no zip.
+    fn of_zip(path: &Path, stream: Box<dyn Stream>, head: &[u8]) -> Result<Container> {
+        let damaged = |cause| {
+            let cause = match archives::format_of(head) {
+                Some(format) => format!(
+                    "not a zip file, but a {format} archive; unpack it, and give the folder"
+                ),
+                None => format!("not a zip file, or a damaged one ({cause})"),
+            };
+            Error::input(path, cause)
+        };
         let archive = ZipArchive::new(stream).map_err(damaged)?;
 
         Ok(Container {
@@ -117,6 +159,10 @@ impl Container {
         matches!(self.storage, Storage::Zip(_))
     }
 
+    pub fn is_single_test(&self) -> bool {
+        matches!(self.storage, Storage::Single(_))
+    }
+
     /// Reads a member, or only its start if it is longer than `limit`.
     pub fn read(&self, index: usize, limit: u64) -> Result<Vec<u8>> {
         // One byte more makes the zip reader reach the end, where it checks the CRC.
@@ -130,6 +176,10 @@ impl Container {
                 let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
                 let file = File::options().read(true).custom_flags(flags).open(&path);
                 read_up_to(file.about(&path)?, length).about(&path)
+            }
+            Storage::Single(stream) => {
+                let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
+                read_start(&mut stream, length).about(&self.path)
             }
         }
     }
@@ -157,6 +207,11 @@ fn read_up_to(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length.min(1 << 20) as usize);
     file.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+fn read_start(stream: &mut Box<dyn Stream>, length: u64) -> io::Result<Vec<u8>> {
+    stream.rewind()?;
+    read_up_to(stream, length)
 }
 
 fn too_many_members(path: &Path) -> Error {
@@ -188,7 +243,7 @@ fn claimed_members(file: &File, length: u64) -> Option<u64> {
     Some(u64::from_le_bytes(count))
 }
 
-/// Returns a stream over a zip file, which is in memory if the file is small or is a pipe.
+/// Returns a stream over a file, which is in memory if the file is small or is a pipe.
 fn seekable(file: File, length: u64) -> io::Result<Box<dyn Stream>> {
     if length > IN_MEMORY_BYTES {
         return Ok(Box::new(BufReader::with_capacity(1024, file)));

@@ -9,6 +9,27 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Reads values that are separated by commas. A comma within quotes, as in `','`, separates none.
+    pub fn from_list(list: &str) -> Inputs {
+        if list.trim().is_empty() {
+            return Inputs::default();
+        }
+
+        let (mut open_quote, mut is_escaped) = (None, false);
+        let is_separator = |character| {
+            match character {
+                _ if is_escaped => is_escaped = false,
+                '\\' => is_escaped = true,
+                _ if open_quote == Some(character) => open_quote = None,
+                '\'' | '"' if open_quote.is_none() => open_quote = Some(character),
+                ',' => return open_quote.is_none(),
+                _ => {}
+            }
+            false
+        };
+        list.split(is_separator).map(str::trim).collect()
+    }
+
     pub fn push(&mut self, value: &str) {
         self.text.push_str(value);
         self.ends.push(self.text.len() as u32);
@@ -41,5 +62,24 @@ impl<'a> FromIterator<&'a str> for Inputs {
             inputs.push(value);
         }
         inputs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_split_at_the_commas_outside_quotes() {
+        let cases: [(&str, &[&str]); 5] = [
+            ("", &[]),
+            ("-5, 0x10 ,7", &["-5", "0x10", "7"]),
+            ("1,,2", &["1", "", "2"]),
+            (r#"',',"a,'b",3"#, &["','", r#""a,'b""#, "3"]),
+            (r"'\'','\\',1", &[r"'\''", r"'\\'", "1"]),
+        ];
+        for (list, values) in cases {
+            assert_eq!(Vec::from_iter(Inputs::from_list(list).iter()), values);
+        }
     }
 }

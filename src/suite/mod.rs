@@ -1,5 +1,6 @@
 //! Test suites in the Test-Comp exchange format, read and written.
 
+mod archives;
 mod container;
 mod input_cache;
 mod inputs;

@@ -16,7 +16,7 @@ pub const MAX_FILE_BYTES: u64 = 128 << 20;
 const MAX_TOTAL_BYTES: u64 = 4 << 30;
 const MAX_METADATA_BYTES: u64 = 1 << 20;
 
-/// A test suite: a zip file or a folder.
+/// A test suite: a zip file, a folder or the file of a single test.
 pub struct Suite {
     pub(super) container: Container,
     /// The first `metadata.xml`, or why there is none.
@@ -24,7 +24,7 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// Opens a zip file or a folder. The tests are read later, one by one.
+    /// Opens a zip file, a folder or the file of a single test. The tests are read later, one by one.
     pub fn open(path: impl AsRef<Path>) -> Result<Suite> {
         let container = Container::open(path.as_ref())?;
 
@@ -32,14 +32,8 @@ impl Suite {
         let to_read = members.filter(|member| member.is_xml() && member.size <= MAX_FILE_BYTES);
         check_total_size(&container.path, to_read.map(|member| member.size).sum())?;
 
-        let metadata_index = container.members.iter().position(|member| {
-            member.file_name() == metadata::FILE_NAME && member.refusal.is_none()
-        });
-        let metadata = match metadata_index {
-            Some(index) => {
-                let bytes = container.read(index, MAX_METADATA_BYTES)?;
-                Metadata::parse(&bytes).map_err(|cause| format!("metadata.xml {cause}"))
-            }
+        let metadata = match read_metadata(&container)? {
+            Some(bytes) => Metadata::parse(&bytes).map_err(|cause| format!("metadata.xml {cause}")),
             None => Err("there is no metadata.xml".to_owned()),
         };
 
@@ -79,6 +73,7 @@ impl Suite {
                     warn(&format!("metadata.xml: {fault}"));
                 }
             }
+            Err(_) if self.container.is_single_test() => {}
             Err(cause) => warn(cause),
         }
         if self.repeats_names() {
@@ -103,6 +98,22 @@ impl Suite {
         }
         Ok(text::hex(&digest.finalize()))
     }
+}
+
+/// Reads the first `metadata.xml`. A single test has the one that lies beside it, and so keeps the
+/// data model of its suite.
+fn read_metadata(container: &Container) -> Result<Option<Vec<u8>>> {
+    if container.is_single_test() {
+        let beside = container.path.with_file_name(metadata::FILE_NAME);
+        let read = || files::head(&beside, MAX_METADATA_BYTES);
+        return beside.is_file().then(read).transpose();
+    }
+
+    let mut members = container.members.iter();
+    let index = members
+        .position(|member| member.file_name() == metadata::FILE_NAME && member.refusal.is_none());
+    let read = |index| container.read(index, MAX_METADATA_BYTES);
+    index.map(read).transpose()
 }
 
 /// Fails if the suite at `path` unpacks to too many bytes.

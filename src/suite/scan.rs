@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::container::file_name;
+use super::archives;
+use super::container::{Member, file_name};
 use super::input_cache::{CacheEntry, InputCache};
 use super::inputs::Inputs;
 use super::metadata;
@@ -70,15 +71,43 @@ impl Suite {
                 Content::Other => {}
             }
         }
-        Ok(tests)
+
+        match self.why_unusable(&tests) {
+            Some(cause) => Err(Error::input(self.path(), cause)),
+            None => Ok(tests),
+        }
+    }
+
+    /// Says why there is no test, if the user has given the wrong file rather than an empty suite.
+    fn why_unusable(&self, tests: &Tests) -> Option<String> {
+        if !tests.list.is_empty() {
+            return None;
+        }
+        if self.container.is_single_test() {
+            return Some(match tests.skipped.first() {
+                Some(file) => format!("cannot be read as a test: {}", file.cause),
+                None => "is no test; give a test's file, or the folder that holds them".to_owned(),
+            });
+        }
+        if self.metadata.is_ok() {
+            return None;
+        }
+
+        let is_archive =
+            |member: &&Member| archives::has_ending(&member.name) && !member.is_added_by_macos();
+        let name = text::quoted(&self.container.members.iter().find(is_archive)?.name);
+        Some(if self.is_zip() {
+            format!("holds no test, but the nested archive {name}; unpack the outer zip first")
+        } else {
+            format!("holds no test, but the archive {name}; if that is the suite, give its path")
+        })
     }
 
     /// Reads a member if it may be a test, and then adds its size to `total_bytes`.
     fn examine(&self, index: usize, total_bytes: &mut u64) -> Result<Content> {
         let member = &self.container.members[index];
         let name = member.file_name();
-        let is_added_by_macos = name.starts_with("._");
-        if name.is_empty() || name == metadata::FILE_NAME || is_added_by_macos {
+        if name.is_empty() || name == metadata::FILE_NAME || member.is_added_by_macos() {
             return Ok(Content::Other);
         }
         if let Some(refusal) = member.refusal {
@@ -151,6 +180,19 @@ impl Tests<'_> {
             return Err(Error::input(self.suite.path(), cause));
         };
         Ok(Cow::Owned(parsed.inputs))
+    }
+
+    /// Returns the only test, for a caller who has named none.
+    pub fn only(&self) -> Result<usize> {
+        let cause = match self.list.len() {
+            1 => return Ok(0),
+            0 => "has no test".to_owned(),
+            _ => {
+                let all = self.names(&self.indices_where(|_| true));
+                format!("has several tests, so choose one with --test: {all}")
+            }
+        };
+        Err(Error::input(self.suite.path(), cause))
     }
 
     /// Finds a test by its path in the suite, or by its file name with or without `.xml`.

@@ -7,7 +7,7 @@ use super::xml::Document;
 use crate::support::text;
 
 pub const MAX_INPUTS: usize = 2_000_000;
-const MAX_VALUE_BYTES: usize = 1 << 20;
+pub const MAX_VALUE_BYTES: usize = 1 << 20;
 const MAX_VIOLATIONS: usize = 10;
 /// The number of bytes that [`looks_like_test`] needs.
 pub const HEAD_BYTES: u64 = 4096;
@@ -79,7 +79,7 @@ pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
 }
 
 /// Fails if the input with this number, from 1, is one too many or too long.
-fn check_limits(number: usize, value: &str) -> Result<(), String> {
+pub fn check_limits(number: usize, value: &str) -> Result<(), String> {
     if number > MAX_INPUTS {
         return Err(format!("has more than {MAX_INPUTS} inputs, the limit"));
     }

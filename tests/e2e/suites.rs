@@ -211,3 +211,76 @@ fn a_utf16_program_is_known_by_the_hash_of_its_file() {
     let written = fixture.read("small/metadata.xml");
     assert!(written.contains(&hash_by("sha1sum")), "{written}");
 }
+
+#[test]
+fn a_single_test_file_is_a_suite_with_the_metadata_beside_it() {
+    let program = "int main(void) { if (__VERIFIER_nondet_int() == sizeof(long)) return 1; }";
+    let fixture = Fixture::with(program, &[&[1]]);
+    fixture.write("alone/t.xml", test_file(&[8]));
+    fixture.write("wide/t.xml", test_file(&[8]));
+    fixture.write("wide/other.xml", test_file(&[0]));
+    fixture.write("wide/metadata.xml", metadata(64));
+    std::os::unix::fs::symlink("t.xml", fixture.path("wide/link")).unwrap();
+
+    for (file, name, status) in [
+        ("alone/t.xml", "t.xml", "0"),
+        ("wide/t.xml", "t.xml", "1"),
+        ("wide/link", "link", "1"),
+    ] {
+        let report = fixture.run(&format!("--suite {file}"));
+        assert_eq!(column(&report["tests"], "name"), [name]);
+        assert_eq!(column(&report["tests"], "exit_status"), [status], "{file}");
+        assert_eq!(report["warnings"].to_string(), "[]");
+    }
+
+    fixture
+        .suitecov("reduce p.c --suite alone/t.xml --backend gcc --output small")
+        .exits(0);
+    assert_eq!(fixture.read("small/t.xml"), test_file(&[8]));
+}
+
+#[test]
+fn a_file_that_is_no_suite_is_named_with_its_cause() {
+    let fixture = fixture();
+    fixture.write("s/t.xml", test_file(&[1]));
+    fixture.write("cut.xml", "<testcase><input>");
+    fixture.write("metadata.xml", metadata(32));
+    fixture.tool("tar", "-czf s.tar.gz s").exits(0);
+    fixture.tool("tar", "-cf s.tar s").exits(0);
+
+    let bytes = |name| std::fs::read(fixture.path(name)).unwrap();
+    fixture.zip("outer.zip", [("out/test-suite.zip", bytes("s.zip"))]);
+    fixture.zip("mixed.zip", [("s.tar.gz", bytes("s.tar.gz"))]);
+    fixture.write("output/test-suite.zip", bytes("s.zip"));
+
+    for (suite, cause) in [
+        ("cut.xml", "cannot be read as a test: is cut off"),
+        ("metadata.xml", "is no test"),
+        ("s.tar.gz", "not a zip file, but a gzip (.tar.gz) archive"),
+        ("s.tar", "not a zip file, but a tar archive"),
+        (
+            "outer.zip",
+            "holds no test, but the nested archive out/test-suite.zip",
+        ),
+        (
+            "mixed.zip",
+            "holds no test, but the nested archive s.tar.gz",
+        ),
+        ("output", "holds no test, but the archive test-suite.zip"),
+    ] {
+        fixture
+            .suitecov(&format!("run p.c --suite {suite} --backend gcc"))
+            .exits(2)
+            .says(&[&format!("{suite}: {cause}")]);
+    }
+}
+
+#[test]
+fn a_zip_that_is_packed_with_lzma_is_read() {
+    // Python's `zipfile` wrote it, with the tests -1 and 0.
+    let fixture = fixture();
+    fixture.write("s.zip", include_bytes!("../data/lzma.zip"));
+
+    let report = fixture.run("");
+    assert_eq!(column(&report["tests"], "exit_status"), ["1", "2"]);
+}
