@@ -33,6 +33,7 @@ mod reduction;
 mod replay;
 mod report;
 mod sandbox;
+mod serve;
 mod suite;
 mod support;
 mod task;

@@ -10,7 +10,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 6] = [
     ("To validate a suite", &["run", "reduce"]),
     (
         "For developers of test generators",
-        &["goals", "lint", "replay", "diff", "report"],
+        &["goals", "lint", "replay", "serve", "diff", "report"],
     ),
     (
         "For organisers and benchmark maintainers",

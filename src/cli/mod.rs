@@ -17,6 +17,7 @@ mod reduce;
 mod replay;
 mod run;
 mod saved;
+mod serve;
 mod terminal;
 pub mod testcov;
 mod witness;
@@ -57,6 +58,8 @@ enum Command {
     Lint(lint::Lint),
     /// Run one test, and show its output, the inputs it reads and the goals it reaches
     Replay(replay::Replay),
+    /// Answer a running generator: one line of JSON in, one out, for each test
+    Serve(serve::Serve),
     /// Show the goals gained and lost between two saved reports
     Diff(saved::Diff),
     /// Render a saved report in other formats, without running anything
@@ -99,6 +102,7 @@ impl Command {
             Command::Goals(command) => command.execute(stop),
             Command::Lint(command) => command.execute(stop),
             Command::Replay(command) => command.execute(stop),
+            Command::Serve(command) => command.execute(stop),
             Command::Diff(command) => command.execute(),
             Command::Report(command) => command.execute(),
             Command::Batch(command) => command.execute(stop),

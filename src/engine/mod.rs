@@ -28,10 +28,9 @@ use crate::task::Task;
 pub use built::Built;
 use long_tests::LongTests;
 pub use options::Options;
-use recorder::Recorder;
-pub use recorder::test_result;
+pub use recorder::{Recorder, test_result};
 use reporting::Measurement;
-pub use warnings::{pass_on_warnings, suite_warnings};
+pub use warnings::{pass_on_warnings, program_warnings, stack_warning, suite_warnings};
 
 /// How far a replay has come.
 pub struct Progress {

@@ -119,7 +119,7 @@ pub struct Observation {
 
 impl Observation {
     /// An observation of a test that has done nothing.
-    pub(super) fn empty(ending: Ending) -> Observation {
+    pub fn empty(ending: Ending) -> Observation {
         Observation {
             ending,
             exit_status: None,

@@ -38,6 +38,7 @@ mod run;
 mod sandbox;
 mod scheduling;
 mod scratch;
+mod serve;
 mod suites;
 mod testcov;
 mod tiers;
