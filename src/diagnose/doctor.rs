@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::packages::{self, Instruction, Need};
 use super::trace;
 use crate::attainable;
 use crate::build::cache::Cache;
@@ -26,6 +27,8 @@ pub struct Diagnosis {
     pub ok: bool,
     pub isolation: Option<Isolation>,
     pub checks: Vec<Check>,
+    /// How to install what the failed checks lack.
+    pub install: Vec<Instruction>,
 }
 
 /// One part of the machine.
@@ -37,6 +40,9 @@ pub struct Check {
     pub essential: bool,
     /// What was found, or what is wrong.
     pub detail: String,
+    /// What a package could supply if the check has failed.
+    #[serde(skip)]
+    need: Option<Need>,
 }
 
 impl Check {
@@ -46,7 +52,12 @@ impl Check {
             ok: found.is_ok(),
             essential: false,
             detail: found.unwrap_or_else(|fault| fault),
+            need: None,
         }
+    }
+
+    fn needing(self, need: Option<Need>) -> Check {
+        Check { need, ..self }
     }
 
     fn essential(name: impl Into<String>, found: Result<String, String>) -> Check {
@@ -69,11 +80,14 @@ pub fn examine(options: Options, stop: &Stop) -> Result<Diagnosis> {
 
     let mut checks = compiler_checks(&engine);
     checks.extend(sandbox_checks(&engine));
-    checks.push(Check::optional("frama-c", try_prover(&engine)));
+    checks.push(Check::optional("frama-c", try_prover(&engine)).needing(Some(Need::FramaC)));
     checks.push(cache_check());
     stop.check()?;
 
+    let failed = checks.iter().filter(|check| !check.ok);
+    let needs: Vec<Need> = failed.filter_map(|check| check.need).collect();
     Ok(Diagnosis {
+        install: packages::instructions(&needs),
         ok: checks.iter().all(|check| check.ok || !check.essential),
         isolation: engine.isolator.found().map(|found| found.level),
         checks,
@@ -89,27 +103,59 @@ fn compiler_checks(engine: &Engine) -> Vec<Check> {
         Backend::Gcc
     };
 
+    // No package mends a compiler that the user has pinned.
+    let unless_pinned = |backend: Backend, need| {
+        let options = &engine.options;
+        let pin = if backend.is_clang() {
+            &options.clang
+        } else {
+            &options.gcc
+        };
+        pin.is_none().then_some(need)
+    };
+
     let mut checks = Vec::new();
     for backend in [Backend::Gcc, Backend::Clang] {
         for model in [DataModel::Lp64, DataModel::Ilp32] {
             let name = format!("{backend}, {}-bit", model.bits());
             let found = try_backend(engine, backend, model, Purpose::Coverage).map_err(first_line);
+            let need = match (model, backend) {
+                // A missing clang fails in both models, whatever libraries there are.
+                (_, Backend::Clang) if is_missing(backend) => Need::Clang,
+                (DataModel::Ilp32, _) => Need::Libraries32,
+                (_, Backend::Gcc) => Need::Gcc,
+                _ => Need::Clang,
+            };
+
             checks.push(Check {
                 essential: backend == main,
-                ..Check::optional(name, found)
+                ..Check::optional(name, found).needing(unless_pinned(backend, need))
             });
         }
     }
 
-    for (name, backend, purpose) in [
-        ("clang-format", main.formatted(), Purpose::Coverage),
-        ("sanitizers", main, Purpose::Sanitizers),
+    let sanitizers = if has_only_clang {
+        Need::ClangSanitizers
+    } else {
+        Need::GccSanitizers
+    };
+    for (name, backend, purpose, need) in [
+        (
+            "clang-format",
+            main.formatted(),
+            Purpose::Coverage,
+            Some(Need::ClangFormat),
+        ),
+        (
+            "sanitizers",
+            main,
+            Purpose::Sanitizers,
+            unless_pinned(main, sanitizers),
+        ),
     ] {
         let tried = try_backend(engine, backend, DataModel::Lp64, purpose);
-        checks.push(Check::optional(
-            name,
-            tried.map(|_| "works".to_owned()).map_err(first_line),
-        ));
+        let found = tried.map(|_| "works".to_owned()).map_err(first_line);
+        checks.push(Check::optional(name, found).needing(need));
     }
     checks
 }

@@ -6,6 +6,7 @@ pub mod disagreement;
 pub mod doctor;
 pub mod goal_list;
 pub mod lint;
+pub mod packages;
 pub mod places;
 pub mod reproducer;
 pub mod sanitizers;

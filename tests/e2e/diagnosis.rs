@@ -359,3 +359,64 @@ fn doctor_completions_and_manual_work() {
         .exits(0)
         .says(&[".TH suitecov", "SUITECOV RUN"]);
 }
+
+#[test]
+fn replay_takes_inputs_or_a_suite_of_one_test() {
+    let program = "int main(void) { return __VERIFIER_nondet_int() * __VERIFIER_nondet_int(); }";
+    let fixture = Fixture::with(program, &[&[1, 2], &[3, 4]]);
+    fixture.write("t.xml", test_file(&[5, 7]));
+
+    for (origin, ending) in [
+        ("--inputs 5,7 --emit alone.c", "returned with status 35"),
+        ("--inputs -1,-0x10", "returned with status 16"),
+        ("--inputs=", "inputs exhausted"),
+        ("--suite t.xml", "returned with status 35"),
+    ] {
+        let ran = fixture.suitecov(&format!("replay p.c {origin}"));
+        ran.exits(0).says(&[ending]);
+    }
+    fixture.tool("gcc", "-m32 alone.c -o alone").exits(0);
+    fixture.tool(fixture.path("alone"), "").exits(35);
+
+    for (origin, cause) in [
+        ("--suite s.zip", "choose one with --test: t1.xml, t2.xml"),
+        ("--suite s.zip --inputs 1", "cannot be used with"),
+        ("--inputs 1 --test t1", "cannot be used with"),
+        ("", "--inputs"),
+    ] {
+        let ran = fixture.suitecov(&format!("replay p.c {origin}"));
+        ran.exits(2).says(&[cause]);
+    }
+}
+
+#[test]
+fn doctor_gives_the_commands_that_install_what_is_missing() {
+    let fixture = Fixture::new();
+    let commands = |flags: &str| {
+        let mut doctor = fixture.command(SUITECOV, &format!("doctor --json {flags}"));
+        let ran = finish(doctor.env("PATH", fixture.path("bin"))).exits(1);
+        column(&ran.json()["install"], "command")
+    };
+
+    let all = commands("");
+    assert_eq!(
+        all[..3],
+        [
+            "sudo apt install gcc libc6-dev gcc-multilib clang clang-format frama-c-base",
+            "sudo dnf install gcc libatomic glibc-devel.i686 libgcc.i686 libatomic.i686 clang \
+             clang-tools-extra libasan libubsan frama-c",
+            "sudo pacman -S --needed gcc lib32-glibc lib32-gcc-libs clang",
+        ]
+    );
+    assert!(all[3].contains("--unpack-script") && all[4].contains("conda-forge"));
+    assert_eq!(
+        commands("--gcc /bin/false")[0],
+        "sudo apt install clang clang-format frama-c-base"
+    );
+
+    // The script refuses a folder that is in use before it downloads anything.
+    let script = fixture.suitecov("doctor --unpack-script").exits(0).stdout;
+    fixture.write("used/unpack.sh", script);
+    let ran = fixture.tool("sh", "used/unpack.sh used");
+    ran.exits(2).says(&["used: is not empty"]);
+}
