@@ -240,12 +240,17 @@ fn the_samples_pass_with_their_baseline() {
 fn the_ci_templates_run_a_working_command() {
     let fixture = Fixture::new();
     fixture.task("tasks/a/p", "int main(void) { return missing; }");
+    fixture.task("tasks/b/p", SIGN);
 
     let yaml = |path| serde_norway::from_str::<Value>(&fixture.read(&project(path))).unwrap();
     let github = yaml("ci/action/action.yml");
     let gitlab = yaml("ci/gitlab-ci.yml");
     let last_step = github["runs"]["steps"].as_array().unwrap().last().unwrap();
     let scripts = [&last_step["run"], &gitlab["suitecov-check"]["script"][0]];
+
+    // A variable of the job would override the one that its user sets.
+    let variables = gitlab["suitecov-check"]["variables"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(variables.keys()), ["GIT_DEPTH"]);
 
     let binaries = Path::new(SUITECOV).parent().unwrap();
     for script in scripts {
@@ -256,10 +261,16 @@ fn the_ci_templates_run_a_working_command() {
         let mut shell = fixture.command("bash", "-e step.sh");
         shell
             .env("PATH", format!("{}:/usr/bin:/bin", binaries.display()))
-            .env("SUITECOV_PATHS", "tasks")
+            .env("SUITECOV_PATHS", "tasks/b\ntasks/a\n")
+            .env("SUITECOV_ARGUMENTS", "--backend\ngcc\n--verbose\n")
             .env("GITHUB_STEP_SUMMARY", "summary")
             .env_remove("CI_MERGE_REQUEST_DIFF_BASE_SHA");
-        finish(&mut shell).exits(1).says(&["p.c:2: error: [build]"]);
+        let ran = finish(&mut shell).exits(1);
+        ran.says(&["p.c:2: error: [build]", "debug: "]);
+
+        shell.env_remove("SUITECOV_PATHS");
+        let ran = finish(shell.env_remove("SUITECOV_ARGUMENTS")).exits(1);
+        ran.says(&["p.c:2: error: [build]"]);
     }
 
     assert!(fixture.read("summary").contains("1 rejected"));
