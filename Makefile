@@ -2,7 +2,7 @@
 TOOLS := target/tools
 NODE_TOOLS := tests/browser/node_modules/.bin
 EXTENDED_TESTS := $(shell grep -o '^[a-z][a-z0-9_:]*' tests/extended.txt)
-SCRIPTS := .ci/run $(wildcard scripts/*) packaging/smoketest.sh harness/afl.sh
+SCRIPTS := .ci/run $(wildcard scripts/*) $(wildcard packaging/*.sh) harness/afl.sh
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo release test test-all lint lint-all test-slurm bench fuzz differential dist
@@ -24,6 +24,7 @@ test-all: test lint-all
 	cargo test --locked -- --exact $(EXTENDED_TESTS)
 	node --test tests/browser/*.test.js
 	$(MAKE) test-slurm
+	scripts/test-wheel
 	scripts/test-install
 
 lint:
@@ -38,7 +39,7 @@ lint-all: lint
 	for bits in 32 64; do gcc -m$$bits -Wall -Wextra -Werror -fsyntax-only harness/afl.c || exit; done
 	$(TOOLS)/venv/bin/ruff check --config tests/ruff.toml .
 	$(TOOLS)/venv/bin/ruff format --config tests/ruff.toml --check .
-	$(TOOLS)/venv/bin/mypy --strict bench examples
+	$(TOOLS)/venv/bin/mypy --strict python bench examples
 	$(NODE_TOOLS)/eslint --config tests/browser/eslint.config.js --max-warnings 0 .
 	$(NODE_TOOLS)/tsc --project tests/browser/jsconfig.json
 	$(TOOLS)/actionlint/bin/actionlint
@@ -54,6 +55,7 @@ bench: release
 	$(TOOLS)/venv/bin/python bench/judging.py
 	$(TOOLS)/venv/bin/python bench/reports.py
 	$(TOOLS)/venv/bin/python bench/places.py
+	$(TOOLS)/venv/bin/python bench/serving.py
 
 fuzz: release
 	scripts/install-tools fuzz
@@ -69,5 +71,6 @@ differential:
 	scripts/install-tools test-all
 	cargo test --locked --test differential -- --nocapture show_no_difference
 
-dist: release
-	scripts/make-archive target/release dist
+dist:
+	scripts/install-tools dist
+	scripts/make-dist release dist

@@ -1,0 +1,138 @@
+"""`suitecov serve` as an object."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Union
+
+from ._command import Error, Options, failure, start
+from ._results import FrontierGoal, Info, Json, ListedGoal, Result, read, read_result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+PROTOCOL = 1
+# The most tests that the server takes in one request.
+MAX_TESTS = 10_000
+
+Value = Union[str, int, float]
+
+
+def texts_of(inputs: Iterable[Value]) -> list[str]:
+    """Spells the inputs of a test as its file would."""
+    if isinstance(inputs, str):
+        raise TypeError("a test is a list of inputs, not one string")
+    return [str(int(value) if isinstance(value, bool) else value) for value in inputs]
+
+
+class Session:
+    """Builds a program once, then runs tests and tells what each gained. Use it in a `with` statement.
+
+    A test that crashes or never ends is an ordinary result. A request that is refused raises `Error`,
+    and the session goes on. Threads may share a session, and then take turns.
+    """
+
+    def __init__(self, program: str | os.PathLike[str], **options: Unpack[Options]) -> None:
+        self._turn = threading.Lock()
+        self._complaints = tempfile.TemporaryFile()
+        try:
+            self._server = start(["serve"], program, options, stdin=subprocess.PIPE, stderr=self._complaints)
+        except BaseException:
+            self._complaints.close()
+            raise
+
+        assert self._server.stdin and self._server.stdout
+        self._requests, self._answers = self._server.stdin, self._server.stdout
+
+        # The first answer comes once the program is built.
+        try:
+            self._ask({"info": True, "protocol": PROTOCOL})
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the server. Tests that were not written are lost."""
+        self._server.terminate()
+        self._server.wait()
+
+        # A request that a dead server has not taken is still in the buffer.
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
+        self._answers.close()
+        self._complaints.close()
+
+    def run(self, inputs: Iterable[Value], *, goals: bool = False, trace: bool = False) -> Result:
+        """Runs one test. `goals` and `trace` ask for those fields of the result."""
+        return read_result(self._ask({"run": texts_of(inputs), "goals": goals, "trace": trace}))
+
+    def run_many(self, tests: Iterable[Iterable[Value]], *, goals: bool = False) -> list[Result]:
+        """Runs several tests, with the results that they would have one by one."""
+        results: list[Result] = []
+        spelled = map(texts_of, tests)
+
+        while batch := list(itertools.islice(spelled, MAX_TESTS)):
+            results += map(read_result, self._ask({"run_many": batch, "goals": goals})["results"])
+        return results
+
+    def goals(self) -> list[ListedGoal]:
+        """Lists every goal of the program."""
+        return [read(ListedGoal, goal) for goal in self._ask({"goals": True})["goals"]]
+
+    def frontier(self) -> list[FrontierGoal]:
+        """Lists the missed goals whose decision was reached, starting with the one that has most behind it."""
+        return [read(FrontierGoal, goal) for goal in self._ask({"frontier": True})["frontier"]]
+
+    def write(self, path: str | os.PathLike[str]) -> int:
+        """Writes the tests that gained something, as a `.zip` or else as a folder, and returns their number."""
+        # The caller may have changed its folder since the server started.
+        return int(self._ask({"write": os.path.abspath(path)})["tests"])
+
+    def info(self) -> Info:
+        """Tells the settings, and the coverage so far."""
+        return read(Info, self._ask({"info": True}))
+
+    def _ask(self, request: Json) -> Json:
+        line = json.dumps(request, separators=(",", ":")).encode() + b"\n"
+        with self._turn:
+            answer: Json = json.loads(self._exchange(line))
+
+        for warning in answer.get("warnings", ()):
+            warnings.warn(warning, RuntimeWarning, stacklevel=3)
+        if "error" in answer:
+            raise Error(answer["error"])
+        return answer
+
+    def _exchange(self, request: bytes) -> bytes:
+        if self._requests.closed:
+            raise Error("the session is closed")
+
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                self._requests.write(request)
+                self._requests.flush()
+            answer = self._answers.readline()
+
+            if not answer.endswith(b"\n"):
+                status = self._server.wait()
+                self._complaints.seek(0)
+                raise failure(status, self._complaints.read())
+        except BaseException:
+            # After an interrupt, the answer that is still to come would be taken for that of the next request.
+            self.close()
+            raise
+        return answer
