@@ -55,6 +55,7 @@ bench: release
 	$(TOOLS)/venv/bin/python bench/judging.py
 	$(TOOLS)/venv/bin/python bench/reports.py
 	$(TOOLS)/venv/bin/python bench/places.py
+	$(TOOLS)/venv/bin/python bench/pages.py
 	$(TOOLS)/venv/bin/python bench/serving.py
 
 fuzz: release

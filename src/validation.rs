@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::attainable;
 use crate::diagnose::trust::{Audit, FlakyCheck};
-use crate::diagnose::{disagreement, places};
+use crate::diagnose::{disagreement, excerpts, places};
 use crate::engine::{Built, Engine, Options, pass_on_warnings};
 use crate::report::{Format, Report};
 use crate::suite::{Suite, Tests};
@@ -80,6 +80,9 @@ impl Validation<'_> {
         attainable::add_to_report(&engine, &built, &mut report);
         pass_on_warnings(&report, observer);
 
+        if self.output.is_some() {
+            excerpts::add_to_report(&engine.toolchain, &built.task, &tests, &mut report);
+        }
         let saved = self.save(&report, observer);
         let failure = built.failure().or(saved.err());
 

@@ -102,6 +102,22 @@ impl Goals {
         self.of_slot[probe.slot as usize].is_some_and(|goal| self.kept[goal as usize] == probe.goal)
     }
 
+    /// For each kept goal, the number of its decision, and of the first in its chain of `else if`
+    /// if that is another.
+    pub fn decision_numbers(&self) -> Vec<(Option<u32>, Option<u32>)> {
+        let mut chains: Vec<Option<usize>> = Vec::with_capacity(self.decisions.len());
+        for decision in &self.decisions {
+            let first = |earlier: usize| chains[earlier].unwrap_or(earlier);
+            chains.push(decision.chained_to.map(first));
+        }
+
+        let numbers = |&decision: &Option<usize>| {
+            let chain = decision.and_then(|decision| chains[decision]);
+            (decision.map(|it| it as u32), chain.map(|it| it as u32))
+        };
+        self.decision_of.iter().map(numbers).collect()
+    }
+
     /// For each kept goal, whether control came to its decision, given the slots that were hit.
     /// A goal without a decision is approached when its parent is reached.
     pub fn approached(&self, hit: impl Fn(usize) -> bool) -> Vec<bool> {

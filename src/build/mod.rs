@@ -16,7 +16,7 @@ mod optimised;
 mod parts;
 mod probes;
 mod purpose;
-mod readable;
+pub mod readable;
 mod shared_library;
 pub mod symbols;
 mod toolchain;

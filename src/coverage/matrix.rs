@@ -1,6 +1,6 @@
 //! The matrix: for one backend, which goals each test reached, how it ended and what it cost.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use instrument::Goal;
@@ -22,6 +22,12 @@ pub struct MatrixGoal {
     pub parent: Option<u32>,
     /// Some test came to the decision that leads to it.
     pub approached: bool,
+    /// The number of that decision, which its other outcomes share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) decision: Option<u32>,
+    /// The first decision of its chain, if its own is an `else if`. The numbers rise along a chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) chain: Option<u32>,
 }
 
 /// How one test ran.
@@ -88,6 +94,15 @@ impl TestResult {
         match detail {
             Some(detail) => format!("{} ({detail})", self.ending.words()),
             None => self.ending.words(),
+        }
+    }
+
+    /// Describes the ending in words that tests share if they are counted together.
+    pub(crate) fn ending_group(&self) -> String {
+        match self.ending {
+            // The number of the input would give each of these tests a group of its own.
+            Ending::UnreadableValue => self.ending.words(),
+            _ => self.ending_in_words(),
         }
     }
 
@@ -206,6 +221,25 @@ impl Matrix {
             hits[goal] += 1;
         }
         hits
+    }
+
+    /// Returns the indices of the tests that show something new: each is the first to reach some goal,
+    /// to cover some goal, to enter the error function, or to end in some way at some place.
+    pub(crate) fn notable_tests(&self, scoring: Scoring) -> HashSet<usize> {
+        let mut reached = GoalSet::default();
+        let mut endings = HashSet::new();
+
+        let mut notable = HashSet::new();
+        for Step { row, gained, .. } in self.accumulated(scoring) {
+            let test = &row.test;
+            let reaches_more = reached.add(&row.goals) > 0;
+            let ends_anew = endings.insert((test.ending, test.signal, &test.place, test.error_hit));
+
+            if gained > 0 || reaches_more || ends_anew {
+                notable.insert(test.index);
+            }
+        }
+        notable
     }
 
     /// The first test that entered the error function.

@@ -4,6 +4,7 @@
 
 pub mod disagreement;
 pub mod doctor;
+pub mod excerpts;
 pub mod goal_list;
 pub mod lint;
 pub mod packages;

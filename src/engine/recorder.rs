@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
-use instrument::{Criterion, ERROR_SLOT, Goal};
+use instrument::{Criterion, ERROR_SLOT};
 
 use super::options::Options;
 use crate::build::Build;
@@ -202,11 +202,13 @@ impl<'a> Recorder<'a> {
 
         let goals = &self.build.goals;
         let approached = goals.approached(|slot| self.first_hit[slot] <= last);
-        let columns = goals.kept.iter().zip(&goals.parents).zip(approached);
-        let column = |((goal, &parent), approached): ((&Goal, _), _)| MatrixGoal {
-            goal: goal.clone(),
-            parent,
-            approached,
+        let columns = goals.decision_numbers().into_iter().enumerate();
+        let column = |(index, (decision, chain)): (usize, _)| MatrixGoal {
+            goal: goals.kept[index].clone(),
+            parent: goals.parents[index],
+            approached: approached[index],
+            decision,
+            chain,
         };
 
         let rows = self.rows.into_iter().flatten();

@@ -68,6 +68,7 @@ impl Measurement<'_> {
             undefined_behaviour: None,
             mutants: None,
             attainable: None,
+            excerpts: None,
             backends,
         }
     }

@@ -9,7 +9,7 @@ mod trials;
 
 use std::path::Path;
 
-use crate::diagnose::places;
+use crate::diagnose::{excerpts, places};
 use crate::engine::{Built, Engine, Measured, Options};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report};
@@ -73,6 +73,7 @@ impl MutationAnalysis<'_> {
         report.mutants = Some(mutants.clone());
 
         if let Some(folder) = self.output {
+            excerpts::add_to_report(&engine.toolchain, &built.task, &tests, &mut report);
             Format::Json.save(&report, folder)?;
             Format::Html.save(&report, folder)?;
         }

@@ -65,10 +65,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     document.write(out)
 }
 
-/// Writes the report without the program's text and the matrices, and with the frontier.
+/// Writes the report without the user's text and the matrices, and with the frontier.
 pub fn write_brief(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut brief = report.clone();
     brief.program.source = None;
+    brief.excerpts = None;
     for backend in &mut brief.backends {
         backend.matrix = None;
     }

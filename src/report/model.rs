@@ -1,12 +1,15 @@
 //! The report: everything that a validation found, in the form in which it is stored.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use instrument::Criterion;
+use instrument::{Criterion, Position};
 use serde::{Deserialize, Serialize};
 
 use super::attainable::Attainable;
+use super::excerpts::Excerpts;
 use super::mutants::Mutants;
 use crate::build::Backend;
 use crate::build::link::Undefined;
@@ -130,6 +133,19 @@ pub(crate) struct ProgramInfo {
     pub source: Option<Arc<str>>,
 }
 
+impl ProgramInfo {
+    /// Returns the path of the file that holds a position, spelled as in the place of a test.
+    pub fn path_of(&self, position: &Position) -> String {
+        let Some(header) = position.file.as_deref().map(Path::new) else {
+            return self.path.clone();
+        };
+
+        let name = header.strip_prefix(".").unwrap_or(header);
+        let path = Path::new(&self.path).with_file_name(name);
+        path.display().to_string()
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SuiteInfo {
     pub path: String,
@@ -199,6 +215,9 @@ pub struct Report {
     /// The result of a mutation analysis, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) mutants: Option<Mutants>,
+    /// The inputs and the headers that the page shows. Only a report that is saved has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) excerpts: Option<Arc<Excerpts>>,
     /// One result for each backend that was asked for.
     pub backends: Vec<BackendResult>,
 }
@@ -292,6 +311,21 @@ impl Report {
         self.backends
             .iter()
             .filter_map(|result| Some((result.name, result.matrix.as_deref()?)))
+    }
+
+    /// Returns the paths of the headers that hold a goal, a mutant or the place of a test.
+    pub(crate) fn header_paths(&self) -> BTreeSet<String> {
+        let matrices = || self.measured().map(|(_, matrix)| matrix);
+        let goals = matrices().flat_map(|matrix| &matrix.goals);
+        let mutants = self.mutants.iter().flat_map(|mutants| &mutants.list);
+        let tests = matrices().flat_map(Matrix::tests);
+
+        let mut paths = BTreeSet::new();
+        paths.extend(goals.map(|column| self.program.path_of(&column.goal.position)));
+        paths.extend(mutants.map(|mutant| self.program.path_of(&mutant.position)));
+        paths.extend(tests.filter_map(|test| Some(test.place.as_ref()?.file.clone())));
+        paths.remove(&self.program.path);
+        paths
     }
 
     /// States the result in one sentence.

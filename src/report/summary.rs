@@ -122,7 +122,8 @@ fn backend_result(report: &Report, backend: &BackendResult) -> String {
     )
 }
 
-fn tests_heading(report: &Report, matrix: &Matrix) -> String {
+/// Says how many tests ran, and why not all did.
+pub(super) fn tests_heading(report: &Report, matrix: &Matrix) -> String {
     let stopped = match report.stopped {
         None => "",
         Some(Stopped::FullCoverage) => ", stopped at full coverage (--no-stop runs all)",
@@ -146,11 +147,7 @@ fn tests_heading(report: &Report, matrix: &Matrix) -> String {
 fn write_endings(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let mut names_by_ending: BTreeMap<(Ending, String), Vec<&str>> = BTreeMap::new();
     for test in matrix.tests() {
-        let words = match test.ending {
-            // The number of the input would give each of these tests a line of its own.
-            Ending::UnreadableValue => test.ending.words(),
-            _ => test.ending_in_words(),
-        };
+        let words = test.ending_group();
         let names = names_by_ending.entry((test.ending, words)).or_default();
         names.push(&test.name);
     }

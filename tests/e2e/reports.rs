@@ -1,5 +1,7 @@
 //! The formats of a report, read by the real tools, and the stored formats of earlier releases.
 
+use serde_json::json;
+
 use crate::fixture::{
     Fixture, SIGN, column, finish, metadata, project, python_tool, score, test_file,
 };
@@ -105,6 +107,45 @@ fn a_stored_report_of_version_1_opens_whole() {
         .says(&["60.0% (9 of 15 goals)"]);
     assert_eq!(fixture.json("out/report.json"), fixture.json(&stored));
     assert_eq!(score(&fixture.json(&stored)), (9, 15));
+}
+
+#[test]
+fn a_stored_report_with_excerpts_opens_whole() {
+    let stored = project("tests/data/stored/report-1-excerpts.json");
+    let fixture = Fixture::new();
+    fixture
+        .suitecov(&format!("report {stored} -o out --report json"))
+        .exits(0);
+    assert_eq!(fixture.json("out/report.json"), fixture.json(&stored));
+}
+
+#[test]
+fn only_a_saved_report_holds_inputs_and_headers_and_none_that_the_compiler_may_not_read() {
+    let fixture = Fixture::with(SIGN, &[&["0x10", "7"]]);
+    let function = |name: &str| format!("int {name}(int x) {{ if (x) return 1; return 0; }}\n");
+    let included = function("f");
+    fixture.write("task/own.h", &included);
+    fixture.write("unrelated.h", "int unrelated;");
+    fixture.write("outside.h", "int outside;");
+
+    // The line markers put goals into two files that the compiler never reads.
+    let (g, h) = (function("g"), function("h"));
+    let markers = format!("#line 1 \"../unrelated.h\"\n{g}#line 1 \"../outside.h\"\n{h}");
+    fixture.write("task/marked.h", markers);
+    let includes =
+        "#include \"own.h\"\n#include \"marked.h\"\n#if 0\n#include \"../outside.h\"\n#endif";
+    fixture.write("task/p.c", format!("{includes}\n{}", fixture.read("p.c")));
+
+    let run = "run task/p.c --suite s.zip --backend gcc --confine-build -o out --json";
+    let printed = fixture.suitecov(run).exits(0).json();
+    assert_eq!(printed.get("excerpts"), None);
+    assert_eq!(
+        fixture.json("out/report.json")["excerpts"],
+        json!({ "headers": { "task/own.h": included }, "inputs": { "0": ["0x10", "7"] } })
+    );
+
+    let omission = "The report lacks the text of task/../outside.h, task/../unrelated.h.";
+    assert!(fixture.read("out/report.html").contains(omission));
 }
 
 #[test]

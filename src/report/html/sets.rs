@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::coverage::{GoalSet, Matrix, Scoring, SetTable};
+use crate::coverage::{GoalSet, SetTable, Step};
 
 /// The bytes that a goal takes in a list, at most, for programs of under 100,000 goals.
 const BYTES_IN_LIST: usize = 6;
@@ -31,19 +31,19 @@ pub struct PageSets {
 
 impl PageSets {
     /// Takes as many sets as fit in `room` bytes. The tests that add coverage come first, so that
-    /// the page can name a test for as many goals as possible.
-    pub fn new(matrix: &Matrix, scoring: Scoring, hits: &[usize], mut room: usize) -> PageSets {
+    /// the page can name a test for as many goals as possible. `hits` says for each goal how many
+    /// of the `counting` tests cover it.
+    pub fn new(steps: &[Step], hits: &[usize], counting: usize, mut room: usize) -> PageSets {
         let mut table = SetTable::default();
-        let rows = matrix.rows.iter();
+        let rows = steps.iter().map(|step| step.row);
         let numbers: Vec<usize> = rows.map(|row| table.number(&row.goals)).collect();
         let distinct = table.into_sets();
 
-        let counting = matrix.counting(scoring).count();
         let is_usual = |&goal: &usize| 2 * hits[goal] > counting;
         let usual: GoalSet = (0..hits.len()).filter(is_usual).collect();
 
-        let steps = matrix.accumulated(scoring).zip(&numbers);
-        let gaining = steps.filter_map(|(step, &number)| (step.gained > 0).then_some(number));
+        let numbered = steps.iter().zip(&numbers);
+        let gaining = numbered.filter_map(|(step, &number)| (step.gained > 0).then_some(number));
 
         let mut sets: Vec<Option<PageSet>> = distinct.iter().map(|_| None).collect();
         for number in gaining.chain(0..distinct.len()) {
@@ -86,7 +86,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::coverage::Row;
+    use crate::coverage::{Matrix, Row, Scoring};
     use crate::report::Report;
 
     #[test]
@@ -103,7 +103,8 @@ mod tests {
         };
 
         let hits = matrix.hits(Scoring::Reached);
-        let page = PageSets::new(&matrix, Scoring::Reached, &hits, 26);
+        let steps: Vec<Step> = matrix.accumulated(Scoring::Reached).collect();
+        let page = PageSets::new(&steps, &hits, steps.len(), 26);
         let last = format!("{}~", "?".repeat(19));
         assert_eq!(json!(page.sets), json!([[59], [], null, last]));
         assert_eq!(page.numbers, [0, 0, 1, 2, 3]);

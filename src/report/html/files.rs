@@ -1,0 +1,66 @@
+//! The source files that the page shows.
+
+use serde::Serialize;
+
+use crate::report::Report;
+use crate::support::text::{count, some_of};
+
+#[derive(Serialize)]
+pub struct SourceFile<'a> {
+    path: String,
+    /// It is `None` if the report does not hold the file.
+    text: Option<&'a str>,
+}
+
+/// Something with a position, and the index of its file among the page's files.
+#[derive(Serialize)]
+pub struct Located<T> {
+    #[serde(flatten)]
+    pub item: T,
+    pub source: usize,
+}
+
+/// The program, and then every header that the report points into.
+pub struct Files<'a>(Vec<SourceFile<'a>>);
+
+impl<'a> Files<'a> {
+    /// Takes as many whole lines of the program as fit in `room` bytes.
+    pub fn new(report: &'a Report, room: usize, omissions: &mut Vec<String>) -> Files<'a> {
+        let path = report.program.path.clone();
+        let mut text = report.program.source.as_deref();
+        if let Some(whole) = text.filter(|whole| whole.len() > room) {
+            let last_break = memchr::memrchr(b'\n', &whole.as_bytes()[..room]);
+            let start = &whole[..last_break.map_or(0, |at| at + 1)];
+
+            let lines = count(start.lines().count(), "line");
+            omissions.push(format!("The page has only the first {lines} of {path}."));
+            text = Some(start);
+        }
+
+        let mut files = vec![SourceFile { path, text }];
+        for path in report.header_paths() {
+            let excerpts = report.excerpts.as_ref();
+            let text = excerpts.and_then(|excerpts| excerpts.headers.get(&path));
+            let text = text.map(String::as_str);
+            files.push(SourceFile { path, text });
+        }
+
+        let absent = files.iter().filter(|file| file.text.is_none());
+        let absent: Vec<&String> = absent.map(|file| &file.path).collect();
+        if !absent.is_empty() {
+            let paths = some_of(&absent, 5);
+            omissions.push(format!("The report lacks the text of {paths}."));
+        }
+        Files(files)
+    }
+
+    /// Returns the index of the file with a path that the report names.
+    pub fn index_of(&self, path: &str) -> usize {
+        let index = self.0.iter().position(|file| file.path == path);
+        index.unwrap_or_default()
+    }
+
+    pub fn into_list(self) -> Vec<SourceFile<'a>> {
+        self.0
+    }
+}

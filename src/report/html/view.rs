@@ -1,0 +1,263 @@
+//! What the page shows of one backend's matrix.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::files::{Files, Located};
+use super::sets::PageSets;
+use crate::coverage::{
+    GoalSet, Matrix, MatrixGoal, Place, PlaceGroup, Scoring, Step, by_place, frontier,
+};
+use crate::replay::Ending;
+use crate::report::{Report, summary};
+use crate::support::text::count;
+
+/// The bounds on what a page holds. Its counts are exact whatever it leaves out.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// The tests that it lists for each backend.
+    pub tests: usize,
+    /// The bytes for the goals of single tests, for all backends together.
+    pub set_bytes: usize,
+    /// The bytes of the program's text.
+    pub source_bytes: usize,
+}
+
+impl Room {
+    pub const DEFAULT: Room = Room {
+        tests: 50_000,
+        set_bytes: 8_000_000,
+        source_bytes: 20_000_000,
+    };
+}
+
+#[derive(Serialize)]
+pub struct View<'a> {
+    goals: Vec<Located<GoalCounts<'a>>>,
+    /// The indices of the goals that are proved unreachable.
+    unreachable: Vec<usize>,
+    frontier: Vec<frontier::Entry>,
+    /// How many tests ran, and why not all did, in words.
+    extent: String,
+    tests_run: usize,
+    endings: Vec<EndingGroup>,
+    places: Vec<Located<PlaceCount>>,
+    tests: Vec<Test<'a>>,
+    reach: PageSets,
+}
+
+#[derive(Serialize)]
+struct GoalCounts<'a> {
+    #[serde(flatten)]
+    goal: &'a MatrixGoal,
+    /// The tests that cover it.
+    hits: usize,
+    /// The tests that reached it, whether or not they count.
+    reached: usize,
+}
+
+/// The tests that ended in one way.
+#[derive(Serialize)]
+struct EndingGroup {
+    kind: Ending,
+    words: String,
+    /// Whether the goals of such a test count.
+    counts: bool,
+    tests: usize,
+}
+
+/// The tests that ended in one way at one place.
+#[derive(Serialize)]
+struct PlaceCount {
+    #[serde(flatten)]
+    place: Place,
+    words: String,
+    tests: usize,
+}
+
+#[derive(Serialize)]
+struct Test<'a> {
+    index: usize,
+    name: &'a str,
+    /// An index into the view's endings.
+    ending: usize,
+    /// An index into the view's places.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    place: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<i32>,
+    /// The input function that got no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    error: bool,
+    used: u32,
+    given: u32,
+    seconds: f32,
+    reached: usize,
+    gained: usize,
+    /// The number of its set of goals.
+    set: usize,
+}
+
+impl<'a> View<'a> {
+    pub fn new(report: &Report, matrix: &'a Matrix, files: &Files, room: Room) -> View<'a> {
+        let scoring = report.scoring;
+        let hits = matrix.hits(scoring);
+        let steps = listed_steps(matrix, scoring, room.tests);
+
+        let set_room = room.set_bytes / report.measured().count();
+        let reach = PageSets::new(&steps, &hits, matrix.counting(scoring).count(), set_room);
+        let (endings, places) = (endings(matrix, scoring), by_place(matrix.tests()));
+
+        // The proofs are about the best backend alone.
+        let unreachable = match report.matrix() {
+            Some(best) if std::ptr::eq(best, matrix) => report.unreachable(),
+            _ => GoalSet::default(),
+        };
+
+        View {
+            goals: goals(report, matrix, &hits, files),
+            unreachable: unreachable.iter().collect(),
+            frontier: frontier::of(matrix, scoring, &unreachable),
+            extent: summary::tests_heading(report, matrix),
+            tests_run: matrix.rows.len(),
+            tests: tests(&steps, &reach, &endings, &places),
+            endings,
+            places: place_counts(places, files),
+            reach,
+        }
+    }
+
+    /// Returns the index of each listed test, with the number of inputs in its file.
+    pub fn input_counts(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.tests.iter().map(|test| (test.index, test.given))
+    }
+
+    /// Says what the view leaves out.
+    pub fn omissions(&self) -> Vec<String> {
+        const COMFORT: &str = "Every count includes them, and the stored report has them all.";
+        let (listed, left_out) = (self.tests.len(), self.reach.tests_left_out());
+
+        let mut omissions = Vec::new();
+        if listed < self.tests_run {
+            let all = count(self.tests_run, "test");
+            omissions.push(format!(
+                "the page lists {listed} of {all}, and leaves out the others. {COMFORT}"
+            ));
+        }
+        if left_out > 0 {
+            let all = count(listed, "test");
+            omissions.push(format!(
+                "the page leaves out which goals {left_out} of {all} reach. {COMFORT}"
+            ));
+        }
+        omissions
+    }
+}
+
+/// Returns at most `most` rows in suite order: the notable tests, and then the earliest others.
+fn listed_steps(matrix: &Matrix, scoring: Scoring, most: usize) -> Vec<Step<'_>> {
+    let mut steps: Vec<Step> = matrix.accumulated(scoring).collect();
+    if steps.len() > most {
+        let notable = matrix.notable_tests(scoring);
+        steps.sort_by_key(|step| !notable.contains(&step.row.test.index));
+        steps.truncate(most);
+        steps.sort_by_key(|step| step.row.test.index);
+    }
+    steps
+}
+
+fn goals<'a>(
+    report: &Report,
+    matrix: &'a Matrix,
+    hits: &[usize],
+    files: &Files,
+) -> Vec<Located<GoalCounts<'a>>> {
+    let mut reached = hits.to_vec();
+    let rows = matrix.rows.iter();
+    for row in rows.filter(|row| !report.scoring.counts(row.test.ending)) {
+        row.goals.iter().for_each(|goal| reached[goal] += 1);
+    }
+
+    let locate = |(index, goal): (usize, &'a MatrixGoal)| Located {
+        source: files.index_of(&report.program.path_of(&goal.goal.position)),
+        item: GoalCounts {
+            goal,
+            hits: hits[index],
+            reached: reached[index],
+        },
+    };
+    matrix.goals.iter().enumerate().map(locate).collect()
+}
+
+fn endings(matrix: &Matrix, scoring: Scoring) -> Vec<EndingGroup> {
+    let mut counts = BTreeMap::new();
+    for test in matrix.tests() {
+        *counts
+            .entry((test.ending, test.ending_group()))
+            .or_default() += 1;
+    }
+
+    let group = |((kind, words), tests)| EndingGroup {
+        kind,
+        words,
+        counts: scoring.counts(kind),
+        tests,
+    };
+    counts.into_iter().map(group).collect()
+}
+
+fn place_counts(groups: Vec<PlaceGroup>, files: &Files) -> Vec<Located<PlaceCount>> {
+    groups
+        .into_iter()
+        .map(|group| Located {
+            source: files.index_of(&group.place.file),
+            item: PlaceCount {
+                place: Place::clone(&group.place),
+                words: group.ending,
+                tests: group.tests.len(),
+            },
+        })
+        .collect()
+}
+
+fn tests<'a>(
+    steps: &[Step<'a>],
+    reach: &PageSets,
+    endings: &[EndingGroup],
+    places: &[PlaceGroup],
+) -> Vec<Test<'a>> {
+    let ending_numbers: HashMap<&str, usize> = (endings.iter().enumerate())
+        .map(|(number, group)| (group.words.as_str(), number))
+        .collect();
+
+    let mut place_numbers: HashMap<&str, usize> = HashMap::new();
+    for (number, group) in places.iter().enumerate() {
+        place_numbers.extend(group.tests.iter().map(|name| (&**name, number)));
+    }
+
+    let describe = |(step, &set): (&Step<'a>, &usize)| {
+        let test = &step.row.test;
+        Test {
+            index: test.index,
+            name: &test.name,
+            ending: ending_numbers[test.ending_group().as_str()],
+            place: test
+                .place
+                .as_ref()
+                .and(place_numbers.get(&*test.name).copied()),
+            status: test.exit_status,
+            function: test.function.as_deref(),
+            error: test.error_hit,
+            used: test.inputs_used,
+            given: test.inputs_given,
+            seconds: test.wall_seconds as f32,
+            reached: step.row.goals.len(),
+            gained: step.gained,
+            set,
+        }
+    };
+    steps.iter().zip(&reach.numbers).map(describe).collect()
+}
