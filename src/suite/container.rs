@@ -124,7 +124,7 @@ impl Container {
         let damaged = |cause| {
             let cause = match archives::format_of(head) {
                 Some(format) => format!(
-                    "not a zip file, but a {format} archive; unpack it, and give the folder"
+                    "not a zip file, but another archive: {format}; unpack it, and give the folder"
                 ),
                 None => format!("not a zip file, or a damaged one ({cause})"),
             };

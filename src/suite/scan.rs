@@ -72,35 +72,42 @@ impl Suite {
             }
         }
 
-        match self.why_unusable(&tests) {
-            Some(cause) => Err(Error::input(self.path(), cause)),
-            None => Ok(tests),
+        if tests.list.is_empty() {
+            self.explain_emptiness(&mut tests)?;
         }
+        Ok(tests)
     }
 
-    /// Says why there is no test, if the user has given the wrong file rather than an empty suite.
-    fn why_unusable(&self, tests: &Tests) -> Option<String> {
-        if !tests.list.is_empty() {
-            return None;
-        }
+    /// Names the cause if a suite has no test because the user has given the wrong file.
+    fn explain_emptiness(&self, tests: &mut Tests) -> Result<()> {
         if self.container.is_single_test() {
-            return Some(match tests.skipped.first() {
+            let cause = match tests.skipped.first() {
                 Some(file) => format!("cannot be read as a test: {}", file.cause),
                 None => "is no test; give a test's file, or the folder that holds them".to_owned(),
-            });
-        }
-        if self.metadata.is_ok() {
-            return None;
+            };
+            return Err(Error::input(self.path(), cause));
         }
 
         let is_archive =
             |member: &&Member| archives::has_ending(&member.name) && !member.is_added_by_macos();
-        let name = text::quoted(&self.container.members.iter().find(is_archive)?.name);
-        Some(if self.is_zip() {
-            format!("holds no test, but the nested archive {name}; unpack the outer zip first")
-        } else {
-            format!("holds no test, but the archive {name}; if that is the suite, give its path")
-        })
+        let archive = self.container.members.iter().find(is_archive);
+        let Some(archive) = archive.filter(|_| self.metadata.is_err()) else {
+            return Ok(());
+        };
+
+        if self.is_zip() {
+            let name = text::quoted(&archive.name);
+            let cause =
+                format!("holds no test, but the nested archive {name}; unpack the outer zip first");
+            return Err(Error::input(self.path(), cause));
+        }
+
+        // A folder may be all that a generator has left, and is then an empty suite.
+        tests.skipped.push(Skipped {
+            name: archive.name.to_string(),
+            cause: "it is an archive; if that is the suite, give its path".to_owned(),
+        });
+        Ok(())
     }
 
     /// Reads a member if it may be a test, and then adds its size to `total_bytes`.

@@ -256,8 +256,8 @@ fn a_file_that_is_no_suite_is_named_with_its_cause() {
     for (suite, cause) in [
         ("cut.xml", "cannot be read as a test: is cut off"),
         ("metadata.xml", "is no test"),
-        ("s.tar.gz", "not a zip file, but a gzip (.tar.gz) archive"),
-        ("s.tar", "not a zip file, but a tar archive"),
+        ("s.tar.gz", "not a zip file, but another archive: gzip"),
+        ("s.tar", "not a zip file, but another archive: tar"),
         (
             "outer.zip",
             "holds no test, but the nested archive out/test-suite.zip",
@@ -266,13 +266,16 @@ fn a_file_that_is_no_suite_is_named_with_its_cause() {
             "mixed.zip",
             "holds no test, but the nested archive s.tar.gz",
         ),
-        ("output", "holds no test, but the archive test-suite.zip"),
     ] {
         fixture
             .suitecov(&format!("run p.c --suite {suite} --backend gcc"))
             .exits(2)
             .says(&[&format!("{suite}: {cause}")]);
     }
+
+    let ran = fixture.suitecov("run p.c --suite output --backend gcc");
+    ran.exits(0)
+        .says(&["output: skipped test-suite.zip: it is an archive"]);
 }
 
 #[test]
