@@ -29,14 +29,15 @@ echo "Downloading the packages"
 own_apt update
 own_apt install --download-only --no-install-recommends gcc gcc-multilib clang clang-format
 
-mkdir "$root" "$folder/bin" "$folder/lib"
-for package in "$work"/archives/*.deb; do
-    dpkg-deb --extract "$package" "$root"
+# Everything goes into usr, which is what a confined build may read. Some packages still say /lib.
+mkdir "$folder/bin" "$folder/lib"
+for name in bin lib lib32 lib64; do
+    mkdir -p "$root/usr/$name"
+    ln -s "usr/$name" "$root/$name"
 done
-
-# Newer releases keep everything in /usr, and expect links to it.
-for name in lib lib32 lib64; do
-    [ -e "$root/$name" ] || ln -s "usr/$name" "$root/$name"
+for package in "$work"/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" >"$work/files.tar"
+    tar --extract --keep-directory-symlink --file "$work/files.tar" --directory "$root"
 done
 
 # A link to an absolute path must lead into the unpacked tree.
@@ -45,19 +46,20 @@ find "$root" -type l -lname '/*' | while IFS= read -r link; do
 done
 
 # The tools get only those libraries that the machine lacks, as its C library must match its loader.
-for library in "$root"/lib/x86_64-linux-gnu/*.so* "$root"/usr/lib/x86_64-linux-gnu/*.so*; do
+for library in "$root"/usr/lib/x86_64-linux-gnu/*.so*; do
     case $library in *.so.* | *-*.so) ;; *) continue ;; esac
     [ -e "/lib/x86_64-linux-gnu/${library##*/}" ] || ln -sf "$library" "$folder/lib"
 done
 
 # Writes the script that runs an unpacked tool: wrap NAME FLAGS
+# The old kind of search path also serves the libraries that a library needs, as libasan needs libm.
 wrap() {
     cat >"$folder/bin/$1" <<END
 #!/bin/sh
 export PATH="$root/usr/bin:\$PATH" LD_LIBRARY_PATH="$folder/lib"
 case " \$* " in
-*" -m32 "*) link=-Wl,--dynamic-linker=$root/lib32/ld-linux.so.2,-rpath=$root/lib32:$root/usr/lib32 ;;
-*) link=-Wl,-rpath=$folder/lib ;;
+*" -m32 "*) link=-Wl,--disable-new-dtags,--dynamic-linker=$root/usr/lib32/ld-linux.so.2,-rpath=$root/usr/lib32 ;;
+*) link=-Wl,--disable-new-dtags,-rpath=$folder/lib ;;
 esac
 exec $root/usr/bin/$1 $2 "\$@"
 END

@@ -40,7 +40,8 @@ const WITHOUT_ROOT: [(&str, &str); 2] = [
     ),
     (
         "anywhere, without root, but -64 only",
-        "micromamba create -p ~/compilers -c conda-forge gcc clang clang-format",
+        // With the default sysroot, programs would need a newer glibc than the machine may have.
+        "micromamba create -p ~/compilers -c conda-forge gcc clang clang-format sysroot_linux-64=2.17",
     ),
 ];
 
