@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import json
 import os
 import subprocess
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Union
 
 from ._command import Error, Options, failure, start
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
 PROTOCOL = 1
 # The most tests that the server takes in one request.
 MAX_TESTS = 10_000
+# The characters of input at which a request is full. However they are escaped, they fit in a line.
+MAX_CHARACTERS = 1 << 20
 
 Value = Union[str, int, float]
 
@@ -31,6 +32,23 @@ def texts_of(inputs: Iterable[Value]) -> list[str]:
     if isinstance(inputs, str):
         raise TypeError("a test is a list of inputs, not one string")
     return [str(int(value) if isinstance(value, bool) else value) for value in inputs]
+
+
+def batches_of(tests: Iterable[Iterable[Value]]) -> Iterator[list[list[str]]]:
+    """Divides tests into requests that are within the server's limits."""
+    batch: list[list[str]] = []
+    characters = 0
+
+    for test in map(texts_of, tests):
+        size = len(test) + sum(map(len, test))
+        if batch and (len(batch) == MAX_TESTS or characters + size > MAX_CHARACTERS):
+            yield batch
+            batch, characters = [], 0
+        batch.append(test)
+        characters += size
+
+    if batch:
+        yield batch
 
 
 class Session:
@@ -83,9 +101,7 @@ class Session:
     def run_many(self, tests: Iterable[Iterable[Value]], *, goals: bool = False) -> list[Result]:
         """Runs several tests, with the results that they would have one by one."""
         results: list[Result] = []
-        spelled = map(texts_of, tests)
-
-        while batch := list(itertools.islice(spelled, MAX_TESTS)):
+        for batch in batches_of(tests):
             results += map(read_result, self._ask({"run_many": batch, "goals": goals})["results"])
         return results
 

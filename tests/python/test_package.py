@@ -96,7 +96,10 @@ class Session(InFolder):
     def test_more_tests_than_one_request_holds_are_split(self):
         with suitecov.Session("p.c") as session:
             results = session.run_many([number] for number in range(-10_000, 2))
-        self.assertEqual([result.name for result in results if result.new], ["test 1", "test 10002"])
+            self.assertEqual([result.name for result in results if result.new], ["test 1", "test 10002"])
+
+            padded = [0, " " * 900_000]
+            self.assertEqual(len(session.run_many([padded] * 20)), 20)
 
     def test_threads_get_their_own_answers(self):
         with suitecov.Session("p.c") as session, ThreadPoolExecutor(4) as threads:
