@@ -20,7 +20,9 @@ mod rewrite;
 mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
-pub use goals::{Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Outlook, Probe, is_goal_label};
+pub use goals::{
+    Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Outlook, Probe, is_goal_label,
+};
 pub use model::{
     Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Line, Linkage, MODEL_ALLOCATORS, Marked,
     Model, Refusal,

@@ -1,5 +1,6 @@
 //! The coverage matrix, and what is computed from it alone: scores, reductions and the frontier.
 
+pub mod alignment;
 pub mod frontier;
 mod goal_set;
 mod grouping;

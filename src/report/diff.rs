@@ -1,19 +1,21 @@
 //! What changed between two reports.
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 
 use console::style;
-use instrument::Goal;
+use instrument::{Anchor, Goal};
 use serde::Serialize;
 
 use super::model::{Coverage, Report, SCHEMA};
 use crate::build::Backend;
+use crate::coverage::GoalSet;
+use crate::coverage::alignment::{self, GoalChanges};
 use crate::support::text::quoted;
 
 /// A goal that only one of two reports covers.
 #[derive(Serialize, Clone, Copy)]
 pub struct Change<'a> {
+    /// The goal as the later report has it, if it does.
     #[serde(flatten)]
     goal: &'a Goal,
     /// The first test that covers it, in the report where it is covered.
@@ -28,6 +30,8 @@ pub struct Diff<'a> {
     after: Coverage,
     gained: Vec<Change<'a>>,
     pub lost: Vec<Change<'a>>,
+    /// The covered goals that an edit has taken out of the program.
+    removed: Vec<Change<'a>>,
     pub warnings: Vec<String>,
 }
 
@@ -36,33 +40,59 @@ impl<'a> Diff<'a> {
     pub fn new(earlier: &'a Report, later: &'a Report) -> Self {
         let after = later.coverage;
         let before = coverage_with(earlier, after.backend).unwrap_or(earlier.coverage);
+        let (old, new) = (
+            Side::new(earlier, before.backend),
+            Side::new(later, after.backend),
+        );
 
-        let mut warnings = Vec::new();
-        let mut warn = |what| warnings.push(format!("the reports are for different {what}"));
-        if earlier.program.sha256 != later.program.sha256 {
-            warn("programs, and goals are matched by position");
+        let is_edited = earlier.program.sha256 != later.program.sha256;
+        let across_edit = is_edited
+            .then(|| old.anchors().zip(new.anchors()))
+            .flatten();
+        let partners = match &across_edit {
+            Some((old, new)) => alignment::by_anchor(old, new),
+            None => alignment::by_id(&old.ids(), &new.ids()),
+        };
+        let changes = GoalChanges::new(&old.covered(), &new.covered(), &partners);
+
+        let lost = changes.lost.iter().map(|&(then, now)| Change {
+            goal: new.goals[now].0,
+            ..old.change(then)
+        });
+        let mut lost: Vec<Change> = lost.collect();
+        let mut removed: Vec<Change> = changes
+            .unmatched
+            .iter()
+            .map(|&goal| old.change(goal))
+            .collect();
+
+        let mut warnings = other_conditions(earlier, later, before.backend == after.backend);
+        if across_edit.is_none() || earlier.goal != later.goal {
+            lost.append(&mut removed);
         }
-        if earlier.goal != later.goal {
-            warn("goals");
-        }
-        if earlier.scoring != later.scoring {
-            warn("scoring rules");
-        }
-        if earlier.program.data_model != later.program.data_model {
-            warn("data models");
-        }
-        if before.backend != after.backend {
-            warn("backends");
+        if is_edited {
+            let how = if across_edit.is_some() {
+                "across the edit"
+            } else {
+                "by position"
+            };
+            warnings.insert(
+                0,
+                different(&format!("programs, and goals are matched {how}")),
+            );
         }
 
-        let covered_before = covered_goals(earlier, before.backend);
-        let covered_after = covered_goals(later, after.backend);
         Diff {
             schema: SCHEMA,
             before,
             after,
-            gained: without(&covered_after, &covered_before),
-            lost: without(&covered_before, &covered_after),
+            gained: changes
+                .gained
+                .iter()
+                .map(|&goal| new.change(goal))
+                .collect(),
+            lost,
+            removed,
             warnings,
         }
     }
@@ -73,26 +103,27 @@ impl<'a> Diff<'a> {
         if let Some(backend) = self.after.backend {
             write!(out, " with {backend}")?;
         }
-        writeln!(out)?;
-        writeln!(
+
+        write!(
             out,
-            "{} gained, {} lost",
+            "\n{} gained, {} lost",
             self.gained.len(),
             self.lost.len()
         )?;
-
-        for Change { goal, test } in &self.gained {
-            let goal = describe(goal, program);
-            writeln!(out, "{} {goal}  (by {})", style("+").green(), quoted(test))?;
+        if !self.removed.is_empty() {
+            write!(out, ", {} removed from the program", self.removed.len())?;
         }
-        for Change { goal, test } in &self.lost {
-            let goal = describe(goal, program);
-            writeln!(
-                out,
-                "{} {goal}  (was by {})",
-                style("-").red(),
-                quoted(test)
-            )?;
+        writeln!(out)?;
+
+        for (changes, sign, words) in [
+            (&self.gained, style("+").green(), "by"),
+            (&self.lost, style("-").red(), "was by"),
+            (&self.removed, style("x").dim(), "before the edit, by"),
+        ] {
+            for Change { goal, test } in changes {
+                let (goal, test) = (describe(goal, program), quoted(test));
+                writeln!(out, "{sign} {goal}  ({words} {test})")?;
+            }
         }
         Ok(())
     }
@@ -103,37 +134,89 @@ fn describe(goal: &Goal, program: &str) -> String {
     format!("{place}  {} in {}", goal.kind, quoted(&goal.function))
 }
 
+fn different(what: &str) -> String {
+    format!("the reports are for different {what}")
+}
+
+/// Warns of what may have changed the coverage although neither suite nor program has changed.
+fn other_conditions(earlier: &Report, later: &Report, is_same_backend: bool) -> Vec<String> {
+    let conditions = [
+        ("goals", earlier.goal == later.goal),
+        ("scoring rules", earlier.scoring == later.scoring),
+        (
+            "data models",
+            earlier.program.data_model == later.program.data_model,
+        ),
+        ("backends", is_same_backend),
+    ];
+
+    let differing = conditions.into_iter().filter(|(_, is_same)| !is_same);
+    differing.map(|(what, _)| different(what)).collect()
+}
+
 /// Returns what a backend covers in a report, if the report has that backend.
 fn coverage_with(report: &Report, backend: Option<Backend>) -> Option<Coverage> {
     let score = report.matrix_of(backend?)?.score(report.scoring);
     Some(Coverage { score, backend })
 }
 
-/// Returns the goals that a backend covers, in order, each with its first test.
-fn covered_goals(report: &Report, backend: Option<Backend>) -> Vec<Change<'_>> {
-    let Some(matrix) = backend.and_then(|backend| report.matrix_of(backend)) else {
-        return Vec::new();
-    };
+/// The goals of one backend in one report.
+struct Side<'a> {
+    /// The program's text, unless the report lacks it or has measured nothing.
+    source: Option<&'a str>,
+    /// The goals in the order of the text, each with the first test that covers it.
+    goals: Vec<(&'a Goal, Option<&'a str>)>,
+}
 
-    let mut first_tests = vec![None; matrix.goals.len()];
-    let steps = matrix.accumulated(report.scoring);
-    for step in steps.filter(|step| step.gained > 0) {
-        for goal in step.row.goals.iter() {
-            first_tests[goal].get_or_insert(&*step.row.test.name);
+impl<'a> Side<'a> {
+    fn new(report: &'a Report, backend: Option<Backend>) -> Self {
+        let Some(matrix) = backend.and_then(|backend| report.matrix_of(backend)) else {
+            return Side {
+                source: None,
+                goals: Vec::new(),
+            };
+        };
+
+        let mut goals: Vec<_> = matrix
+            .goals
+            .iter()
+            .map(|column| (&column.goal, None))
+            .collect();
+        let steps = matrix.accumulated(report.scoring);
+        for step in steps.filter(|step| step.gained > 0) {
+            for goal in step.row.goals.iter() {
+                goals[goal].1.get_or_insert(&*step.row.test.name);
+            }
+        }
+        goals.sort_by(|(one, _), (other, _)| one.in_text_order(other));
+
+        Side {
+            source: report.program.source.as_deref(),
+            goals,
         }
     }
 
-    let mut covered = Vec::new();
-    for (column, test) in matrix.goals.iter().zip(first_tests) {
-        let goal = &column.goal;
-        covered.extend(test.map(|test| Change { goal, test }));
+    fn ids(&self) -> Vec<&String> {
+        self.goals.iter().map(|(goal, _)| &goal.id).collect()
     }
-    covered
-}
 
-/// Returns those of `all` whose goal is not among `others`.
-fn without<'a>(all: &[Change<'a>], others: &[Change]) -> Vec<Change<'a>> {
-    let other_ids: HashSet<&String> = others.iter().map(|change| &change.goal.id).collect();
-    let is_kept = |change: &Change| !other_ids.contains(&change.goal.id);
-    all.iter().copied().filter(is_kept).collect()
+    fn anchors(&self) -> Option<Vec<Anchor>> {
+        let goals = self.goals.iter().map(|&(goal, _)| goal);
+        Some(Anchor::of_goals(self.source?.as_bytes(), goals))
+    }
+
+    fn covered(&self) -> GoalSet {
+        (0..self.goals.len())
+            .filter(|&goal| self.goals[goal].1.is_some())
+            .collect()
+    }
+
+    /// The entry of a goal that this side covers.
+    fn change(&self, goal: usize) -> Change<'a> {
+        let (goal, test) = self.goals[goal];
+        Change {
+            goal,
+            test: test.unwrap_or_default(),
+        }
+    }
 }

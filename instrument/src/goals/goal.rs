@@ -1,5 +1,6 @@
 //! Goals: the places that a suite is asked to reach.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -117,4 +118,12 @@ pub struct Goal {
     pub function: String,
     #[serde(flatten)]
     pub position: Position,
+}
+
+impl Goal {
+    /// Orders goals as they stand in the text, and those at one place by their ids.
+    #[doc(hidden)]
+    pub fn in_text_order(&self, other: &Goal) -> Ordering {
+        (&self.position, &self.id).cmp(&(&other.position, &other.id))
+    }
 }

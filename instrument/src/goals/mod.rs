@@ -3,6 +3,7 @@
 //! A criterion walks a function, declares each goal to the [`Placer`], and inserts whatever text
 //! the [`Marker`] gives for it. It does not know whether that is a probe, a label or a call.
 
+mod anchor;
 mod branches;
 mod conditions;
 mod goal;
@@ -13,6 +14,7 @@ mod statements;
 
 use std::collections::HashMap;
 
+pub use anchor::Anchor;
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
 pub use outlook::Outlook;

@@ -24,7 +24,7 @@ pub(crate) mod tree;
 pub(crate) use edits::Edits;
 pub use error::Error;
 pub(crate) use keywords::Keyword;
-pub(crate) use lexer::Kind;
+pub(crate) use lexer::{Kind, Lexer};
 pub use origin::Position;
 pub use outline::Declaration;
 pub use program::Program;
