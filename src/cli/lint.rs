@@ -11,11 +11,11 @@ use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
 use super::exit::Exit;
 use super::terminal;
 use crate::coverage::PlaceGroup;
-use crate::diagnose::lint::{self, Finding, Linted};
+use crate::diagnose::lint::{self, Finding, Folded, Linted};
 use crate::report::{SCHEMA, summary};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
-use crate::support::text::{count, one_line, quoted};
+use crate::support::text::{count, one_line, quoted, some_of};
 use crate::task::Task;
 
 #[derive(Args)]
@@ -69,8 +69,8 @@ impl Lint {
         places: &[PlaceGroup],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        for finding in findings {
-            writeln!(out, "{}", self.line(finding))?;
+        for Folded { first, others } in lint::fold(findings) {
+            writeln!(out, "{}{}", self.line(first), more_of_its_kind(&others))?;
         }
         if !places.is_empty() {
             summary::write_places(places, places.len(), out)?;
@@ -112,4 +112,22 @@ impl Lint {
             finding.kind
         )
     }
+}
+
+/// The end of a line that also stands for some other findings. `--json` has each of them.
+fn more_of_its_kind(others: &[&Finding]) -> String {
+    if others.is_empty() {
+        return String::new();
+    }
+
+    let mut files: Vec<&str> = others
+        .iter()
+        .filter_map(|other| other.file.as_deref())
+        .collect();
+    files.dedup();
+    format!(
+        " ({} more of this kind, in {})",
+        others.len(),
+        some_of(&files, 3)
+    )
 }

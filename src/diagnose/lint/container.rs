@@ -1,6 +1,7 @@
 //! Findings about a suite as a whole: its metadata, and the files that it holds.
 
 use super::finding::Finding;
+use super::kind;
 use crate::suite::Tests;
 use crate::suite::metadata::{Metadata, REQUIRED};
 use crate::task::Task;
@@ -17,26 +18,26 @@ pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Finding> {
 
     if !suite.is_zip() {
         let message = "it is a folder, and TestCov takes only a zip";
-        findings.push(Finding::remark("container", message));
+        findings.push(Finding::remark(kind::CONTAINER, message));
     }
     if suite.repeats_names() {
         let message = "several members have the same name, and only the last of each is read";
-        findings.push(Finding::loss("container", message));
+        findings.push(Finding::loss(kind::CONTAINER, message));
     }
     if tests.list.is_empty() {
-        findings.push(Finding::loss("container", "it has no test"));
+        findings.push(Finding::loss(kind::CONTAINER, "it has no test"));
     }
 
     for file in &tests.skipped {
         let message = format!("skipped: {}", file.cause);
-        findings.push(Finding::loss("skipped", message).in_file(&file.name));
+        findings.push(Finding::loss(kind::SKIPPED, message).in_file(&file.name));
     }
     findings
 }
 
 fn refusal(cause: &str) -> Finding {
     Finding::loss(
-        "metadata",
+        kind::METADATA,
         format!("{cause}; TestCov refuses the whole suite"),
     )
 }
@@ -58,9 +59,9 @@ fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Finding> {
     let model = task.map(Task::model).or(metadata.data_model());
     if metadata.get("architecture") == Some("") {
         let message = "architecture is empty, on which TestCov 3.7 crashes";
-        findings.push(Finding::loss("data-model", message));
+        findings.push(Finding::loss(kind::DATA_MODEL, message));
     } else if let Some(message) = metadata.model_mismatch(model.unwrap_or_default()) {
-        findings.push(Finding::remark("data-model", message));
+        findings.push(Finding::remark(kind::DATA_MODEL, message));
     }
 
     if let Some(message) = task.and_then(|task| metadata.hash_mismatch(task)) {

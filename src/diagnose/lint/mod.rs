@@ -2,6 +2,9 @@
 
 mod container;
 mod finding;
+mod folding;
+pub mod kind;
+mod losses;
 mod runs;
 mod values;
 
@@ -20,6 +23,8 @@ use crate::support::stop::Stop;
 use crate::support::text::quoted;
 use crate::task::Task;
 pub use finding::Finding;
+pub use folding::{Folded, fold};
+pub use losses::count_losses;
 use runs::Run;
 
 /// What lint has found.
@@ -39,7 +44,7 @@ pub fn lint_files(suite: &Suite, stop: &Stop) -> Result<Linted> {
 
     let by_test = file_findings(&tests, |text| values::untyped(text, model))?;
     Ok(Linted {
-        findings: in_suite_order(&tests, None, by_test),
+        findings: in_order(&tests, None, by_test),
         ..Linted::default()
     })
 }
@@ -80,26 +85,29 @@ pub fn lint_with_program(
     for (&index, test) in &halted {
         for finding in by_test[index]
             .iter_mut()
-            .filter(|finding| finding.kind == runs::ENDING)
+            .filter(|finding| finding.kind == kind::ENDING)
         {
             finding.place = test.place.clone();
         }
     }
 
     Ok(Linted {
-        findings: in_suite_order(&tests, Some(&built.task), by_test),
+        findings: in_order(&tests, Some(&built.task), by_test),
         places: by_place(halted.values()),
         warning,
     })
 }
 
-/// The findings about the whole suite, followed by those of each test.
-fn in_suite_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Finding>>) -> Vec<Finding> {
+/// Puts what loses coverage first. Within that, and within the rest, the findings about the whole
+/// suite come before those of each test.
+fn in_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Finding>>) -> Vec<Finding> {
     let mut findings = container::findings(tests, task);
 
     for (test, own) in tests.list.iter().zip(by_test) {
         findings.extend(own.into_iter().map(|finding| finding.in_file(&test.name)));
     }
+
+    findings.sort_by_key(|finding| !finding.loses_coverage);
     findings
 }
 
@@ -114,7 +122,7 @@ fn file_findings(
     for (index, findings) in by_test.iter_mut().enumerate() {
         if let Some(why) = tests.list[index].dropped_by_testcov {
             let message = format!("TestCov drops this file: {why}");
-            findings.push(Finding::loss("dropped-by-testcov", message));
+            findings.push(Finding::loss(kind::DROPPED, message));
         }
         let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, testcase::Dtd::Check) else {
             continue;
@@ -140,7 +148,7 @@ fn value_findings(inputs: &Inputs, check_value: impl Fn(&str) -> Option<Finding>
     let mut findings = Vec::new();
     if let Some(index) = inputs.iter().position(str::is_empty) {
         let message = "is empty, on which TestCov fails for the whole suite";
-        findings.push(Finding::loss("empty-input", message).at_input(index + 1));
+        findings.push(Finding::loss(kind::EMPTY_INPUT, message).at_input(index + 1));
     }
 
     let values = inputs.iter().zip(1..).filter(|(text, _)| !text.is_empty());

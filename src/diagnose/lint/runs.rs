@@ -1,6 +1,7 @@
 //! Findings that only running a test can give.
 
 use super::finding::Finding;
+use super::kind;
 use super::values;
 use crate::build::Build;
 use crate::coverage::Scoring;
@@ -8,9 +9,6 @@ use crate::diagnose::trace::{self, Read};
 use crate::replay::{Ending, Observation};
 use crate::suite::{Inputs, Test};
 use crate::support::text::{count, quoted};
-
-/// The kind of the finding that a test ends badly.
-pub const ENDING: &str = "ending";
 
 /// One run of a test on a traced build.
 pub struct Run<'a> {
@@ -64,7 +62,7 @@ impl Run<'_> {
                 let (ending, cause) = (ending.words(), self.cause());
                 let message =
                     format!("ends with {ending}{cause}, so TestCov counts none of its goals");
-                Some(Finding::loss(ENDING, message))
+                Some(Finding::loss(kind::ENDING, message))
             }
             // The value itself has a finding.
             Ending::UnreadableValue => None,

@@ -1,6 +1,7 @@
 //! Findings about single input values.
 
 use super::finding::Finding;
+use super::kind;
 use crate::diagnose::trace::Read;
 use crate::protocol::*;
 use crate::suite::value::{self, InputFunction, Value};
@@ -25,15 +26,15 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
         let message = format!(
             "`{shown}` is no number or character; unless it is read as a string, the test ends here"
         );
-        return Some(Finding::loss("unreadable", message));
+        return Some(Finding::loss(kind::UNREADABLE, message));
     }
     if !is_string && readings.iter().flatten().all(|reading| reading.lenient) {
         let message = format!("TestCov rejects `{shown}`, and ends the test here");
-        return Some(Finding::loss("rejected-by-testcov", message));
+        return Some(Finding::loss(kind::REJECTED, message));
     }
     if text.starts_with('\'') {
         let message = format!("TestCov reads {shown} as a character only for `char`");
-        return Some(Finding::remark("rejected-by-testcov", message));
+        return Some(Finding::remark(kind::REJECTED, message));
     }
 
     let is_integer = !text.contains(['.', '\'', '"']);
@@ -41,7 +42,7 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
     (is_integer && saturates(CLASS_LONGLONG) && saturates(CLASS_ULONGLONG)).then(|| {
         let message =
             format!("`{shown}` fits no 64-bit integer, and saturates if it is read as one");
-        Finding::remark("saturated", message)
+        Finding::remark(kind::SATURATED, message)
     })
 }
 
@@ -54,15 +55,15 @@ pub fn typed(read: &Read, program: &str) -> Option<Finding> {
     let finding = match &read.value {
         None => {
             let message = format!("`{shown}` cannot be read as {call}, so the test ends here");
-            Finding::loss("unreadable", message)
+            Finding::loss(kind::UNREADABLE, message)
         }
         Some((_, reading)) if reading.lenient => {
             let message = format!("TestCov rejects `{shown}` as {call}, and ends the test here");
-            Finding::loss("rejected-by-testcov", message)
+            Finding::loss(kind::REJECTED, message)
         }
         Some((value, reading)) if reading.saturated => {
             let message = format!("`{shown}` is out of range for {call}, and saturates to {value}");
-            Finding::loss("saturated", message)
+            Finding::loss(kind::SATURATED, message)
         }
         Some((value, _)) if wraps_around(text, value, read.function) => {
             let message =
