@@ -8,6 +8,7 @@ use crate::support::error::Result;
 use crate::support::files::{self, Walk};
 use crate::task::patterns::{self, Unmatched};
 use crate::task::selection::{Selection, identity};
+use crate::task::variables::Variables;
 
 /// The `.set` files around some tasks.
 pub struct Sets {
@@ -61,7 +62,7 @@ impl Sets {
     }
 
     fn add(&mut self, file: &Path, scope: &Path) -> Result<Vec<Unmatched>> {
-        let set = patterns::read_set(file)?;
+        let set = patterns::read_set(file, &Variables::default())?;
         self.scopes.insert(scope.to_owned());
         self.listed
             .extend(set.files.iter().map(|task| identity(task)));

@@ -7,6 +7,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use super::patterns::{self, Matches};
 use super::property;
+use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 
@@ -31,63 +32,139 @@ pub fn categories(path: &Path, criterion: Option<&Criterion>) -> Result<Vec<Cate
         return Err(Error::input(path, cause));
     }
 
-    document
+    let mut categories = Vec::new();
+    for tasks in document
         .descendants()
         .filter(|node| node.has_tag_name("tasks"))
-        .filter(|&tasks| criterion.is_none_or(|wanted| is_for(path, tasks, wanted)))
-        .map(|tasks| read_category(path, tasks))
-        .collect()
-}
-
-/// Whether the nearest `<propertyfile>` states the criterion. A category without one is for all.
-fn is_for(path: &Path, tasks: Node, wanted: &Criterion) -> bool {
-    let pattern = tasks.ancestors().find_map(|element| {
-        let mut children = element.children();
-        let child = children.find(|child| child.has_tag_name("propertyfile"))?;
-        child.text()
-    });
-
-    match pattern.and_then(|pattern| patterns::expand_in(path, pattern).pop()) {
-        Some(file) => property::load(&file).is_ok_and(|own| own == *wanted),
-        None => true,
-    }
-}
-
-fn read_category(path: &Path, tasks: Node) -> Result<Category> {
-    let mut category = Category {
-        name: tasks.attribute("name").map(str::to_owned),
-        ..Category::default()
-    };
-
-    for rule in tasks.children() {
-        let pattern = rule.text().unwrap_or("");
-        let line = || rule.document().text_pos_at(rule.range().start).row;
-        match rule.tag_name().name() {
-            "include" => category.included.add_pattern(path, line(), pattern),
-            "exclude" => category.excluded.add_pattern(path, line(), pattern),
-            "includesfile" => {
-                for set in set_files(path, rule)? {
-                    category.included.extend(patterns::read_included_set(&set)?);
-                }
-            }
-            "excludesfile" => {
-                for set in set_files(path, rule)? {
-                    category.excluded.extend(patterns::read_set(&set)?);
-                }
-            }
-            _ => {}
+    {
+        for run_set in run_sets(path, tasks, criterion) {
+            categories.push(run_set.category(criterion)?);
         }
     }
-    Ok(category)
+    Ok(categories)
 }
 
-/// Returns the `.set` files that an `<includesfile>` or an `<excludesfile>` names.
-fn set_files(path: &Path, rule: Node) -> Result<Vec<PathBuf>> {
-    let pattern = rule.text().unwrap_or("").trim();
+/// A `<tasks>` element as one run definition uses it.
+struct RunSet<'a> {
+    path: &'a Path,
+    tasks: Node<'a, 'a>,
+    variables: Variables,
+    /// The text of the `<propertyfile>` that holds for it.
+    property: Option<&'a str>,
+}
+
+/// The uses of a `<tasks>` element that are for a criterion. One outside all run definitions belongs
+/// to each of them.
+fn run_sets<'a>(
+    path: &'a Path,
+    tasks: Node<'a, 'a>,
+    criterion: Option<&Criterion>,
+) -> Vec<RunSet<'a>> {
+    let is_run_definition = |node: &Node| node.has_tag_name("rundefinition");
+    let run_set = |definition: Option<Node<'a, 'a>>| {
+        let root = tasks.document().root_element();
+        let scopes = [Some(tasks), definition, Some(root)];
+
+        RunSet {
+            path,
+            tasks,
+            variables: Variables::of_run_set(
+                path,
+                definition.and_then(|node| node.attribute("name")),
+            ),
+            property: scopes.into_iter().flatten().find_map(property_pattern),
+        }
+    };
+    let is_wanted = |run_set: &RunSet| criterion.is_none_or(|wanted| run_set.may_be_for(wanted));
+
+    let own = tasks.ancestors().find(is_run_definition);
+    let definitions = tasks.document().descendants().filter(is_run_definition);
+    let users = definitions.filter(|&definition| own.is_none_or(|own| own == definition));
+    let run_sets: Vec<RunSet> = users
+        .map(|definition| run_set(Some(definition)))
+        .filter(is_wanted)
+        .collect();
+
+    // Tasks that no run definition has for the criterion still serve as a list of tasks.
+    if run_sets.is_empty() && own.is_none() {
+        return Vec::from_iter(Some(run_set(None)).filter(is_wanted));
+    }
+    run_sets
+}
+
+fn property_pattern<'a>(element: Node<'a, 'a>) -> Option<&'a str> {
+    let mut children = element.children();
+    children
+        .find(|child| child.has_tag_name("propertyfile"))?
+        .text()
+}
+
+impl RunSet<'_> {
+    /// Whether the property states the criterion, or is not known without a task.
+    fn may_be_for(&self, wanted: &Criterion) -> bool {
+        self.has_property(&self.variables, wanted)
+    }
+
+    /// BenchExec takes the property as a pattern from the definition's folder, and only if that
+    /// matches nothing as a path with variables from the working folder.
+    fn has_property(&self, variables: &Variables, wanted: &Criterion) -> bool {
+        let Some(pattern) = self.property else {
+            return true;
+        };
+
+        let as_pattern = patterns::expand_in(self.path, pattern).into_iter().next();
+        let as_path = || PathBuf::from(variables.substitute(pattern.trim()));
+        let file = as_pattern.unwrap_or_else(as_path);
+        !file.is_file() || property::load(&file).is_ok_and(|own| own == *wanted)
+    }
+
+    fn category(&self, criterion: Option<&Criterion>) -> Result<Category> {
+        let (path, variables) = (self.path, &self.variables);
+        let mut category = Category {
+            name: self.tasks.attribute("name").map(str::to_owned),
+            ..Category::default()
+        };
+        let Category {
+            included, excluded, ..
+        } = &mut category;
+
+        for rule in self.tasks.children() {
+            let pattern = variables.substitute(rule.text().unwrap_or(""));
+            let line = || rule.document().text_pos_at(rule.range().start).row;
+            match rule.tag_name().name() {
+                "include" => included.add_pattern(path, line(), &pattern),
+                "exclude" => excluded.add_pattern(path, line(), &pattern),
+                "includesfile" => {
+                    for set in set_files(path, rule, &pattern)? {
+                        included.extend(patterns::read_included_set(&set, variables)?);
+                    }
+                }
+                "excludesfile" => {
+                    for set in set_files(path, rule, &pattern)? {
+                        excluded.extend(patterns::read_set(&set, variables)?);
+                    }
+                }
+                _ => {}
+            }
+        }
+
+        // A property such as `${taskdef_path}/goal.prp` is another file for each task.
+        let depends_on_task = self
+            .property
+            .is_some_and(|pattern| pattern.contains("${taskdef_"));
+        if let Some(wanted) = criterion.filter(|_| depends_on_task) {
+            (included.files).retain(|task| self.has_property(&variables.with_task(task), wanted));
+        }
+        Ok(category)
+    }
+}
+
+/// Returns the `.set` files that the pattern of an `<includesfile>` or an `<excludesfile>` names.
+fn set_files(path: &Path, rule: Node, pattern: &str) -> Result<Vec<PathBuf>> {
     let sets = patterns::expand_in(path, pattern);
 
     if sets.is_empty() {
-        let element = rule.tag_name().name();
+        let (element, pattern) = (rule.tag_name().name(), pattern.trim());
         let cause = format!("<{element}> names `{pattern}`, which does not exist");
         return Err(Error::input(path, cause));
     }

@@ -8,6 +8,7 @@ pub mod patterns;
 mod program;
 pub mod property;
 pub mod selection;
+pub mod variables;
 
 pub use data_model::DataModel;
 pub use program::Task;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::variables::Variables;
 use crate::support::error::{Error, Result};
 use crate::support::{files, text};
 
@@ -83,23 +84,23 @@ impl Matches {
     }
 }
 
-/// Returns what the lines of a `.set` file match.
-pub fn read_set(path: &Path) -> Result<Matches> {
+/// Returns what the lines of a `.set` file match. It has variables if a benchmark definition includes it.
+pub fn read_set(path: &Path, variables: &Variables) -> Result<Matches> {
     let text = files::read_text(path)?.replace("\r\n", "\n");
 
     let mut matches = Matches::default();
     for (line, number) in text.split(['\n', '\r']).map(str::trim).zip(1..) {
         let is_comment = line.starts_with('#') || line.starts_with("//");
         if !line.is_empty() && !is_comment {
-            matches.add_pattern(path, number, line);
+            matches.add_pattern(path, number, &variables.substitute(line));
         }
     }
     Ok(matches)
 }
 
 /// Reads a `.set` file whose tasks are asked for, so that it must match at least one.
-pub fn read_included_set(path: &Path) -> Result<Matches> {
-    let matches = read_set(path)?;
+pub fn read_included_set(path: &Path, variables: &Variables) -> Result<Matches> {
+    let matches = read_set(path, variables)?;
     if !matches.files.is_empty() {
         return Ok(matches);
     }

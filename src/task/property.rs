@@ -1,6 +1,6 @@
 //! Property files, which state the coverage criterion in FQL.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
@@ -40,6 +40,32 @@ pub fn from_argument(argument: &Path) -> Result<Criterion> {
             Err(Error::input(argument, cause))
         }
     }
+}
+
+/// The goal that counts in a command that takes one, and was given these.
+pub fn last_of(arguments: &[PathBuf]) -> &Path {
+    arguments
+        .last()
+        .map_or(Path::new("branches"), PathBuf::as_path)
+}
+
+/// Says which goals such a command drops. Another spelling of the one that counts is no loss.
+pub fn surplus_warning(arguments: &[PathBuf]) -> Option<String> {
+    let (last, earlier) = arguments.split_last()?;
+    let differs = |argument: &&PathBuf| from_argument(argument).ok() != from_argument(last).ok();
+
+    let dropped: Vec<_> = earlier
+        .iter()
+        .filter(differs)
+        .map(|path| path.to_string_lossy())
+        .collect();
+    (!dropped.is_empty()).then(|| {
+        format!(
+            "this command takes one --goal, so it uses {} and drops {}; `suitecov batch` takes several",
+            text::quoted(&last.to_string_lossy()),
+            text::some_of(&dropped, 5)
+        )
+    })
 }
 
 /// Whether a goal is given by its name, and not as a file.

@@ -9,6 +9,7 @@ use instrument::Criterion;
 use super::benchmark::{self, Category};
 use super::definition::is_definition;
 use super::patterns::{self, Unmatched};
+use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::{self, Walk};
 
@@ -60,7 +61,7 @@ impl Collector {
             _ if is_definition(path) => self.add(&[path.to_owned()], None),
             Some("set") => {
                 let category = path.file_stem().and_then(OsStr::to_str);
-                let set = patterns::read_included_set(path)?;
+                let set = patterns::read_included_set(path, &Variables::default())?;
                 self.add(&set.files, category);
                 self.unmatched.extend(set.unmatched);
             }
