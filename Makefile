@@ -52,6 +52,7 @@ bench: release
 	scripts/install-tools bench
 	$(TOOLS)/venv/bin/python bench/validation.py
 	$(TOOLS)/venv/bin/python bench/batch.py
+	$(TOOLS)/venv/bin/python bench/large_batch.py
 	$(TOOLS)/venv/bin/python bench/judging.py
 	$(TOOLS)/venv/bin/python bench/reports.py
 	$(TOOLS)/venv/bin/python bench/places.py

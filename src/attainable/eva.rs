@@ -60,16 +60,11 @@ const QUIET: [&str; 5] = [
     "-eva-msg-key=-initial-state,-final-states,-summary",
 ];
 
-static FRAMA_C: Tool = Tool::new("frama-c");
+pub static FRAMA_C: Tool = Tool::new("frama-c");
 
 /// The line that says what to install, if Frama-C is missing.
 pub fn installation_advice() -> Option<&'static str> {
     FRAMA_C.path().is_err().then_some(ADVICE)
-}
-
-/// What tells the installed Frama-C from any other, or from none.
-pub fn fingerprint() -> String {
-    FRAMA_C.fingerprint()
 }
 
 /// How a run of Eva ended.

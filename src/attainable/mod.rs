@@ -9,6 +9,6 @@ mod prover;
 mod rounds;
 mod task_proofs;
 
-pub use eva::{fingerprint, installation_advice};
+pub use eva::{FRAMA_C, installation_advice};
 pub use prover::{DEFAULT_TIME, is_error_unreachable, prove};
 pub use task_proofs::{TaskProofs, add_to_report, reached_goals};

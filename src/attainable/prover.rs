@@ -120,7 +120,7 @@ fn cache_key(
         (
             tool::own_fingerprint(),
             (engine.toolchain.fingerprint(), Toolchain::limits().ok()),
-            (eva::fingerprint(), build.backend.plain()),
+            (eva::FRAMA_C.fingerprint(), build.backend.plain()),
             (linkage, marked.slots(), time),
         )
     );

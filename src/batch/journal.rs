@@ -1,22 +1,27 @@
 //! The journal of a batch: one line of JSON for each thing that is done, so a kill loses none.
 //!
-//! Later lines override earlier ones. Only the positions of the lines are kept in memory.
+//! Later lines override earlier ones. Only the positions of the lines are kept in memory. Lines of
+//! version 1 are brought up to date as they are read, so one file may hold both versions.
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::plan::{Plan, SCHEMA};
-use super::record::{Record, SuiteResult};
+use serde::Deserialize;
+
+use super::plan::{Plan, PlannedTask, SCHEMA};
+use super::record::{Record, SuiteResult, TaskGoals};
 use super::shard::Shard;
+use crate::coverage::{GoalSet, alignment};
 use crate::report::json;
 use crate::support::error::{Context, Error, Result};
-use crate::support::files;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
+use crate::support::{files, text};
 
 /// A glob pattern that matches the [`file_name`] of every shard.
 pub const SHARD_PATTERN: &str = "shard-*-of-*.jsonl";
@@ -36,11 +41,26 @@ struct Line {
     length: usize,
 }
 
-/// The latest lines about one task.
+/// The line with a task's goals.
+#[derive(Clone, Copy)]
+struct GoalsLine {
+    line: Line,
+    /// A hash of the ids, which tells whether two lines number the goals alike.
+    ids_hash: u64,
+}
+
+#[derive(Clone, Copy)]
+struct ResultLine {
+    line: Line,
+    /// The goals by which the result numbers those that it covers.
+    goals: Option<GoalsLine>,
+}
+
+/// The latest lines about one task with one goal.
 #[derive(Default)]
 struct TaskLines {
-    goals: Option<Line>,
-    result_by_tool: HashMap<Box<str>, Line>,
+    goals: Option<GoalsLine>,
+    result_by_tool: HashMap<Box<str>, ResultLine>,
 }
 
 /// An open journal.
@@ -53,7 +73,8 @@ pub struct Journal {
     plan: Option<Plan>,
     /// Whether the last record is [`Record::Complete`].
     is_complete: bool,
-    lines_by_task: HashMap<String, TaskLines>,
+    /// The lines by the name of the goal, and then by that of the task.
+    lines: HashMap<String, HashMap<String, TaskLines>>,
 }
 
 /// A journal whose latest run came to its end, with the plan of that run.
@@ -63,24 +84,39 @@ pub struct Completed {
 }
 
 impl Journal {
-    /// Opens the journal in a folder for a run of `plan`. It waits for any other run that has the
-    /// journal open.
+    /// Opens the journal of a shard, or of a whole batch, for another run. It waits for any other
+    /// run that has the journal open.
     pub fn resume(
         folder: &Path,
-        plan: &Plan,
+        shard: Option<Shard>,
         stop: &Stop,
         observer: &dyn Observer,
     ) -> Result<Journal> {
         files::make_folder(folder)?;
-        let path = folder.join(file_name(plan.shard));
+        let path = folder.join(file_name(shard));
         let file = open_exclusively(&path, stop, observer)?;
-        let mut journal = Journal::read(&path, file)?;
+        let journal = Journal::read(&path, file)?;
 
         // What follows the last whole line was being written when a run was killed.
         journal.file.set_len(journal.length).about(&path)?;
-
-        journal.append(&Record::Plan(Box::new(plan.clone())))?;
         Ok(journal)
+    }
+
+    /// The plan of the latest run, if there has been one.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.plan.as_ref()
+    }
+
+    /// Reads only the latest plan of the journal at `path`, if there is such a file.
+    pub fn latest_plan(path: &Path) -> Option<Plan> {
+        let lines = BufReader::new(File::open(path).ok()?).split(b'\n');
+        let plans = lines.map_while(Result::ok).filter(|line| is_plan(line));
+
+        let Ok(Record::Plan(mut plan)) = serde_json::from_slice(&plans.last()?) else {
+            return None;
+        };
+        plan.upgrade();
+        Some(*plan)
     }
 
     /// Opens a journal for reading. One that is not complete is an error.
@@ -111,41 +147,67 @@ impl Journal {
         Ok(())
     }
 
-    /// The latest result of a tool on a task, if there is one.
-    pub fn result(&self, task: &str, tool: &str) -> Result<Option<SuiteResult>> {
-        let lines = self.lines_by_task.get(task);
-        let Some(&line) = lines.and_then(|lines| lines.result_by_tool.get(tool)) else {
+    /// The latest result of a tool on a task, if there is one. It numbers goals as
+    /// [`Journal::goals`] does.
+    pub fn result(&self, task: &PlannedTask, tool: &str) -> Result<Option<SuiteResult>> {
+        let Some(lines) = self.lines_about(task) else {
             return Ok(None);
         };
+        let Some(own) = lines.result_by_tool.get(tool) else {
+            return Ok(None);
+        };
+        let Record::Result(mut result) = self.record_at(own.line)? else {
+            return Ok(None);
+        };
+        result.goal.clone_from(&task.goal);
 
-        match self.record_at(line)? {
-            Record::Result(result) => Ok(Some(*result)),
-            _ => Ok(None),
+        // The task may have been built again since, by a later release or with a backend more.
+        if let (Some(then), Some(now)) = (own.goals, lines.goals)
+            && then.ids_hash != now.ids_hash
+        {
+            let (then, now) = (self.goals_at(then.line)?, self.goals_at(now.line)?);
+            result.goals = renumbered(&result.goals, &then.ids, &now.ids);
         }
+        Ok(Some(*result))
+    }
+
+    /// The latest result of a tool on a task, which must be there.
+    pub fn required_result(&self, task: &PlannedTask, tool: &str) -> Result<SuiteResult> {
+        self.result(task, tool)?.ok_or_else(|| {
+            let (tool, task) = (text::quoted(tool), text::quoted(&task.name));
+            let cause = format!("lacks the result of {tool} on {task}; run its batch again");
+            Error::input(&self.path, cause)
+        })
     }
 
     /// The results of a task, in the order of the tools. Each of them must be there.
-    pub fn results(&self, task: &str, tools: &[String]) -> Result<Vec<SuiteResult>> {
-        let mut results = Vec::new();
-        for tool in tools {
-            let Some(result) = self.result(task, tool)? else {
-                let cause = format!("lacks the result of {tool} on {task}; run its batch again");
-                return Err(Error::input(&self.path, cause));
-            };
-            results.push(result);
-        }
-        Ok(results)
+    pub fn results(&self, task: &PlannedTask, tools: &[String]) -> Result<Vec<SuiteResult>> {
+        let results = tools.iter().map(|tool| self.required_result(task, tool));
+        results.collect()
     }
 
-    /// The sorted ids of a task's goals. A task that was never built has none.
-    pub fn goal_ids(&self, task: &str) -> Result<Vec<String>> {
-        let Some(line) = self.lines_by_task.get(task).and_then(|lines| lines.goals) else {
-            return Ok(Vec::new());
+    /// The goals of a task. One that was never built has none.
+    pub fn goals(&self, task: &PlannedTask) -> Result<TaskGoals> {
+        let stored = match self.lines_about(task).and_then(|lines| lines.goals) {
+            Some(goals) => self.goals_at(goals.line)?,
+            None => TaskGoals::default(),
         };
 
+        Ok(TaskGoals {
+            task: task.name.clone(),
+            goal: task.goal.clone(),
+            ..stored
+        })
+    }
+
+    fn lines_about(&self, task: &PlannedTask) -> Option<&TaskLines> {
+        self.lines.get(&task.goal)?.get(&task.name)
+    }
+
+    fn goals_at(&self, line: Line) -> Result<TaskGoals> {
         match self.record_at(line)? {
-            Record::Goals { ids, .. } => Ok(ids),
-            _ => Ok(Vec::new()),
+            Record::Goals(goals) => Ok(goals),
+            _ => Ok(TaskGoals::default()),
         }
     }
 
@@ -158,7 +220,7 @@ impl Journal {
             length: 0,
             plan: None,
             is_complete: false,
-            lines_by_task: HashMap::new(),
+            lines: HashMap::new(),
         };
 
         let mut line = Vec::new();
@@ -174,10 +236,8 @@ impl Journal {
 
     fn read_line(&mut self, line: &[u8]) -> Result<()> {
         // The version is checked first, as the plan of another version may not parse as ours.
-        if line.starts_with(br#"{"plan""#) {
-            let record: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
-            let version = record["plan"]["schema"].as_u64().unwrap_or(0);
-            json::check_schema(&self.path, version as u32, SCHEMA)?;
+        if is_plan(line) {
+            json::check_schema(&self.path, version_of_plan(line), SCHEMA)?;
         }
 
         match serde_json::from_slice(line) {
@@ -198,11 +258,19 @@ impl Journal {
         let line = Line { start, length };
 
         match record {
-            Record::Plan(plan) => self.plan = Some(Plan::clone(plan)),
-            Record::Goals { task, .. } => self.lines_of(task).goals = Some(line),
+            Record::Plan(plan) => self.plan.insert(Plan::clone(plan)).upgrade(),
+            Record::Goals(goals) => {
+                let mut hasher = DefaultHasher::new();
+                goals.ids.hash(&mut hasher);
+
+                let ids_hash = hasher.finish();
+                self.lines_of(&goals.goal, &goals.task).goals = Some(GoalsLine { line, ids_hash });
+            }
             Record::Result(result) => {
-                let by_tool = &mut self.lines_of(&result.task).result_by_tool;
-                by_tool.insert(result.tool.as_str().into(), line);
+                let lines = self.lines_of(&result.goal, &result.task);
+                let goals = lines.goals;
+                let by_tool = &mut lines.result_by_tool;
+                by_tool.insert(result.tool.as_str().into(), ResultLine { line, goals });
             }
             Record::Complete => {}
         }
@@ -211,8 +279,15 @@ impl Journal {
         self.length += length as u64;
     }
 
-    fn lines_of(&mut self, task: &str) -> &mut TaskLines {
-        self.lines_by_task.entry(task.to_owned()).or_default()
+    /// The entry for a record. One of version 1 names no goal, and has that of the plan before it.
+    fn lines_of(&mut self, goal: &str, task: &str) -> &mut TaskLines {
+        let goal = match &self.plan {
+            Some(plan) if goal.is_empty() => &plan.goal,
+            _ => goal,
+        };
+
+        let by_task = self.lines.entry(goal.to_owned()).or_default();
+        by_task.entry(task.to_owned()).or_default()
     }
 
     fn record_at(&self, line: Line) -> Result<Record> {
@@ -222,6 +297,36 @@ impl Journal {
             .about(&self.path)?;
         serde_json::from_slice(&bytes).about(&self.path)
     }
+}
+
+fn is_plan(line: &[u8]) -> bool {
+    line.starts_with(br#"{"plan""#)
+}
+
+/// The version that the line of a plan states, or 0 if the line is damaged.
+fn version_of_plan(line: &[u8]) -> u32 {
+    #[derive(Deserialize)]
+    struct PlanLine {
+        plan: Version,
+    }
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+
+    serde_json::from_slice(line).map_or(0, |line: PlanLine| line.plan.schema)
+}
+
+/// Turns a packed set of indices into the list `from` into one of indices into the list `to`.
+fn renumbered(packed: &str, from: &[String], to: &[String]) -> String {
+    let partners = alignment::by_id(from, to);
+
+    let goals = GoalSet::unpacked(packed);
+    let goals: GoalSet = goals
+        .iter()
+        .filter_map(|goal| *partners.get(goal)?)
+        .collect();
+    goals.packed()
 }
 
 /// Opens a file for reading and appending, and waits for its lock. Where the file system has no

@@ -1,17 +1,22 @@
-//! Finds out how much memory a batch may use.
+//! Finds out how much memory the machine has, and how much of it a batch may use.
 
 use std::fs;
 use std::path::Path;
 
 /// The bytes that the machine has free, or the limit of this process's cgroup if that is lower.
 pub fn available() -> Option<u64> {
-    let free = free_bytes()?;
+    let free = bytes_in_meminfo("MemAvailable:")?;
     Some(cgroup_limit().map_or(free, |limit| limit.min(free)))
 }
 
-fn free_bytes() -> Option<u64> {
+/// The bytes of memory that the machine has.
+pub fn installed() -> Option<u64> {
+    bytes_in_meminfo("MemTotal:")
+}
+
+fn bytes_in_meminfo(label: &str) -> Option<u64> {
     let meminfo = fs::read_to_string("/proc/meminfo").ok()?;
-    let value = after_prefix(&meminfo, "MemAvailable:")?;
+    let value = after_prefix(&meminfo, label)?;
     let kibibytes: u64 = value.split_whitespace().next()?.parse().ok()?;
     Some(kibibytes << 10)
 }

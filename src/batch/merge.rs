@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::against;
 use super::journal::{self, Completed, Journal};
-use super::plan::Plan;
+use super::output;
+use super::plan::{Plan, PlannedTask};
 use super::record::Record;
+use super::reports::Reports;
 use super::shard::Shard;
 use crate::support::error::{Error, Result};
 use crate::support::{files, text};
@@ -15,22 +18,92 @@ use crate::task::definition::expand;
 /// All shards of one batch.
 ///
 /// Their journals are opened one at a time, as there may be more of them than file descriptors.
-struct Shards {
+pub struct Shards {
     /// The plan of the whole batch.
-    plan: Plan,
+    pub plan: Plan,
     /// One journal for each shard.
     journals: Vec<PathBuf>,
 }
 
-/// Writes the journal of a whole batch to the folder `output`, and opens it. `paths` are journals or
-/// their folders, and must hold every shard.
-pub fn join(paths: &[PathBuf], output: &Path) -> Result<Completed> {
-    let journals: Vec<PathBuf> = paths.iter().flat_map(|path| journals_at(path)).collect();
-    let shards = gather(&journals)?;
+impl Shards {
+    /// Checks that some journals, or their folders, are all shards of one batch. A shard that is
+    /// given twice counts once.
+    pub fn gather(paths: &[PathBuf]) -> Result<Shards> {
+        let paths: Vec<PathBuf> = match paths {
+            [only] if has_newer_whole(only) => vec![only.join(journal::file_name(None))],
+            _ => paths.iter().flat_map(|path| journals_at(path)).collect(),
+        };
+        let Some((first, others)) = paths.split_first() else {
+            return Err(Error::Input("nothing to merge".to_owned()));
+        };
+        let mut plan = Journal::open_completed(first)?.plan;
+        let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
 
-    let whole = output.join(journal::file_name(None));
-    files::write_with(&whole, |out| write_whole(&shards, out))?;
-    Journal::open_completed(&whole)
+        // The shard that all others are held to. One of version 1 does not know its compilers.
+        let mut model = first;
+        let mut numbers = BTreeSet::from([number]);
+        let mut journals = vec![first.clone()];
+        for path in others {
+            let other = Journal::open_completed(path)?.plan;
+            if let Some(what) = other.difference(&plan) {
+                let (model, what) = (model.display(), text::one_line(&what));
+                let cause = format!("differs from {model} in its {what}");
+                return Err(Error::input(path, cause));
+            }
+
+            plan.add_machines_of(&other);
+            if numbers.insert(other.shard.unwrap_or(Shard::WHOLE).number) {
+                journals.push(path.clone());
+            }
+            if plan.provenance.is_none() && other.provenance.is_some() {
+                (plan, model) = (other, path);
+            }
+        }
+
+        require_all(&numbers, count)?;
+        plan.shard = None;
+        Ok(Shards { plan, journals })
+    }
+
+    /// Writes the journal and the reports of the whole batch to a folder, and opens that journal.
+    pub fn join(&self, folder: &Path) -> Result<Journal> {
+        files::make_folder(folder)?;
+        let whole = folder.join(journal::file_name(None));
+
+        // A finished batch that is merged into its own folder only gets its tables again.
+        if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
+            let earlier = Journal::latest_plan(&whole);
+            files::write_with(&whole, |out| self.write_whole(folder, out))?;
+
+            against::remove_table(folder);
+            if let Some(earlier) = earlier {
+                output::remove_stale(&earlier, &self.plan, folder);
+            }
+        }
+        Ok(Journal::open_completed(&whole)?.journal)
+    }
+
+    fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
+        write_record(&Record::Plan(Box::new(self.plan.clone())), out)?;
+
+        for path in &self.journals {
+            let shard = Journal::open_completed(path).map_err(io::Error::other)?;
+            let own_folder = files::folder_of(path);
+            let reports = [own_folder, folder].map(Reports::in_folder);
+            let reports = Some(&reports).filter(|_| !files::same_file(own_folder, folder));
+
+            for task in shard.plan.own_tasks() {
+                for record in records_of(task, &shard).map_err(io::Error::other)? {
+                    if let (Record::Result(result), Some([from, to])) = (&record, reports) {
+                        to.take_from(from, result).map_err(io::Error::other)?;
+                    }
+                    write_record(&record, out)?;
+                }
+            }
+        }
+
+        write_record(&Record::Complete, out)
+    }
 }
 
 /// The journals that a path stands for: a file itself, the shards in a folder, or else the folder's
@@ -47,31 +120,23 @@ fn journals_at(path: &Path) -> Vec<PathBuf> {
     shards
 }
 
-/// Checks that some journals are complete and are all shards of one batch. A shard that is given
-/// twice counts once.
-fn gather(paths: &[PathBuf]) -> Result<Shards> {
-    let Some((first, others)) = paths.split_first() else {
-        return Err(Error::Input("nothing to merge".to_owned()));
-    };
-    let mut plan = Journal::open_completed(first)?.plan;
-    let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
-
-    let mut numbers = BTreeSet::from([number]);
-    let mut journals = vec![first.clone()];
-    for path in others {
-        let other = Journal::open_completed(path)?.plan;
-        if let Some(what) = plan.difference(&other) {
-            let cause = format!("differs from {} in its {what}", first.display());
-            return Err(Error::input(path, cause));
-        }
-        if numbers.insert(other.shard.unwrap_or(Shard::WHOLE).number) {
-            journals.push(path.clone());
+/// Removes what the shards in a folder have written for tools and tasks that a plan no longer has,
+/// whatever their number was.
+pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) {
+    for path in expand(folder, journal::SHARD_PATTERN) {
+        if let Some(earlier) = Journal::latest_plan(&path) {
+            output::remove_stale(&earlier, plan, folder);
         }
     }
+}
 
-    require_all(&numbers, count)?;
-    plan.shard = None;
-    Ok(Shards { plan, journals })
+/// Whether a folder holds a whole batch that was written after all its shards, which would undo it.
+fn has_newer_whole(folder: &Path) -> bool {
+    let written = |path: &PathBuf| path.metadata().and_then(|status| status.modified()).ok();
+
+    let whole = written(&folder.join(journal::file_name(None)));
+    let shards = expand(folder, journal::SHARD_PATTERN);
+    whole.is_some() && shards.iter().all(|shard| written(shard) < whole)
 }
 
 fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {
@@ -89,27 +154,9 @@ fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {
     Err(Error::Input(format!("these shards are missing: {missing}")))
 }
 
-fn write_whole(shards: &Shards, out: &mut dyn Write) -> io::Result<()> {
-    write_record(&Record::Plan(Box::new(shards.plan.clone())), out)?;
-
-    for path in &shards.journals {
-        let shard = Journal::open_completed(path).map_err(io::Error::other)?;
-        for task in shard.plan.own_tasks() {
-            for record in records_of(&task.name, &shard).map_err(io::Error::other)? {
-                write_record(&record, out)?;
-            }
-        }
-    }
-
-    write_record(&Record::Complete, out)
-}
-
 /// The latest records of a task: its goals, and then each tool's result.
-fn records_of(task: &str, shard: &Completed) -> Result<Vec<Record>> {
-    let mut records = vec![Record::Goals {
-        task: task.to_owned(),
-        ids: shard.journal.goal_ids(task)?,
-    }];
+fn records_of(task: &PlannedTask, shard: &Completed) -> Result<Vec<Record>> {
+    let mut records = vec![Record::Goals(shard.journal.goals(task)?)];
     for result in shard.journal.results(task, &shard.plan.tools)? {
         records.push(Record::Result(Box::new(result)));
     }

@@ -1,17 +1,17 @@
 //! The HTML overview of a batch.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::Serialize;
 
 use super::journal::Journal;
+use super::output::figures;
 use super::plan::Plan;
-use super::ranking::{OVERALL, Standing};
+use super::ranking::{Ranking, Standing};
 use super::record::SuiteResult;
+use super::scheme::Level;
 use crate::coverage::GoalSet;
 use crate::report::html;
-use crate::report::plot::{self, Plot};
 use crate::support::error::Result;
 use crate::support::text;
 
@@ -24,7 +24,7 @@ pub struct Overview<'a> {
     tools: &'a [String],
     tasks: Vec<TaskPoints<'a>>,
     /// The name of each category with its plot as SVG.
-    quantiles: Vec<(&'a str, String)>,
+    quantiles: Vec<(String, String)>,
     unique: Vec<UniqueGoals<'a>>,
 }
 
@@ -42,12 +42,12 @@ struct UniqueGoals<'a> {
 }
 
 impl<'a> Overview<'a> {
-    pub fn new(plan: &'a Plan, journal: &Journal, ranking: &'a [Standing]) -> Result<Self> {
+    pub fn new(plan: &'a Plan, journal: &Journal, ranking: &'a Ranking) -> Result<Self> {
         let mut tasks = Vec::new();
         let mut unique = Vec::new();
         for task in plan.own_tasks() {
-            let results = journal.results(&task.name, &plan.tools)?;
-            let goal_ids = journal.goal_ids(&task.name)?;
+            let results = journal.results(task, &plan.tools)?;
+            let goal_ids = journal.goals(task)?.ids;
 
             let points = results.iter().map(SuiteResult::points).collect();
             tasks.push((task.name.as_str(), points));
@@ -56,9 +56,9 @@ impl<'a> Overview<'a> {
 
         Ok(Overview {
             facts: facts(plan),
-            ranking,
+            ranking: &ranking.standings,
             tools: &plan.tools,
-            quantiles: quantile_plots(plan, &tasks),
+            quantiles: quantile_plots(plan, ranking),
             tasks,
             unique,
         })
@@ -78,7 +78,7 @@ impl<'a> Overview<'a> {
 fn facts(plan: &Plan) -> String {
     let mut facts = vec![
         text::count(plan.own_tasks().count(), "task"),
-        format!("goal: {}", plan.goal),
+        format!("goal: {}", plan.goals.join(", ")),
         format!("scoring: {}", plan.scoring),
     ];
     facts.extend(plan.shard.map(|shard| format!("shard {shard}")));
@@ -99,11 +99,14 @@ fn unique_goals<'a>(
 
     let unpack = |result: &SuiteResult| GoalSet::unpacked(&result.goals);
     let covered: Vec<GoalSet> = results.iter().map(unpack).collect();
-    let tools_that_reach = |goal| covered.iter().filter(|set| set.contains(goal)).count();
+    let mut tools_that_reach = vec![0; covered.iter().map(GoalSet::end).max().unwrap_or(0)];
+    for goal in covered.iter().flat_map(GoalSet::iter) {
+        tools_that_reach[goal] += 1;
+    }
 
     let mut unique = Vec::new();
     for (tool, goals) in tools.iter().zip(&covered) {
-        let own = goals.iter().filter(|&goal| tools_that_reach(goal) == 1);
+        let own = goals.iter().filter(|&goal| tools_that_reach[goal] == 1);
         let ids: Vec<&String> = own.filter_map(|goal| goal_ids.get(goal)).collect();
 
         if !ids.is_empty() {
@@ -119,33 +122,15 @@ fn unique_goals<'a>(
 }
 
 /// Draws one plot of all tasks, and one for each category.
-fn quantile_plots<'a>(plan: &'a Plan, tasks: &[TaskPoints]) -> Vec<(&'a str, String)> {
-    let all: Vec<&TaskPoints> = tasks.iter().collect();
-    let mut plots = vec![(OVERALL, quantile_plot(&plan.tools, &all))];
+fn quantile_plots(plan: &Plan, ranking: &Ranking) -> Vec<(String, String)> {
+    let scheme = &ranking.scheme;
+    let categories = scheme
+        .groups
+        .iter()
+        .filter(|group| group.level == Level::Category);
 
-    let categories: BTreeSet<&String> =
-        plan.own_tasks().flat_map(|task| &task.categories).collect();
-    for category in categories {
-        let members: Vec<&TaskPoints> = plan
-            .own_tasks()
-            .zip(tasks)
-            .filter(|(task, _)| task.categories.contains(category))
-            .map(|(_, points)| points)
-            .collect();
-        plots.push((category, quantile_plot(&plan.tools, &members)));
-    }
-    plots
-}
-
-fn quantile_plot(tools: &[String], tasks: &[&TaskPoints]) -> String {
-    let mut plot = Plot::new(
-        ("n-th best task", tasks.len() as f64),
-        ("Score on that task (%)", 100.0),
-    );
-
-    for (nth, tool) in tools.iter().enumerate() {
-        let percents = tasks.iter().map(|(_, points)| 100.0 * points[nth]);
-        plot.quantiles(tool, &plot::colour(nth), percents.collect());
-    }
-    plot.finish("Quantile plot")
+    let groups = [scheme.overall()].into_iter().chain(categories);
+    groups
+        .map(|group| (group.label(), figures::quantiles(plan, ranking, group)))
+        .collect()
 }

@@ -1,15 +1,17 @@
 //! What a batch is to do: its tasks, chosen by property, its generators and its settings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use instrument::Criterion;
 use serde::{Deserialize, Serialize};
 
+use super::provenance::Provenance;
 use super::shard::Shard;
 use crate::coverage::Scoring;
 use crate::engine::Options;
+use crate::suite::store::Named;
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::task::definition::Definition;
@@ -17,13 +19,24 @@ use crate::task::property;
 use crate::task::selection::Listed;
 
 /// The version of the format of a batch's journal.
-pub const SCHEMA: u32 = 1;
+pub const SCHEMA: u32 = 2;
 
-/// A task of a batch.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One goal of a batch, with the tasks that are listed for it.
+pub struct Track {
+    /// The name of the criterion or the property file, as the user gave it.
+    pub argument: PathBuf,
+    pub criterion: Criterion,
+    pub listed: Vec<Listed>,
+}
+
+/// A task of a batch, with one goal. A task that has two of the batch's goals is planned twice.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PlannedTask {
     /// The task's path from the tasks' common folder, which is the same on every machine.
     pub name: String,
+    /// The name of the criterion. Version 1 leaves it to the plan.
+    #[serde(default)]
+    pub goal: String,
     pub categories: BTreeSet<String>,
     #[serde(skip)]
     pub path: PathBuf,
@@ -33,16 +46,30 @@ pub struct PlannedTask {
     pub error: Option<Error>,
 }
 
+impl PlannedTask {
+    /// What tells it from every other task of the batch.
+    pub fn key(&self) -> (&str, &str) {
+        (&self.goal, &self.name)
+    }
+}
+
 /// The work of a batch. It is the first record of every run in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub schema: u32,
+    /// The first of the goals, and the only one in version 1.
     pub goal: String,
+    /// The names of the criteria.
+    #[serde(default)]
+    pub goals: Vec<String>,
     pub scoring: Scoring,
     /// Everything that a result depends on, apart from task, suite and compilers, as JSON.
     pub settings: String,
     /// The names of the generators.
     pub tools: Vec<String>,
+    /// The folder with each generator's suites. Version 1 has none.
+    #[serde(default)]
+    pub folders: BTreeMap<String, String>,
     /// The tasks of all shards.
     pub tasks: Vec<PlannedTask>,
     pub shard: Option<Shard>,
@@ -52,25 +79,64 @@ pub struct Plan {
     /// Whether each suite also gets its coverage of the attainable goals.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub attainable: bool,
+    /// What the results are made with. Version 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+    /// The settings of each goal alone. Its results depend on no more, so they stay when another goal
+    /// is added.
+    #[serde(skip)]
+    pub settings_by_goal: BTreeMap<String, String>,
     /// The wall time for one suite on one backend.
     #[serde(skip)]
     pub budget: Option<Duration>,
 }
 
 impl Plan {
-    /// Plans the listed tasks that have the property `goal`, without shards or mutation scores.
-    pub fn new(listed: &[Listed], goal: &Path, options: &Options, tools: Vec<String>) -> Plan {
+    /// Plans the listed tasks that have their track's property, without shards or mutation scores.
+    pub fn new(tracks: &[Track], options: &Options, suites: &[Named]) -> Plan {
+        let criteria: Vec<&Criterion> = tracks.iter().map(|track| &track.criterion).collect();
+        let goals: Vec<String> = criteria.iter().map(ToString::to_string).collect();
+
+        let root = common_folder(tracks.iter().flat_map(|track| &track.listed));
+        let tasks = tracks.iter().flat_map(|track| choose_tasks(track, root));
+        let folder = |named: &Named| (named.name.clone(), named.folder.display().to_string());
+
         Plan {
             schema: SCHEMA,
-            goal: options.criterion.to_string(),
+            goal: goals.first().cloned().unwrap_or_default(),
+            goals,
             scoring: options.scoring,
-            settings: settings(options),
-            tools,
-            tasks: choose_tasks(listed, goal, &options.criterion),
+            settings: settings(options, &criteria),
+            settings_by_goal: criteria
+                .iter()
+                .map(|&own| (own.to_string(), settings(options, &[own])))
+                .collect(),
+            tools: suites.iter().map(|named| named.name.clone()).collect(),
+            folders: suites.iter().map(folder).collect(),
+            tasks: tasks.collect(),
             shard: None,
             mutation: false,
             attainable: options.attainable.is_some(),
+            provenance: None,
             budget: options.budget,
+        }
+    }
+
+    /// Turns a stored plan of any version into one of the present version.
+    pub fn upgrade(&mut self) {
+        self.schema = SCHEMA;
+        if self.goals.is_empty() {
+            self.goals.push(self.goal.clone());
+            for task in &mut self.tasks {
+                task.goal = self.goal.clone();
+            }
+        }
+    }
+
+    /// Adds the machines of another run of the batch to those of this one.
+    pub fn add_machines_of(&mut self, other: &Plan) {
+        if let (Some(own), Some(others)) = (&mut self.provenance, &other.provenance) {
+            own.machines.extend(others.machines.iter().cloned());
         }
     }
 
@@ -83,32 +149,42 @@ impl Plan {
     }
 
     /// Names what keeps two plans from being shards of one batch, if anything does.
-    pub fn difference(&self, other: &Plan) -> Option<&'static str> {
-        let shard_count = |plan: &Plan| plan.shard.map(|shard| shard.count);
-
-        if self.settings != other.settings || self.mutation != other.mutation {
-            Some("settings")
-        } else if self.tools != other.tools {
-            Some("generators")
-        } else if !self.stored_tasks().eq(other.stored_tasks()) {
-            Some("tasks")
-        } else if shard_count(self) != shard_count(other) {
-            Some("number of shards")
-        } else {
-            None
+    pub fn difference(&self, other: &Plan) -> Option<String> {
+        if let (Some(own), Some(others)) = (&self.provenance, &other.provenance)
+            && let Some(difference) = own.difference(others)
+        {
+            return Some(difference);
         }
+
+        let shard_count = |plan: &Plan| plan.shard.map(|shard| shard.count);
+        let what = if self.goals != other.goals {
+            "goals"
+        } else if self.settings != other.settings || self.mutation != other.mutation {
+            "settings"
+        } else if self.tools != other.tools {
+            "generators"
+        } else if !self.stored_tasks().eq(other.stored_tasks()) {
+            "tasks"
+        } else if shard_count(self) != shard_count(other) {
+            "number of shards; remove the journals of the cut that you no longer want"
+        } else {
+            return None;
+        };
+        Some(what.to_owned())
     }
 
-    /// The name and the categories of each task, which is all that a journal keeps of it.
-    fn stored_tasks(&self) -> impl Iterator<Item = (&String, &BTreeSet<String>)> {
-        self.tasks.iter().map(|task| (&task.name, &task.categories))
+    /// All that a journal keeps of each task.
+    fn stored_tasks(&self) -> impl Iterator<Item = ((&str, &str), &BTreeSet<String>)> {
+        self.tasks.iter().map(|task| (task.key(), &task.categories))
     }
 }
 
-fn settings(options: &Options) -> String {
+fn settings(options: &Options, criteria: &[&Criterion]) -> String {
+    let properties = criteria.iter().copied().map(property::specification);
+
     let mut settings = serde_json::json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "property": property::specification(&options.criterion),
+        "property": Vec::from_iter(properties).join("\n"),
         "scoring": options.scoring,
         "limits": options.limits,
         "budget_seconds": options.budget.map(|budget| budget.as_secs_f64()),
@@ -117,15 +193,18 @@ fn settings(options: &Options) -> String {
     if let Some(time) = options.attainable {
         settings["proof_seconds"] = time.as_secs_f64().into();
     }
+    if !options.stop_early {
+        settings["every_test"] = true.into();
+    }
     settings.to_string()
 }
 
-fn choose_tasks(listed: &[Listed], goal: &Path, criterion: &Criterion) -> Vec<PlannedTask> {
-    let root = common_folder(listed);
-
+/// The listed tasks of a track that have its property. Their names start at the folder `root`.
+fn choose_tasks(track: &Track, root: &Path) -> Vec<PlannedTask> {
     let mut tasks = Vec::new();
-    for Listed { path, categories } in listed {
-        let error = match has_property(path, goal, criterion) {
+
+    for Listed { path, categories } in &track.listed {
+        let error = match has_property(path, &track.argument, &track.criterion) {
             Ok(true) => None,
             Ok(false) => continue,
             Err(error) => Some(error),
@@ -134,6 +213,7 @@ fn choose_tasks(listed: &[Listed], goal: &Path, criterion: &Criterion) -> Vec<Pl
         let name = path.strip_prefix(root).unwrap_or(path);
         tasks.push(PlannedTask {
             name: name.display().to_string(),
+            goal: track.criterion.to_string(),
             categories: categories.clone(),
             path: path.clone(),
             error,
@@ -144,8 +224,8 @@ fn choose_tasks(listed: &[Listed], goal: &Path, criterion: &Criterion) -> Vec<Pl
 
 /// The deepest folder that lies above the folders of all tasks. A name that starts there keeps at
 /// least its task's own folder.
-fn common_folder(listed: &[Listed]) -> &Path {
-    let above_first = listed.first().and_then(|task| task.path.parent()?.parent());
+fn common_folder<'a>(mut listed: impl Iterator<Item = &'a Listed>) -> &'a Path {
+    let above_first = listed.next().and_then(|task| task.path.parent()?.parent());
     let mut common = above_first.unwrap_or(Path::new("/"));
 
     for task in listed {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::journal::Journal;
-use super::plan::Plan;
+use super::plan::{Plan, PlannedTask};
 use super::record::SuiteResult;
 use crate::coverage::GoalSet;
 use crate::report::Attainable;
@@ -11,13 +11,17 @@ use crate::support::error::Result;
 
 /// The result of each tool on a task, with all proofs withdrawn if any suite has refuted one.
 /// Results come from different runs, so no single one could have seen that.
-pub fn settled_results(plan: &Plan, journal: &Journal, task: &str) -> Result<Vec<SuiteResult>> {
+pub fn settled_results(
+    plan: &Plan,
+    journal: &Journal,
+    task: &PlannedTask,
+) -> Result<Vec<SuiteResult>> {
     let mut results = journal.results(task, &plan.tools)?;
     if !plan.attainable {
         return Ok(results);
     }
 
-    let refuted = refuted_goals(&results, &journal.goal_ids(task)?);
+    let refuted = refuted_goals(&results, &journal.goals(task)?.ids);
     if refuted.is_empty() {
         return Ok(results);
     }
@@ -81,7 +85,7 @@ impl Totals {
         let tasks = plan.own_tasks().count() as f64;
 
         for task in plan.own_tasks() {
-            let results = settled_results(plan, journal, &task.name)?;
+            let results = settled_results(plan, journal, task)?;
             for (mean, result) in totals.mean_percents.iter_mut().zip(&results) {
                 *mean += result
                     .attainable

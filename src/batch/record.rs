@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Plan;
+use super::details::Details;
+use super::plan::{Plan, PlannedTask};
 use crate::build::Backend;
-use crate::coverage::Score;
+use crate::coverage::{Score, Scoring};
 use crate::report::{Attainable, Report, Status, Stopped, Verdict};
+use crate::sandbox::Isolation;
 use crate::support::error::Error;
 use crate::support::text;
 
@@ -15,18 +17,51 @@ use crate::support::text;
 pub enum Record {
     /// A run begins with this plan.
     Plan(Box<Plan>),
-    /// A task was built. `ids` are the sorted ids of the goals that any backend keeps.
-    Goals { task: String, ids: Vec<String> },
+    /// A task was built.
+    Goals(TaskGoals),
     /// A suite was validated, or found to be missing.
     Result(Box<SuiteResult>),
     /// Every result of the last plan is there, and up to date.
     Complete,
 }
 
+/// The goals of a task that any backend keeps.
+#[derive(Default, Serialize, Deserialize)]
+pub struct TaskGoals {
+    pub task: String,
+    /// The criterion. Version 1 leaves it to the plan before the record.
+    #[serde(default)]
+    pub goal: String,
+    /// The ids, in the order of the text. Version 1 has them in alphabetical order.
+    pub ids: Vec<String>,
+    /// The packed anchor of each goal. Version 1 has none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub anchors: String,
+}
+
+/// What kept a suite from being measured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    /// The task's definition or program cannot be read.
+    Task,
+    /// It is not clear which suite is the task's.
+    Ambiguity,
+    /// The suite cannot be read.
+    Suite,
+    /// No backend builds the program.
+    Build,
+    /// The machine lacks something, or failed.
+    Machine,
+}
+
 /// What one generator achieved on one task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SuiteResult {
     pub task: String,
+    /// The criterion. Version 1 leaves it to the plan before the record.
+    #[serde(default)]
+    pub goal: String,
     pub tool: String,
     /// A hash of all that the result depends on. It is empty if the next run must not reuse the
     /// result.
@@ -39,7 +74,8 @@ pub struct SuiteResult {
     pub suite: String,
     pub tests: usize,
     pub message: String,
-    /// The covered goals as a packed set of indices into the task's [`Record::Goals`].
+    /// The covered goals as a packed set of indices into the task's last [`Record::Goals`] before
+    /// this record.
     pub goals: String,
     pub cpu_seconds: f64,
     pub wall_seconds: f64,
@@ -49,21 +85,36 @@ pub struct SuiteResult {
     /// The coverage of the attainable goals, if it was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attainable: Option<Attainable>,
+    /// Why the verdict is `ERROR`. Version 1 has neither this nor what follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub program_sha256: String,
+    /// The hash of the zip, or of the names and contents of a folder's files.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub suite_sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Details>,
 }
 
 impl SuiteResult {
     /// The result of a generator that has no suite for a task. Every other result starts as this.
-    pub fn missing(task: &str, tool: &str) -> SuiteResult {
+    pub fn missing(task: &PlannedTask, tool: &str) -> SuiteResult {
         SuiteResult {
-            task: task.to_owned(),
+            task: task.name.clone(),
+            goal: task.goal.clone(),
             tool: tool.to_owned(),
             ..SuiteResult::default()
         }
     }
 
-    /// Records that the suite could not be measured.
-    pub fn set_error(&mut self, error: &Error) {
+    /// Records that the suite could not be measured. `failure` holds unless the machine is to blame.
+    pub fn set_error(&mut self, failure: Failure, error: &Error) {
         self.retry_if_transient(error);
+        self.failure = Some(match error {
+            Error::Input(_) => failure,
+            _ => Failure::Machine,
+        });
         self.verdict = Some(Verdict::Error);
         self.message = text::shortened(&error.to_string(), 1000);
     }
@@ -112,14 +163,50 @@ impl SuiteResult {
         }
     }
 
-    /// The competition's points, from 0 to 1. It reads a percentage with two decimals.
+    /// The competition's points, from 0 to 1.
     pub fn points(&self) -> f64 {
+        self.points_for(self.coverage.percent)
+    }
+
+    /// The points under a scoring rule. They mean nothing if the result [lacks details](Self::lacks_details).
+    pub fn points_under(&self, scoring: Scoring) -> f64 {
+        self.points_for(match (&self.details, scoring) {
+            (Some(details), Scoring::Reached) => details.reached_percent,
+            (Some(details), Scoring::Testcov) => details.testcov_percent,
+            (None, _) => 0.0,
+        })
+    }
+
+    fn points_for(&self, percent: f64) -> f64 {
         match self.verdict {
             Some(Verdict::True) => 1.0,
-            Some(Verdict::Done) => self.coverage.rounded().parse().unwrap_or(0.0) / 100.0,
+            Some(Verdict::Done) => points_of_percent(percent),
             _ => 0.0,
         }
     }
+
+    /// Whether the suite was measured, but a journal of version 1 has kept only its score.
+    pub fn lacks_details(&self) -> bool {
+        self.details.is_none()
+            && self
+                .verdict
+                .is_some_and(|verdict| verdict != Verdict::Error)
+    }
+
+    /// Whether the result is from a journal of version 1, which does not say what it was made of.
+    pub fn is_untraced(&self) -> bool {
+        !self.fingerprint.is_empty() && self.suite_sha256.is_empty()
+    }
+
+    pub fn isolation(&self) -> Option<Isolation> {
+        self.details.as_ref()?.isolation
+    }
+}
+
+/// The points for a coverage. The competition reads a percentage with two decimals.
+pub fn points_of_percent(percent: f64) -> f64 {
+    let hundredths: f64 = format!("{percent:.2}").parse().unwrap_or(0.0);
+    (100.0 * hundredths).round() / 1e4
 }
 
 /// Short remarks on whatever in a report may have lowered its score.

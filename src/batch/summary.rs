@@ -2,23 +2,31 @@
 
 use std::path::Path;
 
+use super::against::{self, Comparison, OtherValidator};
 use super::journal::Journal;
+use super::output::Output;
 use super::overview::Overview;
 use super::plan::Plan;
 use super::proofs::Totals;
-use super::ranking::{self, Standing};
-use super::{benchexec, tables};
+use super::ranking::{Loss, Ranking, Standing};
+use crate::coverage::Scoring;
 use crate::support::error::Result;
-use crate::support::files;
+use crate::support::parallel::join;
+use crate::support::{files, text};
 
 /// What a finished batch found.
 pub struct Summary {
     /// The tools, best first.
     pub ranking: Vec<Standing>,
-    /// The number of tasks.
+    pub scoring: Scoring,
+    /// The number of tasks. One with two goals counts twice.
     pub tasks: usize,
     /// The number of results that this run computed, or `None` after a merge.
     pub computed: Option<usize>,
+    /// What all tools together have lost, by cause, the costliest first.
+    pub causes: Vec<Loss>,
+    /// How the results compare with those of another validator, if that was asked for.
+    pub against: Option<Comparison>,
     /// What only the results of all tools together show.
     pub warnings: Vec<String>,
 }
@@ -30,35 +38,67 @@ impl Summary {
     }
 }
 
-/// Writes every table of a complete journal to a folder.
-pub fn write(
+/// Sums up a complete journal, and writes every table to a folder if one is given.
+pub fn make(
     plan: &Plan,
     journal: &Journal,
-    folder: &Path,
-    computed: Option<usize>,
+    folder: Option<&Path>,
+    other_validator: Option<&OtherValidator>,
 ) -> Result<Summary> {
     let proofs = Totals::of(plan, journal)?;
-    let ranking = ranking::rank(plan, journal, &proofs)?;
+    let ranking = Ranking::new(plan, journal, &proofs)?;
 
-    files::write_with(&folder.join("results.csv"), |out| {
-        tables::write_results(plan, journal, out)
-    })?;
-    files::write_with(&folder.join("scores.csv"), |out| {
-        tables::write_scores(&ranking, out)
-    })?;
-
-    for tool in &plan.tools {
-        let path = folder.join(format!("{tool}.results.xml"));
-        files::write_with(&path, |out| benchexec::write(plan, journal, tool, out))?;
+    let compare = |other| Comparison::new(plan, journal, &ranking, other);
+    let against = other_validator.map(compare).transpose()?;
+    if let Some(folder) = folder {
+        let output = Output {
+            plan,
+            journal,
+            ranking: &ranking,
+            folder,
+        };
+        write(&output, against.as_ref())?;
     }
 
-    let overview = Overview::new(plan, journal, &ranking)?;
-    files::write_with(&folder.join("index.html"), |out| overview.write(out))?;
-
+    let mut warnings = proofs.warnings;
+    if ranking.untraced > 0 {
+        warnings.push(untraced_warning(ranking.untraced));
+    }
     Ok(Summary {
-        ranking,
+        scoring: plan.scoring,
         tasks: plan.own_tasks().count(),
-        computed,
-        warnings: proofs.warnings,
+        computed: None,
+        causes: ranking.causes(),
+        ranking: ranking.standings,
+        against,
+        warnings,
     })
+}
+
+fn write(output: &Output, against: Option<&Comparison>) -> Result<()> {
+    if let Some(comparison) = against {
+        let path = output.folder.join(against::FILE_NAME);
+        files::write_with(&path, |out| comparison.write_table(out))?;
+    }
+
+    // Each of these reads the whole journal.
+    std::thread::scope(|scope| {
+        let tables = scope.spawn(|| output.write_tables());
+        let xml = scope.spawn(|| output.write_plots_and_xml());
+        let overview = scope.spawn(|| write_overview(output));
+        [tables, xml, overview].into_iter().try_for_each(join)
+    })
+}
+
+fn write_overview(output: &Output) -> Result<()> {
+    let overview = Overview::new(output.plan, output.journal, output.ranking)?;
+    files::write_with(&output.folder.join("index.html"), |out| overview.write(out))
+}
+
+fn untraced_warning(results: usize) -> String {
+    format!(
+        "an earlier release computed {}, without details, hashes or a record of its compilers; \
+         a batch into a new folder computes them anew",
+        text::count(results, "result")
+    )
 }

@@ -1,54 +1,48 @@
-//! Validates the suites of a plan on this machine. A task is built at most once, and a result that
-//! the journal already has is not computed again.
+//! Validates the suites of a plan on this machine. A task is built at most once for each goal, and a
+//! result that the journal already has is not computed again.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::Instant;
 
-use super::fingerprint;
+use sha2::Sha256;
+
+use super::fingerprint::TaskFingerprint;
 use super::journal::Journal;
+use super::measurement::BuiltTask;
 use super::plan::{Plan, PlannedTask};
-use super::record::{Record, SuiteResult};
-use crate::attainable::TaskProofs;
-use crate::coverage::GoalSet;
-use crate::engine::{Built, Engine};
-use crate::mutation::{Sample, Schemata, Thoroughness};
+use super::record::{Failure, Record, SuiteResult};
+use super::reports::Reports;
+use crate::engine::Engine;
 use crate::report::Report;
+use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
-use crate::suite::{Suite, Tests};
-use crate::support::error::{Error, Result};
-use crate::support::observer::{Observer, Silent};
+use crate::support::error::Result;
+use crate::support::observer::Observer;
 use crate::support::parallel::{self, lock};
-use crate::support::text;
 use crate::task::Task;
 
 /// One run of a plan.
 pub struct Validation<'a> {
-    engine: &'a Engine,
-    plan: &'a Plan,
-    stores: &'a [Store],
-    namesakes: &'a Namesakes,
-    journal: Mutex<&'a mut Journal>,
+    /// One engine for each of the plan's goals.
+    pub engines: &'a [Engine],
+    pub plan: &'a Plan,
+    pub stores: &'a [Store],
+    pub namesakes: &'a Namesakes,
+    pub journal: Mutex<&'a mut Journal>,
+    pub reports: Reports<'a>,
+    /// Whether each result is to have its report.
+    pub keeps_reports: bool,
 }
 
 /// A task whose suites are being validated.
-struct LoadedTask {
+struct LoadedTask<'a> {
+    planned: &'a PlannedTask,
+    engine: &'a Engine,
     task: Task,
-    fingerprint: String,
+    sha256: String,
+    fingerprint: TaskFingerprint<'a>,
     /// The builds, which are made when the first suite needs replaying.
-    built: Option<BuiltTask>,
-}
-
-/// The builds of a task, which serve all its suites.
-struct BuiltTask {
-    built: Built,
-    /// The sorted ids of the goals that any backend keeps. Results number goals by this list.
-    goal_ids: Vec<String>,
-    /// The mutants, which are built when the first suite needs them.
-    schemata: Option<Result<Schemata>>,
-    /// The proofs, if they are asked for.
-    proofs: Option<TaskProofs>,
+    built: Option<BuiltTask<'a>>,
 }
 
 /// Where a result of this run came from.
@@ -66,32 +60,19 @@ struct Counts {
 }
 
 impl<'a> Validation<'a> {
-    pub fn new(
-        engine: &'a Engine,
-        plan: &'a Plan,
-        stores: &'a [Store],
-        namesakes: &'a Namesakes,
-        journal: &'a mut Journal,
-    ) -> Self {
-        Validation {
-            engine,
-            plan,
-            stores,
-            namesakes,
-            journal: Mutex::new(journal),
-        }
-    }
-
     /// Brings every result in the journal up to date, with `workers` tasks at once. Returns how many
     /// results had to be computed.
     pub fn run(self, workers: usize, observer: &dyn Observer) -> Result<usize> {
-        let tasks: Vec<&PlannedTask> = self.plan.own_tasks().collect();
+        let tasks: Vec<(&PlannedTask, &Engine)> = (self.plan.own_tasks())
+            .filter_map(|planned| Some((planned, self.engine_for(planned)?)))
+            .collect();
         let total = tasks.len() * self.stores.len();
         let counts = Mutex::new(Counts::default());
 
-        parallel::for_each(&tasks, workers, |planned| {
-            let mut task = self.load(planned);
+        parallel::for_each(&tasks, workers, |&(planned, engine)| {
+            let mut task = self.load(planned, engine);
             for store in self.stores {
+                engine.stop.check()?;
                 let origin = self.update_result(planned, &mut task, store)?;
 
                 let mut counts = lock(&counts);
@@ -106,14 +87,26 @@ impl<'a> Validation<'a> {
         Ok(lock(&counts).computed)
     }
 
-    fn load(&self, planned: &PlannedTask) -> Result<LoadedTask> {
+    fn engine_for(&self, planned: &PlannedTask) -> Option<&'a Engine> {
+        let goal = self
+            .plan
+            .goals
+            .iter()
+            .position(|goal| *goal == planned.goal)?;
+        self.engines.get(goal)
+    }
+
+    fn load(&self, planned: &'a PlannedTask, engine: &'a Engine) -> Result<LoadedTask<'a>> {
         if let Some(error) = &planned.error {
             return Err(error.clone());
         }
 
         let task = Task::load(&planned.path, None)?;
         Ok(LoadedTask {
-            fingerprint: fingerprint::of_task(&task, self.plan, self.engine),
+            planned,
+            engine,
+            sha256: task.digest::<Sha256>(),
+            fingerprint: TaskFingerprint::new(&task, self.plan, engine),
             task,
             built: None,
         })
@@ -126,175 +119,91 @@ impl<'a> Validation<'a> {
         task: &mut Result<LoadedTask>,
         store: &Store,
     ) -> Result<Origin> {
-        self.engine.stop.check()?;
-        let earlier = lock(&self.journal).result(&planned.name, &store.name)?;
+        let tool = &store.name;
+        let earlier = lock(&self.journal).result(planned, tool)?;
 
-        let mut result = SuiteResult::missing(&planned.name, &store.name);
-        let criterion = &self.engine.options.criterion;
+        let mut result = SuiteResult::missing(planned, tool);
+        let mut report = None;
         match task {
-            Err(error) => result.set_error(error),
-            Ok(task) => match store.find(&planned.path, self.namesakes, criterion) {
-                Ok(None) => {}
-                Ok(Some(suite)) => result = self.result_of(task, suite, result, earlier.as_ref()),
-                Err(error) => result.set_error(&error),
-            },
+            Err(error) => result.set_error(Failure::Task, error),
+            Ok(task) => {
+                report = self.fill_in(&mut result, task, store, earlier.as_ref());
+
+                // A result that a signal has cut short must not be kept.
+                task.engine.stop.check()?;
+            }
         }
 
-        // A result that a signal has cut short must not be kept.
-        self.engine.stop.check()?;
-        if earlier.as_ref() == Some(&result) {
-            return Ok(Origin::EarlierRun);
+        match report.filter(|_| self.keeps_reports) {
+            Some(report) => self.reports.save(&result, &report)?,
+            None if earlier.as_ref() == Some(&result) => return Ok(Origin::EarlierRun),
+            None => self.reports.remove(&result),
         }
-
         lock(&self.journal).append(&Record::Result(Box::new(result)))?;
         Ok(Origin::Computed)
     }
 
-    /// The result of the suite at `path`. An error becomes a result too, but one without a
-    /// fingerprint, so that the next run tries again.
-    fn result_of(
+    /// Fills in the result of a generator's suite, if it has one. Returns the report if the suite was
+    /// replayed.
+    fn fill_in(
         &self,
+        result: &mut SuiteResult,
         task: &mut LoadedTask,
-        path: &Path,
-        mut blank: SuiteResult,
+        store: &Store,
         earlier: Option<&SuiteResult>,
-    ) -> SuiteResult {
-        blank.suite = path.display().to_string();
-
-        match self.reuse_or_replay(task, path, blank.clone(), earlier) {
-            Ok(result) => result,
+    ) -> Option<Report> {
+        let criterion = &task.engine.options.criterion;
+        let path = match store.find(&task.planned.path, self.namesakes, criterion) {
+            Ok(path) => path?,
             Err(error) => {
-                blank.set_error(&error);
-                blank
+                result.set_error(Failure::Ambiguity, &error);
+                return None;
             }
-        }
+        };
+        result.suite = path.display().to_string();
+        result.program_sha256 = task.sha256.clone();
+
+        self.reuse_or_replay(result, task, path, earlier)
+            .unwrap_or_else(|error| {
+                // Without a fingerprint, the next run tries again.
+                result.fingerprint.clear();
+                result.set_error(Failure::Suite, &error);
+                None
+            })
     }
 
-    /// Returns the earlier result if it is for these very inputs, and otherwise fills in `result`.
+    /// Takes over the earlier result if it is for these very inputs, and otherwise replays the suite.
     fn reuse_or_replay(
         &self,
+        result: &mut SuiteResult,
         task: &mut LoadedTask,
         path: &Path,
-        mut result: SuiteResult,
         earlier: Option<&SuiteResult>,
-    ) -> Result<SuiteResult> {
+    ) -> Result<Option<Report>> {
         let suite = Suite::open(path)?;
-        result.fingerprint = fingerprint::of_result(&task.fingerprint, path, &suite)?;
+        result.suite_sha256 = suite.digest::<Sha256>()?;
+        result.fingerprint = task.fingerprint.of_result(result);
+
         if let Some(earlier) = earlier
-            && earlier.fingerprint == result.fingerprint
+            && task.fingerprint.still_holds(earlier, result, &task.task)
+            && !self.lacks_report(earlier)
         {
-            return Ok(earlier.clone());
+            result.clone_from(earlier);
+            return Ok(None);
         }
 
-        let task = match &mut task.built {
+        let built = match &mut task.built {
             Some(built) => built,
-            unbuilt => unbuilt.insert(self.build(&task.task, &result.task)?),
-        };
-        for error in errors_of_installed_backends(&task.built) {
-            result.retry_if_transient(error);
-        }
-
-        match task.built.failure() {
-            Some(error) => result.set_error(&error),
-            None => self.replay(task, &suite, &mut result)?,
-        }
-        Ok(result)
-    }
-
-    /// Builds a task, and records its goals in the journal.
-    fn build(&self, task: &Task, name: &str) -> Result<BuiltTask> {
-        let built = self.engine.build(task.clone());
-        self.engine.stop.check()?;
-
-        let goals = built.distinct().flat_map(|build| &build.goals.kept);
-        let sorted_ids: BTreeSet<&String> = goals.map(|goal| &goal.id).collect();
-        let goal_ids: Vec<String> = sorted_ids.into_iter().cloned().collect();
-
-        lock(&self.journal).append(&Record::Goals {
-            task: name.to_owned(),
-            ids: goal_ids.clone(),
-        })?;
-        Ok(BuiltTask {
-            built,
-            goal_ids,
-            schemata: None,
-            proofs: self.engine.options.attainable.map(TaskProofs::new),
-        })
-    }
-
-    fn replay(&self, task: &mut BuiltTask, suite: &Suite, result: &mut SuiteResult) -> Result<()> {
-        let started = Instant::now();
-        let backends = task.built.distinct().count() as u32;
-        let budget = self.plan.budget.map(|each| each.saturating_mul(backends));
-        let engine = self.engine.with_budget(budget);
-
-        let tests = suite.scan(&self.engine.stop)?;
-        let report = engine.measure(&task.built, &tests, &Silent)?;
-
-        result.set_report(&report);
-        result.goals = packed_goals(&report, &task.goal_ids);
-        result.wall_seconds = started.elapsed().as_secs_f64();
-
-        if let Some(proofs) = &mut task.proofs {
-            match proofs.assess(self.engine, &task.built, &report) {
-                Ok(attainable) => result.attainable = attainable,
-                Err(error) => {
-                    result.retry_if_transient(&error);
-                    let cause = text::shortened(&error.to_string(), 300);
-                    result.add_remark(&format!("no proofs: {cause}"));
-                }
+            unbuilt => {
+                let built = BuiltTask::new(task.engine, task.task.clone())?;
+                lock(&self.journal).append(&Record::Goals(built.record(task.planned)))?;
+                unbuilt.insert(built)
             }
-        }
-        if self.plan.mutation {
-            match self.mutation_score(task, &tests, &report) {
-                Ok(percent) => result.mutation_percent = percent,
-                Err(error) => result.set_mutation_error(&error),
-            }
-        }
-        Ok(())
-    }
-
-    fn mutation_score(
-        &self,
-        task: &mut BuiltTask,
-        tests: &Tests,
-        report: &Report,
-    ) -> Result<Option<f64>> {
-        let all = Sample {
-            most: None,
-            seed: 0,
         };
-        let make_schemata = || Schemata::new(self.engine, &task.built, &all);
-        let schemata = task.schemata.get_or_insert_with(make_schemata);
-        let schemata = schemata.as_ref().map_err(Error::clone)?;
-
-        let engine = self.engine.with_budget(self.plan.budget);
-        let judgement = schemata.judge(
-            &engine,
-            &task.built,
-            tests,
-            report,
-            Thoroughness::FirstKill,
-            &Silent,
-        )?;
-        Ok(judgement.mutants.percent)
+        built.measure(&suite, self.plan, self.keeps_reports, result)
     }
-}
 
-fn errors_of_installed_backends(built: &Built) -> impl Iterator<Item = &Error> {
-    let builds = built.backends.iter();
-    let installed = builds.filter(|(backend, _)| !built.missing.contains(backend));
-    installed.filter_map(|(_, build)| build.as_ref().err())
-}
-
-/// The goals that the best backend covered, in the form of [`SuiteResult::goals`].
-fn packed_goals(report: &Report, goal_ids: &[String]) -> String {
-    let Some(matrix) = report.matrix() else {
-        return String::new();
-    };
-
-    let index_of = |goal: usize| goal_ids.binary_search(&matrix.goals[goal].goal.id).ok();
-    let covered = matrix.covered(report.scoring);
-    let indices: GoalSet = covered.iter().filter_map(index_of).collect();
-    indices.packed()
+    fn lacks_report(&self, result: &SuiteResult) -> bool {
+        self.keeps_reports && self.reports.find(result).is_none()
+    }
 }

@@ -86,6 +86,18 @@ impl Toolchain {
         ]
     }
 
+    /// The tools that some backends may run.
+    pub fn used_by(&self, backends: &[Backend]) -> Vec<&Tool> {
+        let mut names = vec![self.assembler.name, self.linker.name];
+        for &backend in backends {
+            names.extend([self.compiler(backend).name, self.link_driver(backend).name]);
+            names.extend(backend.is_formatted().then_some(self.formatter.name));
+        }
+
+        let tools = self.tools().into_iter();
+        tools.filter(|tool| names.contains(&tool.name)).collect()
+    }
+
     /// What must be installed before a backend can be used.
     pub fn lacks(&self, backend: Backend) -> Option<Error> {
         let formatter = backend.is_formatted().then_some(&self.formatter);

@@ -7,12 +7,10 @@ use super::checked::Results;
 use super::finding::Finding;
 use crate::report::junit::{self, Case, CaseResult};
 use crate::support::files;
-use crate::support::text::{count, one_line, shortened};
+use crate::support::text::{self, count, shortened};
 
 /// The most findings in the Markdown table, as GitHub shows at most 1 MiB of a summary.
 const MARKDOWN_ROWS: usize = 1000;
-/// The characters that Markdown, or a forge's additions to it, would act on.
-const MARKDOWN_SPECIALS: &str = "\\`*_[]<>|&~@#!";
 
 /// Writes every finding, and then the number of rejected tasks.
 pub fn text(results: &Results, out: &mut dyn Write) -> io::Result<()> {
@@ -78,16 +76,7 @@ pub fn markdown(results: &Results, out: &mut dyn Write) -> io::Result<()> {
 /// Turns foreign text into one short line that Markdown shows as it is.
 fn markdown_cell(text: &str) -> String {
     let words: Vec<&str> = text.split_whitespace().collect();
-    let line = one_line(&shortened(&words.join(" "), 300));
-
-    let mut escaped = String::new();
-    for character in line.chars() {
-        if MARKDOWN_SPECIALS.contains(character) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    escaped
+    text::markdown(&shortened(&words.join(" "), 300))
 }
 
 fn headline(results: &Results) -> String {

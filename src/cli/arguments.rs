@@ -2,11 +2,13 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use instrument::Criterion;
 
+use super::terminal;
 use crate::attainable;
 use crate::build::Backend;
 use crate::coverage::{Rules, Scoring};
@@ -163,7 +165,7 @@ impl AttainableArgs {
 pub struct BuildArgs {
     /// branches, error, conditions, statements, or a property file (.prp)
     #[arg(long, alias = "spec", default_value = "branches")]
-    pub goal: PathBuf,
+    goal: Vec<PathBuf>,
     /// The backends to use, separated by commas [default: all that are installed]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     backend: Vec<Backend>,
@@ -175,14 +177,36 @@ pub struct BuildArgs {
 }
 
 impl BuildArgs {
+    /// Each `--goal`, or the default.
+    pub fn goals(&self) -> &[PathBuf] {
+        &self.goal
+    }
+
+    /// The goal of a command that takes one.
+    pub fn goal(&self) -> &Path {
+        property::last_of(&self.goal)
+    }
+
     pub fn options(&self) -> Result<Options> {
-        let options = Options {
-            criterion: property::from_argument(&self.goal)?,
+        Ok(Options {
+            criterion: self.criterion()?,
+            ..self.apart_from_goal()
+        })
+    }
+
+    fn criterion(&self) -> Result<Criterion> {
+        if let Some(warning) = property::surplus_warning(&self.goal) {
+            terminal::warn(&warning);
+        }
+        property::from_argument(self.goal())
+    }
+
+    fn apart_from_goal(&self) -> Options {
+        self.compilers.apply(Options {
             backends: self.backend.clone(),
             cache: !self.no_cache,
             ..Options::default()
-        };
-        Ok(self.compilers.apply(options))
+        })
     }
 }
 
@@ -260,6 +284,14 @@ impl EngineArgs {
     /// The options that the flags ask for. The scoring and the limits of `defaults` hold where no
     /// flag is given.
     pub fn over(&self, defaults: &Options) -> Result<Options> {
+        Ok(Options {
+            criterion: self.build.criterion()?,
+            ..self.apart_from_goal(defaults)
+        })
+    }
+
+    /// The same for a command that reads its goals itself.
+    pub fn apart_from_goal(&self, defaults: &Options) -> Options {
         let limits = Limits {
             time: self.timeout.or(defaults.limits.time),
             memory_bytes: self.memlimit.unwrap_or(defaults.limits.memory_bytes),
@@ -272,8 +304,8 @@ impl EngineArgs {
             budget: self.budget.or(defaults.budget),
             jobs: self.jobs,
             rules: defaults.rules,
-            ..self.build.options()?
+            ..self.build.apart_from_goal()
         };
-        Ok(self.sandbox.apply(options))
+        self.sandbox.apply(options)
     }
 }

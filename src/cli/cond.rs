@@ -95,7 +95,7 @@ impl Files {
 impl Rewrite {
     fn instrument(&self, stop: &Stop) -> Result<Exit> {
         let options = self.build.options()?;
-        let task = self.files.load(&[&self.build.goal])?;
+        let task = self.files.load(&[self.build.goal()])?;
 
         let labelled = cond::instrument(task, options, stop, &Terminal)?;
         self.files.write(&labelled)
@@ -106,7 +106,7 @@ impl Reduce {
     fn execute(&self, reducer: Reducer, stop: &Stop) -> Result<Exit> {
         let Rewrite { files, build } = &self.rewrite;
         let (options, covered) = (build.options()?, self.covered_labels.as_deref());
-        let inputs: Vec<&Path> = covered.into_iter().chain([build.goal.as_path()]).collect();
+        let inputs: Vec<&Path> = covered.into_iter().chain([build.goal()]).collect();
         let task = files.load(&inputs)?;
 
         let residual = cond::reduce(task, reducer, covered, options, stop, &Terminal)?;

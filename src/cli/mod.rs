@@ -60,7 +60,7 @@ enum Command {
     Replay(replay::Replay),
     /// Answer a running generator: one line of JSON in, one out, for each test
     Serve(serve::Serve),
-    /// Show the goals gained and lost between two saved reports
+    /// Show what was gained and lost between two saved reports, or two batches
     Diff(saved::Diff),
     /// Render a saved report in other formats, without running anything
     Report(saved::Render),

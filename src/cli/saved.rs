@@ -1,12 +1,14 @@
-//! `suitecov report` and `suitecov diff`: commands on saved reports, which run nothing.
+//! `suitecov report` and `suitecov diff`: commands on saved results, which run nothing.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
+use super::batch::print_diff;
 use super::exit::Exit;
 use super::run::VerdictArgs;
 use super::terminal;
+use crate::batch::{self, diff::BatchDiff};
 use crate::report::{Format, Report, diff};
 use crate::support::error::{Error, Result};
 
@@ -55,13 +57,13 @@ impl Render {
 
 #[derive(Args)]
 pub struct Diff {
-    /// The earlier report, or its folder
-    #[arg(value_name = "A")]
+    /// The earlier report or its folder, or the folder of the earlier batch
+    #[arg(value_name = "BEFORE")]
     before: PathBuf,
     /// The later one
-    #[arg(value_name = "B")]
+    #[arg(value_name = "AFTER")]
     after: PathBuf,
-    /// Exit with 1 if a goal was lost
+    /// Exit with 1 if a goal was lost or, between batches, if the score of a task fell
     #[arg(long)]
     fail_on_loss: bool,
     /// Print one JSON object instead of the list
@@ -71,6 +73,27 @@ pub struct Diff {
 
 impl Diff {
     pub fn execute(&self) -> Result<Exit> {
+        let has_loss = if batch::diff::is_batch(&self.before) || batch::diff::is_batch(&self.after)
+        {
+            self.compare_batches()?
+        } else {
+            self.compare_reports()?
+        };
+        Ok(Exit::unless(self.fail_on_loss && has_loss))
+    }
+
+    /// Prints the difference, and says whether anything was lost.
+    fn compare_batches(&self) -> Result<bool> {
+        let diff = BatchDiff::new(&self.before, &self.after)?;
+
+        for warning in &diff.warnings {
+            terminal::warn(warning);
+        }
+        print_diff(&diff, self.json)?;
+        Ok(diff.has_loss())
+    }
+
+    fn compare_reports(&self) -> Result<bool> {
         let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
         let diff = diff::Diff::new(&before, &after);
 
@@ -82,6 +105,6 @@ impl Diff {
         } else {
             terminal::print(|out| diff.write(&after.program.path, out))?;
         }
-        Ok(Exit::unless(self.fail_on_loss && !diff.lost.is_empty()))
+        Ok(!diff.lost.is_empty())
     }
 }

@@ -55,17 +55,22 @@ pub fn table<const N: usize>(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let header = header.map(str::to_owned);
-    let rows: Vec<[String; N]> = [header].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        let lengths = rows.iter().map(|row| row[column].chars().count());
-        lengths.max().unwrap_or(0)
-    });
+    columns(&Vec::from_iter([header].into_iter().chain(rows)), out)
+}
 
-    for row in &rows {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "));
+/// Writes rows of equal length as aligned columns.
+pub fn columns(rows: &[impl AsRef<[String]>], out: &mut dyn Write) -> io::Result<()> {
+    let width = |column: usize| {
+        let lengths = rows.iter().map(|row| row.as_ref()[column].chars().count());
+        lengths.max().unwrap_or(0)
+    };
+    let count = rows.first().map_or(0, |row| row.as_ref().len());
+    let widths: Vec<usize> = (0..count).map(width).collect();
+
+    for row in rows {
+        let padded = (row.as_ref().iter())
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell:<width$}  "));
         writeln!(out, "{}", String::from_iter(padded).trim_end())?;
     }
     Ok(())

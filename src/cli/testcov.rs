@@ -37,7 +37,7 @@ struct Arguments {
     /// A property file, or branches, error, conditions or statements
     // `--g` is a prefix of no other flag of TestCov.
     #[arg(long, alias = "g", value_name = "FILE", default_value = "branches")]
-    goal: PathBuf,
+    goal: Vec<PathBuf>,
     #[command(flatten)]
     model: ModelArgs,
     /// CPU seconds for one test; 0 means no limit
@@ -143,7 +143,7 @@ impl Arguments {
             program,
             model: self.model.get(),
             suite,
-            goal: &self.goal,
+            goals: &self.goal,
             options: self.options(),
             verbose: self.verbose,
             output: &self.output,

@@ -44,7 +44,7 @@ pub struct Witness {
 impl Witness {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
         let (task, options) = (self.task.load()?, self.engine.options()?);
-        let goal = &self.engine.build.goal;
+        let goal = self.engine.build.goal();
         if !options.criterion.is_call() {
             return Err(Error::input(
                 goal,

@@ -2,6 +2,7 @@
 //!
 //! A child's standard error is either collected in full or left on the terminal.
 
+pub mod identity;
 pub mod tool;
 
 use std::fs::File;

@@ -1,5 +1,6 @@
 //! Plots as SVG, for files and for pages.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io;
 
@@ -15,8 +16,16 @@ const TOP: f64 = 16.0;
 const BOTTOM: f64 = HEIGHT - 52.0;
 /// More bars than this would be narrower than a pixel.
 const MAX_BARS: usize = 600;
-const LEGEND_COLUMNS: usize = 3;
-const LEGEND_COLUMN_WIDTH: f64 = 215.0;
+const COLOURS: [&str; 7] = [
+    "#2f7ed8", "#e8590c", "#1a9e6f", "#c645a8", "#b58a00", "#7d62e0", "#7a8691",
+];
+/// The lengths of dashes and gaps. With the colours they tell 35 lines apart, and a line shows
+/// through the gaps of one that lies on it.
+const DASHES: [&str; 5] = ["none", "9 4", "2 3", "11 3 2 3", "5 6"];
+const MOST_LEGEND_COLUMNS: usize = 3;
+/// The room for an entry's sample and the gap after it, and for one character of its name.
+const LEGEND_SAMPLE_WIDTH: f64 = 46.0;
+const CHARACTER_WIDTH: f64 = 8.0;
 const LEGEND_ROW_HEIGHT: f64 = 20.0;
 
 /// What a plot of coverage shows.
@@ -46,12 +55,10 @@ pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, series: Series
     plot.finish("Coverage by test")
 }
 
-/// Returns the colour of the n-th line. Successive hues lie far apart, and all show on light and
-/// on dark.
+/// Returns the colour of the n-th line. All show on light and on dark, and are spelled so that any
+/// program for SVG reads them.
 pub fn colour(nth: usize) -> String {
-    let hue = (210 + nth * 137) % 360;
-    let lightness = [48, 60, 40][nth / 8 % 3];
-    format!("hsl({hue} 70% {lightness}%)")
+    COLOURS[nth % COLOURS.len()].to_owned()
 }
 
 /// A plot whose axes start at zero. Text and axes take the colour of their surroundings.
@@ -59,6 +66,7 @@ pub struct Plot {
     x_axis: Axis,
     y_axis: Axis,
     shapes: Vec<Shape>,
+    has_diagonal: bool,
 }
 
 struct Axis {
@@ -77,7 +85,10 @@ struct Shape {
 
 enum Paint {
     Fill,
-    Stroke,
+    /// A line with these dashes.
+    Stroke(&'static str),
+    /// A dot at each point of the path.
+    Dots,
 }
 
 impl Axis {
@@ -107,6 +118,7 @@ impl Plot {
             x_axis: Axis::new(x_axis),
             y_axis: Axis::new(y_axis),
             shapes: Vec::new(),
+            has_diagonal: false,
         }
     }
 
@@ -130,7 +142,7 @@ impl Plot {
     /// Adds a line that rises to the n-th value at n, from 1, and keeps its height until the next.
     pub fn steps(&mut self, name: &str, colour: &str, values: &[f64]) {
         let path = self.staircase(values, 0.0, 1);
-        self.add(name, colour, Paint::Stroke, path);
+        self.add(name, colour, Paint::Stroke(DASHES[0]), path);
     }
 
     /// Adds a line that has the n-th largest value between n - 1 and n.
@@ -139,12 +151,26 @@ impl Plot {
         let largest = values.first().copied().unwrap_or(0.0);
 
         let path = self.staircase(&values, largest, 0);
-        self.add(name, colour, Paint::Stroke, path);
+        let dashes = DASHES[self.shapes.len() % DASHES.len()];
+        self.add(name, colour, Paint::Stroke(dashes), path);
+    }
+
+    /// Adds a dot for each point, and the diagonal. Points on one pixel share their dot.
+    pub fn scatter(&mut self, name: &str, colour: &str, points: impl Iterator<Item = (f64, f64)>) {
+        let pixel = |(x, y)| (self.x(x).round() as i32, self.y(y).round() as i32);
+        let pixels: BTreeSet<(i32, i32)> = points.map(pixel).collect();
+
+        let path = pixels
+            .iter()
+            .map(|(x, y)| format!("M{x} {y}h.01"))
+            .collect();
+        self.add(name, colour, Paint::Dots, path);
+        self.has_diagonal = true;
     }
 
     /// Returns the plot as an `<svg>` element.
     pub fn finish(self, title: &str) -> String {
-        let legend_rows = self.legend().len().div_ceil(LEGEND_COLUMNS);
+        let legend_rows = self.legend().len().div_ceil(self.legend_columns());
         let height = HEIGHT + legend_rows as f64 * LEGEND_ROW_HEIGHT + 4.0;
         let attributes: &[Attribute] = &[
             ("xmlns", &"http://www.w3.org/2000/svg"),
@@ -160,7 +186,9 @@ impl Plot {
                 svg.text("title", &[], title)?;
                 self.write_ticks(svg)?;
                 self.write_axes(svg)?;
-                self.shapes.iter().try_for_each(|shape| shape.write(svg))?;
+                self.shapes
+                    .iter()
+                    .try_for_each(|shape| shape.write(&shape.path, svg))?;
                 self.write_legend(svg)
             })
         })
@@ -208,6 +236,13 @@ impl Plot {
         }
     }
 
+    /// Returns as many columns as the longest name leaves room for.
+    fn legend_columns(&self) -> usize {
+        let lengths = self.shapes.iter().map(|shape| shape.name.chars().count());
+        let widest = LEGEND_SAMPLE_WIDTH + CHARACTER_WIDTH * lengths.max().unwrap_or(0) as f64;
+        (((RIGHT - LEFT) / widest) as usize).clamp(1, MOST_LEGEND_COLUMNS)
+    }
+
     fn write_ticks(&self, svg: &mut XmlWriter) -> io::Result<()> {
         for value in self.y_axis.ticks() {
             let y = self.y(value);
@@ -238,8 +273,12 @@ impl Plot {
         ];
         svg.text("text", upright, &self.y_axis.label)?;
 
+        let mut outline = format!("M{LEFT} {TOP}V{BOTTOM}H{RIGHT}");
+        if self.has_diagonal {
+            outline += &format!("M{LEFT} {BOTTOM}L{RIGHT} {TOP}");
+        }
         let lines: &[Attribute] = &[
-            ("d", &format!("M{LEFT} {TOP}V{BOTTOM}H{RIGHT}")),
+            ("d", &outline),
             ("fill", &"none"),
             ("stroke", &"currentColor"),
         ];
@@ -247,33 +286,42 @@ impl Plot {
     }
 
     fn write_legend(&self, svg: &mut XmlWriter) -> io::Result<()> {
-        for (nth, shape) in self.legend().iter().enumerate() {
-            let x = LEFT + (nth % LEGEND_COLUMNS) as f64 * LEGEND_COLUMN_WIDTH;
-            let y = HEIGHT + 14.0 + (nth / LEGEND_COLUMNS) as f64 * LEGEND_ROW_HEIGHT;
+        let columns = self.legend_columns();
 
-            let swatch: &[Attribute] = &[
-                ("x", &x),
-                ("y", &(y - 10.0)),
-                ("width", &14),
-                ("height", &10),
-                ("fill", &shape.colour),
-            ];
-            svg.empty("rect", swatch)?;
-            write_text(svg, x + 20.0, y, "start", &shape.name)?;
+        for (nth, shape) in self.legend().iter().enumerate() {
+            let x = LEFT + (nth % columns) as f64 * (RIGHT - LEFT) / columns as f64;
+            let y = HEIGHT + 14.0 + (nth / columns) as f64 * LEGEND_ROW_HEIGHT;
+
+            let sample = match shape.paint {
+                Paint::Fill => format!("M{x} {y}v-10h28v10z"),
+                Paint::Stroke(_) => format!("M{x} {}h28", y - 4.0),
+                Paint::Dots => format!("M{} {}h.01", x + 14.0, y - 4.0),
+            };
+            shape.write(&sample, svg)?;
+            write_text(svg, x + 34.0, y, "start", &shape.name)?;
         }
         Ok(())
     }
 }
 
 impl Shape {
-    fn write(&self, svg: &mut XmlWriter) -> io::Result<()> {
-        let attributes: &[Attribute] = match self.paint {
-            Paint::Fill => &[("d", &self.path), ("fill", &self.colour)],
-            Paint::Stroke => &[
-                ("d", &self.path),
+    /// Draws a path as this shape is drawn.
+    fn write(&self, path: &str, svg: &mut XmlWriter) -> io::Result<()> {
+        let attributes: &[Attribute] = match &self.paint {
+            Paint::Fill => &[("d", &path), ("fill", &self.colour)],
+            Paint::Stroke(dashes) => &[
+                ("d", &path),
                 ("fill", &"none"),
                 ("stroke", &self.colour),
                 ("stroke-width", &2),
+                ("stroke-dasharray", dashes),
+            ],
+            Paint::Dots => &[
+                ("d", &path),
+                ("stroke", &self.colour),
+                ("stroke-width", &6),
+                ("stroke-linecap", &"round"),
+                ("stroke-opacity", &".7"),
             ],
         };
         svg.empty("path", attributes)

@@ -1,7 +1,7 @@
 //! A folder with one generator's suites for many tasks, and which suite belongs to which task.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -52,11 +52,13 @@ impl FromStr for Named {
 pub struct Namesakes(HashMap<String, Vec<PathBuf>>);
 
 impl Namesakes {
-    pub fn new(tasks: &[Listed]) -> Namesakes {
+    pub fn new<'a>(tasks: impl IntoIterator<Item = &'a Listed>) -> Namesakes {
         let mut by_name: HashMap<String, Vec<PathBuf>> = HashMap::new();
         for task in tasks {
             let same_name = by_name.entry(task_name(&task.path)).or_default();
-            same_name.push(task.path.clone());
+            if !same_name.contains(&task.path) {
+                same_name.push(task.path.clone());
+            }
         }
 
         by_name.retain(|_, tasks| tasks.len() > 1);
@@ -67,6 +69,7 @@ impl Namesakes {
 /// The suites of one generator.
 pub struct Store {
     pub name: String,
+    folder: PathBuf,
     /// The suites by the name of their task.
     candidates: HashMap<String, Vec<Candidate>>,
 }
@@ -85,39 +88,106 @@ impl Store {
         Ok(stores)
     }
 
-    /// Finds the suites that are stored as `TASK.zip`, `TASK.yml/test-suite.zip` or
-    /// `TASK.yml/test-suite`.
+    /// Finds the suites that are stored as `TASK.zip`, or as `test-suite.zip` or `test-suite` in a
+    /// folder `TASK.yml` or `TASK`.
     fn open(named: &Named) -> Result<Store> {
-        let mut candidates: HashMap<String, Vec<Candidate>> = HashMap::new();
+        let mut store = Store {
+            name: named.name.clone(),
+            folder: named.folder.clone(),
+            candidates: HashMap::new(),
+        };
 
         files::walk(&named.folder, |entry| {
-            let path = entry.path();
-            let is_folder = entry.file_type().is_dir();
-            let relative = path.strip_prefix(&named.folder).unwrap_or(path);
-            let parent = files::folder_of(relative);
-
-            let task = match files::file_name(path).as_str() {
-                // The competition's pipeline leaves the folder beside the zip that it made of it.
-                "test-suite" if is_folder && path.with_extension("zip").is_file() => {
-                    return Walk::Skip;
-                }
-                "test-suite" | "test-suite.zip" if is_definition(parent) => parent.to_owned(),
-                name if name.ends_with(".zip") && !is_folder => relative.with_extension(""),
-                _ => return Walk::Enter,
-            };
-
-            let same_name = candidates.entry(task_name(&task)).or_default();
-            same_name.push(Candidate {
-                path: path.to_owned(),
-                folder: task.parent().unwrap_or(Path::new("")).to_owned(),
-            });
-            Walk::Skip
+            store.visit(entry.path(), entry.file_type().is_dir())
         })?;
+        Ok(store)
+    }
 
-        Ok(Store {
-            name: named.name.clone(),
-            candidates,
-        })
+    fn visit(&mut self, path: &Path, is_folder: bool) -> Walk {
+        let relative = path.strip_prefix(&self.folder).unwrap_or(path);
+        let parent = files::folder_of(relative);
+        let name = files::file_name(path);
+
+        if name == "test-suite" || name == "test-suite.zip" {
+            // The competition's pipeline leaves the folder beside the zip that it made of it.
+            if is_folder && name == "test-suite" && path.with_extension("zip").is_file() {
+                return Walk::Skip;
+            }
+
+            // A folder without the ending may as well be named after something else than a task.
+            let is_certain = is_definition(parent);
+            self.add(path, parent, is_certain);
+            if is_certain {
+                return Walk::Skip;
+            }
+        }
+
+        if name.ends_with(".zip") && !is_folder {
+            self.add(path, &relative.with_extension(""), true);
+        }
+        Walk::Enter
+    }
+
+    /// Adds a suite. `task` is the path that names its task, from the store's folder.
+    fn add(&mut self, path: &Path, task: &Path, is_certain: bool) {
+        let same_name = self.candidates.entry(task_name(task)).or_default();
+        same_name.push(Candidate {
+            path: path.to_owned(),
+            folder: task.parent().unwrap_or(Path::new("")).to_owned(),
+            is_certain,
+        });
+    }
+
+    /// If no suite is named after any of some tasks, says what was looked for and what is there.
+    pub fn mismatch(&self, tasks: &[&Path], criterion: &Criterion) -> Option<String> {
+        let named_after = |task: &&Path| self.candidates.get(&task_name(task));
+        let named: Vec<&Candidate> = tasks.iter().filter_map(named_after).flatten().collect();
+        if named
+            .iter()
+            .any(|suite| !suite.is_filed_under_another(criterion))
+        {
+            return None;
+        }
+
+        let (tool, folder) = (
+            text::quoted(&self.name),
+            text::quoted(&self.folder.to_string_lossy()),
+        );
+        if let Some(first) = named.first() {
+            let first = text::quoted(&first.path.to_string_lossy());
+            return Some(format!(
+                "{tool} has no suite for the goal {criterion}: those in {folder} lie in folders that are \
+                 named after another goal, as {first} does"
+            ));
+        }
+
+        let task = text::quoted(&task_name(tasks.first()?));
+        Some(format!(
+            "{tool} has no suite for any task. For {task}.yml, the names looked for at any depth are \
+             {task}.yml/test-suite.zip, {task}/test-suite.zip, the same without .zip as folders, and \
+             {task}.zip. {folder} holds {}",
+            self.contents()
+        ))
+    }
+
+    /// Names a few of the suites or, if there are none, of the other files.
+    fn contents(&self) -> String {
+        let suites = self.candidates.values().flatten();
+        let mut paths: BTreeSet<PathBuf> = suites.map(|suite| suite.path.clone()).collect();
+        if paths.is_empty() {
+            let _ = files::walk(&self.folder, |entry| {
+                paths.extend(entry.file_type().is_file().then(|| entry.path().to_owned()));
+                Walk::Enter
+            });
+        }
+
+        let relative = paths
+            .iter()
+            .filter_map(|path| path.strip_prefix(&self.folder).ok());
+        match &Vec::from_iter(relative.map(Path::to_string_lossy))[..] {
+            [] => "no files".to_owned(),
+            names => text::some_of(names, 3),
+        }
     }
 
     /// Returns the suite for a task and a criterion, if there is one. What stays ambiguous is an
@@ -137,6 +207,7 @@ impl Store {
         if !others.is_empty() {
             suites.retain(|suite| owner(suite) != Some(Owner::OtherTask));
         }
+        prefer(&mut suites, |suite| suite.is_certain);
         prefer(&mut suites, |suite| suite.claims(criterion));
         prefer(&mut suites, |suite| owner(suite) == Some(Owner::ThisTask));
 
@@ -197,6 +268,8 @@ struct Candidate {
     path: PathBuf,
     /// The folders between the store and the task's name.
     folder: PathBuf,
+    /// Whether its place is surely named after a task.
+    is_certain: bool,
 }
 
 /// The task that the evidence about a suite points to.

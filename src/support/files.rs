@@ -57,6 +57,14 @@ pub fn file_name(path: &Path) -> String {
         .into_owned()
 }
 
+/// Turns any text into the name of one file, which cannot lead into another folder.
+pub fn plain_name(text: &str) -> String {
+    match text {
+        "" | "." | ".." => "_".repeat(text.len() + 1),
+        _ => text.replace(['/', '\0'], "_"),
+    }
+}
+
 /// Replaces a file in one step, so that a kill or a parallel run never leaves a mixture.
 pub fn write_with(
     path: &Path,

@@ -52,6 +52,20 @@ pub fn markup(text: &str) -> String {
     quick_xml::escape::escape(printable(text)).into_owned()
 }
 
+/// Turns foreign text into one line that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    const SPECIALS: &str = "\\`*_[]<>|&~@#!$";
+
+    let mut escaped = String::new();
+    for character in one_line(text).chars() {
+        if SPECIALS.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
 /// Returns a number with its noun, as in `1 test` and `2 tests`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -66,7 +66,7 @@ pub fn run(settings: &Settings) -> Conclusion {
 fn set_up(settings: &Settings, log: &mut Log) -> Result<(Engine, Task)> {
     let stop = Stop::on_signals()?;
     let mut options = Options {
-        criterion: property::from_argument(settings.goal)?,
+        criterion: property::from_argument(property::last_of(settings.goals))?,
         ..settings.options.clone()
     };
 
@@ -79,6 +79,9 @@ fn set_up(settings: &Settings, log: &mut Log) -> Result<(Engine, Task)> {
     std::fs::metadata(settings.suite).about(settings.suite)?;
     open_log(settings.output, log).about(settings.output)?;
 
+    if let Some(warning) = property::surplus_warning(settings.goals) {
+        log.warning(&warning);
+    }
     drop_missing_formatter(&mut options, log);
     Ok((Engine::new(options, &stop), task))
 }

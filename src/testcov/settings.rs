@@ -1,6 +1,6 @@
 //! What TestCov's flags ask for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
@@ -25,8 +25,8 @@ pub struct Settings<'a> {
     pub program: &'a Path,
     pub model: Option<DataModel>,
     pub suite: &'a Path,
-    /// A property file or the name of a criterion. It replaces the criterion of `options`.
-    pub goal: &'a Path,
+    /// Each `--goal`. As in TestCov, the last one counts.
+    pub goals: &'a [PathBuf],
     pub options: Options,
     pub verbose: bool,
     /// The folder for all files.

@@ -53,7 +53,7 @@ pub fn columns(xml: &str, title: &str) -> Vec<String> {
 
 /// BenchExec sometimes leaves the first process of a container behind, which would hold a pipe open
 /// for ever. So the output goes to a file, and what has this test's folder among its arguments is ended.
-fn run_benchexec(fixture: &Fixture, arguments: &str) {
+pub fn run_benchexec(fixture: &Fixture, arguments: &str) {
     let (log, results) = (
         std::fs::File::create(fixture.path("log")).unwrap(),
         format!("{}/", fixture.path("results").display()),

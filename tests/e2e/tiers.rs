@@ -10,13 +10,14 @@ fn every_extended_test_exists() {
     let lines = list.lines().filter(|line| !line.starts_with('#'));
 
     for test in lines.filter_map(|line| line.split_whitespace().next()) {
-        let (file, function) = match test.split_once("::") {
-            Some((module, function)) => (format!("tests/e2e/{module}.rs"), function),
-            None => ("tests/differential/main.rs".to_owned(), test),
+        let (module, function) = match test.rsplit_once("::") {
+            Some((module, function)) => (format!("e2e/{}", module.replace("::", "/")), function),
+            None => ("differential/main".to_owned(), test),
         };
 
-        let source = fs::read_to_string(project(&file)).unwrap();
+        let read = |ending| fs::read_to_string(project(&format!("tests/{module}{ending}")));
+        let source = read(".rs").or(read("/mod.rs")).unwrap();
         let definition = format!("#[test]\nfn {function}()");
-        assert!(source.contains(&definition), "{file} lacks {function}");
+        assert!(source.contains(&definition), "{module} lacks {function}");
     }
 }

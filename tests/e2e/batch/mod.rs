@@ -1,12 +1,21 @@
 //! `suitecov batch` and `merge`: finding tasks and suites, tables, resuming and shards.
 
-use std::collections::{BTreeSet, HashMap};
+mod against;
+mod details;
+mod diff;
+mod finding;
+mod output;
+mod slurm;
+mod stored;
+mod tracks;
+
+use std::collections::HashMap;
 
 use rustix::process::Signal;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, column, eventually, finish, metadata, project,
-    python_tool, signal, test_file,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, eventually, finish, metadata, project, python_tool,
+    signal, test_file,
 };
 
 impl Fixture {
@@ -240,8 +249,8 @@ fn namesakes_and_goals_are_never_mixed_up() {
 }
 
 /// Reads the output files that must be the same whenever the inputs are.
-fn tables(fixture: &Fixture, folder: &str) -> [String; 3] {
-    ["results.csv", "scores.csv", "index.html"]
+fn tables(fixture: &Fixture, folder: &str) -> [String; 4] {
+    ["results.csv", "scores.csv", "causes.csv", "index.html"]
         .map(|name| fixture.read(&format!("{folder}/{name}")))
 }
 
@@ -321,7 +330,11 @@ fn faulty_machine() -> Fixture {
     fixture.task("tasks/a/p", SIGN);
     fixture.suite("one/p.zip", &[[1], [0]]);
 
-    fixture.script("bin/gcc", "eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"");
+    // It keeps its version, so only the fault can be why a result is computed again.
+    fixture.script(
+        "bin/gcc",
+        "[ \"$1\" = --version ] || eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"",
+    );
     fixture.script("killed/cc1/cc1", "kill -KILL $$");
     fixture.script("killed/as/as", "kill -HUP $$");
     fixture.script("killed/ld/ld", "kill -TERM $$");
@@ -410,87 +423,39 @@ fn shards_merge_to_the_tables_of_the_whole() {
 }
 
 #[test]
-fn a_stored_journal_of_version_1_opens_whole() {
-    let fixture = Fixture::new();
-    let stored = project("tests/data/stored/batch-1.jsonl");
-    let command = format!("merge {stored} -o out --json");
-    let merged = fixture.suitecov(&command).exits(0).json();
-
-    assert_eq!(column(&merged["ranking"], "tool"), ["samples"]);
-    assert_eq!(merged["tasks"], 12);
-    let rows = fixture.csv("out/results.csv", "task covered total");
-    assert_eq!(rows[6], "loops/collatz.yml 7 8");
-
-    let lines = |path: &str| -> BTreeSet<String> {
-        fixture.read(path).lines().map(str::to_owned).collect()
-    };
-    assert_eq!(lines("out/results.jsonl"), lines(&stored));
-}
-
-#[test]
-fn a_journal_of_a_newer_version_is_refused_and_left_alone() {
-    let fixture = Fixture::new();
-    let stored = fixture.read(&project("tests/data/stored/batch-1.jsonl"));
-    let newer = stored.replace("\"schema\":1", "\"schema\":2");
-    fixture.write("newer/results.jsonl", &newer);
-
-    let samples = project("sv-samples");
-    let command = format!("batch --tasks {samples} --suites {samples}/suites -o newer");
-    fixture
-        .suitecov(&command)
-        .exits(2)
-        .says(&["format version 2"]);
-    assert_eq!(fixture.read("newer/results.jsonl"), newer);
-}
-
-#[test]
-#[ignore = "needs the cluster that `make test-slurm` starts"]
-fn slurm_runs_the_shards_and_resubmits_one_that_is_killed() {
-    let fixture = slow_competition(5);
-    let mut child = fixture.spawn(SUITECOV, &format!("{BATCH} --slurm --shards 2 -o cluster"));
-    eventually("the second shard runs", || {
-        fixture.path("cluster/shards/shard-2-of-2.jsonl").exists()
-    });
-
-    // The log starts with "Submitted job ID".
-    let log = fixture.read("log");
-    let job = log.split_whitespace().nth(2).unwrap();
-    let second_shard = format!("--signal=KILL --full {job}_2");
-    fixture.tool("scancel", &second_shard).exits(0);
-
-    let status = child.wait().unwrap();
-    let log = fixture.read("log");
-    assert!(status.success(), "{log}");
-    assert!(log.contains("for shards 2\n"), "{log}");
-
-    batch(&fixture, "-o out").exits(0);
-    assert_eq!(tables(&fixture, "cluster"), tables(&fixture, "out"));
-}
-
-#[test]
-fn the_cluster_script_refuses_to_start_outside_a_namespace() {
-    let fixture = Fixture::new();
-    fixture
-        .tool(project("scripts/with-slurm"), "--in-namespace touch ran")
-        .exits(1)
-        .says(&["not the first process of a PID namespace"]);
-    assert!(!fixture.path("ran").exists() && fixture.list("tmp").is_empty());
-}
-
-#[test]
-fn the_jobs_of_an_array_get_the_pinned_compilers() {
+fn a_compiler_counts_by_what_it_is_and_not_by_where_it_lies() {
     let fixture = competition();
-    fixture.script("bin/sbatch", "echo 'no cluster' >&2; exit 1");
-    fixture.script("pinned", "exec gcc \"$@\"");
+    let wrapper = "exec gcc \"$@\"";
+    fixture.script("node1/cc", wrapper);
+    fixture.script("node2/cc", wrapper);
+    fixture.script("patched/cc", &format!("# Another build.\n{wrapper}"));
+    let computed =
+        |flags: &str| batch(&fixture, &format!("--json {flags}")).json()["computed"].clone();
 
-    let mut batch = fixture.command(SUITECOV, &format!("{BATCH} -o out --slurm"));
-    batch
-        .env("PATH", fixture.path("bin"))
-        .env("SUITECOV_GCC", "./pinned");
-    finish(&mut batch)
-        .exits(3)
-        .says(&["sbatch failed: no cluster"]);
+    assert_eq!(computed("--shard 1/2 --gcc node1/cc -o x"), 4);
+    assert_eq!(computed("--shard 1/2 --gcc node2/cc -o x"), 0);
+    assert_eq!(computed("--shard 2/2 --gcc node2/cc -o y"), 4);
+    fixture.suitecov("merge x y -o merged").exits(0);
 
-    let pin = format!("--gcc {}", fixture.path("pinned").display());
-    assert!(fixture.read("out/shards/job.sh").contains(&pin));
+    // The suite that is there and whole is replayed again with the other compiler.
+    assert_eq!(computed("--shard 2/2 --gcc patched/cc -o y"), 2);
+    let hash = &fixture.tool("sha256sum", "patched/cc").stdout[..64];
+    fixture.suitecov("merge x y -o merged").exits(2).says(&[
+        "y/shard-2-of-2.jsonl",
+        "in its compilers: gcc is `gcc ",
+        hash,
+    ]);
+}
+
+#[test]
+fn shards_under_other_rules_are_not_merged() {
+    let fixture = competition();
+    let same_limits = "--scoring testcov --timeout 50 --memlimit 6GB --budget 600";
+    batch(&fixture, "--shard 1/2 --rules test-comp -o x").exits(0);
+    batch(&fixture, &format!("--shard 2/2 {same_limits} -o x")).exits(0);
+
+    fixture
+        .suitecov("merge x -o merged")
+        .exits(2)
+        .says(&["in its rules: none against test-comp"]);
 }

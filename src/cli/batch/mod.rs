@@ -1,26 +1,31 @@
 //! `suitecov batch` and `suitecov merge`: a whole competition.
 
-use std::io::{self, Write};
+mod diff;
+mod summary;
+
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
 
 use super::arguments::{AttainableArgs, EngineArgs, RulesArg};
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::batch::{self, Cluster, Request, Shard, Summary};
+use super::terminal::Terminal;
+use crate::batch::against::ResultFile;
+use crate::batch::{self, Cluster, Request, Shard};
 use crate::coverage::Rules;
 use crate::engine::Options;
-use crate::report::SCHEMA;
 use crate::suite::store::Named;
 use crate::support::error::Result;
-use crate::support::observer::Observer;
 use crate::support::stop::Stop;
-use crate::support::text::{self, count, quoted};
+use crate::support::text;
+pub use diff::print as print_diff;
+
+const GOAL_HELP: &str = "branches, error, conditions, statements, or a property file (.prp). \
+    Give it twice to validate two tracks and get their overall score";
 
 #[derive(Args)]
+#[command(mut_arg("goal", |goal| goal.help(GOAL_HELP)))]
 pub struct Batch {
     /// .set files, task definitions, folders of them, or BenchExec benchmark definitions
     #[arg(long, value_name = "PATH", num_args = 1.., required = true)]
@@ -33,6 +38,14 @@ pub struct Batch {
     output: PathBuf,
     #[command(flatten)]
     rules: RulesArg,
+    /// Keep a report.json and a report.html for each tool and task, below reports/ in the output
+    #[arg(long)]
+    reports: bool,
+    /// Go on after the error is hit or coverage is full, so that the counts take in every test
+    #[arg(long)]
+    no_stop: bool,
+    #[command(flatten)]
+    against: AgainstArg,
     /// Add the mutation score as a column
     #[arg(long)]
     mutation: bool,
@@ -53,6 +66,9 @@ pub struct Batch {
     /// The number of shards for --slurm
     #[arg(long, value_name = "N", default_value = "16", value_parser = text::parse_count, requires = "slurm", help_heading = CLUSTER)]
     shards: NonZero<usize>,
+    /// The most shards that --slurm runs at once [default: all]
+    #[arg(long, value_name = "N", value_parser = text::parse_count, requires = "slurm", help_heading = CLUSTER)]
+    throttle: Option<NonZero<usize>>,
     /// An argument for sbatch, such as --sbatch=--mem=8G; may be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "slurm", help_heading = CLUSTER)]
     sbatch: Vec<String>,
@@ -62,18 +78,18 @@ pub struct Batch {
 
 const CLUSTER: &str = "Beyond one machine";
 
+#[derive(Args)]
+struct AgainstArg {
+    /// Compare with another validator's result files from BenchExec (.xml or .xml.bz2). TOOL= says
+    /// whose suites a file is about, if the file does not
+    #[arg(long, value_name = "[TOOL=]FILE", num_args = 1..)]
+    against: Vec<ResultFile>,
+}
+
 impl Batch {
     pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let summary = batch::run(&self.request(), self.options()?, stop, &Terminal)?;
-        for warning in &summary.warnings {
-            Terminal.warn(warning);
-        }
-
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            terminal::print(|out| write_ranking(&summary, &self.output, out))?;
-        }
+        let summary = batch::run(&self.request(), self.options(), stop, &Terminal)?;
+        summary::print(&summary, &self.output, self.json)?;
         Ok(Exit::Success)
     }
 
@@ -81,36 +97,47 @@ impl Batch {
         let cluster = self.slurm.then(|| Cluster {
             arguments: std::env::args_os().skip(1).collect(),
             shards: self.shards,
+            throttle: self.throttle,
             sbatch_arguments: self.sbatch.clone(),
         });
 
         Request {
             tasks: self.tasks.clone(),
             suites: self.suites.clone(),
-            goal: self.engine.build.goal.clone(),
+            goals: self.engine.build.goals().to_vec(),
             output: self.output.clone(),
             mutation: self.mutation,
+            reports: self.reports,
+            against: self.against.against.clone(),
             max_memory: self.max_memory,
             shard: self.shard,
             cluster,
         }
     }
 
-    fn options(&self) -> Result<Options> {
+    fn options(&self) -> Options {
         let mut defaults = self.rules.defaults();
         defaults.budget = defaults.rules.map(Rules::budget);
-        Ok(self.attainable.apply(self.engine.over(&defaults)?))
+
+        Options {
+            stop_early: !self.no_stop,
+            ..self
+                .attainable
+                .apply(self.engine.apart_from_goal(&defaults))
+        }
     }
 }
 
 #[derive(Args)]
 pub struct Merge {
-    /// The output folders of the shards, or their journals
+    /// The output folders of the shards, or their journals. A whole batch gets its tables again
     #[arg(value_name = "DIR", required = true)]
     shards: Vec<PathBuf>,
     /// The folder for the results of the whole batch
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    against: AgainstArg,
     /// Print one JSON object instead of the ranking
     #[arg(long)]
     json: bool,
@@ -118,69 +145,8 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(&self) -> Result<Exit> {
-        let summary = batch::merge(&self.shards, &self.output)?;
-        for warning in &summary.warnings {
-            Terminal.warn(warning);
-        }
-
-        if self.json {
-            print_json(&summary)?;
-        } else {
-            terminal::print(|out| write_ranking(&summary, &self.output, out))?;
-        }
+        let summary = batch::merge(&self.shards, &self.output, &self.against.against, &Terminal)?;
+        summary::print(&summary, &self.output, self.json)?;
         Ok(Exit::Success)
     }
-}
-
-fn print_json(summary: &Summary) -> Result<()> {
-    terminal::print_json(&json!({
-        "schema": SCHEMA,
-        "tasks": summary.tasks,
-        "computed": summary.computed,
-        "ranking": summary.ranking,
-    }))
-}
-
-fn write_ranking(summary: &Summary, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
-    let rows = summary.ranking.iter().map(|standing| {
-        [
-            quoted(&standing.tool),
-            format!("{:.2}", standing.score),
-            standing.missing.to_string(),
-            standing.errors.to_string(),
-        ]
-    });
-    terminal::table(["TOOL", "SCORE", "MISSING", "ERRORS"], rows, out)?;
-
-    for standing in &summary.ranking {
-        if let Some(percent) = standing.attainable_percent {
-            let tool = quoted(&standing.tool);
-            write!(
-                out,
-                "\n{tool} covers {percent:.2}% of the attainable goals of a task, on average"
-            )?;
-        }
-    }
-    if summary
-        .ranking
-        .iter()
-        .any(|standing| standing.attainable_percent.is_some())
-    {
-        writeln!(out)?;
-    }
-
-    let results = count(summary.results(), "result");
-    let tasks = count(summary.tasks, "task");
-    write!(out, "\n{results} for {tasks}")?;
-    if let Some(computed) = summary.computed {
-        let reused = summary.results() - computed;
-        write!(out, ", {reused} of them from earlier runs")?;
-    }
-    writeln!(out)?;
-
-    let folder = folder.display();
-    writeln!(
-        out,
-        "See index.html, results.csv and scores.csv in {folder}"
-    )
 }

@@ -1,0 +1,86 @@
+//! Lists the tasks for each goal of a batch, and says so if tasks and suites do not meet.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use instrument::Criterion;
+
+use super::plan::{Plan, Track};
+use crate::suite::store::Store;
+use crate::support::error::{Error, Result};
+use crate::support::observer::Observer;
+use crate::support::text;
+use crate::task::{property, selection};
+
+/// Makes one track for each goal. `paths` name the tasks. A goal that is given twice counts once, in
+/// its last spelling.
+pub fn list(goals: &[PathBuf], paths: &[PathBuf], observer: &dyn Observer) -> Result<Vec<Track>> {
+    let mut tracks: Vec<Track> = Vec::new();
+    let mut unmatched = BTreeSet::new();
+
+    for argument in goals {
+        let criterion = property::from_argument(argument)?;
+        tracks.retain(|earlier| earlier.criterion != criterion);
+        refuse_second_call(&tracks, argument, &criterion)?;
+
+        let selection = selection::list(paths, Some(&criterion))?;
+        unmatched.extend(selection.unmatched);
+        tracks.push(Track {
+            argument: argument.clone(),
+            criterion,
+            listed: selection.tasks,
+        });
+    }
+
+    for line in unmatched {
+        observer.warn(&line.to_string());
+    }
+    Ok(tracks)
+}
+
+/// Every call goal is named `error`, so the tables could not tell two of them apart.
+fn refuse_second_call(tracks: &[Track], argument: &Path, criterion: &Criterion) -> Result<()> {
+    let is_also_call = |track: &&Track| track.criterion.is_call() && criterion.is_call();
+    let Some(first) = tracks.iter().find(is_also_call) else {
+        return Ok(());
+    };
+
+    let (one, other) = (first.criterion.error_function(), criterion.error_function());
+    let cause = format!(
+        "asks for a call of {other}, and an earlier --goal for one of {one}; give each its own batch"
+    );
+    Err(Error::input(argument, cause))
+}
+
+/// Fails if no task has the property of some track.
+pub fn require_tasks(tracks: &[Track], plan: &Plan) -> Result<()> {
+    for (track, goal) in tracks.iter().zip(&plan.goals) {
+        if !plan.tasks.iter().any(|task| task.goal == *goal) {
+            return Err(Error::Input(format!(
+                "none of the {} that --tasks names has the property {}",
+                text::count(track.listed.len(), "task"),
+                track.argument.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Warns of each generator that has no suite for any task of a track.
+pub fn warn_of_unused_suites(
+    tracks: &[Track],
+    plan: &Plan,
+    stores: &[Store],
+    observer: &dyn Observer,
+) {
+    for (track, goal) in tracks.iter().zip(&plan.goals) {
+        let own = plan.tasks.iter().filter(|task| task.goal == *goal);
+        let tasks: Vec<&Path> = own.map(|task| task.path.as_path()).collect();
+
+        for store in stores {
+            if let Some(warning) = store.mismatch(&tasks, &track.criterion) {
+                observer.warn(&warning);
+            }
+        }
+    }
+}
