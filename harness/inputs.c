@@ -54,12 +54,17 @@ static u32 take_site(void) {
     return site;
 }
 
+static u32 reading_of(const struct InputRecord *input, u32 class) {
+    return input->readings >> 2 * class & 3;
+}
+
 /* Reads an input as one class, or ends the test if it cannot be read so. */
 static const cell *read_as(const struct InputRecord *input, u32 class, u32 function) {
-    if (!(input->readable >> class & 1))
+    const u32 reading = reading_of(input, class);
+    if (reading == READ_FAILS)
         END_TEST(MARK_UNREADABLE, function);
-    if (input->lenient >> class & 1)
-        state->is_lenient = 1;
+    if (reading != READ_EXACTLY)
+        state->odd_readings |= 1u << reading;
 
     return (const cell *)((const char *)input + test_inputs()->cells[class]);
 }
@@ -102,7 +107,7 @@ static char *new_string(const cell *value) {
 #define ADDRESS_OR_STRING(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
         const struct InputRecord *input = next_record(FUNCTION_##name, take_site()); \
-        if (input->readable >> CLASS_##class & 1) \
+        if (reading_of(input, CLASS_##class) != READ_FAILS) \
             return (type)(unsigned long)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
         return new_string(read_as(input, CLASS_STRING, FUNCTION_##name)); \
     }

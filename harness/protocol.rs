@@ -41,6 +41,14 @@ constants! {
         CLASS_STRING = 10;
         CLASSES = 11;
 
+        // What comes of reading an input as some class.
+        READ_EXACTLY = 0;
+        READ_FAILS = 1;
+        /// TestCov 3.7 could not have read it.
+        READ_LENIENTLY = 2;
+        /// It is out of range, and gives the nearest value.
+        READ_SATURATED = 3;
+
         // Marks say how a test ended, where the wait status cannot. They are the first words of the
         // coverage map, and the harness sets them with probes, so that inputs cannot forge them.
         /// The program called `abort` or failed an assertion.
@@ -239,8 +247,8 @@ structs! {
         inputs_used: u32,
         /// The number of the undefined function or of the input function that ended the test.
         last_function: u32,
-        /// The test has read a value that TestCov 3.7 rejects.
-        is_lenient: u32,
+        /// One bit for each of `READ_LENIENTLY` and `READ_SATURATED` that some input was read as.
+        odd_readings: u32,
         /// The process of the test itself, as opposed to those that it forks. It is zero for a
         /// test that runs in place, which cannot fork.
         pid: u32,
@@ -285,11 +293,10 @@ structs! {
         fuel: u32,
     }
 
-    /// The start of an input's record. Each mask has one bit for each class.
+    /// The start of an input's record.
     struct InputRecord {
-        readable: u16,
-        /// The classes as which TestCov 3.7 could not have read the input.
-        lenient: u16,
+        /// Two bits for each class, from the lowest, which hold one of the `READ_*` constants.
+        readings: u32,
     }
 
     /// What a build for the generator reports.

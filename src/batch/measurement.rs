@@ -10,7 +10,7 @@ use super::plan::{Plan, PlannedTask};
 use super::record::{Failure, SuiteResult, TaskGoals};
 use crate::attainable::TaskProofs;
 use crate::coverage::{GoalSet, Scoring};
-use crate::diagnose::places;
+use crate::diagnose::{excerpts, places};
 use crate::engine::{Built, Engine};
 use crate::mutation::{Sample, Schemata, Thoroughness};
 use crate::report::Report;
@@ -107,6 +107,7 @@ impl<'a> BuiltTask<'a> {
             return Ok(None);
         }
         places::add_to_report(&engine, &self.built, &tests, &mut report);
+        excerpts::add_to_report(&engine.toolchain, &self.built.task, &tests, &mut report);
         Ok(Some(report))
     }
 

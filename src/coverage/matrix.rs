@@ -66,6 +66,9 @@ pub struct TestResult {
     pub inputs_given: u32,
     /// TestCov 3.7 would have dropped the file, or rejected a value that was read.
     pub lenient: bool,
+    /// It read a value that is out of range for its type. Reports do not store this.
+    #[serde(skip)]
+    pub(crate) read_saturated_value: bool,
     /// The CPU time of all its processes.
     pub cpu_seconds: f64,
     /// Its wall time, without any time that it spent suspended.

@@ -42,6 +42,7 @@ pub fn test_result(
         inputs_used: observation.inputs_used.min(inputs_given),
         inputs_given,
         lenient: observation.lenient || tests.is_dropped_by_testcov(index),
+        read_saturated_value: observation.saturated,
         cpu_seconds: seconds(observation.cpu),
         wall_seconds: seconds(observation.wall),
         memory_bytes: observation.memory_bytes,

@@ -165,10 +165,7 @@ fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
         parameter: focus.unwrap_or(u32::MAX),
         fuel,
     };
-    let record = InputRecord {
-        readable: u16::MAX,
-        lenient: 0,
-    };
+    let record = InputRecord { readings: 0 };
 
     bytes.clear();
     bytes.extend(bytemuck::bytes_of(&header));

@@ -3,7 +3,7 @@
 use bytemuck::{Zeroable, bytes_of};
 
 use crate::build::Executable;
-use crate::protocol::{CLASS_INT128, CLASS_STRING, CLASS_UINT128, InputRecord, InputsHeader};
+use crate::protocol::*;
 use crate::suite::testcase::MAX_INPUTS;
 use crate::suite::{Inputs, MAX_FILE_BYTES, value};
 use crate::task::DataModel;
@@ -77,12 +77,16 @@ impl Encoder {
             out.extend(bytes_of(&record));
 
             for &class in &self.classes {
-                let mut cell = 0;
-                if let Some(reading) = value::read(text, class, self.model) {
-                    record.readable |= 1 << class;
-                    record.lenient |= u16::from(reading.lenient) << class;
-                    cell = reading.bits;
-                }
+                let reading = value::read(text, class, self.model);
+                let kind = match &reading {
+                    None => READ_FAILS,
+                    Some(reading) if reading.lenient => READ_LENIENTLY,
+                    Some(reading) if reading.saturated => READ_SATURATED,
+                    Some(_) => READ_EXACTLY,
+                };
+                record.readings |= (kind as u32) << (2 * class);
+
+                let mut cell = reading.map_or(0, |reading| reading.bits);
                 if class == CLASS_STRING {
                     let string = value::string(text);
                     cell = (strings_start + strings.len()) as u128 | (string.len() as u128) << 32;

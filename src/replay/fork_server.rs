@@ -271,7 +271,8 @@ impl<'a> ForkServer<'a> {
         Observation {
             frames: abort.unwrap_or(Frames::caught(&record.state, self.files.watch())),
             inputs_used: record.state.inputs_used,
-            lenient: record.state.is_lenient != 0,
+            lenient: record.state.odd_readings & 1 << READ_LENIENTLY != 0,
+            saturated: record.state.odd_readings & 1 << READ_SATURATED != 0,
             slots: map.slots,
             wrote_over_map: map.has_stray_write,
             guide: record.extra,

@@ -98,6 +98,8 @@ pub struct Observation {
     pub inputs_used: u32,
     /// It read a value that TestCov 3.7 rejects.
     pub lenient: bool,
+    /// It read a value that is out of range for its type, and got the nearest one.
+    pub saturated: bool,
     pub cpu: Duration,
     pub wall: Duration,
     pub memory_bytes: u64,
@@ -128,6 +130,7 @@ impl Observation {
             frames: Frames::default(),
             inputs_used: 0,
             lenient: false,
+            saturated: false,
             cpu: Duration::ZERO,
             wall: Duration::ZERO,
             memory_bytes: 0,

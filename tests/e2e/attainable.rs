@@ -125,15 +125,15 @@ fn in_a_batch_one_tools_suite_withdraws_the_proofs_for_all() {
         ]);
     let table = fixture.read("out/results.csv");
     assert!(
-        table.contains(",unreachable,attainable_total,attainable_percent\n"),
+        table.contains(",unreachable,attainable_total,attainable_percent,"),
         "{table}"
     );
-    assert!(table.contains(",2,6,33.33\n"), "{table}");
+    assert!(table.contains(",2,6,33.33,"), "{table}");
 
     // The suite that reaches nothing is replayed first, and refutes nothing by itself.
     fixture.script("bin/frama-c", BLIND_ANALYSER);
     with_own_path(&fixture, batch).exits(0);
-    assert!(fixture.read("out/results.csv").contains(",8,0,100.00\n"));
+    assert!(fixture.read("out/results.csv").contains(",8,0,100.00,"));
 
     let ran = with_own_path(&fixture, &format!("{batch} busy=busy --json")).exits(0);
     let summary = ran.says(&["p.yml: all proofs are withdrawn"]).json();

@@ -44,6 +44,7 @@ fn kinds_of_run(tests: &Tests, test: &TestResult) -> impl Iterator<Item = &'stat
         (kind::ENDING, ends_badly),
         (kind::UNREADABLE, test.ending == Ending::UnreadableValue),
         (kind::REJECTED, test.lenient && !is_dropped),
+        (kind::SATURATED, test.read_saturated_value),
     ])
 }
 

@@ -43,6 +43,7 @@ fn a_row_counts_what_lint_finds() {
         ("binary.xml", test_file(&["0b11"])),
         ("word.xml", test_file(&["one"])),
         ("empty.xml", test_file(&["3", ""])),
+        ("big.xml", test_file(&[9_999_999_999i64])),
         ("big-but-unread.xml", test_file(&[3, 9_999_999_999i64])),
     ];
     fixture.zip("one/p.zip", files);
@@ -57,12 +58,12 @@ fn a_row_counts_what_lint_finds() {
             *losses.entry(finding["kind"].as_str().unwrap()).or_default() += 1;
         }
     }
-    assert_eq!(losses.len(), 6, "{losses:?}");
+    assert_eq!(losses.len(), 7, "{losses:?}");
     let losses =
         Vec::from_iter(losses.iter().map(|(kind, count)| format!("{kind}={count}"))).join(" ");
 
     let titles = "score score_reached score_testcov crashed timed_out skipped lint";
-    let expected = format!("0.6000 0.6000 0.2000 2 1 1 {losses}");
+    let expected = format!("0.8000 0.8000 0.4000 2 1 1 {losses}");
     assert_eq!(fixture.csv("out/results.csv", titles), [&*expected]);
     assert_eq!(fixture.csv("out/scores.csv", titles), [&*expected; 2]);
 }
