@@ -141,7 +141,7 @@ fn in_a_batch_one_tools_suite_withdraws_the_proofs_for_all() {
     assert!(
         fixture
             .read("out/results.csv")
-            .contains("withdrawn,0,8,0.00\n")
+            .contains("withdrawn,0,8,0.00,")
     );
 }
 
