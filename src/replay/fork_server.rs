@@ -112,6 +112,7 @@ impl<'a> ForkServer<'a> {
         let sandbox = isolator.start(Launch {
             isolation: Isolation::Namespaces,
             executable: moved.as_ref().unwrap_or(&executable.file).as_fd(),
+            as_linked: executable.file.as_fd(),
             regions: files.descriptors(),
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(executable, mode),

@@ -15,6 +15,8 @@ use super::{filter, libraries};
 pub struct Launch<'a> {
     pub isolation: Isolation,
     pub executable: BorrowedFd<'a>,
+    /// The executable as it was linked, which says what libraries it needs. A moved copy does not.
+    pub as_linked: BorrowedFd<'a>,
     /// The process finds these as descriptors 4 to 7, after the channel.
     pub regions: [BorrowedFd<'a>; 4],
     /// Where standard output and error go, if not to `/dev/null`.
@@ -70,7 +72,7 @@ impl Plan {
 fn shared_paths(launch: &Launch) -> Vec<PathBuf> {
     let mut shared: Vec<PathBuf> = SYSTEM.iter().chain(&DEVICES).map(PathBuf::from).collect();
     if launch.isolation >= Isolation::Landlock {
-        shared.extend(libraries::outside_system(launch.executable));
+        shared.extend(libraries::outside_system(launch.as_linked));
     }
     // A namespace has a `/proc` of its own.
     if launch.isolation == Isolation::Landlock && launch.needs_proc {

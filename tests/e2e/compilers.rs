@@ -322,3 +322,16 @@ fn a_confined_build_finds_the_compiler_behind_a_wrapper() {
         );
     }
 }
+
+#[test]
+fn a_program_with_a_loader_of_its_own_can_be_moved_in_memory() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let loader = fixture.path("loader.so");
+    std::fs::copy("/lib64/ld-linux-x86-64.so.2", &loader).unwrap();
+    let flag = format!("-Wl,--dynamic-linker={}", loader.display());
+    fixture.script("own/gcc", &format!("exec gcc {flag} \"$@\""));
+
+    let flags = "-64 --backend gcc --gcc own/gcc --check-flaky --strict";
+    let ran = fixture.suitecov(&format!("{RUN} {flags}")).exits(0);
+    assert_eq!(ran.json()["flaky"].to_string(), "[]");
+}
