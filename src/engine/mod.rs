@@ -28,7 +28,8 @@ use crate::task::Task;
 pub use built::Built;
 use long_tests::LongTests;
 pub use options::Options;
-pub use recorder::{Recorder, test_result};
+use recorder::Recorder;
+pub use recorder::{columns, test_result};
 use reporting::Measurement;
 pub use warnings::{pass_on_warnings, program_warnings, stack_warning, suite_warnings};
 

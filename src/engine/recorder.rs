@@ -8,7 +8,7 @@ use std::time::Duration;
 use instrument::{Criterion, ERROR_SLOT};
 
 use super::options::Options;
-use crate::build::Build;
+use crate::build::{Build, Goals};
 use crate::coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, TestResult};
 use crate::replay::{Ending, Flow, Observation, TestSource};
 
@@ -52,6 +52,21 @@ pub fn test_result(
             .map(|&call| call.to_owned())
             .collect(),
     }
+}
+
+/// The columns of a matrix whose tests have hit these slots.
+pub fn columns(goals: &Goals, is_hit: impl Fn(usize) -> bool) -> Vec<MatrixGoal> {
+    let approached = goals.approached(is_hit);
+    let column = |(index, (decision, chain)): (usize, _)| MatrixGoal {
+        goal: goals.kept[index].clone(),
+        parent: goals.parents[index],
+        approached: approached[index],
+        decision,
+        chain,
+    };
+
+    let decisions = goals.decision_numbers().into_iter();
+    decisions.enumerate().map(column).collect()
 }
 
 /// Returns the copy of a value that is in `known`, so that equal values share their memory.
@@ -201,20 +216,9 @@ impl<'a> Recorder<'a> {
             self.rows.len()
         };
 
-        let goals = &self.build.goals;
-        let approached = goals.approached(|slot| self.first_hit[slot] <= last);
-        let columns = goals.decision_numbers().into_iter().enumerate();
-        let column = |(index, (decision, chain)): (usize, _)| MatrixGoal {
-            goal: goals.kept[index].clone(),
-            parent: goals.parents[index],
-            approached: approached[index],
-            decision,
-            chain,
-        };
-
         let rows = self.rows.into_iter().flatten();
         Matrix {
-            goals: columns.map(column).collect(),
+            goals: columns(&self.build.goals, |slot| self.first_hit[slot] <= last),
             rows: rows.take_while(|row| row.test.index <= last).collect(),
         }
     }

@@ -121,7 +121,7 @@ pub struct Observation {
 
 impl Observation {
     /// An observation of a test that has done nothing.
-    pub fn empty(ending: Ending) -> Observation {
+    pub(super) fn empty(ending: Ending) -> Observation {
         Observation {
             ending,
             exit_status: None,

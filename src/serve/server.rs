@@ -57,7 +57,7 @@ impl<'a> Server<'a> {
             session: engine.session(&[build], Mode::ORDINARY).with_workers(1),
             build_for_traces,
             tracing: None,
-            tally: Tally::new(build, options),
+            tally: Tally::new(build, options.scoring),
             time_per_test: Duration::from_micros(100),
             warnings: Vec::new(),
             warnings_sent: 0,

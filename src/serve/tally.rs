@@ -4,9 +4,9 @@
 use fixedbitset::FixedBitSet;
 
 use crate::build::Build;
-use crate::coverage::{GoalSet, Matrix, Row, Score, TestResult};
-use crate::engine::{Options, Recorder};
-use crate::replay::{Ending, Observation};
+use crate::coverage::{GoalSet, Matrix, Row, Score, Scoring, TestResult};
+use crate::engine::columns;
+use crate::replay::Observation;
 use crate::suite::Inputs;
 use crate::suite::write::NewTest;
 
@@ -37,7 +37,7 @@ pub struct Counted {
 
 pub struct Tally<'a> {
     build: &'a Build,
-    options: &'a Options,
+    scoring: Scoring,
     pub tests_run: usize,
     pub score: Score,
     /// Some test has entered the error function.
@@ -54,10 +54,10 @@ pub struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(build: &'a Build, options: &'a Options) -> Self {
+    pub fn new(build: &'a Build, scoring: Scoring) -> Self {
         Tally {
             build,
-            options,
+            scoring,
             tests_run: 0,
             score: Score::zero(build.goals.kept.len()),
             error_hit: false,
@@ -78,7 +78,7 @@ impl<'a> Tally<'a> {
 
         let score_before = self.score;
         let mut new = Vec::new();
-        if self.options.scoring.counts(row.test.ending) {
+        if self.scoring.counts(row.test.ending) {
             new.extend(
                 row.goals
                     .iter()
@@ -105,19 +105,9 @@ impl<'a> Tally<'a> {
 
     /// A matrix with the same coverage and the same frontier as that of all tests so far.
     pub fn matrix(&self) -> Matrix {
-        // One test that hits every slot which any has hit gives the goals as all tests would.
-        let slots = 0..self.build.executable.slots;
-        let union = Observation {
-            slots: slots.map(|slot| self.slots_hit.contains(slot)).collect(),
-            ..Observation::empty(Ending::Returned)
-        };
-        let one_test: &[Inputs] = &[Inputs::default()];
-        let mut recorder = Recorder::new(self.build, &one_test, self.options);
-        recorder.record(0, union);
-
         Matrix {
+            goals: columns(&self.build.goals, |slot| self.slots_hit.contains(slot)),
             rows: self.rows.clone(),
-            ..recorder.finish()
         }
     }
 
