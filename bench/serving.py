@@ -22,6 +22,16 @@ CHECKPOINTS = [1_000, 10_000, 100_000, 1_000_000]
 SMALL = ROOT / "sv-samples/controlflow/vending_machine.c"
 # A test that makes a system call cannot be replayed in place.
 FORKED = "int getppid(void);\n__attribute__((constructor)) void ask(void) { getppid(); }\n"
+# Before the program starts, a tenth of the tests make a system call, and another tenth crash.
+MIXED = """#undef main
+int getppid(void);
+int main(void) {
+  int way = __VERIFIER_nondet_int();
+  if (way == 7) getppid();
+  if (way == 9) *(volatile int *)0 = 1;
+  return original_main();
+}
+"""
 
 
 def random_test() -> list[int]:
@@ -88,6 +98,7 @@ def main() -> None:
         os.environ["SUITECOV_CACHE_DIR"] = str(folder / "cache")
         (folder / "small.c").write_text(SMALL.read_text())
         (folder / "forked.c").write_text(SMALL.read_text() + FORKED)
+        (folder / "mixed.c").write_text(f"#define main original_main\n{SMALL.read_text()}{MIXED}")
         (folder / "large.c").write_text(with_many_goals(2000))
 
         header("Program", "Cached `run`", "With gcc alone", "Round trip", "Share of each", "A test of `run_many`")
@@ -97,8 +108,7 @@ def main() -> None:
 
         print()
         header("Server and sandbox, after", *(f"{tests:,} tests" for tests in CHECKPOINTS))
-        watch_memory("15 goals", folder / "small.c")
-        watch_memory("15 goals, forked", folder / "forked.c")
+        watch_memory("one request each; a tenth are forked, a tenth crash", folder / "mixed.c")
 
 
 if __name__ == "__main__":

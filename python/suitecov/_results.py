@@ -12,7 +12,8 @@ Record = TypeVar("Record")
 def read(kind: type[Record], json: Json, /, **others: object) -> Record:
     """Makes a dataclass of those keys that it has as fields, so that a later release may add keys."""
     names = kind.__dataclass_fields__  # type: ignore[attr-defined]
-    return kind(**{**{name: json.get(name) for name in names}, **others})
+    values = {**json, **others}
+    return kind(*map(values.get, names))
 
 
 @dataclass

@@ -123,9 +123,9 @@ class Session:
         return read(Info, self._ask({"info": True}))
 
     def _ask(self, request: Json) -> Json:
-        line = json.dumps(request, separators=(",", ":")).encode() + b"\n"
+        line = json.dumps(request).encode() + b"\n"
         with self._turn:
-            answer: Json = json.loads(self._exchange(line))
+            answer: Json = json.loads(self._exchange(line).decode())
 
         for warning in answer.get("warnings", ()):
             warnings.warn(warning, RuntimeWarning, stacklevel=3)
