@@ -74,7 +74,7 @@ impl TaskArgs {
 
 #[derive(Args, Clone)]
 pub struct SuiteArg {
-    /// The test suite: a zip file or a folder
+    /// The test suite: a zip file, a folder or a single test file
     #[arg(long, alias = "test-suite", value_name = "SUITE")]
     pub suite: PathBuf,
 }

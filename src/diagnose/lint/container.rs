@@ -17,7 +17,7 @@ pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Finding> {
     };
 
     if !suite.is_zip() {
-        let message = "it is a folder, and TestCov takes only a zip";
+        let message = "it is no zip, and TestCov takes only a zip";
         findings.push(Finding::remark(kind::CONTAINER, message));
     }
     if suite.repeats_names() {
