@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from common import ROOT, SUITECOV, header, measure, row, write_suite
+from large_batch import TASKS, write_journal
 
 DECISIONS_IN_FUNCTION = 10
 LINES_FOR_DECISION = 14
@@ -40,6 +41,16 @@ def run_page(folder: Path, size: int, condition: str) -> Path:
     return folder / "out/report.html"
 
 
+def batch_pages(folder: Path, tasks: int) -> tuple[Path, Path]:
+    """Writes the overview of a generated batch of 21 tools, and its comparison with another."""
+    for seed, name in enumerate(["before", "after"]):
+        write_journal(folder / name, tasks, seed)
+
+    measure([SUITECOV, "merge", "after", "--output", "after"], folder)
+    measure([SUITECOV, "diff", "before", "after", "--output", "after"], folder)
+    return folder / "after/index.html", folder / "after/diff.html"
+
+
 def time_page(title: str, kind: str, page: Path, verbose: bool) -> None:
     figures = json.loads(measure(["node", "tests/browser/measure.js", kind, str(page)], ROOT).output)
     frames = sorted(figures["frames"])
@@ -67,10 +78,15 @@ def main() -> None:
         runs = [
             ("run: 300 goals and tests", 300, "x == {n} * 3"),
             ("run: 70,000 lines, 10,000 goals and tests", 10_000, "x == {n} * 3"),
-            ("the same, most decisions by chance", 10_000, "{n} % 8 && toss()"),
+            ("the same, every decision by chance", 10_000, "toss()"),
         ]
         for title, size, condition in runs:
             time_page(title, "run", run_page(folder, size, condition), verbose)
+
+        time_page("batch: 100 tasks, 21 tools", "batch", batch_pages(folder / "small", 100)[0], verbose)
+        overview, comparison = batch_pages(folder / "large", TASKS)
+        time_page("batch: 16,000 tasks, 21 tools", "batch", overview, verbose)
+        time_page("`diff` of two such batches", "batch", comparison, verbose)
 
 
 if __name__ == "__main__":

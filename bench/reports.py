@@ -51,7 +51,6 @@ def measure_program(title: str, folder: Path) -> None:
         title,
         f"{int(json.output) / 1e6:,.0f} MB",
         megabytes(folder / "out" / COMPACT),
-        megabytes(folder / "out/report.html"),
         f"{rewrite.cpu - read.cpu:.1f} s",
         f"{read.cpu:.1f} s",
         f"{run_peak:.0f} MB",
@@ -63,7 +62,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=20_000, help="the number of tests, and of goals")
     size = parser.parse_args().size
 
-    header("Matrix", "`report.json`", "Compact", "HTML", "Writing", "Reading", "Peak memory of `run`")
+    header("Matrix", "`report.json`", "Compact", "Writing", "Reading", "Peak memory of `run`")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_suite(folder / "s.zip", ([test] for test in range(size)))

@@ -177,6 +177,27 @@ impl BatchDiff {
         self.after.plan.goals.len() > 1
     }
 
+    /// The earlier batch, and the later one.
+    pub(super) fn batches(&self) -> [&Completed; 2] {
+        [&self.before, &self.after]
+    }
+
+    /// The common tasks, as the later batch has them. An index of a task points into this list.
+    pub(super) fn later_tasks(&self) -> Vec<&PlannedTask> {
+        self.tasks.iter().map(|pair| &pair.after).collect()
+    }
+
+    /// A tool's earlier and later result on a task.
+    pub(super) fn results(&self, task: usize, tool: &ToolChange) -> Result<[SuiteResult; 2]> {
+        let (before, after) = (&self.before.journal, &self.after.journal);
+        let pair = &self.tasks[task];
+
+        Ok([
+            before.required_result(&pair.before, &tool.tool_before)?,
+            after.required_result(&pair.after, &tool.tool)?,
+        ])
+    }
+
     fn compare_scores(&mut self) -> Result<()> {
         let tasks_before: Vec<_> = self.tasks.iter().map(|pair| &pair.before).collect();
         let tasks_after: Vec<_> = self.tasks.iter().map(|pair| &pair.after).collect();
@@ -215,17 +236,17 @@ impl BatchDiff {
         let mut last_task: Option<(usize, GoalLists)> = None;
 
         changes.map(move |change| {
-            let pair = &self.tasks[change.task];
             last_task.take_if(|(task, _)| *task != change.task);
             let (_, goals) = match &mut last_task {
                 Some(known) => known,
-                unknown => unknown.insert((change.task, self.goal_lists(pair)?)),
+                unknown => unknown.insert((change.task, self.goal_lists(change.task)?)),
             };
-            self.explanation(pair, &self.tools[change.tool], goals)
+            self.explanation(change.task, &self.tools[change.tool], goals)
         })
     }
 
-    fn goal_lists(&self, pair: &TaskPair) -> Result<GoalLists> {
+    pub(super) fn goal_lists(&self, task: usize) -> Result<GoalLists> {
+        let pair = &self.tasks[task];
         let before = self.before.journal.goals(&pair.before)?;
         let after = self.after.journal.goals(&pair.after)?;
 
@@ -246,25 +267,13 @@ impl BatchDiff {
 
     fn explanation(
         &self,
-        pair: &TaskPair,
+        task: usize,
         tool: &ToolChange,
         goals: &GoalLists,
     ) -> Result<Explanation> {
-        let before = self
-            .before
-            .journal
-            .required_result(&pair.before, &tool.tool_before)?;
-        let after = self
-            .after
-            .journal
-            .required_result(&pair.after, &tool.tool)?;
-
-        let hashes = [&before.program_sha256, &after.program_sha256];
-        let program_changed = hashes[0] != hashes[1] && hashes.iter().all(|hash| !hash.is_empty());
-        let across_edit = goals
-            .by_anchor
-            .as_ref()
-            .filter(|_| program_changed && after.backend.is_some());
+        let pair = &self.tasks[task];
+        let [before, after] = self.results(task, tool)?;
+        let across_edit = goals.across_edit(&before, &after);
 
         let changes = GoalChanges::new(
             &GoalSet::unpacked(&before.goals),
@@ -293,7 +302,7 @@ impl BatchDiff {
             goal: pair.after.goal.clone(),
             before: Side::of(&before),
             after: Side::of(&after),
-            program_changed,
+            program_changed: before.has_other_program(&after),
             gained: ids(&goals.after, &changes.gained),
             lost,
             removed,
@@ -302,12 +311,24 @@ impl BatchDiff {
 }
 
 /// The ids of a task's goals in both batches, and for each earlier goal the index of the later one.
-struct GoalLists {
-    before: Vec<String>,
-    after: Vec<String>,
-    by_id: Vec<Option<usize>>,
+pub(super) struct GoalLists {
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    pub by_id: Vec<Option<usize>>,
     /// It is there if the goals differ and both journals have their anchors.
     by_anchor: Option<Vec<Option<usize>>>,
+}
+
+impl GoalLists {
+    /// The partners by their anchors, if the program was edited between two results and still builds.
+    pub fn across_edit(
+        &self,
+        before: &SuiteResult,
+        after: &SuiteResult,
+    ) -> Option<&Vec<Option<usize>>> {
+        let applies = before.has_other_program(after) && after.backend.is_some();
+        self.by_anchor.as_ref().filter(|_| applies)
+    }
 }
 
 fn points(journal: &Journal, tasks: &[&PlannedTask], tool: &str) -> Result<Vec<f64>> {

@@ -107,6 +107,11 @@ impl Journal {
         self.plan.as_ref()
     }
 
+    /// The output folder of its batch.
+    pub fn folder(&self) -> &Path {
+        files::folder_of(&self.path)
+    }
+
     /// Reads only the latest plan of the journal at `path`, if there is such a file.
     pub fn latest_plan(path: &Path) -> Option<Plan> {
         let lines = BufReader::new(File::open(path).ok()?).split(b'\n');

@@ -16,7 +16,7 @@ mod measurement;
 mod memory;
 mod merge;
 mod output;
-mod overview;
+pub mod overview;
 mod plan;
 mod proofs;
 mod provenance;

@@ -198,6 +198,12 @@ impl SuiteResult {
         !self.fingerprint.is_empty() && self.suite_sha256.is_empty()
     }
 
+    /// Whether two results are known to be about different texts.
+    pub fn has_other_program(&self, other: &SuiteResult) -> bool {
+        let hashes = [&self.program_sha256, &other.program_sha256];
+        hashes[0] != hashes[1] && hashes.iter().all(|hash| !hash.is_empty())
+    }
+
     pub fn isolation(&self) -> Option<Isolation> {
         self.details.as_ref()?.isolation
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::against::{self, Comparison, OtherValidator};
 use super::journal::Journal;
 use super::output::Output;
-use super::overview::Overview;
+use super::overview;
 use super::plan::Plan;
 use super::proofs::Totals;
 use super::ranking::{Loss, Ranking, Standing};
@@ -85,14 +85,9 @@ fn write(output: &Output, against: Option<&Comparison>) -> Result<()> {
     std::thread::scope(|scope| {
         let tables = scope.spawn(|| output.write_tables());
         let xml = scope.spawn(|| output.write_plots_and_xml());
-        let overview = scope.spawn(|| write_overview(output));
+        let overview = scope.spawn(|| overview::of_batch(output));
         [tables, xml, overview].into_iter().try_for_each(join)
     })
-}
-
-fn write_overview(output: &Output) -> Result<()> {
-    let overview = Overview::new(output.plan, output.journal, output.ranking)?;
-    files::write_with(&output.folder.join("index.html"), |out| overview.write(out))
 }
 
 fn untraced_warning(results: usize) -> String {

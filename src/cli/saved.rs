@@ -63,6 +63,9 @@ pub struct Diff {
     /// The later one
     #[arg(value_name = "AFTER")]
     after: PathBuf,
+    /// Between batches, also write the page diff.html to this folder
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
     /// Exit with 1 if a goal was lost or, between batches, if the score of a task fell
     #[arg(long)]
     fail_on_loss: bool,
@@ -89,12 +92,19 @@ impl Diff {
         for warning in &diff.warnings {
             terminal::warn(warning);
         }
+        if let Some(folder) = &self.output {
+            batch::overview::of_diff(&diff, folder)?;
+        }
         print_diff(&diff, self.json)?;
         Ok(diff.has_loss())
     }
 
     fn compare_reports(&self) -> Result<bool> {
         let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
+        if self.output.is_some() {
+            let cause = "is a report, and --output writes a page only for two batches";
+            return Err(Error::input(&self.after, cause));
+        }
         let diff = diff::Diff::new(&before, &after);
 
         for warning in &diff.warnings {

@@ -6,6 +6,5 @@ export default [
   { ignores: ["target/", "fuzz/", "dist/", "src/report/assets/prism/"] },
   js.configs.recommended,
   { files: ["src/**/*.js"], languageOptions: { globals: { ...globals.browser, Prism: "readonly" } } },
-  { files: ["src/**/widgets.js"], languageOptions: { sourceType: "script" }, rules: { "no-unused-vars": ["error", { vars: "local" }] } },
   { files: ["tests/**/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

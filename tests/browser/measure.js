@@ -44,14 +44,17 @@ async function scroll([tab, id, frames, pixels]) {
   return times.slice(5).map((time, at) => time - times[at + 4]);
 }
 
-/** Runs in the page, and returns when a reader's step began. */
-function act([action, selector, text]) {
+/** Runs in the page, and returns the milliseconds from a reader's step until its result is drawn. */
+async function act([action, selector, text]) {
   const target = document.querySelector(selector);
   const start = performance.now();
 
   if (action === "click") target.click();
   else Object.assign(target, { value: text }).dispatchEvent(new Event("input"));
-  return start;
+
+  do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  while (document.querySelector("[aria-busy]"));
+  return performance.now() - start;
 }
 
 const [kind, file] = process.argv.slice(2);
@@ -68,10 +71,7 @@ for (let round = 0; round < OPENINGS; round++) {
   figures.openings.push(await page.evaluate(afterNextFrame));
 
   if (round === OPENINGS - 1) {
-    for (const step of KINDS[kind].steps) {
-      const milliseconds = await page.evaluate(`(async () => -(${act})(${JSON.stringify(step)}) + await (${afterNextFrame})())()`);
-      figures.steps.push([step.join(" "), milliseconds]);
-    }
+    for (const step of KINDS[kind].steps) figures.steps.push([step.join(" "), await page.evaluate(act, step)]);
 
     await page.goto("about:blank");
     await page.goto(pathToFileURL(file).href);

@@ -159,10 +159,11 @@ test("a page that leaves out the goals of some tests says so, and counts them al
   matrix.goals = numbers(30000).map((n) => ({ ...matrix.goals[3], id: `g${n}`, line: n === 0 ? 1 : 99 }));
   const goalsOf = (n) => [0, ...numbers(1000).map((k) => 1 + (n + 29 * k) % 29998), 29999];
   matrix.rows = numbers(900).map((n) => ({ ...matrix.rows[0], index: n, name: `t${n}`, goals: goalsOf(n) }));
+  report.coverage.backend = "clang";
   write("dense.json", JSON.stringify(report));
   await suitecov("report", "dense.json", "-o", "dense");
 
-  await open("dense/report.html#goal=g0");
+  await open("dense/report.html#backend=gcc&goal=g0");
   assert.match(await text("#explanation"), /covered by 900 tests of 900.*The page leaves out 100 of them/);
   await page.click("#omitted a");
   assert.match(await text("#panel-notes"), /gcc: the page leaves out which goals 100 of 900 tests reach/);

@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::model::{BackendResult, Report, Status, Suspect};
 use super::mutants::MutantResult;
 use crate::build::Backend;
-use crate::support::text::{count, markup};
+use crate::support::text::count;
 use commands::Commands;
 pub(crate) use document::modules;
 pub use document::{Module, Template};
@@ -251,32 +251,6 @@ fn notes(report: &Report, doubts: &[Doubt]) -> Vec<String> {
     let sentence = |Doubt { test, predicate }: &Doubt| format!("{test} {predicate}");
     notes.extend(doubts.iter().map(sentence));
     notes
-}
-
-/// Writes a page from its body, its script and the data that the script finds in `#data`.
-pub fn page(
-    title: &str,
-    body: &str,
-    script: &str,
-    data: &impl Serialize,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    const STYLE: &str = include_str!("../assets/page.css");
-    const WIDGETS: &str = include_str!("../assets/widgets.js");
-
-    // Within a script element only `<` can end the data early.
-    let data = serde_json::to_string(data)?.replace('<', "\\u003c");
-
-    write!(
-        out,
-        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n{body}\n\
-         <noscript>This page needs JavaScript.</noscript>\n\
-         <script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{WIDGETS}{script}</script>\n</body>\n</html>\n",
-        markup(title)
-    )
 }
 
 #[cfg(test)]

@@ -18,8 +18,9 @@ use crate::support::text::count;
 pub struct Room {
     /// The tests that it lists for each backend.
     pub tests: usize,
-    /// The bytes for the goals of single tests, for all backends together.
-    pub set_bytes: usize,
+    /// The bytes for the goals of single tests, for the best backend and for all others together.
+    pub best_set_bytes: usize,
+    pub other_set_bytes: usize,
     /// The bytes of the program's text.
     pub source_bytes: usize,
 }
@@ -27,7 +28,9 @@ pub struct Room {
 impl Room {
     pub const DEFAULT: Room = Room {
         tests: 50_000,
-        set_bytes: 8_000_000,
+        // This holds any 10,000 tests of 10,000 goals.
+        best_set_bytes: 17_000_000,
+        other_set_bytes: 4_000_000,
         source_bytes: 20_000_000,
     };
 }
@@ -107,14 +110,22 @@ impl<'a> View<'a> {
         let hits = matrix.hits(scoring);
         let steps = listed_steps(matrix, scoring, room.tests);
 
-        let set_room = room.set_bytes / report.measured().count();
+        let is_best = report
+            .matrix()
+            .is_some_and(|best| std::ptr::eq(best, matrix));
+        let set_room = if is_best {
+            room.best_set_bytes
+        } else {
+            room.other_set_bytes / (report.measured().count() - 1).max(1)
+        };
         let reach = PageSets::new(&steps, &hits, matrix.counting(scoring).count(), set_room);
         let (endings, places) = (endings(matrix, scoring), by_place(matrix.tests()));
 
         // The proofs are about the best backend alone.
-        let unreachable = match report.matrix() {
-            Some(best) if std::ptr::eq(best, matrix) => report.unreachable(),
-            _ => GoalSet::default(),
+        let unreachable = if is_best {
+            report.unreachable()
+        } else {
+            GoalSet::default()
         };
 
         View {

@@ -92,6 +92,9 @@ fn batches_are_compared_on_what_they_have_in_common() {
     diff("report first")
         .exits(2)
         .says(&["report: is not a batch"]);
+    diff("report report --output page")
+        .exits(2)
+        .says(&["--output writes a page only for two batches"]);
     diff("first absent")
         .exits(2)
         .says(&["absent: No such file"]);

@@ -117,9 +117,6 @@ fn every_pair_is_one_row_and_scores_are_normalised() {
         ]
     );
 
-    let unique_goal = r#"{"task":"a/p.yml","tool":"one","count":1,"goals":"5:8:then"}"#;
-    assert!(fixture.read("out/index.html").contains(unique_goal));
-
     // BenchExec reads the XML files.
     let arguments =
         "out/one.results.xml out/two.results.xml --name t --format csv --no-diff -o tables";

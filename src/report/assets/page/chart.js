@@ -1,6 +1,6 @@
 // Charts as SVG at the size of their box. Each point can be pointed at, walked to with the arrow keys, and opened.
-import { go } from "page/address.js";
-import { element, number, withAttributes } from "page/dom.js";
+import { current, go, watch } from "page/address.js";
+import { changeDetector, element, number, withAttributes } from "page/dom.js";
 
 /**
  * @typedef {object} Series
@@ -22,11 +22,11 @@ import { element, number, withAttributes } from "page/dom.js";
  * @typedef {{series: Series, point: number}} Spot
  */
 
-const MARGIN = { left: 56, right: 18, top: 12, bottom: 44 };
+const MARGIN = { left: 56, right: 28, top: 12, bottom: 44 };
 /** page.css defines this many colours. */
 const COLOURS = 7;
-/** Lines that coincide show through each other's gaps, as the patterns have different periods. */
-const DASHES = ["", "9 6", "3 5", "14 5 3 5", "5 9"];
+/** Only the first line is solid. Lines that coincide show through each other's gaps, as their periods differ. */
+const DASHES = ["9 6", "3 5", "14 5 3 5", "5 9"];
 /** The pixels within which the pointer picks a point. */
 const REACH = 24;
 
@@ -56,16 +56,28 @@ function ticks(end, pixels, gap) {
 }
 
 /** @param {Series} series */
-function paintOf({ shape, style }) {
-  const dashes = shape === "steps" ? DASHES[style % DASHES.length] : "";
-  return { class: `series ${shape}`, stroke: `var(--series-${style % COLOURS})`, "stroke-dasharray": dashes || "none" };
+function paintOf({ shape, style, xs }) {
+  // Many dots are drawn smaller, so that they stay apart.
+  const dotWidth = xs.length > 2000 ? 2 : xs.length > 200 ? 5 : 8;
+  const dashes = shape === "steps" && style > 0 ? DASHES[(style - 1) % DASHES.length] : "none";
+
+  return {
+    class: `series ${shape}`,
+    color: `var(--series-${style % COLOURS})`,
+    "stroke-width": shape === "dots" ? dotWidth : 2.5,
+    "stroke-dasharray": dashes,
+    "stroke-dashoffset": style - 1,
+  };
+}
+
+/** Returns the names of the series that the reader has switched off. */
+function hiddenNames() {
+  return new Set(current().hide?.split("\n").filter(Boolean));
 }
 
 export class Chart {
   /** @type {ChartData | undefined} */
   #data;
-  /** @type {Set<string>} The names of the series that the reader has switched off. */
-  #hidden = new Set();
   /** @type {Map<Series, Element>} */
   #paths = new Map();
   /** @type {Spot | undefined} */
@@ -85,6 +97,9 @@ export class Chart {
     this.#area.addEventListener("pointerleave", () => this.#point(undefined));
     this.#area.addEventListener("click", (event) => this.#open(this.#nearest(event)));
     this.#area.addEventListener("keydown", (event) => this.#onKey(event));
+
+    const hiddenChanged = changeDetector();
+    watch(() => hiddenChanged(current().hide) && this.#draw());
   }
 
   /** @param {ChartData} data */
@@ -97,8 +112,8 @@ export class Chart {
   }
 
   #shown() {
-    const all = this.#data?.series ?? [];
-    return all.filter(({ name, xs }) => xs.length > 0 && (all.length < 2 || !this.#hidden.has(name)));
+    const [all, hidden] = [this.#data?.series ?? [], hiddenNames()];
+    return all.filter(({ name, xs }) => xs.length > 0 && (all.length < 2 || !hidden.has(name)));
   }
 
   /** @param {number} value */
@@ -114,12 +129,12 @@ export class Chart {
   /** @param {Series} series */
   #legendEntry(series) {
     const sample = shape("svg", { width: 30, height: 10, "aria-hidden": true }, shape("path", { d: "M0 5H30", ...paintOf(series) }));
-    const button = withAttributes(element("button", "", sample, " ", series.name), { "aria-pressed": !this.#hidden.has(series.name) });
+    const button = element("button", "", sample, " ", series.name);
 
     button.addEventListener("click", () => {
-      if (!this.#hidden.delete(series.name)) this.#hidden.add(series.name);
-      button.setAttribute("aria-pressed", String(!this.#hidden.has(series.name)));
-      this.#draw();
+      const hidden = hiddenNames();
+      if (!hidden.delete(series.name)) hidden.add(series.name);
+      go({ hide: [...hidden].join("\n") });
     });
     for (const type of ["pointerenter", "focus"]) button.addEventListener(type, () => this.#emphasise(series));
     for (const type of ["pointerleave", "blur"]) button.addEventListener(type, () => this.#emphasise(undefined));
@@ -137,6 +152,8 @@ export class Chart {
     this.#paths = new Map(this.#shown().map((series) => [series, shape("path", { d: this.#outline(series), ...paintOf(series) })]));
     this.#area.replaceChildren(shape("svg", { "aria-hidden": true }, ...this.#axes(this.#data), ...this.#paths.values(), this.#marker));
     this.#point(undefined);
+
+    this.#data.series.forEach(({ name }, at) => this.#legend.children[at].setAttribute("aria-pressed", String(!hiddenNames().has(name))));
   }
 
   /** @param {ChartData} data */
@@ -161,20 +178,22 @@ export class Chart {
    * @param {Series} series
    */
   #outline({ shape, xs, ys }) {
-    const points = xs.map((x, point) => [Math.round(this.#x(x)), Math.round(this.#y(ys[point]))]);
-    if (shape === "dots") return [...new Set(points.map(([x, y]) => `M${x} ${y}h0`))].join("");
+    const x = (/** @type {number} */ point) => Math.round(this.#x(xs[point]));
+    const y = (/** @type {number} */ point) => Math.round(this.#y(ys[point]));
+    if (shape === "dots") return [...new Set(xs.map((_, point) => `M${x(point)} ${y(point)}h0`))].join("");
 
     if (shape === "bars") {
       /** @type {Map<number, number>} */
       const tops = new Map();
-      for (const [x, y] of points) tops.set(x, Math.min(y, tops.get(x) ?? y));
+      xs.forEach((_, point) => tops.set(x(point), Math.min(y(point), tops.get(x(point)) ?? Infinity)));
 
       const width = Math.max(1, Math.min(40, 0.7 * (this.#x(1) - this.#x(0))));
-      return [...tops].map(([x, y]) => `M${x - width / 2} ${this.#y(0)}V${y}h${width}V${this.#y(0)}z`).join("");
+      return [...tops].map(([middle, top]) => `M${middle - width / 2} ${this.#y(0)}V${top}h${width}V${this.#y(0)}z`).join("");
     }
 
-    const corners = points.filter(([, y], point) => point > 0 && y !== points[point - 1][1]);
-    return `M${points[0].join(" ")}${corners.map(([x, y]) => `H${x}V${y}`).join("")}H${MARGIN.left + this.#size.width}`;
+    let path = `M${x(0)} ${y(0)}`;
+    for (let point = 1; point < xs.length; point++) if (y(point) !== y(point - 1)) path += `H${x(point)}V${y(point)}`;
+    return `${path}H${MARGIN.left + this.#size.width}`;
   }
 
   /** @param {MouseEvent} event */
@@ -187,7 +206,10 @@ export class Chart {
     let least = REACH ** 2;
     for (const series of this.#shown()) {
       for (let point = 0; point < series.xs.length; point++) {
-        const across = (this.#x(series.xs[point]) - x) ** 2;
+        // A step is hit anywhere along its width.
+        const left = this.#x(series.xs[point]);
+        const right = series.shape === "steps" ? this.#x(series.xs[point + 1] ?? this.#data?.x.end) : left;
+        const across = Math.max(left - x, x - right, 0) ** 2;
         if (across >= least) continue;
 
         // A bar is hit anywhere along its height.

@@ -2,7 +2,7 @@
 import { current, go } from "page/address.js";
 import { changeDetector, element, number } from "page/dom.js";
 
-/** @typedef {{value: string, count: number, tone?: string}} Filter */
+/** @typedef {{value: string, count: number, label?: string, tone?: string}} Filter */
 
 /** Buttons of which one is pressed. The first, "all", filters nothing. */
 export class Filters {
@@ -18,16 +18,18 @@ export class Filters {
   }
 
   /**
-   * Shows the filters that match anything, and returns the chosen value, which is empty for all.
+   * Shows the filters that match anything or are chosen, and returns the chosen value, which is empty for all.
    * @param {Filter[]} filters
+   * @param {number} total
    */
-  show(filters) {
-    const offered = filters.filter((filter) => filter.count > 0);
-    const chosen = offered.find((filter) => filter.value === current()[this.key])?.value ?? "";
+  show(filters, total = filters.reduce((sum, filter) => sum + filter.count, 0)) {
+    const chosen = filters.find((filter) => filter.value === current()[this.key])?.value ?? "";
+    const offered = [{ value: "", count: total }, ...filters.filter((filter) => filter.count > 0 || filter.value === chosen)];
 
     if (this.#hasChanged(JSON.stringify(offered))) {
-      const all = { value: "", count: offered.reduce((sum, filter) => sum + filter.count, 0) };
-      this.box.replaceChildren(...[all, ...offered].map((filter) => this.#button(filter)));
+      const hadFocus = this.box.contains(document.activeElement);
+      this.box.replaceChildren(...offered.map((filter) => this.#button(filter)));
+      if (hadFocus) this.box.querySelectorAll("button")[offered.findIndex((filter) => filter.value === chosen)].focus();
     }
     for (const button of this.box.querySelectorAll("button")) {
       button.setAttribute("aria-pressed", String(button.value === chosen));
@@ -36,8 +38,8 @@ export class Filters {
   }
 
   /** @param {Filter} filter */
-  #button({ value, count, tone }) {
-    const button = element("button", "", element("span", tone ?? "", value || "all"), " ", element("b", "", number(count)));
+  #button({ value, count, label, tone }) {
+    const button = element("button", "", element("span", tone ?? "", label ?? (value || "all")), " ", element("b", "", number(count)));
     button.value = value;
     button.addEventListener("click", () => go({ [this.key]: button.getAttribute("aria-pressed") === "true" ? "" : value }));
     return button;

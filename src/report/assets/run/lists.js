@@ -170,8 +170,8 @@ function showCurve(measurement) {
     x: { label: "Test, in suite order", end: (common.xs.at(-1) ?? 0) + 0.5 },
     y: { label: "Coverage (%)", end: 100 },
     series: [
-      { ...common, name: "The test alone", shape: "bars", style: 0, ys: own },
-      { ...common, name: "All tests so far", shape: "steps", style: 10, ys: accumulated.map(percent) },
+      { ...common, name: "The test alone", shape: "bars", style: 6, ys: own },
+      { ...common, name: "All tests so far", shape: "steps", style: 0, ys: accumulated.map(percent) },
     ],
   });
 }
