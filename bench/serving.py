@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from common import ROOT, SUITECOV, header, measure, row, write_suite
 
@@ -16,8 +17,10 @@ os.environ["SUITECOV_BINARY"] = SUITECOV
 
 import suitecov  # noqa: E402
 
-ROUNDS = 15
-TESTS_IN_A_ROUND = 2000
+Argument = TypeVar("Argument")
+
+ROUNDS = 31
+TESTS_IN_A_ROUND = 500
 CHECKPOINTS = [1_000, 10_000, 100_000, 1_000_000]
 SMALL = ROOT / "sv-samples/controlflow/vending_machine.c"
 # A test that makes a system call cannot be replayed in place.
@@ -43,32 +46,30 @@ def with_many_goals(decisions: int) -> str:
     return f"int __VERIFIER_nondet_int(void);\nint main(void) {{ int x = __VERIFIER_nondet_int(), y = 0;\n{lines}}}\n"
 
 
-def seconds_for_each(work: Callable[[list[list[int]]], object]) -> float:
-    tests = [random_test() for _ in range(TESTS_IN_A_ROUND)]
+def seconds_of(work: Callable[[Argument], object], argument: Argument) -> float:
     started = time.perf_counter()
-    work(tests)
-    return (time.perf_counter() - started) / len(tests)
+    work(argument)
+    return time.perf_counter() - started
 
 
 def compare(title: str, program: Path) -> None:
-    """The ways take turns, so a slow moment costs them alike."""
+    """The ways take turns, so a slow moment costs them alike. Each `run` and each round trip is timed alone."""
     folder = program.parent
     write_suite(folder / "s.zip", [random_test()])
     run = [SUITECOV, "run", str(program), "--suite", "s.zip"]
     measure(run, folder)
 
+    runs, trips, in_bulk = [], [], []
     with suitecov.Session(program) as session:
-        ways: list[Callable[[], float]] = [
-            lambda: measure(run, folder).wall,
-            lambda: measure([*run, "--backend", "gcc"], folder).wall,
-            lambda: seconds_for_each(lambda tests: [session.run(test) for test in tests]),
-            lambda: seconds_for_each(session.run_many),
-        ]
-        times = [[way() for way in ways] for _ in range(ROUNDS)]
+        for _ in range(ROUNDS):
+            tests = [random_test() for _ in range(TESTS_IN_A_ROUND)]
+            runs.append(measure(run, folder).wall)
+            trips += [seconds_of(session.run, test) for test in tests]
+            in_bulk.append(seconds_of(session.run_many, tests) / len(tests))
 
-    whole, gcc, one, many = (statistics.median(column) for column in zip(*times))
-    runs = [f"{seconds * 1e3:.1f} ms" for seconds in (whole, gcc)]
-    row(title, *runs, f"{one * 1e6:.0f} µs", f"{one / whole:.2%}, {one / gcc:.2%}", f"{many * 1e6:.0f} µs")
+    whole, trip = statistics.median(runs), statistics.median(trips)
+    shares = [f"{trip / whole:.2%}", f"{statistics.mean(trips) / statistics.mean(runs):.2%}"]
+    row(title, f"{whole * 1e3:.1f} ms", f"{trip * 1e6:.0f} µs", *shares, f"{statistics.median(in_bulk) * 1e6:.0f} µs")
 
 
 def megabytes_below(process: int) -> float:
@@ -101,7 +102,7 @@ def main() -> None:
         (folder / "mixed.c").write_text(f"#define main original_main\n{SMALL.read_text()}{MIXED}")
         (folder / "large.c").write_text(with_many_goals(2000))
 
-        header("Program", "Cached `run`", "With gcc alone", "Round trip", "Share of each", "A test of `run_many`")
+        header("Program", "Cached `run`", "Round trip", "Share", "Share of the means", "A test of `run_many`")
         compare("15 goals", folder / "small.c")
         compare("15 goals, forked", folder / "forked.c")
         compare("4,000 goals", folder / "large.c")
