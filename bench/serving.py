@@ -21,20 +21,11 @@ Argument = TypeVar("Argument")
 
 ROUNDS = 31
 TESTS_IN_A_ROUND = 500
+TESTS_IN_A_REQUEST = 50
 CHECKPOINTS = [1_000, 10_000, 100_000, 1_000_000]
 SMALL = ROOT / "sv-samples/controlflow/vending_machine.c"
 # A test that makes a system call cannot be replayed in place.
 FORKED = "int getppid(void);\n__attribute__((constructor)) void ask(void) { getppid(); }\n"
-# Before the program starts, a tenth of the tests make a system call, and another tenth crash.
-MIXED = """#undef main
-int getppid(void);
-int main(void) {
-  int way = __VERIFIER_nondet_int();
-  if (way == 7) getppid();
-  if (way == 9) *(volatile int *)0 = 1;
-  return original_main();
-}
-"""
 
 
 def random_test() -> list[int]:
@@ -86,8 +77,8 @@ def watch_memory(title: str, program: Path) -> None:
     sizes = []
     with suitecov.Session(program) as session:
         for done, checkpoint in zip([0, *CHECKPOINTS], CHECKPOINTS):
-            for _ in range(done, checkpoint):
-                session.run(random_test())
+            for _ in range(done, checkpoint, TESTS_IN_A_REQUEST):
+                session.run_many(random_test() for _ in range(TESTS_IN_A_REQUEST))
             sizes.append(f"{megabytes_below(os.getpid()):.1f} MB")
     row(title, *sizes)
 
@@ -99,7 +90,6 @@ def main() -> None:
         os.environ["SUITECOV_CACHE_DIR"] = str(folder / "cache")
         (folder / "small.c").write_text(SMALL.read_text())
         (folder / "forked.c").write_text(SMALL.read_text() + FORKED)
-        (folder / "mixed.c").write_text(f"#define main original_main\n{SMALL.read_text()}{MIXED}")
         (folder / "large.c").write_text(with_many_goals(2000))
 
         header("Program", "Cached `run`", "Round trip", "Share", "Share of the means", "A test of `run_many`")
@@ -109,7 +99,7 @@ def main() -> None:
 
         print()
         header("Server and sandbox, after", *(f"{tests:,} tests" for tests in CHECKPOINTS))
-        watch_memory("one request each; a tenth are forked, a tenth crash", folder / "mixed.c")
+        watch_memory("15 goals", folder / "small.c")
 
 
 if __name__ == "__main__":
