@@ -1,6 +1,11 @@
-//! The order by diversity: the next test is the one whose inputs are farthest from all before it.
+//! The order by diversity, which needs no build.
+//!
+//! Tests that read different numbers of inputs take different paths, so the groups of equally long
+//! tests take turns. Values decide only within a group: distant values are mostly extreme ones, which
+//! a program rejects alike, and an order by distance alone is worse than a random one.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::candidate::Candidate;
 use crate::suite::value;
@@ -11,7 +16,7 @@ const SHARED_FEATURES: usize = 8;
 /// The feature of the number zero, and of an input that a test does not have.
 const ZERO: u8 = 128;
 
-/// A summary of a test's inputs: their number, and then the sign and magnitude of each.
+/// A summary of a test's inputs: the sign and magnitude of each.
 type Features = [u8; FEATURES];
 
 /// A test that has no place in the order yet.
@@ -22,20 +27,34 @@ struct Waiting {
     distance: u32,
 }
 
-/// Orders all tests, starting with the one that has the most inputs.
+/// Orders all tests. In each turn the smallest group comes first, and then the longest.
 pub fn order(tests: &[&Candidate]) -> Vec<usize> {
-    let mut waiting = Vec::with_capacity(tests.len());
+    let mut groups: BTreeMap<usize, Vec<Waiting>> = BTreeMap::new();
     for (index, test) in tests.iter().enumerate() {
-        waiting.push(Waiting {
+        groups.entry(test.inputs.len()).or_default().push(Waiting {
             test: index,
             features: features(test),
             distance: u32::MAX,
         });
     }
 
-    let longest = (0..tests.len()).min_by_key(|&test| Reverse(tests[test].inputs.len()));
-    let mut next = longest.unwrap_or(0);
-    let mut order = Vec::with_capacity(tests.len());
+    let mut places = Vec::with_capacity(tests.len());
+    for (length, group) in groups {
+        let size = group.len();
+        for (turn, test) in farthest_first(group).into_iter().enumerate() {
+            places.push(((turn, size, Reverse(length)), test));
+        }
+    }
+
+    places.sort_unstable();
+    places.into_iter().map(|(_, test)| test).collect()
+}
+
+/// Orders a group so that the next test is the one whose values are farthest from all before it.
+fn farthest_first(mut waiting: Vec<Waiting>) -> Vec<usize> {
+    let mut next = 0;
+    let mut order = Vec::with_capacity(waiting.len());
+
     while !waiting.is_empty() {
         let placed = waiting.swap_remove(next);
         order.push(placed.test);
@@ -67,12 +86,11 @@ fn distance(one: &Features, other: &Features) -> u32 {
 
 fn features(test: &Candidate) -> Features {
     let mut features = [ZERO; FEATURES];
-    features[0] = scaled(test.inputs.len() as f64);
 
     for (nth, input) in test.inputs.iter().enumerate() {
         let feature = feature_of(input);
-        if nth + 1 < FEATURES {
-            features[nth + 1] = feature;
+        if nth < FEATURES {
+            features[nth] = feature;
         } else {
             let shared = &mut features[FEATURES - 1 - nth % SHARED_FEATURES];
             *shared = shared.midpoint(feature);

@@ -49,6 +49,16 @@ fn evaluate(fixture: &Fixture, flags: &str) -> Ran {
 }
 
 #[test]
+fn diversity_takes_a_test_of_each_length_before_a_second_one() {
+    let fixture = Fixture::with(
+        BITS,
+        &[&[1], &[1_000_000], &[2], &[1, 1], &[1, 2], &[1, 1, 1]],
+    );
+
+    assert_eq!(order(&fixture, "--strategy diversity"), "641523");
+}
+
+#[test]
 fn each_strategy_gives_its_order_of_the_same_files() {
     let fixture = fixture();
     let order_by = |strategy: &str| order(&fixture, &format!("--strategy {strategy}"));
