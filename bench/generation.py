@@ -1,4 +1,4 @@
-"""Compares the generator with random testing, with AFL++, and with their sequences, on public tasks."""
+"""Compares the generator with random testing, with AFL++, and with their combinations, on public tasks."""
 
 import argparse
 import json
@@ -7,74 +7,133 @@ import queue
 import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from common import SUITECOV, header, measure, row
-from tasks import CATEGORIES, choose
+from tasks import CATEGORIES, choose, choose_with_error
 
 COMMANDS = {
     "search": ["generate"],
     "random": ["generate", "--strategy", "random"],
     "afl": ["cond", "run", "--testers", "afl", "--reducer", "identity"],
     "identity": ["cond", "run", "--testers", "generate,afl", "--reducer", "identity"],
-    "prune": ["cond", "run", "--testers", "generate,afl", "--reducer", "prune"],
+    "prune": ["cond", "run", "--testers", "generate,afl", "--reducer", "prune", "--attainable"],
+    "adaptive": ["cond", "run", "--testers", "generate,afl", "--reducer", "identity", "--mode", "adaptive"],
 }
 # Every suite is scored alike, by the competition's rule.
-COMMON = ["--backend", "gcc", "--scoring", "testcov", "--jobs", "1", "--timeout", "2", "--json"]
+COMMON = ["--backend", "gcc", "--scoring", "testcov", "--jobs", "1", "--timeout", "2", "--no-cache", "--json"]
+# The job that counts a task's unreachable goals, in the place of a tool.
+PROOF = "proof"
+
+Result = dict[str, Any]
 
 
-def main() -> None:
+@dataclass(frozen=True)
+class Job:
+    task: Path
+    tool: str
+    seed: int = 0
+
+    def key(self) -> str:
+        return f"{self.task.parent.name}/{self.task.name} {self.tool} {self.seed}"
+
+
+def run(job: Job, core: int, options: argparse.Namespace) -> Result:
+    pinned = ["taskset", "-c", str(core), SUITECOV]
+
+    with tempfile.TemporaryDirectory() as folder:
+        if job.tool == PROOF:
+            flags = ["--backend", "gcc", "--attainable", "--proof-time", options.seconds, "--json"]
+            listing = json.loads(measure([*pinned, "goals", str(job.task), *flags], Path(folder)).output)
+            return {"unreachable": len(listing["attainable"]["unreachable"])}
+
+        flags = ["--goal", options.goal, "--time", options.seconds, "--seed", str(job.seed), "--output", "s.zip"]
+        cost = measure([*pinned, *COMMANDS[job.tool], str(job.task), *flags, *COMMON], Path(folder), (0, 1, 2, 3))
+
+    report = json.loads(cost.output)
+    return {
+        "coverage": report["coverage"],
+        "is_error_found": report["verdict"] == "TRUE",
+        "wall": round(cost.wall, 2),
+        "executions": report.get("executions"),
+        "troubles": [step["trouble"] for step in report.get("steps", []) if step["trouble"]],
+    }
+
+
+def run_all(jobs: list[Job], options: argparse.Namespace) -> dict[str, Result]:
+    """Runs the jobs that the log does not have yet, each on a core of its own."""
+    options.log.touch()
+    results: dict[str, Result] = dict(json.loads(line) for line in options.log.read_text().splitlines())
+    cores: queue.Queue[int] = queue.Queue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+
+    def run_and_log(job: Job) -> None:
+        core = cores.get()
+        try:
+            results[job.key()] = run(job, core, options)
+        finally:
+            cores.put(core)
+
+        with options.log.open("a") as log:
+            print(json.dumps([job.key(), results[job.key()]]), file=log)
+
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        list(pool.map(run_and_log, [job for job in jobs if job.key() not in results]))
+    return results
+
+
+def cell(jobs: list[Job], results: dict[str, Result], goal: str) -> str:
+    """The errors found for each seed, or the mean coverage of all goals and of the attainable ones."""
+    if goal == "error":
+        found = sum(results[job.key()]["is_error_found"] for job in jobs)
+        return f"{found / len({job.seed for job in jobs}):.1f}"
+
+    of_all, of_attainable = [], []
+    for job in jobs:
+        coverage = results[job.key()]["coverage"]
+        attainable = coverage["total"] - results[Job(job.task, PROOF).key()]["unreachable"]
+        of_all.append(coverage["percent"])
+        of_attainable.append(100 * coverage["covered"] / attainable if attainable else 100)
+    return f"{statistics.mean(of_all):.1f} ({statistics.mean(of_attainable):.1f})"
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmarks", type=Path, help="the folder `c` of sv-benchmarks")
-    parser.add_argument("log", type=Path, help="results are kept here, and not measured again")
+    parser.add_argument("log", type=Path, help="results are kept here, and not measured again; one for each goal")
+    parser.add_argument("--goal", choices=["branches", "error"], default="branches")
     parser.add_argument("--tools", default="search,random,afl", help=",".join(COMMANDS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", default="10")
     parser.add_argument("--each", type=int, default=6, help="tasks from each category")
     parser.add_argument("--tuning", action="store_true", help="use the tasks that are never reported")
-    options = parser.parse_args()
-    tools, tasks = options.tools.split(","), choose(options.benchmarks, options.each, options.tuning)
-    options.log.touch()
-    results: dict[str, float] = dict(json.loads(line)[:2] for line in options.log.read_text().splitlines())
-    cores: queue.Queue[int] = queue.Queue()
-    for core in os.sched_getaffinity(0):
-        cores.put(core)
+    return parser.parse_args()
 
-    def key(task: Path, tool: str, seed: int) -> str:
-        return f"{task.parent.name}/{task.name} {tool} {seed}"
 
-    def run(job: tuple[Path, str, int]) -> None:
-        task, tool, seed = job
-        core = cores.get()
-        with tempfile.TemporaryDirectory() as folder:
-            flags = [str(task), "--time", options.seconds, "--seed", str(seed), "--output", "s.zip", "--no-cache"]
-            cost = measure(
-                ["taskset", "-c", str(core), SUITECOV, *COMMANDS[tool], *flags, *COMMON], Path(folder), (0, 2, 3)
-            )
-        cores.put(core)
-        report = json.loads(cost.output)
-        troubles = [step["trouble"] for step in report.get("steps", []) if step["trouble"]]
-        results[key(*job)] = report["coverage"]["percent"]
-        details = [
-            round(cost.wall, 1),
-            report.get("executions"),
-            report.get("flaky_dropped"),
-            report.get("error"),
-            troubles,
-        ]
-        with options.log.open("a") as log:
-            print(json.dumps([key(*job), results[key(*job)], *details]), file=log)
+def main() -> None:
+    options = parse_options()
+    tools = options.tools.split(",")
+    if options.goal == "error":
+        tasks, proofs = choose_with_error(options.benchmarks, options.each * len(CATEGORIES)), []
+    else:
+        tasks = choose(options.benchmarks, options.each, options.tuning)
+        proofs = [Job(task, PROOF) for _, task in tasks]
 
     # The tools take turns, so that a busy machine costs them alike.
-    jobs = [(task, tool, seed) for seed in range(options.seeds) for _, task in tasks for tool in tools]
-    with ThreadPoolExecutor(cores.qsize()) as pool:
-        list(pool.map(run, [job for job in jobs if key(*job) not in results]))
+    jobs = [Job(task, tool, seed) for seed in range(options.seeds) for _, task in tasks for tool in tools]
+    results = run_all(jobs + proofs, options)
 
     header("category", "tasks", *tools)
     for name in [*CATEGORIES, "all"]:
-        own = [task for category, task in tasks if name in (category, "all")]
-        percents = [[results[key(task, tool, seed)] for task in own for seed in range(options.seeds)] for tool in tools]
-        row(name, len(own), *(f"{statistics.mean(column):.1f}" for column in percents))
+        if own := [task for category, task in tasks if name in (category, "all")]:
+            columns = [[job for job in jobs if job.tool == tool and job.task in own] for tool in tools]
+            row(name, len(own), *(cell(column, results, options.goal) for column in columns))
+
+    longest = [max(results[job.key()]["wall"] for job in jobs if job.tool == tool) for tool in tools]
+    row("longest run", "", *(f"{seconds:.1f} s" for seconds in longest))
 
 
 if __name__ == "__main__":

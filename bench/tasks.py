@@ -38,13 +38,24 @@ def is_usable(definition: Path) -> bool:
     return "coverage-branches" in definition.read_text() and has_program(definition)
 
 
+def half_of(root: Path, category: str, for_tuning: bool) -> list[Path]:
+    """Tasks to tune on come from one end of a shuffled category, and tasks to report from the other."""
+    tasks = [task for task in sorted(root.glob("*/*.yml")) if re.fullmatch(CATEGORIES[category], task.parent.name)]
+    tasks = [task.resolve() for task in tasks if is_usable(task)]
+    random.Random(category).shuffle(tasks)
+
+    half = len(tasks) // 2
+    return tasks[half:] if for_tuning else tasks[:half]
+
+
 def choose(root: Path, each: int, for_tuning: bool = False) -> list[tuple[str, Path]]:
-    """Tasks to tune on come from one end of each shuffled category, and tasks to report from the other."""
-    chosen = []
-    for category, folders in CATEGORIES.items():
-        tasks = [task for task in sorted(root.glob("*/*.yml")) if re.fullmatch(folders, task.parent.name)]
-        tasks = [task for task in tasks if is_usable(task)]
-        random.Random(category).shuffle(tasks)
-        half = len(tasks) // 2
-        chosen += [(category, task.resolve()) for task in (tasks[half:] if for_tuning else tasks[:half])[:each]]
-    return chosen
+    return [(category, task) for category in CATEGORIES for task in half_of(root, category, for_tuning)[:each]]
+
+
+def choose_with_error(root: Path, count: int) -> list[tuple[str, Path]]:
+    """Tasks whose error is reachable, from each category in turn and never from its tasks to tune on."""
+    places = []
+    for category in CATEGORIES:
+        own = [task for task in half_of(root, category, False) if "coverage-error-call" in task.read_text()]
+        places += [(turn, category, task) for turn, task in enumerate(own)]
+    return [(category, task) for _, category, task in sorted(places)[:count]]

@@ -1,16 +1,27 @@
 #!/bin/sh
 # AFL++ as a tester: afl.sh PROGRAM OUTPUT SECONDS BITS SEED. It runs beside afl.c and inputs.def.
+# The target has CmpLog and runs in persistent mode, and the program's numbers are the dictionary.
 set -eu
 started=$(date +%s%N)
-# Without these, each run of a 32-bit program clears a map of 8 MiB, and is twenty times slower.
-[ "$4" = 64 ] || export AFL_MAP_SIZE=65536 AFL_SKIP_BIN_CHECK=1
+program=$1 output=$2 seconds=$3 bits=$4 seed=$5
 export AFL_QUIET=1 AFL_NO_UI=1 AFL_SKIP_CPUFREQ=1 AFL_NO_AFFINITY=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1
+export AFL_DONT_OPTIMIZE=1 AFL_FAST_CAL=1 AFL_CMPLOG_ONLY_NEW=1
 command -v afl-fuzz >/dev/null || { echo "afl-fuzz is not installed (on Debian or Ubuntu: apt install afl++)" >&2; exit 1; }
 
-gcc "-m$4" -O2 -fPIE -w -c afl.c
-# Debian has the runtime of the faster instrumentation for 64 bits only.
-if [ "$4" = 64 ]; then compiler=afl-clang-fast; else compiler="afl-gcc -fno-pie -no-pie"; fi
-AFL_DONT_OPTIMIZE=1 $compiler "-m$4" -O0 -std=gnu11 -w '-D__alias__(x)=' -x c "$1" -x none afl.o -lm -o target
+# Debian has AFL++'s runtime for 64 bits only. A 32-bit task is then fuzzed as a 64-bit program whose
+# inputs have the task's widths. Its tests are measured on the real build afterwards.
+model=-m$bits
+if [ "$bits" = 32 ] && ! echo 'int main(void) { return 0; }' | afl-clang-fast -m32 -x c - -o trial 2>/dev/null; then
+    model=-m64
+fi
+
+# The program's variables get sections of their own, which afl.c restores before each run.
+AFL_LLVM_CMPLOG=1 afl-clang-fast "$model" -O0 -g0 -std=gnu11 -w -fno-builtin -fno-common -Wno-error=int-conversion \
+    -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=incompatible-function-pointer-types \
+    '-D__alias__(x)=' -Dmain=suitecov_main -x c -c "$program" -o program.o
+objcopy --rename-section .data=suitecov_data --rename-section .bss=suitecov_bss program.o
+clang "$model" -O2 -fPIE -w "-DTASK_BITS=$bits" -c afl.c
+afl-clang-fast "$model" program.o afl.o -lm -Wl,--wrap=exit,--wrap=_Exit,--wrap=abort,--wrap=__assert_fail -o target
 
 mkdir seeds
 printf '\0' >seeds/short
@@ -18,16 +29,17 @@ head -c 1024 /dev/zero >seeds/zeros
 for _ in $(seq 256); do printf '\1\0\0\0'; done >seeds/ones
 
 # The program's numbers as a dictionary, each in four bytes and with either sign.
-{ echo 1; grep -ow '[0-9]\{1,10\}' "$1"; } | sort -un | head -n 1000 | awk '{
+{ echo 1; grep -ow '[0-9]\{1,10\}' "$program"; } | sort -un | head -n 1000 | awk '{
     for (sign = 0; sign < 2; sign++) {
         value = sign ? 2 ^ 32 - $1 % 2 ^ 32 : $1; bytes = ""
         for (byte = 0; byte < 4; byte++) { bytes = bytes sprintf("\\x%02x", value % 256); value = int(value / 256) }
         print "\"" bytes "\""
     } }' >dictionary
 
-# A tenth of the time is left for writing the tests.
-left=$(awk "BEGIN { left = $3 * 0.9 - ($(date +%s%N) - $started) / 1e9; print (left > 0.2 ? left : 0.2) }")
-timeout --foreground --signal INT "$left" afl-fuzz -i seeds -o found -x dictionary -s "$5" -t 200 -- ./target >log 2>&1 || true
+# A twentieth of the time is left for writing the tests.
+left=$(awk "BEGIN { left = $seconds * 0.95 - ($(date +%s%N) - $started) / 1e9; print (left > 0.3 ? left : 0.3) }")
+timeout --foreground --signal INT "$left" \
+    afl-fuzz -i seeds -o found -x dictionary -c ./target -s "$seed" -t 100 -- ./target >log 2>&1 || true
 [ -d found/default/queue ] || { tail log >&2; exit 1; }
 
 number=0
@@ -38,5 +50,5 @@ for input in found/default/queue/id* found/default/crashes/id*; do
         echo '<testcase>'
         SUITECOV_PRINT=1 ./target <"$input" 3>&1 >/dev/null 2>&1 || true
         echo '</testcase>'
-    } >"$2/test-$number.xml"
+    } >"$output/test-$number.xml"
 done

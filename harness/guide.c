@@ -31,6 +31,17 @@ static u64 bits_of(double value) {
     return both.bits;
 }
 
+static void list_miss(u64 left, u64 right) {
+    const u32 nth = guide->misses;
+    if (nth >= GUIDE_MISSES)
+        return;
+
+    guide->missed_left[nth] = left;
+    guide->missed_right[nth] = right;
+    guide->missed_inputs[nth] = state->inputs_used;
+    guide->misses = nth + 1;
+}
+
 /* Records that a comparison had one outcome, and missed the other by some distance. */
 static inline int record_outcome(u32 outcome, double distance, u64 left, u64 right, u32 kind) {
     /* Steps are counted in place of time, so that a search repeats exactly. */
@@ -42,13 +53,17 @@ static inline int record_outcome(u32 outcome, double distance, u64 left, u64 rig
     nearness[outcome] = (times + (times < GUIDE_MOST_TIMES)) << 56;
 
     const u32 missed = outcome ^ 1;
+    const int is_in_focus = missed == test_inputs()->parameter;
+    if (is_in_focus && kind == GUIDE_INTEGERS)
+        list_miss(left, right);
+
     u64 near = ~(bits_of(distance) & ~0ULL >> 1);
     if (nearness[missed] && !(nearness[missed] >> 63))
         near = (nearness[missed] >> 56 << 56) | (near << 1 >> 8);
 
     if (near > nearness[missed]) {
         nearness[missed] = near;
-        if (missed == test_inputs()->parameter) {
+        if (is_in_focus) {
             guide->inputs_used = state->inputs_used;
             guide->operand_kind = kind;
             guide->left = left;
@@ -68,3 +83,16 @@ HIDDEN int __suitecov_reals(u32 comparison, int holds, double left, double right
     return record_outcome(2 * comparison + (u32)holds, left - right, bits_of(left), bits_of(right),
                           GUIDE_REALS);
 }
+
+#ifdef __x86_64__
+/* The halves of a 128-bit input are searched one by one, so the first halves that differ are the operands. */
+HIDDEN int __suitecov_wides(u32 comparison, int holds, __int128 left, __int128 right) {
+    const long long upper_left = (long long)(left >> 64), upper_right = (long long)(right >> 64);
+    const int shift = upper_left == upper_right ? 0 : 64;
+    const u64 own = (u64)(left >> shift), other = (u64)(right >> shift);
+
+    const u64 gap = left < right ? other - own : own - other;
+    return record_outcome(2 * comparison + (u32)holds, (double)gap * (shift ? 0x1p64 : 1.0), own, other,
+                          GUIDE_INTEGERS);
+}
+#endif

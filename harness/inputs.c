@@ -82,6 +82,35 @@ static char *new_string(const cell *value) {
     return text;
 }
 
+/* The generator gives a string one input for each character, and then one that is none. For a
+ * function that may return an address, a first input of zero is the null pointer. */
+static char *string_of_characters(u32 function, int may_be_null) {
+    unsigned char next = (unsigned char)next_cell(CLASS_ULONG, function)->integer;
+    if (may_be_null && !next)
+        return 0;
+
+    char *text = map_memory(0, GUIDE_STRING_CHARACTERS + 1, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (u32 at = 0; text && at < GUIDE_STRING_CHARACTERS && next >= ' ' && next <= '~'; at++) {
+        text[at] = (char)next;
+        next = (unsigned char)next_cell(CLASS_ULONG, function)->integer;
+    }
+    return text;
+}
+
+#ifdef __x86_64__
+/* The generator gives a 128-bit integer as two inputs, the lower half first. */
+static unsigned __int128 wide_of_halves(u32 function) {
+    const u64 lower = (u64)next_cell(CLASS_ULONG, function)->integer;
+    const u64 upper = (u64)next_cell(CLASS_ULONG, function)->integer;
+    return (unsigned __int128)upper << 64 | lower;
+}
+#endif
+
+static int is_for_generator(void) {
+    return test_inputs()->fuel != 0;
+}
+
 /* Integers come back at full width, so a task that declares the wrong integer type still gets
  * the right value. */
 #define INTEGER(name, type, class) \
@@ -91,6 +120,8 @@ static char *new_string(const cell *value) {
 #ifdef __x86_64__
 #define WIDE(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
+        if (is_for_generator()) \
+            return (type)wide_of_halves(FUNCTION_##name); \
         return (type)next_cell(CLASS_##class, FUNCTION_##name)->wide; \
     }
 #else
@@ -106,6 +137,8 @@ static char *new_string(const cell *value) {
     }
 #define ADDRESS_OR_STRING(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
+        if (is_for_generator()) \
+            return string_of_characters(FUNCTION_##name, 1); \
         const struct InputRecord *input = next_record(FUNCTION_##name, take_site()); \
         if (reading_of(input, CLASS_##class) != READ_FAILS) \
             return (type)(unsigned long)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
@@ -113,6 +146,8 @@ static char *new_string(const cell *value) {
     }
 #define STRING(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
+        if (is_for_generator()) \
+            return string_of_characters(FUNCTION_##name, 0); \
         return new_string(next_cell(CLASS_##class, FUNCTION_##name)); \
     }
 #define BYTES(name, type, class) \

@@ -65,7 +65,11 @@ constants! {
         MARKS = 8;
 
         /// The most changes of input function that `Guide::types` holds.
-        GUIDE_TYPE_RUNS = 944;
+        GUIDE_TYPE_RUNS = 943;
+        /// The most misses that a `Guide` lists.
+        GUIDE_MISSES = 48;
+        /// The most characters of a string in a build for the generator.
+        GUIDE_STRING_CHARACTERS = 255;
 
         /// The frames that a test notes when it ends. The harness and a stub may come before the
         /// program's own.
@@ -76,6 +80,9 @@ constants! {
         /// Where the compiled probes store, until the validator gives them their secret place.
         /// This is the address of slot 0, and the marks lie just below it.
         PLACEHOLDER_ADDRESS = 0x1000_0000;
+        /// The `InputsHeader::parameter` with which a trace has each visit of a goal, and not only the first.
+        TRACE_EVERY_VISIT = 1;
+
         /// What the compiled probes store, until the validator gives each its secret value.
         PLACEHOLDER_VALUE = 0x5c0f_e7a1;
 
@@ -309,9 +316,15 @@ structs! {
         /// The operands with which the outcome that `InputsHeader::parameter` names was missed most narrowly.
         left: u64,
         right: u64,
+        /// The operands of that outcome's first misses, if they are integers.
+        missed_left: [u64; GUIDE_MISSES],
+        missed_right: [u64; GUIDE_MISSES],
+        /// The inputs that had been read at each of those, and the number of them.
+        missed_inputs: [u32; GUIDE_MISSES],
+        misses: u32,
         /// `GUIDE_INTEGERS` or `GUIDE_REALS`, or 0 if it was never missed.
         operand_kind: u32,
-        /// The inputs that had been read by then.
+        /// The inputs that had been read at the narrowest miss.
         inputs_used: u32,
         steps: u32,
         type_runs: u32,

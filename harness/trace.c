@@ -14,9 +14,12 @@ HIDDEN void __suitecov_record_event(u32 subject, u32 function) {
     }
 }
 
-/* A traced probe calls this. Only the first visit is an event. */
+/* A traced probe calls this. Only the first visit is an event, unless the test asks for all. */
 HIDDEN void __suitecov_trace(u32 slot) {
-    if (state->trace_capacity && !extra_bytes_of_state[slot]) {
+    if (!state->trace_capacity)
+        return;
+
+    if (!extra_bytes_of_state[slot] || test_inputs()->parameter == TRACE_EVERY_VISIT) {
         extra_bytes_of_state[slot] = 1;
         __suitecov_record_event(slot, 0);
     }

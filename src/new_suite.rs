@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crate::attainable::{self, TaskProofs};
 use crate::diagnose::trust::{Audit, FlakyCheck};
@@ -10,11 +11,14 @@ use crate::reduction::{self, Strategy};
 use crate::report::Report;
 use crate::suite::write::{self, NewTest, Provenance};
 use crate::suite::{Inputs, Suite, Tests};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::support::observer::{Observer, Silent};
 use crate::support::stop::Stop;
 use crate::support::text::count;
 use crate::task::Task;
+
+/// How long tests are still confirmed after a signal.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Every test of a suite, in memory.
 pub fn inputs_of(tests: &Tests) -> Result<Vec<Inputs>> {
@@ -96,7 +100,7 @@ impl Written {
 
 /// Measures tests in memory, and writes the best of them.
 pub struct SuiteWriter<'a> {
-    /// It runs every test, and no signal or budget stops it: what was found must not be lost.
+    /// It runs every test. If it is stopped, the tests are written unconfirmed, so none is lost.
     engine: Engine,
     built: &'a Built,
     flaky_check: FlakyCheck,
@@ -104,7 +108,7 @@ pub struct SuiteWriter<'a> {
 
 impl<'a> SuiteWriter<'a> {
     pub fn new(engine: &Engine, built: &'a Built, flaky_check: FlakyCheck) -> Self {
-        let mut engine = engine.unstoppable();
+        let mut engine = engine.with_stop(engine.stop.with_grace(GRACE));
         engine.options.stop_early = false;
 
         SuiteWriter {
@@ -112,6 +116,12 @@ impl<'a> SuiteWriter<'a> {
             built,
             flaky_check,
         }
+    }
+
+    /// The same writer, with the deadline that `limit` adds to its stop.
+    pub fn until(mut self, limit: impl FnOnce(&Stop) -> Stop) -> Self {
+        self.engine.stop = limit(&self.engine.stop);
+        self
     }
 
     /// Replays tests. One that does not end is left out of the report, unless it is given.
@@ -133,25 +143,31 @@ impl<'a> SuiteWriter<'a> {
         date: Option<jiff::Timestamp>,
         observer: &dyn Observer,
     ) -> Result<Written> {
+        let started = Instant::now();
         let mut report = self.measure(candidates)?;
         let reached = attainable::reached_goals(&report);
-        let flaky = if suite.keep_flaky {
-            Vec::new()
-        } else {
-            self.flaky_tests(candidates, &report)?
+
+        let flaky = match self.flaky_tests(candidates, &report, suite, started.elapsed()) {
+            Err(Error::Stopped) => {
+                observer.warn("there was no time to check the tests for flakiness");
+                Vec::new()
+            }
+            checked => checked?,
         };
         report.retain_rows(|row| !flaky.contains(&row.test.index));
 
-        let criterion = &self.engine.options.criterion;
-        let chosen = reduction::choose(&report, self.built, criterion, Strategy::Greedy);
+        let erring = tests_that_hit_the_error(&report);
         let new_test = |test: usize| NewTest {
             inputs: &candidates.tests[test],
-            covers_error: hits_error(&report, test),
+            covers_error: erring.contains(&test),
         };
-        let chosen: Vec<NewTest> = chosen.into_iter().map(new_test).collect();
-        let report = write_and_validate(&self.engine, self.built, &chosen, date, suite.output)?;
+        let chosen: Vec<NewTest> = self.choose(&report).into_iter().map(new_test).collect();
+        let report = self.write_chosen(&chosen, report, flaky.is_empty(), date, suite.output)?;
 
         pass_on_warnings(&report, observer);
+        if report.stopped.is_some() {
+            observer.warn("there was no time to confirm every test, so the suite may cover more than is reported");
+        }
         if !flaky.is_empty() {
             let dropped = count(flaky.len(), "flaky test");
             observer.warn(&format!("dropped {dropped}; --keep-flaky keeps them"));
@@ -163,23 +179,63 @@ impl<'a> SuiteWriter<'a> {
         })
     }
 
-    /// The flaky tests that are not the user's own.
-    fn flaky_tests(&self, candidates: &Candidates, report: &Report) -> Result<Vec<usize>> {
-        let Some((build, matrix)) = self.built.best(report) else {
+    /// The tests to keep. Without the row of every test, none can be left out.
+    fn choose(&self, report: &Report) -> Vec<usize> {
+        if report.stopped.is_some() {
+            return (0..report.suite.tests).collect();
+        }
+
+        let criterion = &self.engine.options.criterion;
+        reduction::choose(report, self.built, criterion, Strategy::Greedy)
+    }
+
+    /// Writes the suite, and returns the report of the file. If there is no time for that, the report
+    /// of the candidates stands in for it, provided that no test with a part in its score was dropped.
+    fn write_chosen(
+        &self,
+        chosen: &[NewTest],
+        mut of_candidates: Report,
+        is_score_kept: bool,
+        date: Option<jiff::Timestamp>,
+        path: &Path,
+    ) -> Result<Report> {
+        let report = write_and_validate(&self.engine, self.built, chosen, date, path)?;
+        if report.stopped.is_none() || !is_score_kept {
+            return Ok(report);
+        }
+
+        of_candidates.suite = report.suite;
+        Ok(of_candidates)
+    }
+
+    /// The flaky tests that are not the user's own. One pass over the tests takes about `replay`.
+    fn flaky_tests(
+        &self,
+        candidates: &Candidates,
+        report: &Report,
+        suite: &NewSuite,
+        replay: Duration,
+    ) -> Result<Vec<usize>> {
+        let Some((build, matrix)) = self.built.best(report).filter(|_| !suite.keep_flaky) else {
             return Ok(Vec::new());
         };
 
+        // The suite that is written needs one more pass.
+        let engine = self.engine.with_stop(self.engine.stop.earlier_by(replay));
         let tests = candidates.tests.as_slice();
-        let audit = Audit::new(&self.engine, self.built, &tests, build, matrix);
+        let audit = Audit::new(&engine, self.built, &tests, build, matrix);
         let flaky = audit.flaky(self.flaky_check)?.into_keys();
         Ok(flaky.filter(|&test| test >= candidates.given).collect())
     }
 }
 
-/// Whether a test enters the error function with any backend.
-fn hits_error(report: &Report, test: usize) -> bool {
-    let mut rows = report.measured().flat_map(|(_, matrix)| &matrix.rows);
-    rows.any(|row| row.test.index == test && row.test.error_hit)
+/// The tests that enter the error function with any backend.
+fn tests_that_hit_the_error(report: &Report) -> BTreeSet<usize> {
+    let tests = report.measured().flat_map(|(_, matrix)| matrix.tests());
+    tests
+        .filter(|test| test.error_hit)
+        .map(|test| test.index)
+        .collect()
 }
 
 /// Writes a suite and validates the file, so that the report is what `suitecov run` will give.
@@ -198,5 +254,5 @@ pub fn write_and_validate(
     write::create(tests, &provenance, date, path)?;
 
     let suite = Suite::open(path)?;
-    engine.measure(built, &suite.scan(&engine.stop)?, &Silent)
+    engine.measure(built, &suite.scan(&Stop::default())?, &Silent)
 }

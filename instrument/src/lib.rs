@@ -28,7 +28,7 @@ pub use model::{
     Model, Refusal,
 };
 pub use rewrite::{
-    Dialect, Division, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator,
+    Call, Dialect, Division, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator,
     PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
     slots_in_order,
 };

@@ -107,7 +107,7 @@ fn probed(input: &str, options: &ProbeOptions) -> String {
     if options.trace {
         let sites = probed.sites.iter().map(|site| {
             let place = site.position.in_program("p.c");
-            format!("{place}: {} into {:?}", site.function, site.variable)
+            format!("{place}: {} into {:?}", site.function, site.calls[0].target)
         });
         page = page.list("input sites", sites);
     }

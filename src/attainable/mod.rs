@@ -10,5 +10,5 @@ mod rounds;
 mod task_proofs;
 
 pub use eva::{FRAMA_C, installation_advice};
-pub use prover::{DEFAULT_TIME, is_error_unreachable, prove};
+pub use prover::{DEFAULT_TIME, is_error_unreachable, prove, unreachable_goals};
 pub use task_proofs::{TaskProofs, add_to_report, reached_goals};

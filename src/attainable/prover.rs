@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::eva::{self, Eva};
 use super::rounds::{self, Analysis};
 use crate::build::{Build, Toolchain};
+use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
 use crate::process::tool;
 use crate::protocol::CLASS_BOOL;
@@ -38,6 +39,30 @@ pub struct Proofs {
 /// Proves which goals of a coverage build no test can reach, with the engine's criterion. Eva gets
 /// `time`. If it is missing, fails or is too slow, the proofs are fewer and have a note.
 pub fn prove(engine: &Engine, task: &Task, build: &Build, time: Duration) -> Result<Proofs> {
+    prove_within(engine, task, build, Some(time))
+}
+
+/// The indices of a build's goals that are proved unreachable, for work that would be wasted on them.
+/// Without a `time` for Eva, the flow graph alone is asked.
+pub fn unreachable_goals(
+    engine: &Engine,
+    task: &Task,
+    build: &Build,
+    time: Option<Duration>,
+) -> Result<GoalSet> {
+    let proofs = prove_within(engine, task, build, time)?;
+
+    let goals = build.goals.kept.iter().enumerate();
+    let proved = goals.filter(|(_, goal)| proofs.unreachable.contains(&goal.id));
+    Ok(proved.map(|(index, _)| index).collect())
+}
+
+fn prove_within(
+    engine: &Engine,
+    task: &Task,
+    build: &Build,
+    time: Option<Duration>,
+) -> Result<Proofs> {
     let linkage = linkage_of(build, task.model(), &engine.options.criterion);
     let marked = build.program.marked(&engine.options.criterion, &linkage);
     let Some(marked) = marked.map_err(Error::unparsable)? else {
@@ -50,7 +75,10 @@ pub fn prove(engine: &Engine, task: &Task, build: &Build, time: Duration) -> Res
         });
     };
 
-    let analysis = analyse(engine, task, build, &marked, &linkage, time)?;
+    let analysis = match time {
+        Some(time) => analyse(engine, task, build, &marked, &linkage, time)?,
+        None => Analysis::without_eva("Frama-C had no time".to_owned()),
+    };
     let slots = &marked.ruled_out_by_graph() | &analysis.unreachable;
     let ids: BTreeSet<&str> = (slots.iter().filter_map(|&slot| marked.goal_id(slot))).collect();
 

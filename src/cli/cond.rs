@@ -59,6 +59,8 @@ pub struct Reduce {
     /// The goals that are covered already, one GOAL_n on a line [default: none]
     #[arg(long, value_name = "FILE")]
     covered_labels: Option<PathBuf>,
+    #[command(flatten)]
+    attainable: AttainableArgs,
 }
 
 #[derive(Args)]
@@ -105,7 +107,8 @@ impl Rewrite {
 impl Reduce {
     fn execute(&self, reducer: Reducer, stop: &Stop) -> Result<Exit> {
         let Rewrite { files, build } = &self.rewrite;
-        let (options, covered) = (build.options()?, self.covered_labels.as_deref());
+        let options = self.attainable.apply(build.options()?);
+        let covered = self.covered_labels.as_deref();
         let inputs: Vec<&Path> = covered.into_iter().chain([build.goal()]).collect();
         let task = files.load(&inputs)?;
 
@@ -129,7 +132,7 @@ impl Extract {
 pub struct Combine {
     #[command(flatten)]
     find: FindArgs,
-    /// Wall seconds for the testers
+    /// Wall seconds for all the work
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds)]
     time: Duration,
     /// The testers, separated by commas; NAME:2 gets a double share

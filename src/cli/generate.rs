@@ -76,10 +76,10 @@ pub fn print_summary(report: &Report, output: &Path) -> Result<()> {
 pub struct Generate {
     #[command(flatten)]
     find: FindArgs,
-    /// Wall seconds for all the work; at least half of them are for the search
+    /// Wall seconds for all the work, building included
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, required_unless_present = "executions")]
     time: Option<Duration>,
-    /// Stop the search after this many runs. With a seed it then repeats exactly
+    /// Stop the search after this many runs. With a seed and one job it then repeats exactly
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     executions: Option<u64>,
     /// How to find tests

@@ -13,7 +13,7 @@ use super::terminal::{self, Terminal};
 use crate::report::{SCHEMA, Verdict};
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
-use crate::support::text;
+use crate::support::text::{self, count};
 use crate::witness::Conversion;
 
 const GOAL_HELP: &str =
@@ -61,16 +61,33 @@ impl Witness {
             time: self.time,
             seed: self.seed.seed,
         };
-        let Some((report, test)) = conversion.run(stop, &Terminal)? else {
+        let (test, report) = conversion.run(stop, &Terminal)?;
+        let mut keys = json!({ "guessed": test.guessed, "values": test.values, "values_used": test.values_used });
+
+        if !self.json {
+            let (values, guessed) = (
+                count(test.values, "input value"),
+                count(test.guessed, "input"),
+            );
+            let used = test.values_used;
+            terminal::print(|out| {
+                writeln!(
+                    out,
+                    "Used {used} of the witness's {values}, and guessed {guessed}"
+                )
+            })?;
+        }
+        let Some(report) = report else {
             if self.json {
-                terminal::print_json(&json!({ "schema": SCHEMA, "verdict": Verdict::Unknown }))?;
+                keys["schema"] = json!(SCHEMA);
+                keys["verdict"] = json!(Verdict::Unknown);
+                terminal::print_json(&keys)?;
             }
             return Ok(Exit::No);
         };
 
         if self.json {
-            let inputs: Vec<&str> = test.inputs.iter().collect();
-            let keys = json!({ "inputs": inputs, "guessed": test.guessed });
+            keys["inputs"] = json!(Vec::from_iter(test.inputs.iter()));
             generate::print_json(&report, &self.output, keys)?;
         } else {
             generate::print_summary(&report, &self.output)?;

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::config::{Config, Share};
 use super::goals::{Goals, Reducer};
 use super::tester::{Found, Job};
+use super::turns::Turns;
 use crate::coverage::{GoalSet, reduce};
 use crate::diagnose::trust::FlakyCheck;
 use crate::engine::{Engine, Options};
@@ -32,6 +33,8 @@ pub enum Mode {
     Cycle,
     /// The sequence that the first fitting rule of the configuration names
     Rules,
+    /// A short trial for each, and then turns for the one that is gaining most
+    Adaptive,
 }
 
 /// One run of one tester.
@@ -61,7 +64,7 @@ pub struct Combination<'a> {
     pub config: Option<&'a Path>,
     pub mode: Mode,
     pub reducer: Reducer,
-    /// The wall time for the testers.
+    /// The wall time for all the work.
     pub time: Duration,
     pub seed: u64,
 }
@@ -78,14 +81,23 @@ impl Combination<'_> {
         let started = Instant::now();
         let engine = Engine::new(self.options, stop);
         let built = engine.build(self.task);
-        let flaky_check = if started.elapsed() < self.time / 10 {
+        let building = started.elapsed();
+        let flaky_check = if building < self.time / 25 {
             FlakyCheck::Thorough
         } else {
             FlakyCheck::Quick
         };
 
+        // Frama-C would come to no result on a program that is slow to compile. Proofs only save work,
+        // so a failure just gives none.
+        let goals = Goals::new(&engine, &built)?;
+        let proof_time = (building < self.time / 40).then_some(self.time / 10);
+        let unreachable = goals.unreachable(proof_time).unwrap_or_default();
+
         let mut campaign = Campaign {
-            goals: Goals::new(&engine, &built)?,
+            goals,
+            unreachable,
+            building,
             writer: SuiteWriter::new(&engine, &built, flaky_check),
             config,
             reducer: self.reducer,
@@ -100,8 +112,15 @@ impl Combination<'_> {
         campaign.take_in(given.clone())?;
         campaign.kept.tests = given;
 
+        // Some time is kept for confirming the tests, but a slow build leaves the testers a quarter.
+        let left = self
+            .time
+            .mul_f64(0.92)
+            .saturating_sub(started.elapsed())
+            .max(self.time / 4);
+
         // Whatever ends the campaign, the tests so far are written.
-        match campaign.run(self.mode, self.testers, self.time) {
+        match campaign.run(self.mode, self.testers, left) {
             Ok(()) | Err(Error::Stopped) => {}
             Err(error) => observer.warn(&format!("no further tester was run: {error}")),
         }
@@ -130,6 +149,10 @@ struct Campaign<'a> {
     seed: u64,
     kept: Candidates,
     covered: GoalSet,
+    /// The goals that are proved unreachable, unless a test has refuted one of the proofs.
+    unreachable: GoalSet,
+    /// How long the program took to build, which each step of a tester takes again.
+    building: Duration,
     steps: Vec<Step>,
 }
 
@@ -151,18 +174,48 @@ fn split<'a>(shares: &'a [Share], open: &'a [usize]) -> Vec<Assignment<'a>> {
 
 impl Campaign<'_> {
     fn run(&mut self, mode: Mode, shares: &[Share], time: Duration) -> Result<()> {
-        let open = self.goals.open(&self.covered);
+        let open = self.open();
 
         match mode {
             Mode::Sequence => self.in_sequence(shares, time),
             Mode::Rules => self.in_sequence(&self.config.choose(&self.goals.build.program), time),
             Mode::Cycle => self.in_cycles(shares, time),
+            Mode::Adaptive => self.adaptively(shares, time),
             Mode::Split => self.at_once(&split(shares, &open), time),
             Mode::Parallel => {
                 let assignments = shares.iter().map(|share| (share, &open[..]));
                 self.at_once(&Vec::from_iter(assignments), time)
             }
         }
+    }
+
+    /// The goals that are neither covered nor proved unreachable.
+    fn open(&self) -> Vec<usize> {
+        let mut settled = self.covered.clone();
+        settled.add(&self.unreachable);
+        self.goals.open(&settled)
+    }
+
+    /// Gives each turn to the tester that the turns so far speak for.
+    fn adaptively(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+        let mut turns = Turns::new(shares.len(), time, self.building);
+
+        while let Some((tester, length)) = turns.next(time.saturating_sub(started.elapsed())) {
+            let (open, steps) = (self.open(), self.steps.len());
+            self.at_once(&[(&shares[tester], &open)], length)?;
+
+            let Some(step) = self.steps.get(steps) else {
+                break;
+            };
+            turns.record(
+                tester,
+                step.gained,
+                Duration::from_secs_f64(step.seconds),
+                length,
+            );
+        }
+        Ok(())
     }
 
     fn in_cycles(&mut self, shares: &[Share], time: Duration) -> Result<()> {
@@ -191,7 +244,7 @@ impl Campaign<'_> {
             let share_of_left = left.mul_f64(share.weight / total_weight(&shares[nth..]));
             let share_of_all = time.mul_f64(share.weight / total_weight(shares));
 
-            let open = self.goals.open(&self.covered);
+            let open = self.open();
             self.at_once(&[(share, &open)], share_of_left.max(share_of_all))?;
         }
         Ok(())
@@ -255,6 +308,7 @@ impl Campaign<'_> {
             model: task.model(),
             reducer,
             residual: self.goals.reduce(reducer, open)?,
+            known_tests: self.kept.tests.clone(),
             criterion,
             time,
             seed: self.seed.wrapping_add(number as u64),
@@ -275,8 +329,19 @@ impl Campaign<'_> {
         }
 
         for test in reduce::greedy(&reached) {
-            self.kept.tests.push(found.tests[test].clone());
+            // A tester may hand back the tests that it was given.
+            if !self.kept.tests.contains(&found.tests[test]) {
+                self.kept.tests.push(found.tests[test].clone());
+            }
             self.covered.add(&reached[test]);
+        }
+
+        if self
+            .unreachable
+            .iter()
+            .any(|goal| self.covered.contains(goal))
+        {
+            self.unreachable = GoalSet::default();
         }
         Ok(())
     }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use instrument::{Criterion, Detail, Probe, Program};
+use instrument::{Detail, Probe, Program};
 
+use crate::attainable;
 use crate::build::Build;
 use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
@@ -73,6 +75,11 @@ impl<'a> Goals<'a> {
         self.named.is_empty()
     }
 
+    /// The goals that are proved unreachable, by the flow graph alone if Frama-C gets no time.
+    pub fn unreachable(&self, time: Option<Duration>) -> Result<GoalSet> {
+        attainable::unreachable_goals(self.engine, &self.built.task, self.build, time)
+    }
+
     /// The goals that are not among the given ones.
     pub fn open(&self, covered: &GoalSet) -> Vec<usize> {
         (0..self.named.len())
@@ -109,11 +116,6 @@ impl<'a> Goals<'a> {
         let criterion = &self.engine.options.criterion;
         if self.program.has_goal_labels() {
             return Ok(self.built.task.source.clone());
-        }
-        if *criterion == Criterion::Statements {
-            let cause = "instrument does not take the statement goal; \
-                prune, annotate and extract do, on the program as it is";
-            return Err(Error::Input(cause.to_owned()));
         }
 
         let labels = self

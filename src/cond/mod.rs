@@ -5,6 +5,7 @@ mod config;
 mod goals;
 mod tester;
 mod tools;
+mod turns;
 
 pub use combine::{Combination, Mode, Step};
 pub use config::Share;

@@ -12,17 +12,20 @@ use super::goals::Reducer;
 use crate::engine::Engine;
 use crate::new_suite;
 use crate::process::{self, Ending, Finished, Limits};
+use crate::suite::write::{self, NewTest, Provenance};
 use crate::suite::{Inputs, Suite};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::WorkFolder;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
 use crate::task::{DataModel, Task, definition, includes, property};
-use crate::witness::{self, Witness};
+use crate::witness;
 
 /// The memory that the competition allows a generator.
 const MEMORY_BYTES: u64 = 15_000_000_000;
 const UNREACH_CALL: &str = "CHECK( init(main()), LTL(G ! call(reach_error())) )";
+/// The suite of the tests that earlier steps have found.
+const KNOWN_TESTS: &str = "known.zip";
 const AFL_ADAPTER: [(&str, &str); 3] = [
     ("afl.sh", include_str!("../../harness/afl.sh")),
     ("afl.c", include_str!("../../harness/afl.c")),
@@ -44,6 +47,8 @@ pub struct Job {
     pub model: DataModel,
     pub reducer: Reducer,
     pub residual: Vec<u8>,
+    /// The tests so far, from which a tester may go on.
+    pub known_tests: Vec<Inputs>,
     pub criterion: Criterion,
     pub time: Duration,
     pub seed: u64,
@@ -138,11 +143,23 @@ impl Job {
 
         let program = copy_of(&original);
         files::write(&program, &self.residual)?;
+
+        let provenance = Provenance {
+            producer: "suitecov",
+            task: &Task::of_source(&program, self.residual.clone(), Some(self.model)),
+            criterion: &self.criterion,
+        };
+        let new_test = |inputs| NewTest {
+            inputs,
+            covers_error: false,
+        };
+        let known: Vec<NewTest> = self.known_tests.iter().map(new_test).collect();
+        write::create(&known, &provenance, None, &folder.path(KNOWN_TESTS))?;
         Ok(program)
     }
 
     /// What each placeholder in a tester's command stands for.
-    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 8]> {
+    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 9]> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let suitecov = std::env::current_exe().doing("find this program")?;
         let seconds = self.time.as_secs_f64().max(0.01);
@@ -151,6 +168,7 @@ impl Job {
             ("{program}", text(program)),
             ("{output}", text(&folder.path("output"))),
             ("{property}", text(&folder.path("property.prp"))),
+            ("{suite}", text(&folder.path(KNOWN_TESTS))),
             ("{seconds}", format!("{seconds:.2}")),
             ("{bits}", self.model.bits().to_string()),
             ("{seed}", self.seed.to_string()),
@@ -161,17 +179,12 @@ impl Job {
 
     fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
         let placeholders = self.placeholders(folder, program)?;
-        let fill = |template: &str, escape: fn(&str) -> String| {
-            placeholders
-                .iter()
-                .fold(template.to_owned(), |text, (name, value)| {
-                    text.replace(name, &escape(value))
-                })
-        };
+        let fill = |template: &str, escape| fill(template, &placeholders, escape);
 
         let words: Vec<String> = match &self.tester.command {
             CommandLine::Shell(line) => {
-                let for_shell = |value: &str| shlex::try_quote(value).unwrap_or_default().into();
+                let for_shell: fn(&str) -> String =
+                    |value| shlex::try_quote(value).unwrap_or_default().into();
                 vec!["sh".to_owned(), "-c".to_owned(), fill(line, for_shell)]
             }
             CommandLine::Words(words) => {
@@ -211,9 +224,33 @@ impl Job {
         let built = engine.build(Task::of_program(program, Some(self.model))?);
         let time = self.time.min(Duration::from_secs(5));
 
-        let test = witness::follow(&Witness::load(path)?, &engine, &built, time, self.seed)?;
+        let test = witness::follow(
+            &witness::load(path, &engine.stop)?,
+            &engine,
+            &built,
+            time,
+            self.seed,
+        )?;
         Ok(vec![test.inputs])
     }
+}
+
+/// Replaces each placeholder in a template. A value is not looked at again, whatever it holds.
+fn fill(template: &str, placeholders: &[(&str, String)], escape: fn(&str) -> String) -> String {
+    let mut text = String::new();
+    let mut rest = template;
+
+    while let Some(brace) = rest.find('{') {
+        text += &rest[..brace];
+        rest = &rest[brace..];
+
+        let known = placeholders.iter().find(|(name, _)| rest.starts_with(name));
+        let (name, value) =
+            known.map_or(("{", "{".to_owned()), |(name, value)| (name, escape(value)));
+        text += &value;
+        rest = &rest[name.len()..];
+    }
+    text + rest
 }
 
 /// What went wrong with a tester, if anything did.

@@ -31,7 +31,8 @@ pub fn instrument(
     Ok(labelled)
 }
 
-/// The residual program for the goals that the file `covered` does not list.
+/// The residual program for the goals that the file `covered` does not list, and that are not proved
+/// unreachable if the options ask for proofs.
 pub fn reduce(
     task: Task,
     reducer: Reducer,
@@ -51,6 +52,10 @@ pub fn reduce(
             let (path, names) = (path.display(), text::some_of(&unknown, 5));
             observer.warn(&format!("{path}: the program has no goal {names}"));
         }
+    }
+
+    if engine.options.attainable.is_some() {
+        listed.add(&goals.unreachable(engine.options.attainable)?);
     }
 
     let residual = goals.reduce(reducer, &goals.open(&listed))?;

@@ -99,10 +99,10 @@ impl Engine {
         self.with_budget(rules.map(|rules| rules.budget() * backends))
     }
 
-    /// The same engine, for work that neither a signal nor a budget may cut short.
-    pub fn unstoppable(&self) -> Engine {
+    /// The same engine, for work that ends on other terms.
+    pub fn with_stop(&self, stop: Stop) -> Engine {
         Engine {
-            stop: Stop::default(),
+            stop,
             ..self.clone()
         }
     }

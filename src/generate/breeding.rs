@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::genes::{Gene, Number, Sequence};
+use super::patching::{self, RELATIONS, Relation};
 use super::population::{Individual, News, Population};
 use super::run::Run;
-use super::variation::{Aim, Variation};
+use super::variation::{self, Aim, Variation};
+use crate::protocol::GUIDE_MISSES;
 
 /// The steps that a test may take unless its parent took more.
 pub const FUEL: u32 = 20_000;
@@ -34,6 +36,7 @@ pub struct Offspring {
     /// The outcome that it is meant to take.
     pub focus: Option<u32>,
     step: Option<Step>,
+    patch: Option<Patch>,
     /// Above zero, it is a longer run of a test that was cut short.
     level: usize,
 }
@@ -51,6 +54,16 @@ struct Step {
     depth: u32,
 }
 
+/// How a test was patched, so that it takes its focus wherever its parent missed it.
+#[derive(Clone)]
+struct Patch {
+    relation: Relation,
+    /// How many patches in a row have led here.
+    times: u32,
+    /// The parent had more misses than the harness lists.
+    may_go_on: bool,
+}
+
 impl Offspring {
     pub fn new(genes: Vec<Gene>, fuel: u32) -> Offspring {
         Offspring {
@@ -58,6 +71,7 @@ impl Offspring {
             fuel,
             focus: None,
             step: None,
+            patch: None,
             level: 0,
         }
     }
@@ -135,7 +149,7 @@ impl Breeder {
     /// Tests that know nothing of the program, as a baseline. A few of them may run for long.
     pub fn random_generation(&mut self) -> Vec<Offspring> {
         let random_test = |_| {
-            let genes = self.variation.blind();
+            let genes = variation::blind(&mut self.variation.random, self.variation.has_reals);
             let doublings = self.variation.random.u32(..).trailing_zeros() * 2 / 3;
             Offspring::new(genes, FUEL << doublings.min(14))
         };
@@ -256,6 +270,38 @@ impl Breeder {
             && self.follow_ups.len() < 2 * GENERATION
         {
             self.follow_up(child, step, focus, run);
+        }
+        if child.focus.is_some() && self.follow_ups.len() < 2 * GENERATION {
+            self.plan_patches(child, run);
+        }
+    }
+
+    /// Now and then tries to turn the focus wherever a run has missed it.
+    fn plan_patches(&mut self, child: &Offspring, run: &Run) {
+        let (relations, times) = match &child.patch {
+            None if self.variation.chance(12) => (&RELATIONS[..], 0),
+            Some(patch) if patch.may_go_on => (std::slice::from_ref(&patch.relation), patch.times),
+            _ => return,
+        };
+        let misses = run.misses();
+        if misses.len() < 2 {
+            return;
+        }
+
+        let mut genes = run.typed(&child.genes, self.variation.model);
+        genes.extend(&child.genes[genes.len()..]);
+        for &relation in relations {
+            if let Some(genes) = patching::patched(&genes, &misses, relation) {
+                self.follow_ups.push_back(Offspring {
+                    focus: child.focus,
+                    patch: Some(Patch {
+                        relation,
+                        times: times + 1,
+                        may_go_on: misses.len() == GUIDE_MISSES && times < MOST_STEPS,
+                    }),
+                    ..Offspring::new(genes, child.fuel)
+                });
+            }
         }
     }
 

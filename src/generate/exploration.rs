@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use super::archive::{Archive, distinct};
 use super::breeding::{FUEL, Offspring};
 use super::genes::{self, Gene, Number};
 use super::population::Individual;
@@ -46,6 +47,7 @@ struct Misses {
 /// A search whose tests are handed out as it goes, each once.
 pub struct Exploration<'a> {
     search: Search<'a>,
+    archive: Archive<'a>,
     ordinary: &'a Build,
     constants: Vec<Number>,
     random: Rng,
@@ -66,6 +68,7 @@ impl<'a> Exploration<'a> {
 
         Exploration {
             search: Search::new(engine, ordinary, guided, SEED),
+            archive: Archive::new(engine, ordinary),
             ordinary,
             constants: constants.collect(),
             random: Rng::with_seed(SEED),
@@ -94,7 +97,7 @@ impl<'a> Exploration<'a> {
     }
 
     pub fn covers_every_goal(&self) -> bool {
-        self.search.is_done()
+        self.executions() > 0 && self.archive.is_complete()
     }
 
     /// A few tests that were cut off, and may never end.
@@ -111,7 +114,7 @@ impl<'a> Exploration<'a> {
 
     /// Runs one generation of the search, and returns its tests that came to their end.
     pub fn advance(&mut self) -> Result<Vec<Inputs>> {
-        let mut generation = self.search.breed();
+        let mut generation = self.search.breed(&self.archive);
         if self.ordinary.executable.input_functions().next().is_none() {
             // The first test is the one that gets more fuel, if the last had too little.
             generation.truncate(1);
@@ -121,7 +124,7 @@ impl<'a> Exploration<'a> {
 
     /// Runs variants of the best tests, and returns those that came to their end.
     pub fn vary(&mut self) -> Result<Vec<Inputs>> {
-        let mut parents = self.search.best_tests();
+        let mut parents = self.covering_tests();
         parents.retain(|test| !test.genes.is_empty());
 
         let mut variants = Vec::new();
@@ -135,12 +138,17 @@ impl<'a> Exploration<'a> {
 
     /// The tests that cover something, and then those at the boundaries of comparisons.
     pub fn best_tests(&self) -> Vec<Inputs> {
-        let mut covering = self.search.best_tests();
+        let mut covering = self.covering_tests();
         covering.sort_by_key(|test| test.steps);
 
         let at_boundaries = self.misses.values().map(|misses| &misses.nearest);
         let tests = covering.iter().chain(at_boundaries);
         tests.map(|test| genes::texts(&test.genes)).collect()
+    }
+
+    /// The best test for each goal and for each outcome of a comparison.
+    fn covering_tests(&self) -> Vec<Rc<Individual>> {
+        distinct(self.archive.tests().iter().chain(self.search.stones()))
     }
 
     /// Keeps the tests that this function has not been given before.
@@ -176,7 +184,7 @@ impl<'a> Exploration<'a> {
 
     fn run(&mut self, generation: &[Offspring]) -> Result<Vec<Inputs>> {
         let model = self.ordinary.executable.model;
-        let runs = self.search.evaluate(generation)?;
+        let runs = self.search.evaluate(generation, &mut self.archive)?;
 
         let mut ended = Vec::new();
         for (run, child) in runs.iter().zip(generation) {

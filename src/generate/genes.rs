@@ -1,4 +1,7 @@
 //! A test as the search sees it: numbers that take their types from the calls that read them.
+//!
+//! A string takes one gene for each character, and one that ends it. A 128-bit integer takes two, the
+//! lower half first. `harness/inputs.c` reads them so in a build for the generator.
 
 use std::borrow::Cow;
 
@@ -83,7 +86,12 @@ impl Gene {
     /// The gene as a call reads it: converted to its type, and cut to its width.
     pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
         let integer = self.value.integer();
-        let spare = 64u32.saturating_sub(function.bits(model));
+        let bits = if function.takes_strings() {
+            8
+        } else {
+            function.bits(model)
+        };
+        let spare = 64u32.saturating_sub(bits);
 
         let value = match function.class {
             CLASS_FLOAT => Number::Real(f64::from(self.value.real() as f32)),
@@ -97,27 +105,107 @@ impl Gene {
         }
     }
 
+    /// The character that the gene adds to a string, or `None` if it ends the string.
+    fn character(&self) -> Option<char> {
+        let character = char::from(self.value.integer() as u8);
+        (' '..='~').contains(&character).then_some(character)
+    }
+
+    fn is_in_string(&self) -> bool {
+        self.function.is_some_and(InputFunction::takes_strings)
+    }
+
     fn text(&self) -> String {
         match (self.value, self.function.map(|function| function.class)) {
-            (_, Some(CLASS_STRING)) => "\"\"".to_owned(),
             (Number::Real(value), Some(CLASS_FLOAT)) => format!("{:?}", value as f32),
             (Number::Real(value), _) => format!("{value:?}"),
             (Number::Integer(value), Some(CLASS_ULONG | CLASS_ULONGLONG)) => {
                 (value as u64).to_string()
             }
-            (Number::Integer(value), Some(CLASS_UINT128)) => (value as u128).to_string(),
             (Number::Integer(value), _) => value.to_string(),
         }
     }
 }
 
-/// The test that some genes stand for, as a suite has it.
-pub fn texts(genes: &[Gene]) -> Inputs {
+/// The test that some genes stand for, as a suite has it. An input whose genes are not all there is
+/// left out, as the run has ended at it.
+pub fn texts(mut genes: &[Gene]) -> Inputs {
     let mut inputs = Inputs::default();
-    for gene in genes {
-        inputs.push(&gene.text());
+    while let Some((text, count)) = first_input(genes) {
+        inputs.push(&text);
+        genes = &genes[count..];
     }
     inputs
+}
+
+/// The text of the first input, and the number of its genes.
+fn first_input(genes: &[Gene]) -> Option<(String, usize)> {
+    let first = genes.first()?;
+
+    match first
+        .function
+        .map(|function| (function.form, function.is_signed()))
+    {
+        Some(("WIDE", is_signed)) => {
+            let (low, high) = (first.value.integer() as u64, genes.get(1)?.value.integer());
+            let value = i128::from(high) << 64 | i128::from(low);
+            Some((
+                if is_signed {
+                    value.to_string()
+                } else {
+                    (value as u128).to_string()
+                },
+                2,
+            ))
+        }
+        Some(("ADDRESS_OR_STRING", _)) if first.value.integer() as u8 == 0 => {
+            Some(("0".to_owned(), 1))
+        }
+        Some(("STRING" | "ADDRESS_OR_STRING", _)) => {
+            let characters = genes
+                .iter()
+                .take(GUIDE_STRING_CHARACTERS)
+                .map_while(Gene::character);
+            let text = String::from_iter(characters);
+            genes.get(text.len())?;
+            Some((format!("\"{text}\""), text.len() + 1))
+        }
+        _ => Some((first.text(), 1)),
+    }
+}
+
+/// The genes of a test from a suite. Its types are not known, so they go by how each value is written.
+pub fn of_texts(inputs: &Inputs) -> Vec<Gene> {
+    let mut genes = Vec::new();
+
+    for text in inputs.iter() {
+        match value::integer_of(text) {
+            Some(wide) if wide > u64::MAX.into() || wide < i64::MIN.into() => {
+                genes.extend(
+                    [wide, wide >> 64].map(|half| Gene::from(Number::Integer(half as i64))),
+                );
+            }
+            _ if text.starts_with('"') => genes.extend(of_string(text)),
+            _ => genes.push(Number::parse(text).unwrap_or(Number::Integer(0)).into()),
+        }
+    }
+    genes
+}
+
+/// The genes of a string in quotes, with the one that ends it.
+pub fn of_string(quoted: &str) -> Vec<Gene> {
+    let bytes = value::string(quoted).bytes().chain([0]);
+    bytes
+        .map(|byte| Number::Integer(byte.into()).into())
+        .collect()
+}
+
+/// The index of the first gene of the string that holds a gene, or the gene's own if it is in none.
+pub fn start_of_string(genes: &[Gene], at: usize) -> usize {
+    let before = genes[..at].iter().rev();
+    at - before
+        .take_while(|gene| gene.is_in_string() && gene.character().is_some())
+        .count()
 }
 
 /// A test for the build with distances.
@@ -148,14 +236,12 @@ impl TestSource for &[Sequence<'_>] {
 fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
     // The places of the four readings within an input's record.
     const INTEGER: u32 = 4;
-    const TRUTH: u32 = INTEGER + 16;
+    const TRUTH: u32 = INTEGER + 8;
     const FLOAT: u32 = TRUTH + 8;
     const DOUBLE: u32 = FLOAT + 4;
 
     let mut cells = [INTEGER; CLASSES];
     cells[CLASS_BOOL] = TRUTH;
-    // Read as a string's place and length, a truth value is an empty string.
-    cells[CLASS_STRING] = TRUTH;
     cells[CLASS_FLOAT] = FLOAT;
     cells[CLASS_DOUBLE] = DOUBLE;
     let header = InputsHeader {
@@ -171,7 +257,7 @@ fn encode(&Sequence { genes, focus, fuel }: &Sequence, bytes: &mut Vec<u8>) {
     bytes.extend(bytemuck::bytes_of(&header));
     for Gene { value, .. } in genes {
         bytes.extend(bytemuck::bytes_of(&record));
-        bytes.extend(i128::from(value.integer()).to_le_bytes());
+        bytes.extend(value.integer().to_le_bytes());
         bytes.extend((value.integer() & 1).to_le_bytes());
         bytes.extend((value.real() as f32).to_le_bytes());
         bytes.extend(value.real().to_le_bytes());

@@ -1,30 +1,40 @@
-//! The generator: a many-objective search for tests that cover the open goals.
+//! The generator: a search for tests that cover the open goals.
 //!
 //! The `search` runs what `breeding` proposes on a build that reports branch distances, and the
-//! `population` keeps the best. Only the ordinary build says what a test covers.
+//! `population` keeps the best. On a large program it takes `turns` with the `walk`, which needs no
+//! distances. Only the ordinary build says what a test covers, and the `archive` keeps those tests.
+//! Each thread does all this as an `island`, within the `schedule`.
 
+mod archive;
 mod breeding;
 mod exploration;
 mod genes;
+mod island;
 mod minimising;
+mod patching;
 mod population;
 mod run;
+mod schedule;
 mod search;
+mod turns;
 mod variation;
+mod walk;
 
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::build::Purpose;
-use crate::diagnose::trust::FlakyCheck;
-use crate::engine::{Engine, Options};
+use crate::engine::{Built, Engine, Options};
 use crate::new_suite::{Candidates, NewSuite, SuiteWriter, Written};
+use crate::suite::Inputs;
 use crate::support::error::Result;
 use crate::support::observer::Observer;
+use crate::support::parallel::join;
 use crate::support::stop::Stop;
-use crate::support::text::count;
 use crate::task::Task;
 pub use exploration::Exploration;
-use search::Search;
+use island::{Exchange, Finds, Island, Shared};
+use schedule::Schedule;
 pub use search::Strategy;
 
 /// The job of `suitecov generate`.
@@ -53,58 +63,88 @@ impl Generation<'_> {
         let given = tests.len();
 
         let engine = Engine::new(self.options.clone(), stop);
-        let built = engine.build(self.task.clone());
-        let ordinary = built.first()?;
-        let guided = engine.rebuild(&built.task, ordinary, Purpose::Distances)?;
+        let built = self.build(&engine, observer);
+        let builds = built.distinct().count();
+        let schedule =
+            Schedule::after_building(started, self.time, builds, self.executions.is_some());
 
-        let (flaky_check, search_time) = self.share_time(started.elapsed());
-        let searching = engine.stop.with_budget(search_time);
-        let minimising = engine
-            .stop
-            .with_budget(search_time.map(|time| time.mul_f64(1.05)));
-
-        // A stop ends the search between two generations, so that none of its tests is lost.
-        let unstoppable = engine.unstoppable();
-        let mut search = Search::new(&unstoppable, ordinary, &guided, self.seed);
-        search.start_from(&tests)?;
-
-        let last_execution = search
-            .executions()
-            .saturating_add(self.executions.unwrap_or(u64::MAX));
-        while !search.is_done() && search.executions() < last_execution && !searching.requested() {
-            search.advance(self.strategy, last_execution - search.executions())?;
-
-            let runs = || count(search.executions() as usize, "run");
-            observer.progress("goals", search.covered(), ordinary.goals.kept.len(), &runs);
-        }
-
-        // If the runs ended the search, a bound on the time would make the result depend on the machine.
-        let executions = search.executions();
-        let hurry = if executions >= last_execution {
-            stop
-        } else {
-            &minimising
+        let shared = Shared {
+            searching: engine.with_stop(schedule.stop_at(0.96, &engine.stop)),
+            archiving: engine.with_stop(schedule.stop_at(0.98, &engine.stop.with_grace(GRACE))),
+            task: &built.task,
+            ordinary: built.first()?,
+            schedule: &schedule,
+            strategy: self.strategy,
+            most_executions: self.executions,
+            observer,
+            exchange: Exchange::default(),
         };
-        tests.extend(search.finish(hurry)?);
+        let found = self.search(&shared, &tests)?;
+        if found.is_empty()
+            && matches!(shared.exchange.guided.get(), Some(None))
+            && stop.signal().is_none()
+        {
+            observer.warn("the build for the search alone needs more than --time, so nothing was found; give more");
+        }
+        tests.extend(found);
 
         let date = self.executions.map(|_| jiff::Timestamp::UNIX_EPOCH);
-        let writer = SuiteWriter::new(&engine, &built, flaky_check);
+        let writer = SuiteWriter::new(&engine, &built, schedule.flaky_check);
+        let writer = writer.until(|stop| schedule.stop_at(1.07, stop));
         let mut suite = writer.write(&Candidates { tests, given }, &self.suite, date, observer)?;
         suite.add_attainable(&engine, &built, observer);
+
+        let executions = shared.exchange.executions.load(Ordering::Relaxed);
         Ok(Generated { suite, executions })
     }
 
-    /// Given how long building took, chooses the check for flaky tests and the time for the search.
-    fn share_time(&self, building: Duration) -> (FlakyCheck, Option<Duration>) {
-        // The thorough check takes about as long as the builds did.
-        let has_time = self.time.is_some_and(|time| building < time / 5);
-        let (check, spent) = if has_time || self.executions.is_some() {
-            (FlakyCheck::Thorough, 2 * building)
-        } else {
-            (FlakyCheck::Quick, building)
+    /// Builds the task. If that leaves no time for a search, it says so at that moment.
+    fn build(&self, engine: &Engine, observer: &dyn Observer) -> Built {
+        let Some(time) = self.time else {
+            return engine.build(self.task.clone());
         };
 
-        let for_search = |time: Duration| time.mul_f64(0.9).saturating_sub(spent).max(time / 2);
-        (check, self.time.map(for_search))
+        let (building, end_of_building) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                if end_of_building.recv_timeout(schedule::most_for_building(time)) == Err(RecvTimeoutError::Timeout) {
+                    observer.warn("the build alone needs more than --time allows; the search will get about a second after it");
+                }
+            });
+
+            let built = engine.build(self.task.clone());
+            drop(building);
+            built
+        })
+    }
+
+    /// Runs one island for each job, and returns their best tests.
+    fn search(&self, shared: &Shared, given: &[Inputs]) -> Result<Vec<Inputs>> {
+        // A search that must repeat cannot prove whenever it happens to stall.
+        if self.executions.is_some() {
+            let unreachable = shared.prove(self.options.attainable);
+            shared.exchange.unreachable.get_or_init(|| unreachable);
+        }
+
+        // Islands do not repeat either, so such a search has just one unless --jobs asks for more.
+        let islands = match (self.executions, self.options.jobs) {
+            (Some(_), None) => 1,
+            _ => self.options.workers(),
+        };
+        let run = |number: usize| {
+            let seed = self.seed.wrapping_add((number as u64) << 32);
+            Island::new(number, seed, shared).run(given)
+        };
+
+        let finds: Result<Vec<Finds>> = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..islands)
+                .map(|number| scope.spawn(move || run(number)))
+                .collect();
+            threads.into_iter().map(join).collect()
+        });
+        Ok(island::best_of(finds?))
     }
 }
+
+/// How long after a signal the tests that were just found may still take to be archived.
+const GRACE: Duration = Duration::from_millis(500);

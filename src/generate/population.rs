@@ -4,8 +4,8 @@
 //! a comparison that has run is one too, until some test takes it: that test is a stepping stone.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use instrument::Formula;
@@ -14,7 +14,8 @@ use super::genes::Gene;
 use super::run::Run;
 use super::variation::Aim;
 use crate::build::{Goals, Legend};
-use crate::coverage::GoalSet;
+use crate::coverage::{GoalSet, Scoring};
+use crate::replay::{Ending, Observation};
 use crate::task::DataModel;
 
 /// How often a doubtful stepping stone is replaced. In some programs every test is flaky, and each
@@ -33,6 +34,8 @@ pub struct Individual {
     pub wants_more_inputs: bool,
     /// The work that has gone into its offspring.
     pub spent: Cell<u64>,
+    /// How long it takes on the ordinary build, once that is known.
+    pub time: Cell<Duration>,
 }
 
 /// How good a test is, apart from what it reaches. Less is better.
@@ -55,6 +58,21 @@ impl Individual {
             wants_more_inputs: run.wants_more_inputs(),
             is_flaky: Cell::new(false),
             spent: Cell::new(0),
+            time: Cell::default(),
+        })
+    }
+
+    /// A test that has run on the ordinary build alone, which tells neither outcomes nor types.
+    pub fn unguided(genes: &[Gene], run: &Observation) -> Rc<Individual> {
+        Rc::new(Individual {
+            genes: genes.to_vec(),
+            taken: Vec::new(),
+            steps: 0,
+            is_clean: Scoring::Testcov.counts(run.ending),
+            wants_more_inputs: run.ending == Ending::InputsExhausted,
+            is_flaky: Cell::new(false),
+            spent: Cell::new(0),
+            time: Cell::default(),
         })
     }
 
@@ -103,6 +121,23 @@ pub struct Leader {
     spent: u64,
 }
 
+/// The leader of each objective that has one. Every run looks up thousands, so they have fixed places.
+struct Leaders {
+    of_goals: Vec<Option<Leader>>,
+    of_outcomes: Vec<Option<Leader>>,
+    of_repeats: Vec<Option<Leader>>,
+}
+
+impl Leaders {
+    fn of(&mut self, objective: Objective) -> &mut Option<Leader> {
+        match objective {
+            Objective::Goal(goal) => &mut self.of_goals[goal],
+            Objective::Outcome(outcome) => &mut self.of_outcomes[outcome as usize],
+            Objective::Again(outcome) => &mut self.of_repeats[outcome as usize],
+        }
+    }
+}
+
 pub struct Population<'a> {
     goals: &'a Goals,
     /// For each comparison, whether it has two outcomes.
@@ -111,7 +146,11 @@ pub struct Population<'a> {
     formulas: Vec<Option<&'a Formula>>,
     /// The open goals that are objectives.
     active: Vec<usize>,
-    leaders: BTreeMap<Objective, Leader>,
+    /// The numbers of covered and of unreachable goals for which `active` was made.
+    settled: Option<(usize, usize)>,
+    /// For each outcome, whether it would lead straight to an unreachable goal, and so never comes about.
+    is_impossible: Vec<bool>,
+    leaders: Leaders,
     /// The objectives of `leaders`, to pick from. Some of the first list may have been reached since.
     first_time: Vec<Objective>,
     again: Vec<Objective>,
@@ -134,30 +173,56 @@ impl<'a> Population<'a> {
             choices: &legend.choices,
             formulas: formulas.collect(),
             active: Vec::new(),
-            leaders: BTreeMap::new(),
+            settled: None,
+            is_impossible: vec![false; outcomes],
+            leaders: Leaders {
+                of_goals: vec![None; goals.kept.len()],
+                of_outcomes: vec![None; outcomes],
+                of_repeats: vec![None; outcomes],
+            },
             first_time: Vec::new(),
             again: Vec::new(),
             stones: vec![None; outcomes],
             retries: vec![0; outcomes],
             reached: Vec::new(),
         };
-        population.update_objectives(&GoalSet::default());
+        population.update_objectives(&GoalSet::default(), &GoalSet::default());
         population
     }
 
-    /// Drops the goals that are covered, and takes up those below them.
-    pub fn update_objectives(&mut self, covered: &GoalSet) {
+    /// Drops the objectives that are reached or cannot be, and takes up the goals below covered ones.
+    pub fn update_objectives(&mut self, covered: &GoalSet, unreachable: &GoalSet) {
+        let settled = Some((covered.len(), unreachable.len()));
+        if std::mem::replace(&mut self.settled, settled) != settled {
+            self.update_goals(covered, unreachable);
+        }
+
+        let leaders = &mut self.leaders;
+        self.first_time
+            .retain(|&objective| leaders.of(objective).is_some());
+    }
+
+    fn update_goals(&mut self, covered: &GoalSet, unreachable: &GoalSet) {
+        let is_settled = |goal: usize| covered.contains(goal) || unreachable.contains(goal);
         let is_due = |&goal: &usize| {
             let parent = self.goals.parents[goal];
-            !covered.contains(goal)
+            !is_settled(goal)
                 && self.formulas[goal].is_some()
                 && parent.is_none_or(|parent| covered.contains(parent as usize))
         };
         self.active = (0..self.formulas.len()).filter(is_due).collect();
 
-        self.leaders.retain(
-            |objective, _| !matches!(objective, Objective::Goal(goal) if covered.contains(*goal)),
-        );
+        for goal in covered.iter().chain(unreachable.iter()) {
+            *self.leaders.of(Objective::Goal(goal)) = None;
+        }
+
+        self.is_impossible.fill(false);
+        for formula in unreachable.iter().filter_map(|goal| self.formulas[goal]) {
+            for outcome in sufficient_outcomes(formula) {
+                self.is_impossible[outcome as usize] = true;
+                *self.leaders.of(Objective::Outcome(outcome)) = None;
+            }
+        }
     }
 
     /// Whether no test that ends has taken an outcome.
@@ -209,7 +274,7 @@ impl<'a> Population<'a> {
             next,
         } in self.contenders(run)
         {
-            let spent = match self.leaders.get(&objective) {
+            let spent = match &*self.leaders.of(objective) {
                 None => {
                     match objective {
                         Objective::Again(_) => self.again.push(objective),
@@ -227,16 +292,13 @@ impl<'a> Population<'a> {
                 distance: next.and_then(|next| run.nearness(next).miss()),
                 operands: run.operands().filter(|_| next == focus),
             };
-            self.leaders.insert(
-                objective,
-                Leader {
-                    test: test(),
-                    fitness,
-                    focus: next,
-                    aim,
-                    spent,
-                },
-            );
+            *self.leaders.of(objective) = Some(Leader {
+                test: test(),
+                fitness,
+                focus: next,
+                aim,
+                spent,
+            });
         }
         news
     }
@@ -254,7 +316,7 @@ impl<'a> Population<'a> {
                 None => {
                     news = News::Something;
                     self.reached.push(outcome);
-                    self.leaders.remove(&Objective::Outcome(outcome));
+                    *self.leaders.of(Objective::Outcome(outcome)) = None;
                 }
                 Some(known) if rank >= known || *retries >= RETRIES => continue,
                 Some(known) if rank.is_doubtful != known.is_doubtful => {
@@ -284,7 +346,7 @@ impl<'a> Population<'a> {
                     next,
                 });
             }
-            if self.is_new(outcome) {
+            if self.is_new(outcome) && !self.is_impossible[outcome as usize] {
                 contenders.push(Contender {
                     objective: Objective::Outcome(outcome),
                     fitness: nearness.cost(),
@@ -315,10 +377,6 @@ impl<'a> Population<'a> {
         random: &mut Rng,
         cost: impl Fn(&Individual) -> u64,
     ) -> Option<Leader> {
-        if self.first_time.len() + self.again.len() > self.leaders.len() {
-            self.first_time
-                .retain(|objective| self.leaders.contains_key(objective));
-        }
         let objectives = if self.first_time.is_empty() || random.u32(..5) == 0 {
             &self.again
         } else {
@@ -326,9 +384,15 @@ impl<'a> Population<'a> {
         };
 
         let few = (0..3).filter_map(|_| random.choice(objectives));
-        let objective = few.min_by_key(|objective| self.leaders[objective].spent)?;
+        let spent = |objective: &&Objective| {
+            self.leaders
+                .of(**objective)
+                .as_ref()
+                .map(|leader| leader.spent)
+        };
+        let objective = *few.min_by_key(spent)?;
 
-        let leader = self.leaders.get_mut(objective)?;
+        let leader = self.leaders.of(objective).as_mut()?;
         leader.spent += cost(&leader.test);
         Some(leader.clone())
     }
@@ -338,5 +402,14 @@ impl<'a> Population<'a> {
         let few =
             (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
         few.min_by_key(|stone| stone.spent.get()).cloned()
+    }
+}
+
+/// The outcomes of which each alone makes a formula hold.
+fn sufficient_outcomes(formula: &Formula) -> Vec<u32> {
+    match formula {
+        Formula::Outcome(outcome) => vec![*outcome],
+        Formula::Any(parts) => parts.iter().flat_map(sufficient_outcomes).collect(),
+        Formula::All(_) => Vec::new(),
     }
 }

@@ -140,6 +140,19 @@ impl Run {
         })
     }
 
+    /// The integer operands of the first misses of the outcome in focus, in their order.
+    pub fn misses(&self) -> Vec<Operands> {
+        let guide = self.guide();
+        let miss = |nth: usize| Operands {
+            sides: [guide.missed_left[nth], guide.missed_right[nth]]
+                .map(|bits| Number::Integer(bits as i64)),
+            used: guide.missed_inputs[nth] as usize,
+        };
+        (0..GUIDE_MISSES.min(guide.misses as usize))
+            .map(miss)
+            .collect()
+    }
+
     /// The branch distance of a formula, and the outcome that is next in its way.
     pub fn cost(&self, formula: &Formula) -> (f64, Option<u32>) {
         match formula {

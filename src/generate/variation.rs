@@ -2,14 +2,16 @@
 
 use fastrand::Rng;
 
-use super::genes::{Gene, Number};
+use super::genes::{self, Gene, Number};
 use super::run::Operands;
+use crate::build::Build;
 use crate::protocol::{CLASS_BOOL, CLASS_FLOAT};
 use crate::suite::value::InputFunction;
 use crate::task::DataModel;
 
 /// Operands that the search has seen replace each other beyond this many.
 const SEEN: usize = 256;
+const LONGEST_WORD: usize = 64;
 const SPECIAL_REALS: [f64; 8] = [
     0.0,
     -0.0,
@@ -35,30 +37,42 @@ pub struct Variation {
     /// Operands of comparisons in earlier runs.
     seen: Vec<Number>,
     /// The program reads floating-point inputs.
-    has_reals: bool,
+    pub has_reals: bool,
+    /// The program's string literals as genes, if it reads text.
+    words: Vec<Vec<Gene>>,
+    pub model: DataModel,
 }
 
 impl Variation {
-    /// `functions` are the input functions that the program calls.
-    pub fn new(
-        seed: u64,
-        constants: Vec<Number>,
-        mut functions: impl Iterator<Item = &'static InputFunction>,
-    ) -> Variation {
+    pub fn new(seed: u64, build: &Build) -> Variation {
+        let numbers = build.program.constants();
+        let functions = || build.executable.input_functions();
+        let model = build.executable.model;
+
+        let mut words = Vec::new();
+        if functions().any(|function| function.takes_strings() || function.bits(model) == 8) {
+            let literals = build.program.string_literals();
+            let short = literals
+                .iter()
+                .filter(|literal| literal.len() <= LONGEST_WORD);
+            words.extend(short.map(|literal| genes::of_string(literal)));
+        }
+
         Variation {
             random: Rng::with_seed(seed),
-            constants,
+            constants: numbers
+                .iter()
+                .filter_map(|text| Number::parse(text))
+                .collect(),
             seen: Vec::new(),
-            has_reals: functions.any(InputFunction::is_real),
+            has_reals: functions().any(InputFunction::is_real),
+            words,
+            model,
         }
     }
 
     pub fn chance(&mut self, one_in: u32) -> bool {
         self.random.u32(..one_in) == 0
-    }
-
-    fn sign(&mut self) -> f64 {
-        if self.random.bool() { 1.0 } else { -1.0 }
     }
 
     /// Adds an operand to the values that are worth trying.
@@ -71,21 +85,6 @@ impl Variation {
         }
     }
 
-    /// A random integer. Every magnitude is as likely as any other.
-    fn any_integer(&mut self) -> Number {
-        let width = if self.chance(4) { 64 } else { 33 };
-        Number::Integer(self.random.i64(..) >> (64 - self.random.u32(1..=width)))
-    }
-
-    fn any_real(&mut self) -> Number {
-        Number::Real(match self.random.u32(..8) {
-            0 => SPECIAL_REALS[self.random.usize(..SPECIAL_REALS.len())],
-            1 => f64::from(f32::from_bits(self.random.u32(..))),
-            2 => f64::from_bits(self.random.u64(..)),
-            _ => self.sign() * self.random.f64() * 2f64.powi(self.random.i32(-3..12)),
-        })
-    }
-
     /// A constant of the program or an operand that was seen, at times negated or off by one.
     fn constant(&mut self) -> Number {
         let pool = if self.seen.is_empty() || self.random.bool() {
@@ -94,13 +93,13 @@ impl Variation {
             &self.seen
         };
         let Some(&number) = self.random.choice(pool) else {
-            return self.any_integer();
+            return any_integer(&mut self.random);
         };
 
         match (self.random.u32(..8), number) {
             (0, Number::Integer(value)) => Number::Integer(value.wrapping_neg()),
             (0, Number::Real(value)) => Number::Real(-value),
-            (1 | 2, _) => number.plus(self.sign()),
+            (1 | 2, _) => number.plus(sign(&mut self.random)),
             _ => number,
         }
     }
@@ -124,9 +123,9 @@ impl Variation {
                 1 => Number::Integer(self.random.i64(0..bound)),
                 2 => Number::Integer(self.random.i64(1..=bound)),
                 3 => self.constant(),
-                4 if self.has_reals => self.any_real(),
+                4 if self.has_reals => any_real(&mut self.random),
                 4 => Number::Integer(self.random.i64(-10 * bound..10 * bound)),
-                5 => self.any_integer(),
+                5 => any_integer(&mut self.random),
                 6 => repeated,
                 7 => Number::Integer(bound % 2),
                 9 => {
@@ -172,7 +171,7 @@ impl Variation {
 
     /// A new value for one gene.
     fn changed(&mut self, genes: &[Gene], at: usize, aim: &Aim) -> Number {
-        let (gene, sign) = (genes[at], self.sign());
+        let (gene, sign) = (genes[at], sign(&mut self.random));
         if gene.has_class(CLASS_BOOL) {
             return Number::Integer(gene.value.integer() ^ 1);
         }
@@ -202,7 +201,7 @@ impl Variation {
                     .map_or(32, |function| function.bits(DataModel::Lp64));
                 Number::Integer(gene.value.integer() ^ 1 << self.random.u32(..bits.min(64)))
             }
-            9 | 10 => self.any_integer(),
+            9 | 10 => any_integer(&mut self.random),
             11 | 12 => Number::Integer(self.random.i64(-1..8)),
             13 => {
                 let step = self.random.f64() * 2f64.powi(self.random.i32(0..24));
@@ -215,7 +214,7 @@ impl Variation {
     /// Draws a new number, scales the old one, or takes a step in proportion to it.
     fn changed_real(&mut self, value: f64, choice: u32, sign: f64) -> Number {
         match choice {
-            8..11 => self.any_real(),
+            8..11 => any_real(&mut self.random),
             11 => Number::Real(value * [-1.0, 0.5, 2.0][self.random.usize(..3)]),
             _ => {
                 let step = self.random.f64() * value.abs().max(1e-3);
@@ -267,6 +266,11 @@ impl Variation {
         let longest = 2 << self.random.u32(..4);
         let end = genes.len().min(at + self.random.usize(1..longest));
 
+        if self.chance(4) && (self.write_operand_as_bytes(genes, aim) || self.write_word(genes, at))
+        {
+            return;
+        }
+
         match self.random.u32(..12) {
             0..3 => {
                 for _ in 0..self.random.u32(2..6) {
@@ -297,6 +301,63 @@ impl Variation {
         }
     }
 
+    /// Finds some bytes in a row that make up one operand of the comparison, as those of
+    /// `__VERIFIER_nondet_memory` do, and puts the other operand there. Says whether it has.
+    fn write_operand_as_bytes(&mut self, genes: &mut [Gene], aim: &Aim) -> bool {
+        let Some(Operands { sides, .. }) = aim.operands else {
+            return false;
+        };
+        let (side, width) = (self.random.usize(..2), 2 << self.random.u32(..3));
+        let [own, other] = [side, 1 - side].map(|side| match (sides[side], width) {
+            (Number::Real(value), 4) => u64::from((value as f32).to_bits()).to_le_bytes(),
+            (Number::Real(value), _) => value.to_le_bytes(),
+            (Number::Integer(value), _) => value.to_le_bytes(),
+        });
+
+        let is_byte = |(gene, byte): (&Gene, u8)| {
+            gene.function
+                .is_some_and(|function| function.bits(self.model) == 8)
+                && gene.value.integer() as u8 == byte
+        };
+        let windows = genes.windows(width).enumerate();
+        let starts = windows.filter(|(_, window)| window.iter().zip(own).all(is_byte));
+        let Some(start) = self
+            .random
+            .choice(Vec::from_iter(starts.map(|(start, _)| start)))
+        else {
+            return false;
+        };
+
+        for (gene, byte) in genes[start..start + width].iter_mut().zip(other) {
+            gene.value = Number::Integer(byte.into());
+        }
+        true
+    }
+
+    /// Writes a string literal of the program, as a comparison in the C library shows no distance.
+    /// Says whether there is one.
+    fn write_word(&mut self, genes: &mut Vec<Gene>, at: usize) -> bool {
+        let Some(word) = self.random.choice(&self.words) else {
+            return false;
+        };
+
+        // It starts a string, or goes on from where the change is aimed.
+        let start = if self.random.bool() {
+            genes::start_of_string(genes, at)
+        } else {
+            at
+        };
+        let length = word.len() - usize::from(self.random.u32(..4) == 0);
+        let end = if self.random.bool() {
+            start + length
+        } else {
+            at + 1
+        };
+
+        genes.splice(start..end.min(genes.len()), word[..length].iter().copied());
+        true
+    }
+
     /// Changes one value, and with it those that equal it: all of them, or the later ones.
     fn change_equal_values(&mut self, genes: &mut [Gene], at: usize, aim: &Aim) {
         let (old, new) = (genes[at].value, self.changed(genes, at, aim));
@@ -306,26 +367,41 @@ impl Variation {
             gene.value = new;
         }
     }
+}
 
-    /// A test for the baseline, made with no knowledge of the program.
-    pub fn blind(&mut self) -> Vec<Gene> {
-        const MIXED: u32 = 3;
-        let kind = self.random.u32(..4);
-        let length = 8 << self.random.u32(..7);
+fn sign(random: &mut Rng) -> f64 {
+    if random.bool() { 1.0 } else { -1.0 }
+}
 
-        let mut value = || {
-            let kind = if kind == MIXED {
-                self.random.u32(..3)
-            } else {
-                kind
-            };
-            match kind {
-                0 => Number::Integer(self.random.i64(0..2)),
-                1 => Number::Integer(self.random.i64(-2..10)),
-                _ if self.has_reals && self.random.bool() => self.any_real(),
-                _ => self.any_integer(),
-            }
-        };
-        (0..length).map(|_| value().into()).collect()
-    }
+/// A random integer. Every magnitude is as likely as any other.
+fn any_integer(random: &mut Rng) -> Number {
+    let width = if random.u32(..4) == 0 { 64 } else { 33 };
+    Number::Integer(random.i64(..) >> (64 - random.u32(1..=width)))
+}
+
+fn any_real(random: &mut Rng) -> Number {
+    Number::Real(match random.u32(..8) {
+        0 => SPECIAL_REALS[random.usize(..SPECIAL_REALS.len())],
+        1 => f64::from(f32::from_bits(random.u32(..))),
+        2 => f64::from_bits(random.u64(..)),
+        _ => sign(random) * random.f64() * 2f64.powi(random.i32(-3..12)),
+    })
+}
+
+/// A test for the baseline, made with no knowledge of the program.
+pub fn blind(random: &mut Rng, has_reals: bool) -> Vec<Gene> {
+    const MIXED: u32 = 3;
+    let kind = random.u32(..4);
+    let length = 8 << random.u32(..7);
+
+    let mut value = || {
+        let kind = if kind == MIXED { random.u32(..3) } else { kind };
+        match kind {
+            0 => Number::Integer(random.i64(0..2)),
+            1 => Number::Integer(random.i64(-2..10)),
+            _ if has_reals && random.bool() => any_real(random),
+            _ => any_integer(random),
+        }
+    };
+    (0..length).map(|_| value().into()).collect()
 }

@@ -1,7 +1,7 @@
 //! Asking long work to end early, because of a signal or a time budget.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::support::error::{Context, Error, Result};
@@ -20,6 +20,8 @@ pub(crate) const ENDING_SIGNALS: [(i32, &str); 4] = [
 pub struct Stop {
     signal: Arc<AtomicUsize>,
     deadline: Option<Instant>,
+    /// How long after it was first noticed a signal is heeded, and when that was.
+    grace: Option<(Duration, Arc<OnceLock<Instant>>)>,
 }
 
 impl Stop {
@@ -37,8 +39,28 @@ impl Stop {
     pub fn with_budget(&self, budget: Option<Duration>) -> Stop {
         let deadline = budget.and_then(|budget| Instant::now().checked_add(budget));
         Stop {
-            signal: self.signal.clone(),
             deadline: deadline.into_iter().chain(self.deadline).min(),
+            ..self.clone()
+        }
+    }
+
+    /// Returns a stop whose deadline, if it has one, comes sooner.
+    pub fn earlier_by(&self, time: Duration) -> Stop {
+        Stop {
+            deadline: self
+                .deadline
+                .map(|deadline| deadline.checked_sub(time).unwrap_or(deadline)),
+            ..self.clone()
+        }
+    }
+
+    /// Returns a stop for work that saves what was found. It has no deadline, and heeds a signal only
+    /// when `grace` has passed.
+    pub fn with_grace(&self, grace: Duration) -> Stop {
+        Stop {
+            signal: self.signal.clone(),
+            deadline: None,
+            grace: Some((grace, Arc::default())),
         }
     }
 
@@ -55,7 +77,11 @@ impl Stop {
     /// Whether a signal has come or the budget has run out.
     pub fn requested(&self) -> bool {
         let has_passed = |deadline| Instant::now() >= deadline;
-        self.signal().is_some() || self.deadline.is_some_and(has_passed)
+        let is_past_grace = || match &self.grace {
+            Some((grace, noticed)) => noticed.get_or_init(Instant::now).elapsed() >= *grace,
+            None => true,
+        };
+        self.signal().is_some() && is_past_grace() || self.deadline.is_some_and(has_passed)
     }
 
     /// Fails with [`Error::Stopped`] if the work is to end.

@@ -1,8 +1,11 @@
-//! The part of a witness's assumptions that can give an input: a name against a constant.
+//! The part of a witness's assumptions that can give an input: something against a constant.
 
 use std::cmp::Ordering;
 
-use crate::suite::value;
+use super::expression::{self, Constant};
+use super::subject::Subject;
+use crate::suite::value::InputFunction;
+use crate::task::DataModel;
 
 /// The comparison operators, each with the results of comparing that satisfy it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
@@ -14,110 +17,148 @@ const OPERATORS: [(&str, &[Ordering]); 7] = [
     (">", &[Ordering::Greater]),
     ("=", &[Ordering::Equal]),
 ];
+const ORDERS: [Ordering; 3] = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+/// Conjunctions that are nested deeper are passed over.
+const MOST_DEPTH: usize = 200;
 
-/// A comparison of a variable with a constant.
+/// A comparison of a variable, or of a call's result, with a constant.
 #[derive(Debug)]
 pub struct Constraint {
-    /// `None` for the result of a call.
-    pub variable: Option<String>,
-    /// How the variable may compare with the constant.
+    pub subject: Subject,
+    /// How the subject may compare with the constant.
     allowed: Vec<Ordering>,
-    /// The constant, if it is written as an integer, and in any case as a real.
-    integer: Option<i128>,
-    real: f64,
-}
-
-/// One side of a comparison, without its parentheses and casts.
-fn bare(side: &str) -> String {
-    let after_casts = side.trim_end_matches([')', ' ']).rsplit(')').next();
-    let operand = after_casts.unwrap_or("");
-
-    // A character constant may itself be a blank or a parenthesis.
-    if operand.contains('\'') {
-        operand.trim_matches(['(', ' ']).to_owned()
-    } else {
-        operand.replace(['(', ' '], "")
-    }
-}
-
-/// Whether a text is the name of a variable, or `\result`.
-fn is_name(text: &str) -> bool {
-    let is_letter = |c: char| c.is_ascii_alphanumeric() || "_$\\".contains(c);
-    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_letter)
+    pub constant: Constant,
 }
 
 impl Constraint {
     /// The conjuncts of an assumption that have this form. The rest say nothing about one input.
     pub fn parse_all(assumption: &str) -> Vec<Constraint> {
-        assumption
-            .split(';')
-            .filter(|part| !part.contains("||"))
-            .flat_map(|part| part.split("&&"))
-            .filter_map(Constraint::parse)
-            .collect()
+        let mut constraints = Vec::new();
+        for statement in expression::tokens(assumption).split(|&token| token == ";") {
+            add_conjuncts(statement, 0, &mut constraints);
+        }
+        constraints
     }
 
-    fn parse(text: &str) -> Option<Constraint> {
-        let ((left, right), allowed) = OPERATORS
-            .iter()
-            .find_map(|(operator, allowed)| Some((text.split_once(operator)?, allowed)))?;
-        let (left, right) = (bare(left), bare(right));
+    fn parse(tokens: &[&str]) -> Option<Constraint> {
+        let comparison = expression::outermost(tokens).into_iter().find_map(|at| {
+            let (_, allowed) = OPERATORS
+                .iter()
+                .find(|(operator, _)| *operator == tokens[at])?;
+            Some((&tokens[..at], allowed, &tokens[at + 1..]))
+        });
 
-        let mirrored = allowed.iter().map(|order| order.reverse());
-        Constraint::new(&left, allowed.to_vec(), &right)
-            .or_else(|| Constraint::new(&right, mirrored.collect(), &left))
+        match (comparison, tokens) {
+            (Some((left, allowed, right)), _) => {
+                let mirrored = allowed.iter().map(|order| order.reverse());
+                Constraint::new(left, allowed.to_vec(), right)
+                    .or_else(|| Constraint::new(right, mirrored.collect(), left))
+            }
+            (None, ["!", "!", ..]) => None,
+            (None, ["!", rest @ ..]) if !rest.contains(&"!") => {
+                Some(Constraint::parse(expression::bare(rest))?.negated())
+            }
+            (None, _) => Some(Constraint::new(tokens, vec![Ordering::Equal], &["0"])?.negated()),
+        }
     }
 
-    fn new(name: &str, allowed: Vec<Ordering>, number: &str) -> Option<Constraint> {
-        is_name(name).then_some(Constraint {
-            variable: (!name.starts_with('\\')).then(|| name.to_owned()),
+    fn new(subject: &[&str], allowed: Vec<Ordering>, constant: &[&str]) -> Option<Constraint> {
+        Some(Constraint {
+            constant: Constant::of(constant)?,
+            subject: Subject::parse(subject)?,
             allowed,
-            integer: value::integer_of(number),
-            real: value::number(number)?,
         })
+    }
+
+    fn negated(self) -> Constraint {
+        let others = ORDERS
+            .into_iter()
+            .filter(|order| !self.allowed.contains(order));
+        Constraint {
+            allowed: others.collect(),
+            ..self
+        }
     }
 
     pub fn is_equality(&self) -> bool {
         self.allowed == [Ordering::Equal]
     }
 
-    fn integer_bound(&self) -> i128 {
-        self.integer.unwrap_or(self.real as i128)
-    }
-
-    fn allows_integer(&self, value: i128) -> bool {
-        self.allowed.contains(&value.cmp(&self.integer_bound()))
-    }
-
     /// A witness that says `x == NaN` means that x is one.
     fn allows_real(&self, value: f64) -> bool {
-        let both_nan = value.is_nan() && self.real.is_nan();
+        let bound = self.constant.real();
+        let both_nan = value.is_nan() && bound.is_nan();
+
         let order = value
-            .partial_cmp(&self.real)
+            .partial_cmp(&bound)
             .or(both_nan.then_some(Ordering::Equal));
         order.is_some_and(|order| self.allowed.contains(&order))
     }
 }
 
-/// The text of an integer that satisfies every constraint: `preferred` if it does, or one at a bound.
-pub fn solve_integer(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
-    let near_bound =
-        |own: &&Constraint| [0, 1, -1].map(|step| own.integer_bound().saturating_add(step));
-    let mut candidates = preferred
+fn add_conjuncts(tokens: &[&str], depth: usize, constraints: &mut Vec<Constraint>) {
+    let tokens = expression::bare(tokens);
+    let outermost = expression::outermost(tokens);
+    if depth > MOST_DEPTH || outermost.iter().any(|&at| matches!(tokens[at], "||" | "?")) {
+        return;
+    }
+
+    let mut start = 0;
+    for at in outermost.into_iter().filter(|&at| tokens[at] == "&&") {
+        add_conjuncts(&tokens[start..at], depth + 1, constraints);
+        start = at + 1;
+    }
+    match start {
+        0 => constraints.extend(Constraint::parse(tokens)),
+        _ => add_conjuncts(&tokens[start..], depth + 1, constraints),
+    }
+}
+
+/// The text of a value for a call that satisfies every constraint: `preferred` if it does, or else one
+/// at a bound.
+pub fn solve(
+    constraints: &[&Constraint],
+    function: &InputFunction,
+    model: DataModel,
+    preferred: Option<i64>,
+) -> Option<String> {
+    if function.is_real() {
+        return solve_real(constraints, preferred);
+    }
+
+    // A value of the other signedness stands for its bits, as it does in a comparison in C.
+    let (bits, is_signed) = (function.bits(model), function.is_signed());
+    let in_type = |value: i128| expression::wrapped(value, bits, is_signed);
+    let bound = |own: &Constraint| match own.constant.integer() {
+        value if bits == 1 && own.is_equality() => i128::from(value != 0),
+        value if own.is_equality() || bits >= 32 && value < 0 && !is_signed => in_type(value),
+        value => value,
+    };
+
+    let near_bound = |own: &&Constraint| [0, 1, -1].map(|step| bound(own).saturating_add(step));
+    let candidates = preferred
         .map(i128::from)
         .into_iter()
         .chain(constraints.iter().flat_map(near_bound));
+    let is_allowed = |&value: &i128| {
+        constraints
+            .iter()
+            .all(|own| own.allowed.contains(&value.cmp(&bound(own))))
+    };
 
-    let solution =
-        candidates.find(|&value| constraints.iter().all(|own| own.allows_integer(value)))?;
-    Some(solution.to_string())
+    let solution = candidates.chain([0]).map(in_type).find(is_allowed)?;
+    Some(if is_signed {
+        solution.to_string()
+    } else {
+        (solution as u128).to_string()
+    })
 }
 
-/// The same for a floating-point number, which may also lie between the bounds.
-pub fn solve_real(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
-    let middle = constraints.iter().map(|own| own.real).sum::<f64>() / constraints.len() as f64;
-    let near_bound = |own: &&Constraint| {
-        let bound = own.real;
+/// A floating-point number may also lie between the bounds.
+fn solve_real(constraints: &[&Constraint], preferred: Option<i64>) -> Option<String> {
+    let bounds = || constraints.iter().map(|own| own.constant.real());
+    let middle = bounds().sum::<f64>() / constraints.len() as f64;
+    let near = |bound: f64| {
         [
             bound,
             middle,
@@ -125,11 +166,9 @@ pub fn solve_real(constraints: &[&Constraint], preferred: Option<i64>) -> Option
             bound - 1.0 - bound.abs(),
         ]
     };
-    let preferred = preferred.map(|value| value as f64);
-    let mut candidates = preferred
-        .into_iter()
-        .chain(constraints.iter().flat_map(near_bound));
 
+    let preferred = preferred.map(|value| value as f64);
+    let mut candidates = preferred.into_iter().chain(bounds().flat_map(near));
     let solution =
         candidates.find(|&value| constraints.iter().all(|own| own.allows_real(value)))?;
     Some(format!("{solution:?}"))
@@ -141,29 +180,56 @@ mod tests {
 
     #[test]
     fn constraints_are_solved_as_verifiers_spell_them() {
-        for (assumption, is_real, expected) in [
-            ("\\result == (-5LL);", false, Some("-5")),
+        for (assumption, name, expected) in [
+            ("\\result == (-5LL);", "int", Some("-5")),
             (
                 "x = ((unsigned int) 4294967295U)",
-                false,
+                "uint",
                 Some("4294967295"),
             ),
-            ("(x > 3) && (5 > x)", false, Some("4")),
-            ("\\result != 0", false, Some("1")),
-            ("c == 'a'", false, Some("97")),
-            ("\\result == 0x1.8p1", true, Some("3.0")),
-            ("x > 0.25 && x < 0.75", true, Some("0.5")),
-            ("x > 3 && x < 3", false, None),
-            ("x == y", false, None),
-            ("x == 1 || x == 2", false, None),
+            ("x = 4294967295U", "int", Some("-1")),
+            ("x == -2", "uint", Some("4294967294")),
+            ("x == -2", "uchar", Some("254")),
+            ("x > -2", "uint", Some("4294967295")),
+            ("x == -2147483647 - 1", "int", Some("-2147483648")),
+            ("(x > 3) && (5 > x)", "int", Some("4")),
+            ("\\result != 0", "int", Some("1")),
+            ("!(x <= 6)", "int", Some("7")),
+            ("!x", "int", Some("0")),
+            ("x == 2", "bool", Some("1")),
+            ("c == ';'; c > 0", "char", Some("59")),
+            ("(int)(s.a[1]) == 7", "int", Some("7")),
+            ("\\result == 0x1.8p1", "double", Some("3.0")),
+            ("x = +NAN;", "double", Some("NaN")),
+            ("x > 0.25 && x < 0.75", "double", Some("0.5")),
+            ("x > 3 && x < 3", "int", None),
+            ("x > 255", "uchar", None),
         ] {
             let constraints = Constraint::parse_all(assumption);
-            let solve = if is_real { solve_real } else { solve_integer };
-            assert_eq!(
-                solve(&constraints.iter().collect::<Vec<_>>(), None).as_deref(),
-                expected,
-                "{assumption}"
+            assert!(!constraints.is_empty(), "{assumption}");
+
+            let function = InputFunction::named(&format!("__VERIFIER_nondet_{name}")).unwrap();
+            let solution = solve(
+                &Vec::from_iter(&constraints),
+                function,
+                DataModel::Ilp32,
+                None,
             );
+            assert_eq!(solution.as_deref(), expected, "{assumption}");
+        }
+    }
+
+    #[test]
+    fn what_gives_no_single_input_is_passed_over() {
+        for assumption in [
+            "x == y",
+            "x == 1 || x == 2",
+            "x + y == 3",
+            "f(x) == 1",
+            "1",
+            "!(x == 1 && y == 2)",
+        ] {
+            assert!(Constraint::parse_all(assumption).is_empty(), "{assumption}");
         }
     }
 }

@@ -1,12 +1,21 @@
 //! Turns an SV-COMP violation witness into a test.
 //!
 //! A witness need not mention every input, so its values cannot just be listed. The program is run,
-//! and each call that it makes is answered from the witness if the place fits.
+//! and each call that it makes is answered from the witness if the place fits. `formats` reads the
+//! witness's `path`, `answers` finds the values in it, and `following` makes the test, with `guessing`
+//! and `steering` where values are missing.
 
 mod answers;
 mod constraint;
+mod expression;
 mod following;
 mod formats;
+mod graphml;
+mod guessing;
+mod path;
+mod steering;
+mod subject;
+mod yaml;
 
 use std::path::Path;
 use std::time::Duration;
@@ -23,7 +32,8 @@ use crate::support::stop::Stop;
 
 use crate::task::Task;
 pub use following::{Followed, follow};
-pub use formats::Witness;
+pub use formats::load;
+use path::Witness;
 
 /// The job of `suitecov witness`.
 pub struct Conversion<'a> {
@@ -40,14 +50,14 @@ pub struct Conversion<'a> {
 }
 
 impl Conversion<'_> {
-    /// Writes a suite of one test, and returns its report. A test that misses the error replaces no
-    /// existing suite, and then there is no report.
+    /// Writes a suite of one test, and returns the test with its report. A test that misses the error
+    /// replaces no existing suite, and then there is no report.
     pub fn run(
         mut self,
         stop: &Stop,
         observer: &dyn Observer,
-    ) -> Result<Option<(Report, Followed)>> {
-        let witness = Witness::load(self.witness)?;
+    ) -> Result<(Followed, Option<Report>)> {
+        let witness = load(self.witness, stop)?;
         let warn =
             |path: &Path, cause: &str| observer.warn(&format!("{}: {cause}", path.display()));
         write::check_place(self.output, &[&self.task.program, self.witness])?;
@@ -56,10 +66,8 @@ impl Conversion<'_> {
             warn(self.witness, "is for a program with another hash");
         }
         self.task.data_model = self.task.data_model.or(witness.data_model);
-        if let Some(name) = witness
-            .error_function
-            .clone()
-            .filter(|_| self.prefers_witness_goal)
+        if let Some(name) =
+            error_function(&witness, &self.task).filter(|_| self.prefers_witness_goal)
         {
             self.options.criterion = Criterion::Call(name);
         }
@@ -75,7 +83,7 @@ impl Conversion<'_> {
                     self.output,
                     "is not replaced by a test that misses the error",
                 );
-                return Ok(None);
+                return Ok((test, None));
             }
         }
 
@@ -84,8 +92,18 @@ impl Conversion<'_> {
             covers_error: test.reaches_error,
         }];
         let report = new_suite::write_and_validate(&engine, &built, &tests, None, self.output)?;
-        Ok(Some((report, test)))
+        Ok((test, Some(report)))
     }
+}
+
+/// The function that a witness names. If it names none, an older task's is `__VERIFIER_error`.
+fn error_function(witness: &Witness, task: &Task) -> Option<String> {
+    const OLD_NAME: &str = "__VERIFIER_error";
+
+    let source = String::from_utf8_lossy(&task.source);
+    let is_old = source.contains(OLD_NAME) && !source.contains("reach_error");
+    let named = witness.error_function.clone();
+    named.or_else(|| is_old.then(|| OLD_NAME.to_owned()))
 }
 
 /// Only a SHA-256 hash is compared. Older witnesses have SHA-1.

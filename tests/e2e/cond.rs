@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::fixture::{Fixture, SIGN, column, metadata, score, test_file, with_enough_time};
+use crate::fixture::{
+    Fixture, SIGN, SUITECOV, column, metadata, score, test_file, with_enough_time,
+};
 use crate::programs;
 
 /// The numbers of some labels, such as 3 for `GOAL_3`.
@@ -426,4 +428,79 @@ fn a_tester_that_finds_no_way_to_the_error_has_not_failed() {
     let first = steps[0]["trouble"].as_str().unwrap_or("");
     assert!(!first.starts_with("failed"), "{first}");
     assert_eq!(steps[1]["trouble"], "failed: it has no test");
+}
+
+#[test]
+fn a_path_that_looks_like_a_placeholder_stays_a_path() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let folder = "it's {output} {seconds}";
+    fixture.write(&format!("{folder}/low.xml"), test_file(&[-1]));
+    fixture.write(
+        &format!("{folder}/testers.toml"),
+        "testers.low.command = 'cp {config}/low.xml {output}'",
+    );
+    fixture.script(
+        "combine",
+        &format!("exec {SUITECOV} cond run p.c --config it*/testers.toml --testers low --time 60 --backend gcc -o g.zip --json"),
+    );
+
+    let report = fixture.tool(fixture.path("combine"), "").exits(0).json();
+
+    assert_eq!(report["steps"][0]["trouble"], serde_json::Value::Null);
+    assert_eq!(report["steps"][0]["gained"], 1);
+}
+
+#[test]
+fn the_adaptive_mode_leaves_a_tester_that_has_nothing_to_give() {
+    let fixture = fixture_with_testers();
+    let command = "cond run p.c --config tools/testers.toml --backend gcc --from s.zip -o g.zip \
+        --json --time 600 --mode adaptive --testers low,absent,zero";
+
+    let report = fixture.suitecov(command).exits(0).json();
+
+    // Each is tried. Those that gained get one more turn, and nobody gains in it.
+    let testers = column(&report["steps"], "tester");
+    assert_eq!(testers[..3], ["low", "absent", "zero"]);
+    assert_eq!(BTreeSet::from_iter(&testers[3..]).len(), 2);
+    assert_eq!(column(&report["steps"], "gained").join(" "), "1 0 1 0 0");
+}
+
+#[test]
+fn statements_are_labelled_and_extracted() {
+    let fixture = Fixture::with(WITH_DIRECTIVES, &[&[3]]);
+
+    fixture
+        .suitecov("cond instrument p.c --goal statements -o labelled.c")
+        .exits(0);
+
+    let direct = fixture.suitecov("cond extract p.c --goal statements --suite s.zip");
+    let by_labels = fixture.suitecov("cond extract labelled.c --suite s.zip");
+    let (covered, total) = score(&fixture.run("--goal statements"));
+    assert_eq!(by_labels.exits(0).stdout, direct.exits(0).stdout);
+    assert_eq!(
+        fixture.read("labelled.c").matches("GOAL_").count() as u64,
+        total
+    );
+    assert!(0 < covered && covered < total);
+}
+
+#[test]
+fn a_goal_that_is_proved_unreachable_is_settled() {
+    let program = "int main(void) {\n  int x = __VERIFIER_nondet_int();\n  if (x > 5) {\n    x--;\n    if (x < 3) return 1;\n  }\n  return 0;\n}\n";
+    let fixture = Fixture::with(program, &[&[9]]);
+    let covered = fixture.suitecov("cond extract p.c --suite s.zip").stdout;
+    fixture.write("covered", covered);
+    let calls_of_the_error = |flags: &str| {
+        fixture
+            .suitecov(&format!(
+                "cond annotate p.c --covered-labels covered -o a.c {flags}"
+            ))
+            .exits(0);
+        fixture.read("a.c").matches("reach_error();").count()
+    };
+
+    assert_eq!(
+        calls_of_the_error("") - calls_of_the_error("--attainable"),
+        1
+    );
 }

@@ -154,3 +154,92 @@ fn a_bad_output_is_refused_before_the_search() {
             .says(&["not overwritten"]);
     }
 }
+
+fn assert_reaches_the_error(body: &str, flags: &str) {
+    let command =
+        format!("generate p.c --goal error --backend gcc --executions 20000 -o g.zip {flags}");
+    let ran = fixture(body).suitecov(&command);
+
+    assert_eq!(ran.status, Some(0), "{body}: {ran:?}");
+}
+
+#[test]
+fn inputs_that_must_all_be_right_are_found_by_their_counter() {
+    assert_reaches_the_error(
+        "int right = 0; for (int i = 0; i < 24; i++) right += INPUT == i * i * 37 + 5;
+        if (right == 24) reach_error();",
+        "",
+    );
+    assert_reaches_the_error(
+        "int right = 0; for (int i = 0; i < 16; i++) { if (INPUT == 1000 - 7 * i) right++; }
+        if (right > 15) reach_error();",
+        "",
+    );
+}
+
+#[test]
+fn strings_memory_and_all_128_bits_are_searched() {
+    for body in [
+        "const char *__VERIFIER_nondet_string(void), *s = __VERIFIER_nondet_string();
+        if (s[0] == 'o' && s[1] == '\"' && s[2] == 'k' && !s[3]) reach_error();",
+        "void __VERIFIER_nondet_memory(void *, unsigned long); struct { int a, b; } pair;
+        __VERIFIER_nondet_memory(&pair, sizeof pair); if (pair.a == 70001 && pair.b == -9) reach_error();",
+        "unsigned __int128 __VERIFIER_nondet_uint128(void), x = __VERIFIER_nondet_uint128();
+        if (x >> 64 == 123456 && (unsigned long)x == 99) reach_error();",
+    ] {
+        assert_reaches_the_error(body, "-64");
+    }
+}
+
+#[test]
+fn a_state_machine_is_walked_to_its_last_state() {
+    // Each of 60 states accepts one letter of six, and any other letter ends the run.
+    let step = |state: u32| {
+        let letter = 1 + state * state % 6;
+        format!("if (state == {state} && letter == {letter}) {{ state++; continue; }}\n")
+    };
+    let steps: String = (0..60).map(step).collect();
+    let fixture = fixture(&format!(
+        "int state = 0; while (state < 60) {{ int letter = INPUT; {steps} return 1; }}"
+    ));
+
+    let ran = fixture.suitecov("generate p.c --backend gcc --executions 20000 -o g.zip --json");
+
+    // Only the two goals of the unused `assume` are left.
+    let (covered, total) = score(&ran.exits(0).json());
+    assert_eq!(covered, total - 2);
+}
+
+#[test]
+fn several_jobs_search_together() {
+    let fixture = fixture("assume(INPUT == 1017 * 1017);");
+
+    let ran = fixture.suitecov("generate p.c --backend gcc --jobs 3 --time 600 -o s.zip --json");
+
+    assert_eq!(score(&ran.exits(0).json()), (2, 2));
+    assert_eq!(score(&fixture.run("")), (2, 2));
+}
+
+#[test]
+fn a_time_that_the_build_uses_up_is_named_and_still_gives_a_suite() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+
+    fixture
+        .suitecov("generate p.c --backend gcc --no-cache --time 0.001 -o g.zip")
+        .exits(0)
+        .says(&["the build alone needs more than --time"]);
+
+    fixture.suitecov("lint p.c --suite g.zip").exits(0);
+}
+
+/// A goal is left that Frama-C proves unreachable, so only the proof can end this search.
+#[test]
+fn the_search_ends_when_only_unreachable_goals_are_left() {
+    let fixture = fixture("int x = INPUT; if (x > 5) { if (x < 3) return 1; }");
+
+    let command = "generate p.c --backend gcc --attainable --executions 50000 -o g.zip --json";
+    let answer = fixture.suitecov(command).exits(0).json();
+
+    assert_eq!(score(&answer), (3, 6));
+    assert!(answer["executions"].as_u64().unwrap() < 10_000, "{answer}");
+}

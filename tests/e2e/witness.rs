@@ -97,3 +97,193 @@ fn a_wrong_or_damaged_witness_is_said_to_be() {
             .says(&["w.txt", cause]);
     }
 }
+
+/// A GraphML witness that is one path. Each edge is given as `key=value` pairs between bars.
+fn graphml(edges: &[&str]) -> String {
+    let edge = |(number, keys): (usize, &&str)| {
+        let data = keys.split('|').map(|pair| {
+            let (key, value) = pair.split_once('=').unwrap();
+            format!("<data key='{key}'><![CDATA[{value}]]></data>")
+        });
+        let (data, next) = (data.collect::<String>(), number + 1);
+        format!("<edge source='n{number}' target='n{next}'>{data}</edge>")
+    };
+
+    format!(
+        "<?xml version='1.0'?>\n<!DOCTYPE graphml>\n<graphml><graph>
+        <node id='n0'><data key='entry'>true</data></node>
+        <node id='n{}'><data key='violation'>true</data></node>{}</graph></graphml>",
+        edges.len(),
+        edges.iter().enumerate().map(edge).collect::<String>()
+    )
+}
+
+/// Follows a witness for a program whose first line is line 2, and returns the answer in JSON.
+fn follow(program: &str, witness: &str, seconds: &str) -> serde_json::Value {
+    let head = "unsigned __VERIFIER_nondet_uint(void); ";
+    let program = program.replace("INPUT", "__VERIFIER_nondet_int()");
+    let fixture = Fixture::with(&format!("{head}{program}"), &[&[0]]);
+    fixture.write("witness", witness);
+
+    let command = format!("witness p.c witness --time {seconds} --backend gcc -o w.zip --json");
+    fixture.suitecov(&command).exits(0).json()
+}
+
+/// Checks that all of a witness's values are used as these inputs, and that none is guessed.
+fn assert_gives(program: &str, witness: &str, inputs: &[&str]) {
+    let answer = follow(program, witness, "30");
+
+    assert_eq!(answer["inputs"], serde_json::json!(inputs), "{witness}");
+    assert_eq!(answer["guessed"], 0, "{witness}");
+    assert_eq!(answer["values_used"], inputs.len(), "{witness}");
+    assert_eq!(answer["values"], inputs.len(), "{witness}");
+}
+
+#[test]
+fn values_are_taken_from_elements_members_pointers_and_temporaries() {
+    let program = "struct box { int v; } s, t, *p = &t; int a[2], x, *q = &x; int main(void) {
+        a[1] = INPUT;
+        s.v = INPUT;
+        p->v = INPUT;
+        *q = INPUT;
+        if (INPUT + a[1] + s.v + t.v + x == 11111) reach_error(); }";
+    let witness = graphml(&[
+        "startline=3|assumption=a[0] == 7; a[1] == 1;",
+        "startline=4|assumption=s.v = 10;",
+        "startline=5|assumption=(p->v) == (100);",
+        "startline=6|assumption=*q == 1000",
+        "startline=7|assumption=return_value___VERIFIER_nondet_int = 10000;",
+    ]);
+
+    assert_gives(program, &witness, &["1", "10", "100", "1000", "10000"]);
+}
+
+#[test]
+fn a_value_may_stand_after_the_call_or_at_the_call_of_a_wrapper() {
+    let program = "int next(void) { return INPUT; } int main(void) {
+        int x = INPUT;
+        int y = 5;
+        int z = next();
+        if (x + y + z == 3205) reach_error(); }";
+    let witness = graphml(&[
+        "startline=3",
+        "startline=4|assumption=x == 3000; y == 5",
+        "startline=5|assumption=z == 200",
+    ]);
+
+    assert_gives(program, &witness, &["3000", "200"]);
+}
+
+#[test]
+fn constants_are_read_as_c_reads_them() {
+    let program = "int main(void) {
+        int a = INPUT;
+        int b = INPUT;
+        int c = INPUT;
+        int d = INPUT;
+        unsigned e = __VERIFIER_nondet_uint();
+        if (a == -2147483647 - 1 && b == 8 && c == 59 && d == -1 && e == 4294967294u) reach_error(); }";
+    let witness = graphml(&[
+        "startline=3|assumption=a == -2147483647 - 1;",
+        "startline=4|assumption=b == 010;",
+        "startline=5|assumption=c == ';';",
+        "startline=6|assumption=d == (signed char)255;",
+        "startline=7|assumption=e == -2;",
+    ]);
+
+    let inputs = ["-2147483648", "8", "59", "-1", "4294967294"];
+    assert_gives(program, &witness, &inputs);
+}
+
+#[test]
+fn a_column_or_an_offset_tells_two_calls_on_a_line_apart() {
+    let program = "int main(void) {\nint x = INPUT; int y = INPUT;
+        if (x == 0 && y == 987654) reach_error(); }";
+    let line = "int x = __VERIFIER_nondet_int(); int y = __VERIFIER_nondet_int();";
+    let column = line.rfind(')').unwrap() + 1;
+    let by_column = yaml(&[("function_return", 3, "\\result == 987654")])
+        .replace("line: 3", &format!("line: 3, column: {column}"));
+
+    let head = Fixture::with(
+        "unsigned __VERIFIER_nondet_uint(void); int main(void) {\n",
+        &[&[0]],
+    );
+    let before = head.read("p.c").trim_end().len() + 1;
+    let (start, end) = (before + line.find("int y").unwrap(), before + column);
+    let by_offset = graphml(&[&format!(
+        "startoffset={start}|endoffset={end}|assumption=\\result == 987654"
+    )]);
+
+    for witness in [by_column, by_offset] {
+        let answer = follow(program, &witness, "30");
+        assert_eq!(
+            answer["inputs"],
+            serde_json::json!(["0", "987654"]),
+            "{witness}"
+        );
+        assert_eq!(
+            (&answer["values_used"], &answer["guessed"]),
+            (&1.into(), &1.into())
+        );
+    }
+}
+
+#[test]
+fn branchings_steer_the_inputs_that_have_no_value() {
+    // Zeros reach the error too, but on another way than the witness's.
+    let program = "int main(void) { int x = INPUT;
+        if (x == 4711)
+            x = 0;
+        if (x == 0) reach_error(); }";
+    let waypoint = |action: &str, value: &str| {
+        format!(
+            "- entry_type: violation_sequence\n  content:\n  - segment:\n    - waypoint: {{type: branching, \
+            action: {action}, location: {{line: 3}}, constraint: {{value: '{value}'}}}}\n"
+        )
+    };
+
+    for witness in [
+        graphml(&["startline=3|control=condition-true"]),
+        waypoint("follow", "true"),
+        waypoint("avoid", "false"),
+    ] {
+        let answer = follow(program, &witness, "30");
+        assert_eq!(answer["inputs"], serde_json::json!(["4711"]), "{witness}");
+    }
+}
+
+#[test]
+fn a_witness_with_very_many_sinks_is_followed() {
+    let sink = |number| {
+        format!(
+            "<node id='s{number}'><data key='sink'>true</data></node><edge source='a' target='s{number}'/>"
+        )
+    };
+    let sinks: String = (0..30_000).map(sink).collect();
+    let fixture = fixture("0");
+    fixture.write(
+        "w",
+        GRAPHML.replace("</graph>", &format!("{sinks}</graph>")),
+    );
+
+    fixture
+        .suitecov("witness p.c w --backend gcc -o w.zip")
+        .exits(0)
+        .says(&["Used 2 of the witness's 2 input values, and guessed 1 input"]);
+}
+
+#[test]
+fn the_error_of_an_older_task_needs_no_name() {
+    let fixture = Fixture::new();
+    fixture.write(
+        "p.c",
+        "void __VERIFIER_error(void); int __VERIFIER_nondet_int(void);
+        int main(void) { if (__VERIFIER_nondet_int() == 7) __VERIFIER_error(); }",
+    );
+    fixture.write("w", graphml(&["startline=2|assumption=\\result == 7"]));
+
+    fixture
+        .suitecov("witness p.c w --backend gcc -o w.zip")
+        .exits(0)
+        .says(&["__VERIFIER_error"]);
+}

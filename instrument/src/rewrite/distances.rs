@@ -6,17 +6,22 @@ use super::operands::OPERAND_MACROS;
 use crate::analysis::flow::{Branch, Point};
 use crate::goals::Criterion;
 use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
-use crate::syntax::{Edits, Program};
+use crate::syntax::{Edits, Kind, Program};
 
-/// The harness's two functions, and the macro that reports comparison `n` of `__suitecov_l` and
-/// `__suitecov_r` to the one for their type. Each `?:` brings an operand to the common type.
+/// The harness's functions, and the macro that reports comparison `n` to the one for its operands'
+/// type. Each `?:` brings an operand to the common type.
 const PRELUDE: &str = "\
 extern int __suitecov_integers(unsigned, int, long long, long long), __suitecov_reals(unsigned, int, double, double);
-#define __suitecov_L __suitecov_number(__suitecov_l)
-#define __suitecov_R __suitecov_number(__suitecov_r)
-#define __suitecov_compare(n, op) __builtin_choose_expr(__suitecov_is(8, __suitecov_L + __suitecov_R), \
-__suitecov_reals, __suitecov_integers)(n, __suitecov_l op __suitecov_r, \
-1 ? __suitecov_L : __suitecov_R, 0 ? __suitecov_L : __suitecov_R)
+#define __suitecov_report(n, holds, l, r) __builtin_choose_expr(__suitecov_is(8, l + r), \
+__suitecov_reals, __suitecov_whole(l + r))(n, holds, 1 ? l : r, 0 ? l : r)
+#define __suitecov_of(n, l, op, r) __suitecov_report(n, l op r, __suitecov_number(l), __suitecov_number(r))
+#define __suitecov_compare(n, op) __suitecov_of(n, __suitecov_l, op, __suitecov_r)
+";
+/// The function for integers. Only a program that may have 128-bit ones pays for the choice.
+const NARROW_INTEGERS: &str = "#define __suitecov_whole(sum) __suitecov_integers\n";
+const WIDE_INTEGERS: &str = "\
+extern int __suitecov_wides(unsigned, int, __int128, __int128);
+#define __suitecov_whole(sum) __builtin_choose_expr(sizeof(sum) > 8, __suitecov_wides, __suitecov_integers)
 ";
 /// The texts that go before the operands of a comparison, and keep each in a variable. The `?:`
 /// promotes a bit-field and turns an array into a pointer.
@@ -65,8 +70,20 @@ impl Program {
             }
         }
 
+        let wide_types = ["__int128", "__int128_t", "__uint128_t"];
+        let is_wide = wide_types
+            .iter()
+            .any(|name| self.first_mention(name).is_some());
+        let integers = if is_wide {
+            WIDE_INTEGERS
+        } else {
+            NARROW_INTEGERS
+        };
+
         Guided {
-            text: rewriter.edits.apply(&[OPERAND_MACROS, PRELUDE].concat()),
+            text: rewriter
+                .edits
+                .apply(&[OPERAND_MACROS, integers, PRELUDE].concat()),
             choices: rewriter.choices,
             formulas,
         }
@@ -367,6 +384,23 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Whether one operand is a variable and the other a number, both on one line, as the arguments of a
+    /// macro must have no directive between them.
+    fn is_name_against_number(&self, left: &Expr, right: &Expr) -> bool {
+        let tokens = &self.program.tokens;
+        let is_number = |operand: &Expr| {
+            let Span { first, last } = operand.span;
+            let has_sign = first + 1 == last && tokens.is(first, "-");
+            (first == last || has_sign) && tokens.kind(last) == Some(Kind::Number)
+        };
+        let is_name = |operand: &Expr| {
+            matches!(operand.kind, ExprKind::Name) && operand.span.first == operand.span.last
+        };
+
+        let is_one_line = tokens.list[left.span.first].line == tokens.list[right.span.last].line;
+        is_one_line && (is_name(left) && is_number(right) || is_number(left) && is_name(right))
+    }
+
     /// Rewrites a comparison, or any other value as its comparison with zero.
     fn atomic_condition(&mut self, expression: &Expr) -> Truth {
         let number = self.new_comparison();
@@ -374,6 +408,22 @@ impl Rewriter<'_> {
             |operator: &str| format!(") : 0; __suitecov_compare({number}, {operator}); }})");
 
         if let ExprKind::Binary {
+            operator,
+            left,
+            right,
+        } = &expression.kind
+            && self.program.is_comparison(*operator)
+            && self.is_name_against_number(left, right)
+        {
+            // Such operands need no variables, which halves the time to compile a generated program.
+            self.edits
+                .before(left.span.first, format!("__suitecov_of({number}, "));
+            self.edits.replace(
+                *operator,
+                format!(", {},", self.program.tokens.string(*operator)),
+            );
+            self.edits.after(right.span.last, ")");
+        } else if let ExprKind::Binary {
             operator,
             left,
             right,

@@ -1,9 +1,11 @@
 //! Programs for other tools, with goals as labels or with open goals as errors.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::flow::Point;
 use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer, Probe};
-use crate::syntax::{Edits, Program};
+use crate::syntax::{Edits, Kind, Program};
 
 const ERROR: &str = "reach_error";
 /// The program's own errors must not look like goals to a verifier.
@@ -17,6 +19,8 @@ struct Marks {
     functions: HashSet<String>,
     /// What each of those functions must declare for them.
     declaration: &'static str,
+    /// For a slot whose mark may stand only once, the number of its places that come before that one.
+    places_to_pass: RefCell<HashMap<u32, isize>>,
 }
 
 impl Marks {
@@ -32,12 +36,19 @@ impl Marks {
             statements,
             functions,
             declaration,
+            places_to_pass: RefCell::default(),
         }
     }
 }
 
 impl Marker for Marks {
     fn statement(&self, slot: u32) -> String {
+        if let Some(places) = self.places_to_pass.borrow_mut().get_mut(&slot) {
+            *places -= 1;
+            if *places != -1 {
+                return String::new();
+            }
+        }
         self.statements.get(&slot).cloned().unwrap_or_default()
     }
 
@@ -77,12 +88,31 @@ impl Program {
         placer.edits
     }
 
-    /// Puts a label with the given name at each of some goals.
+    /// Puts a label with the given name at each of some goals. A line may have several places, and a
+    /// label only one, so it gets the first that control can pass.
     pub fn label(&self, criterion: &Criterion, goals: &[(&Probe, &str)]) -> Vec<u8> {
         let labels = goals
             .iter()
             .map(|&(probe, name)| (probe, format!("{name}:;")));
-        self.mark(criterion, &Marks::new(labels, "")).apply("")
+        let marks = Marks::new(labels, "");
+
+        for (probe, _) in goals.iter().filter(|(probe, _)| probe.points.len() > 1) {
+            let first = probe
+                .points
+                .iter()
+                .position(|&point| !self.is_before_endless_loop(point));
+            marks
+                .places_to_pass
+                .borrow_mut()
+                .insert(probe.slot, first.unwrap_or(0) as isize);
+        }
+        self.mark(criterion, &marks).apply("")
+    }
+
+    /// Whether a point is before `while (1)`, whose mark stands where the loop is not entered.
+    fn is_before_endless_loop(&self, point: Point) -> bool {
+        let tokens = &self.tokens;
+        matches!(point, Point::Before(at) if tokens.is(at, "while") && tokens.kind(at + 2) == Some(Kind::Number) && tokens.is(at + 3, ")"))
     }
 
     /// Makes each of some goals, and nothing else, a call of `reach_error`.

@@ -1,23 +1,42 @@
 //! Input sites: the calls of `__VERIFIER_nondet_*`, made to tell the harness where they stand.
 
+use std::collections::HashMap;
+
+use crate::syntax::tree::Function;
 use crate::syntax::{Edits, Position, Program, Tokens};
 
 /// What the name of every input function begins with.
 pub const INPUT_PREFIX: &str = "__VERIFIER_nondet_";
+/// The most wrappers around each other that are followed.
+const MOST_WRAPPERS: usize = 3;
 
 /// A call of an input function.
 #[derive(Debug, Clone)]
 pub struct Site {
     pub function: String,
     pub position: Position,
-    /// The name that the value is assigned to, if it goes straight into one.
-    pub variable: Option<String>,
+    /// The calls that return its value: itself, and then those of the functions that only pass it on.
+    pub calls: Vec<Call>,
+}
+
+/// A call whose result is an input.
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub callee: String,
+    /// The function that makes the call.
+    pub caller: String,
+    /// The places of the callee's name and of the closing parenthesis.
+    pub start: Position,
+    pub end: Position,
+    /// The tokens of what the value is assigned to, if it goes straight there, as in `p -> a [ i ]`.
+    pub target: Option<String>,
 }
 
 /// Sends each call through a stub that notes its number and jumps on. The call stays a plain call,
 /// so the compiler's order of evaluation, and with it the order of the inputs, does not change.
 pub(super) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut String) -> Vec<Site> {
     let tokens = &program.tokens;
+    let calls = Calls::new(program);
     let mut sites = Vec::new();
 
     for at in program
@@ -38,7 +57,7 @@ pub(super) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut Strin
         sites.push(Site {
             function: name,
             position: program.position(at),
-            variable: assigned_variable(tokens, at),
+            calls: calls.that_return(at, MOST_WRAPPERS),
         });
     }
     sites
@@ -59,15 +78,121 @@ fn is_input_call(program: &Program, at: usize) -> bool {
     is_declared && !program.is_being_declared(at) && !program.defines(&name)
 }
 
-/// The `x` of `x = call()` or `x = (type)call()`.
-fn assigned_variable(tokens: &Tokens, call: usize) -> Option<String> {
-    let start = if tokens.is(call - 1, ")") {
-        tokens.partner(call - 1)
-    } else {
-        call
-    };
-    let is_whole_value = matches!(tokens.spelling(tokens.after(call + 1)), b";" | b"," | b")");
+/// The calls in a program's functions, each by the token of its callee.
+struct Calls<'a> {
+    program: &'a Program,
+    /// In the order of the text.
+    functions: Vec<&'a Function>,
+    by_callee: HashMap<&'a [u8], Vec<usize>>,
+}
 
-    (is_whole_value && tokens.is(start - 1, "=") && tokens.is_word(start - 2))
-        .then(|| tokens.string(start - 2))
+impl<'a> Calls<'a> {
+    fn new(program: &'a Program) -> Self {
+        let tokens = &program.tokens;
+        let mut by_callee: HashMap<_, Vec<usize>> = HashMap::new();
+        for at in program
+            .body_tokens()
+            .filter(|&at| tokens.is_word(at) && tokens.is(at + 1, "("))
+        {
+            by_callee.entry(tokens.spelling(at)).or_default().push(at);
+        }
+
+        Calls {
+            program,
+            functions: program.outermost_functions().collect(),
+            by_callee,
+        }
+    }
+
+    /// A call, and those that pass its result on through at most `depth` functions.
+    fn that_return(&self, at: usize, depth: usize) -> Vec<Call> {
+        let (program, tokens) = (self.program, &self.program.tokens);
+        let nth = self
+            .functions
+            .partition_point(|function| function.body.span.last < at);
+        let Some(caller) = self.functions.get(nth) else {
+            return Vec::new();
+        };
+
+        let call = Call {
+            callee: tokens.string(at),
+            caller: tokens.string(caller.name),
+            start: program.position(at),
+            end: program.position(tokens.partner(at + 1)),
+            target: assigned_target(tokens, at),
+        };
+        let is_wrapper = depth > 0 && returns_result(tokens, caller, at, call.target.as_deref());
+
+        let outer = self
+            .by_callee
+            .get(tokens.spelling(caller.name))
+            .filter(|_| is_wrapper);
+        let outer = outer
+            .into_iter()
+            .flatten()
+            .flat_map(|&at| self.that_return(at, depth - 1));
+        [call].into_iter().chain(outer).collect()
+    }
+}
+
+/// Whether a function returns the result of a call as it is, or by way of the variable `target`.
+fn returns_result(tokens: &Tokens, function: &Function, call: usize, target: Option<&str>) -> bool {
+    // A function that only passes a value on is short.
+    const MOST_TOKENS: usize = 200;
+
+    let returns = |name: &str| {
+        let mut rest = (call..function.body.span.last).take(MOST_TOKENS);
+        rest.any(|at| {
+            tokens.is(at, name)
+                && before_value(tokens, at, at).is_some_and(|word| tokens.is(word, "return"))
+        })
+    };
+    let before = before_value(tokens, call, tokens.partner(call + 1));
+    before.is_some_and(|word| tokens.is(word, "return")) || target.is_some_and(returns)
+}
+
+/// The token before some tokens, their parentheses and their casts, if nothing is done to their value.
+fn before_value(tokens: &Tokens, mut first: usize, mut last: usize) -> Option<usize> {
+    loop {
+        let is_cast = tokens.is(first - 1, ")") && !tokens.is_word(tokens.partner(first - 1) - 1)
+            || tokens.is(first - 1, ")") && tokens.is(tokens.partner(first - 1) - 1, "return");
+        let is_argument = tokens.is_word(first - 2) && !tokens.is(first - 2, "return");
+
+        if is_cast {
+            first = tokens.partner(first - 1);
+        } else if tokens.is(first - 1, "(") && tokens.partner(first - 1) == last + 1 && !is_argument
+        {
+            (first, last) = (first - 1, last + 1);
+        } else {
+            return matches!(tokens.spelling(last + 1), b";" | b"," | b")").then_some(first - 1);
+        }
+    }
+}
+
+/// The left side of `target = call()`.
+fn assigned_target(tokens: &Tokens, call: usize) -> Option<String> {
+    let assignment =
+        before_value(tokens, call, tokens.partner(call + 1)).filter(|&at| tokens.is(at, "="))?;
+
+    // Go back over indices and members, to a name or to parentheses.
+    let mut first = assignment - 1;
+    loop {
+        match tokens.spelling(first) {
+            b"]" => first = tokens.partner(first) - 1,
+            b")" => break first = tokens.partner(first),
+            _ if !tokens.is_word(first) => return None,
+            _ if matches!(tokens.spelling(first - 1), b"." | b"->") => first -= 2,
+            _ => break,
+        }
+    }
+
+    // Stars after a type declare a pointer, and any others follow one.
+    let stars = (0..first)
+        .rev()
+        .take_while(|&at| tokens.is(at, "*"))
+        .count();
+    if !tokens.is_word(first - stars - 1) || tokens.is(first - stars - 1, "else") {
+        first -= stars;
+    }
+    Some(tokens.joined(first..assignment))
 }

@@ -301,6 +301,17 @@ impl Program {
             .collect()
     }
 
+    /// The string literals in the program's own file, as written.
+    pub fn string_literals(&self) -> BTreeSet<String> {
+        let tokens = &self.tokens;
+        let is_literal =
+            |&at: &usize| tokens.kind(at) == Some(Kind::String) && tokens.is_in_own_file(at);
+        (0..tokens.len())
+            .filter(is_literal)
+            .map(|at| tokens.string(at))
+            .collect()
+    }
+
     /// For a function that the program defines as `inline` only, a declaration that makes the
     /// compiler emit it.
     pub fn external_declaration(&self, name: &str) -> Option<String> {

@@ -1,0 +1,60 @@
+//! Reads violation witnesses in YAML 2.0.
+
+use serde_norway::Value;
+
+use super::constraint::Constraint;
+use super::path::{self, Branch, Place, Step, Witness};
+
+pub fn parse(text: &str) -> Result<Witness, String> {
+    let document: Value = serde_norway::from_str(text).map_err(|cause| cause.to_string())?;
+    let mut entries = document.as_sequence().into_iter().flatten();
+    let entry = entries
+        .find(|entry| entry["entry_type"] == "violation_sequence")
+        .ok_or("is not a violation witness: it has no violation_sequence")?;
+    let segments = entry["content"]
+        .as_sequence()
+        .ok_or("has no `content`; the format version must be 2.0 or later")?;
+
+    let items = segments
+        .iter()
+        .filter_map(|segment| segment["segment"].as_sequence());
+    let waypoints = items.flatten().map(|item| &item["waypoint"]);
+
+    let task = &entry["metadata"]["task"];
+    let hashes = task["input_file_hashes"].as_mapping();
+    let first_hash = hashes.and_then(|hashes| hashes.values().next()?.as_str());
+
+    Ok(Witness {
+        steps: waypoints.map(step_of_waypoint).collect(),
+        data_model: task["data_model"].as_str().map(path::data_model),
+        error_function: task["specification"]
+            .as_str()
+            .and_then(path::error_function),
+        program_hash: first_hash.map(str::to_owned),
+    })
+}
+
+fn step_of_waypoint(waypoint: &Value) -> Step {
+    let (location, value) = (&waypoint["location"], &waypoint["constraint"]["value"]);
+    let number = |key| u32::try_from(location[key].as_u64()?).ok();
+
+    let mut step = Step {
+        place: Place {
+            lines: number("line").map(|line| line..=line),
+            column: number("column"),
+            offsets: None,
+        },
+        scope: location["function"].as_str().map(str::to_owned),
+        is_avoided: waypoint["action"] == "avoid",
+        ..Step::default()
+    };
+
+    // The outcome of a `switch` is a number, and is not followed.
+    if waypoint["type"] == "branching" {
+        let outcome = value.as_bool().or_else(|| value.as_str()?.parse().ok());
+        step.branch = outcome.map(Branch::Whole);
+    } else {
+        step.constraints = Constraint::parse_all(value.as_str().unwrap_or(""));
+    }
+    step
+}
