@@ -58,13 +58,14 @@ def command_line(words: Sequence[str], program: str | os.PathLike[str], options:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
-    flags = [f"--{name}={value}" for name, value in options.items() if name not in ("data_model", "arguments")]
+    given = {name: value for name, value in options.items() if value is not None}
+    flags = [f"--{name}={value}" for name, value in given.items() if name not in ("data_model", "arguments")]
     if model := options.get("data_model"):
         if model not in MODEL_FLAGS:
             raise ValueError(f"data_model is 'ILP32' or 'LP64', not {model!r}")
         flags.append(MODEL_FLAGS[model])
 
-    arguments = options.get("arguments", [])
+    arguments = options.get("arguments") or []
     if isinstance(arguments, str):
         raise TypeError("arguments is a list of words, not one string")
     return [str(binary()), *words, *flags, *arguments, "--", os.fspath(program)]
@@ -77,8 +78,12 @@ def start(
     command = command_line(words, program, options)
     environment = {**os.environ, "NO_COLOR": "1"}
 
+    # A server ends with its input. Ctrl-C is kept from it, so that the caller can still have the tests written.
+    is_server = stdin == subprocess.PIPE
     try:
-        return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=environment)
+        return subprocess.Popen(
+            command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=environment, start_new_session=is_server
+        )
     except OSError as cause:
         raise Error(f"cannot start {command[0]}: {cause.strerror}") from cause
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import json
+import numbers
 import os
+import select
 import subprocess
 import tempfile
 import threading
@@ -27,11 +29,17 @@ MAX_CHARACTERS = 1 << 20
 Value = Union[str, int, float]
 
 
+def text_of(value: Value) -> str:
+    if not isinstance(value, (str, int, float, numbers.Real)):
+        raise TypeError(f"an input is a string or a number, not {type(value).__name__}")
+    return str(int(value) if isinstance(value, bool) else value)
+
+
 def texts_of(inputs: Iterable[Value]) -> list[str]:
     """Spells the inputs of a test as its file would."""
     if isinstance(inputs, str):
         raise TypeError("a test is a list of inputs, not one string")
-    return [str(int(value) if isinstance(value, bool) else value) for value in inputs]
+    return [text_of(value) for value in inputs]
 
 
 def batches_of(tests: Iterable[Iterable[Value]]) -> Iterator[list[list[str]]]:
@@ -60,6 +68,8 @@ class Session:
 
     def __init__(self, program: str | os.PathLike[str], **options: Unpack[Options]) -> None:
         self._turn = threading.Lock()
+        # An interrupt has left a request without its answer.
+        self._is_answer_owed = False
         self._complaints = tempfile.TemporaryFile()
         try:
             self._server = start(["serve"], program, options, stdin=subprocess.PIPE, stderr=self._complaints)
@@ -137,18 +147,36 @@ class Session:
         if self._requests.closed:
             raise Error("the session is closed")
 
-        try:
-            with contextlib.suppress(BrokenPipeError):
-                self._requests.write(request)
-                self._requests.flush()
+        if self._is_answer_owed:
+            self._receive()
+
+        with self._closing_on_failure(), contextlib.suppress(BrokenPipeError):
+            self._requests.write(request)
+            self._requests.flush()
+            self._is_answer_owed = True
+        return self._receive()
+
+    def _receive(self) -> bytes:
+        # An interrupt nearly always comes during this wait, where it loses nothing.
+        waiting = select.poll()
+        waiting.register(self._answers, select.POLLIN)
+        waiting.poll()
+
+        with self._closing_on_failure():
             answer = self._answers.readline()
+            self._is_answer_owed = False
 
             if not answer.endswith(b"\n"):
                 status = self._server.wait()
                 self._complaints.seek(0)
                 raise failure(status, self._complaints.read())
+        return answer
+
+    @contextlib.contextmanager
+    def _closing_on_failure(self) -> Iterator[None]:
+        """After half a line, requests and answers could no longer be matched."""
+        try:
+            yield
         except BaseException:
-            # After an interrupt, the answer that is still to come would be taken for that of the next request.
             self.close()
             raise
-        return answer

@@ -128,7 +128,7 @@ pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
     let is_replaceable = if path.is_dir() {
         !is_zip(path) && holds_only_a_suite(path)
     } else {
-        is_zip(path) && !is_zip_without_xml(path)
+        is_zip(path) && is_zip_of_only_a_suite(path)
     };
     if path.exists() && !is_replaceable {
         let cause = "exists and is not a suite alone, so it is not replaced";
@@ -155,9 +155,21 @@ fn is_part_of_suite(entry: &walkdir::DirEntry) -> bool {
     head.is_ok_and(|head| testcase::looks_like_test(&head))
 }
 
-fn is_zip_without_xml(path: &Path) -> bool {
-    let has_xml = |suite: &Suite| suite.container.members.iter().any(|member| member.is_xml());
-    path.is_file() && Suite::open(path).is_ok_and(|suite| !has_xml(&suite))
+/// An empty file or a device holds nothing to lose, and counts too.
+fn is_zip_of_only_a_suite(path: &Path) -> bool {
+    if !fs::metadata(path).is_ok_and(|status| status.is_file() && status.len() > 0) {
+        return true;
+    }
+    let Ok(Suite { container, .. }) = Suite::open(path) else {
+        return false;
+    };
+
+    container.members.iter().enumerate().all(|(index, member)| {
+        let head = || container.read(index, testcase::HEAD_BYTES);
+        member.file_name() == metadata::FILE_NAME
+            || member.is_added_by_macos()
+            || head().is_ok_and(|head| testcase::looks_like_test(&head))
+    })
 }
 
 /// Writes the files of a suite. The tests come one by one, as together they may not fit in memory.

@@ -106,3 +106,22 @@ fn nothing_of_the_users_is_overwritten() {
             .exits(0)
     });
 }
+
+#[test]
+fn a_zip_with_other_files_or_a_file_that_is_no_zip_is_not_replaced() {
+    let fixture = Fixture::with(crate::fixture::SIGN, &[&[1]]);
+    fixture.zip(
+        "project.zip",
+        [("pom.xml", "<project/>"), ("thesis.tex", "Years of work")],
+    );
+    fixture.write("notes.zip", "Years of work");
+
+    for output in ["project.zip", "notes.zip"] {
+        let before = std::fs::read(fixture.path(output)).unwrap();
+        fixture
+            .suitecov(&format!("reduce p.c --suite s.zip -o {output}"))
+            .exits(2)
+            .says(&[output, "not replaced"]);
+        assert_eq!(std::fs::read(fixture.path(output)).unwrap(), before);
+    }
+}

@@ -126,16 +126,25 @@ class Session(InFolder):
         with self.assertWarnsRegex(RuntimeWarning, "nothing defines missing"):
             suitecov.Session("p.c").close()
 
-    def test_an_interrupt_closes_the_session(self):
+    def test_an_interrupt_loses_no_test(self):
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, signal.default_int_handler))
         interrupt = threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
 
-        with suitecov.Session("p.c", timeout=1000) as session:
+        with suitecov.Session("p.c", timeout=1) as session:
+            session.run([0])
             with self.assertRaises(KeyboardInterrupt):
                 interrupt.start()
                 session.run([2])
-            with self.assertRaisesRegex(suitecov.Error, "closed"):
-                session.run([0])
+
+            self.assertEqual(session.run([0]).ending, "returned")
+            self.assertEqual(session.write("kept.zip"), 2)
+
+    def test_an_input_is_a_string_or_a_number(self):
+        with suitecov.Session("p.c", timeout=None) as session:
+            for value in [None, [1, 2], b"5"]:
+                with self.assertRaisesRegex(TypeError, "a string or a number"):
+                    session.run([value])
+            self.assertEqual(session.info().tests_run, 0)
 
 
 class Example(InFolder):
