@@ -90,7 +90,9 @@ impl Read for Stoppable<'_> {
 
 impl Write for Stoppable<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.when_ready(PollFlags::OUT, || rustix::io::write(self.file, bytes))
+        // A pipe that is ready has room for this much, and a longer write could wait beyond a signal.
+        let part = &bytes[..bytes.len().min(libc::PIPE_BUF)];
+        self.when_ready(PollFlags::OUT, || rustix::io::write(self.file, part))
     }
 
     fn flush(&mut self) -> io::Result<()> {
