@@ -11,7 +11,7 @@ command -v afl-fuzz >/dev/null || { echo "afl-fuzz is not installed (on Debian o
 # Debian has AFL++'s runtime for 64 bits only. A 32-bit task is then fuzzed as a 64-bit program whose
 # inputs have the task's widths. Its tests are measured on the real build afterwards.
 model=-m$bits
-if [ "$bits" = 32 ] && ! echo 'int main(void) { return 0; }' | afl-clang-fast -m32 -x c - -o trial 2>/dev/null; then
+if [ "$bits" = 32 ] && ! echo 'int main(void) { return 0; }' | afl-clang-fast -m32 -x c - -o trial >/dev/null 2>&1; then
     model=-m64
 fi
 

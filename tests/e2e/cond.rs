@@ -412,8 +412,9 @@ fn annotating_keeps_to_the_programs_own_declarations_and_macros() {
 
 #[test]
 fn a_tester_that_finds_no_way_to_the_error_has_not_failed() {
-    let program = "int never;\n\
-        int main(void) { if (__VERIFIER_nondet_int() && never) reach_error(); }";
+    // No square is 2, but Frama-C cannot tell, so the goal stays open.
+    let program =
+        "int main(void) { unsigned x = __VERIFIER_nondet_int(); if (x * x == 2) reach_error(); }";
     let fixture = Fixture::with(program, &[&[1]]);
     fixture.write(
         "testers.toml",
