@@ -4,7 +4,7 @@ name: suitecov
 input_languages: [C]
 project_url: TO FILL IN
 spdx_license_identifier: Apache-2.0
-benchexec_toolinfo_module: testcov
+benchexec_toolinfo_module: benchexec.tools.testcov
 fmtools_format_version: "2.0"
 fmtools_entry_maintainers: [] # TO FILL IN
 maintainers: [] # TO FILL IN: ORCID, name, institution, country and URL of each

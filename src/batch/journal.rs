@@ -126,6 +126,13 @@ impl Journal {
 
     /// Opens a journal for reading. One that is not complete is an error.
     pub fn open_completed(path: &Path) -> Result<Completed> {
+        if !path.exists() {
+            return Err(Error::input(
+                path,
+                "does not exist; give the --output folder of a batch",
+            ));
+        }
+
         let file = File::open(path).about(path)?;
         let mut journal = Journal::read(path, file)?;
 

@@ -57,7 +57,7 @@ pub fn require_tasks(tracks: &[Track], plan: &Plan) -> Result<()> {
     for (track, goal) in tracks.iter().zip(&plan.goals) {
         if !plan.tasks.iter().any(|task| task.goal == *goal) {
             return Err(Error::Input(format!(
-                "none of the {} that --tasks names has the property {}",
+                "none of the {} that --tasks names has the property {}; choose another --goal, or add it to the task definitions",
                 text::count(track.listed.len(), "task"),
                 track.argument.display()
             )));

@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
 
     fn formatted(&self) -> Result<&Source> {
         let format = || {
-            let text = self.compiler(Backend::ClangFormatted)?.format()?;
+            let text = tried_twice(|| self.compiler(Backend::ClangFormatted)?.format())?;
             Ok(Source::new(&text, &self.task.file_name()))
         };
 
@@ -255,7 +255,9 @@ impl<'a> Builder<'a> {
 
         let mut preprocessed = None;
         if source.needs_preprocessor() {
-            preprocessed = Some(self.compiler(backend)?.preprocess(&source.text())?);
+            preprocessed = Some(tried_twice(|| {
+                self.compiler(backend)?.preprocess(&source.text())
+            })?);
         }
 
         match Program::parse(source, preprocessed, original, Detail::of(&self.criterion)) {
@@ -271,6 +273,10 @@ impl<'a> Builder<'a> {
     }
 
     fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
+        tried_twice(|| self.compile_once(backend, recipe))
+    }
+
+    fn compile_once(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
         let compiler = self.compiler(backend)?;
         executable::build(&compiler, recipe, &self.source.text(), self.cache)
     }
@@ -344,5 +350,16 @@ impl<'a> Builder<'a> {
             goals,
             legend: Legend::default(),
         })
+    }
+}
+
+/// Tries once more if the machine was at fault, as when a compiler is killed from outside.
+fn tried_twice<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+    match attempt() {
+        Err(Error::Tool(cause)) => {
+            log::debug!("trying once more, as {cause}");
+            attempt()
+        }
+        other => other,
     }
 }

@@ -261,7 +261,9 @@ fn regression(task: &Path, before: &Measurement, now: Option<&Measurement>) -> O
     }
 
     if goal == "error" {
-        let message = format!("the suite of {suites} no longer reaches the error");
+        let message = format!(
+            "the suite of {suites} no longer reaches the error; if that is intended, use --update-baseline"
+        );
         return Some(Finding::new(task, 1, Kind::ErrorLost, message));
     }
     let message = format!("the coverage of {suites} fell from {old_score} to {new_score}");

@@ -26,6 +26,13 @@ pub struct Line {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Line>> {
+    if !path.exists() {
+        return Err(Error::input(
+            path,
+            "there is no such baseline; --update-baseline writes one",
+        ));
+    }
+
     let text = files::read_text(path)?
         .replace("\r\n", "\n")
         .replace('\r', "\n");

@@ -215,7 +215,7 @@ impl DefinitionCheck<'_> {
 
         for claim in &self.claims.coverage {
             let message = if claim.criterion == Criterion::error() && lacks_reachable_error {
-                "coverage-error-call needs unreach-call with the expected verdict false"
+                "coverage-error-call needs unreach-call with the expected verdict false; add that, or remove this property"
             } else if claim.criterion == Criterion::Branches && self.claims.diverges() {
                 "coverage-branches is not for a task whose termination verdict is false"
             } else {

@@ -7,6 +7,7 @@ use serde_norway::Value;
 
 use super::finding::{Finding, Kind};
 use crate::support::text::quoted;
+use crate::support::yaml;
 
 /// A mapping of a definition, with the keys that it may have.
 struct Section {
@@ -37,6 +38,9 @@ const OPTIONS: Section = Section {
 
 /// Returns a warning for each unknown key in the `text` of the definition at `path`.
 pub fn check(path: &Path, text: &str) -> Vec<Finding> {
+    if yaml::check_limits(text).is_err() {
+        return Vec::new();
+    }
     let Ok(document) = serde_norway::from_str::<Value>(text) else {
         return Vec::new();
     };

@@ -130,7 +130,7 @@ impl CompilerArgs {
 
 #[derive(Args, Clone)]
 pub struct RulesArg {
-    /// The scoring and the limits that hold where no flag sets them; a missing backend is a warning
+    /// Use a competition's scoring and limits, unless other flags set them, and warn of a missing backend
     #[arg(long)]
     rules: Option<Rules>,
 }

@@ -1,6 +1,8 @@
 //! How the process ends.
 
+use super::terminal;
 use crate::support::error::Error;
+use crate::support::ulimits;
 
 /// Every exit status of `suitecov`, apart from 128 + the signal that ended it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +34,11 @@ pub fn end_on_panic(status: i32) {
     let report = std::panic::take_hook();
 
     std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
+        // Threads that cannot be started are a panic in `std` and in rayon.
+        match (ulimits::advice(), panic.payload().downcast_ref::<String>()) {
+            (Some(advice), Some(cause)) => terminal::error(&format!("{cause}\n{advice}")),
+            _ => report(panic),
+        }
         std::process::exit(status);
     }));
 }

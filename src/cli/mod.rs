@@ -29,6 +29,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::report::json;
 use crate::support::error::Result;
 use crate::support::stop::Stop;
+use crate::support::ulimits;
 use exit::Exit;
 
 /// Validates Test-Comp test suites: replays each test against a C program in a sandbox, and
@@ -144,6 +145,10 @@ pub fn main() -> ExitCode {
         }
         Exit::of(&error)
     });
+
+    if let Some(advice) = ulimits::advice().filter(|_| exit == Exit::ToolFailed) {
+        terminal::note(&advice);
+    }
 
     terminal::clear_progress();
     ExitCode::from(stop.signal().map_or(exit as u8, |signal| 128 + signal))

@@ -3,11 +3,13 @@
 use serde::Serialize;
 
 use super::packages::{self, Instruction, Need};
+use super::sanitizers::{Fault, FaultKind};
 use super::trace;
 use crate::attainable;
 use crate::build::cache::Cache;
-use crate::build::{Backend, Purpose};
+use crate::build::{Backend, Build, Purpose};
 use crate::engine::{Engine, Options};
+use crate::replay::Mode;
 use crate::sandbox::Isolation;
 use crate::suite::Inputs;
 use crate::support::error::{Error, Result};
@@ -18,7 +20,7 @@ use crate::task::{DataModel, Task};
 const PROGRAM: &str = r#"#include <errno.h>
 #include <stdio.h>
 int __VERIFIER_nondet_int(void);
-int main(void) { if (__VERIFIER_nondet_int() == 7) puts("seven"); return 0; }
+int main(void) { int next = __VERIFIER_nondet_int() + 1; if (next == 8) puts("seven"); return 0; }
 "#;
 
 /// What is known of the machine.
@@ -179,8 +181,8 @@ fn try_backend(
     let task = Task::of_source("doctor.c".as_ref(), PROGRAM.into(), Some(model));
     let built = engine.build(task);
     let build = built.first()?;
-    if purpose != Purpose::Coverage {
-        engine.rebuild(&built.task, build, purpose)?;
+    if purpose == Purpose::Sanitizers {
+        try_sanitizers(&engine, &engine.rebuild(&built.task, build, purpose)?)?;
     }
 
     let observation = trace::observe(&engine, build, &Inputs::from_iter(["7"]))?;
@@ -191,6 +193,22 @@ fn try_backend(
         )));
     }
     Ok(build.executable.facts.compiler.clone())
+}
+
+/// Has the sanitizers find the overflow that the greatest `int` causes in the program.
+fn try_sanitizers(engine: &Engine, build: &Build) -> Result<()> {
+    let inputs = Inputs::from_iter(["2147483647"]);
+    let observation = engine
+        .session(&[build], Mode::CAPTURED)
+        .observe_one(&inputs)?;
+
+    match Fault::of(&observation) {
+        Some(fault) if fault.kind == FaultKind::Overflow => Ok(()),
+        _ => Err(Error::Tool(format!(
+            "a program with an overflow ended with {} and no report of it",
+            observation.ending.words()
+        ))),
+    }
 }
 
 /// Has Eva prove a goal unreachable.

@@ -52,8 +52,14 @@ pub fn write(
 
     let name = text::quoted(name).replace("*/", "* /");
     let (compiler, bits) = (build.backend.plain(), model.bits());
+    // Newer compilers make errors of what many tasks do, such as implicit declarations.
+    let leniency = if compiler.is_clang() {
+        "-Wno-everything"
+    } else {
+        "-fpermissive"
+    };
     let mut tail = format!(
-        "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{bits} -w FILE.c -lm */\n"
+        "\n\n/* The test {name}.\n * Build with: {compiler} -std=gnu11 -m{bits} -w {leniency} FILE.c -lm */\n"
     );
     let _ = write!(tail, "#define SUITECOV_INPUTS {}\n{SUPPORT}", inputs.len());
 

@@ -53,7 +53,7 @@ pub fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
     }
 
     if tests.list.is_empty() {
-        warnings.push(format!("{suite}: has no test in the exchange format"));
+        warnings.push(format!("{suite}: has no test in the exchange format, where a test is an XML file with a <testcase>"));
     }
     warnings
 }

@@ -161,7 +161,7 @@ impl Isolator {
             .map(|(level, refusal)| format!("\n{level}: {}", refusal.cause))
             .collect();
         Err(Error::Tool(format!(
-            "the required isolation, `{}`, is not available{reasons}",
+            "the required isolation, `{}`, is not available; --isolation must allow it, and `suitecov doctor` tells what it needs{reasons}",
             self.weakest
         )))
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::protocol::MAX_JOBS;
 use crate::support::parallel::lock;
+use crate::support::ulimits;
 
 /// The most tests that are suspended at once. Each holds a sandbox and several descriptors.
 const MAX_SUSPENDED: usize = 64;
@@ -355,7 +356,8 @@ impl<R> Queue<R> {
             return SliceEnd::GoOn;
         }
 
-        let has_room = state.slow.values().flatten().count() < MAX_SUSPENDED
+        let has_room = state.slow.values().flatten().count()
+            < MAX_SUSPENDED.min(ulimits::spare_sandboxes())
             && state.suspended_memory() + memory <= self.memory_limit / 2;
         if has_room {
             return SliceEnd::Suspend;

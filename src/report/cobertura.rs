@@ -1,10 +1,12 @@
 //! Cobertura XML, which GitLab and Jenkins show beside a change.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use super::lines::{Layout, Lines};
 use super::model::Report;
 use crate::coverage::GoalSet;
+use crate::support::files;
 use crate::support::xml::{self, Attribute, XmlWriter};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -27,9 +29,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ("timestamp", &0),
     ];
 
+    // GitLab and Jenkins join this folder and a class's file name, and look that up in the checkout.
+    let source = files::resolved(Path::new("."));
+    let source = source.to_string_lossy();
+
     xml::document(out, |xml| {
         xml.element("coverage", attributes, |xml| {
-            xml.element("sources", &[], |xml| xml.text("source", &[], "."))?;
+            xml.element("sources", &[], |xml| xml.text("source", &[], &source))?;
             xml.element("packages", &[], |xml| coverage.write_package(xml, &totals))
         })
     })
@@ -102,6 +108,7 @@ impl LineCoverage<'_> {
 
     /// Writes a file as a class.
     fn write_class(&self, xml: &mut XmlWriter, file: &str, lines: &Lines) -> io::Result<()> {
+        let file = files::shown(Path::new(file));
         let totals = self.count(lines.values());
         let attributes: &[Attribute] = &[
             ("name", &file),

@@ -21,10 +21,32 @@ impl Layout<'_> {
         for (file, lines) in &self.files {
             let path = std::path::absolute(file).unwrap_or_else(|_| file.into());
             writeln!(out, "TN:\nSF:{}", text::one_line(&path.to_string_lossy()))?;
+            self.write_functions(file, hits, out)?;
             self.write_lines(lines, hits, out)?;
             writeln!(out, "end_of_record")?;
         }
         Ok(())
+    }
+
+    /// Only functions with goals are known. Each counts as often as its most covered goal.
+    fn write_functions(&self, file: &str, hits: Hits, out: &mut dyn Write) -> io::Result<()> {
+        let functions = || self.functions.get(file).into_iter().flatten();
+        for (name, function) in functions() {
+            writeln!(out, "FN:{},{}", function.line, text::one_line(name))?;
+        }
+
+        let mut functions_hit = 0;
+        for (name, function) in functions() {
+            let most = function
+                .goals
+                .iter()
+                .map(|&goal| hits(goal))
+                .max()
+                .unwrap_or(0);
+            functions_hit += usize::from(most > 0);
+            writeln!(out, "FNDA:{most},{}", text::one_line(name))?;
+        }
+        writeln!(out, "FNF:{}\nFNH:{functions_hit}", functions().count())
     }
 
     fn write_lines(&self, lines: &Lines, hits: Hits, out: &mut dyn Write) -> io::Result<()> {

@@ -10,26 +10,42 @@ use crate::coverage::Matrix;
 /// The indices of the goals on each line of one file.
 pub type Lines = BTreeMap<u32, Vec<usize>>;
 
+/// The goals of a function, and the line of the first one.
+pub struct Function {
+    pub line: u32,
+    pub goals: Vec<usize>,
+}
+
 /// The goals of a matrix by file and line.
 pub struct Layout<'a> {
     /// The program's own file is here even if it has no goals.
-    pub files: BTreeMap<&'a str, Lines>,
+    pub files: BTreeMap<String, Lines>,
+    /// For each file, the goals of each of its functions.
+    pub functions: BTreeMap<String, BTreeMap<&'a str, Function>>,
     /// The goals are branches or conditions, and not whole lines or calls.
     pub has_branches: bool,
 }
 
 impl<'a> Layout<'a> {
     pub fn new(report: &'a Report, matrix: Option<&'a Matrix>) -> Self {
-        let program = report.program.path.as_str();
         let mut layout = Layout {
-            files: BTreeMap::from([(program, Lines::new())]),
+            files: BTreeMap::from([(report.program.path.clone(), Lines::new())]),
+            functions: BTreeMap::new(),
             has_branches: false,
         };
 
         let columns = matrix.into_iter().flat_map(|matrix| &matrix.goals);
         for (index, column) in columns.enumerate() {
             let position = &column.goal.position;
-            let file = position.file.as_deref().unwrap_or(program);
+            let file = report.program.path_of(position);
+
+            let functions = layout.functions.entry(file.clone()).or_default();
+            let function = functions.entry(&column.goal.function).or_insert(Function {
+                line: position.line,
+                goals: Vec::new(),
+            });
+            function.line = function.line.min(position.line);
+            function.goals.push(index);
 
             let lines = layout.files.entry(file).or_default();
             lines.entry(position.line).or_default().push(index);

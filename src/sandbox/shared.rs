@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicU32;
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+use rustix::io::Errno;
 
 fn memory_file(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
@@ -16,7 +17,17 @@ fn memory_file(name: &str) -> io::Result<File> {
 /// Returns an executable that has no path, so that neither a `noexec` folder nor the cache's
 /// eviction nor a test can get at it.
 pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
-    let mut file = memory_file("program")?;
+    // `vm.memfd_noexec=1` asks for this flag, which kernels before 6.3 do not know.
+    let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING | MemfdFlags::EXEC;
+    let mut file = match memfd_create("program", flags) {
+        Err(Errno::INVAL) => memory_file("program")?,
+        Err(Errno::ACCESS) => {
+            let cause = "the machine forbids that with vm.memfd_noexec=2; set it to 1 or 0";
+            return Err(io::Error::other(cause));
+        }
+        made => made?.into(),
+    };
+
     file.write_all(image)?;
     fcntl_add_seals(
         &file,

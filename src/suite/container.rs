@@ -126,7 +126,9 @@ impl Container {
                 Some(format) => format!(
                     "not a zip file, but another archive: {format}; unpack it, and give the folder"
                 ),
-                None => format!("not a zip file, or a damaged one ({cause})"),
+                None => format!(
+                    "not a zip file, or a damaged one ({cause}); a suite is a zip, a folder or one test's XML file"
+                ),
             };
             Error::input(path, cause)
         };

@@ -1,6 +1,8 @@
 //! The tool's own failures. How a test ended is data, and is never one of these.
 
+use std::any::Any;
 use std::fmt::Display;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 /// Why a job could not be done.
@@ -27,6 +29,21 @@ impl Error {
         Error::Input(format!("{}: {cause}", path.display()))
     }
 
+    /// Returns an error about a file of the user's, which is the machine's if that has run short.
+    pub(crate) fn of_file(path: &Path, words: impl Display, cause: &io::Error) -> Error {
+        use ErrorKind::{FileTooLarge, OutOfMemory, QuotaExceeded, StorageFull};
+
+        let is_shortage = matches!(
+            cause.kind(),
+            StorageFull | QuotaExceeded | FileTooLarge | OutOfMemory
+        ) || matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+        if is_shortage {
+            Error::Tool(format!("{}: {words}", path.display()))
+        } else {
+            Error::input(path, words)
+        }
+    }
+
     /// Returns the error of the C parser, which names the file and the line itself.
     pub(crate) fn unparsable(error: instrument::Error) -> Error {
         Error::Input(error.to_string())
@@ -49,9 +66,14 @@ pub(crate) trait Context<T> {
     fn doing(self, what: &str) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for Result<T, E> {
+impl<T, E: Display + 'static> Context<T> for Result<T, E> {
     fn about(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::input(path, cause))
+        self.map_err(
+            |cause| match (&cause as &dyn Any).downcast_ref::<io::Error>() {
+                Some(of_system) => Error::of_file(path, of_system, of_system),
+                None => Error::input(path, cause),
+            },
+        )
     }
 
     fn doing(self, what: &str) -> Result<T> {

@@ -81,7 +81,7 @@ pub fn write_with(
     } else {
         replace(path, write_to)
     };
-    written.map_err(|cause| Error::input(path, format!("cannot write: {cause}")))
+    written.map_err(|cause| Error::of_file(path, format!("cannot write: {cause}"), &cause))
 }
 
 /// Whether a path, such as `/dev/stdout`, must be written to and not replaced.

@@ -6,4 +6,7 @@ pub mod observer;
 pub mod parallel;
 pub mod stop;
 pub mod text;
+pub mod ulimits;
 pub mod xml;
+pub mod xml_tree;
+pub mod yaml;

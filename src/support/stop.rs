@@ -32,6 +32,9 @@ impl Stop {
             signal_hook::flag::register_usize(signal, stop.signal.clone(), signal as usize)
                 .doing("handle signals")?;
         }
+
+        // With a handler, a write past `ulimit -f` is an error and not the end of the process.
+        signal_hook::flag::register(libc::SIGXFSZ, Arc::default()).doing("handle signals")?;
         Ok(stop)
     }
 

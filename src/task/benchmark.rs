@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::patterns::{self, Matches};
 use super::property;
 use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
-use crate::support::files;
+use crate::support::{files, xml_tree};
 
 /// One `<tasks>` element, with its patterns expanded.
 #[derive(Default)]
@@ -22,11 +22,7 @@ pub struct Category {
 /// Reads the categories of a definition, apart from those for another criterion than the given one.
 pub fn categories(path: &Path, criterion: Option<&Criterion>) -> Result<Vec<Category>> {
     let text = files::read_text(path)?;
-    let options = ParsingOptions {
-        allow_dtd: true,
-        ..ParsingOptions::default()
-    };
-    let document = Document::parse_with_options(&text, options).about(path)?;
+    let document = xml_tree::parse(&text).about(path)?;
     if !document.root_element().has_tag_name("benchmark") {
         let cause = "is not a BenchExec benchmark definition";
         return Err(Error::input(path, cause));

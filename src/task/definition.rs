@@ -7,7 +7,10 @@ use serde::Deserialize;
 use super::data_model::DataModel;
 pub use super::patterns::expand;
 use crate::support::error::{Error, Result};
-use crate::support::files;
+use crate::support::{files, yaml};
+
+/// The largest definition.
+const MOST_BYTES: usize = 256 << 10;
 
 /// A task definition, whose patterns are not yet expanded.
 #[derive(Debug, Clone)]
@@ -91,6 +94,15 @@ impl Definition {
 
     /// Parses the text of the definition at `path`.
     pub fn parse(path: &Path, text: String) -> Result<Definition, DefinitionError> {
+        if text.len() > MOST_BYTES {
+            let cause = format!(
+                "is larger than {} KiB, the limit for a task definition",
+                MOST_BYTES >> 10
+            );
+            return Err(DefinitionError::new(path, cause));
+        }
+        yaml::check_limits(&text).map_err(|cause| DefinitionError::new(path, cause))?;
+
         let document: Document =
             serde_norway::from_str(&text).map_err(|cause| yaml_error(path, &text, &cause))?;
 

@@ -60,6 +60,11 @@ impl Task {
     /// Reads a C file. UTF-16 becomes UTF-8, because no C compiler reads it. Any other bytes stay
     /// as they are, because they may stand in the program's strings.
     pub(crate) fn of_program(path: &Path, data_model: Option<DataModel>) -> Result<Task> {
+        if path.is_dir() {
+            let cause =
+                "is a folder; the program is a .c, .i or .yml file, and a suite goes after --suite";
+            return Err(Error::input(path, cause));
+        }
         let bytes = files::read(path, MAX_SOURCE_BYTES)?;
 
         let mut source = Vec::with_capacity(bytes.len());

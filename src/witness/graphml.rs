@@ -4,18 +4,14 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::constraint::Constraint;
 use super::path::{self, Branch, Place, Step, Witness};
+use crate::support::xml_tree;
 
 pub fn parse(text: &str) -> Result<Witness, String> {
-    let options = ParsingOptions {
-        allow_dtd: true,
-        ..ParsingOptions::default()
-    };
-    let document =
-        Document::parse_with_options(text, options).map_err(|cause| cause.to_string())?;
+    let document = xml_tree::parse(text)?;
 
     let graph = document
         .descendants()

@@ -4,8 +4,10 @@ use serde_norway::Value;
 
 use super::constraint::Constraint;
 use super::path::{self, Branch, Place, Step, Witness};
+use crate::support::yaml;
 
 pub fn parse(text: &str) -> Result<Witness, String> {
+    yaml::check_limits(text)?;
     let document: Value = serde_norway::from_str(text).map_err(|cause| cause.to_string())?;
     let mut entries = document.as_sequence().into_iter().flatten();
     let entry = entries

@@ -68,6 +68,21 @@ fn the_example_of_a_testers_file_works() {
     ran.exits(0);
 }
 
+/// The anchors that GitHub gives the headings of a page.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase();
+        let kept = words.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+        kept.replace(' ', "-")
+    };
+
+    let text = fs::read_to_string(page).unwrap();
+    text.lines()
+        .filter(|line| line.starts_with('#'))
+        .map(anchor)
+        .collect()
+}
+
 #[test]
 fn every_link_leads_to_a_file() {
     for page in pages() {
@@ -78,6 +93,12 @@ fn every_link_leads_to_a_file() {
             let file = link.split([')', '#']).next().unwrap();
             let target = page.parent().unwrap().join(file);
             assert!(target.exists(), "{}: {file}", page.display());
+
+            if let Some((_, anchor)) = link.split(')').next().unwrap().split_once('#') {
+                let target = if file.is_empty() { &page } else { &target };
+                let is_there = anchors(target).iter().any(|own| own == anchor);
+                assert!(is_there, "{}: {file}#{anchor}", page.display());
+            }
         }
     }
 }

@@ -32,7 +32,7 @@ fn real_tools_read_each_format() {
     fixture
         .tool("genhtml", "--branch-coverage out/lcov.info -o site")
         .exits(0)
-        .says(&["(2 of 4 branches)"]);
+        .says(&["(2 of 4 branches)", "(1 of 1 function)"]);
     let xpath = |path: &str, file: &str| {
         fixture
             .tool("xmllint", &format!("--xpath {path} out/{file}"))
@@ -273,4 +273,42 @@ fn a_newer_damaged_or_foreign_compact_report_is_refused() {
         .suitecov("report s.zip")
         .exits(2)
         .says(&["s.zip: not a suitecov report"]);
+}
+
+#[test]
+fn line_formats_have_functions_and_lead_to_the_headers_own_file() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write(
+        "task/sign.h",
+        "static int sign(int x) {\n  if (x < 0) return -1;\n  return 1;\n}\n",
+    );
+    fixture.write(
+        "task/p.c",
+        "#include \"sign.h\"\nint __VERIFIER_nondet_int(void);\nint unused(int x) { return x ? 2 : 3; }\n\
+        int main(void) { return sign(__VERIFIER_nondet_int()); }\n",
+    );
+    let program = fixture.path("task/../task/p.c").display().to_string();
+
+    fixture
+        .suitecov(&format!(
+            "run {program} --suite s.zip -o out --report lcov,cobertura"
+        ))
+        .exits(0);
+
+    let lcov = fixture.read("out/lcov.info");
+    assert!(
+        lcov.contains("/task/sign.h\nFN:2,sign\nFNDA:1,sign\nFNF:1\nFNH:1\n"),
+        "{lcov}"
+    );
+    assert!(
+        lcov.contains("/task/p.c\nFN:3,unused\nFNDA:0,unused\nFNF:1\nFNH:0\n"),
+        "{lcov}"
+    );
+
+    let cobertura = fixture.read("out/cobertura.xml");
+    let folder = fixture.path("task").canonicalize().unwrap();
+    let source = format!("<source>{}</source>", folder.parent().unwrap().display());
+    for part in [&source, "filename=\"task/sign.h\"", "filename=\"task/p.c\""] {
+        assert!(cobertura.contains(part), "{part}: {cobertura}");
+    }
 }

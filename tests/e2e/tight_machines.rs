@@ -1,0 +1,95 @@
+//! Login nodes and CI runners set limits. suitecov adapts to them, or names the limit.
+
+use crate::fixture::{Fixture, Ran, SIGN, SUITECOV, column, finish, unprivileged};
+
+const RUN: &str = "run p.c --suite s.zip --no-cache";
+
+fn run_under(fixture: &Fixture, limit: &str, flags: &str) -> Ran {
+    fixture.tool("prlimit", &format!("{limit} {SUITECOV} {RUN} {flags}"))
+}
+
+#[test]
+fn slow_tests_start_again_where_there_is_no_room_to_suspend_them() {
+    let program =
+        "volatile unsigned long long n; int main(void) { __VERIFIER_nondet_int(); for (;;) n++; }";
+    let fixture = Fixture::with(program, &[&[0]]);
+    fixture.suite("s.zip", &Vec::from_iter((0..30).map(|number| [number])));
+
+    for limit in ["--as=4294967296", "--nofile=128"] {
+        let flags = "--backend gcc --jobs 2 --timeout 0.05 --no-stop --json";
+        let report = run_under(&fixture, limit, flags).exits(0).json();
+        assert_eq!(
+            column(&report["tests"], "ending"),
+            ["timeout"; 30],
+            "{limit}"
+        );
+    }
+}
+
+#[test]
+fn a_limit_that_is_too_low_is_named() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+
+    for (limit, name) in [
+        ("--nofile=12", "open files (ulimit -n) to 12"),
+        ("--as=400000000", "address space (ulimit -v) to 390625"),
+        ("--fsize=4096", "a file (ulimit -f) to 4"),
+    ] {
+        run_under(&fixture, limit, "--backend gcc")
+            .exits(3)
+            .says(&[name]);
+    }
+}
+
+#[test]
+fn a_limit_on_processes_is_named_without_a_panic() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let mut command = fixture.command("prlimit", &format!("--nproc=1 {SUITECOV} {RUN}"));
+
+    let ran = finish(unprivileged(&mut command)).exits(3);
+
+    assert!(!ran.has_said("panicked"), "{ran:?}");
+    ran.says(&["processes (ulimit -u) to 1"]);
+}
+
+#[test]
+fn a_full_disk_is_no_fault_of_the_input() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+
+    fixture
+        .suitecov("cond instrument p.c -o /dev/full")
+        .exits(3)
+        .says(&["/dev/full", "No space left"]);
+}
+
+#[test]
+fn a_compiler_that_is_killed_once_is_tried_again() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let mark = fixture.path("was-killed").display().to_string();
+    fixture.script(
+        "killed-once",
+        &format!(r#"case " $* " in *" -c "*) [ -e {mark} ] || {{ : >{mark}; kill -KILL $$; }}; esac; exec gcc "$@""#),
+    );
+
+    // In the sandbox the wrapper could not leave its mark.
+    let report = fixture.run("--backend gcc --gcc ./killed-once --no-cache --isolation none");
+
+    assert!(fixture.path("was-killed").exists());
+    assert_eq!(report["coverage"]["covered"], 1);
+}
+
+#[test]
+fn doctor_notices_sanitizers_that_report_nothing() {
+    let fixture = Fixture::new();
+    fixture.script("silent", r#"exec gcc "$@" -fno-sanitize=all"#);
+    let sanitizers_work = |flags: &str| {
+        let checks = &fixture.suitecov(&format!("doctor --json {flags}")).json()["checks"];
+        let place = column(checks, "name")
+            .iter()
+            .position(|name| name == "sanitizers");
+        checks[place.unwrap()]["ok"] == true
+    };
+
+    assert!(sanitizers_work(""));
+    assert!(!sanitizers_work("--gcc ./silent"));
+}
