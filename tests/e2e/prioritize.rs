@@ -65,7 +65,7 @@ fn each_strategy_gives_its_order_of_the_same_files() {
 
     assert_eq!(order_by("total"), "421356");
     assert_eq!(order_by("additional"), "432516");
-    assert!(order_by("diversity").starts_with("16"));
+    assert_eq!(order_by("diversity"), "123465");
 
     let place_of_slow_test = order_by("cost-aware").find('4').unwrap();
     assert!(place_of_slow_test >= 3);
