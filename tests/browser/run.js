@@ -118,6 +118,7 @@ test("the search finds a function, a line, a goal, a test and text, and jumps th
   assert.equal(await selectedLine(), 20);
   assert.deepEqual(await search(`${SMALL}:10`), ["goal", `${SMALL}:10:then in main, covered`]);
   assert.match(await text("#subject"), /is covered$/);
+  assert.deepEqual(await search(`my task/p.c:${SMALL}:10:then`), ["goal", `${SMALL}:10:then in main, covered`]);
   assert.equal((await search("7 / (x"))[0], "text");
   assert.equal(await selectedLine(), NEGATIVE + 1);
 
@@ -258,6 +259,21 @@ test("the place of a crash is marked, and lists its tests", async () => {
   assert.equal(await marksOn(NEGATIVE + 1), "    return 7 / (x + 1);[■ signal (SIGFPE)]");
   assert.equal(await text("#subject"), `signal (SIGFPE) at line ${NEGATIVE + 1} in main`);
   assert.deepEqual(await column("related-tests", "Test"), ["it's -1.xml"]);
+});
+
+test("a test does not keep the place where the one before it crashed", async () => {
+  await openRun("#view=tests");
+  await search("it's -1");
+  assert.match(page.url(), /place=/);
+  await search("t150");
+  assert.doesNotMatch(page.url(), /place=/);
+});
+
+test("in a narrow window, a tap on a row brings its detail into view", async () => {
+  await openRun("#view=places", { width: 400 });
+  await clickCell("places", "signal (SIGFPE)");
+  await page.waitForFunction('document.querySelector("#subject").getBoundingClientRect().bottom < innerHeight');
+  assert.match(await text("#subject"), /^signal/);
 });
 
 test("the source has colours, also far into a comment, from the pinned Prism", async () => {

@@ -73,7 +73,7 @@ function uncounted(measurement, backend, goal) {
   if (tests.length > 0) {
     const place = measurement.placeOf(tests[0]);
     const where = place ? [", which ends at ", link(choose.place(place), `line ${positionInWords(place)}`)] : [];
-    explanation.push(whatToTry(), paragraph("Change the later inputs of ", testLink(tests[0]), ...where, ", so that it ends in order."));
+    explanation.push(whatToTry(), paragraph("Change the inputs of ", testLink(tests[0]), ...where, ", so that it still gets here and then ends in order."));
     explanation.push(folded("Replay it, to see where each input is read", commands.replay(tests[0], backend)));
   }
   return { explanation, related: { title: "Tests that reached it", tests } };

@@ -25,7 +25,20 @@ import { files } from "run/source_file.js";
 function tableInPanel(options) {
   const table = new Table(options);
   byId(`panel-${options.id}`).append(table.box);
+  table.box.addEventListener("click", revealDetail, { capture: true });
   return table;
+}
+
+/**
+ * In a narrow window the detail lies below the table, where a tap on a row would seem to do nothing.
+ * @param {MouseEvent} event
+ */
+function revealDetail({ target }) {
+  const isOnRow = target instanceof Element && target.closest(".row") !== null;
+
+  if (isOnRow && getSelection()?.isCollapsed && matchMedia("(max-width: 800px)").matches) {
+    requestAnimationFrame(() => byId("detail").scrollIntoView({ block: "nearest" }));
+  }
 }
 
 const frontier = tableInPanel({ id: "frontier", label: "Frontier", choose: choose.goal });

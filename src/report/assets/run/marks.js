@@ -92,8 +92,7 @@ function changedTokens({ before, after }) {
 
 /** @param {Mutant} mutant */
 export function changeInWords(mutant) {
-  const verb = WHOLE_CHANGES[mutant.operator];
-  return verb ? `${verb}: ${mutant.before}` : changedTokens(mutant).join(" → ");
+  return mutant.operator in WHOLE_CHANGES ? mutant.operator.replace("-", " ") : changedTokens(mutant).join(" → ");
 }
 
 /**

@@ -71,8 +71,11 @@ function findGoalsAndTests(text) {
   const { measurement } = readSelection();
   if (!measurement) return [];
 
+  // The terminal prints the program's name before a place, and a goal's id does not have it.
+  const place = text.replace(new RegExp(`^(.*/)?${literally(files[0].name.toLowerCase())}:`), "");
+
   // "12" means the goals of line 12, and not those of line 120.
-  const start = /^\d+$/.test(text) ? `${text}:` : text;
+  const start = /^\d+$/.test(place) ? `${place}:` : place;
   const goals = measurement.goals.filter(({ id, kind }) => id.toLowerCase().startsWith(start) || kind === text).slice(0, MOST_OF_A_KIND);
 
   return [

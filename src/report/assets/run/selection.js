@@ -61,7 +61,7 @@ export function keepingTest(choice) {
  */
 export function chooseTestAtItsEnd(measurement, test) {
   const place = measurement.placeOf(test);
-  return { ...(place && choose.place(place)), ...choose.test(test) };
+  return { ...(place ? choose.place(place) : { place: "" }), ...choose.test(test) };
 }
 
 /**
