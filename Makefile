@@ -3,9 +3,10 @@ TOOLS := target/tools
 NODE_TOOLS := tests/browser/node_modules/.bin
 EXTENDED_TESTS := $(shell grep -o '^[a-z][a-z0-9_:]*' tests/extended.txt)
 SCRIPTS := .ci/run $(wildcard scripts/*) $(wildcard packaging/*.sh) harness/afl.sh
+BROWSER_BINARY := target/browser/suitecov
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo release test test-all lint lint-all test-slurm bench fuzz differential dist
+.PHONY: demo release test test-all lint lint-all test-slurm test-browser test-packages bench fuzz differential dist
 
 demo: release
 	target/release/suitecov run sv-samples/controlflow/vending_machine.yml \
@@ -22,10 +23,17 @@ test: lint
 
 test-all: test lint-all
 	cargo test --locked -- --exact $(EXTENDED_TESTS)
-	node --test tests/browser/*.test.js
 	$(MAKE) test-slurm
-	scripts/test-wheel
-	scripts/test-install
+	install -D target/debug/suitecov $(BROWSER_BINARY)
+	$(MAKE) --jobs 2 --output-sync test-browser test-packages
+
+# The browser has a copy of the binary, as the tests of the packages link it anew meanwhile.
+test-browser:
+	SUITECOV=$(BROWSER_BINARY) node --test tests/browser/*.test.js
+
+test-packages:
+	MAKEFLAGS= scripts/test-wheel
+	MAKEFLAGS= scripts/test-install
 
 lint:
 	scripts/install-tools test
