@@ -265,7 +265,7 @@ impl<'a> Builder<'a> {
             Err(error) => {
                 // If it is not C at all, the compiler says best why.
                 if !error.is_past_limit {
-                    self.compiler(backend)?.check_syntax(&self.source.text())?;
+                    tried_twice(|| self.compiler(backend)?.check_syntax(&self.source.text()))?;
                 }
                 Err(Error::unparsable(error))
             }
@@ -333,9 +333,9 @@ impl<'a> Builder<'a> {
             && self.criterion == Criterion::Branches
             && program.asks_for_optimisation();
         if is_optimised {
-            let compiler = self.compiler(backend)?;
-            executable.facts.kept_slots =
-                optimised::kept_slots(&compiler, &program, &probed.probes)?;
+            executable.facts.kept_slots = tried_twice(|| {
+                optimised::kept_slots(&self.compiler(backend)?, &program, &probed.probes)
+            })?;
         }
         let mut goals = Goals::new(&probed, &parents, &executable.facts, &self.criterion);
         if is_optimised {

@@ -7,11 +7,16 @@ use crate::process::{Ending, Finished};
 use crate::support::stop::ENDING_SIGNALS;
 use crate::support::text;
 
-/// The C library's words for a full disk, and for a `fork` that is refused.
-const SHORTAGES: [&str; 3] = [
+/// How a line ends that tells of a full disk, a `fork` that is refused, or a lack of descriptors.
+/// The last two are the dynamic loader's and the linker's words for that lack.
+const SHORTAGES: [&str; 7] = [
     "No space left on device",
     "Disk quota exceeded",
     "Resource temporarily unavailable",
+    "Too many open files",
+    "Too many open files in system",
+    "cannot open shared object file: Error 24",
+    "out of file descriptors. Try using fewer objects/archives",
 ];
 
 /// The ways in which tools say that a file is missing.
@@ -210,6 +215,10 @@ mod tests {
             ),
             (
                 "gcc: fatal error: cannot execute 'cc1': vfork: Resource temporarily unavailable",
+                true,
+            ),
+            (
+                "/usr/bin/ld: cannot open linker script file libgcc_s.so: Too many open files",
                 true,
             ),
             (

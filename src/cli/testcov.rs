@@ -9,12 +9,12 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 
 use super::arguments::{CompilerArgs, ModelArgs, SandboxArgs, command_line};
-use super::exit;
+use super::{exit, terminal};
 use crate::build::Backend;
 use crate::coverage::Scoring;
 use crate::engine::Options;
 use crate::replay::Limits;
-use crate::support::text;
+use crate::support::{text, ulimits};
 use crate::testcov::{self, Reduction, ResultsFormat, Settings};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -206,6 +206,9 @@ pub fn main() -> ExitCode {
     if conclusion.is_success {
         ExitCode::SUCCESS
     } else {
+        if let Some(advice) = ulimits::advice() {
+            terminal::note(&advice);
+        }
         ExitCode::FAILURE
     }
 }

@@ -230,6 +230,7 @@ pub struct Queue<R> {
     changed: Condvar,
     /// What all tests together may use.
     memory_limit: u64,
+    most_suspended: usize,
 }
 
 impl<R> Queue<R> {
@@ -255,6 +256,7 @@ impl<R> Queue<R> {
             state: Mutex::new(state),
             changed: Condvar::new(),
             memory_limit,
+            most_suspended: MAX_SUSPENDED.min(ulimits::spare_sandboxes()),
         }
     }
 
@@ -356,8 +358,7 @@ impl<R> Queue<R> {
             return SliceEnd::GoOn;
         }
 
-        let has_room = state.slow.values().flatten().count()
-            < MAX_SUSPENDED.min(ulimits::spare_sandboxes())
+        let has_room = state.slow.values().flatten().count() < self.most_suspended
             && state.suspended_memory() + memory <= self.memory_limit / 2;
         if has_room {
             return SliceEnd::Suspend;

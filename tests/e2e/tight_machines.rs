@@ -31,7 +31,6 @@ fn a_limit_that_is_too_low_is_named() {
     let fixture = Fixture::with(SIGN, &[&[1]]);
 
     for (limit, name) in [
-        ("--nofile=12", "open files (ulimit -n) to 12"),
         ("--as=400000000", "address space (ulimit -v) to 390625"),
         ("--fsize=4096", "a file (ulimit -f) to 4"),
     ] {
@@ -39,6 +38,25 @@ fn a_limit_that_is_too_low_is_named() {
             .exits(3)
             .says(&[name]);
     }
+}
+
+/// Which step runs out first depends on the limit, and on the descriptors that this test inherits.
+#[test]
+fn whichever_step_runs_out_of_descriptors_the_limit_is_named() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let is_enough = |limit: &u32| {
+        let ran = run_under(&fixture, &format!("--nofile={limit}"), "--backend gcc");
+        if ran.has_said("1 of 4 goals") {
+            return true;
+        }
+        let advice = format!("open files (ulimit -n) to {limit}");
+        ran.exits(3).says(&[&advice]);
+        false
+    };
+
+    let least = (10..64).find(is_enough);
+
+    assert!(least.is_some_and(|least| least > 10), "{least:?}");
 }
 
 #[test]
