@@ -71,6 +71,11 @@ int __wrap_main(int count, char **arguments, char **environment) {
 /* These are weak because a call goal may name one of them. */
 WEAK void __wrap_abort(void) {
     MARK_ABORT();
+
+    /* A test in place has no handler, so the C library's four system calls could only end it. Its
+     * runner takes this one for them. The kernel would refuse it, as no process has the number 0. */
+    if (!state->pid)
+        EARLY_CALL(SYS_TGKILL, 0, 0, SIGABRT);
     __real_abort();
 }
 

@@ -66,7 +66,8 @@ static struct Answer stream_status(const struct Call *call, long buffer) {
 
 /* This is how `abort` ends. A test in place has no handler, and blocks no signal. */
 static struct Answer signal_thread(const long *arguments) {
-    const long own = GATE(SYS_GETPID, 0);
+    const int is_from_harness = state->abort_call && !arguments[0];
+    const long own = is_from_harness ? 0 : GATE(SYS_GETPID, 0);
     const int aborts = arguments[0] == own && arguments[1] == own && arguments[2] == SIGABRT;
 
     return aborts ? (struct Answer){ENDS_TEST, SIGABRT} : needs_fork;

@@ -98,7 +98,8 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 }
 
 /* On i386 the kernel has a cheaper entry than the interrupt. Its address is in the thread's control
- * block, which a program can overwrite, so it serves only until the program's first code. */
+ * block, which a program can overwrite, so it serves only until the program's first code, or in the
+ * place of the C library's own calls. */
 static inline long early_system_call(long number, long a, long b, long c, long d, long e) {
 #ifdef __x86_64__
     return system_call(number, a, b, c, d, e);
