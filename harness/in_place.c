@@ -32,8 +32,6 @@ struct Watch {
 };
 enum { POLLIN = 1 };
 
-
-
 static void add_gain(struct InPlace *self, long microseconds) {
     const long sum = self->gain_microseconds + microseconds;
     self->gain_microseconds = sum < MOST_GAIN ? sum : MOST_GAIN;

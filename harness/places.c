@@ -77,7 +77,7 @@ static void deliver_pending(int signal, void *details, struct Context *context) 
 static void resend(int signal) {
     handle_each(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS), deliver_pending);
     handle(signal, 0);
-    CALL(SYS_TGKILL, CALL(SYS_GETPID), CALL(SYS_GETTID), signal);
+    CALL(SYS_TGKILL, CALL(SYS_GETPID), CALL(SYS_GETTID), signal, RESENT_SIGNAL);
 }
 
 static void on_crash(int signal, void *details, struct Context *context) {

@@ -26,6 +26,8 @@ constants! {
         MAX_JOBS = 256;
         MAX_RESTORE_STEPS = 64;
         PAGE_BYTES = 4096;
+        /// A spare argument of `tgkill` by which the sandbox knows that the harness resends a signal.
+        RESENT_SIGNAL = 0x7e5e_4751;
 
         // The ways in which an input can be read. `InputsHeader::cells` is indexed by them.
         CLASS_CHAR = 0;

@@ -90,8 +90,6 @@ static int run_batch(const struct Server *server, struct InPlace *in_place) {
 
     for (int number; !is_dirty && (number = claim_job(control)) >= 0;) {
         volatile struct Job *job = jobs + number;
-        
-
 
         if (!__suitecov_run_in_place(in_place, control, (u32)number)) {
             run_forked(server, job, records + (u32)number * record_bytes());

@@ -10,7 +10,7 @@ use crate::build::cache::Cache;
 use crate::build::{Backend, Build, Purpose};
 use crate::engine::{Engine, Options};
 use crate::replay::Mode;
-use crate::sandbox::Isolation;
+use crate::sandbox::{Isolation, Supervision};
 use crate::suite::Inputs;
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
@@ -248,6 +248,12 @@ fn sandbox_checks(engine: &Engine) -> Vec<Check> {
         checks.push(Check::optional(level.to_string(), Err(fault)));
     }
 
+    if found.supervision == Supervision::FilterAlone {
+        let fault = "none, so refused calls are not named; \
+                     in WSL 2, `networkingMode=nat` in `.wslconfig` may free it";
+        checks.push(Check::optional("seccomp listener", Err(fault.to_owned())));
+    }
+
     let addresses = if found.fixed_addresses {
         Ok("the same in every run".to_owned())
     } else {
@@ -269,7 +275,7 @@ fn requirements(level: Isolation) -> &'static str {
         Isolation::Landlock => {
             "needs Linux 5.13 with `landlock` in its `lsm=` list, and Docker 23 or later"
         }
-        _ => "needs Linux 5.5 with seccomp",
+        _ => "needs a kernel with seccomp filters",
     }
 }
 

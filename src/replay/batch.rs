@@ -109,7 +109,7 @@ impl<'a> Batch<'a> {
         cost.has_stopped_itself = usage.stopped && !usage.runnable;
         cost.is_runnable = usage.runnable;
 
-        if usage.memory > limits.memory_bytes || usage.scratch_full {
+        if usage.memory > limits.memory_bytes || usage.is_overfull {
             return Some(Ending::OutOfMemory);
         }
         let limit = limits.time?;

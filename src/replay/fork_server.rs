@@ -139,7 +139,11 @@ impl<'a> ForkServer<'a> {
         };
         server.await_ready(stop)?;
 
-        if takes_shortcuts() && suits_replay_in_place(executable, mode, limits) {
+        // The server ends its runner with a signal.
+        if takes_shortcuts()
+            && server.sandbox.allows_signals()
+            && suits_replay_in_place(executable, mode, limits)
+        {
             let snapshot = Snapshot::take(server.sandbox.memory());
             if let Err(cause) =
                 snapshot.and_then(|it| server.files.offer_snapshot(&it, limits.memory_bytes))
@@ -388,7 +392,15 @@ impl Executor for ForkServer<'_> {
         let record = self.files.record_of(number, &job);
         let map = self.executable.secrets.read(&record.map, record.map_start);
 
-        let status = ExitStatus::from_raw(job.wait_status as i32);
+        let mut status = ExitStatus::from_raw(job.wait_status as i32);
+        // Where the sandbox allows no signals, `abort` ends at its attempt to send one.
+        if status.signal() == Some(libc::SIGSYS)
+            && map.marks[MARK_ABORTED]
+            && !self.sandbox.allows_signals()
+        {
+            status = ExitStatus::from_raw(libc::SIGABRT);
+        }
+
         let ending = ending_of(status, &map.marks);
         let chose_status = matches!(
             ending,

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::sandbox::{Isolation, Launch, Obstacle, Refusal, Sandbox};
+use crate::sandbox::{Isolation, Launch, Obstacle, Refusal, Sandbox, Supervision};
 use crate::support::error::{Error, Result};
 use crate::support::parallel::lock;
 
@@ -13,11 +13,16 @@ const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
 const RANDOM_ADDRESSES: &str = "address randomisation cannot be turned off here, so tests that \
     depend on addresses may not repeat";
 
+const NO_SIGNALS: &str = "the kernel gives no seccomp listener, so a test that sends a signal \
+    ends there, and `/tmp` is closed to it (see `suitecov doctor`)";
+
 /// What the sandboxes so far have shown.
 #[derive(Debug, Clone)]
 pub struct Found {
     /// The level of the first. No later one is weaker.
     pub level: Isolation,
+    pub supervision: Supervision,
+    pub allows_signals: bool,
     pub fixed_addresses: bool,
     /// Each stronger level, and why it is not available.
     pub refused: Vec<(Isolation, String)>,
@@ -48,6 +53,8 @@ impl State {
         let refusals = self.refusals.iter();
         self.found.get_or_insert_with(|| Found {
             level,
+            supervision: sandbox.supervision,
+            allows_signals: sandbox.allows_signals(),
             fixed_addresses: sandbox.fixed_addresses,
             refused: refusals
                 .map(|(level, refusal)| (*level, refusal.cause.clone()))
@@ -109,8 +116,9 @@ impl Isolator {
             )
         });
         let random = (!found.fixed_addresses).then(|| RANDOM_ADDRESSES.to_owned());
+        let no_signals = (!found.allows_signals).then(|| NO_SIGNALS.to_owned());
 
-        weak.into_iter().chain(random).collect()
+        [weak, no_signals, random].into_iter().flatten().collect()
     }
 
     /// Starts a sandbox at the strongest level that works.

@@ -35,7 +35,12 @@ pub fn allow() -> Action {
     vec![verdict(libc::SECCOMP_RET_ALLOW)]
 }
 
-/// Holds the call until the supervisor answers it. Without a supervisor it fails with `ENOSYS`.
+/// Ends the caller's process with SIGSYS.
+pub fn kill() -> Action {
+    vec![verdict(libc::SECCOMP_RET_KILL_PROCESS)]
+}
+
+/// Holds the call until the supervisor answers it.
 pub fn ask() -> Action {
     vec![verdict(libc::SECCOMP_RET_USER_NOTIF)]
 }
@@ -180,6 +185,19 @@ pub fn program(rules: &[(Calls, Action)], otherwise: Action) -> Vec<sock_filter>
         code.extend(body);
     }
     code.push(verdict(libc::SECCOMP_RET_KILL_PROCESS));
+    code
+}
+
+/// Makes each call that a program would hold fail with `ENOSYS`. A kernel that knows no supervisors
+/// would kill the caller.
+pub fn without_asking(mut code: Vec<sock_filter>) -> Vec<sock_filter> {
+    let (asking, failing) = (ask()[0], fail(libc::ENOSYS)[0]);
+
+    for step in &mut code {
+        if (step.code, step.k) == (asking.code, asking.k) {
+            *step = failing;
+        }
+    }
     code
 }
 

@@ -10,7 +10,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use rustix::process::Resource;
 
 use super::handshake::{self, Addresses};
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Supervision};
 use super::limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, set_limit};
 use super::plan::{Launch, Plan};
 use super::syscall::{Failure, call, install_filter};
@@ -62,8 +62,10 @@ impl Child<'_> {
         }
 
         let executable = self.arrange_descriptors()?;
-        if let Some(filter) = self.plan.filter {
-            self.install_with_listener(filter)?;
+        match (self.plan.filter, self.plan.supervision) {
+            (Some(filter), Supervision::Supervised) => self.install_with_listener(filter)?,
+            (Some(filter), Supervision::FilterAlone) => _ = install_filter(filter, 0)?,
+            (None, _) => {}
         }
         self.set_limits();
 
@@ -163,7 +165,6 @@ impl Child<'_> {
             other => other,
         };
 
-        let has_namespaces = self.launch.isolation == Isolation::Namespaces;
         match installed {
             Ok(listener) => {
                 // SAFETY: the kernel has just opened the descriptor, and it stays open until exec.
@@ -171,11 +172,20 @@ impl Child<'_> {
                 handshake::send_listener(self.channel, listener);
                 Ok(())
             }
-            // A container's manager may have taken the only listener. Namespaces are safe without.
-            Err(failure) if failure.errno == libc::EBUSY && has_namespaces => {
-                install_filter(filter, 0).map(drop)
+            Err(failure) => {
+                // It is taken, unknown or forbidden.
+                let causes = [
+                    libc::EBUSY,
+                    libc::EINVAL,
+                    libc::EPERM,
+                    libc::ENOSYS,
+                    libc::EOPNOTSUPP,
+                ];
+                if causes.contains(&failure.errno) {
+                    handshake::send_no_listener(self.channel);
+                }
+                Err(failure)
             }
-            Err(failure) => Err(failure),
         }
     }
 

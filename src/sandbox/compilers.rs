@@ -31,11 +31,11 @@ pub fn confine_compiler(
     readable: &Readable,
 ) -> io::Result<()> {
     let rules = match readable {
-        Readable::Everything => landlock_rules(&["/".into()], folder),
-        Readable::Only(paths) => landlock_rules(paths, folder),
+        Readable::Everything => landlock_rules(&["/".into()], folder).unwrap_or_default(),
+        Readable::Only(paths) => landlock_rules(paths, folder).map_err(io::Error::other)?,
     };
-    let rules = rules.map_err(io::Error::other)?;
-    if rules.is_none() && matches!(readable, Readable::Only(_)) {
+    let needs_landlock = matches!(readable, Readable::Only(_));
+    if rules.is_none() && needs_landlock {
         return Err(io::Error::other(
             "--confine-build needs Landlock, which this kernel lacks (see `suitecov doctor`)",
         ));
@@ -43,6 +43,7 @@ pub fn confine_compiler(
 
     let confinement = Confinement {
         landlock: rules,
+        needs_landlock,
         view: ReadOnlyView::new(folder),
         filter: filter::for_compilers(),
     };
@@ -54,7 +55,8 @@ pub fn confine_compiler(
 /// The confinement of a compiler, prepared before the fork.
 struct Confinement {
     landlock: Option<OwnedFd>,
-    /// The view takes the place of Landlock where the kernel has none.
+    needs_landlock: bool,
+    /// The view takes the place of Landlock where the kernel has none, or will not apply it.
     view: ReadOnlyView,
     filter: &'static [libc::sock_filter],
 }
@@ -73,11 +75,13 @@ impl Confinement {
 
     fn confine_files(&self) -> Result<(), Failure> {
         call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1)?;
-        match &self.landlock {
-            Some(rules) => {
-                call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0).map(drop)
-            }
-            None => self.view.enter(),
+
+        let restrict =
+            |rules: &OwnedFd| call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0);
+        match self.landlock.as_ref().map(restrict) {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(failure)) if self.needs_landlock => Err(failure),
+            _ => self.view.enter(),
         }
     }
 }

@@ -7,9 +7,10 @@ use std::sync::{LazyLock, OnceLock};
 
 use libc::sock_filter;
 
-use super::bpf::{self, Action, allow, ask, fail, if_among, if_set, ignore};
+use super::bpf::{self, Action, allow, ask, fail, if_among, if_set, ignore, kill};
 use super::calls::{self, Calls};
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Supervision};
+use crate::protocol::RESENT_SIGNAL;
 
 /// All the `CLONE_NEW*` flags of `clone`.
 pub const NEW_NAMESPACES: i32 = 0x7e02_0000;
@@ -121,11 +122,52 @@ fn test_rules(level: Isolation) -> Vec<(Calls, Action)> {
     ]
 }
 
+/// The rules that take the place of the supervisor where the kernel does not confine a call itself.
+fn rules_without_supervisor(level: Isolation) -> Vec<(Calls, Action)> {
+    let refuse = || fail(libc::EPERM);
+    let mut rules = vec![
+        ("clone", if_set(0, NEW_NAMESPACES, refuse(), allow())),
+        (calls::FORKS, allow()),
+        ("getgroups getgroups32", ignore()),
+        (calls::IDENTITY, allow()),
+        (calls::LOOKUPS, allow()),
+        ("fstat fstat64 newfstatat fstatat64 statx", allow()),
+    ];
+
+    // A filter cannot tell whether a signal is for its sender. Nearly all are, and end it, so the
+    // call ends the test. The harness only resends a crash, which happens again without its help.
+    if level < Isolation::Namespaces {
+        let resent = [RESENT_SIGNAL as i32];
+        rules.push((calls::SIGNALS, if_among(3, &resent, refuse(), kill())));
+    }
+    if level == Isolation::Landlock {
+        rules.extend([
+            ("open", checked_open(1, refuse())),
+            ("openat", checked_open(2, refuse())),
+            (calls::NAMING, allow()),
+        ]);
+    }
+    rules
+}
+
+fn filter_for_tests(level: Isolation, supervision: Supervision) -> Vec<sock_filter> {
+    match supervision {
+        Supervision::Supervised => bpf::program(&test_rules(level), ask()),
+        Supervision::FilterAlone => {
+            let rules = [rules_without_supervisor(level), test_rules(level)].concat();
+            bpf::without_asking(bpf::program(&rules, ask()))
+        }
+    }
+}
+
 /// Returns the filter for a fork server and its tests. The supervisor refuses what no rule names, so that
 /// the report can say which test made the call.
-pub fn for_tests(level: Isolation) -> &'static [sock_filter] {
-    static FILTERS: [OnceLock<Vec<sock_filter>>; 4] = [const { OnceLock::new() }; 4];
-    FILTERS[level as usize].get_or_init(|| bpf::program(&test_rules(level), ask()))
+pub fn for_tests(level: Isolation, supervision: Supervision) -> &'static [sock_filter] {
+    static FILTERS: [[OnceLock<Vec<sock_filter>>; 2]; 4] =
+        [const { [const { OnceLock::new() }; 2] }; 4];
+
+    let filter = &FILTERS[level as usize][supervision as usize];
+    filter.get_or_init(|| filter_for_tests(level, supervision))
 }
 
 fn compiler_rules() -> Vec<(Calls, Action)> {
@@ -171,12 +213,19 @@ pub fn for_compilers() -> &'static [sock_filter] {
 
 #[cfg(test)]
 mod tests {
+    use super::Supervision::{FilterAlone, Supervised};
     use super::*;
     use crate::sandbox::calls::Architecture;
 
     #[test]
     fn every_name_is_a_system_call() {
-        let rules = [test_rules(Isolation::Landlock), compiler_rules()].concat();
+        let level = Isolation::Landlock;
+        let rules = [
+            test_rules(level),
+            rules_without_supervisor(level),
+            compiler_rules(),
+        ]
+        .concat();
         for name in rules.iter().flat_map(|(calls, _)| calls.split_whitespace()) {
             let numbers = Architecture::BOTH.map(|architecture| architecture.number(name));
             assert_ne!(numbers, [None, None], "{name}");
@@ -211,7 +260,16 @@ mod tests {
         for name in "socket socketcall ptrace io_uring_setup mount unshare setsid".split(' ') {
             assert_eq!(verdict(for_compilers(), name, &[]), missing, "{name}");
             for level in LEVELS {
-                assert_eq!(verdict(for_tests(level), name, &[]), HELD, "{name}");
+                assert_eq!(
+                    verdict(for_tests(level, Supervised), name, &[]),
+                    HELD,
+                    "{name}"
+                );
+                assert_eq!(
+                    verdict(for_tests(level, FilterAlone), name, &[]),
+                    missing,
+                    "{name}"
+                );
             }
         }
     }
@@ -231,7 +289,8 @@ mod tests {
         ];
 
         for (name, arguments, expected) in cases {
-            let verdicts = LEVELS.map(|level| verdict(for_tests(level), name, arguments));
+            let verdicts =
+                LEVELS.map(|level| verdict(for_tests(level, Supervised), name, arguments));
             assert_eq!(verdicts, expected, "{name} {arguments:?}");
         }
     }

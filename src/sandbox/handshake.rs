@@ -17,6 +17,7 @@ use super::syscall::Failure;
 
 /// The first byte of each of the child's messages.
 const LISTENER: u8 = b'l';
+const NO_LISTENER: u8 = b'n';
 const READY_WITH_FIXED_ADDRESSES: u8 = b'f';
 const READY_WITH_RANDOM_ADDRESSES: u8 = b'r';
 const FAILED: u8 = b'!';
@@ -28,11 +29,13 @@ pub enum Addresses {
     Random,
 }
 
-/// What a child that has not failed says.
+/// What a child says, other than that a step has failed.
 #[derive(Debug)]
 pub enum Progress {
     /// The supervisor hears of the calls that the filter holds on this descriptor.
     Listener(OwnedFd),
+    /// The kernel gives the child no listener, so it ends.
+    NoListener,
     /// The child is confined, and executes the program next.
     Ready(Addresses),
 }
@@ -64,6 +67,10 @@ pub fn wait_for_go_ahead(channel: BorrowedFd) -> Result<(), Failure> {
 
 pub fn send_listener(channel: BorrowedFd, listener: BorrowedFd) {
     send(channel, &[IoSlice::new(&[LISTENER])], &[listener]);
+}
+
+pub fn send_no_listener(channel: BorrowedFd) {
+    send(channel, &[IoSlice::new(&[NO_LISTENER])], &[]);
 }
 
 pub fn send_ready(channel: BorrowedFd, addresses: Addresses) {
@@ -111,6 +118,7 @@ pub fn receive(channel: BorrowedFd) -> Result<Progress, Refusal> {
         ([LISTENER], Some(listener)) => Ok(Progress::Listener(listener)),
         // The kernel drops a descriptor for which this process has no room.
         ([LISTENER], None) => Err(Refusal::of_preparation(rustix::io::Errno::MFILE)),
+        ([NO_LISTENER], _) => Ok(Progress::NoListener),
         ([READY_WITH_FIXED_ADDRESSES], _) => Ok(Progress::Ready(Addresses::Fixed)),
         ([READY_WITH_RANDOM_ADDRESSES], _) => Ok(Progress::Ready(Addresses::Random)),
         (unexpected, _) => Err(refusal(unexpected)),

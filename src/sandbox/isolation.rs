@@ -20,6 +20,15 @@ pub enum Isolation {
     Namespaces,
 }
 
+/// Whether the validator answers the calls that the filter cannot decide on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Supervision {
+    Supervised,
+    /// The kernel gives no seccomp listener: gVisor has none, and in WSL 2 and some containers
+    /// the only one is taken. The filter then refuses what it would have asked about.
+    FilterAlone,
+}
+
 impl fmt::Display for Isolation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

@@ -4,7 +4,6 @@
 use std::ffi::c_char;
 use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd};
-use std::path::PathBuf;
 
 use rustix::process::Pid;
 
@@ -12,7 +11,7 @@ use super::accounts;
 use super::child::Child;
 use super::group_guard::GroupGuard;
 use super::handshake::{self, Addresses, Progress};
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Supervision};
 use super::plan::{Launch, Plan};
 use super::proxy::Proxy;
 use super::refusal::Refusal;
@@ -24,13 +23,17 @@ use super::syscall::call;
 impl Sandbox {
     /// Starts the executable. The calling thread must outlive the sandbox: its end kills the leader.
     pub fn start(launch: &Launch) -> Result<Sandbox, Refusal> {
+        Sandbox::start_with(launch, Supervision::Supervised)
+    }
+
+    fn start_with(launch: &Launch, supervision: Supervision) -> Result<Sandbox, Refusal> {
         let scratch = match launch.isolation {
             Isolation::Namespaces => None,
             _ => Some(Scratch::new().map_err(Refusal::of_preparation)?),
         };
         let working_folder = scratch.as_ref().map_or("/tmp".into(), Scratch::path);
-        let plan = Plan::new(launch, &working_folder)?;
-        let proxy = match (&scratch, launch.isolation) {
+        let plan = Plan::new(launch, supervision, &working_folder)?;
+        let mut proxy = match (&scratch, launch.isolation) {
             (Some(scratch), Isolation::Landlock) => {
                 Some(Proxy::new(scratch, plan.shared.clone()).map_err(Refusal::of_preparation)?)
             }
@@ -45,30 +48,25 @@ impl Sandbox {
         }
 
         handshake::send_go_ahead(sandbox.channel()).map_err(Refusal::of_preparation)?;
-        sandbox.wait_until_ready(working_folder, proxy)?;
-        Ok(sandbox)
-    }
-
-    /// Waits until the child is confined, and sets up the supervisor if it sends a listener.
-    fn wait_until_ready(
-        &mut self,
-        scratch: PathBuf,
-        mut proxy: Option<Proxy>,
-    ) -> Result<(), Refusal> {
         loop {
-            match handshake::receive(self.channel())? {
+            match handshake::receive(sandbox.channel())? {
                 Progress::Listener(listener) => {
-                    self.supervisor = Some(Supervisor::new(
+                    sandbox.supervisor = Some(Supervisor::new(
                         listener,
-                        self.isolation,
-                        self.leader,
-                        scratch.clone(),
+                        launch.isolation,
+                        sandbox.leader,
+                        working_folder.clone(),
                         proxy.take(),
                     ));
                 }
+                // Only a child that has asked for a listener says this.
+                Progress::NoListener => {
+                    drop(sandbox);
+                    return Sandbox::start_with(launch, Supervision::FilterAlone);
+                }
                 Progress::Ready(addresses) => {
-                    self.fixed_addresses = addresses == Addresses::Fixed;
-                    return Ok(());
+                    sandbox.fixed_addresses = addresses == Addresses::Fixed;
+                    return Ok(sandbox);
                 }
             }
         }
@@ -107,6 +105,7 @@ fn spawn(launch: &Launch, plan: &Plan) -> Result<Sandbox, Refusal> {
         leader,
         isolation: launch.isolation,
         channel,
+        supervision: plan.supervision,
         supervisor: None,
         scratch: None,
         _guard: guard,

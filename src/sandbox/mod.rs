@@ -38,7 +38,7 @@ mod usage;
 
 pub use compilers::{Readable, confine_compiler};
 pub use group_guard::GroupGuard;
-pub use isolation::Isolation;
+pub use isolation::{Isolation, Supervision};
 pub use limits::limit_child;
 pub use memory::{Mapping, Memory};
 pub use plan::Launch;

@@ -5,7 +5,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use super::host_files::{DEVICES, SYSTEM, landlock_rules};
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Supervision};
 use super::private_root::PrivateRoot;
 use super::refusal::{Obstacle, Refusal};
 use super::syscall::c_path;
@@ -37,11 +37,12 @@ pub struct Plan {
     pub environment: Vec<CString>,
     pub landlock: Option<OwnedFd>,
     pub filter: Option<&'static [libc::sock_filter]>,
+    pub supervision: Supervision,
 }
 
 impl Plan {
     /// Plans a launch. `scratch` is the path of the working folder within the sandbox.
-    pub fn new(launch: &Launch, scratch: &Path) -> Result<Plan, Refusal> {
+    pub fn new(launch: &Launch, supervision: Supervision, scratch: &Path) -> Result<Plan, Refusal> {
         let level = launch.isolation;
         let shared = shared_paths(launch);
 
@@ -64,7 +65,8 @@ impl Plan {
             working_folder: c_path(scratch),
             environment: environment.collect(),
             landlock,
-            filter: (level > Isolation::None).then(|| filter::for_tests(level)),
+            filter: (level > Isolation::None).then(|| filter::for_tests(level, supervision)),
+            supervision,
         })
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, waitpid};
 
 use super::group_guard::GroupGuard;
-use super::isolation::Isolation;
+use super::isolation::{Isolation, Supervision};
+use super::limits::MAX_PROCESSES;
 use super::memory::Memory;
 use super::repetition::{self, Effort};
 use super::request::Request;
@@ -20,6 +21,7 @@ use super::usage::{self, Usage};
 pub struct Sandbox {
     pub(super) leader: Pid,
     pub(super) isolation: Isolation,
+    pub supervision: Supervision,
     /// A message socket to the leader.
     pub(super) channel: OwnedFd,
     pub(super) supervisor: Option<Supervisor>,
@@ -32,6 +34,12 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn channel(&self) -> BorrowedFd<'_> {
         self.channel.as_fd()
+    }
+
+    /// Whether its processes can send each other signals. If not, an attempt ends the sender with
+    /// SIGSYS, and nothing but [`Sandbox::usage`] limits their number.
+    pub fn allows_signals(&self) -> bool {
+        self.supervision == Supervision::Supervised || self.isolation == Isolation::Namespaces
     }
 
     /// Returns a descriptor that becomes readable when [`Sandbox::next_request`] has work.
@@ -52,7 +60,10 @@ impl Sandbox {
     /// Measures what the processes below the leader are using.
     pub fn usage(&self) -> Usage {
         let mut usage = usage::measure(self.leader);
-        usage.scratch_full = self.scratch.as_ref().is_some_and(Scratch::is_overfull);
+        let has_too_many_threads = !self.allows_signals() && usage.threads > MAX_PROCESSES;
+
+        usage.is_overfull =
+            has_too_many_threads || self.scratch.as_ref().is_some_and(Scratch::is_overfull);
         usage
     }
 

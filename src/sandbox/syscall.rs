@@ -104,7 +104,11 @@ pub fn install_filter(filter: &[libc::sock_filter], flags: c_ulong) -> Result<c_
     };
 
     // Older kernels would slow every filtered process down with mitigations meant for JIT sandboxes.
-    let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // gVisor does not know the flag against that.
     let mode = libc::SECCOMP_SET_MODE_FILTER;
-    call!("seccomp", SYS_seccomp, mode, flags, &raw const program)
+    let install = |flags: c_ulong| call!("seccomp", SYS_seccomp, mode, flags, &raw const program);
+    match install(flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW) {
+        Err(failure) if failure.errno == libc::EINVAL => install(flags),
+        other => other,
+    }
 }

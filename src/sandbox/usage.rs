@@ -9,7 +9,8 @@ use rustix::process::{Pid, getpgid};
 /// What the processes of a sandbox use at one moment, apart from its leader.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Usage {
-    pub processes: usize,
+    /// The threads of all processes.
+    pub threads: u64,
     /// The CPU time of the live processes and of the children that they have collected.
     pub cpu: Duration,
     /// The resident memory in bytes, apart from files that anyone may map.
@@ -18,7 +19,8 @@ pub struct Usage {
     pub runnable: bool,
     /// Some process has been stopped by a signal.
     pub stopped: bool,
-    pub scratch_full: bool,
+    /// The scratch folder or the number of threads is past a limit that the kernel does not enforce.
+    pub is_overfull: bool,
 }
 
 /// Adds up what the processes below `leader` use.
@@ -31,7 +33,7 @@ pub fn measure(leader: Pid) -> Usage {
             continue;
         };
 
-        usage.processes += 1;
+        usage.threads += stat.threads;
         usage.cpu += tick * stat.cpu_ticks;
         usage.runnable |= stat.state == State::Runnable;
         usage.stopped |= stat.state == State::Stopped;
@@ -141,6 +143,7 @@ struct Stat {
     state: State,
     /// The user and system time of the process and of the children that it has collected.
     cpu_ticks: u32,
+    threads: u64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -154,10 +157,14 @@ enum State {
 impl Stat {
     fn parse(text: &str) -> Option<Stat> {
         const CPU_FIELDS: std::ops::Range<usize> = 11..15;
+        const THREADS_FIELD: usize = 17;
 
         // The name of the process stands in parentheses, and may itself hold any character.
         let (_, after_name) = text.rsplit_once(')')?;
-        let fields: Vec<&str> = after_name.split_whitespace().take(CPU_FIELDS.end).collect();
+        let fields: Vec<&str> = after_name
+            .split_whitespace()
+            .take(THREADS_FIELD + 1)
+            .collect();
 
         let times = fields.get(CPU_FIELDS)?.iter();
         let cpu_ticks = times.filter_map(|field| field.parse::<u32>().ok()).sum();
@@ -167,7 +174,12 @@ impl Stat {
             "Z" => State::Zombie,
             _ => State::Other,
         };
-        Some(Stat { state, cpu_ticks })
+        let threads = fields.get(THREADS_FIELD)?.parse().ok()?;
+        Some(Stat {
+            state,
+            cpu_ticks,
+            threads,
+        })
     }
 }
 
@@ -177,10 +189,11 @@ mod tests {
 
     #[test]
     fn a_name_that_looks_like_fields_does_not_mislead() {
-        let text = "42 (a) R 1\n(b) T 1 42 42 0 -1 4194304 90 7 0 0 1 20 300 4000 20 0 1 0";
+        let text = "42 (a) R 1\n(b) T 1 42 42 0 -1 4194304 90 7 0 0 1 20 300 4000 20 0 5 0";
         let expected = Stat {
             state: State::Stopped,
             cpu_ticks: 4321,
+            threads: 5,
         };
 
         assert_eq!(Stat::parse(text), Some(expected));

@@ -32,6 +32,10 @@ static int fork_thousands(void) {
             _exit(sleep(30));
         started += child > 0;
     }
+
+    /* A sandbox that could not refuse a fork gets the time to notice them. */
+    if (started == 3000)
+        sleep(30);
     return started == 3000;
 }
 

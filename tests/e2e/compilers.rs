@@ -205,8 +205,13 @@ fn fixture_with_prying_compilers(port: u16) -> Fixture {
     }
 
     let forbid = project("tests/data/forbid.c");
-    let flags = format!("-DNO_LANDLOCK -DWITH_NAMESPACES {forbid} -o no-landlock");
-    fixture.tool("gcc", &flags).exits(0);
+    for (defines, name) in [
+        ("-DNO_LANDLOCK", "no-landlock"),
+        ("-DNO_RESTRICTING -DNO_SECCOMP_FLAGS", "partial"),
+    ] {
+        let flags = format!("{defines} -DWITH_NAMESPACES {forbid} -o {name}");
+        fixture.tool("gcc", &flags).exits(0);
+    }
     std::fs::copy(SUITECOV, fixture.path("suitecov")).unwrap();
     fixture
 }
@@ -237,7 +242,9 @@ fn compilers_have_no_network_and_write_only_their_output() {
         for level in ["namespaces", "landlock", "seccomp"] {
             assert_eq!(escapes("", level, user), [false; 3], "{level}");
         }
-        assert_eq!(escapes("./no-landlock", "namespaces", user), [false; 3]);
+        for kernel in ["./no-landlock", "./partial"] {
+            assert_eq!(escapes(kernel, "namespaces", user), [false; 3], "{kernel}");
+        }
     }
     assert_eq!(escapes("", "none", User::Current), [true; 3]);
 

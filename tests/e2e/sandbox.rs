@@ -70,12 +70,19 @@ fn misbehaving(port: u16, bystander: u32) -> Fixture {
 }
 
 /// Asserts that each attempt has failed, and has left the test after it undisturbed.
-fn assert_attempts_failed(rows: &[Value], level: &str) {
+fn assert_attempts_failed(rows: &[Value], level: &str, has_listener: bool) {
     assert_eq!(rows.len(), 2 * ATTEMPTS.len());
     let ordinary_goals = &rows[1]["goals"];
 
     for (pair, (attempt, ending)) in rows.chunks(2).zip(ATTEMPTS) {
         let (row, next) = (&pair[0], &pair[1]);
+
+        // Without a supervisor, these attempts do not fail but end the test.
+        let ending = match attempt {
+            "fork_thousands" if !has_listener => "out_of_memory",
+            "signal_parent" | "stop_itself" if !has_listener => "signal",
+            _ => ending,
+        };
 
         // On a busy machine, the time may run out before the forks do.
         if attempt != "fork_thousands" || row["ending"] != "timeout" {
@@ -96,7 +103,19 @@ fn assert_attempts_failed(rows: &[Value], level: &str) {
     }
 }
 
+/// Builds `forbid`, which runs a command as on a kernel that lacks something.
+fn build_forbid(fixture: &Fixture, defines: &str) {
+    let source = project("tests/data/forbid.c");
+    let flags = format!("-Wall -Wextra -Werror {defines} {source} -o forbid");
+    fixture.tool("gcc", &flags).exits(0);
+}
+
 fn contains_every_attempt(level: &str, bits: u64, user: User) {
+    contains_every_attempt_on(None, level, bits, user);
+}
+
+/// `kernel` has the defines of `forbid.c` for one that gives no seccomp listener.
+fn contains_every_attempt_on(kernel: Option<&str>, level: &str, bits: u64, user: User) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -106,12 +125,17 @@ fn contains_every_attempt(level: &str, bits: u64, user: User) {
     let mut bystander = user.runs(&mut cat).stdin(Stdio::piped()).spawn().unwrap();
     let fixture = misbehaving(port, bystander.id());
 
+    let launcher = kernel.map_or("", |defines| {
+        build_forbid(&fixture, defines);
+        "./forbid"
+    });
+
     let stack = (16 << 20) + 4096 * u64::from(port);
     let arguments = format!(
-        "run p.c --suite s.zip --backend gcc -{bits} --isolation {level} --stack {stack} \
+        "{launcher} ./suitecov run p.c --suite s.zip --backend gcc -{bits} --isolation {level} --stack {stack} \
          --timeout 3 --memlimit 600MB --jobs 2 -o out"
     );
-    let ran = finish(user.runs(&mut fixture.command(fixture.path("suitecov"), &arguments)));
+    let ran = finish(user.runs(&mut fixture.command("/usr/bin/env", &arguments)));
     let bystander_lived = bystander.try_wait().unwrap().is_none();
     bystander.kill().and_then(|()| bystander.wait()).unwrap();
 
@@ -122,7 +146,7 @@ fn contains_every_attempt(level: &str, bits: u64, user: User) {
     let report = fixture.json("out/report.json");
     assert_eq!(report["isolation"], level);
     let rows = report["backends"][0]["matrix"]["rows"].as_array().unwrap();
-    assert_attempts_failed(rows, level);
+    assert_attempts_failed(rows, level, kernel.is_none());
 
     let secret = fs::metadata(fixture.path("home/secret")).unwrap();
     assert!(bystander_lived);
@@ -152,6 +176,57 @@ fn seccomp_contains_every_attempt() {
     contains_every_attempt("seccomp", 64, User::Current);
 }
 
+#[test]
+fn the_filter_alone_contains_every_attempt() {
+    let (wsl, gvisor) = ("-DLISTENER_TAKEN", "-DNO_SECCOMP_FLAGS -DNO_LANDLOCK");
+
+    contains_every_attempt_on(Some(wsl), "landlock", 32, User::Current);
+    contains_every_attempt_on(Some(gvisor), "seccomp", 64, User::Unprivileged);
+}
+
+#[test]
+fn a_kernel_with_only_part_of_seccomp_or_landlock_keeps_the_rest_and_gives_the_same_rows() {
+    let program = "#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+  switch (__VERIFIER_nondet_int()) {
+    case 1: abort();
+    case 2: assert(0);
+    case 3: *(volatile int *)0 = 1;
+    case 4: puts(malloc(1 << 20));
+  }
+  return 0;
+}";
+    let fixture = Fixture::with(program, &[&[1], &[2], &[3], &[4]]);
+    let rows =
+        |report: &Value| ["ending", "signal", "place"].map(|key| column(&report["tests"], key));
+    let usual = fixture.run("--scoring testcov");
+
+    for (defines, level, warns) in [
+        ("-DLISTENER_TAKEN -DWITH_NAMESPACES", "namespaces", false),
+        ("-DNO_SECCOMP_FLAGS -DWITH_NAMESPACES", "namespaces", false),
+        ("-DLISTENER_TAKEN", "landlock", true),
+        ("-DNO_SECCOMP_FLAGS -DNO_LANDLOCK", "seccomp", true),
+        ("-DNO_RESTRICTING", "seccomp", false),
+    ] {
+        build_forbid(&fixture, defines);
+        let run = format!(
+            "{SUITECOV} run p.c --suite s.zip --backend gcc --scoring testcov --no-cache --json"
+        );
+        let ran = fixture.tool(fixture.path("forbid"), &run).exits(0);
+
+        let report = ran.json();
+        assert_eq!(report["isolation"], level, "{defines}");
+        assert_eq!(
+            (rows(&report), score(&report)),
+            (rows(&usual), score(&usual)),
+            "{defines}"
+        );
+        assert_eq!(ran.has_said("no seccomp listener"), warns, "{defines}");
+    }
+}
+
 /// Shows that the attempts would succeed, so that their failure above means something.
 #[test]
 fn without_isolation_the_attempts_succeed() {
@@ -177,15 +252,7 @@ fn without_isolation_the_attempts_succeed() {
 fn the_strongest_level_that_the_machine_allows_is_used() {
     let fixture = Fixture::with(SIGN, &[&[1]]);
     for (define, level, required) in [("", "landlock", 0), ("-DNO_LANDLOCK", "seccomp", 3)] {
-        fixture
-            .tool(
-                "gcc",
-                &format!(
-                    "-Wall -Wextra -Werror {define} {} -o forbid",
-                    project("tests/data/forbid.c")
-                ),
-            )
-            .exits(0);
+        build_forbid(&fixture, define);
         let run = |flags: &str| {
             fixture.tool(
                 fixture.path("forbid"),
