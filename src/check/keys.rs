@@ -38,10 +38,7 @@ const OPTIONS: Section = Section {
 
 /// Returns a warning for each unknown key in the `text` of the definition at `path`.
 pub fn check(path: &Path, text: &str) -> Vec<Finding> {
-    if yaml::check_limits(text).is_err() {
-        return Vec::new();
-    }
-    let Ok(document) = serde_norway::from_str::<Value>(text) else {
+    let Ok(document) = yaml::parse(text) else {
         return Vec::new();
     };
 

@@ -10,6 +10,12 @@ const MOST_OPEN_BRACKETS: usize = 200;
 /// What aliases may add to a document. A value counts with its text and one byte more.
 const MOST_ADDED_BYTES: usize = 256 << 10;
 
+/// Parses a text that is within the limits.
+pub fn parse(text: &str) -> Result<serde_norway::Value, String> {
+    check_limits(text)?;
+    serde_norway::from_str(text).map_err(|cause| cause.to_string())
+}
+
 /// Checks a text against the limits. Any other fault is left to whoever parses it.
 pub fn check_limits(text: &str) -> Result<(), String> {
     let mut open: usize = 0;

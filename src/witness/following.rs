@@ -64,7 +64,7 @@ pub fn follow(
                 .session(&[build], Mode::TRACED)
                 .with_workers(1)
                 .with_time_limit(STEERING_TIME),
-            course: Course::new(witness, &build.goals),
+            course: Course::new(witness, &build.goals, &built.task.source),
         }),
         answers: &answers(witness, &build.legend.sites, &built.task.source),
         constants: &guessing::constants_of(&build),

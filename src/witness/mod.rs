@@ -6,12 +6,13 @@
 //! and `steering` where values are missing.
 
 mod answers;
-mod constraint;
+pub mod constraint;
 mod expression;
 mod following;
 mod formats;
 mod graphml;
 mod guessing;
+mod labels;
 mod path;
 mod steering;
 mod subject;

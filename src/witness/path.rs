@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::constraint::Constraint;
+use super::expression::Constant;
 use crate::task::DataModel;
 
 /// A verifier's path to a violation.
@@ -46,6 +47,8 @@ pub(super) enum Branch {
     Whole(bool),
     /// That of a condition or of one of its operands, of which the last decides.
     Operand(bool),
+    /// The `case` of a `switch` that has this value, or its `default`.
+    Label(Option<Constant>),
 }
 
 pub(super) fn data_model(architecture: &str) -> DataModel {

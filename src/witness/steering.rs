@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use instrument::{Goal, GoalKind};
 
+use super::labels::Labels;
 use super::path::{Branch, Step, Witness};
 use crate::build::Goals;
 use crate::replay::Event;
@@ -45,25 +46,30 @@ impl<'a> Course<'a> {
     }
 
     /// `goals` are those of a build for branches.
-    pub fn new(witness: &Witness, goals: &'a Goals) -> Self {
-        let decisions = decisions(&goals.kept);
-        let branchings = witness
-            .steps
-            .iter()
-            .filter_map(|step| Some((step, step.branch?, decision_at(step, &decisions)?)));
-        let mut branchings = branchings.peekable();
+    pub fn new<'w>(witness: &'w Witness, goals: &'a Goals, source: &[u8]) -> Self {
+        let (decisions, labels) = (decisions(&goals.kept), Labels::new(goals, source));
+        let with_outcomes = |step: &'w Step| {
+            let branch = step.branch?;
+            let outcomes = match branch {
+                Branch::Label(value) => labels.goals_of(&step.place, value)?,
+                _ => *decision_at(step, &decisions)?,
+            };
+            Some((step, branch, outcomes))
+        };
+        let mut branchings = witness.steps.iter().filter_map(with_outcomes).peekable();
 
         let mut segments = Vec::new();
         let mut segment = Segment::default();
         while let Some((step, branch, outcomes)) = branchings.next() {
             // The next operand of the same condition stands further on in the text.
             let start = |step: &Step| step.place.offsets.as_ref().map(|offsets| *offsets.start());
-            let goes_on = |(next, _, same): &(&Step, Branch, &Outcomes)| {
+            let goes_on = |(next, _, same): &(&Step, Branch, Outcomes)| {
                 *same == outcomes && start(next) > start(step)
             };
             let outcome = match branch {
                 Branch::Operand(_) if branchings.peek().is_some_and(goes_on) => continue,
                 Branch::Whole(outcome) | Branch::Operand(outcome) => outcome != step.is_avoided,
+                Branch::Label(_) => !step.is_avoided,
             };
 
             segment.forbidden.extend(outcomes[usize::from(!outcome)]);

@@ -3,12 +3,12 @@
 use serde_norway::Value;
 
 use super::constraint::Constraint;
+use super::expression::{self, Constant};
 use super::path::{self, Branch, Place, Step, Witness};
 use crate::support::yaml;
 
 pub fn parse(text: &str) -> Result<Witness, String> {
-    yaml::check_limits(text)?;
-    let document: Value = serde_norway::from_str(text).map_err(|cause| cause.to_string())?;
+    let document = yaml::parse(text)?;
     let mut entries = document.as_sequence().into_iter().flatten();
     let entry = entries
         .find(|entry| entry["entry_type"] == "violation_sequence")
@@ -51,12 +51,28 @@ fn step_of_waypoint(waypoint: &Value) -> Step {
         ..Step::default()
     };
 
-    // The outcome of a `switch` is a number, and is not followed.
     if waypoint["type"] == "branching" {
-        let outcome = value.as_bool().or_else(|| value.as_str()?.parse().ok());
-        step.branch = outcome.map(Branch::Whole);
+        step.branch = branch_of(value);
     } else {
         step.constraints = Constraint::parse_all(value.as_str().unwrap_or(""));
     }
     step
+}
+
+/// The outcome of a condition is a truth value, and that of a `switch` a number or `default`.
+fn branch_of(value: &Value) -> Option<Branch> {
+    let text = match value {
+        Value::Bool(outcome) => outcome.to_string(),
+        Value::Number(number) => number.to_string(),
+        _ => value.as_str()?.trim().to_lowercase(),
+    };
+
+    Some(match text.as_str() {
+        "true" => Branch::Whole(true),
+        "false" => Branch::Whole(false),
+        "default" => Branch::Label(None),
+        _ => Branch::Label(Some(Constant::of(&expression::tokens(
+            value.as_str().unwrap_or(&text),
+        ))?)),
+    })
 }

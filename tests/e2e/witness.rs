@@ -253,6 +253,28 @@ fn branchings_steer_the_inputs_that_have_no_value() {
 }
 
 #[test]
+fn the_outcome_of_a_switch_steers_too() {
+    // Every input reaches the error, and the inner `switch` has one of the outer one's values.
+    let program = "int main(void) { int x = INPUT;
+        switch (x) { case 0: switch (x + 1) { case 97: x++; } break;
+          case 1: case 'a': break;
+          default: x = 0; }
+        reach_error(); }";
+    let input_for = |action: &str, value: &str| {
+        let witness = format!(
+            "- entry_type: violation_sequence\n  content:\n  - segment:\n    - waypoint: {{type: branching, \
+            action: {action}, location: {{line: 3}}, constraint: {{value: {value}}}}}\n"
+        );
+        follow(program, &witness, "30")["inputs"][0].clone()
+    };
+
+    assert_eq!(input_for("follow", "97"), "97");
+    assert_eq!(input_for("follow", "'1'"), "1");
+    assert_eq!(input_for("follow", "default"), "2");
+    assert_eq!(input_for("avoid", "0"), "1");
+}
+
+#[test]
 fn a_witness_with_very_many_sinks_is_followed() {
     let sink = |number| {
         format!(
