@@ -1,16 +1,30 @@
 //! What the fuzz targets call. Each must neither panic nor hang, whatever the bytes.
 
 use std::os::fd::AsRawFd;
+use std::path::Path;
 
 use instrument::{Detail, ProbeOptions, Program, Source};
 
+use crate::batch::diff::BatchDiff;
+use crate::check::baseline_file;
 use crate::diagnose::lint;
 use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
 use crate::suite::metadata::Metadata;
 use crate::suite::value::{self, INPUT_FUNCTIONS};
 use crate::suite::{Suite, testcase};
 use crate::support::stop::Stop;
-use crate::task::{DataModel, property};
+use crate::task::variables::Variables;
+use crate::task::{DataModel, patterns, property};
+use crate::witness::constraint::{self, Constraint};
+
+/// Gives a reader a file of this name that holds the bytes.
+fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let path = folder.path().join(name);
+
+    std::fs::write(&path, bytes).expect("room on the disk");
+    read(&path);
+}
 
 /// Reads the bytes as a test file, as metadata and as a zip.
 pub fn suite(bytes: &[u8]) {
@@ -66,4 +80,54 @@ pub fn program(bytes: &[u8]) {
             assert_ne!(parent, Some(index));
         }
     }
+}
+
+/// Reads the text as a property. One that is understood is the same after it is written out again.
+pub fn property(text: &str) {
+    if let Some(criterion) = property::parse(text) {
+        let written = property::specification(&criterion);
+        assert_eq!(property::parse(&written), Some(criterion));
+    }
+}
+
+/// Reads the bytes as a `.set` file. Its slashes are taken out, or a pattern could search the disk.
+pub fn set(bytes: &[u8]) {
+    let bytes = Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != b'/'));
+
+    with_file("tasks.set", &bytes, |path| {
+        let variables = Variables::of_run_set(path, Some("run"));
+        let _ = patterns::read_included_set(path, &variables);
+    });
+}
+
+/// Reads the text as a witness's assumption. A value that satisfies it must be one that a test can hold.
+pub fn assumption(text: &str) {
+    let constraints = Constraint::parse_all(text);
+    let constraints: Vec<&Constraint> = constraints.iter().collect();
+
+    for function in INPUT_FUNCTIONS {
+        for model in [DataModel::Ilp32, DataModel::Lp64] {
+            if let Some(value) = constraint::solve(&constraints, function, model, None) {
+                assert!(function.value(&value, model).is_some(), "{value}");
+            }
+        }
+    }
+}
+
+/// Reads the bytes as a baseline.
+pub fn baseline(bytes: &[u8]) {
+    with_file("baseline.csv", bytes, |path| _ = baseline_file::read(path));
+}
+
+/// Reads the bytes as a journal, and compares it with the stored sample in both directions.
+pub fn journal(bytes: &[u8]) {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/stored/batch-1.jsonl");
+
+    with_file("results.jsonl", bytes, |path| {
+        for (before, after) in [(path, &*sample), (&sample, path)] {
+            if let Ok(diff) = BatchDiff::new(before, after) {
+                diff.explain(diff.changes.iter()).for_each(drop);
+            }
+        }
+    });
 }

@@ -5,7 +5,7 @@
 //! What the suites achieve is then compared with the [`baseline`].
 
 mod baseline;
-mod baseline_file;
+pub mod baseline_file;
 mod changes;
 mod checked;
 mod checker;
