@@ -42,6 +42,26 @@ fn the_archive_runs_unprivileged_from_a_read_only_place() {
     assert_eq!(entry["versions"][0]["version"], env!("CARGO_PKG_VERSION"));
 }
 
+/// The schema comes with fm-weck, which runs the tools that fm-tools lists.
+const CHECK_ENTRY: &str = "import importlib.resources, jsonschema, sys, yaml
+schema = importlib.resources.files('fm_weck') / 'resources/fm_tools/schema.yml'
+jsonschema.validate(yaml.safe_load(open(sys.argv[1])), yaml.safe_load(schema.read_text()))";
+
+#[test]
+fn the_fm_tools_entry_lacks_only_its_doi_to_be_valid() {
+    let fixture = Fixture::new();
+    let draft = include_str!("../../packaging/suitecov.yml");
+    let check = |entry: &str| {
+        fixture.write("suitecov.yml", entry);
+        let mut python = fixture.command(python_tool("python"), "-c");
+        finish(python.args([CHECK_ENTRY, "suitecov.yml"]))
+    };
+
+    check(draft).exits(1).says(&["'TO FILL IN' does not match"]);
+    check(&draft.replace("doi: TO FILL IN", "doi: 10.5281/zenodo.0")).exits(0);
+    assert!(draft.contains("benchexec_toolinfo_module: benchexec.tools.testcov\n"));
+}
+
 /// The attribute `value` of each column with this title, in the order of the runs.
 pub fn columns(xml: &str, title: &str) -> Vec<String> {
     let start = format!("<column title=\"{title}\" value=\"");
