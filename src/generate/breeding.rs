@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::genes::{Gene, Number, Sequence};
 use super::patching::{self, RELATIONS, Relation};
 use super::population::{Individual, News, Population};
+use super::repair::{Repair, Repairs};
 use super::run::Run;
 use super::variation::{self, Aim, Variation};
 use crate::protocol::GUIDE_MISSES;
@@ -28,6 +29,11 @@ fn work(steps: u32, inputs: usize) -> u64 {
     START_WORK + u64::from(steps) + 20 * inputs as u64
 }
 
+/// The steps that a test may take which was made from this one.
+fn fuel_after(parent: &Individual) -> u32 {
+    parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL)
+}
+
 /// A test to run.
 #[derive(Clone)]
 pub struct Offspring {
@@ -37,6 +43,7 @@ pub struct Offspring {
     pub focus: Option<u32>,
     step: Option<Step>,
     patch: Option<Patch>,
+    repair: Option<Repair>,
     /// Above zero, it is a longer run of a test that was cut short.
     level: usize,
 }
@@ -72,7 +79,17 @@ impl Offspring {
             focus: None,
             step: None,
             patch: None,
+            repair: None,
             level: 0,
+        }
+    }
+
+    fn of_repair((genes, repair): (Vec<Gene>, Repair)) -> Offspring {
+        let fuel = fuel_after(repair.original());
+        Offspring {
+            focus: Some(repair.target()),
+            repair: Some(repair),
+            ..Offspring::new(genes, fuel)
         }
     }
 
@@ -113,6 +130,7 @@ pub struct Breeder {
     pub variation: Variation,
     /// Tests that earlier runs have suggested.
     follow_ups: VecDeque<Offspring>,
+    repairs: Repairs,
     longer: [Level; LEVELS],
     /// For each outcome, how many runs took it and then ran out of fuel.
     taken_by_endless_runs: Vec<u8>,
@@ -125,16 +143,19 @@ impl Breeder {
         Breeder {
             variation,
             follow_ups: VecDeque::new(),
+            repairs: Repairs::new(outcomes / 2),
             longer: Default::default(),
             taken_by_endless_runs: vec![0; outcomes],
             work: 0,
         }
     }
 
-    /// The next tests of the search: follow-ups, one longer run, and offspring of good tests.
+    /// The next tests of the search: follow-ups, repairs, one longer run, and offspring of good tests.
     pub fn generation(&mut self, population: &mut Population) -> Vec<Offspring> {
         let follow_ups = self.follow_ups.len().min(GENERATION / 2);
         let mut next: Vec<Offspring> = self.follow_ups.drain(..follow_ups).collect();
+        let repairs = self.repairs.take((GENERATION - follow_ups) / 2);
+        next.extend(repairs.map(Offspring::of_repair));
         next.extend(self.next_longer_run());
 
         let mut planned_work = 0;
@@ -209,17 +230,22 @@ impl Breeder {
         aim: &Aim,
     ) -> Offspring {
         let variation = &mut self.variation;
-        let fuel = parent.steps.saturating_mul(4).clamp(FUEL, MOST_FUEL);
         let mut child = Offspring {
             focus,
-            ..Offspring::new(parent.genes.clone(), fuel)
+            ..Offspring::new(parent.genes.clone(), fuel_after(parent))
         };
 
         let single_changes_in_ten = if focus.is_some() { 6 } else { 3 };
         if parent.wants_more_inputs && variation.chance(4) {
             // The child only gets the further inputs below.
         } else if variation.random.u32(..10) < single_changes_in_ten {
-            let changed = variation.change_one(&mut child.genes, aim);
+            let influence = focus
+                .and_then(|focus| self.repairs.input_for(focus, &mut variation.random))
+                .filter(|&at| at < child.genes.len() && variation.chance(2));
+            let changed = match influence {
+                Some(at) => Some(variation.change_at(&mut child.genes, at, aim)),
+                None => variation.change_one(&mut child.genes, aim),
+            };
             child.step = changed.zip(aim.distance).map(|(at, distance)| Step {
                 at,
                 from: parent.genes[at].value,
@@ -271,8 +297,33 @@ impl Breeder {
         {
             self.follow_up(child, step, focus, run);
         }
-        if child.focus.is_some() && self.follow_ups.len() < 2 * GENERATION {
+        if child.focus.is_some() && child.repair.is_none() && self.follow_ups.len() < 2 * GENERATION
+        {
             self.plan_patches(child, run);
+        }
+        self.plan_repairs(child, run);
+    }
+
+    /// A change may have broken a condition on the way to the focus, which another can make up for.
+    fn plan_repairs(&mut self, child: &Offspring, run: &Run) {
+        let random = &mut self.variation.random;
+
+        match (&child.repair, &child.step, child.focus) {
+            (Some(repair), ..) => self.repairs.go_on(repair, &child.genes, run, random),
+            (
+                None,
+                Some(Step {
+                    at,
+                    parent: Some(parent),
+                    ..
+                }),
+                Some(focus),
+            ) => {
+                self.repairs.learn(parent, *at, run);
+                let repair = Repair::new(parent, *at, focus, random);
+                self.repairs.go_on(&repair, &child.genes, run, random);
+            }
+            _ => {}
         }
     }
 
@@ -350,6 +401,7 @@ impl Breeder {
             let mut longer = Offspring {
                 level,
                 step: None,
+                repair: None,
                 ..child.clone()
             };
             lengthen(&mut self.variation, &mut longer);

@@ -73,6 +73,14 @@ impl From<Number> for Gene {
 }
 
 impl Gene {
+    /// Takes a new value. An integer stays one, and so does a real number.
+    pub fn set(&mut self, value: Number) {
+        self.value = match self.value {
+            Number::Integer(_) => Number::Integer(value.integer()),
+            Number::Real(_) => Number::Real(value.real()),
+        };
+    }
+
     pub fn is_zero(&self) -> bool {
         self.value.real() == 0.0
     }

@@ -1,18 +1,21 @@
 //! The generator: a search for tests that cover the open goals.
 //!
 //! The `search` runs what `breeding` proposes on a build that reports branch distances, and the
-//! `population` keeps the best. On a large program it takes `turns` with the `walk`, which needs no
-//! distances. Only the ordinary build says what a test covers, and the `archive` keeps those tests.
+//! `population` keeps the best. A `repair` mends the conditions that a change has broken.
+//! On a large program the search takes `turns` with the `walk`, which needs no distances.
+//! Only the ordinary build says what a test covers, and the `archive` keeps those tests.
 //! Each thread does all this as an `island`, within the `schedule`.
 
 mod archive;
 mod breeding;
 mod exploration;
 mod genes;
+mod influences;
 mod island;
 mod minimising;
 mod patching;
 mod population;
+mod repair;
 mod run;
 mod schedule;
 mod search;

@@ -27,6 +27,8 @@ pub struct Individual {
     pub genes: Vec<Gene>,
     /// The outcomes that it takes.
     pub taken: Vec<u32>,
+    /// The comparisons that it makes, each with a digest of how it went.
+    pub digests: Vec<(u32, u32)>,
     pub steps: u32,
     /// It ends in a way that counts in the competition.
     pub is_clean: bool,
@@ -53,6 +55,7 @@ impl Individual {
         Rc::new(Individual {
             genes: run.typed(genes, model),
             taken: taken.map(|(outcome, _)| outcome).collect(),
+            digests: run.digests(),
             steps: run.steps(),
             is_clean: run.is_clean(),
             wants_more_inputs: run.wants_more_inputs(),
@@ -67,6 +70,7 @@ impl Individual {
         Rc::new(Individual {
             genes: genes.to_vec(),
             taken: Vec::new(),
+            digests: Vec::new(),
             steps: 0,
             is_clean: Scoring::Testcov.counts(run.ending),
             wants_more_inputs: run.ending == Ending::InputsExhausted,

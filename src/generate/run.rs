@@ -127,6 +127,21 @@ impl Run {
             .filter(|(_, nearness)| nearness.0 != 0)
     }
 
+    /// A digest of how near a comparison came to its two outcomes, or `None` if it never ran.
+    pub fn digest(&self, comparison: u32) -> Option<u32> {
+        let [no, yes] = [0, 1].map(|side| self.nearness(2 * comparison + side).0);
+        let mixed = (no ^ yes.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (no | yes != 0).then_some((mixed >> 32) as u32)
+    }
+
+    /// Each comparison that ran, with its digest.
+    pub fn digests(&self) -> Vec<(u32, u32)> {
+        let comparisons = 0..self.cells().len() as u32 / 2;
+        comparisons
+            .filter_map(|comparison| Some((comparison, self.digest(comparison)?)))
+            .collect()
+    }
+
     pub fn operands(&self) -> Option<Operands> {
         let number = |bits: u64| match self.guide().operand_kind {
             GUIDE_INTEGERS => Some(Number::Integer(bits as i64)),

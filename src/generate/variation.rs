@@ -241,20 +241,25 @@ impl Variation {
     /// Changes one value, and says which.
     pub fn change_one(&mut self, genes: &mut [Gene], aim: &Aim) -> Option<usize> {
         let operands = aim.operands.filter(|_| self.chance(5));
-        let (at, value) = match operands.and_then(|operands| self.swap_operand(genes, &operands)) {
-            Some(change) => change,
-            None if genes.is_empty() => return None,
+
+        match operands.and_then(|operands| self.swap_operand(genes, &operands)) {
+            Some((at, value)) => {
+                genes[at].set(value);
+                Some(at)
+            }
+            None if genes.is_empty() => None,
             None => {
                 let at = self.place(genes.len(), aim);
-                (at, self.changed(genes, at, aim))
+                Some(self.change_at(genes, at, aim))
             }
-        };
+        }
+    }
 
-        genes[at].value = match genes[at].value {
-            Number::Integer(_) => Number::Integer(value.integer()),
-            Number::Real(_) => Number::Real(value.real()),
-        };
-        Some(at)
+    /// Changes the value at an index, and returns that index.
+    pub fn change_at(&mut self, genes: &mut [Gene], at: usize, aim: &Aim) -> usize {
+        let value = self.changed(genes, at, aim);
+        genes[at].set(value);
+        at
     }
 
     /// Changes several values, or the order and the number of them. `mate` is another good test.
