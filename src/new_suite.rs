@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::attainable::{self, TaskProofs};
 use crate::diagnose::trust::{Audit, FlakyCheck};
-use crate::engine::{Built, Engine, pass_on_warnings, suite_warnings};
+use crate::engine::{Built, Engine, NO_TESTS, pass_on_warnings, suite_warnings};
 use crate::reduction::{self, Strategy};
 use crate::report::Report;
 use crate::suite::write::{self, NewTest, Provenance};
@@ -254,5 +254,11 @@ pub fn write_and_validate(
     write::create(tests, &provenance, date, path)?;
 
     let suite = Suite::open(path)?;
-    engine.measure(built, &suite.scan(&Stop::default())?, &Silent)
+    let mut report = engine.measure(built, &suite.scan(&Stop::default())?, &Silent)?;
+
+    // The advice on the format of tests is for a suite that the user brings.
+    report
+        .warnings
+        .retain(|warning| !warning.ends_with(NO_TESTS));
+    Ok(report)
 }

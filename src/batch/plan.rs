@@ -255,13 +255,16 @@ fn has_property(task: &Path, goal: &Path, criterion: &Criterion) -> Result<bool>
         format!("{}.prp", property::file_stem(criterion))
     };
 
-    // A missing file matters only if its name suggests that it is the property that we look for.
+    // A missing file matters only if its name, even mistyped, is that of the property that we look for.
+    let is_meant = |pattern: &str| {
+        let name = pattern.rsplit(['/', '\\']).next().unwrap_or(pattern);
+        strsim::damerau_levenshtein(&name.to_lowercase(), &usual_name.to_lowercase()) <= 2
+    };
     let mut missing = None;
     for entry in &definition.properties {
-        let name = files::file_name(Path::new(&entry.property_file));
         match definition.property_file(entry) {
             Ok(file) if is_goal(&file) => return Ok(true),
-            Err(error) if name == usual_name => missing = Some(error),
+            Err(error) if is_meant(&entry.property_file) => missing = Some(error),
             _ => {}
         }
     }

@@ -249,8 +249,15 @@ fn one_meaning<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&
 fn regression(task: &Path, before: &Measurement, now: Option<&Measurement>) -> Option<Finding> {
     let (suites, goal) = before.key();
     let Some(now) = now else {
-        let message =
-            format!("the baseline has the {goal} suite of {suites}, which is missing now");
+        let message = match goal {
+            "branches" | "error" => {
+                format!("the baseline has the {goal} suite of {suites}, which is missing now")
+            }
+            _ => format!(
+                "its line in the baseline has the goal `{}`; write branches or error",
+                quoted(goal)
+            ),
+        };
         return Some(Finding::new(task, 1, Kind::Suite, message));
     };
 

@@ -68,7 +68,7 @@ fn check_header(path: &Path, first_line: &str) -> Result<()> {
         None => {
             let cause = format!(
                 "is not a baseline, as its first line is not `{HEADER}{SCHEMA}`; \
-                 --update-baseline writes a new one"
+                 add that line, or delete the file and run --update-baseline"
             );
             Err(Error::input(path, cause))
         }

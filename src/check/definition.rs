@@ -1,13 +1,13 @@
 //! Checks that a task definition is well formed, and that its properties agree with each other.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
 use super::finding::{Finding, Kind};
-use super::keys;
 use crate::support::files;
 use crate::task::definition::{Definition, Property};
+use crate::task::keys;
 use crate::task::property;
 use crate::task::selection::Listed;
 
@@ -43,7 +43,7 @@ impl TaskFile {
         let text = files::read_text(path).map_err(|error| finding(1, error.without_path(path)));
         TaskFile {
             path: path.clone(),
-            unknown_keys: keys::check(path, text.as_deref().unwrap_or("")),
+            unknown_keys: unknown_keys(path, text.as_deref().unwrap_or("")),
             definition: text.and_then(parse),
         }
     }
@@ -226,4 +226,10 @@ impl DefinitionCheck<'_> {
             self.findings.push(finding);
         }
     }
+}
+
+fn unknown_keys(path: &Path, text: &str) -> Vec<Finding> {
+    let warning =
+        |(line, message)| Finding::new(path, line, Kind::Definition, message).into_warning();
+    keys::unknown(text).into_iter().map(warning).collect()
 }

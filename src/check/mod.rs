@@ -14,7 +14,6 @@ mod evidence;
 mod finding;
 mod git;
 mod input_types;
-mod keys;
 mod preprocessed;
 mod program;
 pub mod render;
@@ -93,6 +92,10 @@ pub fn run(
         return Err(Error::input(path, "holds no task definition"));
     }
 
+    for warning in selection.warnings.iter().chain(&suites.warnings(listed)) {
+        observer.warn(warning);
+    }
+
     let sets = Sets::find(&request.paths, &selection)?;
     let given = suites.names();
     let baseline = match &request.baseline {
@@ -162,7 +165,7 @@ fn use_baseline(
     };
 
     if let Some(note) = note {
-        observer.warn(&note);
+        observer.note(&note);
     }
     Ok(())
 }

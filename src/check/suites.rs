@@ -15,6 +15,7 @@ use crate::suite::store::{Namesakes, Store};
 use crate::support::error::{Error, Result};
 use crate::support::observer::Silent;
 use crate::support::text::quoted;
+use crate::task::selection::Listed;
 
 /// The folders of suites that were given.
 pub struct StoredSuites {
@@ -46,6 +47,17 @@ impl StoredSuites {
     pub fn names(&self) -> Vec<&str> {
         let names = self.stores.iter().map(|store| store.name.as_str());
         names.collect()
+    }
+
+    /// Names each folder that has no suite for any of the tasks, as then nothing would be replayed.
+    pub fn warnings(&self, listed: &[Listed]) -> Vec<String> {
+        let tasks: Vec<&Path> = listed.iter().map(|task| task.path.as_path()).collect();
+
+        let warning = |store: &Store| {
+            store.mismatch(&tasks, &Criterion::error())?;
+            store.mismatch(&tasks, &Criterion::Branches)
+        };
+        self.stores.iter().filter_map(warning).collect()
     }
 
     /// Asks every folder for a task's suites for both goals, branches and the error.

@@ -68,7 +68,12 @@ pub struct TaskArgs {
 
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
-        Task::load(&self.program, self.model.get())
+        let task = Task::load(&self.program, self.model.get())?;
+
+        for warning in &task.warnings {
+            terminal::warn(warning);
+        }
+        Ok(task)
     }
 }
 

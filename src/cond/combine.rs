@@ -19,6 +19,7 @@ use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
 use crate::support::parallel::join;
 use crate::support::stop::Stop;
+use crate::support::text;
 use crate::task::Task;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -75,6 +76,9 @@ impl Combination<'_> {
         let config = Config::load(self.config)?;
         for share in self.testers {
             config.tester(&share.name)?;
+        }
+        if let Some(warning) = self.unused_configuration(&config) {
+            observer.warn(&warning);
         }
         let given = self.suite.given_tests(&mut self.task, stop, observer)?;
 
@@ -134,6 +138,22 @@ impl Combination<'_> {
             .write(&campaign.kept, &self.suite, None, observer)?;
         written.add_attainable(&engine, &built, observer);
         Ok((written, campaign.steps))
+    }
+
+    /// Says so if the user's file describes testers, and none of them will run.
+    fn unused_configuration(&self, config: &Config) -> Option<String> {
+        let is_own = |share: &Share| config.own_testers.contains(&share.name);
+        if self.mode == Mode::Rules || self.testers.iter().any(is_own) {
+            return None;
+        }
+
+        let (path, name) = (
+            self.config?.display(),
+            text::quoted(config.own_testers.first()?),
+        );
+        Some(format!(
+            "{path}: none of its testers is used; give --testers {name}, or --mode rules"
+        ))
     }
 }
 

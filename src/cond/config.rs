@@ -106,6 +106,9 @@ pub struct Config {
     testers: BTreeMap<String, Tester>,
     #[serde(default)]
     rules: Vec<Rule>,
+    /// The names of the testers that the user's file describes.
+    #[serde(skip)]
+    pub own_testers: Vec<String>,
 }
 
 impl Config {
@@ -122,6 +125,7 @@ impl Config {
             if let Some(Err(cause)) = tester.memlimit.as_deref().map(text::parse_size) {
                 return Err(Error::input(path, format!("memlimit of {name}: {cause}")));
             }
+            config.own_testers.push(name.clone());
             tester.folder = files::resolved(files::folder_of(path));
             config.testers.insert(name, tester);
         }

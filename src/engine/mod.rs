@@ -31,7 +31,7 @@ pub use options::Options;
 use recorder::Recorder;
 pub use recorder::{columns, test_result};
 use reporting::Measurement;
-pub use warnings::{pass_on_warnings, program_warnings, stack_warning, suite_warnings};
+pub use warnings::{NO_TESTS, pass_on_warnings, program_warnings, stack_warning, suite_warnings};
 
 /// How far a replay has come.
 pub struct Progress {

@@ -167,6 +167,7 @@ impl Measurement<'_> {
 
         let mut all = warnings::program_warnings(self.built, &self.options.criterion);
         all.extend(warnings::stack_warning(&self.options.limits));
+        all.extend(warnings::memory_warning(&self.options.limits));
         all.extend(warnings::map_warning(rows()));
         all.extend(self.options.missing_backend_warnings(self.toolchain));
         all.extend(self.isolator.warnings());

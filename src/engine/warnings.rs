@@ -17,6 +17,10 @@ use crate::task::Task;
 /// The most skipped files that get a warning of their own. The report lists them all.
 const SKIPPED_WARNINGS: usize = 100;
 
+/// What is said of a suite without tests.
+pub const NO_TESTS: &str =
+    "has no test in the exchange format, where a test is an XML file with a <testcase>";
+
 /// Passes on the warnings of a report, and the words of the compilers that failed.
 pub fn pass_on_warnings(report: &Report, observer: &dyn Observer) {
     for warning in &report.warnings {
@@ -53,7 +57,7 @@ pub fn suite_warnings(task: &Task, tests: &Tests) -> Vec<String> {
     }
 
     if tests.list.is_empty() {
-        warnings.push(format!("{suite}: has no test in the exchange format, where a test is an XML file with a <testcase>"));
+        warnings.push(format!("{suite}: {NO_TESTS}"));
     }
     warnings
 }
@@ -90,6 +94,15 @@ pub fn stack_warning(limits: &Limits) -> Option<String> {
 
     (hard_limit < limits.stack_bytes).then(|| {
         format!("tests get a stack of only {mebibytes} MiB, the hard limit here (ulimit -Hs)")
+    })
+}
+
+/// Says so if the limit on memory is so low that its unit was probably forgotten.
+pub fn memory_warning(limits: &Limits) -> Option<String> {
+    let bytes = limits.memory_bytes;
+
+    (bytes < 100_000).then(|| {
+        format!("the memory limit is {bytes} bytes, in which no test can run; give it a unit, as in {bytes}MB")
     })
 }
 

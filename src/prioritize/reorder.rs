@@ -64,6 +64,13 @@ pub fn run(
     let mut task = request.task.clone();
     task.data_model = task.data_model.or(suite.data_model());
     write::check_place(&request.output, &[&task.program, suite.path()])?;
+
+    let learns = matches!(request.strategy, Strategy::History | Strategy::External(_));
+    if !learns && !request.history.is_empty() {
+        observer.warn(
+            "--history changes nothing here; only --strategy history and cmd:COMMAND learn from it",
+        );
+    }
     let history = request.history.iter().map(Report::load);
     let history = history.collect::<Result<Vec<_>>>()?;
 

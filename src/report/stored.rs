@@ -58,7 +58,9 @@ fn latest_in(folder: &Path) -> Result<PathBuf> {
         Some((_, path)) => Ok(path),
         None => Err(Error::input(
             folder,
-            format!("holds neither {json} nor {compact}"),
+            format!(
+                "holds neither {json} nor {compact}; `run --output` writes a report, and `batch --reports` one for each result"
+            ),
         )),
     }
 }

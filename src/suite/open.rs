@@ -76,6 +76,17 @@ impl Suite {
             Err(_) if self.container.is_single_test() => {}
             Err(cause) => warn(cause),
         }
+        let members = self.container.members.iter();
+        let suites = members
+            .filter(|member| {
+                member.file_name() == metadata::FILE_NAME && !member.is_added_by_macos()
+            })
+            .count();
+        if suites > 1 {
+            warn(&format!(
+                "holds {suites} suites, whose tests are run as one; give one of them, or use `suitecov batch`"
+            ));
+        }
         if self.repeats_names() {
             warn("several members have the same name, and only the last of each is read");
         }

@@ -131,7 +131,7 @@ pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
         is_zip(path) && is_zip_of_only_a_suite(path)
     };
     if path.exists() && !is_replaceable {
-        let cause = "exists and is not a suite alone, so it is not replaced";
+        let cause = "exists and is not a suite alone, so it is not replaced; remove it, or choose another --output";
         return Err(Error::input(path, cause));
     }
 

@@ -21,6 +21,10 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Reads the first bytes of a file.
 pub fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
+    if path.is_dir() {
+        return Err(Error::input(path, "is a folder; give a file"));
+    }
+
     let file = File::open(path).about(path)?;
     let mut bytes = Vec::new();
     file.take(length).read_to_end(&mut bytes).about(path)?;
@@ -32,7 +36,8 @@ pub fn make_folder(path: &Path) -> Result<()> {
     if path.is_file() {
         return Err(Error::input(path, "is a file, and the output is a folder"));
     }
-    fs::create_dir_all(path).about(path)
+    fs::create_dir_all(path)
+        .map_err(|cause| Error::of_file(path, format!("cannot make this folder: {cause}"), &cause))
 }
 
 /// Reads a small text file as editors save it: UTF-8, or UTF-16 with a byte-order mark.

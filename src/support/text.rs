@@ -124,6 +124,13 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
+/// The one of some names in lower case that a mistyped word is most like.
+pub fn nearest<'a>(word: &str, names: &[&'a str]) -> &'a str {
+    let word = word.to_lowercase();
+    let distance = |name: &&str| strsim::damerau_levenshtein(&word, name);
+    names.iter().copied().min_by_key(distance).unwrap_or("")
+}
+
 /// Reads a positive whole number.
 pub fn parse_count(text: &str) -> Result<std::num::NonZero<usize>, &'static str> {
     text.parse()

@@ -18,7 +18,8 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
         allow_dtd: true,
         ..ParsingOptions::default()
     };
-    Document::parse_with_options(text, options).map_err(|cause| cause.to_string())
+    Document::parse_with_options(text, options)
+        .map_err(|cause| format!("is not well-formed XML: {cause}"))
 }
 
 /// Malformed XML passes, as the parser explains it better.

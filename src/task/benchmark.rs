@@ -9,7 +9,20 @@ use super::patterns::{self, Matches};
 use super::property;
 use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
-use crate::support::{files, xml_tree};
+use crate::support::{files, text, xml_tree};
+
+/// The elements that BenchExec allows in `<tasks>`.
+const RULES: [&str; 9] = [
+    "include",
+    "includesfile",
+    "exclude",
+    "excludesfile",
+    "withoutfile",
+    "append",
+    "option",
+    "propertyfile",
+    "requiredfiles",
+];
 
 /// One `<tasks>` element, with its patterns expanded.
 #[derive(Default)]
@@ -17,6 +30,7 @@ pub struct Category {
     pub name: Option<String>,
     pub included: Matches,
     pub excluded: Matches,
+    pub warnings: Vec<String>,
 }
 
 /// Reads the categories of a definition, apart from those for another criterion than the given one.
@@ -103,21 +117,58 @@ impl RunSet<'_> {
 
     /// BenchExec takes the property as a pattern from the definition's folder, and only if that
     /// matches nothing as a path with variables from the working folder.
-    fn has_property(&self, variables: &Variables, wanted: &Criterion) -> bool {
-        let Some(pattern) = self.property else {
-            return true;
-        };
+    fn property_file(&self, variables: &Variables) -> Option<PathBuf> {
+        let pattern = self.property?;
 
         let as_pattern = patterns::expand_in(self.path, pattern).into_iter().next();
         let as_path = || PathBuf::from(variables.substitute(pattern.trim()));
-        let file = as_pattern.unwrap_or_else(as_path);
-        !file.is_file() || property::load(&file).is_ok_and(|own| own == *wanted)
+        Some(as_pattern.unwrap_or_else(as_path)).filter(|file| file.is_file())
+    }
+
+    fn has_property(&self, variables: &Variables, wanted: &Criterion) -> bool {
+        let file = self.property_file(variables);
+        file.is_none_or(|file| property::load(&file).is_ok_and(|own| own == *wanted))
+    }
+
+    /// A property such as `${taskdef_path}/goal.prp` is another file for each task.
+    fn property_depends_on_task(&self) -> bool {
+        self.property
+            .is_some_and(|pattern| pattern.contains("${taskdef_"))
+    }
+
+    /// Names the mistakes that would change the choice of tasks without a word.
+    fn warnings(&self) -> Vec<String> {
+        let path = files::shown(self.path);
+        let mut warnings = Vec::new();
+
+        for rule in self.tasks.children().filter(Node::is_element) {
+            let name = rule.tag_name().name();
+            if !RULES.contains(&name) {
+                let (line, nearest) = (line_of(rule), text::nearest(name, &RULES));
+                let name = text::quoted(name);
+                warnings.push(format!(
+                    "{path}:{line}: <{name}> is unknown, and is ignored; the nearest is <{nearest}>"
+                ));
+            }
+        }
+
+        if let Some(pattern) = self.property
+            && !self.property_depends_on_task()
+            && self.property_file(&self.variables).is_none()
+        {
+            let pattern = text::quoted(pattern.trim());
+            warnings.push(format!(
+                "{path}: <propertyfile> names `{pattern}`, which does not exist, so its tasks are taken for any goal"
+            ));
+        }
+        warnings
     }
 
     fn category(&self, criterion: Option<&Criterion>) -> Result<Category> {
         let (path, variables) = (self.path, &self.variables);
         let mut category = Category {
             name: self.tasks.attribute("name").map(str::to_owned),
+            warnings: self.warnings(),
             ..Category::default()
         };
         let Category {
@@ -126,10 +177,9 @@ impl RunSet<'_> {
 
         for rule in self.tasks.children() {
             let pattern = variables.substitute(rule.text().unwrap_or(""));
-            let line = || rule.document().text_pos_at(rule.range().start).row;
             match rule.tag_name().name() {
-                "include" => included.add_pattern(path, line(), &pattern),
-                "exclude" => excluded.add_pattern(path, line(), &pattern),
+                "include" => included.add_pattern(path, line_of(rule), &pattern),
+                "exclude" => excluded.add_pattern(path, line_of(rule), &pattern),
                 "includesfile" => {
                     for set in set_files(path, rule, &pattern)? {
                         included.extend(patterns::read_included_set(&set, variables)?);
@@ -144,15 +194,15 @@ impl RunSet<'_> {
             }
         }
 
-        // A property such as `${taskdef_path}/goal.prp` is another file for each task.
-        let depends_on_task = self
-            .property
-            .is_some_and(|pattern| pattern.contains("${taskdef_"));
-        if let Some(wanted) = criterion.filter(|_| depends_on_task) {
+        if let Some(wanted) = criterion.filter(|_| self.property_depends_on_task()) {
             (included.files).retain(|task| self.has_property(&variables.with_task(task), wanted));
         }
         Ok(category)
     }
+}
+
+fn line_of(element: Node) -> u32 {
+    element.document().text_pos_at(element.range().start).row
 }
 
 /// Returns the `.set` files that the pattern of an `<includesfile>` or an `<excludesfile>` names.

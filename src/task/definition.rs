@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::data_model::DataModel;
+use super::keys;
 pub use super::patterns::expand;
 use crate::support::error::{Error, Result};
 use crate::support::{files, yaml};
@@ -124,6 +125,13 @@ impl Definition {
         })
     }
 
+    /// A warning for each key that means nothing, and so may have been meant as another.
+    pub fn warnings(&self) -> Vec<String> {
+        let path = files::shown(&self.path);
+        let warning = |(line, message)| format!("{path}:{line}: {message}");
+        keys::unknown(&self.text).into_iter().map(warning).collect()
+    }
+
     /// Returns the folder to which the definition's patterns are relative.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
@@ -151,7 +159,7 @@ impl Definition {
         let name = &property.property_file;
         let cause = match expand(self.folder(), name).as_slice() {
             [file] => return Ok(file.clone()),
-            [] => format!("property_file names `{name}`, which does not exist"),
+            [] => format!("property_file {}", missing(name)),
             _ => format!("property_file `{name}` matches several files"),
         };
         Err(self.error(cause))
@@ -169,7 +177,7 @@ impl Definition {
         for pattern in &self.input_files {
             let found = expand(self.folder(), pattern);
             if found.is_empty() {
-                let cause = format!("input_files names `{pattern}`, which does not exist");
+                let cause = format!("input_files {}", missing(pattern));
                 return Err(self.error(cause));
             }
             programs.extend(found);
@@ -184,6 +192,16 @@ impl Definition {
     fn error(&self, cause: String) -> DefinitionError {
         DefinitionError::new(&self.path, cause)
     }
+}
+
+/// Says that a pattern matches no file.
+fn missing(pattern: &str) -> String {
+    let advice = if pattern.contains('\\') {
+        "; write paths with /"
+    } else {
+        ""
+    };
+    format!("names `{pattern}`, which does not exist{advice}")
 }
 
 fn parse_data_model(path: &Path, name: &str) -> Result<DataModel, DefinitionError> {

@@ -4,6 +4,7 @@ mod benchmark;
 mod data_model;
 pub mod definition;
 pub mod includes;
+pub mod keys;
 pub mod patterns;
 mod program;
 pub mod property;

@@ -23,6 +23,8 @@ pub struct Task {
     undecoded: Option<Vec<u8>>,
     /// The data model, which is `None` until a task definition, a flag or a suite has decided.
     pub(crate) data_model: Option<DataModel>,
+    /// What is odd about its definition.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Task {
@@ -47,6 +49,7 @@ impl Task {
 
         let mut task = Task::of_definition(&definition, &definition.program()?)?;
         task.data_model = task.data_model.or(data_model);
+        task.warnings = definition.warnings();
         Ok(task)
     }
 
@@ -63,6 +66,10 @@ impl Task {
         if path.is_dir() {
             let cause =
                 "is a folder; the program is a .c, .i or .yml file, and a suite goes after --suite";
+            return Err(Error::input(path, cause));
+        }
+        if path.extension().is_some_and(|ending| ending == "set") {
+            let cause = "is a list of tasks; give one task, or use `suitecov batch --tasks`";
             return Err(Error::input(path, cause));
         }
         let bytes = files::read(path, MAX_SOURCE_BYTES)?;
@@ -88,6 +95,7 @@ impl Task {
             source,
             undecoded: None,
             data_model,
+            warnings: Vec::new(),
         }
     }
 

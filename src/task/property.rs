@@ -107,10 +107,17 @@ pub fn load(path: &Path) -> Result<Criterion> {
     let text = files::read_text(path)?;
 
     parse(&text).ok_or_else(|| {
+        let advice = if text.contains("call(") {
+            "to ask whether the error is reached, give --goal error".to_owned()
+        } else {
+            format!(
+                "expected one like `{}`",
+                specification(&Criterion::Branches)
+            )
+        };
         let cause = format!(
-            "not a coverage property: `{}`; expected one like `{}`",
-            text::quoted(text.trim()),
-            specification(&Criterion::Branches)
+            "not a coverage property: `{}`; {advice}",
+            text::quoted(text.trim())
         );
         Error::input(path, cause)
     })

@@ -27,6 +27,8 @@ pub struct Selection {
     pub tasks: Vec<Listed>,
     /// The lines of `.set` files and of benchmark definitions that match nothing.
     pub unmatched: BTreeSet<Unmatched>,
+    /// What else is odd about the benchmark definitions.
+    pub warnings: BTreeSet<String>,
 }
 
 /// Lists the tasks that some paths name. A benchmark definition's categories for another criterion
@@ -42,12 +44,14 @@ pub fn list(paths: &[PathBuf], criterion: Option<&Criterion>) -> Result<Selectio
     Ok(Selection {
         tasks: listed.collect(),
         unmatched: collector.unmatched,
+        warnings: collector.warnings,
     })
 }
 
 #[derive(Default)]
 struct Collector {
     categories_by_task: BTreeMap<PathBuf, BTreeSet<String>>,
+    warnings: BTreeSet<String>,
     unmatched: BTreeSet<Unmatched>,
 }
 
@@ -89,6 +93,7 @@ impl Collector {
 
         self.unmatched.extend(category.included.unmatched);
         self.unmatched.extend(category.excluded.unmatched);
+        self.warnings.extend(category.warnings);
     }
 
     /// Adds tasks to a category. Without one, a task's folder is its category.

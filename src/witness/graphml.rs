@@ -43,9 +43,9 @@ fn data<'a>(owner: Node<'a, '_>, key: &str) -> Option<&'a str> {
 /// The edges of the shortest way from the entry to a violation that avoids the sinks.
 fn path_to_violation<'a, 'text>(graph: Node<'a, 'text>) -> Result<Vec<Node<'a, 'text>>, String> {
     let nodes_that_are = |kind| {
-        let nodes = graph
-            .children()
-            .filter(move |node| data(*node, kind) == Some("true"));
+        let nodes = graph.children().filter(move |node| {
+            data(*node, kind).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        });
         nodes.filter_map(|node| node.attribute("id"))
     };
     let violations: HashSet<&str> = nodes_that_are("violation").collect();

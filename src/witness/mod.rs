@@ -77,6 +77,12 @@ impl Conversion<'_> {
         let built = engine.build(self.task);
         let test = follow(&witness, &engine, &built, self.time, self.seed)?;
 
+        if test.values == 0 && test.guessed > 0 {
+            warn(
+                self.witness,
+                "has no value that fits an input of this program, so all are guessed",
+            );
+        }
         if !test.reaches_error {
             warn(self.witness, "following it does not lead to the error");
             if self.output.exists() {

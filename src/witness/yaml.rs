@@ -12,7 +12,7 @@ pub fn parse(text: &str) -> Result<Witness, String> {
     let mut entries = document.as_sequence().into_iter().flatten();
     let entry = entries
         .find(|entry| entry["entry_type"] == "violation_sequence")
-        .ok_or("is not a violation witness: it has no violation_sequence")?;
+        .ok_or("is not a violation witness: it has no violation_sequence; give the program first, and then its witness")?;
     let segments = entry["content"]
         .as_sequence()
         .ok_or("has no `content`; the format version must be 2.0 or later")?;
@@ -38,7 +38,10 @@ pub fn parse(text: &str) -> Result<Witness, String> {
 
 fn step_of_waypoint(waypoint: &Value) -> Step {
     let (location, value) = (&waypoint["location"], &waypoint["constraint"]["value"]);
-    let number = |key| u32::try_from(location[key].as_u64()?).ok();
+    let number = |key| match &location[key] {
+        Value::String(quoted) => quoted.trim().parse().ok(),
+        value => u32::try_from(value.as_u64()?).ok(),
+    };
 
     let mut step = Step {
         place: Place {

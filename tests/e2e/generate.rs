@@ -178,6 +178,21 @@ fn inputs_that_must_all_be_right_are_found_by_their_counter() {
 }
 
 #[test]
+fn inputs_that_are_tied_together_are_changed_together() {
+    // To turn the last condition, all twelve values must move, and each by the same amount.
+    assert_reaches_the_error(
+        &format!(
+            "int v[12]; for (int i = 0; i < 12; i++) v[i] = INPUT;
+            {} if (v[0] == 123456) reach_error();",
+            String::from_iter(
+                (1..12).map(|i| format!("if (v[{i}] - v[{}] != {i}) return 0;\n", i - 1))
+            )
+        ),
+        "",
+    );
+}
+
+#[test]
 fn strings_memory_and_all_128_bits_are_searched() {
     for body in [
         "const char *__VERIFIER_nondet_string(void), *s = __VERIFIER_nondet_string();

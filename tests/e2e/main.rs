@@ -28,6 +28,7 @@ mod language;
 mod logging;
 mod long_tests;
 mod manual;
+mod mistakes;
 mod mutation;
 mod places;
 mod prioritize;

@@ -246,6 +246,7 @@ fn branchings_steer_the_inputs_that_have_no_value() {
         graphml(&["startline=3|control=condition-true"]),
         waypoint("follow", "true"),
         waypoint("avoid", "false"),
+        waypoint("follow", "True").replace("line: 3", "line: '3'"),
     ] {
         let answer = follow(program, &witness, "30");
         assert_eq!(answer["inputs"], serde_json::json!(["4711"]), "{witness}");

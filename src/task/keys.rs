@@ -1,12 +1,9 @@
 //! Finds the keys of a task definition that mean nothing. BenchExec passes over them, so a typing
 //! error can switch a verdict off.
 
-use std::path::Path;
-
 use serde_norway::Value;
 
-use super::finding::{Finding, Kind};
-use crate::support::text::quoted;
+use crate::support::text::{nearest, quoted};
 use crate::support::yaml;
 
 /// A mapping of a definition, with the keys that it may have.
@@ -36,8 +33,8 @@ const OPTIONS: Section = Section {
     keys: &["language", "data_model", "witness"],
 };
 
-/// Returns a warning for each unknown key in the `text` of the definition at `path`.
-pub fn check(path: &Path, text: &str) -> Vec<Finding> {
+/// Returns the line of each unknown key in the text of a definition, with what to say of it.
+pub fn unknown(text: &str) -> Vec<(u32, String)> {
     let Ok(document) = yaml::parse(text) else {
         return Vec::new();
     };
@@ -56,12 +53,11 @@ pub fn check(path: &Path, text: &str) -> Vec<Finding> {
             }
 
             let message = format!("the key `{}` {}", quoted(key), advice(key, section));
-            let finding = Finding::new(path, line_of_key(text, key), Kind::Definition, message);
-            findings.push(finding.into_warning());
+            findings.push((line_of_key(text, key), message));
         }
     }
 
-    findings.sort_by_key(|finding| finding.line);
+    findings.sort_by_key(|&(line, _)| line);
     findings.dedup();
     findings
 }
@@ -72,9 +68,7 @@ fn advice(key: &str, section: &Section) -> String {
         return format!("belongs {}, not {}", home.place, section.place);
     }
 
-    let key = key.to_lowercase();
-    let distance = |known: &&&str| strsim::damerau_levenshtein(&key, known);
-    let nearest = section.keys.iter().min_by_key(distance).unwrap_or(&"");
+    let nearest = nearest(key, section.keys);
     format!("is unknown; the nearest is `{nearest}`")
 }
 
