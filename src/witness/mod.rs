@@ -77,7 +77,7 @@ impl Conversion<'_> {
         let built = engine.build(self.task);
         let test = follow(&witness, &engine, &built, self.time, self.seed)?;
 
-        if test.values == 0 && test.guessed > 0 {
+        if test.values == 0 && test.guessed > 0 && !steering::Course::is_in(&witness) {
             warn(
                 self.witness,
                 "has no value that fits an input of this program, so all are guessed",

@@ -57,6 +57,27 @@ fn a_pinned_compiler_needs_no_other_and_finds_its_libraries() {
 }
 
 #[test]
+fn the_build_line_of_a_reproducer_works_with_the_newest_compilers() {
+    // Each line is an error by default since gcc 14 and clang 16.
+    let program = "twice(x) { return 2 * x; }
+int main(void) { int *pointer = abs(0);
+  return twice(__VERIFIER_nondet_int()) + !pointer; }";
+    let fixture = Fixture::with(program, &[&[20]]);
+
+    for name in ["gcc", "clang"] {
+        let replay = format!("replay p.c -64 --suite s.zip --backend {name} --emit FILE.c");
+        fixture.suitecov(&replay).exits(0);
+
+        let emitted = fixture.read("FILE.c");
+        let (_, line) = emitted.split_once(&format!("Build with: {name} ")).unwrap();
+        let (flags, _) = line.split_once(" */").unwrap();
+
+        fixture.tool(new_compiler(name), flags).exits(0);
+        fixture.tool(fixture.path("a.out"), "").exits(41);
+    }
+}
+
+#[test]
 fn a_test_can_read_the_libraries_of_its_runpath_and_nothing_beside_them() {
     let program = "int seven(void), open(const char *, int, ...);
         int main(void) { return seven() + (open(SECRET, 0) >= 0); }";

@@ -108,11 +108,7 @@ fn a_slip_on_the_command_line_is_named_with_its_remedy() {
             "--tasks names no task",
         ),
         ("witness p.c t.yml -o w.zip", 2, "give the program first"),
-        (
-            "witness p.c w.yml -o w.zip --time 0.1",
-            1,
-            "all are guessed",
-        ),
+        ("witness p.c w.yml -o w.zip --time 30", 0, "all are guessed"),
         (
             "prioritize p.c --suite s.zip --history earlier -o o.zip",
             0,
