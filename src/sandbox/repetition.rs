@@ -31,8 +31,8 @@ use crate::protocol::{OWN_STACK_ADDRESS, PAGE_BYTES};
 const LONGEST_ATTEMPT: Duration = Duration::from_millis(250);
 /// A mapping up to this size is read for every sample, and a larger one only to confirm a repetition.
 const SMALL_BYTES: u64 = 256 << 10;
-/// How often the large mappings are read in one attempt.
-const MOST_CONFIRMATIONS: usize = 4;
+/// How often the large mappings are read in one attempt, if they are as large as the effort allows.
+const CONFIRMATIONS: u64 = 4;
 
 type Fingerprint = [u8; 32];
 
@@ -176,36 +176,42 @@ fn find_repetition(
     let (small, large): (Vec<_>, Vec<_>) = writable
         .map(|mapping| mapping.addresses.clone())
         .partition(|addresses| addresses.end - addresses.start <= SMALL_BYTES);
-    if large
+    let large_bytes: u64 = large
         .iter()
         .map(|addresses| addresses.end - addresses.start)
-        .sum::<u64>()
-        > effort.large_bytes
-    {
+        .sum();
+    if large_bytes > effort.large_bytes {
         return Err(io::Error::other("the test has too much memory to compare"));
     }
 
     let mut buffer = vec![0; SMALL_BYTES as usize];
     let mut seen = HashSet::new();
-    // The first sample that came twice, and what the large mappings held each time since.
+    // The first sample that came twice, and the samples since then with what the large mappings held.
     let mut candidate = None;
-    let mut confirmations = Vec::new();
+    let mut whole_states = HashSet::new();
+    let mut confirmations_left = CONFIRMATIONS * effort.large_bytes / large_bytes.max(1);
 
     let deadline = Instant::now() + LONGEST_ATTEMPT;
     for _ in (0..effort.samples).take_while(|_| Instant::now() < deadline) {
         tracee.advance()?;
         let registers = tracee.all_registers()?;
         let sample = fingerprint(&registers, memory, &small, &mut buffer)?;
-        if seen.insert(sample) || *candidate.get_or_insert(sample) != sample {
+        if !seen.insert(sample) {
+            candidate.get_or_insert(sample);
+        }
+
+        // The last confirmations are kept for one sample, which makes the most of them.
+        let has_spare = candidate.is_some() && confirmations_left > CONFIRMATIONS;
+        if !has_spare && candidate != Some(sample) {
             continue;
         }
 
         let rest = fingerprint(&[], memory, &large, &mut buffer)?;
-        if large.is_empty() || confirmations.contains(&rest) {
+        if large.is_empty() || !whole_states.insert((sample, rest)) {
             return Ok(());
         }
-        confirmations.push(rest);
-        if confirmations.len() == MOST_CONFIRMATIONS {
+        confirmations_left -= 1;
+        if confirmations_left == 0 {
             break;
         }
     }
