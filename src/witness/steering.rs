@@ -109,7 +109,7 @@ impl<'a> Course<'a> {
     }
 }
 
-/// The decisions of `if` statements and loops, by their line and column.
+/// The decisions of `if` statements, loops and `?:`, by their line and column.
 fn decisions(goals: &[Goal]) -> BTreeMap<(u32, u32), Outcomes> {
     let mut decisions: BTreeMap<_, Outcomes> = BTreeMap::new();
 
@@ -119,8 +119,8 @@ fn decisions(goals: &[Goal]) -> BTreeMap<(u32, u32), Outcomes> {
         .filter(|(_, goal)| goal.position.file.is_none())
     {
         let outcome = match goal.kind {
-            GoalKind::Then | GoalKind::LoopBody => true,
-            GoalKind::Else | GoalKind::LoopExit => false,
+            GoalKind::Then | GoalKind::LoopBody | GoalKind::TernaryThen => true,
+            GoalKind::Else | GoalKind::LoopExit | GoalKind::TernaryElse => false,
             _ => continue,
         };
         let place = (goal.position.line, goal.position.column);

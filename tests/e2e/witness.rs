@@ -254,6 +254,19 @@ fn branchings_steer_the_inputs_that_have_no_value() {
 }
 
 #[test]
+fn a_conditional_operator_steers_apart_from_the_if_on_its_line() {
+    let program = "int main(void) { int x = INPUT;
+if (x) x = x == 4711 ? x + 1 : x - 1;
+        reach_error(); }";
+    let witness = "- entry_type: violation_sequence\n  content:\n  - segment:\n    - waypoint: {type: branching, \
+        action: follow, location: {line: 3, column: 22}, constraint: {value: 'true'}}\n";
+
+    let answer = follow(program, witness, "30");
+
+    assert_eq!(answer["inputs"], serde_json::json!(["4711"]));
+}
+
+#[test]
 fn the_outcome_of_a_switch_steers_too() {
     // Every input reaches the error, and the inner `switch` has one of the outer one's values.
     let program = "int main(void) { int x = INPUT;
