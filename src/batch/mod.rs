@@ -40,6 +40,7 @@ use crate::suite::store::{Named, Namesakes, Store};
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
+use crate::support::text;
 use against::{OtherValidator, ResultFile};
 use journal::Journal;
 use merge::Shards;
@@ -109,6 +110,10 @@ pub fn run(
         return finish_merge(&shards, &request.output, other_validator.as_ref());
     }
 
+    let memory = request.max_memory;
+    if let Some(warning) = memory.and_then(|bytes| text::missing_unit("--max-memory", bytes)) {
+        observer.warn(&warning);
+    }
     let (workers, options) = share_machine(request, &plan, options);
     let engine = make_engine(&plan, options, stop, observer);
     plan.provenance = Some(Provenance::of(&engine)?);

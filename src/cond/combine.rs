@@ -73,7 +73,7 @@ pub struct Combination<'a> {
 impl Combination<'_> {
     /// Runs the testers, and writes one suite of what they find.
     pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<(Written, Vec<Step>)> {
-        let config = Config::load(self.config)?;
+        let config = Config::load(self.config, observer)?;
         for share in self.testers {
             config.tester(&share.name)?;
         }
@@ -128,6 +128,9 @@ impl Combination<'_> {
             Ok(()) | Err(Error::Stopped) => {}
             Err(error) => observer.warn(&format!("no further tester was run: {error}")),
         }
+        if campaign.has_only_failures() && !stop.requested() {
+            report_failures(&campaign.steps, self.suite.output, observer)?;
+        }
         if campaign.goals.is_empty() {
             // A program without goals is covered by any test, but not by none.
             campaign.kept.tests.push(Inputs::default());
@@ -155,6 +158,22 @@ impl Combination<'_> {
             "{path}: none of its testers is used; give --testers {name}, or --mode rules"
         ))
     }
+}
+
+/// Says that every tester has failed. That is an error if the empty suite would replace an earlier one.
+fn report_failures(steps: &[Step], output: &Path, observer: &dyn Observer) -> Result<()> {
+    let cause = |step: &Step| {
+        let (tester, trouble) = (text::quoted(&step.tester), step.trouble.as_deref()?);
+        Some(format!("{tester}: {}", text::quoted(trouble)))
+    };
+    let causes = text::some_of(&Vec::from_iter(steps.iter().filter_map(cause)), 5);
+
+    if output.is_file() {
+        let cause = format!("is left as it was, as no tester wrote a test ({causes})");
+        return Err(Error::input(output, cause));
+    }
+    observer.warn(&format!("no tester wrote a test ({causes})"));
+    Ok(())
 }
 
 /// A tester with the goals that it is to cover.
@@ -207,6 +226,12 @@ impl Campaign<'_> {
                 self.at_once(&Vec::from_iter(assignments), time)
             }
         }
+    }
+
+    /// Whether testers have run, each in trouble, and there is no test.
+    fn has_only_failures(&self) -> bool {
+        let has_failed = |step: &Step| step.trouble.is_some() && step.tests == 0;
+        self.kept.tests.is_empty() && !self.steps.is_empty() && self.steps.iter().all(has_failed)
     }
 
     /// The goals that are neither covered nor proved unreachable.

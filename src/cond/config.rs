@@ -8,6 +8,7 @@ use instrument::Program;
 use serde::Deserialize;
 
 use crate::support::error::{Context, Error, Result};
+use crate::support::observer::Observer;
 use crate::support::{files, text};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -113,7 +114,7 @@ pub struct Config {
 
 impl Config {
     /// The user's testers replace the defaults of the same name, and the user's rules come first.
-    pub fn load(path: Option<&Path>) -> Result<Config> {
+    pub fn load(path: Option<&Path>, observer: &dyn Observer) -> Result<Config> {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
         let Some(path) = path else {
@@ -122,9 +123,17 @@ impl Config {
         let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
 
         for (name, mut tester) in own.testers {
-            if let Some(Err(cause)) = tester.memlimit.as_deref().map(text::parse_size) {
-                return Err(Error::input(path, format!("memlimit of {name}: {cause}")));
+            let limit = format!("memlimit of {name}");
+            match tester.memlimit.as_deref().map(text::parse_size) {
+                Some(Err(cause)) => return Err(Error::input(path, format!("{limit}: {cause}"))),
+                Some(Ok(bytes)) => {
+                    if let Some(warning) = text::missing_unit(&limit, bytes) {
+                        observer.warn(&format!("{}: {warning}", path.display()));
+                    }
+                }
+                None => {}
             }
+
             config.own_testers.push(name.clone());
             tester.folder = files::resolved(files::folder_of(path));
             config.testers.insert(name, tester);

@@ -13,6 +13,7 @@ use crate::report::{
 };
 use crate::support::error::Error;
 use crate::support::stop::Stop;
+use crate::support::text;
 
 /// Everything that a report is made of.
 pub struct Measurement<'a> {
@@ -167,7 +168,8 @@ impl Measurement<'_> {
 
         let mut all = warnings::program_warnings(self.built, &self.options.criterion);
         all.extend(warnings::stack_warning(&self.options.limits));
-        all.extend(warnings::memory_warning(&self.options.limits));
+        let memory_bytes = self.options.limits.memory_bytes;
+        all.extend(text::missing_unit("the memory limit", memory_bytes));
         all.extend(warnings::map_warning(rows()));
         all.extend(self.options.missing_backend_warnings(self.toolchain));
         all.extend(self.isolator.warnings());

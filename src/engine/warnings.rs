@@ -97,15 +97,6 @@ pub fn stack_warning(limits: &Limits) -> Option<String> {
     })
 }
 
-/// Says so if the limit on memory is so low that its unit was probably forgotten.
-pub fn memory_warning(limits: &Limits) -> Option<String> {
-    let bytes = limits.memory_bytes;
-
-    (bytes < 100_000).then(|| {
-        format!("the memory limit is {bytes} bytes, in which no test can run; give it a unit, as in {bytes}MB")
-    })
-}
-
 /// Names the tests that wrote over the coverage map, if any did.
 pub fn map_warning<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<String> {
     let writers = rows.filter(|row| row.test.wrote_over_map);

@@ -99,6 +99,15 @@ pub fn sha256(bytes: &[u8]) -> String {
     hex(&sha2::Sha256::digest(bytes))
 }
 
+/// Says so if a limit on memory is so low that its unit was probably forgotten.
+pub fn missing_unit(limit: &str, bytes: u64) -> Option<String> {
+    (bytes < 100_000).then(|| {
+        format!(
+            "{limit} is {bytes} bytes, in which nothing can run; give it a unit, as in {bytes}MB"
+        )
+    })
+}
+
 /// Reads `512MB`, `2 GiB` or a number of bytes. As in BenchExec, `kB`, `MB` and `GB` are decimal.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');

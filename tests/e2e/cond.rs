@@ -313,6 +313,25 @@ fn a_tester_that_fails_or_hangs_loses_only_its_share() {
 }
 
 #[test]
+fn testers_that_all_fail_replace_no_suite() {
+    let fixture = fixture_with_testers();
+    let command =
+        "cond run p.c --config tools/testers.toml --backend gcc --testers absent --time 60";
+    let before = score(&fixture.run("--suite s.zip"));
+
+    fixture
+        .suitecov(&format!("{command} -o s.zip"))
+        .exits(2)
+        .says(&["s.zip: is left as it was", "cannot run no-such-tester"]);
+    assert_eq!(score(&fixture.run("--suite s.zip")), before);
+
+    fixture
+        .suitecov(&format!("{command} -o new.zip"))
+        .exits(0)
+        .says(&["no tester wrote a test"]);
+}
+
+#[test]
 fn exit_status_1_on_a_call_goal_is_a_failure_unless_the_suite_is_empty() {
     let fixture = Fixture::with(SIGN, &[&[1]]);
     fixture.write("empty/metadata.xml", metadata(32));
