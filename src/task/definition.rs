@@ -12,6 +12,8 @@ use crate::support::{files, yaml};
 
 /// The largest definition.
 const MOST_BYTES: usize = 256 << 10;
+/// Closing brackets in quotes or comments hide how many are open, so their total has a limit too.
+const MOST_BRACKETS: usize = 1000;
 
 /// A task definition, whose patterns are not yet expanded.
 #[derive(Debug, Clone)]
@@ -99,6 +101,12 @@ impl Definition {
             let cause = format!(
                 "is larger than {} KiB, the limit for a task definition",
                 MOST_BYTES >> 10
+            );
+            return Err(DefinitionError::new(path, cause));
+        }
+        if text.matches(['[', '{']).count() > MOST_BRACKETS {
+            let cause = format!(
+                "has more than {MOST_BRACKETS} opening brackets, the limit for a task definition"
             );
             return Err(DefinitionError::new(path, cause));
         }

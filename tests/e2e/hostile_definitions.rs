@@ -12,10 +12,7 @@ fn yaml_past_a_limit_is_refused_by_every_reader() {
     let brackets = format!("format_version: {}", "[".repeat(60_000));
     let fixture = Fixture::with(SIGN, &[&[1]]);
 
-    for (text, cause) in [
-        (aliases, "aliases, the limit"),
-        (brackets, "brackets open at once"),
-    ] {
+    for (text, cause) in [(aliases, "aliases, the limit"), (brackets, "brackets")] {
         fixture.write("t.yml", format!("input_files: p.c\n{text}"));
         for (command, status) in [
             ("goals t.yml", 2),
@@ -29,14 +26,17 @@ fn yaml_past_a_limit_is_refused_by_every_reader() {
         }
     }
 
-    fixture.write(
-        "t.yml",
-        format!("input_files: p.c\n{}", "# word\n".repeat(50_000)),
-    );
-    fixture
-        .suitecov("goals t.yml")
-        .exits(2)
-        .says(&["t.yml", "256 KiB"]);
+    for (text, cause) in [
+        ("# word\n".repeat(50_000), "256 KiB"),
+        ("[".repeat(300), "brackets open at once"),
+        ("[']',".repeat(40_000), "opening brackets"),
+    ] {
+        fixture.write("t.yml", format!("input_files: p.c\nother: {text}"));
+        fixture
+            .suitecov("goals t.yml")
+            .exits(2)
+            .says(&["t.yml", cause]);
+    }
 }
 
 #[test]
