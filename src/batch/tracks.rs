@@ -22,6 +22,7 @@ pub fn list(goals: &[PathBuf], paths: &[PathBuf], observer: &dyn Observer) -> Re
 
     for argument in goals {
         let criterion = property::from_argument(argument)?;
+        warnings.extend(property::surplus_lines(argument));
         tracks.retain(|earlier| earlier.criterion != criterion);
         refuse_second_call(&tracks, argument, &criterion)?;
 

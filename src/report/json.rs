@@ -2,9 +2,10 @@
 //! matrices and source.
 
 use std::fs::File;
-use std::io::{self, BufReader, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use instrument::Goal;
 use serde::{Deserialize, Serialize};
 
@@ -111,14 +112,14 @@ pub fn read(mut file: BufReader<File>, path: &Path) -> Result<Report> {
         schema: u32,
     }
 
-    let cause = match serde_json::from_reader(&mut file) {
+    let cause = match serde_json::from_reader(decoded(&mut file)) {
         Ok(report) => return Ok(report),
         Err(cause) => cause,
     };
 
     // A newer format is the better explanation, if the file has one.
     if file.rewind().is_ok()
-        && let Ok(Version { schema }) = serde_json::from_reader(file)
+        && let Ok(Version { schema }) = serde_json::from_reader(decoded(file))
     {
         check_schema(path, schema, SCHEMA)?;
     }
@@ -126,4 +127,10 @@ pub fn read(mut file: BufReader<File>, path: &Path) -> Result<Report> {
         path,
         format!("not a suitecov report: {cause}"),
     ))
+}
+
+/// The text of a file that an editor or PowerShell may have saved again, with a byte-order mark.
+fn decoded(file: impl Read) -> impl Read {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    BufReader::new(decoder.utf8_passthru(true).strip_bom(true).build(file))
 }

@@ -13,7 +13,7 @@ use std::io::ErrorKind;
 use std::os::fd::BorrowedFd;
 
 use crate::engine::{Engine, Options};
-use crate::support::error::{Context, Result};
+use crate::support::error::{Context, Error, Result};
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::task::Task;
@@ -31,6 +31,15 @@ pub struct Service<'a> {
 impl Service<'_> {
     /// Answers requests until they end, or until nobody reads the answers.
     pub fn run(self, stop: &Stop, observer: &dyn Observer) -> Result<()> {
+        let served = self.serve(stop, observer);
+
+        if matches!(served, Err(Error::Stopped)) && !stop.requested() {
+            observer.warn("the --budget has run out; it counts from the server's start");
+        }
+        served
+    }
+
+    fn serve(self, stop: &Stop, observer: &dyn Observer) -> Result<()> {
         let has_several_backends = self.options.backends.len() > 1;
         let engine = Engine::new(self.options.with_one_backend(), stop);
         let built = engine.build(self.task);

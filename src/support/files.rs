@@ -99,10 +99,11 @@ fn is_device_or_pipe(path: &Path) -> bool {
 fn replace(path: &Path, write_to: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
+
+    // Unlike `tempfile_in`, this keeps the draft's name, which means nothing to the user, out of errors.
     let draft = tempfile::Builder::new()
         .prefix(".suitecov-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
+        .make_in(folder, |name| File::create_new(name))?;
 
     write_to(draft.as_file())?;
     draft.persist(path)?;

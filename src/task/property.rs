@@ -49,8 +49,30 @@ pub fn last_of(arguments: &[PathBuf]) -> &Path {
         .map_or(Path::new("branches"), PathBuf::as_path)
 }
 
-/// Says which goals such a command drops. Another spelling of the one that counts is no loss.
+/// Says which goals such a command drops: other arguments, or further lines of the property file.
 pub fn surplus_warning(arguments: &[PathBuf]) -> Option<String> {
+    surplus_arguments(arguments).or_else(|| surplus_lines(last_of(arguments)))
+}
+
+/// Says so if a property file states other goals after its first. As in TestCov, only that one counts.
+pub fn surplus_lines(argument: &Path) -> Option<String> {
+    // A pipe can be read only once, and that is left to `load`.
+    if is_name(argument) || !argument.is_file() {
+        return None;
+    }
+
+    let text = files::read_text(argument).ok()?;
+    let first = parse(&text)?;
+    let other = text.lines().filter_map(parse).find(|goal| *goal != first)?;
+    Some(format!(
+        "{}: only its first property is used, and not `{}`; give each a file of its own",
+        argument.display(),
+        text::quoted(&specification(&other))
+    ))
+}
+
+/// Names the arguments before the last. Another spelling of the one that counts is no loss.
+fn surplus_arguments(arguments: &[PathBuf]) -> Option<String> {
     let (last, earlier) = arguments.split_last()?;
     let differs = |argument: &&PathBuf| from_argument(argument).ok() != from_argument(last).ok();
 

@@ -82,6 +82,12 @@ fn a_slip_on_the_command_line_is_named_with_its_remedy() {
     fixture.write("many/b/metadata.xml", metadata(32));
     fixture.write("all.set", "t.yml");
     fixture.write("own.toml", "[testers.mine]\ncommand = 'true'");
+    fixture.write(
+        "small.toml",
+        "testers.mine = {command = 'true', memlimit = '4000'}",
+    );
+    let property = |name: &str| fixture.read(&format!("properties/coverage-{name}.prp"));
+    fixture.write("two.prp", property("branches") + &property("error-call"));
     fixture.write("w.yml", "- {entry_type: violation_sequence, content: []}");
     fixture
         .suitecov("run p.c --suite s.zip --backend gcc -o earlier")
@@ -95,6 +101,26 @@ fn a_slip_on_the_command_line_is_named_with_its_remedy() {
         ),
         ("run p.c --suite many", 0, "holds 2 suites"),
         ("run p.c --suite s.zip --memlimit 2000", 0, "as in 2000MB"),
+        (
+            "batch --tasks t.yml --suites suites -o small --max-memory 8000",
+            0,
+            "as in 8000MB",
+        ),
+        (
+            "cond run p.c --config small.toml --testers mine --time 1 -o small.zip",
+            0,
+            "as in 4000MB",
+        ),
+        (
+            "run p.c --suite s.zip --goal two.prp",
+            0,
+            "two.prp: only its first property",
+        ),
+        (
+            "batch --tasks t.yml --suites suites -o two --goal two.prp",
+            2,
+            "two.prp: only its first property",
+        ),
         ("run all.set --suite s.zip", 2, "suitecov batch"),
         ("run p.c --suite s.zip --goal many", 2, "is a folder"),
         (
@@ -125,4 +151,33 @@ fn a_slip_on_the_command_line_is_named_with_its_remedy() {
             .exits(status)
             .says(&[words]);
     }
+}
+
+#[test]
+fn a_report_that_was_saved_again_on_windows_still_opens() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture
+        .suitecov("run p.c --suite s.zip --backend gcc -o out")
+        .exits(0);
+    let marked = format!("\u{feff}{}", fixture.read("out/report.json"));
+    let utf_16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+
+    for bytes in [marked.clone().into_bytes(), utf_16] {
+        fixture.write("saved.json", bytes);
+        fixture
+            .suitecov("report saved.json")
+            .exits(0)
+            .says(&["1 of 4 goals"]);
+    }
+}
+
+#[test]
+fn a_failed_write_names_the_output_and_not_its_draft() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+
+    // Not even root can make a file there.
+    let ran = fixture.suitecov("cond identity p.c --backend gcc -o /proc/self/copy.c");
+
+    assert!(!ran.has_said(".suitecov-"));
+    ran.exits(2).says(&["copy.c: cannot write"]);
 }

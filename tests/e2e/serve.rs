@@ -360,3 +360,14 @@ fn requests_and_answers_follow_the_schema() {
     check.args([&project("tests/python/check_protocol.py"), "pairs.json"]);
     finish(&mut check).exits(0);
 }
+
+#[test]
+fn a_server_whose_budget_is_spent_says_so() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+
+    // The input stays open.
+    let mut client = Client::start(&fixture, "--backend gcc --budget 0.5");
+    let _input = client.server.stdin.take();
+
+    Ran::from(client.server.wait_with_output().unwrap()).says(&["the --budget has run out"]);
+}
