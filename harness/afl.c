@@ -2,8 +2,10 @@
  * its type has in the task. With SUITECOV_PRINT set, the program runs once on standard input, and each
  * value is printed as an <input> on descriptor 3.
  * Tasks define their own read or exit, so this uses names that they have no reason to. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,6 +45,12 @@ void __wrap__Exit(void) { leave(); }
 void __wrap_abort(void) { leave(); }
 void __wrap___assert_fail(void) { leave(); }
 
+/* AFL++'s fork server leaves the tester's process group, and its child stops itself between runs, so
+ * nobody else would end them. This runs in the server before AFL++'s runtime, and again in each child. */
+__attribute__((constructor(101))) static void end_with_parent(void) {
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+}
+
 static void run(int count, char **arguments) {
     bytes = __afl_fuzz_ptr ? __afl_fuzz_ptr : standard_input;
     length = __afl_fuzz_ptr ? (long)*__afl_fuzz_len : syscall(SYS_read, 0, standard_input, sizeof standard_input);
@@ -53,6 +61,8 @@ static void run(int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    end_with_parent();
+
     prints = getenv("SUITECOV_PRINT") != NULL;
     if (prints) {
         alarm(1);

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::fixture::{
-    Fixture, SIGN, SUITECOV, column, metadata, score, test_file, with_enough_time,
+    Fixture, SIGN, SUITECOV, column, eventually, has_process_in, metadata, score, test_file,
+    with_enough_time,
 };
 use crate::programs;
 
@@ -375,6 +376,10 @@ fn the_default_testers_find_tests() {
         };
         with_enough_time(search, |report| score(report) == (4, 4));
     }
+
+    eventually("the testers' processes have ended", || {
+        !has_process_in(&fixture.path("tmp"))
+    });
 }
 
 #[test]
