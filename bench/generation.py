@@ -19,7 +19,7 @@ COMMANDS = {
     "random": ["generate", "--strategy", "random"],
     "afl": ["cond", "run", "--testers", "afl", "--reducer", "identity"],
     "identity": ["cond", "run", "--testers", "generate,afl", "--reducer", "identity"],
-    "prune": ["cond", "run", "--testers", "generate,afl", "--reducer", "prune", "--attainable"],
+    "prune": ["cond", "run", "--testers", "generate,afl", "--reducer", "prune"],
     "adaptive": ["cond", "run", "--testers", "generate,afl", "--reducer", "identity", "--mode", "adaptive"],
 }
 # Every suite is scored alike, by the competition's rule.

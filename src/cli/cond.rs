@@ -132,7 +132,7 @@ impl Extract {
 pub struct Combine {
     #[command(flatten)]
     find: FindArgs,
-    /// Wall seconds for all the work
+    /// Wall seconds for all the work. With --attainable, the --proof-time comes on top
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds)]
     time: Duration,
     /// The testers, separated by commas; NAME:2 gets a double share

@@ -76,7 +76,7 @@ pub fn print_summary(report: &Report, output: &Path) -> Result<()> {
 pub struct Generate {
     #[command(flatten)]
     find: FindArgs,
-    /// Wall seconds for all the work, building included
+    /// Wall seconds for all the work, building included. With --attainable, the --proof-time comes on top
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, required_unless_present = "executions")]
     time: Option<Duration>,
     /// Stop the search after this many runs. With a seed and one job it then repeats exactly
