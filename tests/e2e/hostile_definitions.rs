@@ -9,15 +9,21 @@ fn yaml_past_a_limit_is_refused_by_every_reader() {
         "word, ".repeat(1000),
         "*a, ".repeat(2000)
     );
-    let brackets = format!("format_version: {}", "[".repeat(60_000));
+    let brackets = |count| format!("format_version: {}", "[".repeat(count));
     let fixture = Fixture::with(SIGN, &[&[1]]);
 
-    for (text, cause) in [(aliases, "aliases, the limit"), (brackets, "brackets")] {
+    // Only a definition has a limit on all its brackets, which is checked first.
+    let (grown, open) = ("aliases, the limit", "brackets open at once");
+    for (text, of_definition, of_witness) in [
+        (aliases, grown, grown),
+        (brackets(300), open, open),
+        (brackets(60_000), "1000 opening brackets", open),
+    ] {
         fixture.write("t.yml", format!("input_files: p.c\n{text}"));
-        for (command, status) in [
-            ("goals t.yml", 2),
-            ("check t.yml", 1),
-            ("witness p.c t.yml -o w.zip", 2),
+        for (command, status, cause) in [
+            ("goals t.yml", 2, of_definition),
+            ("check t.yml", 1, of_definition),
+            ("witness p.c t.yml -o w.zip", 2, of_witness),
         ] {
             fixture
                 .suitecov(command)
