@@ -123,15 +123,14 @@ impl Config {
         let own: Config = toml::from_str(&files::read_text(path)?).about(path)?;
 
         for (name, mut tester) in own.testers {
-            let limit = format!("memlimit of {name}");
-            match tester.memlimit.as_deref().map(text::parse_size) {
-                Some(Err(cause)) => return Err(Error::input(path, format!("{limit}: {cause}"))),
-                Some(Ok(bytes)) => {
-                    if let Some(warning) = text::missing_unit(&limit, bytes) {
-                        observer.warn(&format!("{}: {warning}", path.display()));
-                    }
+            if let Some(size) = &tester.memlimit {
+                let limit = format!("memlimit of {name}");
+                let bytes = text::parse_size(size)
+                    .map_err(|cause| Error::input(path, format!("{limit}: {cause}")))?;
+
+                if let Some(warning) = text::missing_unit(&limit, bytes) {
+                    observer.warn(&format!("{}: {warning}", path.display()));
                 }
-                None => {}
             }
 
             config.own_testers.push(name.clone());
