@@ -4,26 +4,23 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 use instrument::{Criterion, Program};
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
 
 use super::cache::Cache;
-use super::compiler::{self, Compiler};
+use super::compiler::Compiler;
 use super::early_object;
-use super::link::{self, Linker, Undefined};
+use super::fingerprint;
+use super::link::{Linker, Undefined};
 use super::object::Object;
 use super::parts::Parts;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;
 use crate::process::Ending;
-use crate::process::tool;
 use crate::sandbox;
 use crate::suite::value::InputFunction;
 use crate::support::error::{Context, Error, Result};
-use crate::support::text;
 use crate::task::DataModel;
 
 /// What the compiler and the linker told about a program.
@@ -104,41 +101,6 @@ pub struct Recipe<'a> {
     pub parts: Option<Parts<'a>>,
 }
 
-/// A hash of everything that can change the executable. Headers are part of the text by now.
-fn cache_key(compiler: &Compiler, recipe: &Recipe) -> String {
-    const VARIABLES: [&str; 8] = [
-        "GCC_EXEC_PREFIX",
-        "COMPILER_PATH",
-        "LIBRARY_PATH",
-        "LD_LIBRARY_PATH",
-        "LD_RUN_PATH",
-        "CCC_OVERRIDE_OPTIONS",
-        "LDEMULATION",
-        "SOURCE_DATE_EPOCH",
-    ];
-
-    let model = compiler.task.model();
-    let settings = format!(
-        "{:?}",
-        (
-            // Link flags and stubs come from suitecov itself.
-            tool::own_fingerprint(),
-            compiler.toolchain.fingerprint(),
-            // This file is renewed whenever the C library is.
-            tool::fingerprint(Path::new("/etc/ld.so.cache")),
-            VARIABLES.map(std::env::var_os),
-            compiler::flags(compiler.backend, model),
-            (recipe.purpose.flags(), recipe.criterion),
-        )
-    );
-
-    let digest = sha2::Sha256::new()
-        .chain_update(settings)
-        .chain_update(link::harness(model))
-        .chain_update(recipe.text);
-    text::hex(&digest.finalize())
-}
-
 /// Takes a cache entry apart. It is one line of JSON, then the executable.
 fn split_entry(entry: &[u8]) -> Option<(Facts, &[u8])> {
     let (facts, image) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
@@ -175,7 +137,8 @@ pub fn build(
         })
     };
 
-    let cached = cache_for(compiler, recipe, cache);
+    let settings = (recipe.purpose, recipe.criterion);
+    let cached = fingerprint::cache_slot(compiler, cache, settings, recipe.text);
     let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
     if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
         return finish(facts, image, true);
@@ -187,31 +150,6 @@ pub fn build(
         cache.put(&key, &[&line[..], b"\n", &image].concat());
     }
     finish(facts, &image, false)
-}
-
-/// The cache and the key of a recipe, if its executable may be cached.
-fn cache_for<'c>(
-    compiler: &Compiler,
-    recipe: &Recipe,
-    cache: Option<&'c Cache>,
-) -> Option<(&'c Cache, String)> {
-    let build = format!("{} for {:?}", compiler.backend, recipe.purpose);
-    let Some(cache) = cache else {
-        log::debug!("cache not used by {build}: it is turned off");
-        return None;
-    };
-
-    // The assembler can read files that no key would cover.
-    let mentions =
-        |directive: &str| memchr::memmem::find(recipe.text, directive.as_bytes()).is_some();
-    if mentions(".incbin") || mentions(".include") {
-        log::debug!("cache not used by {build}: its assembly may read other files");
-        return None;
-    }
-
-    let key = cache_key(compiler, recipe);
-    log::debug!("cache key of {build}: {key}");
-    Some((cache, key))
 }
 
 /// The C library's variables that are thread-local, each with the function that finds it.

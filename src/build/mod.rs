@@ -9,6 +9,7 @@ pub mod diagnostics;
 mod direct_link;
 mod early_object;
 mod executable;
+pub mod fingerprint;
 mod goals;
 pub mod link;
 mod object;
