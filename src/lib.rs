@@ -26,6 +26,7 @@ mod engine;
 mod generate;
 mod mutation;
 mod new_suite;
+mod output;
 mod prioritize;
 mod process;
 mod protocol;

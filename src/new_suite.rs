@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use crate::attainable::{self, TaskProofs};
 use crate::diagnose::trust::{Audit, FlakyCheck};
-use crate::engine::{Built, Engine, NO_TESTS, pass_on_warnings, suite_warnings};
+use crate::engine::{Built, Engine, pass_on_warnings, suite_warnings};
+use crate::output::{OutputSuite, Protected, Saved};
 use crate::reduction::{self, Strategy};
-use crate::report::Report;
-use crate::suite::write::{self, NewTest, Provenance};
+use crate::report::{Report, Verdict};
+use crate::suite::write::{Contents, NewTest, Provenance};
 use crate::suite::{Inputs, Suite, Tests};
 use crate::support::error::{Error, Result};
 use crate::support::observer::{Observer, Silent};
@@ -37,6 +38,10 @@ pub struct NewSuite<'a> {
 }
 
 impl NewSuite<'_> {
+    pub fn claim(&self, task: &Task) -> Result<OutputSuite> {
+        OutputSuite::claim(self.output, &Protected::new(task.paths()).and(self.from))
+    }
+
     /// Reads the tests to start from, and takes their data model if the task has none. It also
     /// checks now, before any long work, that the output can be written.
     pub fn given_tests(
@@ -46,11 +51,7 @@ impl NewSuite<'_> {
         observer: &dyn Observer,
     ) -> Result<Vec<Inputs>> {
         let suite = self.from.map(Suite::open).transpose()?;
-        let inputs: Vec<&Path> = [task.program.as_path()]
-            .into_iter()
-            .chain(self.from)
-            .collect();
-        write::check_place(self.output, &inputs)?;
+        self.claim(task)?;
 
         let Some(suite) = suite else {
             return Ok(Vec::new());
@@ -76,12 +77,18 @@ pub struct Candidates {
 pub struct Written {
     /// The result of validating it.
     pub report: Report,
+    pub saved: Saved,
     pub flaky_dropped: usize,
     /// The ids of the goals that any candidate reached, even one that was dropped.
     reached: BTreeSet<String>,
 }
 
 impl Written {
+    /// Whether the error is not reached, or the output holds an earlier suite and not this one.
+    pub fn falls_short(&self) -> bool {
+        self.report.verdict == Verdict::Unknown || self.saved == Saved::EarlierKept
+    }
+
     /// Adds the attainable coverage to the report, if the engine's options ask for it.
     pub fn add_attainable(&mut self, engine: &Engine, built: &Built, observer: &dyn Observer) {
         let Some(time) = engine.options.attainable else {
@@ -162,7 +169,9 @@ impl<'a> SuiteWriter<'a> {
             covers_error: erring.contains(&test),
         };
         let chosen: Vec<NewTest> = self.choose(&report).into_iter().map(new_test).collect();
-        let report = self.write_chosen(&chosen, report, flaky.is_empty(), date, suite.output)?;
+        let output = suite.claim(&self.built.task)?;
+        let (report, saved) =
+            self.write_chosen(&chosen, report, flaky.is_empty(), date, &output)?;
 
         pass_on_warnings(&report, observer);
         if report.stopped.is_some() {
@@ -174,6 +183,7 @@ impl<'a> SuiteWriter<'a> {
         }
         Ok(Written {
             report,
+            saved,
             flaky_dropped: flaky.len(),
             reached,
         })
@@ -197,15 +207,15 @@ impl<'a> SuiteWriter<'a> {
         mut of_candidates: Report,
         is_score_kept: bool,
         date: Option<jiff::Timestamp>,
-        path: &Path,
-    ) -> Result<Report> {
-        let report = write_and_validate(&self.engine, self.built, chosen, date, path)?;
+        output: &OutputSuite,
+    ) -> Result<(Report, Saved)> {
+        let (report, saved) = write_and_validate(&self.engine, self.built, chosen, date, output)?;
         if report.stopped.is_none() || !is_score_kept {
-            return Ok(report);
+            return Ok((report, saved));
         }
 
         of_candidates.suite = report.suite;
-        Ok(of_candidates)
+        Ok((of_candidates, saved))
     }
 
     /// The flaky tests that are not the user's own. One pass over the tests takes about `replay`.
@@ -244,21 +254,18 @@ pub fn write_and_validate(
     built: &Built,
     tests: &[NewTest],
     date: Option<jiff::Timestamp>,
-    path: &Path,
-) -> Result<Report> {
-    let provenance = Provenance {
-        producer: "suitecov",
-        task: &built.task,
-        criterion: &engine.options.criterion,
-    };
-    write::create(tests, &provenance, date, path)?;
+    output: &OutputSuite,
+) -> Result<(Report, Saved)> {
+    let provenance = Provenance::new(&built.task, &engine.options.criterion);
+    let saved = output.save(Contents::new(tests, &provenance, date)?)?;
 
-    let suite = Suite::open(path)?;
-    let mut report = engine.measure(built, &suite.scan(&Stop::default())?, &Silent)?;
-
-    // The advice on the format of tests is for a suite that the user brings.
-    report
-        .warnings
-        .retain(|warning| !warning.ends_with(NO_TESTS));
-    Ok(report)
+    if tests.is_empty() {
+        let no_tests: &[Inputs] = &[];
+        return Ok((engine.measure_tests(built, &no_tests, &mut |_| {})?, saved));
+    }
+    let suite = Suite::open(output.path())?;
+    Ok((
+        engine.measure(built, &suite.scan(&Stop::default())?, &Silent)?,
+        saved,
+    ))
 }

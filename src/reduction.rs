@@ -6,11 +6,12 @@ use std::path::Path;
 use instrument::Criterion;
 
 use crate::build::Build;
-use crate::coverage::{GoalSet, reduce};
+use crate::coverage::{GoalSet, Scoring, reduce};
 use crate::engine::{Built, Engine, Measured, Options};
+use crate::output::{OutputSuite, Protected};
 use crate::report::Report;
 use crate::suite::Suite;
-use crate::suite::write::{self, Provenance};
+use crate::suite::write::{Contents, Provenance};
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
@@ -48,6 +49,9 @@ pub struct Reduced {
 
 impl Reduction<'_> {
     pub fn run(self, stop: &Stop, observer: &dyn Observer) -> Result<Reduced> {
+        let inputs = Protected::new(self.task.paths()).and([self.suite.path()]);
+        let output = OutputSuite::claim(self.output, &inputs)?;
+
         let engine = Engine::new(self.options.for_every_test(), stop);
         let Measured {
             built,
@@ -57,12 +61,8 @@ impl Reduction<'_> {
 
         let criterion = &engine.options.criterion;
         let chosen = choose(&report, &built, criterion, self.strategy);
-        let provenance = Provenance {
-            producer: "suitecov",
-            task: &built.task,
-            criterion,
-        };
-        write::copy(&tests, &chosen, &provenance, self.output)?;
+        let provenance = Provenance::new(&built.task, criterion);
+        output.replace(Contents::copied(&tests, &chosen, &provenance)?)?;
 
         let kept = || chosen.iter().map(|&test| &tests.list[test]);
         let dropped = kept().filter(|test| test.dropped_by_testcov.is_some());
@@ -81,27 +81,47 @@ impl Reduction<'_> {
     }
 }
 
-/// The indices of tests that keep the score of every backend, in suite order.
+/// The indices of tests that keep the score of every backend under both rules, in suite order.
 pub fn choose(
     report: &Report,
     built: &Built,
     criterion: &Criterion,
     strategy: Strategy,
 ) -> Vec<usize> {
-    let tests = goals_of_all_backends(report);
-    let mut chosen = match strategy {
-        Strategy::Greedy => reduce::greedy(&tests),
-        Strategy::ByOrder => reduce::by_order(&tests),
-        Strategy::Diff => reduce::diff(&tests, &lines_of_all_backends(report, built, criterion)),
-    };
-    chosen.retain(|&test| !tests[test].is_empty());
+    let mut chosen: Vec<usize> = Vec::new();
+
+    // The tests that count under both rules come first. Any other is kept only for what they miss.
+    for scoring in [Scoring::Testcov, Scoring::Reached] {
+        let mut tests = goals_of_all_backends(report, scoring);
+        let covered: GoalSet = chosen.iter().flat_map(|&test| tests[test].iter()).collect();
+        if !covered.is_empty() {
+            for goals in &mut tests {
+                *goals = match goals.gain_over(&covered) {
+                    0 => GoalSet::default(),
+                    _ => goals
+                        .iter()
+                        .filter(|&goal| !covered.contains(goal))
+                        .collect(),
+                };
+            }
+        }
+
+        let cover = match strategy {
+            Strategy::Greedy => reduce::greedy(&tests),
+            Strategy::ByOrder => reduce::by_order(&tests),
+            Strategy::Diff => {
+                reduce::diff(&tests, &lines_of_all_backends(report, built, criterion))
+            }
+        };
+        chosen.extend(cover.into_iter().filter(|&test| !tests[test].is_empty()));
+    }
 
     // A program without goals is covered by any test, but not by none.
     if let Some(matrix) = report.matrix()
         && matrix.goals.is_empty()
         && !criterion.is_call()
     {
-        let first = matrix.counting(report.scoring).next();
+        let first = matrix.counting(Scoring::Testcov).chain(&matrix.rows).next();
         chosen.extend(first.map(|row| row.test.index));
     }
 
@@ -111,12 +131,12 @@ pub fn choose(
 }
 
 /// The goals of each test, with the matrices laid side by side as if they were one program's.
-fn goals_of_all_backends(report: &Report) -> Vec<GoalSet> {
+fn goals_of_all_backends(report: &Report, scoring: Scoring) -> Vec<GoalSet> {
     let mut tests = vec![GoalSet::default(); report.suite.tests];
     let mut offset = 0;
 
     for (_, matrix) in report.measured() {
-        for row in matrix.counting(report.scoring) {
+        for row in matrix.counting(scoring) {
             let goals = &mut tests[row.test.index];
             if offset == 0 {
                 // A clone shares its memory with the row.

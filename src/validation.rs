@@ -6,10 +6,10 @@ use crate::attainable;
 use crate::diagnose::trust::{Audit, FlakyCheck};
 use crate::diagnose::{disagreement, excerpts, places};
 use crate::engine::{Built, Engine, Options, pass_on_warnings};
+use crate::output::{Protected, ReportFolder};
 use crate::report::{Format, Report};
 use crate::suite::{Suite, Tests};
 use crate::support::error::{Error, Result};
-use crate::support::files;
 use crate::support::observer::{Observer, Silent};
 use crate::support::stop::Stop;
 use crate::task::Task;
@@ -67,12 +67,14 @@ pub struct Validated {
 
 impl Validation<'_> {
     pub fn run(mut self, stop: &Stop, observer: &dyn Observer) -> Result<Validated> {
-        // An audit needs the row of every test.
-        self.options.stop_early &= !self.check_flaky && !self.sanitize;
+        let is_audited = self.check_flaky || self.sanitize;
+        let lists_tests = self.formats.iter().any(|format| format.needs_every_test());
+        self.options.stop_early &= !is_audited && !lists_tests;
+
         let engine = Engine::new(self.options.clone(), stop).watching();
-        if let Some(folder) = self.output {
-            files::make_folder(folder)?;
-        }
+        let inputs = Protected::new(self.task.paths()).and([self.suite.path()]);
+        let claim = |path| ReportFolder::claim(path, &Format::with_defaults(self.formats), inputs);
+        let output = self.output.map(claim).transpose()?;
 
         let (built, tests) = engine.prepare(self.task.clone(), self.suite)?;
         let mut report = measure(&engine, &built, &tests, observer)?;
@@ -81,9 +83,9 @@ impl Validation<'_> {
         pass_on_warnings(&report, observer);
 
         if self.output.is_some() {
-            excerpts::add_to_report(&engine.toolchain, &built.task, &tests, &mut report);
+            excerpts::add_to_report(&engine, &built.task, &tests, &mut report);
         }
-        let saved = self.save(&report, observer);
+        let saved = self.save(output, &report, observer);
         let failure = built.failure().or(saved.err());
 
         // The process is about to end, and freeing a large syntax tree node by node is slow.
@@ -113,14 +115,16 @@ impl Validation<'_> {
             undefined.and_then(|found| or_warn(found, "--sanitize", report));
     }
 
-    fn save(&self, report: &Report, observer: &dyn Observer) -> Result<()> {
-        let Some(folder) = self.output else {
+    fn save(
+        &self,
+        output: Option<ReportFolder>,
+        report: &Report,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let Some((output, folder)) = output.zip(self.output) else {
             return Ok(());
         };
-
-        for format in Format::with_defaults(self.formats) {
-            format.save(report, folder)?;
-        }
+        output.save(report)?;
 
         let json = folder.join(Format::Json.file_name());
         let megabytes = json.metadata().map_or(0, |status| status.len() / 1_000_000);

@@ -3,13 +3,12 @@
 //! Later lines override earlier ones. Only the positions of the lines are kept in memory. Lines of
 //! version 1 are brought up to date as they are read, so one file may hold both versions.
 
-use std::collections::HashMap;
-use std::fs::{File, TryLockError};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -17,11 +16,13 @@ use super::plan::{Plan, PlannedTask, SCHEMA};
 use super::record::{Record, SuiteResult, TaskGoals};
 use super::shard::Shard;
 use crate::coverage::{GoalSet, alignment};
+use crate::output;
 use crate::report::json;
 use crate::support::error::{Context, Error, Result};
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
+use crate::task::patterns;
 
 /// A glob pattern that matches the [`file_name`] of every shard.
 pub const SHARD_PATTERN: &str = "shard-*-of-*.jsonl";
@@ -32,6 +33,14 @@ pub fn file_name(shard: Option<Shard>) -> String {
         Some(Shard { number, count }) => format!("shard-{number}-of-{count}.jsonl"),
         None => "results.jsonl".to_owned(),
     }
+}
+
+/// The length of each shard's journal in a folder, by its name. A journal only grows, so this tells
+/// whether a shard has run since.
+pub fn shard_lengths(folder: &Path) -> BTreeMap<String, u64> {
+    let with_length = |path: PathBuf| Some((files::file_name(&path), path.metadata().ok()?.len()));
+    let shards = patterns::expand(folder, SHARD_PATTERN);
+    shards.into_iter().filter_map(with_length).collect()
 }
 
 /// The position of a line in the file, in bytes.
@@ -92,9 +101,8 @@ impl Journal {
         stop: &Stop,
         observer: &dyn Observer,
     ) -> Result<Journal> {
-        files::make_folder(folder)?;
         let path = folder.join(file_name(shard));
-        let file = open_exclusively(&path, stop, observer)?;
+        let file = output::open_locked(&path, stop, observer)?;
         let journal = Journal::read(&path, file)?;
 
         // What follows the last whole line was being written when a run was killed.
@@ -105,6 +113,13 @@ impl Journal {
     /// The plan of the latest run, if there has been one.
     pub fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
+    }
+
+    /// Whether the latest run has measured a suite of a tool.
+    pub fn has_scores_of(&self, tool: &str) -> bool {
+        let tasks = self.plan.iter().flat_map(Plan::own_tasks);
+        let mut results = tasks.filter_map(|task| self.result(task, tool).ok()?);
+        results.any(|result| result.backend.is_some())
     }
 
     /// The output folder of its batch.
@@ -152,7 +167,7 @@ impl Journal {
 
         if let Err(cause) = self.file.write_all(&line) {
             let _ = self.file.set_len(self.length);
-            return Err(Error::input(&self.path, format!("cannot write: {cause}")));
+            return Err(files::cannot_write(&self.path, &cause));
         }
 
         self.index(record, line.len());
@@ -339,24 +354,4 @@ fn renumbered(packed: &str, from: &[String], to: &[String]) -> String {
         .filter_map(|goal| *partners.get(goal)?)
         .collect();
     goals.packed()
-}
-
-/// Opens a file for reading and appending, and waits for its lock. Where the file system has no
-/// locks, it goes on without one.
-fn open_exclusively(path: &Path, stop: &Stop, observer: &dyn Observer) -> Result<File> {
-    let mut access = File::options();
-    access.read(true).append(true).create(true);
-    let file = access.open(path).about(path)?;
-
-    let is_held_by_another = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-    if is_held_by_another() {
-        let path = path.display();
-        observer.warn(&format!("waiting for another batch that writes {path}"));
-
-        while is_held_by_another() {
-            stop.check()?;
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    }
-    Ok(file)
 }

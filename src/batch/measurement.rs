@@ -107,7 +107,7 @@ impl<'a> BuiltTask<'a> {
             return Ok(None);
         }
         places::add_to_report(&engine, &self.built, &tests, &mut report);
-        excerpts::add_to_report(&engine.toolchain, &self.built.task, &tests, &mut report);
+        excerpts::add_to_report(&engine, &self.built.task, &tests, &mut report);
         Ok(Some(report))
     }
 

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::against;
 use super::journal::{self, Completed, Journal};
 use super::output;
 use super::plan::{Plan, PlannedTask};
 use super::record::Record;
 use super::reports::Reports;
 use super::shard::Shard;
+use crate::output::{OutputFolder, layouts, open_locked};
 use crate::support::error::{Error, Result};
+use crate::support::observer::Observer;
+use crate::support::stop::Stop;
 use crate::support::{files, text};
 use crate::task::definition::expand;
 
@@ -30,7 +32,7 @@ impl Shards {
     /// given twice counts once.
     pub fn gather(paths: &[PathBuf]) -> Result<Shards> {
         let paths: Vec<PathBuf> = match paths {
-            [only] if has_newer_whole(only) => vec![only.join(journal::file_name(None))],
+            [only] if has_newer_whole(only)? => vec![only.join(journal::file_name(None))],
             _ => paths.iter().flat_map(|path| journals_at(path)).collect(),
         };
         let Some((first, others)) = paths.split_first() else {
@@ -66,25 +68,34 @@ impl Shards {
     }
 
     /// Writes the journal and the reports of the whole batch to a folder, and opens that journal.
-    pub fn join(&self, folder: &Path) -> Result<Journal> {
-        files::make_folder(folder)?;
-        let whole = folder.join(journal::file_name(None));
+    pub fn join(
+        &self,
+        folder: &OutputFolder,
+        stop: &Stop,
+        observer: &dyn Observer,
+    ) -> Result<Journal> {
+        let whole = folder.path().join(journal::file_name(None));
 
         // A finished batch that is merged into its own folder only gets its tables again.
         if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
+            let _lock = open_locked(&whole, stop, observer)?;
             let earlier = Journal::latest_plan(&whole);
-            files::write_with(&whole, |out| self.write_whole(folder, out))?;
+            files::write_with(&whole, |out| self.write_whole(folder.path(), out))?;
 
-            against::remove_table(folder);
+            output::remove_comparisons(folder)?;
             if let Some(earlier) = earlier {
-                output::remove_stale(&earlier, &self.plan, folder);
+                output::remove_stale(&earlier, &self.plan, folder)?;
             }
         }
         Ok(Journal::open_completed(&whole)?.journal)
     }
 
     fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
-        write_record(&Record::Plan(Box::new(self.plan.clone())), out)?;
+        let plan = Plan {
+            earlier_shards: Some(journal::shard_lengths(folder)),
+            ..self.plan.clone()
+        };
+        write_record(&Record::Plan(Box::new(plan)), out)?;
 
         for path in &self.journals {
             let shard = Journal::open_completed(path).map_err(io::Error::other)?;
@@ -122,21 +133,53 @@ fn journals_at(path: &Path) -> Vec<PathBuf> {
 
 /// Removes what the shards in a folder have written for tools and tasks that a plan no longer has,
 /// whatever their number was.
-pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) {
+pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) -> Result<()> {
     for path in expand(folder, journal::SHARD_PATTERN) {
         if let Some(earlier) = Journal::latest_plan(&path) {
-            output::remove_stale(&earlier, plan, folder);
+            output::remove_stale(&earlier, plan, &OutputFolder::at(folder, layouts::BATCH))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a folder holds a whole batch that was written after all its shards, which would undo it.
+fn has_newer_whole(folder: &Path) -> Result<bool> {
+    let whole = folder.join(journal::file_name(None));
+    let shards = journal::shard_lengths(folder);
+    let Some(plan) = Journal::latest_plan(&whole) else {
+        return Ok(false);
+    };
+
+    match plan.earlier_shards {
+        Some(earlier) => Ok((shards.iter()).all(|(name, now)| earlier.get(name) == Some(now))),
+        None if shards
+            .keys()
+            .all(|name| agree(&folder.join(name), &whole).unwrap_or(false)) =>
+        {
+            Ok(true)
+        }
+        None => {
+            let cause = "holds a whole batch and shards with other results; \
+                         name results.jsonl, or the journals of the shards";
+            Err(Error::input(folder, cause))
         }
     }
 }
 
-/// Whether a folder holds a whole batch that was written after all its shards, which would undo it.
-fn has_newer_whole(folder: &Path) -> bool {
-    let written = |path: &PathBuf| path.metadata().and_then(|status| status.modified()).ok();
+/// Whether the journal of a whole batch has every result of a shard.
+fn agree(shard: &Path, whole: &Path) -> Result<bool> {
+    let (shard, whole) = (
+        Journal::open_completed(shard)?,
+        Journal::open_completed(whole)?,
+    );
+    let tools = &shard.plan.tools;
 
-    let whole = written(&folder.join(journal::file_name(None)));
-    let shards = expand(folder, journal::SHARD_PATTERN);
-    whole.is_some() && shards.iter().all(|shard| written(shard) < whole)
+    for task in shard.plan.own_tasks() {
+        if shard.journal.results(task, tools)? != whole.journal.results(task, tools)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {

@@ -32,18 +32,20 @@ mod tracks;
 mod validation;
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use crate::attainable;
 use crate::engine::{Engine, Options};
+use crate::output::{OutputFolder, Protected};
 use crate::suite::store::{Named, Namesakes, Store};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::text;
 use against::{OtherValidator, ResultFile};
 use journal::Journal;
 use merge::Shards;
+pub use output::AGAINST;
 use plan::{Plan, Track};
 use provenance::Provenance;
 pub use ranking::{Loss, Standing};
@@ -93,6 +95,9 @@ pub fn run(
         mutation: request.mutation,
         ..Plan::new(&tracks, &options, &request.suites)
     };
+    for warning in stores.iter().flat_map(|store| &store.warnings) {
+        observer.warn(warning);
+    }
     tracks::require_tasks(&tracks, &plan)?;
     tracks::warn_of_unused_suites(&tracks, &plan, &stores, observer);
 
@@ -101,13 +106,26 @@ pub fn run(
     let is_job = request.cluster.is_some() && request.shard.is_some();
     let against = if is_job { &[] } else { &request.against[..] };
     let other_validator = OtherValidator::read(against, &plan, observer)?;
+    let folder = claim(&request.output, &plan, against)?;
+    let empty_handed = empty_handed(&stores, &tracks, &options);
 
     if let Some(cluster) = request.cluster.as_ref().filter(|_| !is_job) {
-        let folder = request.output.join("shards");
-        merge::remove_stale_in_shards(&plan, &folder);
-        let array = slurm::Array::new(cluster, plan.tasks.len(), &folder, &options, stop)?;
+        folder.check(Path::new("shards/job.sh"))?;
+        let journal = Journal::resume(folder.path(), None, stop, observer)?;
+        keep_earlier_scores(&journal, &plan, &empty_handed)?;
+        drop(journal);
+
+        let of_shards = request.output.join("shards");
+        merge::remove_stale_in_shards(&plan, &of_shards)?;
+        let array = slurm::Array::new(cluster, plan.tasks.len(), &of_shards, &options, stop)?;
         let shards = Shards::gather(&array.run(observer)?)?;
-        return finish_merge(&shards, &request.output, other_validator.as_ref());
+        let journal = shards.join(&folder, stop, observer)?;
+        return summary::make(
+            &shards.plan,
+            &journal,
+            Some(&folder),
+            other_validator.as_ref(),
+        );
     }
 
     let memory = request.max_memory;
@@ -117,7 +135,10 @@ pub fn run(
     let (workers, options) = share_machine(request, &plan, options);
     let engine = make_engine(&plan, options, stop, observer);
     plan.provenance = Some(Provenance::of(&engine)?);
-    let mut journal = begin(&mut plan, &request.output, stop, observer)?;
+
+    let mut journal = Journal::resume(folder.path(), plan.shard, stop, observer)?;
+    keep_earlier_scores(&journal, &plan, &empty_handed)?;
+    begin(&mut plan, &mut journal, &folder)?;
 
     let for_track = |track: &Track| engine.with_criterion(track.criterion.clone());
     let validation = Validation {
@@ -128,6 +149,7 @@ pub fn run(
         journal: Mutex::new(&mut journal),
         reports: Reports::in_folder(&request.output),
         keeps_reports: request.reports,
+        isolation: OnceLock::new(),
     };
     let computed = validation.run(workers, observer);
 
@@ -140,13 +162,13 @@ pub fn run(
 
     let computed = computed?;
     if computed > 0 {
-        against::remove_table(&request.output);
+        output::remove_comparisons(&folder)?;
     }
 
     // The tables of a part must not take the place of those of a whole batch.
     let has_whole = request.output.join(journal::file_name(None)).exists();
     let has_tables = request.shard.is_none() || !(is_job || has_whole);
-    let folder = has_tables.then_some(request.output.as_path());
+    let folder = has_tables.then_some(&folder);
     Ok(Summary {
         computed: Some(computed),
         ..summary::make(&plan, &journal, folder, other_validator.as_ref())?
@@ -159,31 +181,83 @@ pub fn merge(
     shards: &[PathBuf],
     output: &Path,
     against: &[ResultFile],
+    stop: &Stop,
     observer: &dyn Observer,
 ) -> Result<Summary> {
     let shards = Shards::gather(shards)?;
     let other_validator = OtherValidator::read(against, &shards.plan, observer)?;
-    finish_merge(&shards, output, other_validator.as_ref())
+    let folder = claim(output, &shards.plan, against)?;
+
+    let journal = shards.join(&folder, stop, observer)?;
+    summary::make(
+        &shards.plan,
+        &journal,
+        Some(&folder),
+        other_validator.as_ref(),
+    )
 }
 
-fn finish_merge(shards: &Shards, output: &Path, other: Option<&OtherValidator>) -> Result<Summary> {
-    let journal = shards.join(output)?;
-    summary::make(&shards.plan, &journal, Some(output), other)
+fn claim(path: &Path, plan: &Plan, against: &[ResultFile]) -> Result<OutputFolder> {
+    let inputs = Protected::new(against.iter().map(|file| &file.path));
+    output::claim(path, plan, !against.is_empty(), inputs)
 }
 
-/// Opens the journal, clears away what the plan before has left, and records the new one.
-fn begin(plan: &mut Plan, folder: &Path, stop: &Stop, observer: &dyn Observer) -> Result<Journal> {
-    let mut journal = Journal::resume(folder, plan.shard, stop, observer)?;
+/// The tools that can get no score at all: they have no suite, or there is no compiler.
+fn empty_handed<'a>(stores: &'a [Store], tracks: &[Track], options: &Options) -> Vec<&'a str> {
+    let backends = options.wanted_backends();
+    let has_no_compiler = options.toolchain().missing(&backends) == backends;
 
+    let lacks_suites = |store: &Store, track: &Track| {
+        let tasks = Vec::from_iter(track.listed.iter().map(|task| task.path.as_path()));
+        store.mismatch(&tasks, &track.criterion).is_some()
+    };
+    let has_nothing =
+        |store: &&Store| has_no_compiler || tracks.iter().all(|track| lacks_suites(store, track));
+    stores
+        .iter()
+        .filter(has_nothing)
+        .map(|store| &*store.name)
+        .collect()
+}
+
+/// Fails if nothing would take the place of a tool's scores, or of all scores, in a journal.
+fn keep_earlier_scores(journal: &Journal, plan: &Plan, empty_handed: &[&str]) -> Result<()> {
+    let is_replaced = |tool: &&String| {
+        empty_handed.len() == plan.tools.len() || empty_handed.contains(&tool.as_str())
+    };
+    let earlier = journal
+        .plan()
+        .into_iter()
+        .flat_map(|earlier| &earlier.tools);
+
+    match earlier
+        .filter(is_replaced)
+        .find(|tool| journal.has_scores_of(tool))
+    {
+        Some(tool) => {
+            let cause = format!(
+                "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
+                 choose another --output to run it all the same",
+                text::quoted(tool)
+            );
+            Err(Error::input(journal.folder(), cause))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Clears away what the plan before has left, and records the new one.
+fn begin(plan: &mut Plan, journal: &mut Journal, folder: &OutputFolder) -> Result<()> {
     if let Some(earlier) = journal.plan() {
         if earlier.difference(plan).is_some() {
-            against::remove_table(folder);
+            output::remove_comparisons(folder)?;
         }
-        output::remove_stale(earlier, plan, folder);
+        output::remove_stale(earlier, plan, folder)?;
         plan.add_machines_of(earlier);
     }
-    journal.append(&Record::Plan(Box::new(plan.clone())))?;
-    Ok(journal)
+
+    plan.earlier_shards = (plan.shard.is_none()).then(|| journal::shard_lengths(folder.path()));
+    journal.append(&Record::Plan(Box::new(plan.clone())))
 }
 
 /// Returns how many tasks the cores and the memory allow at once, and the options for each.

@@ -82,6 +82,10 @@ pub struct Plan {
     /// What the results are made with. Version 1 does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// The journals of shards that lay in the folder when this whole batch began, with their lengths.
+    /// Release 0.1.0 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_shards: Option<BTreeMap<String, u64>>,
     /// The settings of each goal alone. Its results depend on no more, so they stay when another goal
     /// is added.
     #[serde(skip)]
@@ -118,6 +122,7 @@ impl Plan {
             mutation: false,
             attainable: options.attainable.is_some(),
             provenance: None,
+            earlier_shards: None,
             budget: options.budget,
         }
     }
@@ -192,6 +197,9 @@ fn settings(options: &Options, criteria: &[&Criterion]) -> String {
     });
     if let Some(time) = options.attainable {
         settings["proof_seconds"] = time.as_secs_f64().into();
+    }
+    if !options.defines.is_empty() {
+        settings["defines"] = options.defines.clone().into();
     }
     if !options.stop_early {
         settings["every_test"] = true.into();

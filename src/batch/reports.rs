@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::plan::PlannedTask;
 use super::record::SuiteResult;
+use crate::output::{Protected, ReportFolder};
 use crate::report::{Format, Report};
 use crate::support::error::{Context, Result};
 use crate::support::files;
@@ -46,38 +47,36 @@ impl<'a> Reports<'a> {
     }
 
     pub fn save(&self, result: &SuiteResult, report: &Report) -> Result<()> {
-        self.remove(result);
+        self.remove(result)?;
 
         let folder = self.output.join(folder_of(result));
-        FORMATS
-            .iter()
-            .try_for_each(|format| format.save(report, &folder))?;
+        ReportFolder::claim(&folder, &FORMATS, Protected::default())?.save(report)?;
         files::write(&folder.join(FINGERPRINT), &result.fingerprint)
     }
 
     /// Removes the report in a result's place. Its folder stays, as another worker may be about to
     /// write beside it.
-    pub fn remove(&self, result: &SuiteResult) {
-        if !self.may_have_any {
-            return;
+    pub fn remove(&self, result: &SuiteResult) -> Result<()> {
+        let folder = self.output.join(folder_of(result));
+        if !self.may_have_any || !folder.is_dir() {
+            return Ok(());
         }
 
-        let folder = self.output.join(folder_of(result));
-        for name in file_names().rev() {
-            let _ = fs::remove_file(folder.join(name));
-        }
+        let _ = fs::remove_file(folder.join(FINGERPRINT));
+        ReportFolder::clear(&folder)
     }
 
     /// Removes the report of a pair that the batch no longer has, and the folders that this leaves empty.
-    pub fn remove_with_folders(&self, task: &PlannedTask, tool: &str) {
+    pub fn remove_with_folders(&self, task: &PlannedTask, tool: &str) -> Result<()> {
         let place = SuiteResult::missing(task, tool);
-        self.remove(&place);
+        self.remove(&place)?;
 
         let folder = folder_of(&place);
         let own_folders = folder.ancestors().filter(|_| self.may_have_any);
         for above in own_folders.take(folder.iter().count()) {
             let _ = fs::remove_dir(self.output.join(above));
         }
+        Ok(())
     }
 
     /// Gives a result the report that it has in another folder, unless it has one here already.
@@ -85,13 +84,13 @@ impl<'a> Reports<'a> {
         if self.find(result).is_some() {
             return Ok(());
         }
-        self.remove(result);
+        self.remove(result)?;
         if other.find(result).is_none() {
             return Ok(());
         }
 
         let [from, to] = [other, self].map(|side| side.output.join(folder_of(result)));
-        files::make_folder(&to)?;
+        ReportFolder::claim(&to, &FORMATS, Protected::default())?;
         for name in file_names() {
             // A report is replaced and never changed, so two folders can share it.
             let (from, to) = (from.join(name), to.join(name));
@@ -103,7 +102,7 @@ impl<'a> Reports<'a> {
     }
 }
 
-fn file_names() -> impl DoubleEndedIterator<Item = &'static str> {
+fn file_names() -> impl Iterator<Item = &'static str> {
     FORMATS
         .map(Format::file_name)
         .into_iter()

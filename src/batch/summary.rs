@@ -1,18 +1,17 @@
 //! The end of a batch: its output files, and the figures for the terminal.
 
-use std::path::Path;
-
-use super::against::{self, Comparison, OtherValidator};
+use super::against::{Comparison, OtherValidator};
 use super::journal::Journal;
-use super::output::Output;
+use super::output::{AGAINST, Output};
 use super::overview;
 use super::plan::Plan;
 use super::proofs::Totals;
 use super::ranking::{Loss, Ranking, Standing};
 use crate::coverage::Scoring;
+use crate::output::OutputFolder;
 use crate::support::error::Result;
 use crate::support::parallel::join;
-use crate::support::{files, text};
+use crate::support::text;
 
 /// What a finished batch found.
 pub struct Summary {
@@ -42,7 +41,7 @@ impl Summary {
 pub fn make(
     plan: &Plan,
     journal: &Journal,
-    folder: Option<&Path>,
+    folder: Option<&OutputFolder>,
     other_validator: Option<&OtherValidator>,
 ) -> Result<Summary> {
     let proofs = Totals::of(plan, journal)?;
@@ -51,13 +50,16 @@ pub fn make(
     let compare = |other| Comparison::new(plan, journal, &ranking, other);
     let against = other_validator.map(compare).transpose()?;
     if let Some(folder) = folder {
+        let update = folder.update();
         let output = Output {
             plan,
             journal,
             ranking: &ranking,
-            folder,
+            folder: folder.path(),
+            update: &update,
         };
         write(&output, against.as_ref())?;
+        update.commit()?;
     }
 
     let mut warnings = proofs.warnings;
@@ -77,8 +79,9 @@ pub fn make(
 
 fn write(output: &Output, against: Option<&Comparison>) -> Result<()> {
     if let Some(comparison) = against {
-        let path = output.folder.join(against::FILE_NAME);
-        files::write_with(&path, |out| comparison.write_table(out))?;
+        output
+            .update
+            .write(AGAINST, |out| comparison.write_table(out))?;
     }
 
     // Each of these reads the whole journal.
@@ -93,7 +96,7 @@ fn write(output: &Output, against: Option<&Comparison>) -> Result<()> {
 fn untraced_warning(results: usize) -> String {
     format!(
         "an earlier release computed {}, without details, hashes or a record of its compilers; \
-         a batch into a new folder computes them anew",
+         running the batch again computes them anew",
         text::count(results, "result")
     )
 }

@@ -2,7 +2,7 @@
 //! result that the journal already has is not computed again.
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use sha2::Sha256;
 
@@ -12,8 +12,10 @@ use super::measurement::BuiltTask;
 use super::plan::{Plan, PlannedTask};
 use super::record::{Failure, Record, SuiteResult};
 use super::reports::Reports;
+use crate::diagnose::doctor;
 use crate::engine::Engine;
 use crate::report::Report;
+use crate::sandbox::Isolation;
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
 use crate::support::error::Result;
@@ -32,6 +34,8 @@ pub struct Validation<'a> {
     pub reports: Reports<'a>,
     /// Whether each result is to have its report.
     pub keeps_reports: bool,
+    /// The strongest isolation that this machine allows, once it had to be tried.
+    pub isolation: OnceLock<Option<Isolation>>,
 }
 
 /// A task whose suites are being validated.
@@ -40,7 +44,7 @@ struct LoadedTask<'a> {
     engine: &'a Engine,
     task: Task,
     sha256: String,
-    fingerprint: TaskFingerprint<'a>,
+    fingerprint: TaskFingerprint,
     /// The builds, which are made when the first suite needs replaying.
     built: Option<BuiltTask<'a>>,
 }
@@ -137,7 +141,7 @@ impl<'a> Validation<'a> {
         match report.filter(|_| self.keeps_reports) {
             Some(report) => self.reports.save(&result, &report)?,
             None if earlier.as_ref() == Some(&result) => return Ok(Origin::EarlierRun),
-            None => self.reports.remove(&result),
+            None => self.reports.remove(&result)?,
         }
         lock(&self.journal).append(&Record::Result(Box::new(result)))?;
         Ok(Origin::Computed)
@@ -185,7 +189,9 @@ impl<'a> Validation<'a> {
         result.fingerprint = task.fingerprint.of_result(result);
 
         if let Some(earlier) = earlier
-            && task.fingerprint.still_holds(earlier, result, &task.task)
+            && !result.fingerprint.is_empty()
+            && earlier.fingerprint == result.fingerprint
+            && self.has_same_isolation(earlier, task.engine)
             && !self.lacks_report(earlier)
         {
             result.clone_from(earlier);
@@ -201,6 +207,23 @@ impl<'a> Validation<'a> {
             }
         };
         built.measure(&suite, self.plan, self.keeps_reports, result)
+    }
+
+    /// Whether the sandbox of a result is the one that its tests would get now. A machine may have
+    /// allowed less than was asked for, and tests behave differently in a weaker one.
+    fn has_same_isolation(&self, result: &SuiteResult, engine: &Engine) -> bool {
+        let Some(level) = result.isolation() else {
+            return true;
+        };
+        let options = &engine.options;
+        let available = || {
+            *self
+                .isolation
+                .get_or_init(|| doctor::available_isolation(engine))
+        };
+
+        level >= options.required_isolation
+            && (level == options.isolation || available() == Some(level))
     }
 
     fn lacks_report(&self, result: &SuiteResult) -> bool {

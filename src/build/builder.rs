@@ -1,5 +1,7 @@
 //! The steps from a task to a build, and which backends can share one.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Source};
@@ -16,7 +18,7 @@ use super::toolchain::Toolchain;
 use crate::support::error::{Error, Result};
 use crate::support::parallel::join;
 use crate::support::stop::Stop;
-use crate::task::Task;
+use crate::task::{Task, own_files};
 
 /// A task as one backend built it, for one purpose.
 pub struct Build {
@@ -28,6 +30,8 @@ pub struct Build {
     /// The goals of the coverage build, whatever the purpose.
     pub goals: Goals,
     pub legend: Legend,
+    /// The task's own file is the whole program: it needs no `-D`, and no header but the system's.
+    pub is_self_contained: bool,
 }
 
 /// A backend with its build, or with the reason why it has none.
@@ -37,7 +41,7 @@ pub type BackendBuild = (Backend, Result<Arc<Build>>);
 
 /// Builds one task.
 pub struct Builder<'a> {
-    task: &'a Task,
+    pub task: &'a Task,
     criterion: Criterion,
     toolchain: &'a Toolchain,
     cache: Option<&'a Cache>,
@@ -155,6 +159,7 @@ impl<'a> Builder<'a> {
             executable,
             goals: build.goals.clone(),
             legend: rewriting.legend,
+            is_self_contained: build.is_self_contained,
         })
     }
 
@@ -178,6 +183,41 @@ impl<'a> Builder<'a> {
         program.clone()
     }
 
+    /// The resolved headers that any of some backends reads, by the compilers' own lists.
+    pub fn headers(&self, backends: &[Backend]) -> Result<Vec<PathBuf>> {
+        let compilers = BTreeSet::from_iter(backends.iter().map(|backend| backend.plain()));
+        let may_include = self.needs_preprocessor(&self.source);
+
+        let mut headers = BTreeSet::new();
+        for backend in compilers {
+            if may_include && self.toolchain.lacks(backend).is_none() {
+                let listed = self.compiler(backend)?.headers(&self.source.text())?;
+                let failure = || Error::input(&self.task.program, "cannot be preprocessed");
+                headers.extend(listed.ok_or_else(failure)?);
+            }
+        }
+        Ok(headers.into_iter().collect())
+    }
+
+    /// The headers that are the task's, and not the system's.
+    pub fn own_headers(&self, backends: &[Backend]) -> Vec<PathBuf> {
+        let mut headers = self.headers(backends).unwrap_or_default();
+        headers.retain(|header| header.is_file() && self.toolchain.is_source_of(self.task, header));
+        headers
+    }
+
+    fn needs_preprocessor(&self, source: &Source) -> bool {
+        source.needs_preprocessor() || self.toolchain.preprocessing.has_defines()
+    }
+
+    fn is_self_contained(&self) -> bool {
+        let (task, preprocessing) = (self.task, &self.toolchain.preprocessing);
+        let headers = own_files::named_files(&task.program, &task.source, &|header| {
+            header.is_file() && self.toolchain.is_source_of(task, header)
+        });
+        headers.is_empty() && !preprocessing.has_defines() && preprocessing.folders().count() == 0
+    }
+
     pub fn compiler(&self, backend: Backend) -> Result<Compiler<'a>> {
         Compiler::new(self.toolchain, backend, self.task, self.stop)
     }
@@ -190,7 +230,7 @@ impl<'a> Builder<'a> {
         if rewritten.trim_ascii_end() == build.program.text().trim_ascii_end() {
             return Ok(self.task.source.clone());
         }
-        if !self.source.needs_preprocessor() {
+        if !self.needs_preprocessor(&self.source) {
             // The first line only names the file.
             let after_first_line = rewritten.splitn(2, |&byte| byte == b'\n').last();
             return Ok(after_first_line.unwrap_or_default().to_vec());
@@ -211,7 +251,9 @@ impl<'a> Builder<'a> {
 
     /// Whether formatting could change the result. If not, `clang-format` need not run.
     fn layout_matters(&self) -> bool {
-        self.criterion == Criterion::Statements || self.source.depends_on_layout()
+        self.criterion == Criterion::Statements
+            || self.source.depends_on_layout()
+            || self.toolchain.preprocessing.has_defines()
     }
 
     /// Whether a backend is a formatted one that would give the same result as its plain twin.
@@ -254,14 +296,19 @@ impl<'a> Builder<'a> {
         };
 
         let mut preprocessed = None;
-        if source.needs_preprocessor() {
+        if self.needs_preprocessor(source) {
             preprocessed = Some(tried_twice(|| {
                 self.compiler(backend)?.preprocess(&source.text())
             })?);
         }
 
         match Program::parse(source, preprocessed, original, Detail::of(&self.criterion)) {
-            Ok(program) => Ok(Arc::new(program)),
+            Ok(program) => {
+                if program.has_inline_assembly() {
+                    self.compiler(backend)?.check_assembly(program.text())?;
+                }
+                Ok(Arc::new(program))
+            }
             Err(error) => {
                 // If it is not C at all, the compiler says best why.
                 if !error.is_past_limit {
@@ -349,6 +396,7 @@ impl<'a> Builder<'a> {
             executable,
             goals,
             legend: Legend::default(),
+            is_self_contained: self.is_self_contained(),
         })
     }
 }

@@ -116,7 +116,7 @@ impl Cache {
                 .is_ok_and(|age| age > Duration::from_secs(3600));
             if is_entry {
                 entries.push((used, size, file.path()));
-            } else if name.starts_with(".suitecov-") && is_old {
+            } else if name.starts_with(files::DRAFT_PREFIX) && is_old {
                 let _ = fs::remove_file(file.path());
             }
         }

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::diagnostics::{self, Library};
-use super::{Access, Backend, Toolchain, readable};
+use super::{Access, Backend, Toolchain};
 use crate::process::tool::Tool;
 use crate::process::{self, Ending, Finished};
 use crate::sandbox::{self, Readable};
@@ -22,6 +22,16 @@ use crate::task::{DataModel, Task};
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \
     BraceWrapping: {AfterFunction: true, AfterControlStatement: true, AfterStruct: true, \
     AfterUnion: true, AfterEnum: true, BeforeElse: true}}";
+
+/// What a message says of a compiler that is confined.
+const BOUNDS: &str = "may read only the toolchain, the task's folder, headers within its repository \
+    and the folders that -I names";
+
+/// Whether a text has a directive with which the assembler reads a file.
+pub fn may_assemble_files(text: &[u8]) -> bool {
+    let mentions = |directive: &str| memchr::memmem::find(text, directive.as_bytes()).is_some();
+    mentions(".incbin") || mentions(".include")
+}
 
 /// One compiler, for one task.
 pub struct Compiler<'a> {
@@ -133,11 +143,8 @@ impl<'a> Compiler<'a> {
     fn confine(&self, command: &mut Command, own_files: &[PathBuf]) -> Result<()> {
         let readable = match self.toolchain.access {
             Access::Everything => return Ok(()),
-            Access::ReadAnyFile => Readable::Everything,
-            Access::ReadTaskOnly => {
-                let paths = readable::paths(self.toolchain, self.task)?;
-                Readable::Only([&paths, own_files].concat())
-            }
+            _ if self.must_check_reading() => Readable::Everything,
+            _ => Readable::Only([&self.toolchain.readable(self.task), own_files].concat()),
         };
 
         // ccache could not write to its cache, and would fail.
@@ -168,6 +175,11 @@ impl<'a> Compiler<'a> {
     pub fn command(&self) -> Result<Command> {
         let mut command = self.tool().command()?;
         command.args(flags(self.backend, self.task.model()));
+
+        // gcc would quote any file that a `#line` names.
+        if self.must_check_reading() && !self.backend.is_clang() {
+            command.arg("-fno-diagnostics-show-caret");
+        }
         Ok(command)
     }
 
@@ -179,11 +191,77 @@ impl<'a> Compiler<'a> {
         let input = File::open(copy).doing("read a temporary file")?;
 
         command.current_dir(files::folder_of(&self.task.program));
+        self.toolchain.preprocessing.apply(&mut command);
         command.args([action, "-x", "c", "-"]).stdin(input);
         Ok(command)
     }
 
+    /// Whether the compiler must keep to the task's files, and the kernel cannot see to that.
+    fn must_check_reading(&self) -> bool {
+        self.toolchain.access == Access::Confined && !Readable::can_be_limited()
+    }
+
+    /// The resolved headers that the compiler reads for a text, or looks for in vain, by its own
+    /// list. They are `None` if it stopped before it had listed any.
+    pub fn headers(&self, text: &[u8]) -> Result<Option<Vec<PathBuf>>> {
+        let mut command = self.on_source(text, "-M")?;
+        command.args(["-MG", "-MT", "program"]);
+        let (_, rule) = self.capture(command)?;
+
+        let folder = files::folder_of(&self.task.program);
+        let resolved = |name: String| files::resolved(&folder.join(name));
+        let names = diagnostics::prerequisites(&String::from_utf8_lossy(&rule));
+        Ok(names.map(|names| names.into_iter().map(resolved).collect()))
+    }
+
+    /// Where the kernel cannot confine the compiler, fails if it would read a file that it must not.
+    fn check_headers(&self, text: &[u8]) -> Result<()> {
+        if !self.must_check_reading() {
+            return Ok(());
+        }
+        let Some(headers) = self.headers(text)? else {
+            let cause = "cannot be preprocessed; run the compiler yourself to see why, \
+                         as it might quote any file on this machine without Landlock";
+            return Err(Error::input(&self.task.program, cause));
+        };
+
+        let readable = self.toolchain.readable(self.task);
+        let is_readable = |header: &Path| readable.iter().any(|own| header.starts_with(own));
+        match headers
+            .iter()
+            .find(|header| header.exists() && !is_readable(header))
+        {
+            Some(header) => Err(self.trespass(&format!("includes {}", header.display()))),
+            None => Ok(()),
+        }
+    }
+
+    /// The same for the assembler, which gives no list.
+    pub fn check_assembly(&self, text: &[u8]) -> Result<()> {
+        if !self.must_check_reading() {
+            return Ok(());
+        }
+
+        // A directive may be split over several strings.
+        let is_filler = |byte: &u8| byte.is_ascii_whitespace() || b"\"\\".contains(byte);
+        let mut joined = text.to_ascii_lowercase();
+        joined.retain(|byte| !is_filler(byte));
+
+        if may_assemble_files(&joined) {
+            return Err(
+                self.trespass("has assembly that reads a file, which only Landlock could check")
+            );
+        }
+        Ok(())
+    }
+
+    fn trespass(&self, deed: &str) -> Error {
+        let deed = text::quoted(deed);
+        Error::input(&self.task.program, format!("{deed}; a compiler {BOUNDS}"))
+    }
+
     pub fn preprocess(&self, text: &[u8]) -> Result<Vec<u8>> {
+        self.check_headers(text)?;
         let (finished, output) = self.capture(self.on_source(text, "-E")?)?;
         if finished.success() {
             Ok(output)
@@ -194,6 +272,7 @@ impl<'a> Compiler<'a> {
 
     /// Fails with the compiler's own words if the untouched text is not valid C.
     pub fn check_syntax(&self, text: &[u8]) -> Result<()> {
+        self.check_headers(text)?;
         let finished = self.run(self.on_source(text, "-fsyntax-only")?)?;
         if finished.success() {
             Ok(())
@@ -295,12 +374,11 @@ impl<'a> Compiler<'a> {
             ));
         }
 
-        let is_confined = self.toolchain.access == Access::ReadTaskOnly;
+        let is_confined = self.toolchain.access != Access::Everything;
         let reason = if is_confined && diagnostics::is_denied_a_file(&finished.stderr) {
-            ", as --confine-build lets it read only the toolchain, the task's folder \
-             and headers within the repository"
+            format!(", as it {BOUNDS}")
         } else {
-            ""
+            String::new()
         };
 
         let cause = format!("{compiler} cannot {step} it{reason}:\n{words}");

@@ -117,12 +117,21 @@ pub fn first_line_named(messages: &str, file: &str) -> Option<u32> {
     after_each_mention.find_map(|rest| rest.split(':').next()?.parse().ok())
 }
 
-/// The folders in which a compiler looks for its parts, from its answer to `-print-search-dirs`.
-pub fn program_folders(listing: &str) -> Vec<PathBuf> {
-    let list = listing
-        .lines()
-        .find_map(|line| line.strip_prefix("programs: ="));
-    list.map_or(Vec::new(), |list| std::env::split_paths(list).collect())
+/// The files in the rule for `make` that a compiler writes under `-M`.
+pub fn prerequisites(rule: &str) -> Option<Vec<String>> {
+    let names = rule.strip_prefix("program:")?.replace("\\\n", " ");
+
+    // No name holds a NUL, so that stands in for the spaces within names.
+    let unescaped = |name: &str| {
+        name.replace('\0', " ")
+            .replace("\\#", "#")
+            .replace("$$", "$")
+    };
+    let names = names.replace("\\ ", "\0");
+    let names = names
+        .split([' ', '\n'])
+        .filter(|name| !["", "-"].contains(name));
+    Some(names.map(unescaped).collect())
 }
 
 /// The link that gcc would do.

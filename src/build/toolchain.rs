@@ -1,25 +1,31 @@
 //! The programs that a build runs, and what they are allowed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::Backend;
+use super::backend::Backend;
 use super::direct_link::DirectLink;
+use super::preprocessing::Preprocessing;
+use super::readable;
+use super::wrapper::Wrapper;
 use crate::process::Limits;
 use crate::process::tool::Tool;
 use crate::support::error::{Error, Result};
+use crate::support::files;
 use crate::support::text;
+use crate::task::Task;
 
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     /// They run outside the sandbox.
     Everything,
-    /// They have no network and write only their own output.
-    ReadAnyFile,
-    /// Besides, they read only the toolchain and the task.
-    ReadTaskOnly,
+    /// They have no network, write only their own output, and read only the toolchain and the task.
+    /// Where the kernel cannot confine their reading, the files that they name are checked.
+    Confined,
+    /// The same, and a kernel that cannot confine their reading is an error.
+    StrictlyConfined,
 }
 
 #[derive(Debug)]
@@ -30,15 +36,22 @@ pub struct Toolchain {
     assembler: Tool,
     pub(super) linker: Tool,
     pub access: Access,
+    pub preprocessing: Preprocessing,
     /// The files and folders that the tools consist of. They are looked for once.
-    pub(super) files: OnceLock<Vec<PathBuf>>,
+    files: OnceLock<Vec<PathBuf>>,
+    wrappers: OnceLock<[Option<Wrapper>; 2]>,
     /// For each data model, how to link without gcc, if that can be done. gcc is asked once.
     pub(super) direct_links: [OnceLock<Option<DirectLink>>; 2],
 }
 
 impl Toolchain {
     /// A compiler without a path is looked up on `PATH`.
-    pub fn new(gcc: Option<PathBuf>, clang: Option<PathBuf>, access: Access) -> Toolchain {
+    pub fn new(
+        gcc: Option<PathBuf>,
+        clang: Option<PathBuf>,
+        access: Access,
+        preprocessing: Preprocessing,
+    ) -> Toolchain {
         Toolchain {
             gcc: Tool::pinned("gcc", gcc),
             clang: Tool::pinned("clang", clang),
@@ -46,7 +59,9 @@ impl Toolchain {
             assembler: Tool::new("as"),
             linker: Tool::new("ld"),
             access,
+            preprocessing,
             files: OnceLock::new(),
+            wrappers: OnceLock::new(),
             direct_links: Default::default(),
         }
     }
@@ -119,11 +134,35 @@ impl Toolchain {
             .collect()
     }
 
-    /// What tells this toolchain from any that may build something else.
     pub fn fingerprint(&self) -> String {
-        let tools = self.tools().map(Tool::fingerprint).concat();
-        let is_confined = self.access == Access::ReadTaskOnly;
-        format!("{tools}{is_confined}")
+        self.tools().map(Tool::fingerprint).concat()
+    }
+
+    /// What lies behind gcc and behind clang, if they are wrappers.
+    pub(super) fn wrappers(&self) -> &[Option<Wrapper>; 2] {
+        (self.wrappers).get_or_init(|| [&self.gcc, &self.clang].map(Wrapper::of))
+    }
+
+    /// The resolved files and folders that a confined compiler may read for a task.
+    pub fn readable(&self, task: &Task) -> Vec<PathBuf> {
+        let of_tools = self.files.get_or_init(|| {
+            let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
+            readable::of_tools(self.tools(), of_wrappers.collect())
+        });
+        of_tools.iter().cloned().chain(self.sources(task)).collect()
+    }
+
+    /// Whether a resolved path is of the task, or in a folder of headers that the user has named.
+    pub fn is_source_of(&self, task: &Task, path: &Path) -> bool {
+        self.sources(task).any(|own| path.starts_with(own))
+    }
+
+    fn sources(&self, task: &Task) -> impl Iterator<Item = PathBuf> {
+        let named = self
+            .preprocessing
+            .folders()
+            .map(|folder| files::resolved(folder));
+        task.own_files().iter().cloned().chain(named)
     }
 
     /// The limits on one run of a compiler.

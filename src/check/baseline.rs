@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 use super::baseline_file::{self, COLUMNS, HEADER, SCHEMA};
 use super::checked::{Checked, Measurement};
 use super::finding::{Finding, Kind};
+use super::suites::StoredSuites;
 use crate::coverage::Score;
-use crate::support::error::{Context, Error, Result};
+use crate::output;
+use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::text::{count, quoted, some_of};
 use crate::task::definition::is_definition;
@@ -44,8 +46,36 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Loads a baseline to update, or starts an empty one if there is no file.
-    pub fn load_or_start(path: &Path, given: &[&str]) -> Result<Baseline> {
+    /// Loads a baseline that is to be updated. A mistake that would empty it is an error.
+    pub fn load_to_update(path: &Path, suites: &StoredSuites) -> Result<Baseline> {
+        let baseline = Baseline::load_or_start(path, &suites.names())?;
+        let refusal = |cause: String| {
+            let cause = format!("is left as it was, as {cause}; to start anew, delete it");
+            Err(Error::input(path, cause))
+        };
+
+        if baseline.tasks.is_empty() && !baseline.strays.is_empty() {
+            return refusal("none of its lines names a task, seen from its folder".to_owned());
+        }
+        for name in suites.names() {
+            let on_record = baseline.tasks_with(name);
+            if !on_record.is_empty() && !suites.has_any(name, &on_record) {
+                let name = quoted(name);
+                return refusal(format!("the folder of `{name}` has none of its suites"));
+            }
+        }
+        Ok(baseline)
+    }
+
+    /// The tasks that have a line about a folder of suites.
+    fn tasks_with(&self, suites: &str) -> Vec<PathBuf> {
+        let tasks = self.tasks.iter();
+        let own = tasks.filter(|(_, lines)| lines.iter().any(|line| line.suites == suites));
+        own.map(|(name, _)| identity(&self.folder().join(name)))
+            .collect()
+    }
+
+    fn load_or_start(path: &Path, given: &[&str]) -> Result<Baseline> {
         if path.exists() {
             return Baseline::load(path, given);
         }
@@ -115,7 +145,7 @@ impl Baseline {
     }
 
     /// Says which lines an update drops, as they are about no task.
-    pub fn note_on_dropped_lines(&self) -> Option<String> {
+    fn note_on_dropped_lines(&self) -> Option<String> {
         let mut tasks: Vec<&str> = self.strays.iter().map(|(_, task)| task.as_str()).collect();
         tasks.dedup();
 
@@ -154,14 +184,19 @@ impl Baseline {
         }
     }
 
-    /// Records what was measured, and writes the file. Other lines stay while their tasks exist.
-    pub fn update(mut self, checked: &[Checked], given: &[&str]) -> Result<()> {
+    /// Records what was measured, and returns a note on the lines that it drops. Other lines stay
+    /// while their tasks exist, also those that a parallel check has just written.
+    pub fn update(path: &Path, checked: &[Checked], given: &[&str]) -> Result<Option<String>> {
+        files::make_folder(files::folder_of(path))?;
+        let _lock = output::lock_folder(files::folder_of(path));
+
+        let mut baseline = Baseline::load_or_start(path, given)?;
         for task in checked {
-            self.record(task, given);
+            baseline.record(task, given);
         }
 
-        std::fs::create_dir_all(self.folder()).about(&self.path)?;
-        files::write_with(&self.path, |out| self.write(out))
+        files::write_with(path, |out| baseline.write(out))?;
+        Ok(baseline.note_on_dropped_lines())
     }
 
     fn record(&mut self, checked: &Checked, given: &[&str]) {
@@ -169,17 +204,24 @@ impl Baseline {
             return;
         };
 
-        // A suite that is damaged is not gone, and keeps its line.
+        // A suite that is damaged or empty is not gone, and keeps its line.
         let mut findings = checked.findings.iter();
         let all_were_read = findings.all(|finding| finding.kind != Kind::Suite);
-        let is_outdated = |before: &Measurement| {
-            let is_replaced = measurements.iter().any(|now| now.key() == before.key());
-            is_replaced || (all_were_read && given.contains(&before.suites.as_str()))
+        let is_outdated = |before: &Measurement| match measurements
+            .iter()
+            .find(|now| now.key() == before.key())
+        {
+            Some(now) => !now.is_of_no_tests,
+            None => all_were_read && given.contains(&before.suites.as_str()),
         };
 
         let on_record = self.tasks.entry(self.name_of(&checked.task)).or_default();
         on_record.retain(|before| !is_outdated(before));
-        on_record.extend(measurements.iter().cloned());
+        for now in measurements {
+            if on_record.iter().all(|kept| kept.key() != now.key()) {
+                on_record.push(now.clone());
+            }
+        }
         on_record.sort_by(|one, other| one.key().cmp(&other.key()));
     }
 

@@ -118,6 +118,7 @@ fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<Line,
             goal: goal.to_lowercase(),
             covered: count(covered)?,
             total: count(total)?,
+            is_of_no_tests: false,
         },
     })
 }

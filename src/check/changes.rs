@@ -10,7 +10,7 @@ use super::{git, preprocessed};
 use crate::support::error::Result;
 use crate::support::files;
 use crate::task::definition::{Definition, expand};
-use crate::task::includes;
+use crate::task::{Task, own_files};
 
 /// The files that have changed, as resolved paths.
 pub struct Changes(BTreeSet<PathBuf>);
@@ -80,13 +80,20 @@ fn files_of(definition: &Definition) -> Vec<PathBuf> {
     }
     for pattern in &definition.input_files {
         for program in named_by(pattern) {
-            files.extend(includes::closure(&program));
+            files.extend(with_headers(&program));
             for twin in preprocessed::pair_of(&program).into_iter().flatten() {
                 if twin != program {
-                    files.extend(includes::closure(&twin));
+                    files.extend(with_headers(&twin));
                 }
             }
         }
     }
     files
+}
+
+/// A program and the headers that it names. Those may have been deleted.
+fn with_headers(program: &Path) -> Vec<PathBuf> {
+    let source = Task::of_program(program, None).map(|task| task.source);
+    let headers = own_files::named_files(program, &source.unwrap_or_default(), &|_| true);
+    headers.into_iter().chain([program.to_owned()]).collect()
 }

@@ -22,6 +22,8 @@ pub struct Measurement {
     pub goal: String,
     pub covered: usize,
     pub total: usize,
+    /// The suite is empty, so this must not take the place of an earlier measurement.
+    pub is_of_no_tests: bool,
 }
 
 impl Checked {

@@ -4,13 +4,12 @@
 use std::time::Duration;
 
 use super::checked::Checked;
-use super::definition::{self, Claims, TaskFile};
-use super::evidence::Evidence;
+use super::definition::{self, TaskFile};
 use super::finding::{Finding, Kind};
 use super::sets::Sets;
 use super::suites::StoredSuites;
 use super::{preprocessed, program, search};
-use crate::engine::{Built, Engine};
+use crate::engine::Engine;
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::task::Task;
@@ -22,7 +21,6 @@ pub struct Checker<'a> {
     pub suites: &'a StoredSuites,
     /// The time for the search of each task, if tasks are searched.
     pub search_time: Option<Duration>,
-    pub evidence: Option<Evidence>,
     pub sets: &'a Sets,
     pub observer: &'a dyn Observer,
 }
@@ -69,17 +67,11 @@ impl Checker<'_> {
         checked.measurements = Some(replayed.measurements);
 
         if let Some(time) = self.search_time {
-            checked.findings.extend(self.search(&built, &claims, time)?);
+            checked
+                .findings
+                .extend(search::run(&built, &claims, engine, time)?);
         }
         Ok(checked)
-    }
-
-    fn search(&self, built: &Built, claims: &Claims, time: Duration) -> Result<Vec<Finding>> {
-        let mut findings = search::run(built, claims, &self.engine, time)?;
-        if let Some(evidence) = &self.evidence {
-            evidence.write(&claims.path, &built.task, &mut findings)?;
-        }
-        Ok(findings)
     }
 }
 

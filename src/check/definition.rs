@@ -6,7 +6,7 @@ use instrument::Criterion;
 
 use super::finding::{Finding, Kind};
 use crate::support::files;
-use crate::task::definition::{Definition, Property};
+use crate::task::definition::{self, Definition, Property};
 use crate::task::keys;
 use crate::task::property;
 use crate::task::selection::Listed;
@@ -40,7 +40,8 @@ impl TaskFile {
             parsed.map_err(|error| finding(error.line.unwrap_or(1), error.cause))
         };
 
-        let text = files::read_text(path).map_err(|error| finding(1, error.without_path(path)));
+        let text =
+            definition::read_text(path).map_err(|error| finding(1, error.without_path(path)));
         TaskFile {
             path: path.clone(),
             unknown_keys: unknown_keys(path, text.as_deref().unwrap_or("")),

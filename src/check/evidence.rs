@@ -1,26 +1,33 @@
-//! Writes the test of each finding as a suite of its own, which `run` and `replay` take.
+//! The output folder of a check: its two summaries, and the test of each finding as a suite of its
+//! own, which `run` and `replay` take.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
-use super::finding::Finding;
+use super::checked::{Checked, Results};
+use super::render;
+use crate::output::{OutputFolder, OutputSuite, Protected, layouts};
 use crate::suite::Inputs;
-use crate::suite::write::{self, NewTest, Provenance};
+use crate::suite::write::{Contents, NewTest, Provenance};
 use crate::support::error::Result;
-use crate::support::files;
+use crate::support::files::{self, Walk};
 use crate::task::Task;
+use crate::task::definition::is_definition;
 use crate::task::selection::Listed;
 
-/// The folder for the tests of all tasks of a check.
+const JUNIT: &str = "junit.xml";
+const SUMMARY: &str = "summary.md";
+
 pub struct Evidence {
-    folder: PathBuf,
+    folder: OutputFolder,
     /// The deepest folder that holds every task. Paths from there tell tasks of one name apart.
     tasks_folder: PathBuf,
 }
 
 impl Evidence {
-    pub fn new(output: &Path, tasks: &[Listed]) -> Evidence {
+    pub fn claim(output: &Path, tasks: &[Listed]) -> Result<Evidence> {
         let folders = tasks.iter().map(|task| files::folder_of(&task.path));
         let common = folders.reduce(|common, folder| {
             let mut above = common.ancestors();
@@ -29,42 +36,81 @@ impl Evidence {
                 .unwrap_or(common)
         });
 
-        Evidence {
-            folder: output.join("tests"),
+        let names = [JUNIT, SUMMARY];
+        Ok(Evidence {
+            folder: OutputFolder::claim(output, layouts::CHECK, names, Protected::default())?,
             tasks_folder: common.map(Path::to_owned).unwrap_or_default(),
-        }
+        })
     }
 
-    /// Writes the tests of a task's findings, and notes in each finding where its test is.
-    pub fn write(&self, definition: &Path, task: &Task, findings: &mut [Finding]) -> Result<()> {
-        let name = definition.strip_prefix(&self.tasks_folder).ok();
-        let name = name.map_or(files::file_name(definition).into(), Path::to_owned);
-        let provenance = Provenance {
-            producer: "suitecov",
-            task,
-            criterion: &Criterion::Branches,
-        };
+    /// Writes the results in place of the earlier ones, and notes in each finding where its test is.
+    pub fn save(&self, results: &mut Results) -> Result<()> {
+        let update = self.folder.update();
 
-        let mut kinds = Vec::new();
-        for finding in findings {
+        let mut stale = self.earlier_suites();
+        for checked in &mut results.tasks {
+            for suite in self.write_tests(checked)? {
+                stale.remove(&suite);
+            }
+        }
+        for suite in stale {
+            OutputSuite::remove(&suite);
+        }
+
+        update.write(JUNIT, |out| render::junit(results, out))?;
+        update.write(SUMMARY, |out| render::markdown(results, out))?;
+        update.commit()
+    }
+
+    fn suites_folder(&self) -> PathBuf {
+        self.folder.path().join("tests")
+    }
+
+    /// The folders that are named as the suite of a finding is.
+    fn earlier_suites(&self) -> HashSet<PathBuf> {
+        let mut found = HashSet::new();
+        let _ = files::walk(&self.suites_folder(), |entry| {
+            let name = files::file_name(entry.path());
+            let number = name
+                .rsplit_once('-')
+                .map(|(_, number)| number.parse::<u32>());
+
+            if is_definition(files::folder_of(entry.path())) && matches!(number, Some(Ok(_))) {
+                found.insert(entry.path().to_owned());
+            }
+            Walk::Enter
+        });
+        found
+    }
+
+    /// Writes the tests of a task's findings, and returns their suites.
+    fn write_tests(&self, checked: &mut Checked) -> Result<Vec<PathBuf>> {
+        let name = checked.task.strip_prefix(&self.tasks_folder).ok();
+        let name = name.map_or(files::file_name(&checked.task).into(), Path::to_owned);
+        let folder = self.suites_folder().join(name);
+
+        let (mut kinds, mut suites) = (Vec::new(), Vec::new());
+        for finding in &mut checked.findings {
             let Some(values) = &finding.inputs else {
                 continue;
             };
             kinds.push(finding.kind);
             let number = kinds.iter().filter(|&&kind| kind == finding.kind).count();
-            let suite = self
-                .folder
-                .join(&name)
-                .join(format!("{}-{number}", finding.kind));
+            let path = folder.join(format!("{}-{number}", finding.kind));
 
+            let task = Task::load(&checked.task, None)?;
             let inputs: Inputs = values.iter().map(String::as_str).collect();
-            let test = NewTest {
+            let tests = [NewTest {
                 inputs: &inputs,
                 covers_error: false,
-            };
-            write::create(&[test], &provenance, None, &suite)?;
-            finding.test = Some(files::shown(&suite));
+            }];
+            let contents =
+                Contents::new(&tests, &Provenance::new(&task, &Criterion::Branches), None)?;
+            OutputSuite::claim(&path, &Protected::default())?.replace(contents)?;
+
+            finding.test = Some(files::shown(&path));
+            suites.push(path);
         }
-        Ok(())
+        Ok(suites)
     }
 }

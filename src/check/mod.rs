@@ -21,7 +21,7 @@ mod search;
 mod sets;
 mod suites;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -31,7 +31,6 @@ use crate::attainable;
 use crate::engine::{Engine, Options};
 use crate::suite::store::{Named, Namesakes, Store};
 use crate::support::error::{Error, Result};
-use crate::support::files;
 use crate::support::observer::Observer;
 use crate::support::parallel::{self, lock};
 use crate::support::stop::Stop;
@@ -88,21 +87,23 @@ pub fn run(
     let selection = selection::list(&request.paths, None)?;
     let listed = &selection.tasks;
     let suites = StoredSuites::new(Store::open_all(&request.suites)?, Namesakes::new(listed));
-    if let (Some(path), []) = (request.paths.first(), listed.as_slice()) {
-        return Err(Error::input(path, "holds no task definition"));
-    }
-
     for warning in selection.warnings.iter().chain(&suites.warnings(listed)) {
         observer.warn(warning);
+    }
+    if let (Some(path), []) = (request.paths.first(), listed.as_slice()) {
+        return Err(Error::input(path, "holds no task definition"));
     }
 
     let sets = Sets::find(&request.paths, &selection)?;
     let given = suites.names();
     let baseline = match &request.baseline {
         Some(BaselineUse::Compare(path)) => Baseline::load_for(path, &given)?,
-        Some(BaselineUse::Update(path)) => Baseline::load_or_start(path, &given)?,
+        Some(BaselineUse::Update(path)) => Baseline::load_to_update(path, &suites)?,
         None => Baseline::default(),
     };
+
+    let claim = |path| Evidence::claim(path, listed);
+    let output = request.output.as_deref().map(claim).transpose()?;
 
     let mut tasks: Vec<TaskFile> = listed.iter().map(TaskFile::load).collect();
     if let Some(revision) = &request.changed_since {
@@ -117,12 +118,10 @@ pub fn run(
     }
 
     let (workers, options) = for_checking(options).shared_out(tasks.len());
-    let output = request.output.as_deref();
     let checker = Checker {
         engine: Engine::new(options, stop),
         suites: &suites,
         search_time: request.search_time,
-        evidence: output.map(|folder| Evidence::new(folder, listed)),
         sets: &sets,
         observer,
     };
@@ -137,8 +136,8 @@ pub fn run(
     if request.warnings == Warnings::Rejected {
         results.make_strict();
     }
-    if let Some(folder) = output {
-        write_files(&results, folder)?;
+    if let Some(output) = output {
+        output.save(&mut results)?;
     }
     Ok(results)
 }
@@ -157,11 +156,7 @@ fn use_baseline(
             results.other_findings.extend(baseline.findings());
             baseline.note_on_other_suites(given)
         }
-        BaselineUse::Update(_) => {
-            let note = baseline.note_on_dropped_lines();
-            baseline.update(&results.tasks, given)?;
-            note
-        }
+        BaselineUse::Update(path) => Baseline::update(path, &results.tasks, given)?,
     };
 
     if let Some(note) = note {
@@ -200,11 +195,4 @@ fn check_all(tasks: &[TaskFile], checker: &Checker, workers: usize) -> Result<Ve
     let mut checked = std::mem::take(&mut *lock(&finished));
     checked.sort_by(|one, other| one.task.cmp(&other.task));
     Ok(checked)
-}
-
-fn write_files(results: &Results, folder: &Path) -> Result<()> {
-    files::write_with(&folder.join("junit.xml"), |out| render::junit(results, out))?;
-    files::write_with(&folder.join("summary.md"), |out| {
-        render::markdown(results, out)
-    })
 }

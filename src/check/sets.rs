@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::finding::{Finding, Kind};
 use crate::support::error::Result;
 use crate::support::files::{self, Walk};
+use crate::support::repository::{self, Repository};
 use crate::task::patterns::{self, Unmatched};
 use crate::task::selection::{Selection, identity};
 use crate::task::variables::Variables;
@@ -87,9 +88,8 @@ impl Sets {
 /// The folders in which the `.set` files for the tasks of a folder may lie, each with the depth to
 /// look at. Outside a git repository, nothing says how far up the files are still related.
 fn places_to_look(tasks: &Path) -> Vec<(&Path, usize)> {
-    let top = tasks
-        .ancestors()
-        .position(|folder| folder.join(".git").exists());
+    let repository = Repository::around(tasks);
+    let top = repository.and_then(|own| tasks.ancestors().position(|above| above == own.top()));
     let (levels, depth) = match top {
         Some(top) => (top + 1, 2),
         None => (2, 1),
@@ -107,10 +107,14 @@ fn is_set(path: &Path) -> bool {
         && path.is_file()
 }
 
+fn is_readable_set(path: &Path) -> bool {
+    is_set(path) && repository::check_link(path, &["set"]).is_ok()
+}
+
 fn sets_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     files::walk(folder, |entry| {
-        found.extend(is_set(entry.path()).then(|| entry.path().to_owned()));
+        found.extend(is_readable_set(entry.path()).then(|| entry.path().to_owned()));
         Walk::Enter
     })?;
     Ok(found)
@@ -120,5 +124,5 @@ fn sets_below(folder: &Path) -> Result<Vec<PathBuf>> {
 fn sets_within(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {
     let entries = walkdir::WalkDir::new(folder).max_depth(depth).into_iter();
     let paths = entries.flatten().map(walkdir::DirEntry::into_path);
-    paths.filter(|path| is_set(path))
+    paths.filter(|path| is_readable_set(path))
 }

@@ -1,7 +1,7 @@
 //! Replays the suites that a repository stores for a task.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
@@ -57,7 +57,16 @@ impl StoredSuites {
             store.mismatch(&tasks, &Criterion::error())?;
             store.mismatch(&tasks, &Criterion::Branches)
         };
-        self.stores.iter().filter_map(warning).collect()
+        let passed_over = self.stores.iter().flat_map(|store| store.warnings.clone());
+        passed_over
+            .chain(self.stores.iter().filter_map(warning))
+            .collect()
+    }
+
+    /// Whether the folder with this name has a suite for any of some tasks.
+    pub fn has_any(&self, name: &str, tasks: &[PathBuf]) -> bool {
+        let mut lookups = tasks.iter().flat_map(|task| self.look_up(task));
+        lookups.any(|lookup| lookup.suites == name && !matches!(lookup.found, Ok(None)))
     }
 
     /// Asks every folder for a task's suites for both goals, branches and the error.
@@ -131,6 +140,7 @@ fn measurement(lookup: &Lookup, report: &Report) -> Measurement {
         goal: lookup.criterion.to_string(),
         covered,
         total,
+        is_of_no_tests: report.suite.tests == 0,
     }
 }
 

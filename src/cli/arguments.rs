@@ -105,7 +105,13 @@ pub struct CompilerArgs {
     /// The clang to use [default: the first on PATH]
     #[arg(long, value_name = "PATH", env = "SUITECOV_CLANG", hide_env_values = true, value_parser = parse_compiler)]
     clang: Option<Pin>,
-    /// Let the compilers read only the toolchain, the task's folder and headers within its repository
+    /// A further folder of headers, which the compilers may read; may be repeated
+    #[arg(short = 'I', value_name = "DIR", value_parser = parse_folder)]
+    include_folders: Vec<PathBuf>,
+    /// A macro for the program; may be repeated
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_define)]
+    defines: Vec<String>,
+    /// Fail where this machine cannot keep the compilers from reading other files than the task's
     #[arg(long)]
     confine_build: bool,
 }
@@ -122,11 +128,29 @@ fn parse_compiler(text: &str) -> Result<Pin, String> {
     Ok(Pin(path))
 }
 
+fn parse_folder(text: &str) -> Result<PathBuf, &'static str> {
+    let folder = Some(PathBuf::from(text)).filter(|folder| folder.is_dir());
+    folder.ok_or("there is no such folder")
+}
+
+fn parse_define(text: &str) -> Result<String, &'static str> {
+    let name = text.split(['=', '(']).next().unwrap_or(text);
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "_$".contains(letter));
+
+    let define = (is_name && !text.contains(['\n', '\r'])).then(|| text.to_owned());
+    define.ok_or("expected the name of a macro, or NAME=VALUE on one line")
+}
+
 impl CompilerArgs {
     pub fn apply(&self, options: Options) -> Options {
         Options {
             gcc: self.gcc.clone().and_then(|pin| pin.0),
             clang: self.clang.clone().and_then(|pin| pin.0),
+            include_folders: self.include_folders.clone(),
+            defines: self.defines.clone(),
             confine_build: self.confine_build,
             ..options
         }

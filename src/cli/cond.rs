@@ -12,11 +12,11 @@ use super::exit::Exit;
 use super::generate::{self, FindArgs};
 use super::terminal::{self, Terminal};
 use crate::cond::{self, Combination, Mode, Reducer, Share, Step};
-use crate::engine::Options;
-use crate::report::Verdict;
+use crate::engine::{Engine, Options};
+use crate::output::{OutputFile, Protected};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
-use crate::support::{files, text};
+use crate::support::text;
 use crate::task::Task;
 
 #[derive(Subcommand)]
@@ -74,21 +74,24 @@ pub struct Extract {
 }
 
 impl Files {
-    /// Loads the task, and makes sure that the output replaces neither it nor another input.
-    fn load(&self, inputs: &[&Path]) -> Result<Task> {
+    /// Claims the output, which must replace neither the task nor another input, and writes to it
+    /// what `make` gives.
+    fn write(
+        &self,
+        options: Options,
+        inputs: &[&Path],
+        stop: &Stop,
+        make: impl FnOnce(Task, Options) -> Result<Vec<u8>>,
+    ) -> Result<Exit> {
         let task = self.task.load()?;
+        let engine = Engine::new(options.clone(), stop);
+        let claim = |path| OutputFile::claim(path, &engine.builder(&task), Protected::new(inputs));
+        let output = self.output.as_deref().map(claim).transpose()?;
 
-        if let Some(output) = &self.output {
-            task.protect(output)?;
-            files::protect(output, inputs)?;
-        }
-        Ok(task)
-    }
-
-    fn write(&self, bytes: &[u8]) -> Result<Exit> {
-        match &self.output {
-            Some(path) => files::write(path, bytes)?,
-            None => terminal::print(|out| out.write_all(bytes))?,
+        let bytes = make(task, options)?;
+        match output {
+            Some(file) => file.write(&bytes)?,
+            None => terminal::print(|out| out.write_all(&bytes))?,
         }
         Ok(Exit::Success)
     }
@@ -96,11 +99,13 @@ impl Files {
 
 impl Rewrite {
     fn instrument(&self, stop: &Stop) -> Result<Exit> {
-        let options = self.build.options()?;
-        let task = self.files.load(&[self.build.goal()])?;
-
-        let labelled = cond::instrument(task, options, stop, &Terminal)?;
-        self.files.write(&labelled)
+        let instrument = |task, options| cond::instrument(task, options, stop, &Terminal);
+        (self.files).write(
+            self.build.options()?,
+            &[self.build.goal()],
+            stop,
+            instrument,
+        )
     }
 }
 
@@ -110,20 +115,20 @@ impl Reduce {
         let options = self.attainable.apply(build.options()?);
         let covered = self.covered_labels.as_deref();
         let inputs: Vec<&Path> = covered.into_iter().chain([build.goal()]).collect();
-        let task = files.load(&inputs)?;
 
-        let residual = cond::reduce(task, reducer, covered, options, stop, &Terminal)?;
-        files.write(&residual)
+        let reduce = |task, options| cond::reduce(task, reducer, covered, options, stop, &Terminal);
+        files.write(options, &inputs, stop, reduce)
     }
 }
 
 impl Extract {
     fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let task = self.files.load(&[&self.suite.suite])?;
-        let (suite, options) = (self.suite.open()?, self.engine.options()?);
+        let suite = self.suite.open()?;
+        let inputs = [suite.path(), self.engine.build.goal()];
 
-        let covered = cond::extract(task, &suite, options, stop, &Terminal)?;
-        self.files.write(covered.as_bytes())
+        let extract =
+            |task, options| Ok(cond::extract(task, &suite, options, stop, &Terminal)?.into());
+        (self.files).write(self.engine.options()?, &inputs, stop, extract)
     }
 }
 
@@ -178,12 +183,12 @@ impl Combine {
 
         if self.find.json {
             let keys = json!({ "steps": steps, "flaky_dropped": suite.flaky_dropped });
-            generate::print_json(&suite.report, &self.find.output, keys)?;
+            generate::print_json(&suite.report, &self.find.output, suite.saved, keys)?;
         } else {
             terminal::print(|out| write_steps(&steps, out))?;
-            generate::print_summary(&suite.report, &self.find.output)?;
+            generate::print_summary(&suite.report, &self.find.output, suite.saved)?;
         }
-        Ok(Exit::unless(suite.report.verdict == Verdict::Unknown))
+        Ok(Exit::unless(suite.falls_short()))
     }
 }
 

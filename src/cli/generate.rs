@@ -11,7 +11,8 @@ use super::exit::Exit;
 use super::terminal::{self, Terminal};
 use crate::generate::{Generated, Generation, Strategy};
 use crate::new_suite::NewSuite;
-use crate::report::{Report, SCHEMA, Verdict, summary};
+use crate::output::Saved;
+use crate::report::{Report, SCHEMA, summary};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{self, count, quoted};
@@ -48,7 +49,7 @@ impl FindArgs {
 }
 
 /// Prints a JSON object of what a new suite achieves. `keys` are those of the command itself.
-pub fn print_json(report: &Report, output: &Path, mut keys: Value) -> Result<()> {
+pub fn print_json(report: &Report, output: &Path, saved: Saved, mut keys: Value) -> Result<()> {
     keys["schema"] = json!(SCHEMA);
     keys["verdict"] = json!(report.verdict);
     keys["coverage"] = json!(report.coverage);
@@ -56,17 +57,21 @@ pub fn print_json(report: &Report, output: &Path, mut keys: Value) -> Result<()>
         keys["attainable"] = json!(attainable);
     }
     keys["tests_in_suite"] = json!(report.suite.tests);
+    keys["written"] = json!(saved == Saved::Written);
     keys["output"] = json!(output.to_string_lossy());
 
     terminal::print_json(&keys)
 }
 
 /// Says what a new suite achieves.
-pub fn print_summary(report: &Report, output: &Path) -> Result<()> {
-    let tests = count(report.suite.tests, "test");
+pub fn print_summary(report: &Report, output: &Path, saved: Saved) -> Result<()> {
+    let (tests, output) = (count(report.suite.tests, "test"), output.display());
 
     terminal::print(|out| {
-        writeln!(out, "Wrote {tests} to {}", output.display())?;
+        match saved {
+            Saved::Written => writeln!(out, "Wrote {tests} to {output}")?,
+            Saved::EarlierKept => writeln!(out, "Found no test, so {output} is left as it was")?,
+        }
         writeln!(out, "{}", quoted(&report.headline()))?;
         summary::write_attainable(report, out)
     })
@@ -106,10 +111,10 @@ impl Generate {
 
         if self.find.json {
             let keys = json!({ "executions": executions, "flaky_dropped": suite.flaky_dropped });
-            print_json(&suite.report, &self.find.output, keys)?;
+            print_json(&suite.report, &self.find.output, suite.saved, keys)?;
         } else {
-            print_summary(&suite.report, &self.find.output)?;
+            print_summary(&suite.report, &self.find.output, suite.saved)?;
         }
-        Ok(Exit::unless(suite.report.verdict == Verdict::Unknown))
+        Ok(Exit::unless(suite.falls_short()))
     }
 }

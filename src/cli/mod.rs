@@ -107,7 +107,7 @@ impl Command {
             Command::Diff(command) => command.execute(),
             Command::Report(command) => command.execute(),
             Command::Batch(command) => command.execute(stop),
-            Command::Merge(command) => command.execute(),
+            Command::Merge(command) => command.execute(stop),
             Command::Check(command) => command.execute(stop),
             Command::Generate(command) => command.execute(stop),
             Command::Cond(command) => command.execute(stop),

@@ -59,6 +59,7 @@ impl Replay {
                 None => Origin::Inputs(&inputs),
             },
             emit: self.emit.as_deref(),
+            goal: self.engine.build.goal(),
         };
         if self.gdb {
             test.debug(stop, &Terminal)?;

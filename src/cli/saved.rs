@@ -9,6 +9,7 @@ use super::exit::Exit;
 use super::run::VerdictArgs;
 use super::terminal;
 use crate::batch::{self, diff::BatchDiff};
+use crate::output::ReportFolder;
 use crate::report::{Format, Report, diff};
 use crate::support::error::{Error, Result};
 
@@ -31,6 +32,12 @@ impl Render {
     pub fn execute(&self) -> Result<Exit> {
         let report = Report::load(&self.path)?;
 
+        if report.stopped.is_some() && self.report.iter().any(|format| format.needs_every_test()) {
+            terminal::warn(
+                "not every test of this report has run, so its counts are partial; run with --no-stop",
+            );
+        }
+
         match (&self.output, &self.report[..]) {
             (None, []) => self.verdict.print(&report)?,
             (None, [format]) => terminal::print(|out| format.render(&report, out))?,
@@ -45,9 +52,7 @@ impl Render {
                 } else {
                     formats
                 };
-                formats
-                    .iter()
-                    .try_for_each(|format| format.save(&report, folder))?;
+                ReportFolder::add_formats(folder, formats, &report, &self.path)?;
                 self.verdict.print(&report)?;
             }
         }

@@ -41,11 +41,15 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     }
 }
 
+/// Prints an object. Unless it has `warnings` of its own, it gets those that were given so far.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(|out| {
-        serde_json::to_writer(&mut *out, value)?;
-        writeln!(out)
-    })
+    let mut value = serde_json::to_value(value).doing("write JSON")?;
+    if let Some(object) = value.as_object_mut() {
+        object
+            .entry("warnings")
+            .or_insert_with(|| lock(&WARNINGS).clone().into());
+    }
+    print(|out| writeln!(out, "{value}"))
 }
 
 /// Writes aligned columns under a header.
@@ -82,7 +86,16 @@ pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "{}", text::indented(message));
 }
 
+/// The warnings so far. Each is given once, though several steps may come upon it.
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
 pub fn warn(message: &str) {
+    let mut given = lock(&WARNINGS);
+    if given.iter().any(|earlier| earlier == message) {
+        return;
+    }
+    given.push(message.to_owned());
+
     clear_progress();
     let _ = writeln!(
         io::stderr(),

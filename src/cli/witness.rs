@@ -10,6 +10,7 @@ use super::arguments::{EngineArgs, SeedArg, TaskArgs};
 use super::exit::Exit;
 use super::generate;
 use super::terminal::{self, Terminal};
+use crate::output::Saved;
 use crate::report::{SCHEMA, Verdict};
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
@@ -88,9 +89,9 @@ impl Witness {
 
         if self.json {
             keys["inputs"] = json!(Vec::from_iter(test.inputs.iter()));
-            generate::print_json(&report, &self.output, keys)?;
+            generate::print_json(&report, &self.output, Saved::Written, keys)?;
         } else {
-            generate::print_summary(&report, &self.output)?;
+            generate::print_summary(&report, &self.output, Saved::Written)?;
         }
         Ok(Exit::unless(report.verdict == Verdict::Unknown))
     }

@@ -1,6 +1,6 @@
 //! Combines testers, so that each works only on what the others have left open.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use instrument::Criterion;
@@ -10,10 +10,12 @@ use super::config::{Config, Share};
 use super::goals::{Goals, Reducer};
 use super::tester::{Found, Job};
 use super::turns::Turns;
-use crate::coverage::{GoalSet, reduce};
+use crate::coverage::GoalSet;
 use crate::diagnose::trust::FlakyCheck;
 use crate::engine::{Engine, Options};
 use crate::new_suite::{Candidates, NewSuite, SuiteWriter, Written};
+use crate::output::OutputSuite;
+use crate::reduction::{self, Strategy};
 use crate::suite::Inputs;
 use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
@@ -104,6 +106,7 @@ impl Combination<'_> {
             building,
             writer: SuiteWriter::new(&engine, &built, flaky_check),
             config,
+            headers: (engine.builder(&built.task)).own_headers(&engine.options.wanted_backends()),
             reducer: self.reducer,
             seed: self.seed,
             kept: Candidates {
@@ -129,7 +132,7 @@ impl Combination<'_> {
             Err(error) => observer.warn(&format!("no further tester was run: {error}")),
         }
         if campaign.has_only_failures() && !stop.requested() {
-            report_failures(&campaign.steps, self.suite.output, observer)?;
+            report_failures(&campaign.steps, &self.suite.claim(&built.task)?, observer)?;
         }
         if campaign.goals.is_empty() {
             // A program without goals is covered by any test, but not by none.
@@ -161,16 +164,16 @@ impl Combination<'_> {
 }
 
 /// Says that every tester has failed. That is an error if the empty suite would replace an earlier one.
-fn report_failures(steps: &[Step], output: &Path, observer: &dyn Observer) -> Result<()> {
+fn report_failures(steps: &[Step], output: &OutputSuite, observer: &dyn Observer) -> Result<()> {
     let cause = |step: &Step| {
         let (tester, trouble) = (text::quoted(&step.tester), step.trouble.as_deref()?);
         Some(format!("{tester}: {}", text::quoted(trouble)))
     };
     let causes = text::some_of(&Vec::from_iter(steps.iter().filter_map(cause)), 5);
 
-    if output.is_file() {
+    if output.has_tests() {
         let cause = format!("is left as it was, as no tester wrote a test ({causes})");
-        return Err(Error::input(output, cause));
+        return Err(Error::input(output.path(), cause));
     }
     observer.warn(&format!("no tester wrote a test ({causes})"));
     Ok(())
@@ -184,6 +187,8 @@ struct Campaign<'a> {
     goals: Goals<'a>,
     writer: SuiteWriter<'a>,
     config: Config,
+    /// The task's own headers.
+    headers: Vec<PathBuf>,
     reducer: Reducer,
     seed: u64,
     kept: Candidates,
@@ -347,12 +352,14 @@ impl Campaign<'_> {
         };
 
         let task = &self.goals.built.task;
+        let defines = self.goals.engine.toolchain.preprocessing.as_directives();
         Ok(Job {
             tester: tester.clone(),
             program: task.program.clone(),
+            headers: self.headers.clone(),
             model: task.model(),
             reducer,
-            residual: self.goals.reduce(reducer, open)?,
+            residual: [defines.into_bytes(), self.goals.reduce(reducer, open)?].concat(),
             known_tests: self.kept.tests.clone(),
             criterion,
             time,
@@ -366,19 +373,15 @@ impl Campaign<'_> {
         let found = Candidates { tests, given: 0 };
         let report = self.writer.measure(&found)?;
 
-        let mut reached = vec![GoalSet::default(); found.tests.len()];
-        if let Some(matrix) = report.matrix_of(self.goals.build.backend) {
-            for row in matrix.counting(report.scoring) {
-                reached[row.test.index] = row.goals.clone();
-            }
-        }
-
-        for test in reduce::greedy(&reached) {
+        let (built, criterion) = (self.goals.built, &self.goals.engine.options.criterion);
+        for test in reduction::choose(&report, built, criterion, Strategy::Greedy) {
             // A tester may hand back the tests that it was given.
             if !self.kept.tests.contains(&found.tests[test]) {
                 self.kept.tests.push(found.tests[test].clone());
             }
-            self.covered.add(&reached[test]);
+        }
+        if let Some(matrix) = report.matrix_of(self.goals.build.backend) {
+            self.covered.add(&matrix.covered(report.scoring));
         }
 
         if self

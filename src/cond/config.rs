@@ -32,6 +32,9 @@ pub struct Tester {
     /// The folder of the file that describes it.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// It ships with suitecov, and runs the task in the sandbox alone.
+    #[serde(skip)]
+    pub is_built_in: bool,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -117,6 +120,10 @@ impl Config {
     pub fn load(path: Option<&Path>, observer: &dyn Observer) -> Result<Config> {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
+        for tester in config.testers.values_mut() {
+            tester.is_built_in = true;
+        }
+
         let Some(path) = path else {
             return Ok(config);
         };

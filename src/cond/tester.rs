@@ -11,14 +11,15 @@ use super::config::{CommandLine, Tester};
 use super::goals::Reducer;
 use crate::engine::Engine;
 use crate::new_suite;
+use crate::output::{OutputSuite, Protected};
 use crate::process::{self, Ending, Finished, Limits};
-use crate::suite::write::{self, NewTest, Provenance};
+use crate::suite::write::{Contents, NewTest, Provenance};
 use crate::suite::{Inputs, Suite};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::WorkFolder;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
-use crate::task::{DataModel, Task, definition, includes, property};
+use crate::task::{DataModel, Task, definition, property};
 use crate::witness;
 
 /// The memory that the competition allows a generator.
@@ -44,6 +45,7 @@ pub struct Job {
     pub tester: Tester,
     /// The original program, beside which the task's own headers are.
     pub program: PathBuf,
+    pub headers: Vec<PathBuf>,
     pub model: DataModel,
     pub reducer: Reducer,
     pub residual: Vec<u8>,
@@ -67,15 +69,15 @@ impl Job {
         let folder = WorkFolder::new()?;
         let program = self.set_up(&folder)?;
 
-        let command = self.command(&folder, &program);
+        let command = self.command(&folder, &program, engine);
         let finished =
             command.and_then(|command| process::run(command, self.limits(), &engine.stop));
 
-        let outputs = outputs(&folder);
+        let outputs = outputs(&folder, self.tester.is_built_in);
         let mut tests = Vec::new();
         let mut read_error = None;
         for path in &outputs {
-            match self.tests_in(path, &program, engine) {
+            match self.tests_in(path, engine) {
                 Ok(found) => tests.extend(found),
                 Err(error) => {
                     let folder = folder.path("").to_string_lossy().into_owned();
@@ -135,26 +137,22 @@ impl Job {
                 .path("source")
                 .join(file.strip_prefix("/").unwrap_or(file))
         };
-        for header in includes::closure(&original) {
-            if header.is_file() && header != original {
-                files::write(&copy_of(&header), fs::read(&header).about(&header)?)?;
-            }
+        for header in &self.headers {
+            files::write(&copy_of(header), fs::read(header).about(header)?)?;
         }
 
         let program = copy_of(&original);
         files::write(&program, &self.residual)?;
 
-        let provenance = Provenance {
-            producer: "suitecov",
-            task: &Task::of_source(&program, self.residual.clone(), Some(self.model)),
-            criterion: &self.criterion,
-        };
+        let task = Task::of_source(&program, self.residual.clone(), Some(self.model));
+        let provenance = Provenance::new(&task, &self.criterion);
         let new_test = |inputs| NewTest {
             inputs,
             covers_error: false,
         };
         let known: Vec<NewTest> = self.known_tests.iter().map(new_test).collect();
-        write::create(&known, &provenance, None, &folder.path(KNOWN_TESTS))?;
+        let output = OutputSuite::claim(&folder.path(KNOWN_TESTS), &Protected::default())?;
+        output.replace(Contents::new(&known, &provenance, None)?)?;
         Ok(program)
     }
 
@@ -177,7 +175,7 @@ impl Job {
         ])
     }
 
-    fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
+    fn command(&self, folder: &WorkFolder, program: &Path, engine: &Engine) -> Result<Command> {
         let placeholders = self.placeholders(folder, program)?;
         let fill = |template: &str, escape| fill(template, &placeholders, escape);
 
@@ -208,11 +206,15 @@ impl Job {
             .env("TMPDIR", folder.root())
             .stdin(Stdio::null())
             .stdout(Stdio::null());
+
+        // The copy of the program lies in no repository, so its headers must be named.
+        let preprocessing = &engine.toolchain.preprocessing;
+        preprocessing.export_folders(&folder.path("source"), &mut command);
         Ok(command)
     }
 
-    /// The tests of a suite or of a witness that the tester wrote for the residual `program`.
-    fn tests_in(&self, path: &Path, program: &Path, engine: &Engine) -> Result<Vec<Inputs>> {
+    /// The tests of a suite or of a witness that the tester wrote for the residual program.
+    fn tests_in(&self, path: &Path, engine: &Engine) -> Result<Vec<Inputs>> {
         let is_witness =
             definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
         if !is_witness {
@@ -221,7 +223,11 @@ impl Job {
 
         // A witness speaks of the annotated program, which reads its inputs as the original does.
         let engine = engine.with_criterion(Criterion::error());
-        let built = engine.build(Task::of_program(program, Some(self.model))?);
+        let built = engine.build(Task::of_source(
+            &self.program,
+            self.residual.clone(),
+            Some(self.model),
+        ));
         let time = self.time.min(Duration::from_secs(5));
 
         let test = witness::follow(
@@ -268,7 +274,7 @@ fn trouble_of(finished: &Finished) -> Option<String> {
 
 /// The paths that may hold a tester's tests: the usual places that exist, its output folder, and
 /// the zips and witnesses in that folder.
-fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
+fn outputs(folder: &WorkFolder, is_confined: bool) -> Vec<PathBuf> {
     let usual = USUAL_OUTPUTS.map(|name| folder.path(name));
     let mut found: Vec<PathBuf> = usual.into_iter().filter(|path| path.exists()).collect();
     found.push(folder.path("output"));
@@ -281,5 +287,9 @@ fn outputs(folder: &WorkFolder) -> Vec<PathBuf> {
         }
         files::Walk::Enter
     });
+
+    // The task may have run in this folder, and left a link to a suite of the user's.
+    let root = files::resolved(folder.root());
+    found.retain(|path| !is_confined || files::resolved(path).starts_with(&root));
     found
 }

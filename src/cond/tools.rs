@@ -77,6 +77,9 @@ pub fn extract(
 
     let report = engine.measure(&built, &suite.scan(stop)?, observer)?;
     pass_on_warnings(&report, observer);
+    if report.stopped.is_some() {
+        engine.stop.check()?;
+    }
 
     let covered = report.matrix().map(|matrix| matrix.covered(report.scoring));
     Ok(goals.list(&covered.unwrap_or_default()))

@@ -195,6 +195,13 @@ fn try_backend(
     Ok(build.executable.facts.compiler.clone())
 }
 
+/// The level at which tests run on this machine, if any can.
+pub fn available_isolation(engine: &Engine) -> Option<Isolation> {
+    let backend = *engine.options.clone().with_one_backend().backends.first()?;
+    let _ = try_backend(engine, backend, DataModel::Lp64, Purpose::Coverage);
+    Some(engine.isolator.found()?.level)
+}
+
 /// Has the sanitizers find the overflow that the greatest `int` causes in the program.
 fn try_sanitizers(engine: &Engine, build: &Build) -> Result<()> {
     let inputs = Inputs::from_iter(["2147483647"]);

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::build::{Access, Toolchain, readable};
+use crate::engine::Engine;
 use crate::replay::TestSource;
 use crate::report::{Excerpts, Report};
 use crate::suite::Inputs;
 use crate::support::{files, text};
-use crate::task::{Task, includes};
+use crate::task::Task;
 
 /// The bytes that a report spends on all headers, and on all inputs.
 const ROOM_FOR_HEADERS: u64 = 4_000_000;
@@ -23,14 +23,9 @@ const VALUE_OVERHEAD: usize = 8;
 const LONGEST_VALUE: usize = 100;
 
 /// Adds the excerpts to a report that is about to be saved.
-pub fn add_to_report(
-    toolchain: &Toolchain,
-    task: &Task,
-    tests: &dyn TestSource,
-    report: &mut Report,
-) {
+pub fn add_to_report(engine: &Engine, task: &Task, tests: &dyn TestSource, report: &mut Report) {
     let excerpts = Excerpts {
-        headers: headers(toolchain, task, report.header_paths()),
+        headers: headers(engine, task, report.header_paths()),
         inputs: inputs(tests, &tests_by_interest(report), ROOM_FOR_INPUTS),
     };
     report.excerpts = Some(Arc::new(excerpts));
@@ -39,27 +34,21 @@ pub fn add_to_report(
 /// Reads as many of the wanted headers as there is room for.
 ///
 /// A line marker can give a goal the name of any file, and a report gets passed around. So a file
-/// is read only if the program includes it, and only if the compilers were allowed to read it.
-fn headers(
-    toolchain: &Toolchain,
-    task: &Task,
-    wanted: BTreeSet<String>,
-) -> BTreeMap<String, String> {
+/// is read only if the program includes it, and only if it is the task's own.
+fn headers(engine: &Engine, task: &Task, wanted: BTreeSet<String>) -> BTreeMap<String, String> {
     if wanted.is_empty() {
         return BTreeMap::new();
     }
 
-    let mut allowed = includes::closure(&task.program);
-    if toolchain.access == Access::ReadTaskOnly {
-        let readable = readable::paths(toolchain, task).unwrap_or_default();
-        allowed.retain(|path| readable.iter().any(|above| path.starts_with(above)));
-    }
+    let allowed = engine
+        .builder(task)
+        .own_headers(&engine.options.wanted_backends());
 
     let mut room = ROOM_FOR_HEADERS;
     let mut headers = BTreeMap::new();
     for name in wanted {
         let path = files::resolved(Path::new(&name));
-        if !allowed.contains(&path) || !path.is_file() {
+        if !allowed.contains(&path) {
             continue;
         }
 

@@ -11,7 +11,7 @@ use crate::protocol::*;
 use crate::suite::Inputs;
 use crate::suite::value::{InputFunction, Value};
 use crate::support::text;
-use crate::task::{DataModel, Task, includes};
+use crate::task::{DataModel, Task};
 
 /// The C functions that the input functions and the stand-ins call.
 const SUPPORT: &str = r#"extern int suitecov_print(int, const char *, ...) __asm__("dprintf");
@@ -71,11 +71,10 @@ pub fn write(
     }
 
     // The task's own headers would be missing elsewhere, so the preprocessed text is used then.
-    let has_own_headers = includes::names(&task.source).next().is_some();
-    let program = if has_own_headers {
-        build.program.text()
-    } else {
+    let program = if build.is_self_contained {
         &task.source
+    } else {
+        build.program.text()
     };
     [program, tail.as_bytes()].concat()
 }

@@ -9,12 +9,12 @@ use super::trace::{self, Step};
 use crate::build::{Build, Purpose};
 use crate::coverage::{GoalSet, TestResult};
 use crate::engine::{Engine, Options, test_result};
+use crate::output::{OutputFile, Protected};
 use crate::process::tool::Tool;
 use crate::process::{self, Ending};
 use crate::replay::{Observation, TestSource};
 use crate::suite::{Inputs, Suite};
 use crate::support::error::{Error, Result};
-use crate::support::files;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::task::Task;
@@ -28,6 +28,8 @@ pub struct SingleTest<'a> {
     pub origin: Origin<'a>,
     /// Where to write a C file that holds the program and the test.
     pub emit: Option<&'a Path>,
+    /// The argument from which the criterion was read, which may be a file.
+    pub goal: &'a Path,
 }
 
 /// Where the test comes from.
@@ -135,14 +137,15 @@ impl<'a> SingleTest<'a> {
 
     /// Finds the test, builds the task, and writes the reproducer if that is asked for.
     fn prepare(self, stop: &Stop) -> Result<Prepared<'a>> {
-        if let Some(path) = self.emit {
-            self.task.protect(path)?;
-            if let Origin::Suite(suite, _) = self.origin {
-                files::protect(path, &[suite.path()])?;
-            }
-        }
-
         let engine = Engine::new(self.options.with_one_backend(), stop);
+        let inputs = match self.origin {
+            Origin::Suite(suite, _) => Protected::new([suite.path()]),
+            Origin::Inputs(_) => Protected::default(),
+        };
+        let inputs = inputs.and([self.goal]);
+        let claim = |path| OutputFile::claim(path, &engine.builder(&self.task), inputs);
+        let output = self.emit.map(claim).transpose()?;
+
         let (built, tests, index): (_, Box<dyn TestSource>, _) = match self.origin {
             Origin::Suite(suite, name) => {
                 let (built, tests) = engine.prepare(self.task, suite)?;
@@ -160,8 +163,8 @@ impl<'a> SingleTest<'a> {
             tests,
             index,
         };
-        if let Some(path) = self.emit {
-            files::write(path, prepared.reproducer()?)?;
+        if let Some(output) = output {
+            output.write(&prepared.reproducer()?)?;
         }
         Ok(prepared)
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use instrument::Criterion;
 
 use crate::build::cache::Cache;
-use crate::build::{Access, Backend, Toolchain};
+use crate::build::{Access, Backend, Preprocessing, Toolchain};
 use crate::coverage::{Rules, Scoring};
 use crate::replay::{Isolator, Limits};
 use crate::sandbox::Isolation;
@@ -40,7 +40,11 @@ pub struct Options {
     pub gcc: Option<PathBuf>,
     /// The clang to use. If `None`, the first on `PATH`.
     pub clang: Option<PathBuf>,
-    /// Let the compilers read only the toolchain, the task's folder and headers within its repository.
+    /// Further folders of headers, as with a compiler's `-I`. The compilers may read them.
+    pub include_folders: Vec<PathBuf>,
+    /// Macros, each as `NAME` or `NAME=VALUE`, as with a compiler's `-D`.
+    pub defines: Vec<String>,
+    /// Fail where the kernel cannot keep the compilers from reading other files than the task's.
     pub confine_build: bool,
     /// The rules that are followed; see [`Options::under`]. A backend that is missing is then a warning.
     pub rules: Option<Rules>,
@@ -64,6 +68,8 @@ impl Default for Options {
             required_isolation: Isolation::None,
             gcc: None,
             clang: None,
+            include_folders: Vec::new(),
+            defines: Vec::new(),
             confine_build: false,
             rules: None,
             attainable: None,
@@ -84,11 +90,12 @@ impl Options {
 
     pub(crate) fn toolchain(&self) -> Toolchain {
         let access = match self.isolation {
-            _ if self.confine_build => Access::ReadTaskOnly,
+            _ if self.confine_build => Access::StrictlyConfined,
             Isolation::None => Access::Everything,
-            _ => Access::ReadAnyFile,
+            _ => Access::Confined,
         };
-        Toolchain::new(self.gcc.clone(), self.clang.clone(), access)
+        let preprocessing = Preprocessing::new(&self.include_folders, &self.defines);
+        Toolchain::new(self.gcc.clone(), self.clang.clone(), access, preprocessing)
     }
 
     /// Under rules, one warning for each backend that they expect and the machine lacks.

@@ -52,6 +52,7 @@ impl Measurement<'_> {
                 path: task.program.display().to_string(),
                 sha256: task.digest::<sha2::Sha256>(),
                 data_model: task.model(),
+                flags: self.toolchain.preprocessing.flags(),
                 source: Some(String::from_utf8_lossy(&task.source).into()),
             },
             suite: SuiteInfo {
@@ -166,7 +167,11 @@ impl Measurement<'_> {
     fn warnings(&self) -> Vec<String> {
         let rows = || self.matrices.iter().flat_map(|(_, matrix)| &matrix.rows);
 
-        let mut all = warnings::program_warnings(self.built, &self.options.criterion);
+        let mut all = self.built.task.warnings.clone();
+        all.extend(warnings::program_warnings(
+            self.built,
+            &self.options.criterion,
+        ));
         all.extend(warnings::stack_warning(&self.options.limits));
         let memory_bytes = self.options.limits.memory_bytes;
         all.extend(text::missing_unit("the memory limit", memory_bytes));

@@ -11,11 +11,11 @@ use std::path::Path;
 
 use crate::diagnose::{excerpts, places};
 use crate::engine::{Built, Engine, Measured, Options};
+use crate::output::{Protected, ReportFolder};
 use crate::report::mutants::Mutants;
 use crate::report::{Format, Report};
 use crate::suite::{Suite, Tests};
 use crate::support::error::Result;
-use crate::support::files;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::task::Task;
@@ -49,9 +49,9 @@ pub struct MutationAnalysis<'a> {
 impl MutationAnalysis<'_> {
     /// Returns the suite's report, and the fate of the mutants, which the report has too.
     pub fn run(self, stop: &Stop, observer: &dyn Observer) -> Result<(Report, Mutants)> {
-        if let Some(folder) = self.output {
-            files::make_folder(folder)?;
-        }
+        let inputs = Protected::new(self.task.paths()).and([self.suite.path()]);
+        let claim = |path| ReportFolder::claim(path, &Format::with_defaults(&[]), inputs);
+        let output = self.output.map(claim).transpose()?;
 
         let engine = Engine::new(self.options.for_every_test().with_one_backend(), stop).watching();
         let Measured {
@@ -72,10 +72,9 @@ impl MutationAnalysis<'_> {
         )?;
         report.mutants = Some(mutants.clone());
 
-        if let Some(folder) = self.output {
-            excerpts::add_to_report(&engine.toolchain, &built.task, &tests, &mut report);
-            Format::Json.save(&report, folder)?;
-            Format::Html.save(&report, folder)?;
+        if let Some(output) = output {
+            excerpts::add_to_report(&engine, &built.task, &tests, &mut report);
+            output.save(&report)?;
         }
         Ok((report, mutants))
     }

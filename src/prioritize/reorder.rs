@@ -10,8 +10,9 @@ use super::prioritiser::Prioritiser;
 use super::strategy::Strategy;
 use crate::coverage::Matrix;
 use crate::engine::{self, Engine, Options};
+use crate::output::{OutputSuite, Protected};
 use crate::report::Report;
-use crate::suite::write::{self, Provenance};
+use crate::suite::write::{Contents, Provenance};
 use crate::suite::{Suite, Tests};
 use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
@@ -55,15 +56,16 @@ pub fn run(
     stop: &Stop,
     observer: &dyn Observer,
 ) -> Result<Reordered> {
-    if !write::is_zip(&request.output) {
-        let cause = "must end in .zip, as a folder keeps no order";
-        return Err(Error::input(&request.output, cause));
-    }
-
     let suite = Suite::open(&request.suite)?;
     let mut task = request.task.clone();
     task.data_model = task.data_model.or(suite.data_model());
-    write::check_place(&request.output, &[&task.program, suite.path()])?;
+
+    let inputs = Protected::new(task.paths()).and([suite.path()]);
+    let output = OutputSuite::claim(&request.output, &inputs)?;
+    if !output.is_zip() {
+        let cause = "must end in .zip, as a folder keeps no order";
+        return Err(Error::input(&request.output, cause));
+    }
 
     let learns = matches!(request.strategy, Strategy::History | Strategy::External(_));
     if !learns && !request.history.is_empty() {
@@ -90,12 +92,8 @@ pub fn run(
     stop.check()?;
 
     if let Ok(order) = &order {
-        let provenance = Provenance {
-            producer: "suitecov",
-            task: &task,
-            criterion: &engine.options.criterion,
-        };
-        write::copy(&tests, order, &provenance, &request.output)?;
+        let provenance = Provenance::new(&task, &engine.options.criterion);
+        output.replace(Contents::copied(&tests, order, &provenance)?)?;
     }
 
     let name_of = |test: usize| candidates[test].name.clone();

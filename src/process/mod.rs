@@ -24,11 +24,8 @@ use crate::support::stop::Stop;
 const FILE_BYTES: u64 = 2 << 30;
 /// Beyond this size, the middle of a child's standard error is left out.
 const STDERR_BYTES: usize = 8 << 20;
-/// The clock and the stop signal are looked at this often.
-const TICK: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 20_000_000,
-};
+/// The stop signal is looked at this often.
+const TICK: Duration = Duration::from_millis(20);
 
 /// What a child may use.
 #[derive(Debug, Clone, Copy)]
@@ -174,7 +171,9 @@ fn watch(child: &mut Child, limits: Limits, stop: &Stop) -> io::Result<Finished>
         let mut watched: Vec<PollFd> = watched
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
             .collect();
-        let _ = poll(&mut watched, Some(&TICK));
+        let left = limits.time.saturating_sub(started.elapsed());
+        let pause = if left.is_zero() { TICK } else { left.min(TICK) };
+        let _ = poll(&mut watched, Timespec::try_from(pause).ok().as_ref());
 
         // The pipe is read after the status, so that the child's last words are in it.
         let status = child.try_wait()?;
@@ -183,6 +182,8 @@ fn watch(child: &mut Child, limits: Limits, stop: &Stop) -> io::Result<Finished>
             break status;
         }
     };
+
+    let is_late = asked_to_end.is_some() || started.elapsed() > limits.time;
 
     // A shell ends at once, and what it has started needs its grace all the same.
     while asked_to_end.is_some_and(|asked| asked.elapsed() < limits.grace)
@@ -193,7 +194,11 @@ fn watch(child: &mut Child, limits: Limits, stop: &Stop) -> io::Result<Finished>
     }
 
     Ok(Finished {
-        ending: asked_to_end.map_or(status.into(), |_| Ending::TimedOut),
+        ending: if is_late {
+            Ending::TimedOut
+        } else {
+            status.into()
+        },
         stderr: String::from_utf8_lossy(&stderr.bytes).into_owned(),
     })
 }
@@ -307,5 +312,9 @@ mod tests {
         let killed = shell("kill -TERM $$", Duration::MAX);
         assert_eq!(killed.ending, Ending::Signalled(libc::SIGTERM));
         assert_eq!(shell("sleep 60", Duration::ZERO).ending, Ending::TimedOut);
+        assert_eq!(
+            shell("true", Duration::from_micros(1)).ending,
+            Ending::TimedOut
+        );
     }
 }

@@ -96,10 +96,12 @@ impl Tool {
     /// Whether it is the program of that name, and no wrapper such as a script or ccache. A wrapper may
     /// add flags, or do more than its command says.
     pub fn is_itself(&self) -> bool {
-        self.path().is_ok_and(|path| {
-            files::file_name(&files::resolved(path)).contains(self.name)
-                && files::head(path, 4).is_ok_and(|start| start == b"\x7fELF")
-        })
+        self.path().is_ok_and(|path| self.is_itself_at(path))
+    }
+
+    pub fn is_itself_at(&self, copy: &Path) -> bool {
+        files::file_name(&files::resolved(copy)).contains(self.name)
+            && files::head(copy, 4).is_ok_and(|start| start == b"\x7fELF")
     }
 
     pub fn fingerprint(&self) -> String {

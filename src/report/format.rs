@@ -1,12 +1,9 @@
 //! The formats in which a report can be saved. A new format gets a variant here and a module.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use super::model::Report;
 use super::{cobertura, compact, csv, html, json, junit, lcov};
-use crate::support::error::Result;
-use crate::support::files;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Format {
@@ -64,10 +61,18 @@ impl Format {
         }
     }
 
-    /// Writes the report to this format's file in `folder`.
-    pub fn save(self, report: &Report, folder: &Path) -> Result<()> {
-        files::write_with(&folder.join(self.file_name()), |out| {
-            self.render(report, out)
-        })
+    /// The format whose file has this name.
+    pub fn named(file_name: &str) -> Option<Format> {
+        let mut all = <Format as clap::ValueEnum>::value_variants()
+            .iter()
+            .copied();
+        all.find(|format| format.file_name() == file_name)
+    }
+
+    /// Whether the format is a list of tests or of counts, in which a test that never ran would
+    /// pass for one that is not there.
+    pub fn needs_every_test(self) -> bool {
+        use Format::*;
+        matches!(self, Lcov | Cobertura | Junit | Csv)
     }
 }

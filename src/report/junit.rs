@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::model::{Report, Verdict};
+use super::summary;
 use crate::coverage::{Scoring, TestResult};
 use crate::replay::Ending;
 use crate::support::xml::{self, Attribute, XmlWriter};
@@ -26,7 +27,7 @@ pub struct Case {
 }
 
 /// Writes a report with a case for each test, for each damaged file, for each goal that is proved
-/// unreachable and for a bad verdict.
+/// unreachable, for a bad verdict and for a run that was cut short.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let case = |name: &str, seconds, result| Case {
         class: report.program.path.clone(),
@@ -62,6 +63,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
         cases.push(case("verdict", 0.0, CaseResult::Failed(report.headline())));
+    }
+
+    if let Some(matrix) = report.matrix().filter(|_| report.stopped.is_some()) {
+        let reason = summary::tests_heading(report, matrix);
+        cases.push(case("every test ran", 0.0, CaseResult::Failed(reason)));
     }
 
     write_cases(&report.suite.path, &cases, out)

@@ -20,7 +20,11 @@ impl Layout<'_> {
     pub fn write(&self, hits: Hits, out: &mut dyn Write) -> io::Result<()> {
         for (file, lines) in &self.files {
             let path = std::path::absolute(file).unwrap_or_else(|_| file.into());
-            writeln!(out, "TN:\nSF:{}", text::one_line(&path.to_string_lossy()))?;
+            writeln!(
+                out,
+                "TN:suitecov\nSF:{}",
+                text::one_line(&path.to_string_lossy())
+            )?;
             self.write_functions(file, hits, out)?;
             self.write_lines(lines, hits, out)?;
             writeln!(out, "end_of_record")?;

@@ -128,6 +128,9 @@ pub(crate) struct ProgramInfo {
     pub path: String,
     pub sha256: String,
     pub data_model: DataModel,
+    /// The flags `-I` and `-D` with which it was preprocessed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
     /// The user's text, so that a stored report can be rendered alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Arc<str>>,
@@ -335,7 +338,7 @@ impl Report {
             return "No backend could measure the suite".to_owned();
         };
 
-        match (self.verdict, self.matrix().and_then(Matrix::error_test)) {
+        let result = match (self.verdict, self.matrix().and_then(Matrix::error_test)) {
             (Verdict::True, Some(test)) => {
                 format!("{function} is reached by {} with {backend}", test.name)
             }
@@ -344,7 +347,14 @@ impl Report {
                 let noun = self.criterion_noun();
                 format!("{noun} coverage {} with {backend}", self.coverage.score)
             }
-        }
+        };
+
+        let cut = match self.stopped {
+            Some(Stopped::Budget) => ", until the budget ran out",
+            Some(Stopped::Signal) => ", until a signal came",
+            _ => "",
+        };
+        format!("{result} on {}{cut}", self.program.data_model)
     }
 
     /// Returns the word that stands before "coverage" in a heading.

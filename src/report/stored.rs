@@ -1,6 +1,6 @@
 //! Opens a stored report, in either of the two formats that hold all of it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -11,14 +11,42 @@ use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 
 impl Report {
-    /// Reads a `report.json` or a compact report, as this or any earlier release wrote it. Of a
-    /// folder it reads the one that was written last.
+    /// Reads a `report.json` or a compact report, as this or any earlier release wrote it, or the
+    /// folder that holds one.
     pub fn load(path: impl AsRef<Path>) -> Result<Report> {
-        let mut path = path.as_ref().to_owned();
-        if path.is_dir() {
-            path = latest_in(&path)?;
-        }
+        let path = path.as_ref();
+        let mut reports = Report::files_at(path).into_iter().map(Report::read);
 
+        match (reports.next().transpose()?, reports.next().transpose()?) {
+            (Some(one), Some(other)) if !one.is_same_run(&other) => {
+                let cause = "holds the reports of two runs; name report.json or report-compact.zip";
+                Err(Error::input(path, cause))
+            }
+            (Some(report), _) => Ok(report),
+            (None, _) => Err(Error::input(
+                path,
+                "holds neither report.json nor report-compact.zip; `run --output` writes a report, \
+                 and `batch --reports` one for each result",
+            )),
+        }
+    }
+
+    /// The files that [`Report::load`] reads for a path.
+    pub(crate) fn files_at(path: &Path) -> Vec<PathBuf> {
+        if !path.is_dir() {
+            return vec![path.to_owned()];
+        }
+        let both = [Format::Json, Format::Compact].map(|format| path.join(format.file_name()));
+        both.into_iter().filter(|file| file.exists()).collect()
+    }
+
+    /// Release 0.1.0 left the report of an earlier run beside one in the other format.
+    fn is_same_run(&self, other: &Report) -> bool {
+        let [own, others] = [self, other].map(|report| serde_json::to_vec(report).ok());
+        own == others
+    }
+
+    fn read(path: PathBuf) -> Result<Report> {
         let mut file = BufReader::new(File::open(&path).about(&path)?);
         let report = if file.fill_buf().about(&path)?.starts_with(compact::MAGIC) {
             compact::read(file, &path)?
@@ -42,25 +70,5 @@ impl Report {
     /// Writes the whole report as JSON.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         files::write_with(path.as_ref(), |out| json::write(self, out))
-    }
-}
-
-/// Finds the report in an output folder, where an earlier run may have left the other format.
-fn latest_in(folder: &Path) -> Result<PathBuf> {
-    let [json, compact] = [Format::Json, Format::Compact].map(Format::file_name);
-    let dated = |name| {
-        let path = folder.join(name);
-        let written = fs::metadata(&path).and_then(|status| status.modified());
-        Some((written.ok()?, path))
-    };
-
-    match [json, compact].into_iter().filter_map(dated).max() {
-        Some((_, path)) => Ok(path),
-        None => Err(Error::input(
-            folder,
-            format!(
-                "holds neither {json} nor {compact}; `run --output` writes a report, and `batch --reports` one for each result"
-            ),
-        )),
     }
 }

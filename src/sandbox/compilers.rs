@@ -10,6 +10,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::thread::CapabilitySet;
@@ -22,6 +23,21 @@ use super::syscall::{self, Failure, c_path, call};
 pub enum Readable {
     Everything,
     Only(Vec<PathBuf>),
+}
+
+impl Readable {
+    /// Whether this machine can keep a compiler to [`Readable::Only`]. A kernel may offer Landlock
+    /// and still refuse to apply it, so a thread of its own tries.
+    pub fn can_be_limited() -> bool {
+        let attempt = || {
+            let rules = landlock_rules(&[], Path::new("/")).ok()??;
+            call!("prctl", SYS_prctl, libc::PR_SET_NO_NEW_PRIVS, 1).ok()?;
+            call!("landlock", SYS_landlock_restrict_self, rules.as_raw_fd(), 0).ok()
+        };
+
+        static ANSWER: OnceLock<bool> = OnceLock::new();
+        *ANSWER.get_or_init(|| matches!(std::thread::spawn(attempt).join(), Ok(Some(_))))
+    }
 }
 
 /// Makes a command run in the sandbox, where it can write to `folder` alone.

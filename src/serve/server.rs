@@ -12,10 +12,11 @@ use crate::build::{Build, Purpose};
 use crate::coverage::GoalSet;
 use crate::diagnose::trace;
 use crate::engine::{Built, Engine, program_warnings, stack_warning, test_result};
+use crate::output::{OutputSuite, Protected};
 use crate::replay::{Mode, Observation, Session};
 use crate::report::json::frontier_of;
 use crate::suite::Inputs;
-use crate::suite::write::{self, Provenance};
+use crate::suite::write::{Contents, Provenance};
 use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
 
@@ -63,6 +64,7 @@ impl<'a> Server<'a> {
             warnings_sent: 0,
         };
 
+        server.warn(built.task.warnings.clone());
         server.warn(program_warnings(built, &options.criterion));
         server.warn(stack_warning(&options.limits));
         server
@@ -197,14 +199,12 @@ impl<'a> Server<'a> {
 
     /// Writes the tests that gained something, and returns their number.
     fn write_suite(&self, path: &Path) -> Result<usize> {
-        let provenance = Provenance {
-            producer: "suitecov",
-            task: &self.built.task,
-            criterion: &self.engine.options.criterion,
-        };
+        let task = &self.built.task;
+        let output = OutputSuite::claim(path, &Protected::new(task.paths()))?;
 
         let tests = self.tally.gainers();
-        write::create(&tests, &provenance, None, path)?;
+        let provenance = Provenance::new(task, &self.engine.options.criterion);
+        output.replace(Contents::new(&tests, &provenance, None)?)?;
         Ok(tests.len())
     }
 

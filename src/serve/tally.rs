@@ -44,12 +44,14 @@ pub struct Tally<'a> {
     pub error_hit: bool,
     /// The goals of the tests that count.
     pub covered: GoalSet,
+    /// The goals of the tests that count in the competition, once there is such a test.
+    sound: Option<GoalSet>,
     /// The goals of all tests.
     reached: GoalSet,
     slots_hit: FixedBitSet,
     /// The rows that added to `covered` or to `reached`. No other row changes the frontier.
     rows: Vec<Row>,
-    /// The tests that raised the score or were first to hit the error, and whether each hits it.
+    /// The tests that raised the score under either rule or were first to hit the error, and whether each hits it.
     gainers: Vec<(Inputs, bool)>,
 }
 
@@ -62,6 +64,7 @@ impl<'a> Tally<'a> {
             score: Score::zero(build.goals.kept.len()),
             error_hit: false,
             covered: GoalSet::default(),
+            sound: None,
             reached: GoalSet::default(),
             slots_hit: FixedBitSet::new(),
             rows: Vec::new(),
@@ -90,17 +93,29 @@ impl<'a> Tally<'a> {
 
         let is_first_error = row.test.error_hit && !self.error_hit;
         self.error_hit |= row.test.error_hit;
-        if self.score != score_before || is_first_error {
+        let reaches_more = self.reached.add(&row.goals) > 0;
+        if self.add_if_sound(&row) || reaches_more || self.score != score_before || is_first_error {
             self.gainers.push((inputs.clone(), row.test.error_hit));
         }
 
         self.slots_hit.union_with(&slots_hit);
-        if self.reached.add(&row.goals) > 0 || !new.is_empty() {
+        if reaches_more || !new.is_empty() {
             self.rows.push(row.clone());
         }
 
         let score = self.score;
         Counted { row, new, score }
+    }
+
+    /// Whether a test raises the score under the competition's rule.
+    fn add_if_sound(&mut self, row: &Row) -> bool {
+        if !Scoring::Testcov.counts(row.test.ending) {
+            return false;
+        }
+
+        // A program without goals is covered by its first such test.
+        let covers_all = self.sound.is_none() && self.score.total == 0;
+        self.sound.get_or_insert_default().add(&row.goals) > 0 || covers_all
     }
 
     /// A matrix with the same coverage and the same frontier as that of all tests so far.

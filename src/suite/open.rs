@@ -117,7 +117,9 @@ fn read_metadata(container: &Container) -> Result<Option<Vec<u8>>> {
     if container.is_single_test() {
         let beside = container.path.with_file_name(metadata::FILE_NAME);
         let read = || files::head(&beside, MAX_METADATA_BYTES);
-        return beside.is_file().then(read).transpose();
+        return (beside.is_file() && !beside.is_symlink())
+            .then(read)
+            .transpose();
     }
 
     let mut members = container.members.iter();

@@ -72,6 +72,8 @@ pub struct Store {
     folder: PathBuf,
     /// The suites by the name of their task.
     candidates: HashMap<String, Vec<Candidate>>,
+    /// What was passed over in the folder.
+    pub warnings: Vec<String>,
 }
 
 impl Store {
@@ -95,9 +97,10 @@ impl Store {
             name: named.name.clone(),
             folder: named.folder.clone(),
             candidates: HashMap::new(),
+            warnings: Vec::new(),
         };
 
-        files::walk(&named.folder, |entry| {
+        store.warnings = files::walk(&named.folder, |entry| {
             store.visit(entry.path(), entry.file_type().is_dir())
         })?;
         Ok(store)

@@ -1,27 +1,40 @@
-//! Writes suites with valid metadata: of new tests, or of some of another suite's.
+//! Makes the files of a suite with valid metadata: of new tests, or of some of another suite's.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
+use std::collections::HashSet;
+use std::io;
 
 use instrument::Criterion;
 use jiff::Timestamp;
-use zip::write::SimpleFileOptions;
+use sha2::{Digest, Sha256};
 
 use super::inputs::Inputs;
 use super::metadata::{self, Metadata};
-use super::open::Suite;
+use super::open::{MAX_FILE_BYTES, Suite};
 use super::scan::Tests;
 use super::testcase;
-use crate::support::error::{Context, Error, Result};
-use crate::support::{files, text};
+use crate::support::error::{Context, Result};
+use crate::support::text;
 use crate::task::{Task, property};
+
+/// How the comment starts that ends a `metadata.xml`, and holds the checksum of the tests.
+const SEAL: &str = "<!-- checksum of the tests: ";
 
 /// Where a suite comes from and what it is for.
 pub struct Provenance<'a> {
     pub producer: &'a str,
     pub task: &'a Task,
     pub criterion: &'a Criterion,
+}
+
+impl<'a> Provenance<'a> {
+    /// That of a suite which `suitecov` writes.
+    pub fn new(task: &'a Task, criterion: &'a Criterion) -> Self {
+        Provenance {
+            producer: "suitecov",
+            task,
+            criterion,
+        }
+    }
 }
 
 /// A test that has no file yet.
@@ -31,43 +44,177 @@ pub struct NewTest<'a> {
 }
 
 /// A file that is to be part of a suite.
-struct NewFile {
-    name: String,
-    bytes: Vec<u8>,
+pub struct NewFile {
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
-/// Copies the chosen tests, byte for byte and in the given order, to a zip if `path` ends in
-/// `.zip` and to a folder otherwise.
-pub fn copy(tests: &Tests, chosen: &[usize], about: &Provenance, path: &Path) -> Result<()> {
-    check_place(path, &[tests.suite.path(), &about.task.program])?;
-
-    let metadata = describe(about, Some(tests.suite), None)?;
-    let test_files = chosen.iter().map(|&test| {
-        Ok(NewFile {
-            name: tests.list[test].name.to_string(),
-            bytes: tests.bytes(test)?,
-        })
-    });
-    save(&metadata, test_files, path)
+/// A suite that is yet to be written. Its tests are made one by one, as together they may not fit
+/// in memory.
+pub struct Contents<'a> {
+    metadata: Vec<u8>,
+    tests: usize,
+    test: Box<dyn Fn(usize) -> Result<NewFile> + 'a>,
 }
 
-/// Writes new tests, in the form that TestCov insists on. The date is now unless one is given.
-pub fn create(
-    tests: &[NewTest],
-    about: &Provenance,
-    date: Option<Timestamp>,
-    path: &Path,
-) -> Result<()> {
-    check_place(path, &[&about.task.program])?;
-
-    let metadata = describe(about, None, date)?;
-    let test_files = tests.iter().zip(1..).map(|(test, number)| {
-        Ok(NewFile {
-            name: format!("test-{number}.xml"),
-            bytes: test_to_xml(test).doing("write a test")?,
+impl<'a> Contents<'a> {
+    /// The chosen tests of another suite, byte for byte and in the given order.
+    pub fn copied(tests: &'a Tests, chosen: &'a [usize], about: &Provenance) -> Result<Self> {
+        let test = |nth: usize| {
+            Ok(NewFile {
+                name: tests.list[chosen[nth]].name.to_string(),
+                bytes: tests.bytes(chosen[nth])?,
+            })
+        };
+        Ok(Contents {
+            metadata: describe(about, Some(tests.suite), None)?,
+            tests: chosen.len(),
+            test: Box::new(test),
         })
-    });
-    save(&metadata, test_files, path)
+    }
+
+    /// New tests, in the form that TestCov insists on. The date is now unless one is given.
+    pub fn new(tests: &'a [NewTest], about: &Provenance, date: Option<Timestamp>) -> Result<Self> {
+        let test = |nth: usize| {
+            Ok(NewFile {
+                name: format!("test-{}.xml", nth + 1),
+                bytes: test_to_xml(&tests[nth]).doing("write a test")?,
+            })
+        };
+        Ok(Contents {
+            metadata: describe(about, None, date)?,
+            tests: tests.len(),
+            test: Box::new(test),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tests == 0
+    }
+
+    /// The same suite with a checksum of its tests.
+    pub fn sealed(mut self) -> Result<Self> {
+        let seal = seal((0..self.tests).map(&self.test))?;
+        self.metadata.extend(seal.bytes());
+        Ok(self)
+    }
+
+    /// The metadata, and then the tests.
+    pub fn into_files(self) -> impl Iterator<Item = Result<NewFile>> {
+        let metadata = NewFile {
+            name: metadata::FILE_NAME.to_owned(),
+            bytes: self.metadata,
+        };
+        [Ok(metadata)]
+            .into_iter()
+            .chain((0..self.tests).map(self.test))
+    }
+}
+
+/// The comment by which a later run tells that nobody has added a test or changed one.
+fn seal(tests: impl Iterator<Item = Result<NewFile>>) -> Result<String> {
+    let mut digests = Vec::new();
+    for test in tests {
+        let NewFile { name, bytes } = test?;
+        digests.push(Sha256::new_with_prefix(name).chain_update(bytes).finalize());
+    }
+
+    // A folder keeps no order.
+    digests.sort();
+    Ok(format!("{SEAL}{} -->\n", text::sha256(&digests.concat())))
+}
+
+/// Telling what would be lost if a suite were replaced.
+impl Suite {
+    /// The indices of the members other than the metadata.
+    fn test_files(&self) -> impl Iterator<Item = usize> {
+        let members = self.container.members.iter().enumerate();
+        let tests = members.filter(|(_, member)| member.file_name() != metadata::FILE_NAME);
+        tests.map(|(index, _)| index)
+    }
+
+    pub(crate) fn has_test_files(&self) -> bool {
+        self.test_files().next().is_some()
+    }
+
+    pub(crate) fn is_from_suitecov(&self) -> bool {
+        let producer = self
+            .metadata
+            .as_ref()
+            .ok()
+            .and_then(|own| own.get("producer"));
+        producer.is_some_and(|name| name.contains("suitecov"))
+    }
+
+    /// Whether it holds nothing but tests, and the metadata of one suite.
+    pub(crate) fn is_one_suite_alone(&self) -> bool {
+        let members = &self.container.members;
+        let is_test = |index: usize| {
+            let head = || self.container.read(index, testcase::HEAD_BYTES);
+            members[index].is_added_by_macos()
+                || head().is_ok_and(|head| testcase::looks_like_test(&head))
+        };
+        members.len() <= self.test_files().count() + 1 && self.test_files().all(is_test)
+    }
+
+    /// Whether suitecov wrote it, and nothing has been added or changed since.
+    pub(crate) fn is_as_written(&self) -> bool {
+        let members = &self.container.members;
+        let read = |index: usize| {
+            let bytes = self.container.read(index, MAX_FILE_BYTES)?;
+            let name = members[index].name.to_string();
+            Ok(NewFile { name, bytes })
+        };
+
+        let at_top = (members.iter()).position(|member| &*member.name == metadata::FILE_NAME);
+        let Some(Ok(NewFile { bytes, .. })) = at_top.map(read) else {
+            return false;
+        };
+        if !self.is_one_suite_alone() {
+            return false;
+        }
+
+        if memchr::memmem::find(&bytes, SEAL.as_bytes()).is_none() {
+            return self.is_as_first_release_wrote().unwrap_or(false);
+        }
+        seal(self.test_files().map(read)).is_ok_and(|seal| bytes.ends_with(seal.as_bytes()))
+    }
+
+    /// Release 0.1.0 wrote no checksum, so its tests are known by their names.
+    fn is_as_first_release_wrote(&self) -> Option<bool> {
+        let metadata = self.metadata.as_ref().ok()?;
+        let producer = metadata.get("producer")?;
+        if !["suitecov 0.1.0", "testcov (suitecov) 0.1.0"].contains(&producer) {
+            return None;
+        }
+        let name_of = |index: usize| &self.container.members[index].name;
+
+        if let Some(origin) = metadata.get("inputtestsuitefile") {
+            let is_unchanged = |origin: &Suite| {
+                origin.digest::<sha1::Sha1>().ok().as_deref() == metadata.get("inputtestsuitehash")
+            };
+            let Some(origin) = Suite::open(origin).ok().filter(is_unchanged) else {
+                return Some(true);
+            };
+            let names: HashSet<_> = origin
+                .container
+                .members
+                .iter()
+                .map(|own| &own.name)
+                .collect();
+            return Some(
+                self.test_files()
+                    .all(|index| names.contains(name_of(index))),
+            );
+        }
+
+        let numbers = 1..=self.test_files().count();
+        let names: HashSet<String> = numbers.map(|nth| format!("test-{nth}.xml")).collect();
+        Some(
+            self.test_files()
+                .all(|index| names.contains(&**name_of(index))),
+        )
+    }
 }
 
 fn test_to_xml(test: &NewTest) -> io::Result<Vec<u8>> {
@@ -89,7 +236,7 @@ fn describe(
     about: &Provenance,
     origin: Option<&Suite>,
     date: Option<Timestamp>,
-) -> Result<Metadata> {
+) -> Result<Vec<u8>> {
     let task = about.task;
     let producer = format!("{} {}", about.producer, env!("CARGO_PKG_VERSION"));
     let entry_function = origin
@@ -112,131 +259,5 @@ fn describe(
 
     let date = date.unwrap_or_else(Timestamp::now);
     metadata.add("creationtime", format!("{date:.0}"));
-    Ok(metadata)
-}
-
-/// Whether a suite at `path` is written as a zip, and not as a folder.
-pub fn is_zip(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
-}
-
-/// Fails unless a suite may be written at `path`. An earlier suite is replaced; nothing else is.
-pub fn check_place(path: &Path, inputs: &[&Path]) -> Result<()> {
-    files::protect(path, inputs)?;
-
-    let is_replaceable = if path.is_dir() {
-        !is_zip(path) && holds_only_a_suite(path)
-    } else {
-        is_zip(path) && is_zip_of_only_a_suite(path)
-    };
-    if path.exists() && !is_replaceable {
-        let cause = "exists and is not a suite alone, so it is not replaced; remove it, or choose another --output";
-        return Err(Error::input(path, cause));
-    }
-
-    fs::create_dir_all(files::folder_of(path)).about(path)
-}
-
-fn holds_only_a_suite(folder: &Path) -> bool {
-    let mut entries = walkdir::WalkDir::new(folder).into_iter();
-    entries.all(|entry| entry.is_ok_and(|entry| is_part_of_suite(&entry)))
-}
-
-fn is_part_of_suite(entry: &walkdir::DirEntry) -> bool {
-    if !entry.file_type().is_file() {
-        return entry.file_type().is_dir();
-    }
-    if entry.file_name() == metadata::FILE_NAME {
-        return true;
-    }
-
-    let head = files::head(entry.path(), testcase::HEAD_BYTES);
-    head.is_ok_and(|head| testcase::looks_like_test(&head))
-}
-
-/// An empty file or a device holds nothing to lose, and counts too.
-fn is_zip_of_only_a_suite(path: &Path) -> bool {
-    if !fs::metadata(path).is_ok_and(|status| status.is_file() && status.len() > 0) {
-        return true;
-    }
-    let Ok(Suite { container, .. }) = Suite::open(path) else {
-        return false;
-    };
-
-    container.members.iter().enumerate().all(|(index, member)| {
-        let head = || container.read(index, testcase::HEAD_BYTES);
-        member.file_name() == metadata::FILE_NAME
-            || member.is_added_by_macos()
-            || head().is_ok_and(|head| testcase::looks_like_test(&head))
-    })
-}
-
-/// Writes the files of a suite. The tests come one by one, as together they may not fit in memory.
-fn save(
-    metadata: &Metadata,
-    tests: impl Iterator<Item = Result<NewFile>>,
-    path: &Path,
-) -> Result<()> {
-    let metadata = NewFile {
-        name: metadata::FILE_NAME.to_owned(),
-        bytes: metadata.to_xml().doing("write the metadata")?,
-    };
-    let members = [Ok(metadata)].into_iter().chain(tests);
-
-    if is_zip(path) {
-        save_zip(members, path)
-    } else {
-        save_folder(members, path)
-    }
-}
-
-fn save_zip(members: impl Iterator<Item = Result<NewFile>>, path: &Path) -> Result<()> {
-    let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-
-    files::write_with(path, |out| {
-        let mut zip = zip::ZipWriter::new(out);
-        for member in members {
-            let member = member.map_err(io::Error::other)?;
-            zip.start_file(member.name, options)?;
-            zip.write_all(&member.bytes)?;
-        }
-        zip.finish().map(drop).map_err(io::Error::other)
-    })
-}
-
-/// Fills a draft beside `path`, and renames it when it is whole.
-fn save_folder(members: impl Iterator<Item = Result<NewFile>>, path: &Path) -> Result<()> {
-    let parent = files::folder_of(path);
-    let staging = tempfile::Builder::new()
-        .prefix(".suitecov-")
-        .tempdir_in(parent)
-        .about(parent)?;
-    let draft = staging.path().join("new");
-
-    for member in members {
-        let member = member?;
-        // The reader has refused every name that could lead outside.
-        let file = draft.join(&member.name);
-        fs::create_dir_all(files::folder_of(&file))
-            .and_then(|()| fs::write(&file, member.bytes))
-            .about(&path.join(text::quoted(&member.name)))?;
-    }
-
-    replace_folder(path, &draft, staging.path()).about(path)
-}
-
-/// Moves what is at `path` into `trash`, and `draft` into its place. It tries several times,
-/// because a parallel run may put its own result there between the two steps.
-fn replace_folder(path: &Path, draft: &Path, trash: &Path) -> io::Result<()> {
-    const ATTEMPTS: u32 = 10;
-
-    let mut attempt = 1;
-    loop {
-        let _ = fs::rename(path, trash.join(attempt.to_string()));
-        match fs::rename(draft, path) {
-            Err(_) if attempt < ATTEMPTS => attempt += 1,
-            result => return result,
-        }
-    }
+    metadata.to_xml().doing("write the metadata")
 }

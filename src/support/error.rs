@@ -33,10 +33,13 @@ impl Error {
     pub(crate) fn of_file(path: &Path, words: impl Display, cause: &io::Error) -> Error {
         use ErrorKind::{FileTooLarge, OutOfMemory, QuotaExceeded, StorageFull};
 
-        let is_shortage = matches!(
-            cause.kind(),
-            StorageFull | QuotaExceeded | FileTooLarge | OutOfMemory
-        ) || matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+        let inner = cause.get_ref().and_then(|inner| inner.downcast_ref());
+        let is_shortage = matches!(inner, Some(Error::Tool(_)))
+            || matches!(
+                cause.kind(),
+                StorageFull | QuotaExceeded | FileTooLarge | OutOfMemory
+            )
+            || matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
         if is_shortage {
             Error::Tool(format!("{}: {words}", path.display()))
         } else {

@@ -1,13 +1,20 @@
 //! Reading the user's files and writing results so that nothing is lost or half written.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use sha2::Digest;
+use tempfile::TempPath;
 
 use crate::support::error::{Context, Error, Result};
+use crate::support::repository::Repository;
+use crate::support::text;
+
+/// How the name of a draft starts.
+pub const DRAFT_PREFIX: &str = ".suitecov-";
 
 /// Reads a whole file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -70,44 +77,70 @@ pub fn plain_name(text: &str) -> String {
     }
 }
 
-/// Replaces a file in one step, so that a kill or a parallel run never leaves a mixture.
+/// The new content of a file. It lies beside the file, and is removed unless it is published.
+pub struct Draft {
+    file: TempPath,
+    path: PathBuf,
+}
+
+impl Draft {
+    pub fn new(
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    ) -> Result<Draft> {
+        // Unlike `tempfile_in`, this keeps the draft's name, which means nothing to the user, out of errors.
+        let folder = folder_of(path);
+        let mut names = tempfile::Builder::new();
+        let names = names.prefix(DRAFT_PREFIX);
+        let create = || names.make_in(folder, |name| File::create_new(name));
+
+        let write = || {
+            let draft = create().or_else(|_| fs::create_dir_all(folder).and_then(|()| create()))?;
+            fill_file(draft.as_file(), fill).map(|()| draft.into_temp_path())
+        };
+        Ok(Draft {
+            file: write().map_err(|cause| cannot_write(path, &cause))?,
+            path: path.to_owned(),
+        })
+    }
+
+    /// Replaces the file in one step, so that a kill or a parallel run never leaves a mixture.
+    pub fn publish(self) -> Result<()> {
+        let published = self.file.persist(&self.path);
+        published.map_err(|failure| cannot_write(&self.path, &failure.error))
+    }
+}
+
+fn fill_file(
+    file: &File,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut writer = BufWriter::with_capacity(1 << 16, file);
+    fill(&mut writer)?;
+    writer.flush()
+}
+
+pub fn cannot_write(path: &Path, cause: &io::Error) -> Error {
+    Error::of_file(path, format!("cannot write: {cause}"), cause)
+}
+
+/// Replaces a file in one step.
 pub fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<()> {
-    let write_to = |file: &File| {
-        let mut writer = BufWriter::with_capacity(1 << 16, file);
-        fill(&mut writer)?;
-        writer.flush()
-    };
+    if !is_device_or_pipe(path) {
+        return Draft::new(path, fill)?.publish();
+    }
 
-    let written = if is_device_or_pipe(path) {
-        File::create(path).and_then(|file| write_to(&file))
-    } else {
-        replace(path, write_to)
-    };
-    written.map_err(|cause| Error::of_file(path, format!("cannot write: {cause}"), &cause))
+    let written = File::create(path).and_then(|file| fill_file(&file, fill));
+    written.map_err(|cause| cannot_write(path, &cause))
 }
 
 /// Whether a path, such as `/dev/stdout`, must be written to and not replaced.
 fn is_device_or_pipe(path: &Path) -> bool {
     let is_special = fs::metadata(path).is_ok_and(|status| !status.is_file());
     is_special || (path.starts_with("/dev") && path.is_symlink())
-}
-
-/// Writes a draft beside `path`, and renames it when it is whole.
-fn replace(path: &Path, write_to: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    let folder = folder_of(path);
-    fs::create_dir_all(folder)?;
-
-    // Unlike `tempfile_in`, this keeps the draft's name, which means nothing to the user, out of errors.
-    let draft = tempfile::Builder::new()
-        .prefix(".suitecov-")
-        .make_in(folder, |name| File::create_new(name))?;
-
-    write_to(draft.as_file())?;
-    draft.persist(path)?;
-    Ok(())
 }
 
 /// Replaces a file with some bytes in one step.
@@ -121,24 +154,6 @@ pub fn same_file(left: &Path, right: &Path) -> bool {
         (Ok(left), Ok(right)) => left == right,
         _ => false,
     }
-}
-
-/// Refuses an output that is one of the inputs, or a folder that holds one.
-pub fn protect(output: &Path, inputs: &[&Path]) -> Result<()> {
-    if !output.exists() {
-        return Ok(());
-    }
-
-    let real_output = resolved(output);
-    for input in inputs {
-        if resolved(input).starts_with(&real_output) {
-            let input = input.display();
-            let cause =
-                format!("holds the input {input}, which is not overwritten; choose another output");
-            return Err(Error::input(output, cause));
-        }
-    }
-    Ok(())
 }
 
 /// Feeds a file to a hash without holding it in memory.
@@ -223,10 +238,16 @@ pub enum Walk {
 }
 
 /// Visits everything below a folder that is not hidden, in order. Links are followed, but not in
-/// circles.
-pub fn walk(folder: &Path, mut visit: impl FnMut(&walkdir::DirEntry) -> Walk) -> Result<()> {
+/// circles, and not out of the folder's repository. Returns a warning for each link that leads out.
+pub fn walk(
+    folder: &Path,
+    mut visit: impl FnMut(&walkdir::DirEntry) -> Walk,
+) -> Result<Vec<String>> {
     // The loop passes over what is missing, so a missing folder must be noticed here.
     fs::read_dir(folder).about(folder)?;
+
+    let repository = Repository::around(folder);
+    let mut warnings = Vec::new();
 
     let mut entries = walkdir::WalkDir::new(folder)
         .min_depth(1)
@@ -240,13 +261,27 @@ pub fn walk(folder: &Path, mut visit: impl FnMut(&walkdir::DirEntry) -> Walk) ->
             Err(error) => return Err(Error::input(folder, error)),
         };
 
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        let next = if is_hidden { Walk::Skip } else { visit(&entry) };
+        let is_outside = |own: &Repository| entry.path_is_symlink() && !own.holds(entry.path());
+        let next = if is_hidden(entry.file_name()) {
+            Walk::Skip
+        } else if repository.as_ref().is_some_and(is_outside) {
+            let link = text::quoted(&entry.path().to_string_lossy());
+            warnings.push(format!(
+                "{link}: leads out of the repository, and is passed over; name its target to use it"
+            ));
+            Walk::Skip
+        } else {
+            visit(&entry)
+        };
         if next == Walk::Skip && entry.file_type().is_dir() {
             entries.skip_current_dir();
         }
     }
-    Ok(())
+    Ok(warnings)
+}
+
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn is_circular_or_missing(error: &walkdir::Error) -> bool {

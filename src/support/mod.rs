@@ -4,6 +4,7 @@ pub mod error;
 pub mod files;
 pub mod observer;
 pub mod parallel;
+pub mod repository;
 pub mod stop;
 pub mod text;
 pub mod ulimits;

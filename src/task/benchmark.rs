@@ -9,6 +9,7 @@ use super::patterns::{self, Matches};
 use super::property;
 use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
+use crate::support::repository;
 use crate::support::{files, text, xml_tree};
 
 /// The elements that BenchExec allows in `<tasks>`.
@@ -35,6 +36,7 @@ pub struct Category {
 
 /// Reads the categories of a definition, apart from those for another criterion than the given one.
 pub fn categories(path: &Path, criterion: Option<&Criterion>) -> Result<Vec<Category>> {
+    repository::check_link(path, &["xml"])?;
     let text = files::read_text(path)?;
     let document = xml_tree::parse(&text).about(path)?;
     if !document.root_element().has_tag_name("benchmark") {
@@ -213,6 +215,14 @@ fn set_files(path: &Path, rule: Node, pattern: &str) -> Result<Vec<PathBuf>> {
         let (element, pattern) = (rule.tag_name().name(), pattern.trim());
         let cause = format!("<{element}> names `{pattern}`, which does not exist");
         return Err(Error::input(path, cause));
+    }
+
+    // A definition may take its sets from another repository, but no other file.
+    for set in sets
+        .iter()
+        .filter(|set| set.extension() != Some("set".as_ref()))
+    {
+        repository::check_reference(path, set, &[])?;
     }
     Ok(sets)
 }

@@ -8,7 +8,7 @@ use super::data_model::DataModel;
 use super::keys;
 pub use super::patterns::expand;
 use crate::support::error::{Error, Result};
-use crate::support::{files, yaml};
+use crate::support::{files, repository, yaml};
 
 /// The largest definition.
 const MOST_BYTES: usize = 256 << 10;
@@ -90,9 +90,15 @@ pub fn is_definition(path: &Path) -> bool {
     })
 }
 
+/// Reads the text of a definition, unless it is a link to a file that must not be read.
+pub fn read_text(path: &Path) -> Result<String> {
+    repository::check_link(path, &["yml", "yaml"])?;
+    files::read_text(path)
+}
+
 impl Definition {
     pub fn load(path: &Path) -> Result<Definition> {
-        Ok(Definition::parse(path, files::read_text(path)?)?)
+        Ok(Definition::parse(path, read_text(path)?)?)
     }
 
     /// Parses the text of the definition at `path`.

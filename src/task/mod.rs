@@ -3,8 +3,8 @@
 mod benchmark;
 mod data_model;
 pub mod definition;
-pub mod includes;
 pub mod keys;
+pub mod own_files;
 pub mod patterns;
 mod program;
 pub mod property;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::variables::Variables;
 use crate::support::error::{Error, Result};
-use crate::support::{files, text};
+use crate::support::{files, repository, text};
 
 /// Returns the files that a pattern matches, sorted. The pattern is relative to `folder`.
 pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
@@ -86,6 +86,7 @@ impl Matches {
 
 /// Returns what the lines of a `.set` file match. It has variables if a benchmark definition includes it.
 pub fn read_set(path: &Path, variables: &Variables) -> Result<Matches> {
+    repository::check_link(path, &["set"])?;
     let text = files::read_text(path)?.replace("\r\n", "\n");
 
     let mut matches = Matches::default();

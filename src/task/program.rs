@@ -2,15 +2,18 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::Digest;
 
 use super::data_model::DataModel;
 use super::definition::{Definition, is_definition};
-use super::includes::{self, MAX_SOURCE_BYTES};
+use super::own_files::{self, MAX_SOURCE_BYTES};
 use crate::support::error::{Context, Error, Result};
-use crate::support::{files, text};
+use crate::support::{files, repository, text};
+
+const ENDINGS: [&str; 2] = ["c", "i"];
 
 /// A C program to be tested.
 #[derive(Debug, Clone)]
@@ -25,6 +28,9 @@ pub struct Task {
     pub(crate) data_model: Option<DataModel>,
     /// What is odd about its definition.
     pub(crate) warnings: Vec<String>,
+    /// The property files that its definition names.
+    properties: Vec<PathBuf>,
+    own_files: Arc<OnceLock<Vec<PathBuf>>>,
 }
 
 impl Task {
@@ -55,7 +61,11 @@ impl Task {
 
     /// Reads the `program` that a loaded definition names.
     pub(crate) fn of_definition(definition: &Definition, program: &Path) -> Result<Task> {
+        repository::check_reference(&definition.path, program, &ENDINGS)?;
+        let properties = definition.properties.iter();
+
         let mut task = Task::of_program(program, definition.data_model)?;
+        task.properties = Vec::from_iter(properties.flat_map(|own| definition.property_file(own)));
         task.definition = Some(definition.path.clone());
         Ok(task)
     }
@@ -72,6 +82,7 @@ impl Task {
             let cause = "is a list of tasks; give one task, or use `suitecov batch --tasks`";
             return Err(Error::input(path, cause));
         }
+        repository::check_link(path, &ENDINGS)?;
         let bytes = files::read(path, MAX_SOURCE_BYTES)?;
 
         let mut source = Vec::with_capacity(bytes.len());
@@ -96,6 +107,8 @@ impl Task {
             undecoded: None,
             data_model,
             warnings: Vec::new(),
+            properties: Vec::new(),
+            own_files: Arc::default(),
         }
     }
 
@@ -106,12 +119,19 @@ impl Task {
         text::hex(&D::digest(bytes))
     }
 
-    /// Refuses an output that would replace the definition, the program or one of its headers.
-    pub(crate) fn protect(&self, output: &Path) -> Result<()> {
-        let sources = includes::closure(&self.program);
-        let inputs = sources.iter().chain(&self.definition);
-        let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
-        files::protect(output, &inputs)
+    /// The program, its definition and that definition's property files.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let others = self.definition.iter().chain(&self.properties);
+        [&self.program]
+            .into_iter()
+            .chain(others)
+            .map(PathBuf::as_path)
+    }
+
+    /// The resolved files and folders that may be read for this task.
+    pub(crate) fn own_files(&self) -> &[PathBuf] {
+        let home = files::folder_of(self.definition.as_ref().unwrap_or(&self.program));
+        (self.own_files).get_or_init(|| own_files::of(&self.program, &self.source, home))
     }
 
     /// Returns the data model, or the default if nothing has decided.

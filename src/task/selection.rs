@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use instrument::Criterion;
 
 use super::benchmark::{self, Category};
-use super::definition::is_definition;
+use super::definition::{Definition, is_definition};
 use super::patterns::{self, Unmatched};
 use super::variables::Variables;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::{self, Walk};
+use crate::support::repository::{self, Repository};
+use crate::support::text;
 
 /// A task definition that was asked for.
 #[derive(Debug, Clone)]
@@ -27,7 +29,7 @@ pub struct Selection {
     pub tasks: Vec<Listed>,
     /// The lines of `.set` files and of benchmark definitions that match nothing.
     pub unmatched: BTreeSet<Unmatched>,
-    /// What else is odd about the benchmark definitions.
+    /// What else is odd about the paths.
     pub warnings: BTreeSet<String>,
 }
 
@@ -61,16 +63,18 @@ impl Collector {
         let ending = path.extension().map(OsStr::to_ascii_lowercase);
 
         match ending.as_deref().and_then(OsStr::to_str) {
-            _ if is_folder => self.add(&tasks_in_folder(path)?, None),
+            _ if is_folder => self.add_folder(path)?,
             _ if is_definition(path) => self.add(&[path.to_owned()], None),
             Some("set") => {
                 let category = path.file_stem().and_then(OsStr::to_str);
-                let set = patterns::read_included_set(path, &Variables::default())?;
+                let mut set = patterns::read_included_set(path, &Variables::default())?;
+                self.keep_readable(path, &mut set.files);
                 self.add(&set.files, category);
                 self.unmatched.extend(set.unmatched);
             }
             Some("xml") => {
-                for category in benchmark::categories(path, criterion)? {
+                for mut category in benchmark::categories(path, criterion)? {
+                    self.keep_readable(path, &mut category.included.files);
                     self.add_category(category);
                 }
             }
@@ -81,6 +85,48 @@ impl Collector {
             }
         }
         Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let mut found = Vec::new();
+        let warnings = files::walk(folder, |entry| {
+            let path = entry.path();
+            if !entry.file_type().is_dir() && is_definition(path) && may_be_task(path) {
+                found.push(path.to_owned());
+            }
+            Walk::Enter
+        })?;
+
+        self.warnings.extend(warnings);
+        self.add(&found, None);
+        Ok(())
+    }
+
+    /// Leaves out what the patterns of a `list` have matched outside its repository, unless that is
+    /// plainly a task. The error about any other file would quote it.
+    fn keep_readable(&mut self, list: &Path, tasks: &mut Vec<PathBuf>) {
+        let home = files::folder_of(list);
+        let is_linked_out = |task: &Path| {
+            let mut steps = task.ancestors().take_while(|step| !home.starts_with(step));
+            steps.any(repository::is_link_out) && Repository::of(task).is_none()
+        };
+
+        let before = tasks.len();
+        tasks.retain(|task| {
+            repository::check_reference(list, task, &[]).is_ok()
+                || !is_linked_out(task) && Definition::load(task).is_ok()
+        });
+
+        if tasks.len() < before {
+            let (list, files) = (
+                files::shown(list),
+                text::count(before - tasks.len(), "file"),
+            );
+            self.warnings.insert(format!(
+                "{list}: passed over {files} outside its repository; \
+                 there it may name only valid task definitions, and by their real paths"
+            ));
+        }
     }
 
     fn add_category(&mut self, category: Category) {
@@ -115,18 +161,6 @@ impl Collector {
 /// suite is found by that name.
 pub fn identity(task: &Path) -> PathBuf {
     files::resolved(files::folder_of(task)).join(task.file_name().unwrap_or_default())
-}
-
-fn tasks_in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    files::walk(folder, |entry| {
-        let path = entry.path();
-        if !entry.file_type().is_dir() && is_definition(path) && may_be_task(path) {
-            found.push(path.to_owned());
-        }
-        Walk::Enter
-    })?;
-    Ok(found)
 }
 
 /// Whether a YAML file is a task or a damaged one, and not a witness or a setting of CI.

@@ -5,9 +5,7 @@ mod log;
 mod outputs;
 mod settings;
 
-use std::path::Path;
-
-use crate::coverage::Score;
+use crate::coverage::{Score, Scoring};
 use crate::engine::{Engine, Options};
 use crate::report::testcov::block;
 use crate::report::{Stopped, Verdict};
@@ -16,7 +14,7 @@ use crate::support::error::{Context, Error, Result};
 use crate::support::stop::Stop;
 use crate::task::{Task, definition, property};
 use log::{Level, Log};
-use outputs::Outputs;
+use outputs::{Outputs, Places};
 pub use settings::{Reduction, ResultsFormat, Settings};
 
 /// How a run has ended.
@@ -35,7 +33,7 @@ pub fn run(settings: &Settings) -> Conclusion {
     });
 
     // As in TestCov, there is no result block if the arguments themselves are wrong.
-    let (engine, task) = match set_up(settings, &mut log) {
+    let (engine, task, places) = match set_up(settings, &mut log) {
         Ok(ready) => ready,
         Err(error) => {
             log.error(&error.to_string());
@@ -46,14 +44,14 @@ pub fn run(settings: &Settings) -> Conclusion {
         }
     };
 
-    validate(settings, &engine, task, &mut log).unwrap_or_else(|error| {
+    validate(settings, &places, &engine, task, &mut log).unwrap_or_else(|error| {
         match error {
             Error::Stopped => log.info("Execution interrupted before any test ran"),
             _ => log.error(&error.to_string()),
         }
         log.final_score(Score::default());
 
-        if let Err(error) = outputs::write_results(settings, None, &[]) {
+        if let Err(error) = places.write_nothing(settings) {
             log.error(&error.to_string());
         }
         Conclusion {
@@ -63,7 +61,7 @@ pub fn run(settings: &Settings) -> Conclusion {
     })
 }
 
-fn set_up(settings: &Settings, log: &mut Log) -> Result<(Engine, Task)> {
+fn set_up(settings: &Settings, log: &mut Log) -> Result<(Engine, Task, Places)> {
     let stop = Stop::on_signals()?;
     let mut options = Options {
         criterion: property::from_argument(property::last_of(settings.goals))?,
@@ -77,18 +75,20 @@ fn set_up(settings: &Settings, log: &mut Log) -> Result<(Engine, Task)> {
     task.data_model = Some(task.model());
 
     std::fs::metadata(settings.suite).about(settings.suite)?;
-    open_log(settings.output, log).about(settings.output)?;
+    let places = Places::claim(settings, &task)?;
+    let log_file = settings.output.join("testcov.log");
+    log.open(&log_file).about(&log_file)?;
 
     if let Some(warning) = property::surplus_warning(settings.goals) {
         log.warning(&warning);
     }
     drop_missing_formatter(&mut options, log);
-    Ok((Engine::new(options, &stop), task))
-}
 
-fn open_log(folder: &Path, log: &mut Log) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    log.open(&folder.join("testcov.log"))
+    // Crashing tests could end the run before those that keep the reduced suite's score under TestCov's rule.
+    options.stop_early &= options.scoring == Scoring::Testcov
+        || options.criterion.is_call()
+        || settings.reduction == Reduction::None;
+    Ok((Engine::new(options, &stop), task, places))
 }
 
 /// Replaces a formatted backend by its plain twin if only `clang-format` is missing.
@@ -105,7 +105,13 @@ fn drop_missing_formatter(options: &mut Options, log: &mut Log) {
     }
 }
 
-fn validate(settings: &Settings, engine: &Engine, task: Task, log: &mut Log) -> Result<Conclusion> {
+fn validate(
+    settings: &Settings,
+    places: &Places,
+    engine: &Engine,
+    task: Task,
+    log: &mut Log,
+) -> Result<Conclusion> {
     let suite = Suite::open(settings.suite)?;
     let (built, tests) = engine.prepare(task, &suite)?;
     audit::log_inputs(&engine.options, &built, &tests, log)?;
@@ -121,6 +127,7 @@ fn validate(settings: &Settings, engine: &Engine, task: Task, log: &mut Log) -> 
 
     let outputs = Outputs {
         settings,
+        places,
         engine,
         built: &built,
         tests: &tests,

@@ -1,8 +1,7 @@
 //! The files that TestCov writes.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::log::Log;
@@ -11,13 +10,15 @@ use crate::build::Build;
 use crate::coverage::{Matrix, TestResult};
 use crate::diagnose::reproducer;
 use crate::engine::{Built, Engine};
+use crate::output::{OutputFolder, OutputSuite, Protected, Update, layouts};
 use crate::reduction::{self, Strategy};
 use crate::report::testcov::{self, Columns};
 use crate::report::{Report, lcov, plot};
 use crate::suite::Tests;
-use crate::suite::write::{self, Provenance};
+use crate::suite::write::{Contents, Provenance};
 use crate::support::error::{Context, Result};
 use crate::support::{files, text};
+use crate::task::Task;
 
 /// The time for info files once a signal has come. Everything must then be done within a second,
 /// and a suite can have very many tests.
@@ -25,8 +26,62 @@ const INFO_FILES_AFTER_SIGNAL: Duration = Duration::from_millis(200);
 /// The most bytes of a test's name that go into the name of its info file.
 const STEM_BYTES: usize = 200;
 
+const PLOT: &str = "coverage.svg";
+const COVERING_TEST: &str = "covering-test.c";
+
+/// The places to which a run writes.
+pub struct Places {
+    folder: OutputFolder,
+    reduced_suite: Option<OutputSuite>,
+}
+
+impl Places {
+    pub fn claim(settings: &Settings, task: &Task) -> Result<Places> {
+        let inputs = Protected::new(task.paths())
+            .and([settings.suite])
+            .and(settings.goals);
+
+        let mut names = vec![results_name(settings).into(), instrumented_name(task)];
+        names.extend(settings.plots.then(|| PLOT.into()));
+        if settings.info_files && settings.individual_coverage {
+            let earlier = OutputFolder::at(settings.output, layouts::TESTCOV);
+            names.extend(earlier.matching("info_files/*.info"));
+        }
+        names.push(COVERING_TEST.into());
+
+        let reduced = settings.output.join(settings.reduction_output);
+        let is_reduced = settings.reduction != Reduction::None;
+        Ok(Places {
+            folder: OutputFolder::claim(settings.output, layouts::TESTCOV, names, inputs.clone())?,
+            reduced_suite: (is_reduced.then(|| OutputSuite::claim(&reduced, &inputs)))
+                .transpose()?,
+        })
+    }
+
+    /// Writes a table without rows, unless the folder has an earlier run's results.
+    pub fn write_nothing(&self, settings: &Settings) -> Result<()> {
+        let update = self.folder.update();
+        if self.folder.own_files().is_empty() {
+            write_results(&update, settings, None, &[])?;
+        }
+        update.commit()
+    }
+}
+
+fn results_name(settings: &Settings) -> &'static str {
+    match settings.results_format {
+        ResultsFormat::Json => "results.json",
+        ResultsFormat::Csv => "results.csv",
+    }
+}
+
+fn instrumented_name(task: &Task) -> PathBuf {
+    format!("instrumented_{}", task.file_name()).into()
+}
+
 /// Writes the table of results. `reduced` are the tests of the reduced suite.
-pub fn write_results(
+fn write_results(
+    update: &Update,
     settings: &Settings,
     report: Option<&Report>,
     reduced: &[usize],
@@ -37,19 +92,18 @@ pub fn write_results(
         measured: settings.resources,
     };
 
-    match settings.results_format {
-        ResultsFormat::Json => files::write_with(&settings.output.join("results.json"), |out| {
-            testcov::write_json(report, &columns, out)
-        }),
-        ResultsFormat::Csv => files::write_with(&settings.output.join("results.csv"), |out| {
-            testcov::write_csv(report, &columns, out)
-        }),
-    }
+    update.write(results_name(settings), |mut out| {
+        match settings.results_format {
+            ResultsFormat::Json => testcov::write_json(report, &columns, &mut out),
+            ResultsFormat::Csv => testcov::write_csv(report, &columns, &mut out),
+        }
+    })
 }
 
 /// A finished validation, whose files are to be written.
 pub struct Outputs<'a> {
     pub settings: &'a Settings<'a>,
+    pub places: &'a Places,
     pub engine: &'a Engine,
     pub built: &'a Built,
     pub tests: &'a Tests<'a>,
@@ -60,12 +114,14 @@ impl Outputs<'_> {
     pub fn write(&self, log: &mut Log) -> Result<()> {
         let Outputs {
             settings,
+            places,
             built,
             report,
             ..
         } = *self;
-        let Some((build, matrix)) = built.best(report) else {
-            return write_results(settings, Some(report), &[]);
+        let has_rows = |(_, matrix): &(_, &Matrix)| !matrix.rows.is_empty();
+        let Some((build, matrix)) = built.best(report).filter(has_rows) else {
+            return places.write_nothing(settings);
         };
 
         let chosen = self.chosen_tests(matrix);
@@ -74,24 +130,32 @@ impl Outputs<'_> {
         } else {
             &[]
         };
-        write_results(settings, Some(report), marked)?;
 
-        let instrumented = format!("instrumented_{}", built.task.file_name());
-        files::write(&settings.output.join(instrumented), &build.text)?;
+        let has_reduced_suite = self.write_reduced_suite(&chosen)?;
 
-        if !chosen.is_empty() {
-            self.write_reduced_suite(&chosen)?;
-            if let Some(test) = matrix.error_test().filter(|_| report.is_call()) {
-                self.write_covering_test(build, test, log)?;
-            }
+        let update = places.folder.update();
+        write_results(&update, settings, Some(report), marked)?;
+        update.write(instrumented_name(&built.task), |out| {
+            out.write_all(&build.text)
+        })?;
+
+        if let Some(test) = matrix
+            .error_test()
+            .filter(|_| report.is_call() && !chosen.is_empty())
+        {
+            self.write_covering_test(&update, build, test, log)?;
         }
-        if settings.plots && !matrix.rows.is_empty() {
-            self.write_plot(matrix)?;
+        if settings.plots {
+            self.write_plot(&update, matrix)?;
         }
         if settings.info_files && settings.individual_coverage {
-            self.write_info_files(matrix, log)?;
+            self.write_info_files(&update, matrix, log)?;
         }
-        Ok(())
+
+        let mut stale = places.folder.own_files();
+        stale.retain(|name| !has_reduced_suite || !settings.reduction_output.ends_with(name));
+        update.remove(stale);
+        update.commit()
     }
 
     /// Whether TestCov would know enough to reduce: what each test covers, and of at least one.
@@ -116,32 +180,37 @@ impl Outputs<'_> {
         useful.map(|test| test.index).collect()
     }
 
-    fn write_reduced_suite(&self, chosen: &[usize]) -> Result<()> {
-        let name = self.settings.reduction_output;
-        let path = self.settings.output.join(name);
-        files::protect(&path, &[self.tests.suite.path(), &self.built.task.program])?;
-
-        // As in TestCov, whatever has that name within the output folder is removed.
-        let is_plain_name = name.file_name() == Some(name.as_os_str());
-        if is_plain_name && write::check_place(&path, &[]).is_err() {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+    /// Returns whether there is one. An earlier run's does not stay in either case.
+    fn write_reduced_suite(&self, chosen: &[usize]) -> Result<bool> {
+        let Some(output) = &self.places.reduced_suite else {
+            return Ok(false);
+        };
+        if chosen.is_empty() {
+            OutputSuite::remove(output.path());
+            return Ok(false);
         }
 
         let provenance = Provenance {
             producer: "testcov (suitecov)",
-            task: &self.built.task,
-            criterion: &self.engine.options.criterion,
+            ..Provenance::new(&self.built.task, &self.engine.options.criterion)
         };
-        write::copy(self.tests, chosen, &provenance, &path)
+        output.replace(Contents::copied(self.tests, chosen, &provenance)?)?;
+        Ok(true)
     }
 
-    fn write_covering_test(&self, build: &Build, test: &TestResult, log: &mut Log) -> Result<()> {
+    fn write_covering_test(
+        &self,
+        update: &Update,
+        build: &Build,
+        test: &TestResult,
+        log: &mut Log,
+    ) -> Result<()> {
         let (task, criterion) = (&self.built.task, &self.engine.options.criterion);
         let (inputs, used) = (self.tests.inputs(test.index)?, test.inputs_used as usize);
         let text = reproducer::write(task, build, criterion, &test.name, &inputs, used);
 
-        let path = self.settings.output.join("covering-test.c");
-        files::write(&path, text)?;
+        let path = self.settings.output.join(COVERING_TEST);
+        update.write(COVERING_TEST, |out| out.write_all(&text))?;
         log.info(&format!(
             "Function-covering test case written to {}",
             path.display()
@@ -149,7 +218,7 @@ impl Outputs<'_> {
         Ok(())
     }
 
-    fn write_plot(&self, matrix: &Matrix) -> Result<()> {
+    fn write_plot(&self, update: &Update, matrix: &Matrix) -> Result<()> {
         let noun = match self.engine.options.criterion {
             instrument::Criterion::Statements => "Line",
             _ => self.report.criterion_noun(),
@@ -162,13 +231,13 @@ impl Outputs<'_> {
 
         let title = format!("{noun} Coverage (%)");
         let svg = plot::coverage(matrix, self.report.scoring, &title, series);
-        files::write(&self.settings.output.join("coverage.svg"), svg)
+        update.write(PLOT, |out| out.write_all(svg.as_bytes()))
     }
 
     /// Writes an lcov file for each test that counts.
-    fn write_info_files(&self, matrix: &Matrix, log: &mut Log) -> Result<()> {
+    fn write_info_files(&self, update: &Update, matrix: &Matrix, log: &mut Log) -> Result<()> {
         let folder = self.settings.output.join("info_files");
-        fs::create_dir_all(&folder).about(&folder)?;
+        files::make_folder(&folder)?;
 
         let layout = lcov::Layout::new(self.report, Some(matrix));
         let mut taken_names = HashSet::new();
@@ -191,8 +260,10 @@ impl Outputs<'_> {
                 layout.write(&hits, &mut text).about(&folder)?;
             }
 
-            let path = folder.join(info_file_name(&row.test.name, nth, &mut taken_names));
-            fs::write(&path, &text).about(&path)?;
+            let name = info_file_name(&row.test.name, nth, &mut taken_names);
+            update.write(Path::new("info_files").join(name), |out| {
+                out.write_all(&text)
+            })?;
         }
         Ok(())
     }

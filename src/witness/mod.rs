@@ -25,8 +25,9 @@ use instrument::Criterion;
 
 use crate::engine::{Engine, Options};
 use crate::new_suite;
+use crate::output::{OutputSuite, Protected};
 use crate::report::Report;
-use crate::suite::write::{self, NewTest};
+use crate::suite::write::NewTest;
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
@@ -61,7 +62,8 @@ impl Conversion<'_> {
         let witness = load(self.witness, stop)?;
         let warn =
             |path: &Path, cause: &str| observer.warn(&format!("{}: {cause}", path.display()));
-        write::check_place(self.output, &[&self.task.program, self.witness])?;
+        let inputs = Protected::new(self.task.paths()).and([self.witness]);
+        let output = OutputSuite::claim(self.output, &inputs)?;
 
         if is_for_another_program(&witness, &self.task) {
             warn(self.witness, "is for a program with another hash");
@@ -85,7 +87,7 @@ impl Conversion<'_> {
         }
         if !test.reaches_error {
             warn(self.witness, "following it does not lead to the error");
-            if self.output.exists() {
+            if output.has_tests() {
                 warn(
                     self.output,
                     "is not replaced by a test that misses the error",
@@ -98,7 +100,7 @@ impl Conversion<'_> {
             inputs: &test.inputs,
             covers_error: test.reaches_error,
         }];
-        let report = new_suite::write_and_validate(&engine, &built, &tests, None, self.output)?;
+        let (report, _) = new_suite::write_and_validate(&engine, &built, &tests, None, &output)?;
         Ok((test, Some(report)))
     }
 }

@@ -134,7 +134,7 @@ fn every_command_takes_the_pin_and_keys_its_results_on_it() {
 
     let pins = ["", "--gcc ./working", "--gcc ./working"];
     let cached = pins.map(|pin| fixture.run(pin)["backends"][0]["cached"] == true);
-    assert_eq!(cached, [false, false, true]);
+    assert_eq!(cached, [false; 3], "a wrapper may add anything");
     let batch = "batch --tasks tasks --suites one --backend gcc -o out --json";
     let computed =
         pins.map(|pin| fixture.suitecov(&format!("{batch} {pin}")).json()["computed"].clone());
@@ -316,21 +316,21 @@ fn a_confined_build_reads_only_the_task_and_its_headers() {
         for backend in ["gcc", "clang"] {
             // The build that is not confined must not reach the other through the cache.
             let goals = format!("goals {program} --backend {backend}");
-            fixture.suitecov(&goals).exits(0);
-            let confined = fixture.suitecov(&format!("{goals} --confine-build"));
+            fixture
+                .suitecov(&format!("{goals} --isolation none"))
+                .exits(0);
+            let confined = fixture.suitecov(&goals);
             if is_allowed {
                 confined.exits(0);
             } else {
-                confined
-                    .exits(2)
-                    .says(&["--confine-build lets it read only"]);
+                confined.exits(2).says(&["may read only the toolchain"]);
             }
         }
     }
 
     symlink(fixture.path("secret.h"), fixture.path("repo/t/link.c")).unwrap();
     fixture
-        .suitecov("goals repo/t/link.c --confine-build")
+        .suitecov("goals repo/t/link.c")
         .exits(2)
         .says(&["outside the task's repository"]);
 }
@@ -343,7 +343,7 @@ fn a_confined_build_finds_the_compiler_behind_a_wrapper() {
             "wrappers/cc",
             &format!("exec {} \"$@\"", new_compiler(name)),
         );
-        let flags = format!("-64 --backend {name} --{name} wrappers/cc --confine-build");
+        let flags = format!("-64 --backend {name} --{name} wrappers/cc");
         assert_eq!(
             score(&fixture.suitecov(&format!("{RUN} {flags}")).exits(0).json()),
             (1, 4)

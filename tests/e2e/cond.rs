@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::fixture::{
-    Fixture, SIGN, SUITECOV, column, eventually, has_process_in, metadata, score, test_file,
-    with_enough_time,
+    Fixture, Ran, SIGN, SUITECOV, column, eventually, finish, has_process_in, metadata, score,
+    signal, test_file,
 };
 use crate::programs;
 
@@ -252,7 +252,8 @@ fn fixture_with_testers() -> Fixture {
         testers.zero.command = "cp {config}/0.xml {output}; cp {program} {config}/zero.given"
         testers.fails.command = "cp {config}/7.xml {output}; echo broken >&2; exit 1"
         testers.hangs.command = "exec 2>&-; trap '' TERM; sleep 60"
-        testers.late.command = "(trap 'sleep 0.2; cp {config}/0.xml {output}; exit' TERM; sleep 60 & wait) 2>&-; true"
+        testers.late.command = "(trap 'sleep 0.2; cp {config}/0.xml {output}; exit' TERM; touch {config}/ready; sleep 600 & wait) 2>&-; true"
+        testers.late.grace = 600
         testers.absent.command = ["no-such-tester"]
         rules = [{ when = ["loops"], testers = ["low"] }, { unless = ["heap"], testers = ["zero"] }]
     "#,
@@ -300,17 +301,28 @@ fn each_mode_combines_its_testers() {
 fn a_tester_that_fails_or_hangs_loses_only_its_share() {
     let fixture = fixture_with_testers();
     let command = "cond run p.c --config tools/testers.toml --backend gcc -o g.zip \
-        --testers hangs,late,absent,fails,low";
+        --time 600 --testers hangs:0.001,absent,fails,low,zero";
 
-    let ran = with_enough_time(
-        |seconds| fixture.suitecov(&format!("{command} --time {seconds}")),
-        |ran| ran.has_said("(3 of 4 goals)"),
-    );
+    let ran = fixture.suitecov(command);
     ran.exits(0).says(&[
+        "(3 of 4 goals)",
         "stopped at its time limit",
         "cannot run no-such-tester",
         "failed: broken",
     ]);
+}
+
+#[test]
+fn a_tester_that_is_told_to_stop_has_its_grace_to_write() {
+    let fixture = fixture_with_testers();
+    let command = "cond run p.c --config tools/testers.toml --backend gcc -o g.zip --time 600";
+
+    let mut child = fixture.spawn(SUITECOV, &format!("{command} --testers late"));
+    eventually("the tester runs", || fixture.path("tools/ready").exists());
+    signal(&child, libc::SIGTERM);
+    child.wait().unwrap();
+
+    assert_eq!(score(&fixture.run("--suite g.zip")), (1, 4));
 }
 
 #[test]
@@ -358,6 +370,15 @@ fn exit_status_1_on_a_call_goal_is_a_failure_unless_the_suite_is_empty() {
     );
 }
 
+/// Runs `cond run` with an AFL++ that ends after a number of runs, and not after a time.
+fn with_bounded_afl(fixture: &Fixture, arguments: &str) -> Ran {
+    fixture.script("bin/afl-fuzz", "exec /usr/bin/afl-fuzz -E 3000 \"$@\"");
+    let path = format!("{}:/usr/bin:/bin", fixture.path("bin").display());
+
+    let arguments = format!("{arguments} --time 600 -o g.zip --json");
+    finish(fixture.command(SUITECOV, &arguments).env("PATH", path))
+}
+
 #[test]
 fn the_default_testers_find_tests() {
     let fixture = Fixture::with(
@@ -369,12 +390,8 @@ fn the_default_testers_find_tests() {
         "--testers afl -64",
         "--testers generate",
     ] {
-        let command = format!("cond run p.c --backend gcc -o g.zip --json {flags}");
-        let search = |seconds| {
-            let ran = fixture.suitecov(&format!("{command} --time {seconds}"));
-            ran.exits(0).json()
-        };
-        with_enough_time(search, |report| score(report) == (4, 4));
+        let ran = with_bounded_afl(&fixture, &format!("cond run p.c --backend gcc {flags}"));
+        assert_eq!(score(&ran.exits(0).json()), (4, 4), "{flags}");
     }
 
     eventually("the testers' processes have ended", || {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::fixture::{Fixture, SIGN, SUITECOV, finish, project, with_enough_time};
+use crate::fixture::{Fixture, SIGN, SUITECOV, finish, project};
 
 /// The README and the pages in `docs`.
 fn pages() -> Vec<PathBuf> {
@@ -61,11 +61,8 @@ fn the_example_of_a_testers_file_works() {
     fixture.write("testers.toml", &code_blocks(&page, "toml")[0]);
 
     let command = "cond run p.c --config testers.toml --testers mine,checker -o g.zip";
-    let ran = with_enough_time(
-        |seconds| fixture.suitecov(&format!("{command} --time {seconds}")),
-        |ran| ran.has_said("checker  annotate"),
-    );
-    ran.exits(0);
+    let ran = fixture.suitecov(&format!("{command} --time 600"));
+    ran.exits(0).says(&["checker  annotate"]);
 }
 
 /// The anchors that GitHub gives the headings of a page.

@@ -122,8 +122,9 @@ fn an_outside_prioritiser_is_followed_and_its_failures_are_its_own() {
         ("sleep 60", "timed out"),
     ];
 
-    let flags = "--strategy cmd:./tool --strategy-timeout 2";
     for (script, cause) in cases {
+        let seconds = if cause == "timed out" { 0.1 } else { 600.0 };
+        let flags = format!("--strategy cmd:./tool --strategy-timeout {seconds}");
         fixture.script("tool", script);
         prioritize(&fixture, &format!("{flags} -o failed.zip"))
             .exits(1)

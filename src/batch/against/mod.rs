@@ -8,9 +8,7 @@ mod result_file;
 mod run_sets;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -21,12 +19,10 @@ use super::ranking::Ranking;
 use super::scheme::{Group, Level};
 use crate::report::csv::cell;
 use crate::support::error::Result;
-use crate::support::files;
 pub use other_validator::OtherValidator;
 pub use reasons::Reason;
 pub use run_sets::ResultFile;
 
-pub const FILE_NAME: &str = "against.csv";
 const COLUMNS: [&str; 11] = [
     "tool",
     "task",
@@ -40,16 +36,6 @@ const COLUMNS: [&str; 11] = [
     "description",
     "file",
 ];
-
-/// Removes the table of an earlier comparison from a folder whose results have changed.
-pub fn remove_table(folder: &Path) {
-    let path = folder.join(FILE_NAME);
-    let is_ours = |head: Vec<u8>| head.starts_with(COLUMNS[..5].join(",").as_bytes());
-
-    if files::head(&path, 100).is_ok_and(is_ours) {
-        let _ = fs::remove_file(path);
-    }
-}
 
 /// How a batch compares with another validator.
 #[derive(Serialize)]

@@ -16,7 +16,7 @@ use crate::support::text;
 #[derive(Debug, Clone)]
 pub struct ResultFile {
     tool: Option<String>,
-    pub(super) path: PathBuf,
+    pub(in crate::batch) path: PathBuf,
 }
 
 impl FromStr for ResultFile {

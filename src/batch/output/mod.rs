@@ -13,11 +13,11 @@ use super::journal::Journal;
 use super::plan::Plan;
 use super::ranking::Ranking;
 use super::reports::Reports;
+use crate::output::Update;
 use crate::report::SCHEMA;
 use crate::support::error::Result;
-use crate::support::files;
 use names::Content;
-pub use names::remove_stale;
+pub use names::{AGAINST, DIFF, claim, remove_comparisons, remove_stale};
 
 /// A batch that is ready to be written to its folder.
 pub struct Output<'a> {
@@ -25,6 +25,7 @@ pub struct Output<'a> {
     pub journal: &'a Journal,
     pub ranking: &'a Ranking,
     pub folder: &'a Path,
+    pub update: &'a Update<'a>,
 }
 
 impl Output<'_> {
@@ -34,16 +35,19 @@ impl Output<'_> {
         let standings = &ranking.standings;
         let reports = Reports::in_folder(self.folder);
 
-        self.write("results.csv", |out| {
+        self.update.write("results.csv", |out| {
             tables::write_results(plan, self.journal, &reports, out)
         })?;
-        self.write("scores.csv", |out| {
+        self.update.write("scores.csv", |out| {
             tables::write_scores(plan, standings, out)
         })?;
-        self.write("causes.csv", |out| tables::write_causes(standings, out))?;
-        self.write("scores.tex", |out| paper::write_latex(ranking, out))?;
-        self.write("scores.md", |out| paper::write_markdown(ranking, out))?;
-        self.write("provenance.json", |out| {
+        self.update
+            .write("causes.csv", |out| tables::write_causes(standings, out))?;
+        self.update
+            .write("scores.tex", |out| paper::write_latex(ranking, out))?;
+        self.update
+            .write("scores.md", |out| paper::write_markdown(ranking, out))?;
+        self.update.write("provenance.json", |out| {
             write_provenance(plan, ranking.untraced, out)
         })
     }
@@ -53,7 +57,7 @@ impl Output<'_> {
         let Output { plan, ranking, .. } = self;
 
         for (path, content) in names::of(plan, &ranking.scheme) {
-            self.write(path, |out| match content {
+            self.update.write(path, |out| match content {
                 Content::Results { tool, goal } => {
                     benchexec::write(plan, self.journal, tool, goal, out)
                 }
@@ -67,14 +71,6 @@ impl Output<'_> {
             })?;
         }
         Ok(())
-    }
-
-    fn write(
-        &self,
-        name: impl AsRef<Path>,
-        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<()> {
-        files::write_with(&self.folder.join(name), |out| fill(out))
     }
 }
 

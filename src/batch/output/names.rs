@@ -1,14 +1,27 @@
-//! The files whose names depend on the plan, and the removal of those that a new plan has no use for.
+//! The names of the files of a batch, and the removal of those that a new plan has no use for.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::batch::journal;
 use crate::batch::plan::{Plan, PlannedTask};
 use crate::batch::reports::Reports;
 use crate::batch::scheme::Scheme;
+use crate::output::{OutputFolder, Protected, layouts};
+use crate::support::error::Result;
 use crate::support::files;
 
+pub const AGAINST: &str = "against.csv";
+pub const DIFF: &str = "diff.html";
+const TABLES: [&str; 7] = [
+    "index.html",
+    "results.csv",
+    "scores.csv",
+    "causes.csv",
+    "scores.tex",
+    "scores.md",
+    "provenance.json",
+];
 const PLOTS: &str = "plots";
 /// The most characters that a name from the user adds to the name of a plot.
 const MOST_CHARACTERS: usize = 50;
@@ -71,28 +84,45 @@ fn plot_path(parts: &[&str], taken: &mut HashSet<String>) -> PathBuf {
     Path::new(PLOTS).join(format!("{name}.svg"))
 }
 
+fn paths(plan: &Plan) -> HashSet<PathBuf> {
+    let scheme = Scheme::new(&Vec::from_iter(plan.own_tasks()));
+    let files = of(plan, &scheme).into_iter();
+    files.map(|(path, _)| path).collect()
+}
+
+/// Claims the folder of a batch. `compares` says that it gets the table of `--against`.
+pub fn claim(path: &Path, plan: &Plan, compares: bool, inputs: Protected) -> Result<OutputFolder> {
+    let mut names = paths(plan);
+    names.extend(TABLES.map(PathBuf::from));
+    names.extend([plan.shard, None].map(|shard| journal::file_name(shard).into()));
+    names.extend(compares.then(|| AGAINST.into()));
+
+    OutputFolder::claim(path, layouts::BATCH, names, inputs)
+}
+
+/// Removes the comparisons from a folder whose results have changed.
+pub fn remove_comparisons(folder: &OutputFolder) -> Result<()> {
+    let update = folder.update();
+    update.remove([AGAINST, DIFF]);
+    update.commit()
+}
+
 /// Removes what the run of an earlier plan has written to a folder, and the run of a new one will not.
 /// Nothing else in the folder is touched.
-pub fn remove_stale(earlier: &Plan, new: &Plan, folder: &Path) {
-    let paths = |plan: &Plan| -> HashSet<PathBuf> {
-        let scheme = Scheme::new(&Vec::from_iter(plan.own_tasks()));
-        of(plan, &scheme)
-            .into_iter()
-            .map(|(path, _)| path)
-            .collect()
-    };
-    for path in paths(earlier).difference(&paths(new)) {
-        let _ = fs::remove_file(folder.join(path));
-    }
+pub fn remove_stale(earlier: &Plan, new: &Plan, folder: &OutputFolder) -> Result<()> {
+    let update = folder.update();
+    update.remove(paths(earlier).difference(&paths(new)));
+    update.commit()?;
 
-    let reports = Reports::in_folder(folder);
+    let reports = Reports::in_folder(folder.path());
     let kept_tasks: HashSet<_> = new.tasks.iter().map(PlannedTask::key).collect();
     for task in earlier.own_tasks() {
         let is_task_kept = kept_tasks.contains(&task.key());
         for tool in &earlier.tools {
             if !is_task_kept || !new.tools.contains(tool) {
-                reports.remove_with_folders(task, tool);
+                reports.remove_with_folders(task, tool)?;
             }
         }
     }
+    Ok(())
 }

@@ -14,13 +14,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::diff::BatchDiff;
-use super::output::Output;
+use super::output::{DIFF, Output};
 use super::plan::{Plan, PlannedTask};
 use super::scheme::{Group, Scheme};
 use crate::coverage::Scoring;
+use crate::output::{OutputFolder, Protected, layouts};
 use crate::report::html::{Template, modules};
 use crate::support::error::{Context, Result};
-use crate::support::{files, text};
+use crate::support::text;
 use details::Details;
 use results::{ReportLinks, TaskResults};
 use tally::{CauseTotals, Tally, TaskRow};
@@ -81,6 +82,7 @@ pub(super) fn of_batch(output: &Output) -> Result<()> {
         journal,
         ranking,
         folder,
+        update,
     } = *output;
     let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
     let heading = Heading {
@@ -105,12 +107,12 @@ pub(super) fn of_batch(output: &Output) -> Result<()> {
     let links = ReportLinks::new(folder, folder);
     let read = |task: usize| TaskResults::of_batch(plan, journal, tasks[task], &links);
     let overview = Overview::new(heading, entrants, &tasks, &ranking.scheme, read)?;
-    files::write_with(&folder.join("index.html"), |out| overview.write(out))
+    update.write("index.html", |out| overview.write(out))
 }
 
 /// Writes `diff.html` to a folder, which may be that of either batch.
 pub fn of_diff(diff: &BatchDiff, folder: &Path) -> Result<()> {
-    files::make_folder(folder)?;
+    let output = OutputFolder::claim(folder, layouts::BATCH, [DIFF], Protected::default())?;
 
     let tasks = diff.later_tasks();
     let [before, after] = diff.batches();
@@ -143,7 +145,10 @@ pub fn of_diff(diff: &BatchDiff, folder: &Path) -> Result<()> {
     let links = [from, to].map(|batch| ReportLinks::new(batch, folder));
     let read = |task: usize| TaskResults::of_diff(diff, task, &links);
     let overview = Overview::new(heading, entrants, &tasks, &Scheme::new(&tasks), read)?;
-    files::write_with(&folder.join("diff.html"), |out| overview.write(out))
+
+    let update = output.update();
+    update.write(DIFF, |out| overview.write(out))?;
+    update.commit()
 }
 
 impl<'a> Overview<'a> {

@@ -12,7 +12,7 @@ use crate::replay::{Mode, Observation};
 use crate::suite::Inputs;
 use crate::support::error::Result;
 use crate::support::files;
-use crate::task::includes;
+use crate::task::{Task, own_files};
 
 /// Finds a test that reaches the error although the definition says that none can.
 ///
@@ -66,7 +66,7 @@ pub fn sanitizer_reports(
         let Some((test, fault)) = confirm(runner, kind, suspects)? else {
             continue;
         };
-        let (file, line) = place(&fault, &runner.task.program);
+        let (file, line) = place(&fault, runner.task);
         let what = &fault.description;
 
         let finding = match verdict {
@@ -124,8 +124,9 @@ fn confirm(
 }
 
 /// The innermost place of a fault that is in the program or in one of its own headers.
-fn place(fault: &Fault, program: &Path) -> (PathBuf, u32) {
-    let own_files = includes::closure(program);
+fn place(fault: &Fault, task: &Task) -> (PathBuf, u32) {
+    let mut own_files = own_files::named_files(&task.program, &task.source, &|file| file.is_file());
+    own_files.insert(files::resolved(&task.program));
     let own_place = |place: &SourceLine| {
         // The compiler may have put its own folder before the name.
         let name = Path::new(&place.file).file_name();
@@ -134,5 +135,5 @@ fn place(fault: &Fault, program: &Path) -> (PathBuf, u32) {
     };
 
     let innermost = fault.stack.iter().find_map(own_place);
-    innermost.unwrap_or((program.to_owned(), 1))
+    innermost.unwrap_or((task.program.clone(), 1))
 }

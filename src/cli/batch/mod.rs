@@ -144,8 +144,14 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub fn execute(&self) -> Result<Exit> {
-        let summary = batch::merge(&self.shards, &self.output, &self.against.against, &Terminal)?;
+    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+        let summary = batch::merge(
+            &self.shards,
+            &self.output,
+            &self.against.against,
+            stop,
+            &Terminal,
+        )?;
         summary::print(&summary, &self.output, self.json)?;
         Ok(Exit::Success)
     }

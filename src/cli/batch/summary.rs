@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::batch::against::{self, Comparison};
+use crate::batch;
+use crate::batch::against::Comparison;
 use crate::batch::{Loss, Standing, Summary};
 use crate::cli::terminal;
 use crate::coverage::Scoring;
@@ -189,7 +190,7 @@ fn write_differences(comparison: &Comparison, out: &mut dyn Write) -> io::Result
     if more == 0 {
         return Ok(());
     }
-    writeln!(out, "and {more} more in {}\n", against::FILE_NAME)?;
+    writeln!(out, "and {more} more in {}\n", batch::AGAINST)?;
 
     let mut causes = Vec::from_iter(&comparison.causes);
     causes.sort_by_key(|&(_, &results)| std::cmp::Reverse(results));

@@ -15,9 +15,9 @@ use super::candidate;
 use super::strategy::Strategy;
 use crate::engine::{Engine, Measured, Options};
 use crate::mutation::{self, Sample, Thoroughness};
+use crate::output::{OutputFolder, Protected, layouts};
 use crate::suite::{Suite, Tests};
 use crate::support::error::{Error, Result};
-use crate::support::files;
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::text::count;
@@ -57,9 +57,9 @@ pub fn run(
     observer: &dyn Observer,
 ) -> Result<Evaluation> {
     let suite = Suite::open(&request.suite)?;
-    if let Some(folder) = &request.output {
-        files::make_folder(folder)?;
-    }
+    let inputs = Protected::new(request.task.paths());
+    let claim = |path| OutputFolder::claim(path, layouts::EVALUATION, results::FILES, inputs);
+    let output = request.output.as_deref().map(claim).transpose()?;
 
     let options = options.with_one_backend().for_every_test();
     let engine = Engine::new(options, stop);
@@ -82,7 +82,7 @@ pub fn run(
         seed: request.seed,
         standings,
     };
-    if let Some(folder) = &request.output {
+    if let Some(folder) = &output {
         evaluation.save(folder)?;
     }
     warn(&evaluation, observer);

@@ -1,17 +1,19 @@
 //! The results of an evaluation, and their forms as JSON, CSV and SVG.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::measures::{Detection, Measure, Statistics};
 use super::pool::Faults;
+use crate::output::OutputFolder;
 use crate::report::SCHEMA;
 use crate::report::csv::cell;
 use crate::report::plot::{self, Plot};
 use crate::support::error::Result;
-use crate::support::{files, text};
+use crate::support::text;
+
+pub const FILES: [&str; 3] = ["evaluation.json", "evaluation.csv", "evaluation.svg"];
 
 const CSV_COLUMNS: [&str; 8] = [
     "strategy",
@@ -109,12 +111,13 @@ impl Evaluation {
         })
     }
 
-    /// Writes `evaluation.json`, `evaluation.csv` and `evaluation.svg` to a folder.
-    pub fn save(&self, folder: &Path) -> Result<()> {
-        let json = format!("{:#}\n", self.to_json());
-        files::write(&folder.join("evaluation.json"), json)?;
-        files::write_with(&folder.join("evaluation.csv"), |out| self.write_csv(out))?;
-        files::write(&folder.join("evaluation.svg"), self.plot())
+    /// Writes the [`FILES`].
+    pub fn save(&self, folder: &OutputFolder) -> Result<()> {
+        let (update, [json, csv, plot]) = (folder.update(), FILES);
+        update.write(json, |out| writeln!(out, "{:#}", self.to_json()))?;
+        update.write(csv, |out| self.write_csv(out))?;
+        update.write(plot, |out| write!(out, "{}", self.plot()))?;
+        update.commit()
     }
 
     /// Writes one row for each strategy and measure.

@@ -28,6 +28,7 @@ impl Commands {
         let goal = if is_named { &report.goal } else { "/dev/stdin" };
 
         let mut flags = vec![format!("-{}", report.program.data_model.bits())];
+        flags.extend(report.program.flags.iter().cloned());
         let mut add = |flag: &str, value: String| flags.extend([flag.to_owned(), value]);
 
         if report.scoring != Scoring::default() {

@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use super::model::{BackendResult, Report, Status, Suspect};
 use super::mutants::MutantResult;
+use super::summary;
 use crate::build::Backend;
 use crate::support::text::count;
 use commands::Commands;
@@ -50,6 +51,8 @@ struct Page<'a> {
     headline: String,
     attainable: Option<String>,
     facts: String,
+    /// Why the counts of tests are partial, if they are.
+    partial: Option<String>,
     /// The function to reach, if that is the goal.
     call: Option<&'a str>,
     error_function: &'a str,
@@ -122,6 +125,8 @@ impl<'a> Page<'a> {
             headline: report.headline(),
             attainable: report.attainable_headline(),
             facts: facts(report),
+            partial: (report.matrix().filter(|_| report.stopped.is_some()))
+                .map(|matrix| summary::tests_heading(report, matrix)),
             call: report.is_call().then_some(&report.error_function),
             error_function: &report.error_function,
             best: report.coverage.backend,
@@ -163,7 +168,6 @@ fn facts(report: &Report) -> String {
         report.program.path.clone(),
         report.suite.path.clone(),
         count(report.suite.tests, "test"),
-        report.program.data_model.to_string(),
         format!("scoring: {}", report.scoring),
     ];
     facts.extend(report.isolation.map(|level| format!("isolation: {level}")));

@@ -1,11 +1,8 @@
 //! Journals that earlier and later releases have written.
 
-use std::os::unix::fs::MetadataExt;
-
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::fixture::{Fixture, SIGN, SUITECOV, column, finish, project};
+use crate::fixture::{Fixture, SIGN, column, project};
 
 fn records(fixture: &Fixture, path: &str) -> Vec<Value> {
     let text = fixture.read(path);
@@ -93,33 +90,8 @@ fn a_stored_journal_of_version_2_opens_whole() {
     );
 }
 
-/// The fingerprint that version 1 gives to the suite `one/p.zip` of `tasks/a/p`, if `PATH` is `/usr/bin`.
-fn fingerprint_of_version_1(fixture: &Fixture, settings: &str) -> String {
-    let hex = |bytes: &[u8]| {
-        String::from_iter(
-            Sha256::digest(bytes)
-                .iter()
-                .map(|byte| format!("{byte:02x}")),
-        )
-    };
-
-    let mut text = settings.to_owned();
-    for tool in ["gcc", "clang", "clang-format"].map(|name| format!("/usr/bin/{name}")) {
-        if let Ok(file) = std::fs::metadata(&tool) {
-            let status = (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
-            text += &format!("{tool}={:?};", Some(status));
-        }
-    }
-    text += "Ok(Allowance { time: 600s, memory_bytes: 8589934592, grace: 0ns })\0ILP32 p.c";
-    text += &fixture.read("tasks/a/p.c");
-
-    let suite = hex(&std::fs::read(fixture.path("one/p.zip")).unwrap());
-    let whole = format!("{} one/p.zip {suite}", &hex(text.as_bytes())[..32]);
-    hex(whole.as_bytes())[..32].to_owned()
-}
-
 #[test]
-fn a_journal_of_version_1_resumes() {
+fn a_batch_goes_on_in_a_journal_of_version_1() {
     let fixture = Fixture::new();
     fixture.task("tasks/a/p", SIGN);
     fixture.suite("one/p.zip", &[[1], [0]]);
@@ -133,32 +105,19 @@ fn a_journal_of_version_1_resumes() {
     let goals = json!({"goals": {"task": "a/p.yml", "ids": ["5:8:then", "6:8:else", "6:8:then", "4:3:then"]}});
     let result = json!({"result": {
         "task": "a/p.yml", "tool": "one", "verdict": "DONE", "backend": "gcc", "suite": "one/p.zip",
-        "fingerprint": fingerprint_of_version_1(&fixture, plan["plan"]["settings"].as_str().unwrap()),
+        "fingerprint": "0123456789abcdef0123456789abcdef",
         "coverage": {"covered": 2, "total": 4, "percent": 50.0}, "goals": "B",
         "tests": 2, "message": "", "cpu_seconds": 0.0, "wall_seconds": 0.0,
     }});
     fixture.write("out/results.jsonl", format!("{plan}\n{goals}\n{result}\n"));
 
-    let resume = |folder: &str| {
-        let mut batch = fixture.command(
-            SUITECOV,
-            &format!("batch --tasks tasks --suites one two --json -o {folder}"),
-        );
-        finish(batch.env("PATH", "/usr/bin")).exits(0)
-    };
-    let resumed = resume("out").says(&["an earlier release computed 1 result"]);
-    assert_eq!(resumed.json()["computed"], 1);
+    // The result is computed again, as the journal does not say what it was made of.
+    let resumed = fixture.suitecov("batch --tasks tasks --suites one two --json -o out");
+    assert_eq!(resumed.exits(0).json()["computed"], 2);
     assert_eq!(
         fixture.csv("out/results.csv", "tool covered crashed"),
-        ["one 2 ", "two 2 0"]
+        ["one 2 0", "two 2 0"]
     );
-
-    // The kept result still means the same goals.
-    fixture.suite("one/p.zip", &[[1]]);
-    resume("later");
-    let diff = fixture.suitecov("diff out later --json").json();
-    assert_eq!(diff["lost"][0]["lost"], json!(["5:8:then"]));
-    assert_eq!(resume("out").json()["computed"], 1);
 }
 
 #[test]

@@ -29,6 +29,7 @@ import { byId } from "page/dom.js";
  * @property {string} headline
  * @property {string | null} attainable
  * @property {string} facts
+ * @property {string | null} partial
  * @property {string | null} call The function to reach, if that is the goal.
  * @property {string} error_function
  * @property {string | null} best

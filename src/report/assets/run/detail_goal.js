@@ -44,8 +44,9 @@ export function goalDetail(measurement, backend, goal) {
 function covered(measurement, goal) {
   const tests = measurement.testsReaching([goal]).filter((test) => measurement.endingOf(test).counts);
   const others = goal.reached - goal.hits;
+  const run = number(measurement.view.tests_run);
 
-  const explanation = [paragraph(`It is covered by ${count(goal.hits, "test")} of ${number(measurement.view.tests_run)}.`)];
+  const explanation = [paragraph(`It is covered by ${count(goal.hits, "test")} of ${data.partial ? `the ${run} that ran before the stop` : run}.`)];
   if (others > 0) explanation.push(paragraph(`It is also reached by ${count(others, "test")} that TestCov's scoring does not count.`));
   if (tests.length < goal.hits) explanation.push(element("p", "warn", `The page leaves out ${number(goal.hits - tests.length)} of them.`));
 

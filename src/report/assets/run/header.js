@@ -25,6 +25,8 @@ byId("headline").textContent = data.headline;
 byId("attainable").textContent = data.attainable;
 byId("attainable").hidden = data.attainable === null;
 byId("facts").textContent = data.facts;
+byId("partial").textContent = `${data.partial}. Every count of tests on this page is partial.`;
+byId("partial").hidden = data.partial === null;
 byId("backends").append(...buttons);
 byId("omitted").append("This page leaves out some details. ", link({ view: "notes" }, "See which"), ".");
 byId("omitted").hidden = data.omissions.length === 0;

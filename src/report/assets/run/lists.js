@@ -101,7 +101,7 @@ function showGoals(measurement, { goal }) {
 
   /** @type {Column<Goal>} */
   const hits = {
-    title: "Tests", numeric: true, hint: "The tests that cover it",
+    title: "Tests", numeric: true, hint: data.partial ? "The tests that cover it, of those that ran before the stop" : "The tests that cover it",
     key: (goal) => (measurement.unreachable.has(goal) ? -1 : goal.hits),
     text: (goal) => (goal.hits > 0 ? number(goal.hits) : statusOf(goal).words),
     tone: (goal) => statusOf(goal).tone,
