@@ -304,7 +304,7 @@ impl<'a> Builder<'a> {
 
         match Program::parse(source, preprocessed, original, Detail::of(&self.criterion)) {
             Ok(program) => {
-                if program.has_inline_assembly() {
+                if self.toolchain.must_check_reading() {
                     self.compiler(backend)?.check_assembly(program.text())?;
                 }
                 Ok(Arc::new(program))

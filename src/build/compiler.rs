@@ -143,7 +143,7 @@ impl<'a> Compiler<'a> {
     fn confine(&self, command: &mut Command, own_files: &[PathBuf]) -> Result<()> {
         let readable = match self.toolchain.access {
             Access::Everything => return Ok(()),
-            _ if self.must_check_reading() => Readable::Everything,
+            _ if self.toolchain.must_check_reading() => Readable::Everything,
             _ => Readable::Only([&self.toolchain.readable(self.task), own_files].concat()),
         };
 
@@ -177,7 +177,7 @@ impl<'a> Compiler<'a> {
         command.args(flags(self.backend, self.task.model()));
 
         // gcc would quote any file that a `#line` names.
-        if self.must_check_reading() && !self.backend.is_clang() {
+        if self.toolchain.must_check_reading() && !self.backend.is_clang() {
             command.arg("-fno-diagnostics-show-caret");
         }
         Ok(command)
@@ -196,11 +196,6 @@ impl<'a> Compiler<'a> {
         Ok(command)
     }
 
-    /// Whether the compiler must keep to the task's files, and the kernel cannot see to that.
-    fn must_check_reading(&self) -> bool {
-        self.toolchain.access == Access::Confined && !Readable::can_be_limited()
-    }
-
     /// The resolved headers that the compiler reads for a text, or looks for in vain, by its own
     /// list. They are `None` if it stopped before it had listed any.
     pub fn headers(&self, text: &[u8]) -> Result<Option<Vec<PathBuf>>> {
@@ -216,7 +211,7 @@ impl<'a> Compiler<'a> {
 
     /// Where the kernel cannot confine the compiler, fails if it would read a file that it must not.
     fn check_headers(&self, text: &[u8]) -> Result<()> {
-        if !self.must_check_reading() {
+        if !self.toolchain.must_check_reading() {
             return Ok(());
         }
         let Some(headers) = self.headers(text)? else {
@@ -238,16 +233,12 @@ impl<'a> Compiler<'a> {
 
     /// The same for the assembler, which gives no list.
     pub fn check_assembly(&self, text: &[u8]) -> Result<()> {
-        if !self.must_check_reading() {
-            return Ok(());
-        }
-
         // A directive may be split over several strings.
         let is_filler = |byte: &u8| byte.is_ascii_whitespace() || b"\"\\".contains(byte);
         let mut joined = text.to_ascii_lowercase();
         joined.retain(|byte| !is_filler(byte));
 
-        if may_assemble_files(&joined) {
+        if memchr::memmem::find(text, b"asm").is_some() && may_assemble_files(&joined) {
             return Err(
                 self.trespass("has assembly that reads a file, which only Landlock could check")
             );

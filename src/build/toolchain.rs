@@ -11,6 +11,7 @@ use super::readable;
 use super::wrapper::Wrapper;
 use crate::process::Limits;
 use crate::process::tool::Tool;
+use crate::sandbox::Readable;
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::text;
@@ -136,6 +137,11 @@ impl Toolchain {
 
     pub fn fingerprint(&self) -> String {
         self.tools().map(Tool::fingerprint).concat()
+    }
+
+    /// Whether the compilers must keep to the task's files, and the kernel cannot see to that.
+    pub(super) fn must_check_reading(&self) -> bool {
+        self.access == Access::Confined && !Readable::can_be_limited()
     }
 
     /// What lies behind gcc and behind clang, if they are wrappers.

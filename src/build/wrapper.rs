@@ -32,7 +32,11 @@ impl Wrapper {
 
         let temporary = files::file_name(folder.root());
         let commands = finished.stderr.lines().filter(|line| line.starts_with(' '));
-        let words = commands.filter_map(shlex::split).flatten();
+        let searched =
+            (finished.stderr.lines()).filter_map(|line| line.strip_prefix("COMPILER_PATH="));
+        let folders = searched.flat_map(|list| list.split(':')).map(str::to_owned);
+
+        let words = commands.filter_map(shlex::split).flatten().chain(folders);
         Ok(Wrapper(
             words.filter(|word| !word.contains(&temporary)).collect(),
         ))

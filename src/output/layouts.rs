@@ -88,6 +88,10 @@ pub const TESTCOV: Layout = &[
     kind("reduced-suite.zip", "PK*<producer>testcov (suitecov) "),
     kind("coverage.svg", PLOT),
     kind("info_files/*.info", LCOV),
+    // Whoever switches from TestCov keeps the command line, and with it the folder.
+    kind("instrumented_*", "*__gcov_dump"),
+    kind("covering-test.c", "*Incomplete test vector"),
+    kind("coverage.svg", "*matplotlib*# Test Executed"),
 ];
 
 const fn kind(name: &'static str, signature: &'static str) -> Kind {

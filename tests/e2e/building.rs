@@ -6,7 +6,7 @@ use std::fs;
 use goblin::elf::Elf;
 use serde_json::Value;
 
-use crate::fixture::{Fixture, SIGN, column};
+use crate::fixture::{Fixture, SIGN, SUITECOV, column};
 
 /// What one build has made, and what the tests have done with it.
 struct Built {
@@ -17,9 +17,17 @@ struct Built {
 
 /// Runs the suite with an empty cache, which then has the executable without its secrets.
 fn build(fixture: &Fixture, flags: &str) -> Built {
+    build_with(fixture, "", flags)
+}
+
+/// The same, with some variables in the environment.
+fn build_with(fixture: &Fixture, variables: &str, flags: &str) -> Built {
     let _ = fs::remove_dir_all(fixture.path("cache"));
     let run = format!("-v run p.c --suite s.zip --backend gcc --no-stop --output out {flags}");
-    let log = fixture.suitecov(&run).exits(0).stderr;
+    let log = fixture
+        .tool("env", &format!("{variables} {SUITECOV} {run}"))
+        .exits(0)
+        .stderr;
 
     // An entry is a line of facts, the executable and a checksum.
     let entry = fs::read(fixture.path(&format!("cache/{}", fixture.list("cache")[0]))).unwrap();
@@ -257,7 +265,8 @@ fn layout(executable: &[u8]) -> Vec<String> {
 #[test]
 fn the_linker_alone_lays_a_program_out_as_its_driver_does() {
     let fixture = Fixture::with("", &[&[0], &[1]]);
-    fixture.script("wrapper", "exec gcc \"$@\"");
+    fixture.script("own/ld", "exec /usr/bin/ld \"$@\"");
+    let own_linker = format!("COMPILER_PATH={}", fixture.path("own").display());
     let headers = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\n";
 
     // The last case takes from the static part of the C library what the trimmed copy lacks.
@@ -291,7 +300,7 @@ fn the_linker_alone_lays_a_program_out_as_its_driver_does() {
 
         for bits in ["-32", "-64"] {
             let direct = build(&fixture, bits);
-            let driven = build(&fixture, &format!("{bits} --gcc ./wrapper"));
+            let driven = build_with(&fixture, &own_linker, bits);
 
             assert!(direct.log.contains("/ld -L. ") && !driven.log.contains("/ld -L. "));
             assert_eq!(direct.log.contains("-Xlinker"), needs_driver, "{value}");

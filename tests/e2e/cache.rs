@@ -11,29 +11,15 @@ fn is_cached(fixture: &Fixture, flags: &str) -> bool {
 #[test]
 fn a_second_run_neither_compiles_nor_links() {
     let fixture = Fixture::with(SIGN, &[&[1]]);
-    fixture.script(
-        "bin/gcc",
-        &format!(
-            "echo \"$@\" >>{}; exec /usr/bin/gcc \"$@\"",
-            fixture.path("calls").display()
-        ),
-    );
-    let path = format!("{}:/usr/bin:/bin", fixture.path("bin").display());
     let calls = |flags: &str| {
-        fixture.write("calls", "");
-        finish(
-            fixture
-                .command(
-                    SUITECOV,
-                    // In the sandbox the wrapper could not write its log.
-                    &format!("run p.c --suite s.zip --backend gcc --isolation none {flags}"),
-                )
-                .env("PATH", &path),
-        )
-        .exits(0);
-        fixture.read("calls").lines().count()
+        let run = format!("-v run p.c --suite s.zip --backend gcc {flags}");
+        let log = fixture.suitecov(&run).exits(0).stderr;
+        log.lines().any(|line| line.starts_with("debug: running"))
     };
-    assert_eq!([calls(""), calls(""), calls("--no-cache")], [2, 0, 2]);
+    assert_eq!(
+        [calls(""), calls(""), calls("--no-cache")],
+        [true, false, true]
+    );
 }
 
 #[test]

@@ -316,9 +316,9 @@ fn a_confined_build_reads_only_the_task_and_its_headers() {
         for backend in ["gcc", "clang"] {
             // The build that is not confined must not reach the other through the cache.
             let goals = format!("goals {program} --backend {backend}");
-            fixture
-                .suitecov(&format!("{goals} --isolation none"))
-                .exits(0);
+            let unconfined =
+                format!("replay {program} --inputs 1 --backend {backend} --isolation none");
+            fixture.suitecov(&unconfined).exits(0);
             let confined = fixture.suitecov(&goals);
             if is_allowed {
                 confined.exits(0);

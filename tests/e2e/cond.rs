@@ -319,7 +319,7 @@ fn a_tester_that_is_told_to_stop_has_its_grace_to_write() {
 
     let mut child = fixture.spawn(SUITECOV, &format!("{command} --testers late"));
     eventually("the tester runs", || fixture.path("tools/ready").exists());
-    signal(&child, libc::SIGTERM);
+    signal(&child, rustix::process::Signal::TERM);
     child.wait().unwrap();
 
     assert_eq!(score(&fixture.run("--suite g.zip")), (1, 4));

@@ -146,7 +146,7 @@ fn every_ending_is_an_answer_and_counts_as_in_a_run() {
         assert_eq!(frontier["frontier"], report["frontier"]);
 
         let written = client.ask(json!({"write": "gained.zip"}));
-        assert_eq!(written["tests"], covered);
+        assert_eq!(written["tests"], 6, "the tests that gain under either rule");
         let gained = fixture.run(&format!("{flags} --suite gained.zip"));
         assert_eq!(score(&gained), (covered, 7));
         client.close().says(&["nothing defines missing"]);

@@ -147,7 +147,7 @@ fn the_best_of_several_files_counts_and_the_rankings_are_compared() {
 
     // A batch agrees with its own result files.
     fixture
-        .suitecov("merge out -o out --against out/one.results.xml out/two.results.xml")
+        .suitecov("merge out -o again --against out/one.results.xml out/two.results.xml")
         .says(&["differs on 0 of 8 results", "The ranking stays the same"]);
 }
 
