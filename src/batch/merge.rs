@@ -15,7 +15,7 @@ use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
-use crate::task::definition::expand;
+use crate::task::patterns::expand;
 
 /// All shards of one batch.
 ///

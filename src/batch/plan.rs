@@ -272,7 +272,7 @@ fn has_property(task: &Path, goal: &Path, criterion: &Criterion) -> Result<bool>
     for entry in &definition.properties {
         match definition.property_file(entry) {
             Ok(file) if is_goal(&file) => return Ok(true),
-            Err(error) if is_meant(&entry.property_file) => missing = Some(error),
+            Err(error) if is_meant(&entry.property_file.value) => missing = Some(error),
             _ => {}
         }
     }

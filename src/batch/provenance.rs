@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use procfs::{CpuInfo, Current, Meminfo};
 use serde::{Deserialize, Serialize};
 
-use super::memory;
 use crate::attainable;
 use crate::coverage::Rules;
 use crate::engine::Engine;
@@ -96,19 +96,16 @@ impl Machine {
         let kernel = rustix::system::uname();
         let system = [kernel.sysname(), kernel.release(), kernel.machine()];
 
-        let processors = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        let models: Vec<&str> = processors
-            .lines()
-            .filter_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()))
-            .collect();
+        let cpus = CpuInfo::current().ok();
+        let model = cpus.as_ref().and_then(|cpus| cpus.model_name(0));
 
         Machine {
             hostname: kernel.nodename().to_string_lossy().into_owned(),
             system: system.map(|part| part.to_string_lossy()).join("-"),
-            processor: models.first().copied().unwrap_or_default().to_owned(),
-            cores: models.len(),
+            processor: model.unwrap_or_default().to_owned(),
+            cores: cpus.as_ref().map_or(0, CpuInfo::num_cores),
             hertz: highest_frequency(),
-            memory_bytes: memory::installed(),
+            memory_bytes: Meminfo::current().ok().map(|memory| memory.mem_total),
         }
     }
 }

@@ -9,7 +9,8 @@ use super::suites::StoredSuites;
 use super::{git, preprocessed};
 use crate::support::error::Result;
 use crate::support::files;
-use crate::task::definition::{Definition, expand};
+use crate::task::definition::Definition;
+use crate::task::patterns::expand;
 use crate::task::{Task, own_files};
 
 /// The files that have changed, as resolved paths.
@@ -76,7 +77,7 @@ fn files_of(definition: &Definition) -> Vec<PathBuf> {
 
     let mut files = Vec::new();
     for property in &definition.properties {
-        files.extend(named_by(&property.property_file));
+        files.extend(named_by(&property.property_file.value));
     }
     for pattern in &definition.input_files {
         for program in named_by(pattern) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use instrument::Criterion;
 
 use super::finding::{Finding, Kind};
-use crate::support::files;
+use crate::support::{files, yaml};
 use crate::task::definition::{self, Definition, Property};
 use crate::task::keys;
 use crate::task::property;
@@ -145,8 +145,8 @@ impl DefinitionCheck<'_> {
 
     /// Checks one property, and records what it claims.
     fn property(&mut self, entry: &Property) {
-        let name = &entry.property_file;
-        let line = self.definition.line_of(name);
+        let name = &entry.property_file.value;
+        let line = yaml::line(entry.property_file.referenced);
         let text = match self.read(entry) {
             Ok(text) => text,
             Err(cause) => return self.reject(line, Kind::Property, cause),
@@ -174,7 +174,7 @@ impl DefinitionCheck<'_> {
 
     fn coverage_property(&mut self, entry: &Property, claim: CoverageClaim) {
         if entry.expected_verdict.is_some() {
-            let name = &entry.property_file;
+            let name = &entry.property_file.value;
             let message = format!("{name} is a coverage property, which has no expected_verdict");
             self.reject(claim.line, Kind::Property, message);
         }
@@ -183,7 +183,7 @@ impl DefinitionCheck<'_> {
 
     fn verification_property(&mut self, entry: &Property, formula: &str, line: u32) {
         if !formula.contains(ANY_CHECK) {
-            let name = &entry.property_file;
+            let name = &entry.property_file.value;
             let message = format!("{name} holds neither a COVER nor a CHECK property");
             return self.reject(line, Kind::Property, message);
         }

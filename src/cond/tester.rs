@@ -230,13 +230,7 @@ impl Job {
         ));
         let time = self.time.min(Duration::from_secs(5));
 
-        let test = witness::follow(
-            &witness::load(path, &engine.stop)?,
-            &engine,
-            &built,
-            time,
-            self.seed,
-        )?;
+        let test = witness::follow(&witness::load(path)?, &engine, &built, time, self.seed)?;
         Ok(vec![test.inputs])
     }
 }

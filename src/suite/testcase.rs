@@ -172,14 +172,11 @@ mod tests {
         let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
 
-        for bytes in [
-            text.as_bytes(),
-            marked.as_bytes(),
-            &little,
-            &big,
-            &little[2..],
-            &big[2..],
-        ] {
+        // Without a byte-order mark, only a declaration at the very start shows UTF-16.
+        let declared = text.split_once('\n').unwrap().1.encode_utf16();
+        let unmarked: Vec<u8> = declared.flat_map(u16::to_le_bytes).collect();
+
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big, &unmarked] {
             assert_eq!(values(bytes), ["é"]);
         }
     }

@@ -4,9 +4,9 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 use quick_xml::Reader;
-
+use quick_xml::encoding::detect_encoding;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
 use crate::support::text;
@@ -32,9 +32,9 @@ pub struct Root<'a> {
 }
 
 impl Document<'_> {
-    /// Decodes a file in the encoding that it states, and repairs unescaped literals.
+    /// Decodes a file, and repairs unescaped literals.
     pub fn decode(bytes: &[u8]) -> Document<'_> {
-        let (mut text, _, has_replacements) = stated_encoding(bytes).decode(bytes);
+        let (mut text, _, has_replacements) = encoding_of(bytes).unwrap_or(UTF_8).decode(bytes);
 
         let mut has_unescaped_literals = false;
         // Few files have any literal, and one search is faster than two.
@@ -165,19 +165,12 @@ impl<'a> State<'a> {
     }
 }
 
-/// The encoding that a file states, by XML's own rules: its first character shows whether it is
-/// UTF-16, and otherwise its declaration may name one. A byte-order mark overrides both.
-fn stated_encoding(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ => match Reader::from_reader(bytes).read_event() {
-            // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
-            Ok(Event::Decl(declaration)) => declaration
-                .encoder()
-                .map_or(UTF_8, Encoding::output_encoding),
-            _ => UTF_8,
-        },
+/// The encoding that quick-xml finds in the declaration, or else in the first bytes.
+fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
+    match Reader::from_reader(bytes).read_event() {
+        // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+        Ok(Event::Decl(declaration)) => declaration.encoder().map(Encoding::output_encoding),
+        _ => detect_encoding(bytes).map(|detected| detected.encoding()),
     }
 }
 

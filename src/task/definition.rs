@@ -3,24 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_saphyr::Spanned;
 
 use super::data_model::DataModel;
-use super::keys;
-pub use super::patterns::expand;
+use super::keys::{self, Keys};
+use super::patterns::expand;
 use crate::support::error::{Error, Result};
 use crate::support::{files, repository, yaml};
 
 /// The largest definition.
 const MOST_BYTES: usize = 256 << 10;
-/// Closing brackets in quotes or comments hide how many are open, so their total has a limit too.
-const MOST_BRACKETS: usize = 1000;
 
 /// A task definition, whose patterns are not yet expanded.
 #[derive(Debug, Clone)]
 pub struct Definition {
     pub path: PathBuf,
     pub text: String,
-    pub format_version: Option<serde_norway::Value>,
+    pub format_version: Option<serde_json::Value>,
     pub input_files: Vec<String>,
     pub properties: Vec<Property>,
     pub language: Option<String>,
@@ -31,7 +30,7 @@ pub struct Definition {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Property {
     /// The pattern as it is written, relative to the definition.
-    pub property_file: String,
+    pub property_file: Spanned<String>,
     pub expected_verdict: Option<bool>,
 }
 
@@ -64,7 +63,7 @@ impl From<DefinitionError> for Error {
 #[derive(Deserialize)]
 #[serde(expecting = "a task definition with the key input_files")]
 struct Document {
-    format_version: Option<serde_norway::Value>,
+    format_version: Option<serde_json::Value>,
     input_files: Patterns,
     properties: Option<Vec<Property>>,
     options: Option<Options>,
@@ -110,16 +109,8 @@ impl Definition {
             );
             return Err(DefinitionError::new(path, cause));
         }
-        if text.matches(['[', '{']).count() > MOST_BRACKETS {
-            let cause = format!(
-                "has more than {MOST_BRACKETS} opening brackets, the limit for a task definition"
-            );
-            return Err(DefinitionError::new(path, cause));
-        }
-        yaml::check_limits(&text).map_err(|cause| DefinitionError::new(path, cause))?;
-
         let document: Document =
-            serde_norway::from_str(&text).map_err(|cause| yaml_error(path, &text, &cause))?;
+            yaml::parse(&text).map_err(|cause| yaml_error(path, &text, &cause))?;
 
         let options = document.options.unwrap_or_default();
         let data_model = options.data_model.map(|name| parse_data_model(path, &name));
@@ -151,15 +142,11 @@ impl Definition {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
-    /// Returns the line, from 1, on which some words first stand outside a comment.
-    pub fn line_of(&self, words: &str) -> u32 {
-        for (line, number) in self.text.lines().zip(1..) {
-            let before_comment = line.split('#').next().unwrap_or(line);
-            if before_comment.contains(words) {
-                return number;
-            }
-        }
-        1
+    /// Returns the line of a key at the top level, or else the first.
+    pub fn line_of(&self, key: &str) -> u32 {
+        let keys: Keys = yaml::parse(&self.text).unwrap_or_default();
+        let found = keys.into_keys().find(|own| own.value == key);
+        found.map_or(1, |own| yaml::line(own.defined))
     }
 
     /// Whether the language is C, which it is unless the definition says otherwise.
@@ -170,7 +157,7 @@ impl Definition {
 
     /// Returns the one file that a property names.
     pub fn property_file(&self, property: &Property) -> Result<PathBuf, DefinitionError> {
-        let name = &property.property_file;
+        let name = &property.property_file.value;
         let cause = match expand(self.folder(), name).as_slice() {
             [file] => return Ok(file.clone()),
             [] => format!("property_file {}", missing(name)),
@@ -231,9 +218,9 @@ fn parse_data_model(path: &Path, name: &str) -> Result<DataModel, DefinitionErro
 
 /// Explains why a text is no YAML of the right shape. It points to a character that only looks like
 /// a space, which the parser's errors do not.
-fn yaml_error(path: &Path, text: &str, error: &serde_norway::Error) -> DefinitionError {
-    let mut line = start_of_fault(error);
-    let mut cause = error.to_string();
+fn yaml_error(path: &Path, text: &str, error: &serde_saphyr::Error) -> DefinitionError {
+    let mut line = error.location().map(yaml::line);
+    let mut cause = yaml::explain(error);
 
     if let Some((character, number)) = first_false_space(text) {
         line = Some(number);
@@ -242,14 +229,6 @@ fn yaml_error(path: &Path, text: &str, error: &serde_norway::Error) -> Definitio
 
     let path = path.to_owned();
     DefinitionError { path, line, cause }
-}
-
-/// Returns the line on which a malformed construct starts, such as a quotation that is never closed.
-/// The parser tells that only in its words, as their last place; its `location` is where it gave up.
-fn start_of_fault(error: &serde_norway::Error) -> Option<u32> {
-    let words = error.to_string();
-    let (_, last_place) = words.rsplit_once(" at line ")?;
-    last_place.split(' ').next()?.parse().ok()
 }
 
 /// Returns the name and the line of the first character that only looks like a space.

@@ -1,10 +1,24 @@
 //! Finds the keys of a task definition that mean nothing. BenchExec passes over them, so a typing
 //! error can switch a verdict off.
 
-use serde_norway::Value;
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_saphyr::Spanned;
 
 use crate::support::text::{nearest, quoted};
 use crate::support::yaml;
+
+/// The keys of a mapping, each with its place.
+pub type Keys = HashMap<Spanned<String>, IgnoredAny>;
+
+/// The mappings within a definition.
+#[derive(Deserialize, Default)]
+struct Inner {
+    options: Option<Keys>,
+    properties: Option<Vec<Keys>>,
+}
 
 /// A mapping of a definition, with the keys that it may have.
 struct Section {
@@ -35,29 +49,29 @@ const OPTIONS: Section = Section {
 
 /// Returns the line of each unknown key in the text of a definition, with what to say of it.
 pub fn unknown(text: &str) -> Vec<(u32, String)> {
-    let Ok(document) = yaml::parse(text) else {
-        return Vec::new();
-    };
-
-    let properties = document["properties"].as_sequence().into_iter().flatten();
-    let mut mappings = vec![(&document, &TOP), (&document["options"], &OPTIONS)];
-    mappings.extend(properties.map(|entry| (entry, &PROPERTY)));
+    let inner: Inner = yaml::parse(text).unwrap_or_default();
+    let mut mappings = vec![
+        (yaml::parse(text).unwrap_or_default(), &TOP),
+        (inner.options.unwrap_or_default(), &OPTIONS),
+    ];
+    mappings.extend((inner.properties.into_iter().flatten()).map(|keys| (keys, &PROPERTY)));
 
     let mut findings = Vec::new();
-    for (mapping, section) in mappings {
-        let keys = mapping.as_mapping().into_iter().flat_map(|own| own.keys());
-        for key in keys.filter_map(Value::as_str) {
-            // The key `<<` merges another mapping in.
-            if section.keys.contains(&key) || key == "<<" {
-                continue;
+    for (keys, section) in mappings {
+        for Spanned {
+            value: key,
+            defined,
+            ..
+        } in keys.into_keys()
+        {
+            if !section.keys.contains(&key.as_str()) {
+                let message = format!("the key `{}` {}", quoted(&key), advice(&key, section));
+                findings.push((yaml::line(defined), message));
             }
-
-            let message = format!("the key `{}` {}", quoted(key), advice(key, section));
-            findings.push((line_of_key(text, key), message));
         }
     }
 
-    findings.sort_by_key(|&(line, _)| line);
+    findings.sort();
     findings.dedup();
     findings
 }
@@ -70,18 +84,4 @@ fn advice(key: &str, section: &Section) -> String {
 
     let nearest = nearest(key, section.keys);
     format!("is unknown; the nearest is `{nearest}`")
-}
-
-/// The first line on which a word stands as a key, in a block or between braces.
-fn line_of_key(text: &str, key: &str) -> u32 {
-    let has_key = |line: &str| {
-        let before_comment = line.split('#').next().unwrap_or(line);
-        before_comment.split(['{', ',']).any(|entry| {
-            let name = entry.split_once(':').map(|(name, _)| name);
-            name.is_some_and(|name| name.trim_matches([' ', '-', '"', '\'']) == key)
-        })
-    };
-
-    let index = text.lines().position(has_key);
-    index.map_or(1, |index| index as u32 + 1)
 }

@@ -59,7 +59,7 @@ impl Conversion<'_> {
         stop: &Stop,
         observer: &dyn Observer,
     ) -> Result<(Followed, Option<Report>)> {
-        let witness = load(self.witness, stop)?;
+        let witness = load(self.witness)?;
         let warn =
             |path: &Path, cause: &str| observer.warn(&format!("{}: {cause}", path.display()));
         let inputs = Protected::new(self.task.paths()).and([self.witness]);

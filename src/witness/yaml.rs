@@ -1,6 +1,6 @@
 //! Reads violation witnesses in YAML 2.0.
 
-use serde_norway::Value;
+use serde_json::Value;
 
 use super::constraint::Constraint;
 use super::expression::{self, Constant};
@@ -8,22 +8,22 @@ use super::path::{self, Branch, Place, Step, Witness};
 use crate::support::yaml;
 
 pub fn parse(text: &str) -> Result<Witness, String> {
-    let document = yaml::parse(text)?;
-    let mut entries = document.as_sequence().into_iter().flatten();
+    let document: Value = yaml::parse(text).map_err(|cause| yaml::explain(&cause))?;
+    let mut entries = document.as_array().into_iter().flatten();
     let entry = entries
         .find(|entry| entry["entry_type"] == "violation_sequence")
         .ok_or("is not a violation witness: it has no violation_sequence; give the program first, and then its witness")?;
     let segments = entry["content"]
-        .as_sequence()
+        .as_array()
         .ok_or("has no `content`; the format version must be 2.0 or later")?;
 
     let items = segments
         .iter()
-        .filter_map(|segment| segment["segment"].as_sequence());
+        .filter_map(|segment| segment["segment"].as_array());
     let waypoints = items.flatten().map(|item| &item["waypoint"]);
 
     let task = &entry["metadata"]["task"];
-    let hashes = task["input_file_hashes"].as_mapping();
+    let hashes = task["input_file_hashes"].as_object();
     let first_hash = hashes.and_then(|hashes| hashes.values().next()?.as_str());
 
     Ok(Witness {

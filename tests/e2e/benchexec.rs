@@ -37,8 +37,8 @@ fn the_archive_runs_unprivileged_from_a_read_only_place() {
     ));
     fixture.tool("chmod", "-R u+w suitecov").exits(0);
     ran.exits(0).says(&["works"]);
-    let entry: serde_norway::Value =
-        serde_norway::from_str(&fixture.read("dist/suitecov.yml")).unwrap();
+    let entry: serde_json::Value =
+        serde_saphyr::from_str(&fixture.read("dist/suitecov.yml")).unwrap();
     assert_eq!(entry["versions"][0]["version"], env!("CARGO_PKG_VERSION"));
 }
 

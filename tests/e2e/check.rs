@@ -242,7 +242,7 @@ fn the_ci_templates_run_a_working_command() {
     fixture.task("tasks/a/p", "int main(void) { return missing; }");
     fixture.task("tasks/b/p", SIGN);
 
-    let yaml = |path| serde_norway::from_str::<Value>(&fixture.read(&project(path))).unwrap();
+    let yaml = |path| serde_saphyr::from_str::<Value>(&fixture.read(&project(path))).unwrap();
     let github = yaml("ci/action/action.yml");
     let gitlab = yaml("ci/gitlab-ci.yml");
     let last_step = github["runs"]["steps"].as_array().unwrap().last().unwrap();

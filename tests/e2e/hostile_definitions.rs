@@ -12,37 +12,36 @@ fn yaml_past_a_limit_is_refused_by_every_reader() {
     let brackets = |count| format!("format_version: {}", "[".repeat(count));
     let fixture = Fixture::with(SIGN, &[&[1]]);
 
-    // Only a definition has a limit on all its brackets, which is checked first.
-    let (grown, open) = ("aliases, the limit", "brackets open at once");
-    for (text, of_definition, of_witness) in [
-        (aliases, grown, grown),
-        (brackets(300), open, open),
-        (brackets(60_000), "1000 opening brackets", open),
+    let long = format!(
+        "a: &a {}\nb: [{}]",
+        "x".repeat(100_000),
+        "*a, ".repeat(20_000)
+    );
+    for text in [
+        aliases,
+        long,
+        brackets(300),
+        brackets(60_000),
+        format!("a: {}", "[']',".repeat(40_000)),
     ] {
         fixture.write("t.yml", format!("input_files: p.c\n{text}"));
-        for (command, status, cause) in [
-            ("goals t.yml", 2, of_definition),
-            ("check t.yml", 1, of_definition),
-            ("witness p.c t.yml -o w.zip", 2, of_witness),
+        for (command, status) in [
+            ("goals t.yml", 2),
+            ("check t.yml", 1),
+            ("witness p.c t.yml -o w.zip", 2),
         ] {
             fixture
                 .suitecov(command)
                 .exits(status)
-                .says(&["t.yml", cause]);
+                .says(&["t.yml", "limit"]);
         }
     }
 
-    for (text, cause) in [
-        ("# word\n".repeat(50_000), "256 KiB"),
-        ("[".repeat(300), "brackets open at once"),
-        ("[']',".repeat(40_000), "opening brackets"),
-    ] {
-        fixture.write("t.yml", format!("input_files: p.c\nother: {text}"));
-        fixture
-            .suitecov("goals t.yml")
-            .exits(2)
-            .says(&["t.yml", cause]);
-    }
+    fixture.write("t.yml", "# word\n".repeat(50_000));
+    fixture
+        .suitecov("goals t.yml")
+        .exits(2)
+        .says(&["t.yml", "256 KiB"]);
 }
 
 #[test]
