@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Backend;
-use crate::coverage::{GoalSet, Matrix, Row, Score, Scoring};
+use crate::coverage::{GoalSet, Matrix, Score, Scoring};
 use crate::diagnose::lint;
 use crate::replay::Ending;
 use crate::report::{Report, Stopped};
 use crate::sandbox::Isolation;
 use crate::suite::Tests;
+use crate::support::cause::Cause;
 use crate::task::Task;
 
 /// The details of a suite that was replayed. Their serialised form is part of the journal.
@@ -32,41 +33,12 @@ pub struct Details {
     pub lint: BTreeMap<String, usize>,
     /// The goals that only the tests with some flaw have reached. Each goal counts for one flaw.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub goals_by_flaw: BTreeMap<Flaw, usize>,
+    pub goals_by_flaw: BTreeMap<Cause, usize>,
     /// The backends whose score is not the best one's.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub other_backends: BTreeMap<Backend, Score>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ran_out_of_budget: bool,
-}
-
-/// Why TestCov would count less of a test than it reaches.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Flaw {
-    /// TestCov 3.7 drops its file.
-    DroppedFile,
-    /// It reads a value in a spelling that TestCov 3.7 rejects.
-    Spelling,
-    Crash,
-    Timeout,
-    /// It runs out of memory, or calls `_exit` or an undefined function.
-    OtherEnding,
-}
-
-impl Flaw {
-    fn of(row: &Row, tests: &Tests) -> Option<Flaw> {
-        let test = &row.test;
-        let is_dropped = tests.list[test.index].dropped_by_testcov.is_some();
-
-        match test.ending {
-            Ending::Signal => Some(Flaw::Crash),
-            Ending::Timeout | Ending::Unfinished => Some(Flaw::Timeout),
-            ending if !Scoring::Testcov.counts(ending) => Some(Flaw::OtherEnding),
-            _ if is_dropped => Some(Flaw::DroppedFile),
-            _ => test.lenient.then_some(Flaw::Spelling),
-        }
-    }
 }
 
 impl Details {
@@ -101,12 +73,12 @@ impl Details {
     }
 
     /// The number of goals that only tests with a flaw have reached.
-    pub fn goals_of(&self, flaw: Flaw) -> usize {
+    pub fn goals_of(&self, flaw: Cause) -> usize {
         self.goals_by_flaw.get(&flaw).copied().unwrap_or(0)
     }
 
-    pub fn has_finding(&self, kind: &str) -> bool {
-        self.lint.contains_key(kind)
+    pub fn has_finding(&self, cause: Cause) -> bool {
+        self.lint.contains_key(cause.name_in_lint())
     }
 }
 
@@ -131,10 +103,10 @@ fn count(matrix: &Matrix, ending: Ending) -> usize {
     matrix.tests().filter(|test| test.ending == ending).count()
 }
 
-fn goals_by_flaw(matrix: &Matrix, tests: &Tests) -> BTreeMap<Flaw, usize> {
-    let mut reached: BTreeMap<Option<Flaw>, GoalSet> = BTreeMap::new();
+fn goals_by_flaw(matrix: &Matrix, tests: &Tests) -> BTreeMap<Cause, usize> {
+    let mut reached: BTreeMap<Option<Cause>, GoalSet> = BTreeMap::new();
     for row in &matrix.rows {
-        let same_flaw = reached.entry(Flaw::of(row, tests)).or_default();
+        let same_flaw = reached.entry(lint::flaw(tests, &row.test)).or_default();
         same_flaw.add(&row.goals);
     }
 

@@ -15,6 +15,7 @@ use crate::coverage::GoalSet;
 use crate::coverage::alignment::{self, GoalChanges};
 use crate::support::error::{Error, Result};
 use crate::support::text;
+use crate::task::GoalName;
 use crate::task::patterns;
 
 /// Whether a path is the folder or the journal of a batch, or of some of its shards.
@@ -101,7 +102,7 @@ pub struct TaskChange {
 pub struct Explanation {
     pub tool: String,
     pub task: String,
-    pub goal: String,
+    pub goal: GoalName,
     pub before: Side,
     pub after: Side,
     pub program_changed: bool,
@@ -299,7 +300,7 @@ impl BatchDiff {
         Ok(Explanation {
             tool: tool.tool.clone(),
             task: pair.after.name.clone(),
-            goal: pair.after.goal.clone(),
+            goal: pair.after.goal,
             before: Side::of(&before),
             after: Side::of(&after),
             program_changed: before.has_other_program(&after),
@@ -398,9 +399,9 @@ fn common_tasks(
     for (index, &task) in later.iter().enumerate() {
         // Each must be the other's best fit, or two tasks could claim the same one.
         let fits_back =
-            |&old: &usize| later_names.find(&task.goal, &earlier[old].name) == Some(index);
+            |&old: &usize| later_names.find(task.goal, &earlier[old].name) == Some(index);
 
-        match earlier_names.find(&task.goal, &task.name).filter(fits_back) {
+        match earlier_names.find(task.goal, &task.name).filter(fits_back) {
             Some(old) => {
                 paired.insert(old);
                 pairs.push(TaskPair {

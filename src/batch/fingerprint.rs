@@ -7,6 +7,7 @@ use super::record::SuiteResult;
 use crate::build::fingerprint;
 use crate::engine::Engine;
 use crate::support::text;
+use crate::task::GoalName;
 use crate::task::Task;
 
 /// The number of hexadecimal digits in a fingerprint.
@@ -25,7 +26,7 @@ impl TaskFingerprint {
 
         // A compiler counts by what it is and not by where it lies, so nodes agree on it.
         let settings = serde_json::json!([
-            plan.settings_by_goal.get(&options.criterion.to_string()),
+            plan.settings_by_goal.get(&GoalName::of(&options.criterion)),
             plan.provenance.as_ref().map(|known| &known.compilers),
             options.rules,
             options.isolation,

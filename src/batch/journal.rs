@@ -10,11 +10,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::plan::{Plan, PlannedTask, SCHEMA};
 use super::record::{Record, SuiteResult, TaskGoals};
 use super::shard::Shard;
+use super::upgrade::Version;
 use crate::coverage::{GoalSet, alignment};
 use crate::output;
 use crate::report::json;
@@ -22,6 +21,7 @@ use crate::support::error::{Context, Error, Result};
 use crate::support::observer::Observer;
 use crate::support::stop::Stop;
 use crate::support::{files, text};
+use crate::task::GoalName;
 use crate::task::patterns;
 
 /// A glob pattern that matches the [`file_name`] of every shard.
@@ -48,6 +48,7 @@ pub fn shard_lengths(folder: &Path) -> BTreeMap<String, u64> {
 struct Line {
     start: u64,
     length: usize,
+    version: Version,
 }
 
 /// The line with a task's goals.
@@ -78,12 +79,14 @@ pub struct Journal {
     file: File,
     /// The number of bytes in whole lines.
     length: u64,
+    /// The version of the line that is read next.
+    version: Version,
     /// The plan of the latest run.
     plan: Option<Plan>,
     /// Whether the last record is [`Record::Complete`].
     is_complete: bool,
     /// The lines by the name of the goal, and then by that of the task.
-    lines: HashMap<String, HashMap<String, TaskLines>>,
+    lines: HashMap<GoalName, HashMap<String, TaskLines>>,
 }
 
 /// A journal whose latest run came to its end, with the plan of that run.
@@ -130,13 +133,16 @@ impl Journal {
     /// Reads only the latest plan of the journal at `path`, if there is such a file.
     pub fn latest_plan(path: &Path) -> Option<Plan> {
         let lines = BufReader::new(File::open(path).ok()?).split(b'\n');
-        let plans = lines.map_while(Result::ok).filter(|line| is_plan(line));
+        let with_version = |line: Vec<u8>| Some((Version::of_plan(&line)?, line));
+        let (version, line) = lines
+            .map_while(Result::ok)
+            .filter_map(with_version)
+            .last()?;
 
-        let Ok(Record::Plan(mut plan)) = serde_json::from_slice(&plans.last()?) else {
-            return None;
-        };
-        plan.upgrade();
-        Some(*plan)
+        match version.read(&line) {
+            Ok(Record::Plan(plan)) => Some(*plan),
+            _ => None,
+        }
     }
 
     /// Opens a journal for reading. One that is not complete is an error.
@@ -170,6 +176,7 @@ impl Journal {
             return Err(files::cannot_write(&self.path, &cause));
         }
 
+        self.version = Version::PRESENT;
         self.index(record, line.len());
         Ok(())
     }
@@ -186,7 +193,6 @@ impl Journal {
         let Record::Result(mut result) = self.record_at(own.line)? else {
             return Ok(None);
         };
-        result.goal.clone_from(&task.goal);
 
         // The task may have been built again since, by a later release or with a backend more.
         if let (Some(then), Some(now)) = (own.goals, lines.goals)
@@ -222,7 +228,7 @@ impl Journal {
 
         Ok(TaskGoals {
             task: task.name.clone(),
-            goal: task.goal.clone(),
+            goal: task.goal,
             ..stored
         })
     }
@@ -245,6 +251,7 @@ impl Journal {
             path: path.to_owned(),
             file,
             length: 0,
+            version: Version::PRESENT,
             plan: None,
             is_complete: false,
             lines: HashMap::new(),
@@ -263,11 +270,12 @@ impl Journal {
 
     fn read_line(&mut self, line: &[u8]) -> Result<()> {
         // The version is checked first, as the plan of another version may not parse as ours.
-        if is_plan(line) {
-            json::check_schema(&self.path, version_of_plan(line), SCHEMA)?;
+        if let Some(version) = Version::of_plan(line) {
+            json::check_schema(&self.path, version.schema, SCHEMA)?;
+            self.version = version;
         }
 
-        match serde_json::from_slice(line) {
+        match self.version.read(line) {
             Ok(record) => self.index(&record, line.len()),
             Err(cause) if self.plan.is_none() => {
                 let cause = format!("not the journal of a batch: {cause}");
@@ -281,20 +289,23 @@ impl Journal {
 
     /// Takes note of a record whose line follows all that are known.
     fn index(&mut self, record: &Record, length: usize) {
-        let start = self.length;
-        let line = Line { start, length };
+        let line = Line {
+            start: self.length,
+            length,
+            version: self.version,
+        };
 
         match record {
-            Record::Plan(plan) => self.plan.insert(Plan::clone(plan)).upgrade(),
+            Record::Plan(plan) => self.plan = Some(Plan::clone(plan)),
             Record::Goals(goals) => {
                 let mut hasher = DefaultHasher::new();
                 goals.ids.hash(&mut hasher);
 
                 let ids_hash = hasher.finish();
-                self.lines_of(&goals.goal, &goals.task).goals = Some(GoalsLine { line, ids_hash });
+                self.lines_of(goals.goal, &goals.task).goals = Some(GoalsLine { line, ids_hash });
             }
             Record::Result(result) => {
-                let lines = self.lines_of(&result.goal, &result.task);
+                let lines = self.lines_of(result.goal, &result.task);
                 let goals = lines.goals;
                 let by_tool = &mut lines.result_by_tool;
                 by_tool.insert(result.tool.as_str().into(), ResultLine { line, goals });
@@ -306,14 +317,8 @@ impl Journal {
         self.length += length as u64;
     }
 
-    /// The entry for a record. One of version 1 names no goal, and has that of the plan before it.
-    fn lines_of(&mut self, goal: &str, task: &str) -> &mut TaskLines {
-        let goal = match &self.plan {
-            Some(plan) if goal.is_empty() => &plan.goal,
-            _ => goal,
-        };
-
-        let by_task = self.lines.entry(goal.to_owned()).or_default();
+    fn lines_of(&mut self, goal: GoalName, task: &str) -> &mut TaskLines {
+        let by_task = self.lines.entry(goal).or_default();
         by_task.entry(task.to_owned()).or_default()
     }
 
@@ -322,26 +327,8 @@ impl Journal {
         self.file
             .read_exact_at(&mut bytes, line.start)
             .about(&self.path)?;
-        serde_json::from_slice(&bytes).about(&self.path)
+        line.version.read(&bytes).about(&self.path)
     }
-}
-
-fn is_plan(line: &[u8]) -> bool {
-    line.starts_with(br#"{"plan""#)
-}
-
-/// The version that the line of a plan states, or 0 if the line is damaged.
-fn version_of_plan(line: &[u8]) -> u32 {
-    #[derive(Deserialize)]
-    struct PlanLine {
-        plan: Version,
-    }
-    #[derive(Deserialize)]
-    struct Version {
-        schema: u32,
-    }
-
-    serde_json::from_slice(line).map_or(0, |line: PlanLine| line.plan.schema)
 }
 
 /// Turns a packed set of indices into the list `from` into one of indices into the list `to`.

@@ -7,7 +7,7 @@ use instrument::{Anchor, Goal};
 
 use super::details::{self, Details};
 use super::plan::{Plan, PlannedTask};
-use super::record::{Failure, SuiteResult, TaskGoals};
+use super::record::{SuiteResult, TaskGoals};
 use crate::attainable::TaskProofs;
 use crate::coverage::{GoalSet, Scoring};
 use crate::diagnose::{excerpts, places};
@@ -15,6 +15,7 @@ use crate::engine::{Built, Engine};
 use crate::mutation::{Sample, Schemata, Thoroughness};
 use crate::report::Report;
 use crate::suite::{Suite, Tests};
+use crate::support::cause::Cause;
 use crate::support::error::{Error, Result};
 use crate::support::observer::Silent;
 use crate::support::text;
@@ -57,7 +58,7 @@ impl<'a> BuiltTask<'a> {
 
         TaskGoals {
             task: planned.name.clone(),
-            goal: planned.goal.clone(),
+            goal: planned.goal,
             ids: self.goals.iter().map(|goal| goal.id.clone()).collect(),
             anchors: Anchor::packed(&anchors),
         }
@@ -75,7 +76,7 @@ impl<'a> BuiltTask<'a> {
             result.retry_if_transient(error);
         }
         if let Some(error) = self.built.failure() {
-            result.set_error(Failure::Build, &error);
+            result.set_error(Cause::Build, &error);
 
             // The report has each compiler's whole message.
             let report = || {

@@ -29,6 +29,7 @@ mod slurm;
 mod summary;
 mod task_names;
 mod tracks;
+mod upgrade;
 mod validation;
 
 use std::path::{Path, PathBuf};

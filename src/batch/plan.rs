@@ -14,6 +14,7 @@ use crate::engine::Options;
 use crate::suite::store::Named;
 use crate::support::error::{Error, Result};
 use crate::support::files;
+use crate::task::GoalName;
 use crate::task::definition::Definition;
 use crate::task::property;
 use crate::task::selection::Listed;
@@ -34,9 +35,7 @@ pub struct Track {
 pub struct PlannedTask {
     /// The task's path from the tasks' common folder, which is the same on every machine.
     pub name: String,
-    /// The name of the criterion. Version 1 leaves it to the plan.
-    #[serde(default)]
-    pub goal: String,
+    pub goal: GoalName,
     pub categories: BTreeSet<String>,
     #[serde(skip)]
     pub path: PathBuf,
@@ -48,8 +47,8 @@ pub struct PlannedTask {
 
 impl PlannedTask {
     /// What tells it from every other task of the batch.
-    pub fn key(&self) -> (&str, &str) {
-        (&self.goal, &self.name)
+    pub fn key(&self) -> (GoalName, &str) {
+        (self.goal, &self.name)
     }
 }
 
@@ -57,11 +56,7 @@ impl PlannedTask {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub schema: u32,
-    /// The first of the goals, and the only one in version 1.
-    pub goal: String,
-    /// The names of the criteria.
-    #[serde(default)]
-    pub goals: Vec<String>,
+    pub goals: Vec<GoalName>,
     pub scoring: Scoring,
     /// Everything that a result depends on, apart from task, suite and compilers, as JSON.
     pub settings: String,
@@ -89,7 +84,7 @@ pub struct Plan {
     /// The settings of each goal alone. Its results depend on no more, so they stay when another goal
     /// is added.
     #[serde(skip)]
-    pub settings_by_goal: BTreeMap<String, String>,
+    pub settings_by_goal: BTreeMap<GoalName, String>,
     /// The wall time for one suite on one backend.
     #[serde(skip)]
     pub budget: Option<Duration>,
@@ -99,7 +94,7 @@ impl Plan {
     /// Plans the listed tasks that have their track's property, without shards or mutation scores.
     pub fn new(tracks: &[Track], options: &Options, suites: &[Named]) -> Plan {
         let criteria: Vec<&Criterion> = tracks.iter().map(|track| &track.criterion).collect();
-        let goals: Vec<String> = criteria.iter().map(ToString::to_string).collect();
+        let goals = criteria.iter().copied().map(GoalName::of).collect();
 
         let root = common_folder(tracks.iter().flat_map(|track| &track.listed));
         let tasks = tracks.iter().flat_map(|track| choose_tasks(track, root));
@@ -107,13 +102,12 @@ impl Plan {
 
         Plan {
             schema: SCHEMA,
-            goal: goals.first().cloned().unwrap_or_default(),
             goals,
             scoring: options.scoring,
             settings: settings(options, &criteria),
             settings_by_goal: criteria
                 .iter()
-                .map(|&own| (own.to_string(), settings(options, &[own])))
+                .map(|&own| (GoalName::of(own), settings(options, &[own])))
                 .collect(),
             tools: suites.iter().map(|named| named.name.clone()).collect(),
             folders: suites.iter().map(folder).collect(),
@@ -124,17 +118,6 @@ impl Plan {
             provenance: None,
             earlier_shards: None,
             budget: options.budget,
-        }
-    }
-
-    /// Turns a stored plan of any version into one of the present version.
-    pub fn upgrade(&mut self) {
-        self.schema = SCHEMA;
-        if self.goals.is_empty() {
-            self.goals.push(self.goal.clone());
-            for task in &mut self.tasks {
-                task.goal = self.goal.clone();
-            }
         }
     }
 
@@ -179,7 +162,7 @@ impl Plan {
     }
 
     /// All that a journal keeps of each task.
-    fn stored_tasks(&self) -> impl Iterator<Item = ((&str, &str), &BTreeSet<String>)> {
+    fn stored_tasks(&self) -> impl Iterator<Item = ((GoalName, &str), &BTreeSet<String>)> {
         self.tasks.iter().map(|task| (task.key(), &task.categories))
     }
 }
@@ -221,7 +204,7 @@ fn choose_tasks(track: &Track, root: &Path) -> Vec<PlannedTask> {
         let name = path.strip_prefix(root).unwrap_or(path);
         tasks.push(PlannedTask {
             name: name.display().to_string(),
-            goal: track.criterion.to_string(),
+            goal: GoalName::of(&track.criterion),
             categories: categories.clone(),
             path: path.clone(),
             error,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::causes::{self, Cause};
+use super::causes;
 use super::journal::Journal;
 use super::plan::{Plan, PlannedTask};
 use super::proofs::{self, Totals};
@@ -12,7 +12,9 @@ use super::record::SuiteResult;
 use super::scheme::{self, Group, Level, Scheme};
 use crate::coverage::Scoring;
 use crate::report::Verdict;
+use crate::support::cause::Cause;
 use crate::support::error::Result;
+use crate::task::GoalName;
 
 /// How one tool did in one group of tasks.
 #[derive(Debug, Clone, Serialize)]
@@ -20,7 +22,7 @@ pub struct CategoryScore {
     pub category: String,
     /// The goal of the tasks, if the batch has several.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub goal: Option<String>,
+    pub goal: Option<GoalName>,
     pub tasks: usize,
     pub score: f64,
     /// They are unknown if some result is from a journal of version 1.
@@ -60,6 +62,7 @@ impl Figures {
 /// What one cause has taken from the overall score.
 #[derive(Debug, Clone, Serialize)]
 pub struct Loss {
+    #[serde(serialize_with = "Cause::serialize_name")]
     pub cause: Cause,
     pub points: f64,
     /// Whether the cause may be to blame for only some of the points.
@@ -74,7 +77,7 @@ pub struct Loss {
 pub struct Example {
     pub tool: String,
     pub task: String,
-    pub goal: String,
+    pub goal: GoalName,
     pub points: f64,
 }
 
@@ -232,7 +235,7 @@ impl Tally {
                 worst: Example {
                     tool: result.tool.clone(),
                     task: result.task.clone(),
-                    goal: result.goal.clone(),
+                    goal: result.goal,
                     points,
                 },
             };
@@ -274,7 +277,7 @@ impl Tally {
 
         CategoryScore {
             category: group.name.clone(),
-            goal: group.goal.clone(),
+            goal: group.goal,
             tasks: group.size,
             score: group.score(&self.points),
             figures: figures.clone().map(settled),

@@ -8,8 +8,10 @@ use crate::build::Backend;
 use crate::coverage::{Score, Scoring};
 use crate::report::{Attainable, Report, Status, Stopped, Verdict};
 use crate::sandbox::Isolation;
+use crate::support::cause::Cause;
 use crate::support::error::Error;
 use crate::support::text;
+use crate::task::GoalName;
 
 /// One line of a journal.
 #[derive(Serialize, Deserialize)]
@@ -29,9 +31,7 @@ pub enum Record {
 #[derive(Default, Serialize, Deserialize)]
 pub struct TaskGoals {
     pub task: String,
-    /// The criterion. Version 1 leaves it to the plan before the record.
-    #[serde(default)]
-    pub goal: String,
+    pub goal: GoalName,
     /// The ids, in the order of the text. Version 1 has them in alphabetical order.
     pub ids: Vec<String>,
     /// The packed anchor of each goal. Version 1 has none.
@@ -39,29 +39,11 @@ pub struct TaskGoals {
     pub anchors: String,
 }
 
-/// What kept a suite from being measured.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Failure {
-    /// The task's definition or program cannot be read.
-    Task,
-    /// It is not clear which suite is the task's.
-    Ambiguity,
-    /// The suite cannot be read.
-    Suite,
-    /// No backend builds the program.
-    Build,
-    /// The machine lacks something, or failed.
-    Machine,
-}
-
 /// What one generator achieved on one task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SuiteResult {
     pub task: String,
-    /// The criterion. Version 1 leaves it to the plan before the record.
-    #[serde(default)]
-    pub goal: String,
+    pub goal: GoalName,
     pub tool: String,
     /// A hash of all that the result depends on. It is empty if the next run must not reuse the
     /// result.
@@ -87,7 +69,7 @@ pub struct SuiteResult {
     pub attainable: Option<Attainable>,
     /// Why the verdict is `ERROR`. Version 1 has neither this nor what follows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Failure>,
+    pub failure: Option<Cause>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub program_sha256: String,
     /// The hash of the zip, or of the names and contents of a folder's files.
@@ -102,18 +84,18 @@ impl SuiteResult {
     pub fn missing(task: &PlannedTask, tool: &str) -> SuiteResult {
         SuiteResult {
             task: task.name.clone(),
-            goal: task.goal.clone(),
+            goal: task.goal,
             tool: tool.to_owned(),
             ..SuiteResult::default()
         }
     }
 
     /// Records that the suite could not be measured. `failure` holds unless the machine is to blame.
-    pub fn set_error(&mut self, failure: Failure, error: &Error) {
+    pub fn set_error(&mut self, failure: Cause, error: &Error) {
         self.retry_if_transient(error);
         self.failure = Some(match error {
             Error::Input(_) => failure,
-            _ => Failure::Machine,
+            _ => Cause::Machine,
         });
         self.verdict = Some(Verdict::Error);
         self.message = text::shortened(&error.to_string(), 1000);

@@ -111,7 +111,7 @@ fn file_names() -> impl Iterator<Item = &'static str> {
 
 /// The folder of a report, from the output folder. No name in a journal can lead out of it.
 fn folder_of(result: &SuiteResult) -> PathBuf {
-    let names = [FOLDER, &result.tool, &result.goal]
+    let names = [FOLDER, &result.tool, result.goal.as_str()]
         .into_iter()
         .chain(result.task.split('/'));
     names.map(files::plain_name).collect()

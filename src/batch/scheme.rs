@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 
 use super::plan::PlannedTask;
+use crate::task::GoalName;
 
 /// The name under which all tasks together are shown.
 pub const OVERALL: &str = "Overall";
@@ -26,7 +27,7 @@ pub struct Group {
     pub level: Level,
     pub name: String,
     /// The goal of its tasks, if the batch has several and the group lies within one.
-    pub goal: Option<String>,
+    pub goal: Option<GoalName>,
     /// The highest score. A task counts once for each of its categories.
     pub size: usize,
     /// The weight of each of its tasks, by the task's index.
@@ -36,7 +37,7 @@ pub struct Group {
 impl Group {
     /// The name, with that of the track if another track may have a category of this name.
     pub fn label(&self) -> String {
-        match &self.goal {
+        match self.goal {
             Some(goal) if self.level == Level::Category => {
                 format!("{} / {}", track_name(goal), self.name)
             }
@@ -53,7 +54,7 @@ impl Group {
         settled(weighted.sum())
     }
 
-    fn above(parts: &[Group], level: Level, name: String, goal: Option<String>) -> Group {
+    fn above(parts: &[Group], level: Level, name: String, goal: Option<GoalName>) -> Group {
         let size: usize = parts.iter().map(|part| part.size).sum();
 
         let mut weights = BTreeMap::new();
@@ -81,8 +82,8 @@ pub fn settled(score: f64) -> f64 {
 }
 
 /// The competition's name for the track of a goal, such as `Cover-Error`.
-pub fn track_name(goal: &str) -> String {
-    let mut letters = goal.chars();
+pub fn track_name(goal: GoalName) -> String {
+    let mut letters = goal.as_str().chars();
     let initial = letters.next().unwrap_or(' ').to_uppercase();
     format!("Cover-{initial}{}", letters.as_str())
 }
@@ -94,18 +95,18 @@ pub struct Scheme {
 
 impl Scheme {
     pub fn new(tasks: &[&PlannedTask]) -> Scheme {
-        let mut goals: Vec<&String> = Vec::new();
+        let mut goals: Vec<GoalName> = Vec::new();
         for task in tasks {
-            if !goals.contains(&&task.goal) {
-                goals.push(&task.goal);
+            if !goals.contains(&task.goal) {
+                goals.push(task.goal);
             }
         }
 
         let mut groups = Vec::new();
         let mut parts = Vec::new();
         for &goal in &goals {
-            let shown_goal = (goals.len() > 1).then(|| goal.clone());
-            let categories = categories(tasks, goal, &shown_goal);
+            let shown_goal = (goals.len() > 1).then_some(goal);
+            let categories = categories(tasks, goal, shown_goal);
             groups.extend_from_slice(&categories);
 
             if shown_goal.is_none() {
@@ -132,7 +133,7 @@ impl Scheme {
 }
 
 /// The categories of one goal, sorted by name.
-fn categories(tasks: &[&PlannedTask], goal: &str, shown_goal: &Option<String>) -> Vec<Group> {
+fn categories(tasks: &[&PlannedTask], goal: GoalName, shown_goal: Option<GoalName>) -> Vec<Group> {
     let mut members: BTreeMap<&String, BTreeMap<usize, f64>> = BTreeMap::new();
     for (index, task) in tasks.iter().enumerate() {
         for name in task.categories.iter().filter(|_| task.goal == goal) {
@@ -143,7 +144,7 @@ fn categories(tasks: &[&PlannedTask], goal: &str, shown_goal: &Option<String>) -
     let group = |(name, weights): (&String, BTreeMap<usize, f64>)| Group {
         level: Level::Category,
         name: name.clone(),
-        goal: shown_goal.clone(),
+        goal: shown_goal,
         size: weights.len(),
         weights,
     };

@@ -6,11 +6,12 @@
 use std::collections::HashMap;
 
 use super::plan::PlannedTask;
+use crate::task::GoalName;
 
 /// The tasks of a batch by their goal and the last part of their name.
 pub struct TaskNames<'a> {
     tasks: &'a [&'a PlannedTask],
-    by_file_name: HashMap<(&'a str, &'a str), Vec<usize>>,
+    by_file_name: HashMap<(GoalName, &'a str), Vec<usize>>,
 }
 
 impl<'a> TaskNames<'a> {
@@ -18,7 +19,7 @@ impl<'a> TaskNames<'a> {
         let mut by_file_name: HashMap<_, Vec<usize>> = HashMap::new();
         for (index, task) in tasks.iter().enumerate() {
             let file_name = last_parts(&task.name).next().unwrap_or_default();
-            let namesakes = by_file_name.entry((task.goal.as_str(), file_name));
+            let namesakes = by_file_name.entry((task.goal, file_name));
             namesakes.or_default().push(index);
         }
 
@@ -30,7 +31,7 @@ impl<'a> TaskNames<'a> {
 
     /// The index of the task with this goal whose name ends in `path`, or in which `path` ends.
     /// The longest such name wins. A path that fits several equally well means none.
-    pub fn find(&self, goal: &str, path: &str) -> Option<usize> {
+    pub fn find(&self, goal: GoalName, path: &str) -> Option<usize> {
         let file_name = last_parts(path).next()?;
         let namesakes = self.by_file_name.get(&(goal, file_name))?;
 

@@ -10,7 +10,7 @@ use super::fingerprint::TaskFingerprint;
 use super::journal::Journal;
 use super::measurement::BuiltTask;
 use super::plan::{Plan, PlannedTask};
-use super::record::{Failure, Record, SuiteResult};
+use super::record::{Record, SuiteResult};
 use super::reports::Reports;
 use crate::diagnose::doctor;
 use crate::engine::Engine;
@@ -18,6 +18,7 @@ use crate::report::Report;
 use crate::sandbox::Isolation;
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
+use crate::support::cause::Cause;
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::support::parallel::{self, lock};
@@ -129,7 +130,7 @@ impl<'a> Validation<'a> {
         let mut result = SuiteResult::missing(planned, tool);
         let mut report = None;
         match task {
-            Err(error) => result.set_error(Failure::Task, error),
+            Err(error) => result.set_error(Cause::UnreadableTask, error),
             Ok(task) => {
                 report = self.fill_in(&mut result, task, store, earlier.as_ref());
 
@@ -160,7 +161,7 @@ impl<'a> Validation<'a> {
         let path = match store.find(&task.planned.path, self.namesakes, criterion) {
             Ok(path) => path?,
             Err(error) => {
-                result.set_error(Failure::Ambiguity, &error);
+                result.set_error(Cause::AmbiguousSuite, &error);
                 return None;
             }
         };
@@ -171,7 +172,7 @@ impl<'a> Validation<'a> {
             .unwrap_or_else(|error| {
                 // Without a fingerprint, the next run tries again.
                 result.fingerprint.clear();
-                result.set_error(Failure::Suite, &error);
+                result.set_error(Cause::UnreadableSuite, &error);
                 None
             })
     }

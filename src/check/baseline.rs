@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 
 use super::baseline_file::{self, COLUMNS, HEADER, SCHEMA};
 use super::checked::{Checked, Measurement};
-use super::finding::{Finding, Kind};
 use super::suites::StoredSuites;
+use crate::check::finding;
 use crate::coverage::Score;
 use crate::output;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::text::{count, quoted, some_of};
+use crate::task::GoalName;
 use crate::task::definition::is_definition;
 use crate::task::selection::identity;
 
@@ -110,8 +112,8 @@ impl Baseline {
     }
 
     /// The findings of the baseline itself: each line that can guard nothing, or that it has none.
-    pub fn findings(&self) -> Vec<Finding> {
-        let finding = |line, message| Finding::new(&self.path, line, Kind::Baseline, message);
+    pub fn findings(&self) -> Vec<Diagnostic> {
+        let finding = |line, message| finding::at(&self.path, line, Code::Baseline, message);
         if self.tasks.is_empty() && self.strays.is_empty() {
             return vec![finding(
                 1,
@@ -163,7 +165,7 @@ impl Baseline {
     }
 
     /// Whether a task has a measurement on record for a folder of suites and a goal.
-    pub fn has(&self, task: &Path, suites: &str, goal: &str) -> bool {
+    pub fn has(&self, task: &Path, suites: &str, goal: GoalName) -> bool {
         let mut on_record = self.measurements_of(task).iter();
         on_record.any(|known| known.key() == (suites, goal))
     }
@@ -206,7 +208,7 @@ impl Baseline {
 
         // A suite that is damaged or empty is not gone, and keeps its line.
         let mut findings = checked.findings.iter();
-        let all_were_read = findings.all(|finding| finding.kind != Kind::Suite);
+        let all_were_read = findings.all(|finding| finding.code != Code::Suite);
         let is_outdated = |before: &Measurement| match measurements
             .iter()
             .find(|now| now.key() == before.key())
@@ -232,7 +234,7 @@ impl Baseline {
 
         for (task, measurements) in &self.tasks {
             for row in measurements {
-                table.serialize((task, &row.suites, &row.goal, row.covered, row.total))?;
+                table.serialize((task, &row.suites, row.goal, row.covered, row.total))?;
             }
         }
         table.flush()
@@ -288,19 +290,12 @@ fn one_meaning<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&
 }
 
 /// Compares a measurement on record with that of this check, if there is one.
-fn regression(task: &Path, before: &Measurement, now: Option<&Measurement>) -> Option<Finding> {
+fn regression(task: &Path, before: &Measurement, now: Option<&Measurement>) -> Option<Diagnostic> {
     let (suites, goal) = before.key();
     let Some(now) = now else {
-        let message = match goal {
-            "branches" | "error" => {
-                format!("the baseline has the {goal} suite of {suites}, which is missing now")
-            }
-            _ => format!(
-                "its line in the baseline has the goal `{}`; write branches or error",
-                quoted(goal)
-            ),
-        };
-        return Some(Finding::new(task, 1, Kind::Suite, message));
+        let message =
+            format!("the baseline has the {goal} suite of {suites}, which is missing now");
+        return Some(finding::at(task, 1, Code::Suite, message));
     };
 
     let old_score = Score::new(before.covered, before.total);
@@ -309,12 +304,12 @@ fn regression(task: &Path, before: &Measurement, now: Option<&Measurement>) -> O
         return None;
     }
 
-    if goal == "error" {
+    if goal == GoalName::Error {
         let message = format!(
             "the suite of {suites} no longer reaches the error; if that is intended, use --update-baseline"
         );
-        return Some(Finding::new(task, 1, Kind::ErrorLost, message));
+        return Some(finding::at(task, 1, Code::ErrorLost, message));
     }
     let message = format!("the coverage of {suites} fell from {old_score} to {new_score}");
-    Some(Finding::new(task, 1, Kind::CoverageFell, message))
+    Some(finding::at(task, 1, Code::CoverageFell, message))
 }

@@ -7,6 +7,7 @@ use crate::report::json;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 use crate::support::text::quoted;
+use crate::task::GoalName;
 
 /// The version of the format of a baseline.
 pub const SCHEMA: u32 = 1;
@@ -115,7 +116,14 @@ fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<Line,
         task: task.to_owned(),
         measurement: Measurement {
             suites: suites.to_owned(),
-            goal: goal.to_lowercase(),
+            goal: (goal
+                .parse()
+                .ok()
+                .filter(|goal| [GoalName::Branches, GoalName::Error].contains(goal)))
+            .ok_or(format!(
+                "has the goal `{}`; write branches or error",
+                quoted(goal)
+            ))?,
             covered: count(covered)?,
             total: count(total)?,
             is_of_no_tests: false,

@@ -9,6 +9,7 @@ use super::suites::StoredSuites;
 use super::{git, preprocessed};
 use crate::support::error::Result;
 use crate::support::files;
+use crate::task::GoalName;
 use crate::task::definition::Definition;
 use crate::task::patterns::expand;
 use crate::task::{Task, own_files};
@@ -51,7 +52,7 @@ impl Changes {
             .iter()
             .any(|lookup| match lookup.found {
                 Ok(Some(suite)) => self.touch(suite),
-                _ => baseline.has(task, lookup.suites, &lookup.criterion.to_string()),
+                _ => baseline.has(task, lookup.suites, GoalName::of(&lookup.criterion)),
             })
     }
 

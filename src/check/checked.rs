@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::finding::{Finding, Severity};
+use crate::support::diagnostic::{Diagnostic, Severity};
+use crate::task::GoalName;
 
 /// The result of checking one task.
 pub struct Checked {
     /// The path of the task's definition.
     pub task: PathBuf,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
     /// What the stored suites achieved, or `None` if the task was not built.
     pub measurements: Option<Vec<Measurement>>,
 }
@@ -19,7 +20,7 @@ pub struct Measurement {
     /// The name of the folder of suites.
     pub suites: String,
     /// `branches` or `error`. Reaching the error counts as covering one goal of one.
-    pub goal: String,
+    pub goal: GoalName,
     pub covered: usize,
     pub total: usize,
     /// The suite is empty, so this must not take the place of an earlier measurement.
@@ -37,7 +38,7 @@ impl Checked {
     }
 
     /// Adds the findings that are new. Several backends or suites often show the same fault.
-    pub fn add_distinct(&mut self, findings: Vec<Finding>) {
+    pub fn add_distinct(&mut self, findings: Vec<Diagnostic>) {
         for finding in findings {
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
@@ -48,8 +49,8 @@ impl Checked {
 
 impl Measurement {
     /// The folder of suites and the goal, which identify a measurement among those of a task.
-    pub fn key(&self) -> (&str, &str) {
-        (&self.suites, &self.goal)
+    pub fn key(&self) -> (&str, GoalName) {
+        (&self.suites, self.goal)
     }
 }
 
@@ -58,18 +59,18 @@ pub struct Results {
     /// The tasks, in the order of their paths.
     pub tasks: Vec<Checked>,
     /// The findings in `.set` files and in the baseline, which belong to no task.
-    pub other_findings: Vec<Finding>,
+    pub other_findings: Vec<Diagnostic>,
 }
 
 impl Results {
-    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+    pub fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
         let of_tasks = self.tasks.iter().flat_map(|task| &task.findings);
         of_tasks.chain(&self.other_findings)
     }
 
     /// The number of tasks that have a finding which is an error.
     pub fn rejected(&self) -> usize {
-        let has_error = |task: &&Checked| task.findings.iter().any(Finding::is_error);
+        let has_error = |task: &&Checked| task.findings.iter().any(Diagnostic::is_error);
         self.tasks.iter().filter(has_error).count()
     }
 
@@ -80,7 +81,7 @@ impl Results {
     }
 
     pub fn has_error(&self) -> bool {
-        self.findings().any(Finding::is_error)
+        self.findings().any(Diagnostic::is_error)
     }
 
     /// Makes every warning an error.

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use super::checked::Checked;
 use super::definition::{self, TaskFile};
-use super::finding::{Finding, Kind};
 use super::sets::Sets;
 use super::suites::StoredSuites;
 use super::{preprocessed, program, search};
+use crate::check::finding;
 use crate::engine::Engine;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 use crate::support::observer::Observer;
 use crate::task::Task;
@@ -75,10 +76,10 @@ impl Checker<'_> {
     }
 }
 
-fn load_program(definition: &Definition) -> Result<Task, Finding> {
+fn load_program(definition: &Definition) -> Result<Task, Diagnostic> {
     let finding = |message: String| {
         let line = definition.line_of("input_files");
-        Finding::new(&definition.path, line, Kind::Definition, message)
+        finding::at(&definition.path, line, Code::Definition, message)
     };
 
     let program = definition.program().map_err(|error| finding(error.cause))?;

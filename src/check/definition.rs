@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
 
-use super::finding::{Finding, Kind};
+use crate::check::finding;
+use crate::support::diagnostic::{Code, Diagnostic, Severity};
 use crate::support::{files, yaml};
 use crate::task::definition::{self, Definition, Property};
 use crate::task::keys;
@@ -26,15 +27,15 @@ const TERMINATION: &str = "LTL(Fend)";
 pub struct TaskFile {
     pub path: PathBuf,
     /// The definition, or the finding that says why the file is none.
-    pub definition: Result<Definition, Finding>,
+    pub definition: Result<Definition, Diagnostic>,
     /// A warning for each unknown key, which may be why the file is no definition.
-    pub unknown_keys: Vec<Finding>,
+    pub unknown_keys: Vec<Diagnostic>,
 }
 
 impl TaskFile {
     pub fn load(listed: &Listed) -> TaskFile {
         let path = &listed.path;
-        let finding = |line, cause| Finding::new(path, line, Kind::Definition, cause);
+        let finding = |line, cause| finding::at(path, line, Code::Definition, cause);
         let parse = |text| {
             let parsed = Definition::parse(path, text);
             parsed.map_err(|error| finding(error.line.unwrap_or(1), error.cause))
@@ -89,7 +90,7 @@ pub struct Expected {
 }
 
 /// Adds the faults of a definition to `findings`, and returns what the definition claims.
-pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Claims {
+pub fn check(definition: &Definition, findings: &mut Vec<Diagnostic>) -> Claims {
     let mut check = DefinitionCheck {
         definition,
         findings,
@@ -111,15 +112,15 @@ pub fn check(definition: &Definition, findings: &mut Vec<Finding>) -> Claims {
 /// The state of the check of one definition.
 struct DefinitionCheck<'a> {
     definition: &'a Definition,
-    findings: &'a mut Vec<Finding>,
+    findings: &'a mut Vec<Diagnostic>,
     claims: Claims,
     /// The text of each property that could be read, without its white space.
     formulas: Vec<String>,
 }
 
 impl DefinitionCheck<'_> {
-    fn reject(&mut self, line: u32, kind: Kind, message: impl Into<String>) {
-        let finding = Finding::new(&self.definition.path, line, kind, message);
+    fn reject(&mut self, line: u32, kind: Code, message: impl Into<String>) {
+        let finding = finding::at(&self.definition.path, line, kind, message);
         self.findings.push(finding);
     }
 
@@ -132,14 +133,14 @@ impl DefinitionCheck<'_> {
         if !FORMAT_VERSIONS.contains(&version) {
             let line = definition.line_of("format_version");
             let message = "format_version must be a string such as '2.0'";
-            self.reject(line, Kind::Definition, message);
+            self.reject(line, Code::Definition, message);
         }
 
         let has_options = definition.data_model.is_some() && definition.language.is_some();
         if version.starts_with('2') && !has_options {
             let line = definition.line_of("options");
             let message = "options must give language and data_model";
-            self.reject(line, Kind::Definition, message);
+            self.reject(line, Code::Definition, message);
         }
     }
 
@@ -149,13 +150,13 @@ impl DefinitionCheck<'_> {
         let line = yaml::line(entry.property_file.referenced);
         let text = match self.read(entry) {
             Ok(text) => text,
-            Err(cause) => return self.reject(line, Kind::Property, cause),
+            Err(cause) => return self.reject(line, Code::Property, cause),
         };
 
         let formula: String = text.split_whitespace().collect();
         if self.formulas.contains(&formula) {
             let message = format!("has the property of {name} twice");
-            self.reject(line, Kind::Property, message);
+            self.reject(line, Code::Property, message);
         }
 
         match property::parse(&text) {
@@ -176,7 +177,7 @@ impl DefinitionCheck<'_> {
         if entry.expected_verdict.is_some() {
             let name = &entry.property_file.value;
             let message = format!("{name} is a coverage property, which has no expected_verdict");
-            self.reject(claim.line, Kind::Property, message);
+            self.reject(claim.line, Code::Property, message);
         }
         self.claims.coverage.push(claim);
     }
@@ -185,7 +186,7 @@ impl DefinitionCheck<'_> {
         if !formula.contains(ANY_CHECK) {
             let name = &entry.property_file.value;
             let message = format!("{name} holds neither a COVER nor a CHECK property");
-            return self.reject(line, Kind::Property, message);
+            return self.reject(line, Code::Property, message);
         }
 
         let Some(holds) = entry.expected_verdict else {
@@ -223,14 +224,15 @@ impl DefinitionCheck<'_> {
                 continue;
             };
 
-            let finding = Finding::new(&self.definition.path, claim.line, Kind::Property, message);
+            let finding = finding::at(&self.definition.path, claim.line, Code::Property, message);
             self.findings.push(finding);
         }
     }
 }
 
-fn unknown_keys(path: &Path, text: &str) -> Vec<Finding> {
-    let warning =
-        |(line, message)| Finding::new(path, line, Kind::Definition, message).into_warning();
+fn unknown_keys(path: &Path, text: &str) -> Vec<Diagnostic> {
+    let warning = |(line, message)| {
+        finding::at(path, line, Code::Definition, message).with_severity(Severity::Warning)
+    };
     keys::unknown(text).into_iter().map(warning).collect()
 }

@@ -94,9 +94,9 @@ impl Evidence {
             let Some(values) = &finding.inputs else {
                 continue;
             };
-            kinds.push(finding.kind);
-            let number = kinds.iter().filter(|&&kind| kind == finding.kind).count();
-            let path = folder.join(format!("{}-{number}", finding.kind));
+            kinds.push(finding.code);
+            let number = kinds.iter().filter(|&&kind| kind == finding.code).count();
+            let path = folder.join(format!("{}-{number}", finding.code.name()));
 
             let task = Task::load(&checked.task, None)?;
             let inputs: Inputs = values.iter().map(String::as_str).collect();

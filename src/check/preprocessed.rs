@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use instrument::Staleness;
 
-use super::finding::{Finding, Kind};
 use crate::build::Backend;
+use crate::check::finding;
 use crate::engine::Engine;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::observer::Observer;
@@ -25,7 +26,7 @@ pub fn pair_of(program: &Path) -> Option<[PathBuf; 2]> {
 
 /// Compares the two files, if the task has both. If this machine cannot preprocess the `.c` file,
 /// that is no fault of the task, and only the observer is told.
-pub fn check(task: &Task, engine: &Engine, observer: &dyn Observer) -> Result<Option<Finding>> {
+pub fn check(task: &Task, engine: &Engine, observer: &dyn Observer) -> Result<Option<Diagnostic>> {
     let pair = pair_of(&task.program).filter(|pair| pair.iter().all(|file| file.is_file()));
     let Some([source, stored]) = pair else {
         return Ok(None);
@@ -74,7 +75,7 @@ fn compare(
     Ok(instrument::staleness(&written, fresh, stored.to_vec()))
 }
 
-fn finding(staleness: Staleness, source: &Path, stored: &Path) -> Finding {
+fn finding(staleness: Staleness, source: &Path, stored: &Path) -> Diagnostic {
     let (source_name, stored_name) = (files::file_name(source), files::file_name(stored));
 
     match staleness {
@@ -82,12 +83,12 @@ fn finding(staleness: Staleness, source: &Path, stored: &Path) -> Finding {
             let header = files::folder_of(source).join(file);
             let file = if header.is_file() { &header } else { source };
             let message = format!("{stored_name} no longer matches {source_name}, from here on");
-            Finding::new(file, line, Kind::StalePreprocessed, message)
+            finding::at(file, line, Code::StalePreprocessed, message)
         }
         Staleness::Removed { words } => {
             let words = quoted(&words);
             let message = format!("{stored_name} has `{words}`, which {source_name} no longer has");
-            Finding::new(stored, 1, Kind::StalePreprocessed, message)
+            finding::at(stored, 1, Code::StalePreprocessed, message)
         }
     }
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 use instrument::{Criterion, INPUT_PREFIX, Position};
 
 use super::definition::Claims;
-use super::finding::{Finding, Kind};
 use super::input_types;
 use crate::build::{Backend, Build, diagnostics};
+use crate::check::finding;
 use crate::engine::{Built, Options};
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::task::Task;
@@ -17,7 +18,7 @@ const WITHDRAWN_FUNCTIONS: [&str; 2] = ["__VERIFIER_error", "__VERIFIER_assume"]
 
 /// Returns the findings of every backend. A build that the machine spoilt is an error, as it says
 /// nothing about the task.
-pub fn check(built: &Built, claims: &Claims, options: &Options) -> Result<Vec<Finding>> {
+pub fn check(built: &Built, claims: &Claims, options: &Options) -> Result<Vec<Diagnostic>> {
     if let Some(error @ (Error::Tool(_) | Error::Stopped)) = built.failure() {
         return Err(error);
     }
@@ -51,32 +52,32 @@ fn repeats_failure_of_twin(backend: Backend, built: &Built) -> bool {
     backend.is_formatted() && builds.any(|(twin, build)| *twin == backend.plain() && build.is_err())
 }
 
-fn build_failure(error: &Error, task: &Task) -> Finding {
+fn build_failure(error: &Error, task: &Task) -> Diagnostic {
     let message = error.without_path(&task.program);
     let line = diagnostics::first_line_named(&message, &task.file_name());
-    Finding::new(&task.program, line.unwrap_or(1), Kind::Build, message)
+    finding::at(&task.program, line.unwrap_or(1), Code::Build, message)
 }
 
 /// Makes a finding at a position in the program or in one of its headers.
 pub fn finding_at(
     program: &Path,
     position: Option<Position>,
-    kind: Kind,
+    kind: Code,
     message: String,
-) -> Finding {
+) -> Diagnostic {
     let Some(position) = position else {
-        return Finding::new(program, 1, kind, message);
+        return finding::at(program, 1, kind, message);
     };
 
     let file = match &position.file {
         Some(header) => files::folder_of(program).join(header),
         None => program.to_owned(),
     };
-    Finding::new(&file, position.line, kind, message)
+    finding::at(&file, position.line, kind, message)
 }
 
 /// Finds the symbols that the program uses although they are withdrawn or undefined.
-fn bad_symbols(build: &Build, program: &Path) -> Vec<Finding> {
+fn bad_symbols(build: &Build, program: &Path) -> Vec<Diagnostic> {
     let facts = &build.executable.facts;
 
     let mut findings = Vec::new();
@@ -84,14 +85,14 @@ fn bad_symbols(build: &Build, program: &Path) -> Vec<Finding> {
         let is_undefined = facts.undefined.iter().any(|symbol| symbol.name == *name);
         let (kind, message) = if WITHDRAWN_FUNCTIONS.contains(&name.as_str()) {
             let message = format!("{name} has been withdrawn from sv-benchmarks");
-            (Kind::VerifierFunction, message)
+            (Code::VerifierFunction, message)
         } else if !is_undefined {
             continue;
         } else if name.starts_with("__VERIFIER_") {
             let message = format!("{name} is unknown, and the program does not define it");
-            (Kind::VerifierFunction, message)
+            (Code::VerifierFunction, message)
         } else {
-            (Kind::Undefined, format!("nothing defines {name}"))
+            (Code::Undefined, format!("nothing defines {name}"))
         };
 
         let first_use = build.program.first_use(name);
@@ -102,7 +103,7 @@ fn bad_symbols(build: &Build, program: &Path) -> Vec<Finding> {
 }
 
 /// Finds the input functions whose declared type differs from the type that they return.
-fn bad_input_declarations(build: &Build, program: &Path) -> Vec<Finding> {
+fn bad_input_declarations(build: &Build, program: &Path) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     for function in build.executable.input_functions() {
         let name = format!("{INPUT_PREFIX}{}", function.name);
@@ -117,7 +118,7 @@ fn bad_input_declarations(build: &Build, program: &Path) -> Vec<Finding> {
             "{name} {} `{}`, but returns `{}`",
             declared.phrase, declared.words, function.c_type
         );
-        let kind = Kind::VerifierFunction;
+        let kind = Code::VerifierFunction;
         findings.push(finding_at(program, declared.position, kind, message));
     }
     findings
@@ -150,18 +151,18 @@ fn declared_type(build: &Build, function: &str) -> Option<DeclaredType> {
 }
 
 /// Finds that a coverage task reads no input, so that no test can matter.
-fn missing_inputs(build: &Build, claims: &Claims) -> Option<Finding> {
+fn missing_inputs(build: &Build, claims: &Claims) -> Option<Diagnostic> {
     let line = claims.coverage.first()?.line;
     if build.executable.input_functions().next().is_some() {
         return None;
     }
 
     let message = "is a coverage task, but its program reads no input";
-    Some(Finding::new(&claims.path, line, Kind::NoInput, message))
+    Some(finding::at(&claims.path, line, Code::NoInput, message))
 }
 
 /// Finds the properties for which the program has nothing to reach.
-fn missing_goals(build: &Build, claims: &Claims) -> Vec<Finding> {
+fn missing_goals(build: &Build, claims: &Claims) -> Vec<Diagnostic> {
     let error = Criterion::error();
     let coverage = claims.coverage.iter();
     let mut properties: Vec<_> = coverage.map(|own| (&own.criterion, own.line)).collect();
@@ -177,12 +178,12 @@ fn missing_goals(build: &Build, claims: &Claims) -> Vec<Finding> {
         match criterion {
             Criterion::Branches if build.goals.kept.is_empty() => {
                 let message = "is a coverage task, but its program has no branch goal";
-                findings.push(Finding::new(&claims.path, line, Kind::NoGoals, message));
+                findings.push(finding::at(&claims.path, line, Code::NoGoals, message));
             }
             Criterion::Call(name) if reported_functions.contains(&name) => {}
             Criterion::Call(name) if build.program.first_use(name).is_none() => {
                 let message = format!("is an error task, but its program never calls {name}");
-                findings.push(Finding::new(&claims.path, line, Kind::NoErrorCall, message));
+                findings.push(finding::at(&claims.path, line, Code::NoErrorCall, message));
                 reported_functions.push(name);
             }
             _ => {}

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::checked::Results;
-use super::finding::Finding;
 use crate::report::junit::{self, Case, CaseResult};
+use crate::support::diagnostic::Diagnostic;
 use crate::support::files;
 use crate::support::text::{self, count, shortened};
 
@@ -15,7 +15,7 @@ const MARKDOWN_ROWS: usize = 1000;
 /// Writes every finding, and then the number of rejected tasks.
 pub fn text(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     for finding in results.findings() {
-        writeln!(out, "{finding}")?;
+        writeln!(out, "{}", finding.as_compiler_line())?;
     }
     writeln!(out, "{}", headline(results))
 }
@@ -28,13 +28,17 @@ pub fn junit(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     let by_file = results
         .other_findings
         .chunk_by(|one, other| one.file == other.file);
-    cases.extend(by_file.map(|findings| junit_case(Path::new(&findings[0].file), findings)));
+    cases.extend(by_file.map(|findings| junit_case(Path::new(file_of(&findings[0])), findings)));
     junit::write_cases("suitecov check", &cases, out)
 }
 
-fn junit_case(file: &Path, findings: &[Finding]) -> Case {
-    let lines: Vec<String> = findings.iter().map(Finding::to_string).collect();
-    let result = if findings.iter().any(Finding::is_error) {
+fn file_of(finding: &Diagnostic) -> &str {
+    finding.file.as_deref().unwrap_or_default()
+}
+
+fn junit_case(file: &Path, findings: &[Diagnostic]) -> Case {
+    let lines: Vec<String> = findings.iter().map(Diagnostic::as_compiler_line).collect();
+    let result = if findings.iter().any(Diagnostic::is_error) {
         CaseResult::Failed(lines.join("\n"))
     } else if lines.is_empty() {
         CaseResult::Passed
@@ -61,10 +65,18 @@ pub fn markdown(results: &Results, out: &mut dyn Write) -> io::Result<()> {
 
     writeln!(out, "\n| Place | Kind | Finding |\n| --- | --- | --- |")?;
     for finding in results.findings().take(MARKDOWN_ROWS) {
-        let place = format!("{}:{}", markdown_cell(&finding.file), finding.line);
+        let place = format!(
+            "{}:{}",
+            markdown_cell(file_of(finding)),
+            finding.line.unwrap_or(1)
+        );
         let message = markdown_cell(&finding.explanation());
         let remark = if finding.is_error() { "" } else { " (warning)" };
-        writeln!(out, "| {place} | {}{remark} | {message} |", finding.kind)?;
+        writeln!(
+            out,
+            "| {place} | {}{remark} | {message} |",
+            finding.code.name()
+        )?;
     }
 
     if total > MARKDOWN_ROWS {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::finding::{Finding, Kind};
+use crate::check::finding;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 use crate::support::files::{self, Walk};
 use crate::support::repository::{self, Repository};
@@ -71,16 +72,16 @@ impl Sets {
     }
 
     /// Finds that a task is in no `.set` file, although there are some around it.
-    pub fn check(&self, task: &Path) -> Option<Finding> {
+    pub fn check(&self, task: &Path) -> Option<Diagnostic> {
         let has_sets = task.ancestors().any(|folder| self.scopes.contains(folder));
         let is_left_out = has_sets && !self.listed.contains(task);
-        is_left_out.then(|| Finding::new(task, 1, Kind::NotInSet, "is in no .set file"))
+        is_left_out.then(|| finding::at(task, 1, Code::NotInSet, "is in no .set file"))
     }
 
     /// A finding for each line that matches nothing.
-    pub fn unmatched_lines(&self) -> impl Iterator<Item = Finding> {
+    pub fn unmatched_lines(&self) -> impl Iterator<Item = Diagnostic> {
         let finding =
-            |line: &Unmatched| Finding::new(&line.file, line.line, Kind::Set, line.cause());
+            |line: &Unmatched| finding::at(&line.file, line.line, Code::Set, line.cause());
         self.unmatched.iter().map(finding)
     }
 }

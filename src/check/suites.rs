@@ -7,14 +7,16 @@ use instrument::Criterion;
 
 use super::checked::Measurement;
 use super::definition::{Claims, Expected};
-use super::finding::{Finding, Kind};
+use crate::check::finding;
 use crate::engine::{Built, Engine};
 use crate::report::Report;
 use crate::suite::Suite;
 use crate::suite::store::{Namesakes, Store};
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::{Error, Result};
 use crate::support::observer::Silent;
 use crate::support::text::quoted;
+use crate::task::GoalName;
 use crate::task::selection::Listed;
 
 /// The folders of suites that were given.
@@ -36,7 +38,7 @@ pub struct Lookup<'a> {
 #[derive(Default)]
 pub struct Replayed {
     pub measurements: Vec<Measurement>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
 }
 
 impl StoredSuites {
@@ -107,7 +109,7 @@ impl StoredSuites {
                     replayed.findings.extend(refuted_verdict(claims, report));
                 }
                 Err(Error::Input(cause)) => {
-                    let finding = Finding::new(&claims.path, 1, Kind::Suite, cause);
+                    let finding = finding::at(&claims.path, 1, Code::Suite, cause);
                     replayed.findings.push(finding);
                 }
                 Err(error) => return Err(error.clone()),
@@ -137,7 +139,7 @@ fn measurement(lookup: &Lookup, report: &Report) -> Measurement {
 
     Measurement {
         suites: lookup.suites.to_owned(),
-        goal: lookup.criterion.to_string(),
+        goal: GoalName::of(&lookup.criterion),
         covered,
         total,
         is_of_no_tests: report.suite.tests == 0,
@@ -145,7 +147,7 @@ fn measurement(lookup: &Lookup, report: &Report) -> Measurement {
 }
 
 /// Finds a test that reaches the error although the definition says that none can.
-fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Finding> {
+fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Diagnostic> {
     let Some(Expected { holds: true, line }) = claims.unreach_call else {
         return None;
     };
@@ -158,5 +160,5 @@ fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Finding> {
     let message = format!(
         "unreach-call is said to hold, but {test} of {suite} reaches reach_error with {backend}"
     );
-    Some(Finding::new(&claims.path, line, Kind::Verdict, message))
+    Some(finding::at(&claims.path, line, Code::Verdict, message))
 }

@@ -11,8 +11,9 @@ use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
 use super::exit::Exit;
 use super::terminal;
 use crate::coverage::PlaceGroup;
-use crate::diagnose::lint::{self, Finding, Folded, Linted};
+use crate::diagnose::lint::{self, Folded, Linted};
 use crate::report::{SCHEMA, summary};
+use crate::support::diagnostic::Diagnostic;
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::{count, one_line, quoted, some_of};
@@ -40,6 +41,7 @@ impl Lint {
             findings,
             places,
             warning,
+            ..
         } = match &self.program {
             None => lint::lint_files(&suite, stop)?,
             Some(program) => {
@@ -59,13 +61,13 @@ impl Lint {
             terminal::print(|out| self.write_findings(&findings, &places, out))?;
         }
         Ok(Exit::unless(
-            findings.iter().any(|finding| finding.loses_coverage),
+            findings.iter().any(|finding| finding.is_error()),
         ))
     }
 
     fn write_findings(
         &self,
-        findings: &[Finding],
+        findings: &[Diagnostic],
         places: &[PlaceGroup],
         out: &mut dyn Write,
     ) -> io::Result<()> {
@@ -78,7 +80,7 @@ impl Lint {
         }
 
         let all = count(findings.len(), "finding");
-        let losses = findings.iter().filter(|finding| finding.loses_coverage);
+        let losses = findings.iter().filter(|finding| finding.is_error());
         writeln!(out, "{all}, {} of which can lose coverage", losses.count())?;
         if self.program.is_none() {
             writeln!(
@@ -89,33 +91,30 @@ impl Lint {
         Ok(())
     }
 
-    fn line(&self, finding: &Finding) -> String {
+    fn line(&self, finding: &Diagnostic) -> String {
         let suite = self.suite.suite.to_string_lossy();
         let mut place = quoted(finding.file.as_deref().unwrap_or(&suite));
         if let Some(input) = finding.input {
             place += &format!(", input {input}");
         }
 
-        let severity = if finding.loses_coverage {
+        let severity = if finding.is_error() {
             style("error").red()
         } else {
             style("note").yellow()
         };
         let (place, severity) = (style(place).bold(), severity.bold());
-        let mut message = finding.message.clone();
-        if let Some(line) = &finding.place {
-            message += &format!(" (at {line})");
-        }
+        let message = &finding.message;
         format!(
             "{place}: {severity}: {} [{}]",
             one_line(&message),
-            finding.kind
+            finding.code.name()
         )
     }
 }
 
 /// The end of a line that also stands for some other findings. `--json` has each of them.
-fn more_of_its_kind(others: &[&Finding]) -> String {
+fn more_of_its_kind(others: &[&Diagnostic]) -> String {
     if others.is_empty() {
         return String::new();
     }

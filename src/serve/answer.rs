@@ -12,7 +12,7 @@ use crate::diagnose::trace::{self, Step};
 use crate::replay::Observation;
 use crate::report::json::FrontierGoal;
 use crate::suite::Inputs;
-use crate::task::DataModel;
+use crate::task::{DataModel, GoalName};
 
 /// A whole line: an answer, and the warnings that have come up since the last one.
 #[derive(Serialize)]
@@ -52,7 +52,7 @@ pub enum Answer<'a> {
         version: &'static str,
         backend: Backend,
         data_model: DataModel,
-        goal: String,
+        goal: GoalName,
         scoring: Scoring,
         tests_run: usize,
         error_hit: bool,

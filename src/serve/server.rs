@@ -19,6 +19,7 @@ use crate::suite::Inputs;
 use crate::suite::write::{Contents, Provenance};
 use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
+use crate::task::GoalName;
 
 /// The expected time of a request from which it runs on all cores. That starts new sandboxes, which
 /// a shorter request would not pay for.
@@ -215,7 +216,7 @@ impl<'a> Server<'a> {
             version: env!("CARGO_PKG_VERSION"),
             backend: self.build.backend,
             data_model: self.built.task.model(),
-            goal: options.criterion.to_string(),
+            goal: GoalName::of(&options.criterion),
             scoring: options.scoring,
             tests_run: self.tally.tests_run,
             error_hit: self.tally.error_hit,

@@ -1,5 +1,7 @@
 //! What every other module needs: errors, files, text, threads, cancellation and logging.
 
+pub mod cause;
+pub mod diagnostic;
 pub mod error;
 pub mod files;
 pub mod observer;

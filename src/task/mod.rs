@@ -3,6 +3,7 @@
 mod benchmark;
 mod data_model;
 pub mod definition;
+mod goal_name;
 pub mod keys;
 pub mod own_files;
 pub mod patterns;
@@ -12,4 +13,5 @@ pub mod selection;
 pub mod variables;
 
 pub use data_model::DataModel;
+pub use goal_name::GoalName;
 pub use program::Task;

@@ -4,10 +4,11 @@ use sha2::Sha256;
 
 use super::log::{Level, Log};
 use crate::coverage::{Matrix, Row};
+use crate::diagnose::lint;
 use crate::engine::{Built, Options};
 use crate::replay::Ending;
 use crate::report::{Report, Status, Stopped, Verdict};
-use crate::suite::{Suite, Tests};
+use crate::suite::Tests;
 use crate::support::error::Result;
 use crate::support::text::quoted;
 use crate::task::property;
@@ -54,7 +55,7 @@ pub fn log_report(report: &Report, tests: &Tests, log: &mut Log) {
     if let Some(isolation) = report.isolation {
         log.info(&format!("Result of backend {best}, isolation: {isolation}"));
     }
-    if let Some(why) = refusal_by_testcov(tests.suite) {
+    if let Some(why) = lint::refusal(tests) {
         log.info(&format!("TestCov 3.7 would refuse this suite: {why}"));
     }
     log_tests(report, matrix, tests, log);
@@ -87,15 +88,6 @@ fn log_backends(report: &Report, log: &mut Log) {
             }
             _ => {}
         }
-    }
-}
-
-fn refusal_by_testcov(suite: &Suite) -> Option<&'static str> {
-    match &suite.metadata {
-        Ok(metadata) if metadata.missing().is_empty() => {
-            (!suite.is_zip()).then_some("it is not a zip file")
-        }
-        _ => Some("its metadata is not valid"),
     }
 }
 

@@ -6,10 +6,11 @@ use std::path::Path;
 use super::result_file::{Header, Run};
 use crate::batch::plan::Plan;
 use crate::support::files;
+use crate::task::GoalName;
 use crate::task::property;
 
 /// The name of the goal of a run, or `None` if its property is none of coverage.
-pub fn goal(plan: &Plan, header: &Header, run: &Run) -> Option<String> {
+pub fn goal(plan: &Plan, header: &Header, run: &Run) -> Option<GoalName> {
     let stated = if run.property.is_empty() {
         &header.name
     } else {
@@ -23,8 +24,8 @@ pub fn goal(plan: &Plan, header: &Header, run: &Run) -> Option<String> {
 
     // Without a property, a validator measures what it is told by its options.
     match (named, &plan.goals[..]) {
-        (Some(criterion), _) => Some(criterion.to_string()),
-        (None, [only]) if run.property.is_empty() => Some(only.clone()),
+        (Some(criterion), _) => Some(GoalName::of(&criterion)),
+        (None, [only]) if run.property.is_empty() => Some(*only),
         (None, _) => None,
     }
 }

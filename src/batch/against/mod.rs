@@ -11,16 +11,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::journal::Journal;
 use super::plan::Plan;
 use super::ranking::Ranking;
 use super::scheme::{Group, Level};
 use crate::report::csv::cell;
+use crate::support::cause::Cause;
 use crate::support::error::Result;
+use crate::task::GoalName;
 pub use other_validator::OtherValidator;
-pub use reasons::Reason;
 pub use run_sets::ResultFile;
 
 const COLUMNS: [&str; 11] = [
@@ -45,7 +46,8 @@ pub struct Comparison {
     /// The number of pairs that only the batch has. They keep our score in both rankings.
     pub not_compared: usize,
     /// The number of differences that each cause has a part in.
-    pub causes: BTreeMap<Reason, usize>,
+    #[serde(serialize_with = "counts_by_name")]
+    pub causes: BTreeMap<Cause, usize>,
     /// The tools in the order of our ranking.
     pub ranking: Vec<Places>,
     /// Whether some tool has another place overall or in a track.
@@ -73,15 +75,31 @@ pub struct Places {
 pub struct Difference {
     pub tool: Arc<str>,
     pub task: Arc<str>,
-    pub goal: Arc<str>,
+    pub goal: GoalName,
     pub score: f64,
     pub their_score: f64,
     pub total: usize,
     pub their_total: Option<usize>,
     pub their_status: String,
-    pub causes: Vec<Reason>,
+    #[serde(serialize_with = "names")]
+    pub causes: Vec<Cause>,
     /// The result file with their score.
     pub file: Arc<str>,
+}
+
+fn names<S: Serializer>(causes: &[Cause], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(causes.iter().map(|cause| cause.name_in_comparison()))
+}
+
+fn counts_by_name<S: Serializer>(
+    counts: &BTreeMap<Cause, usize>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_map(
+        counts
+            .iter()
+            .map(|(cause, count)| (cause.name_in_comparison(), count)),
+    )
 }
 
 impl Difference {
@@ -131,11 +149,14 @@ impl Comparison {
         table.write_record(COLUMNS)?;
 
         for difference in &self.differences {
-            let names = difference.causes.iter().map(Reason::to_string);
+            let names = difference
+                .causes
+                .iter()
+                .map(|cause| cause.name_in_comparison());
             table.serialize((
                 cell(&difference.tool),
                 cell(&difference.task),
-                cell(&difference.goal),
+                difference.goal,
                 format!("{:.4}", difference.score),
                 format!("{:.4}", difference.their_score),
                 difference.total,
@@ -165,7 +186,7 @@ fn differences(
 
     let mut differences = Vec::new();
     for (index, task) in plan.own_tasks().enumerate() {
-        let [name, goal] = [&task.name, &task.goal].map(|text| Arc::<str>::from(text.as_str()));
+        let name = Arc::<str>::from(task.name.as_str());
 
         for (nth, tool) in tools.iter().enumerate() {
             let score = ranking.points[nth][index];
@@ -178,7 +199,7 @@ fn differences(
             differences.push(Difference {
                 tool: tool.clone(),
                 task: name.clone(),
-                goal: goal.clone(),
+                goal: task.goal,
                 score,
                 their_score: theirs.points,
                 total: ours.coverage.total,

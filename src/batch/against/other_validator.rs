@@ -12,6 +12,7 @@ use crate::batch::task_names::TaskNames;
 use crate::support::error::{Error, Result};
 use crate::support::observer::Observer;
 use crate::support::text;
+use crate::task::GoalName;
 
 /// The results of some files. Where several are about one suite, the best counts, as it does among
 /// the competition's validators.
@@ -67,7 +68,7 @@ impl OtherValidator {
         for ((goal, folder), set) in runs.sets {
             let tool = match set.owner {
                 Owner::Certain(tool) => tool,
-                Owner::Likely(tool) if claims.is_undisputed(tool, &goal) => {
+                Owner::Likely(tool) if claims.is_undisputed(tool, goal) => {
                     complaints.extend(assumption(&folder, &plan.tools[tool]));
                     tool
                 }
@@ -91,9 +92,9 @@ impl OtherValidator {
 /// The runs that each tool may own, by the tool and the goal.
 #[derive(Default)]
 struct Claims {
-    certain: HashSet<(usize, String)>,
+    certain: HashSet<(usize, GoalName)>,
     /// The folders of suites that may be the tool's.
-    likely: HashMap<(usize, String), HashSet<String>>,
+    likely: HashMap<(usize, GoalName), HashSet<String>>,
 }
 
 impl Claims {
@@ -102,9 +103,9 @@ impl Claims {
 
         for ((goal, folder), set) in contents.iter().flat_map(|runs| &runs.sets) {
             match set.owner {
-                Owner::Certain(tool) => _ = claims.certain.insert((tool, goal.clone())),
+                Owner::Certain(tool) => _ = claims.certain.insert((tool, *goal)),
                 Owner::Likely(tool) => {
-                    let folders = claims.likely.entry((tool, goal.clone())).or_default();
+                    let folders = claims.likely.entry((tool, *goal)).or_default();
                     folders.insert(folder.clone());
                 }
                 Owner::Unknown => {}
@@ -114,8 +115,8 @@ impl Claims {
     }
 
     /// Whether just one folder may be the tool's. A rival's runs must not pass for its own.
-    fn is_undisputed(&self, tool: usize, goal: &str) -> bool {
-        let key = (tool, goal.to_owned());
+    fn is_undisputed(&self, tool: usize, goal: GoalName) -> bool {
+        let key = (tool, goal);
         !self.certain.contains(&key) && self.likely.get(&key).is_some_and(|all| all.len() == 1)
     }
 }

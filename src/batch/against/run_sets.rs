@@ -11,6 +11,7 @@ use crate::batch::record::points_of_percent;
 use crate::batch::task_names::TaskNames;
 use crate::support::error::{Error, Result};
 use crate::support::text;
+use crate::task::GoalName;
 
 /// A result file of BenchExec. It is written `FILE`, or `TOOL=FILE` to say whose suites it is about.
 #[derive(Debug, Clone)]
@@ -77,7 +78,7 @@ pub struct RunSet {
 #[derive(Default)]
 pub struct RunSets {
     /// The sets by their goal and their folder of suites.
-    pub sets: BTreeMap<(String, String), RunSet>,
+    pub sets: BTreeMap<(GoalName, String), RunSet>,
     unfinished: usize,
     /// The properties that are none of the batch's goals.
     other_properties: BTreeSet<String>,
@@ -101,7 +102,7 @@ impl RunSets {
                 return;
             };
 
-            let is_call = goal == "error";
+            let is_call = goal == GoalName::Error;
             needs_coverage |= !is_call && status.eq_ignore_ascii_case("done");
             has_coverage |= run.percent.is_some();
 
@@ -136,7 +137,7 @@ impl RunSets {
         run: &Run,
         plan: &Plan,
         names: &TaskNames,
-    ) -> Option<(String, usize)> {
+    ) -> Option<(GoalName, usize)> {
         let goal = attribution::goal(plan, header, run);
         let Some(goal) = goal.filter(|goal| plan.goals.contains(goal)) else {
             let property = [&run.property, &header.name]
@@ -147,7 +148,7 @@ impl RunSets {
             return None;
         };
 
-        let task = names.find(&goal, &run.name);
+        let task = names.find(goal, &run.name);
         if task.is_none() {
             self.other_task.get_or_insert_with(|| run.name.clone());
         }
@@ -173,7 +174,7 @@ impl RunSets {
             )
         } else if !self.other_properties.is_empty() {
             let properties = text::some_of(&Vec::from_iter(&self.other_properties), 3);
-            let goals = plan.goals.join(" and ");
+            let goals = GoalName::join(&plan.goals, " and ");
             format!("has only runs for {properties}, and the batch is about {goals}")
         } else {
             "has no runs".to_owned()

@@ -11,6 +11,7 @@ use crate::batch::record::SuiteResult;
 use crate::coverage::Scoring;
 use crate::report::Verdict;
 use crate::support::xml::{self, Attribute, XmlWriter};
+use crate::task::GoalName;
 use crate::task::property;
 
 const GENERATOR: &str = concat!("suitecov ", env!("CARGO_PKG_VERSION"));
@@ -31,7 +32,7 @@ pub fn write(
     plan: &Plan,
     journal: &Journal,
     tool: &str,
-    goal: &str,
+    goal: GoalName,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let now = jiff::Timestamp::now();
@@ -45,7 +46,8 @@ pub fn write(
         ("version", &""),
         ("generator", &GENERATOR),
     ];
-    let property = property::by_name(goal).map_or(goal, |known| property::file_stem(&known));
+    let property =
+        property::by_name(goal.as_str()).map_or(goal.as_str(), |known| property::file_stem(&known));
 
     let write_content = |xml: &mut XmlWriter| {
         write_head(plan, xml)?;

@@ -10,6 +10,7 @@ use crate::batch::scheme::Scheme;
 use crate::output::{OutputFolder, Protected, layouts};
 use crate::support::error::Result;
 use crate::support::files;
+use crate::task::GoalName;
 
 pub const AGAINST: &str = "against.csv";
 pub const DIFF: &str = "diff.html";
@@ -28,7 +29,7 @@ const MOST_CHARACTERS: usize = 50;
 
 /// What a file holds. Tools are given by their indices in the plan, and groups by theirs in the scheme.
 pub enum Content<'a> {
-    Results { tool: &'a str, goal: &'a str },
+    Results { tool: &'a str, goal: GoalName },
     Quantiles { group: usize },
     Scatter { across: usize, up: usize },
 }
@@ -38,7 +39,7 @@ pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, Content<'a>)> {
     let mut all = Vec::new();
 
     for tool in &plan.tools {
-        for goal in &plan.goals {
+        for &goal in &plan.goals {
             let name = match plan.goals.len() {
                 1 => format!("{tool}.results.xml"),
                 _ => format!("{tool}.{goal}.results.xml"),

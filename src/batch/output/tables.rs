@@ -11,6 +11,7 @@ use crate::batch::record::SuiteResult;
 use crate::batch::reports::Reports;
 use crate::coverage::Scoring;
 use crate::report::csv::cell;
+use crate::task::GoalName;
 
 const RESULT_COLUMNS: [&str; 12] = [
     "tool", "task", "category", "verdict", "covered", "total", "percent", "score", "backend",
@@ -110,7 +111,7 @@ fn mutation_cell(result: &SuiteResult) -> String {
 
 fn detail_cells(result: &SuiteResult) -> [String; DETAIL_COLUMNS.len()] {
     let mut cells: [String; DETAIL_COLUMNS.len()] = Default::default();
-    cells[0] = cell(&result.goal);
+    cells[0] = result.goal.to_string();
 
     if !result.lacks_details() {
         cells[1] = format!("{:.4}", result.points_under(Scoring::Reached));
@@ -164,7 +165,9 @@ pub fn write_scores(plan: &Plan, standings: &[Standing], out: &mut dyn Write) ->
 }
 
 fn figure_cells(plan: &Plan, group: &CategoryScore) -> [String; DETAIL_COLUMNS.len()] {
-    let goal = cell(&group.goal.clone().unwrap_or_else(|| plan.goals.join(" ")));
+    let goal = group
+        .goal
+        .map_or_else(|| GoalName::join(&plan.goals, " "), |goal| goal.to_string());
     let Some(figures) = &group.figures else {
         let mut cells: [String; DETAIL_COLUMNS.len()] = Default::default();
         cells[0] = goal;
@@ -191,13 +194,13 @@ pub fn write_causes(standings: &[Standing], out: &mut dyn Write) -> io::Result<(
         for loss in &standing.causes {
             table.serialize((
                 cell(&standing.tool),
-                loss.cause,
+                loss.cause.name(),
                 loss.cause.words(),
                 format!("{:.4}", loss.points),
                 loss.at_most,
                 loss.results,
                 cell(&loss.worst.task),
-                cell(&loss.worst.goal),
+                loss.worst.goal,
             ))?;
         }
     }

@@ -22,6 +22,7 @@ use crate::output::{OutputFolder, Protected, layouts};
 use crate::report::html::{Template, modules};
 use crate::support::error::{Context, Result};
 use crate::support::text;
+use crate::task::GoalName;
 use details::Details;
 use results::{ReportLinks, TaskResults};
 use tally::{CauseTotals, Tally, TaskRow};
@@ -203,7 +204,7 @@ fn extent(tools: usize, tasks: usize) -> String {
 
 fn facts(plan: &Plan) -> String {
     let mut facts = vec![
-        format!("goal: {}", plan.goals.join(", ")),
+        format!("goal: {}", GoalName::join(&plan.goals, ", ")),
         format!("scoring: {}", plan.scoring),
     ];
     facts.extend(plan.shard.map(|shard| format!("shard {shard}")));

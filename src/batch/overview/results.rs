@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::batch::causes::Cause;
+use crate::batch::causes;
 use crate::batch::diff::BatchDiff;
 use crate::batch::journal::Journal;
 use crate::batch::plan::{Plan, PlannedTask};
@@ -35,7 +35,7 @@ pub struct Entry {
 impl Entry {
     /// Whether there is a suite, and it was replayed.
     pub fn is_measured(&self) -> bool {
-        Cause::of_failure(&self.result).is_none()
+        causes::failure(&self.result).is_none()
     }
 }
 

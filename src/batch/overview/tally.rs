@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::results::TaskResults;
-use crate::batch::causes::{self, Cause};
+use crate::batch::causes;
 use crate::batch::plan::PlannedTask;
 use crate::coverage::Scoring;
+use crate::support::cause::Cause;
+use crate::task::GoalName;
 
 /// A task, with one number for each entrant in each list.
 #[derive(Serialize)]
 pub struct TaskRow<'a> {
     name: &'a str,
-    goal: &'a str,
+    goal: GoalName,
     /// In hundredths of a percent, which is as exact as the competition counts.
     scores: Vec<u16>,
     /// The bits of the causes that have lowered the score.
@@ -25,6 +27,7 @@ pub struct TaskRow<'a> {
 /// A cause of lost points that occurs in the batch.
 #[derive(Serialize)]
 pub struct CauseTotals {
+    #[serde(serialize_with = "Cause::serialize_name")]
     name: Cause,
     words: &'static str,
     bit: u32,
@@ -59,7 +62,7 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, task: &'a PlannedTask, results: &TaskResults, weight: f64) {
         let mut row = TaskRow {
             name: &task.name,
-            goal: &task.goal,
+            goal: task.goal,
             scores: Vec::new(),
             causes: Vec::new(),
             own: Vec::new(),

@@ -6,10 +6,11 @@ use super::runner::{REPORTED, Runner, SANITIZED, SYMBOLISED};
 use super::shrinking::{Trial, shrink};
 use super::survey::Survey;
 use crate::check::definition::{Claims, Expected};
-use crate::check::finding::{Finding, Kind};
+use crate::check::finding;
 use crate::diagnose::sanitizers::{Fault, FaultKind, SourceLine};
 use crate::replay::{Mode, Observation};
 use crate::suite::Inputs;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 use crate::support::files;
 use crate::task::{Task, own_files};
@@ -18,7 +19,11 @@ use crate::task::{Task, own_files};
 ///
 /// It must do so with and without the sanitizers. One that gets there through undefined behaviour,
 /// a failed `malloc` or the excess precision of x87 refutes nothing.
-pub fn reached_error(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<Finding>> {
+pub fn reached_error(
+    runner: &Runner,
+    survey: &Survey,
+    claims: &Claims,
+) -> Result<Option<Diagnostic>> {
     let Some(Expected { holds: true, line }) = claims.unreach_call else {
         return Ok(None);
     };
@@ -42,8 +47,8 @@ pub fn reached_error(runner: &Runner, survey: &Survey, claims: &Claims) -> Resul
             && matches!(run(&test)?, Trial::Shows(_))
         {
             let message = "unreach-call is said to hold, but a test reaches reach_error";
-            let finding = Finding::new(&claims.path, line, Kind::Verdict, message);
-            return Ok(Some(finding.shown_by(test)));
+            let finding = finding::at(&claims.path, line, Code::Verdict, message);
+            return Ok(Some(finding.shown_by(test.iter())));
         }
     }
     Ok(None)
@@ -54,7 +59,7 @@ pub fn sanitizer_reports(
     runner: &Runner,
     survey: &Survey,
     claims: &Claims,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<Diagnostic>> {
     let mut findings = Vec::new();
     for (&kind, suspects) in &survey.faulty_tests {
         let verdict = verdict_on(kind, claims);
@@ -75,11 +80,11 @@ pub fn sanitizer_reports(
                 let message = format!(
                     "{property} is said to hold, but a test fails at {name}:{line}: {what}"
                 );
-                Finding::new(&claims.path, expected.line, Kind::Verdict, message)
+                finding::at(&claims.path, expected.line, Code::Verdict, message)
             }
-            None => Finding::new(&file, line, Kind::UndefinedBehaviour, what),
+            None => finding::at(&file, line, Code::UndefinedBehaviour, what),
         };
-        findings.push(finding.shown_by(test));
+        findings.push(finding.shown_by(test.iter()));
     }
     Ok(findings)
 }

@@ -14,11 +14,12 @@ mod uninitialised;
 use std::time::{Duration, Instant};
 
 use super::definition::Claims;
-use super::finding::{Finding, Kind};
 use crate::build::{Build, Purpose};
+use crate::check::finding;
 use crate::coverage::Scoring;
 use crate::engine::{Built, Engine};
 use crate::generate::Exploration;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::{Error, Result};
 use proofs::Prover;
 use runner::Runner;
@@ -42,11 +43,11 @@ pub fn run(
     claims: &Claims,
     engine: &Engine,
     time: Duration,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<Diagnostic>> {
     let program = &built.task.program;
     let not_searched = |cause: &str| {
         let message = format!("cannot be searched: {cause}");
-        Ok(vec![Finding::new(program, 1, Kind::NotSearched, message)])
+        Ok(vec![finding::at(program, 1, Code::NotSearched, message)])
     };
 
     let started = Instant::now();
@@ -100,7 +101,7 @@ fn find(
     prover: &Prover,
     claims: &Claims,
     time: Duration,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<Diagnostic>> {
     let survey = Survey::take(runner, exploration, time)?;
 
     let mut findings = Vec::new();

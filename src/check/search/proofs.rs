@@ -6,9 +6,10 @@ use instrument::Criterion;
 
 use crate::attainable;
 use crate::check::definition::Claims;
-use crate::check::finding::{Finding, Kind};
+use crate::check::finding;
 use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 
 /// The prover gets as long as the search, but it needs this much to prove anything.
@@ -32,7 +33,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Finds that the task asks for a test that reaches the error, although there is none.
-    pub fn unreachable_error(&self, claims: &Claims) -> Result<Option<Finding>> {
+    pub fn unreachable_error(&self, claims: &Claims) -> Result<Option<Diagnostic>> {
         let error = Criterion::error();
         let Some(claim) = claims.coverage.iter().find(|own| own.criterion == error) else {
             return Ok(None);
@@ -50,10 +51,10 @@ impl<'a> Prover<'a> {
         }
 
         let message = "coverage-error-call is asked for, but reach_error is proved unreachable";
-        Ok(Some(Finding::new(
+        Ok(Some(finding::at(
             &claims.path,
             claim.line,
-            Kind::Verdict,
+            Code::Verdict,
             message,
         )))
     }

@@ -10,11 +10,12 @@ use super::proofs::Prover;
 use super::runner::{Runner, SANITIZED};
 use super::shrinking::{Trial, shrink};
 use crate::check::definition::{Claims, CoverageClaim};
-use crate::check::finding::{Finding, Kind};
+use crate::check::finding;
 use crate::coverage::GoalSet;
 use crate::generate::Exploration;
 use crate::replay::{Ending, Mode, Observation};
 use crate::suite::Inputs;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 
 /// The number of further runs of the search, all of which must reach the aim.
@@ -25,7 +26,7 @@ pub fn find(
     exploration: &mut Exploration,
     prover: &Prover,
     claims: &Claims,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<Diagnostic>> {
     // A program without any input has a finding of its own.
     if runner
         .ordinary
@@ -50,7 +51,7 @@ fn examine(
     prover: &Prover,
     claim: &CoverageClaim,
     claims: &Claims,
-) -> Result<Option<Finding>> {
+) -> Result<Option<Diagnostic>> {
     let goals = runner.ordinary.goals.kept.len();
     let covers_all = |run: &Observation| runner.goals(run).len() == goals;
     let (succeeds, aim): (&dyn Fn(&Observation) -> bool, _) = match &claim.criterion {
@@ -86,8 +87,8 @@ fn examine(
         return Ok(None);
     }
 
-    let finding = Finding::new(&claims.path, claim.line, Kind::Trivial, message);
-    Ok(Some(finding.shown_by(test)))
+    let finding = finding::at(&claims.path, claim.line, Code::Trivial, message);
+    Ok(Some(finding.shown_by(test.iter())))
 }
 
 /// What is known of tests that have all succeeded.

@@ -10,12 +10,12 @@ use super::shrinking::{Trial, shrink};
 use super::survey::Survey;
 use crate::build::{Build, Purpose};
 use crate::check::definition::Claims;
-use crate::check::finding::{Finding, Kind};
 use crate::check::program::finding_at;
 use crate::coverage::GoalSet;
 use crate::diagnose::sanitizers::Fault;
 use crate::replay::{Addresses, Layout, Mode, Observation};
 use crate::suite::Inputs;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 
 /// The most suspects that are looked into for each filling.
@@ -34,7 +34,7 @@ impl Filling<'_> {
     }
 }
 
-pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<Finding>> {
+pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<Diagnostic>> {
     // The schedule of threads would change the goals too.
     let cannot_tell = runner.ordinary.executable.uses_threads() || survey.clean_tests.is_empty();
     if cannot_tell || claims.admits_undefined_behaviour() {
@@ -96,7 +96,11 @@ fn has_other_goals(expected: &GoalSet, own: &GoalSet, run: &Observation) -> bool
 }
 
 /// Shrinks a suspect, and checks that each of the two fillings always gives the same goals.
-fn confirm(runner: &Runner, suspect: &Inputs, fillings: [Filling; 2]) -> Result<Option<Finding>> {
+fn confirm(
+    runner: &Runner,
+    suspect: &Inputs,
+    fillings: [Filling; 2],
+) -> Result<Option<Diagnostic>> {
     let [mut with_zeros, mut filled] =
         fillings.map(|filling| runner.session(filling.build, filling.mode(Addresses::Fixed)));
     let mut sanitized = runner.session(runner.sanitized, SANITIZED);
@@ -134,10 +138,10 @@ fn confirm(runner: &Runner, suspect: &Inputs, fillings: [Filling; 2]) -> Result<
     let finding = finding_at(
         &runner.task.program,
         position,
-        Kind::UndefinedBehaviour,
+        Code::UndefinedBehaviour,
         message,
     );
-    Ok(Some(finding.shown_by(test)))
+    Ok(Some(finding.shown_by(test.iter())))
 }
 
 /// Whether a test reaches the same `goals` in further processes with other addresses. If not, they

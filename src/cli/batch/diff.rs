@@ -11,6 +11,7 @@ use crate::cli::terminal;
 use crate::report::SCHEMA;
 use crate::support::error::Result;
 use crate::support::text::{count, quoted, shortened, some_of};
+use crate::task::GoalName;
 
 /// The most tasks that are listed as won, and as lost. `--json` has all of them.
 const MOST_TASKS: usize = 20;
@@ -140,8 +141,8 @@ fn write_tasks(
             name(all.diff, task),
             format!(
                 "{} -> {}",
-                result(&task.before, &task.goal),
-                result(&task.after, &task.goal)
+                result(&task.before, task.goal),
+                result(&task.after, task.goal)
             ),
             Vec::from_iter(edit.into_iter().chain(message)).join("; "),
         ]
@@ -181,8 +182,8 @@ fn name(diff: &BatchDiff, task: &Explanation) -> String {
 }
 
 /// The coverage, or the verdict where that says more.
-fn result(side: &Side, goal: &str) -> String {
-    if goal == "error" || side.verdict != "DONE" {
+fn result(side: &Side, goal: GoalName) -> String {
+    if goal == GoalName::Error || side.verdict != "DONE" {
         side.verdict.clone()
     } else {
         format!("{}/{}", side.covered, side.total)

@@ -170,7 +170,7 @@ fn write_differences(comparison: &Comparison, out: &mut dyn Write) -> io::Result
         [
             quoted(&difference.tool),
             quoted(&difference.task),
-            quoted(&difference.goal),
+            difference.goal.to_string(),
             format!("{:.4}", difference.score),
             format!("{:.4}", difference.their_score),
             difference.description(),

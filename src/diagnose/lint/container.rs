@@ -1,12 +1,12 @@
 //! Findings about a suite as a whole: its metadata, and the files that it holds.
 
-use super::finding::Finding;
-use super::kind;
 use crate::suite::Tests;
 use crate::suite::metadata::{Metadata, REQUIRED};
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::task::Task;
 
-pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Finding> {
+pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Diagnostic> {
     let suite = tests.suite;
     let mut findings = match &suite.metadata {
         Ok(metadata) => {
@@ -18,31 +18,31 @@ pub fn findings(tests: &Tests, task: Option<&Task>) -> Vec<Finding> {
 
     if !suite.is_zip() {
         let message = "it is no zip, and TestCov takes only a zip";
-        findings.push(Finding::remark(kind::CONTAINER, message));
+        findings.push(Diagnostic::note(Cause::Container, message));
     }
     if suite.repeats_names() {
         let message = "several members have the same name, and only the last of each is read";
-        findings.push(Finding::loss(kind::CONTAINER, message));
+        findings.push(Diagnostic::error(Cause::Container, message));
     }
     if tests.list.is_empty() {
-        findings.push(Finding::loss(kind::CONTAINER, "it has no test"));
+        findings.push(Diagnostic::error(Cause::Container, "it has no test"));
     }
 
     for file in &tests.skipped {
         let message = format!("skipped: {}", file.cause);
-        findings.push(Finding::loss(kind::SKIPPED, message).in_file(&file.name));
+        findings.push(Diagnostic::error(Cause::SkippedFiles, message).in_file(&*file.name));
     }
     findings
 }
 
-fn refusal(cause: &str) -> Finding {
-    Finding::loss(
-        kind::METADATA,
+fn refusal(cause: &str) -> Diagnostic {
+    Diagnostic::error(
+        Cause::Metadata,
         format!("{cause}; TestCov refuses the whole suite"),
     )
 }
 
-fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Finding> {
+fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
 
     let missing = metadata.missing();
@@ -53,26 +53,26 @@ fn metadata_findings(metadata: &Metadata, task: Option<&Task>) -> Vec<Finding> {
     } else if !required_names.eq(REQUIRED) {
         let elements = REQUIRED.join(", ");
         let message = format!("the DTD wants exactly these elements, in this order: {elements}");
-        findings.push(Finding::remark("dtd", message));
+        findings.push(Diagnostic::note(Code::Dtd, message));
     }
 
     let model = task.map(Task::model).or(metadata.data_model());
     if metadata.get("architecture") == Some("") {
         let message = "architecture is empty, on which TestCov 3.7 crashes";
-        findings.push(Finding::loss(kind::DATA_MODEL, message));
+        findings.push(Diagnostic::error(Cause::DataModel, message));
     } else if let Some(message) = metadata.model_mismatch(model.unwrap_or_default()) {
-        findings.push(Finding::remark(kind::DATA_MODEL, message));
+        findings.push(Diagnostic::note(Cause::DataModel, message));
     }
 
     if let Some(message) = task.and_then(|task| metadata.hash_mismatch(task)) {
-        findings.push(Finding::remark("hash", message));
+        findings.push(Diagnostic::note(Code::Hash, message));
     }
     if metadata
         .get("programhash")
         .is_some_and(|hash| !is_hash(hash))
     {
         let message = "programhash is neither a SHA-1 nor a SHA-256 hash";
-        findings.push(Finding::remark("hash", message));
+        findings.push(Diagnostic::note(Code::Hash, message));
     }
     findings
 }

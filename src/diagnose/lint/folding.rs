@@ -2,30 +2,26 @@
 
 use std::collections::HashMap;
 
-use super::finding::Finding;
-use super::kind;
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 
 /// The most findings of one kind that lose coverage and get a line each.
 const MOST_LOSSES: usize = 20;
 
 /// A finding, and the later ones that it stands for.
 pub struct Folded<'a> {
-    pub first: &'a Finding,
-    pub others: Vec<&'a Finding>,
+    pub first: &'a Diagnostic,
+    pub others: Vec<&'a Diagnostic>,
 }
 
 /// Gives each kind of note one entry, and each kind of loss a bounded number. The order stays.
-pub fn fold(findings: &[Finding]) -> Vec<Folded<'_>> {
+pub fn fold(findings: &[Diagnostic]) -> Vec<Folded<'_>> {
     let mut folded: Vec<Folded> = Vec::new();
     let mut entries_by_topic: HashMap<_, Vec<usize>> = HashMap::new();
 
     for finding in findings {
         let entries = entries_by_topic.entry(topic(finding)).or_default();
-        let room = if finding.loses_coverage {
-            MOST_LOSSES
-        } else {
-            1
-        };
+        let room = if finding.is_error() { MOST_LOSSES } else { 1 };
 
         match entries.get(room - 1) {
             Some(&last) => folded[last].others.push(finding),
@@ -43,8 +39,11 @@ pub fn fold(findings: &[Finding]) -> Vec<Folded<'_>> {
 
 /// What findings must share to be folded. Some kinds stand for several faults, which only the message
 /// tells apart; the messages of the others differ by value or by test.
-fn topic(finding: &Finding) -> (&'static str, bool, Option<&str>) {
-    let has_several_faults = matches!(finding.kind, "dtd" | "hash" | kind::CONTAINER);
+fn topic(finding: &Diagnostic) -> (Code, bool, Option<&str>) {
+    let has_several_faults = matches!(
+        finding.code,
+        Code::Dtd | Code::Hash | Code::Loss(Cause::Container)
+    );
     let message = has_several_faults.then_some(finding.message.as_str());
-    (finding.kind, finding.loses_coverage, message)
+    (finding.code, finding.is_error(), message)
 }

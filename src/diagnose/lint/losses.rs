@@ -2,56 +2,72 @@
 
 use std::collections::BTreeMap;
 
-use super::{container, kind};
+use super::container;
 use crate::coverage::{Matrix, Scoring, TestResult};
 use crate::replay::Ending;
 use crate::suite::Tests;
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::task::Task;
+
+/// Why TestCov would count less of a test than it reaches, if it would.
+pub fn flaw(tests: &Tests, test: &TestResult) -> Option<Cause> {
+    match test.ending {
+        Ending::Signal => Some(Cause::Crash),
+        Ending::Timeout | Ending::Unfinished => Some(Cause::Timeout),
+        ending if !Scoring::Testcov.counts(ending) => Some(Cause::OtherEnding),
+        _ if is_dropped(tests, test.index) => Some(Cause::DroppedFile),
+        _ => test.lenient.then_some(Cause::Spelling),
+    }
+}
+
+/// The finding for which TestCov would give a suite no score at all, if there is one.
+pub fn refusal(tests: &Tests) -> Option<Diagnostic> {
+    let is_refusal = |finding: &Diagnostic| match finding.code {
+        Code::Loss(Cause::Container) => !finding.is_error(),
+        Code::Loss(cause) => finding.is_error() && Cause::REFUSALS.contains(&cause),
+        _ => false,
+    };
+    container::findings(tests, None)
+        .into_iter()
+        .find(is_refusal)
+}
 
 /// Returns, for each kind, the number of files that have such a finding. What only running a test
 /// can show is counted for the tests that the matrix has.
 pub fn count_losses(task: &Task, tests: &Tests, matrix: &Matrix) -> BTreeMap<&'static str, usize> {
-    let of_suite = container::findings(tests, Some(task)).into_iter();
-    let of_suite = of_suite
-        .filter(|finding| finding.loses_coverage)
-        .map(|finding| finding.kind);
-    let of_files = (0..tests.list.len()).flat_map(|index| kinds_of_file(tests, index));
-    let of_runs = matrix.tests().flat_map(|test| kinds_of_run(tests, test));
-
     let mut counts = BTreeMap::new();
-    for kind in of_suite.chain(of_files).chain(of_runs) {
-        *counts.entry(kind).or_default() += 1;
+    let mut count = |code: Code, holds: bool| {
+        if holds {
+            *counts.entry(code.name()).or_default() += 1;
+        }
+    };
+
+    for finding in container::findings(tests, Some(task)) {
+        count(finding.code, finding.is_error());
+    }
+    for index in 0..tests.list.len() {
+        let has_empty_input =
+            (tests.inputs(index)).is_ok_and(|inputs| inputs.iter().any(str::is_empty));
+        count(Cause::DroppedFile.into(), is_dropped(tests, index));
+        count(Cause::EmptyInput.into(), has_empty_input);
+    }
+    for test in matrix.tests() {
+        let ends_badly = !Scoring::Testcov.counts(test.ending) && test.ending != Ending::Unfinished;
+        count(Cause::OtherEnding.into(), ends_badly);
+        count(
+            Cause::UnreadableValue.into(),
+            test.ending == Ending::UnreadableValue,
+        );
+        count(
+            Cause::Spelling.into(),
+            test.lenient && !is_dropped(tests, test.index),
+        );
+        count(Cause::SaturatedValue.into(), test.read_saturated_value);
     }
     counts
 }
 
-fn kinds_of_file(tests: &Tests, index: usize) -> impl Iterator<Item = &'static str> {
-    let is_dropped = tests.list[index].dropped_by_testcov.is_some();
-    let has_empty_input =
-        (tests.inputs(index)).is_ok_and(|inputs| inputs.iter().any(str::is_empty));
-
-    that_hold([
-        (kind::DROPPED, is_dropped),
-        (kind::EMPTY_INPUT, has_empty_input),
-    ])
-}
-
-fn kinds_of_run(tests: &Tests, test: &TestResult) -> impl Iterator<Item = &'static str> + use<> {
-    let is_dropped = tests.list[test.index].dropped_by_testcov.is_some();
-    let ends_badly = !Scoring::Testcov.counts(test.ending) && test.ending != Ending::Unfinished;
-
-    that_hold([
-        (kind::ENDING, ends_badly),
-        (kind::UNREADABLE, test.ending == Ending::UnreadableValue),
-        (kind::REJECTED, test.lenient && !is_dropped),
-        (kind::SATURATED, test.read_saturated_value),
-    ])
-}
-
-fn that_hold<const N: usize>(
-    kinds: [(&'static str, bool); N],
-) -> impl Iterator<Item = &'static str> {
-    kinds
-        .into_iter()
-        .filter_map(|(kind, holds)| holds.then_some(kind))
+fn is_dropped(tests: &Tests, index: usize) -> bool {
+    tests.list[index].dropped_by_testcov.is_some()
 }

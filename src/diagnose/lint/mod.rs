@@ -1,38 +1,40 @@
 //! Finds what in a suite would cost points, with suitecov or with TestCov.
 
 mod container;
-mod finding;
 mod folding;
-pub mod kind;
 mod losses;
 mod runs;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 use super::places::Search;
 use crate::build::Purpose;
-use crate::coverage::{PlaceGroup, by_place};
+use crate::coverage::{Place, PlaceGroup, by_place};
 use crate::engine::{Engine, Options, test_result};
 use crate::replay::{Mode, Watch};
 use crate::suite::{Inputs, Suite, Tests, testcase};
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::error::Result;
 use crate::support::stop::Stop;
 use crate::support::text::quoted;
 use crate::task::Task;
-pub use finding::Finding;
 pub use folding::{Folded, fold};
-pub use losses::count_losses;
+pub use losses::{count_losses, flaw, refusal};
 use runs::Run;
 
 /// What lint has found.
 #[derive(Default)]
 pub struct Linted {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
     /// The tests that a signal, an abort or a limit has ended.
     pub places: Vec<PlaceGroup>,
+    /// Where each of those tests ended, by its name.
+    pub place_of_test: BTreeMap<Arc<str>, Arc<Place>>,
     /// Why some of those have no place.
     pub warning: Option<String>,
 }
@@ -82,17 +84,12 @@ pub fn lint_with_program(
     })?;
 
     let warning = Search::new(&engine, &built.task, &build, &tests, halted.values_mut()).complete();
-    for (&index, test) in &halted {
-        for finding in by_test[index]
-            .iter_mut()
-            .filter(|finding| finding.kind == kind::ENDING)
-        {
-            finding.place = test.place.clone();
-        }
-    }
 
     Ok(Linted {
         findings: in_order(&tests, Some(&built.task), by_test),
+        place_of_test: (halted.values())
+            .filter_map(|test| Some((test.name.clone(), test.place.clone()?)))
+            .collect(),
         places: by_place(halted.values()),
         warning,
     })
@@ -100,36 +97,36 @@ pub fn lint_with_program(
 
 /// Puts what loses coverage first. Within that, and within the rest, the findings about the whole
 /// suite come before those of each test.
-fn in_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Finding>>) -> Vec<Finding> {
+fn in_order(tests: &Tests, task: Option<&Task>, by_test: Vec<Vec<Diagnostic>>) -> Vec<Diagnostic> {
     let mut findings = container::findings(tests, task);
 
     for (test, own) in tests.list.iter().zip(by_test) {
-        findings.extend(own.into_iter().map(|finding| finding.in_file(&test.name)));
+        findings.extend(own.into_iter().map(|finding| finding.in_file(&*test.name)));
     }
 
-    findings.sort_by_key(|finding| !finding.loses_coverage);
+    findings.sort_by_key(|finding| !finding.is_error());
     findings
 }
 
 /// What the file of each test shows. `check_value` judges each value that is not empty.
 fn file_findings(
     tests: &Tests,
-    check_value: impl Fn(&str) -> Option<Finding>,
-) -> Result<Vec<Vec<Finding>>> {
+    check_value: impl Fn(&str) -> Option<Diagnostic>,
+) -> Result<Vec<Vec<Diagnostic>>> {
     let mut by_test = vec![Vec::new(); tests.list.len()];
     let mut first_with_inputs = HashMap::new();
 
     for (index, findings) in by_test.iter_mut().enumerate() {
         if let Some(why) = tests.list[index].dropped_by_testcov {
             let message = format!("TestCov drops this file: {why}");
-            findings.push(Finding::loss(kind::DROPPED, message));
+            findings.push(Diagnostic::error(Cause::DroppedFile, message));
         }
         let Ok(Some(parsed)) = testcase::parse(&tests.bytes(index)?, testcase::Dtd::Check) else {
             continue;
         };
 
         for violation in parsed.violations {
-            findings.push(Finding::remark("dtd", violation));
+            findings.push(Diagnostic::note(Code::Dtd, violation));
         }
         findings.extend(value_findings(&parsed.inputs, &check_value));
 
@@ -138,17 +135,20 @@ fn file_findings(
             .or_insert(index);
         if first != index {
             let message = format!("has the same inputs as {}", quoted(&tests.list[first].name));
-            findings.push(Finding::remark("duplicate", message));
+            findings.push(Diagnostic::note(Code::Duplicate, message));
         }
     }
     Ok(by_test)
 }
 
-fn value_findings(inputs: &Inputs, check_value: impl Fn(&str) -> Option<Finding>) -> Vec<Finding> {
+fn value_findings(
+    inputs: &Inputs,
+    check_value: impl Fn(&str) -> Option<Diagnostic>,
+) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     if let Some(index) = inputs.iter().position(str::is_empty) {
         let message = "is empty, on which TestCov fails for the whole suite";
-        findings.push(Finding::loss(kind::EMPTY_INPUT, message).at_input(index + 1));
+        findings.push(Diagnostic::error(Cause::EmptyInput, message).at_input(index + 1));
     }
 
     let values = inputs.iter().zip(1..).filter(|(text, _)| !text.is_empty());

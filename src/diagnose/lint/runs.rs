@@ -1,13 +1,13 @@
 //! Findings that only running a test can give.
 
-use super::finding::Finding;
-use super::kind;
 use super::values;
 use crate::build::Build;
 use crate::coverage::Scoring;
 use crate::diagnose::trace::{self, Read};
 use crate::replay::{Ending, Observation};
 use crate::suite::{Inputs, Test};
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::text::{count, quoted};
 
 /// One run of a test on a traced build.
@@ -20,18 +20,18 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    pub fn findings(&self) -> Vec<Finding> {
+    pub fn findings(&self) -> Vec<Diagnostic> {
         let typed = self
             .reads()
             .filter_map(|read| values::typed(&read, self.program));
-        let mut findings: Vec<Finding> = typed.collect();
-        findings.sort_by_key(|finding| !finding.loses_coverage);
+        let mut findings: Vec<Diagnostic> = typed.collect();
+        findings.sort_by_key(|finding| !finding.is_error());
         findings.truncate(values::MOST_FINDINGS);
 
         findings.extend(self.ending());
         if self.test.covers_error && !self.observation.hit_error() {
             let message = "says coversError=\"true\", but does not reach the error";
-            findings.push(Finding::remark("false-claim", message));
+            findings.push(Diagnostic::note(Code::FalseClaim, message));
         }
         findings
     }
@@ -41,7 +41,7 @@ impl Run<'_> {
     }
 
     /// What is wrong with how the test ended.
-    fn ending(&self) -> Option<Finding> {
+    fn ending(&self) -> Option<Diagnostic> {
         let used = self.observation.inputs_used as usize;
         let given = count(self.inputs.len(), "input");
 
@@ -56,19 +56,19 @@ impl Run<'_> {
                 });
                 let message =
                     format!("has {given}, and ends where the program asks for another{call}");
-                Some(Finding::remark("too-few-inputs", message).at_input(self.inputs.len() + 1))
+                Some(Diagnostic::note(Code::TooFewInputs, message).at_input(self.inputs.len() + 1))
             }
             ending if !Scoring::Testcov.counts(ending) => {
                 let (ending, cause) = (ending.words(), self.cause());
                 let message =
                     format!("ends with {ending}{cause}, so TestCov counts none of its goals");
-                Some(Finding::loss(kind::ENDING, message))
+                Some(Diagnostic::error(Cause::OtherEnding, message))
             }
             // The value itself has a finding.
             Ending::UnreadableValue => None,
             _ => (used < self.inputs.len()).then(|| {
                 let message = format!("the program reads only {used} of {given}");
-                Finding::remark("unused-inputs", message).at_input(used + 1)
+                Diagnostic::note(Code::UnusedInputs, message).at_input(used + 1)
             }),
         }
     }

@@ -1,10 +1,10 @@
 //! Findings about single input values.
 
-use super::finding::Finding;
-use super::kind;
 use crate::diagnose::trace::Read;
 use crate::protocol::*;
 use crate::suite::value::{self, InputFunction, Value};
+use crate::support::cause::Cause;
+use crate::support::diagnostic::{Code, Diagnostic};
 use crate::support::text::{quoted, shortened};
 use crate::task::DataModel;
 
@@ -16,7 +16,7 @@ fn shown(text: &str) -> String {
 }
 
 /// What is wrong with a value whichever function reads it.
-pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
+pub fn untyped(text: &str, model: DataModel) -> Option<Diagnostic> {
     let shown = shown(text);
     let is_string = text.starts_with('"');
 
@@ -26,15 +26,15 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
         let message = format!(
             "`{shown}` is no number or character; unless it is read as a string, the test ends here"
         );
-        return Some(Finding::loss(kind::UNREADABLE, message));
+        return Some(Diagnostic::error(Cause::UnreadableValue, message));
     }
     if !is_string && readings.iter().flatten().all(|reading| reading.lenient) {
         let message = format!("TestCov rejects `{shown}`, and ends the test here");
-        return Some(Finding::loss(kind::REJECTED, message));
+        return Some(Diagnostic::error(Cause::Spelling, message));
     }
     if text.starts_with('\'') {
         let message = format!("TestCov reads {shown} as a character only for `char`");
-        return Some(Finding::remark(kind::REJECTED, message));
+        return Some(Diagnostic::note(Cause::Spelling, message));
     }
 
     let is_integer = !text.contains(['.', '\'', '"']);
@@ -42,12 +42,12 @@ pub fn untyped(text: &str, model: DataModel) -> Option<Finding> {
     (is_integer && saturates(CLASS_LONGLONG) && saturates(CLASS_ULONGLONG)).then(|| {
         let message =
             format!("`{shown}` fits no 64-bit integer, and saturates if it is read as one");
-        Finding::remark(kind::SATURATED, message)
+        Diagnostic::note(Cause::SaturatedValue, message)
     })
 }
 
 /// What is wrong with a value for the call that reads it.
-pub fn typed(read: &Read, program: &str) -> Option<Finding> {
+pub fn typed(read: &Read, program: &str) -> Option<Diagnostic> {
     let text = read.text?;
     let shown = shown(text);
     let call = format!("{} at {}", read.function.c_type, read.place(program));
@@ -55,20 +55,20 @@ pub fn typed(read: &Read, program: &str) -> Option<Finding> {
     let finding = match &read.value {
         None => {
             let message = format!("`{shown}` cannot be read as {call}, so the test ends here");
-            Finding::loss(kind::UNREADABLE, message)
+            Diagnostic::error(Cause::UnreadableValue, message)
         }
         Some((_, reading)) if reading.lenient => {
             let message = format!("TestCov rejects `{shown}` as {call}, and ends the test here");
-            Finding::loss(kind::REJECTED, message)
+            Diagnostic::error(Cause::Spelling, message)
         }
         Some((value, reading)) if reading.saturated => {
             let message = format!("`{shown}` is out of range for {call}, and saturates to {value}");
-            Finding::loss(kind::SATURATED, message)
+            Diagnostic::error(Cause::SaturatedValue, message)
         }
         Some((value, _)) if wraps_around(text, value, read.function) => {
             let message =
                 format!("`{shown}` is out of range for {call}, and wraps around to {value}");
-            Finding::remark("wrapped", message)
+            Diagnostic::note(Code::Wrapped, message)
         }
         Some(_) => return None,
     };
