@@ -110,6 +110,8 @@ constants! {
         OPTION_READY_HEAP = 4;
         /// The processor has `xrstor`.
         OPTION_XSAVE = 8;
+        /// The C library keeps the true id of the main thread, as it may hand that to the kernel.
+        OPTION_TRUE_THREAD_ID = 16;
 
         // What a `RestoreStep` does with its memory.
         /// It is filled from the snapshot.
@@ -272,6 +274,10 @@ structs! {
         trace_offset: u32,
         /// The C library's `pthread_create`, while the harness stands in for it.
         create_thread: u64,
+        /// The machine's clock when the test first asked for the time, with the seconds in the upper half.
+        clock_origin: u64,
+        /// How many random numbers the test has drawn.
+        random_draws: u64,
         /// The instructions that the test was at when it ended, innermost first, as offsets in the
         /// executable. Frames in libraries are left out.
         frames: [u32; PLACE_FRAMES],

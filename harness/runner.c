@@ -127,8 +127,7 @@ static __attribute__((noreturn)) void run_test(struct Ticket ticket) {
     }
 
     restore_memory();
-    if (setup->thread_id)
-        *setup->thread_id = ticket.runner;
+    set_thread_id(ticket.runner);
 
     reset_state((void *)(unsigned long)ticket.map_address, ticket.inputs);
     __suitecov_enter_program(OWN_STACK_BYTES);

@@ -54,14 +54,18 @@ static struct Answer move_heap_end(const struct Call *call) {
     return wanted && end != wanted ? needs_fork : (struct Answer){RETURNS_REMAPPED, end};
 }
 
-/* Asks for the status of a standard stream, as `printf` does. The kernel must not write it over
- * the frames of the runner. */
-static struct Answer stream_status(const struct Call *call, long buffer) {
-    enum { MOST_STATUS_BYTES = 256 };
-    const unsigned long distance = (unsigned long)buffer + MOST_STATUS_BYTES - OWN_STACK_ADDRESS;
-    const int is_on_own_stack = distance < OWN_STACK_BYTES + MOST_STATUS_BYTES;
+/* Makes a call that fills a small buffer. The kernel must not write over the frames of the runner. */
+static struct Answer fill_buffer(const struct Call *call, long buffer) {
+    enum { MOST_BUFFER_BYTES = 256 };
+    const unsigned long distance = (unsigned long)buffer + MOST_BUFFER_BYTES - OWN_STACK_ADDRESS;
+    const int is_on_own_stack = distance < OWN_STACK_BYTES + MOST_BUFFER_BYTES;
 
-    return (u32)call->arguments[0] <= LAST_STREAM && !is_on_own_stack ? make(call) : needs_fork;
+    return is_on_own_stack ? needs_fork : make(call);
+}
+
+/* Asks for the status of a standard stream, as `printf` does. */
+static struct Answer stream_status(const struct Call *call, long buffer) {
+    return (u32)call->arguments[0] <= LAST_STREAM ? fill_buffer(call, buffer) : needs_fork;
 }
 
 /* This is how `abort` ends. A test in place has no handler, and blocks no signal. */
@@ -88,6 +92,8 @@ struct Answer __suitecov_answer_call(const struct Call *call) {
     case SYS_GETPID:
     case SYS_GETTID:
         return make(call);
+    case SYS_CLOCK_GETTIME:
+        return arguments[0] == CLOCK_MONOTONIC ? fill_buffer(call, arguments[1]) : needs_fork;
 
     case SYS_BRK:
         return move_heap_end(call);

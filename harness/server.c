@@ -56,6 +56,7 @@ static void run_forked(const struct Server *server, volatile struct Job *job,
         EARLY_CALL(SYS_CLOSE, FD_CHANNEL);
         EARLY_CALL(SYS_CLOSE, FD_REPLAY);
         state->pid = (u32)EARLY_CALL(SYS_GETPID);
+        set_thread_id((int)state->pid);
         __suitecov_install_watch();
 
         /* The server's frames fit in one page, and each further page would cost a fault. */

@@ -23,6 +23,7 @@ struct Setup {
     const char *inputs;
     /* Where the C library keeps the id of the thread. */
     int *thread_id;
+    int server_id;
     unsigned long heap_end;
 
     struct WatchSettings watch;
@@ -83,6 +84,24 @@ static inline long fork_process(void) {
 
     return EARLY_CALL(SYS_CLONE, flags, 0, 0, BY_MODEL(id, 0), BY_MODEL(0, id));
 }
+
+/* The process ids that a test sees (see process_ids.c). */
+enum { SHOWN_SERVER_ID = 1, SHOWN_TEST_ID = 2 };
+
+/* Gives the C library the id of a test's main thread, which it copies into locks. */
+static inline void set_thread_id(int true_id) {
+    if (setup->thread_id)
+        *setup->thread_id = setup->options & OPTION_TRUE_THREAD_ID ? true_id : SHOWN_TEST_ID;
+}
+
+/* chance.c: gives the stack canary and the pointer guard fixed values. Neither may be in use yet. */
+HIDDEN void __suitecov_fix_guards(char **environment);
+
+/* chance.c: replaces the key with which the allocator, of which this is some code, marks free blocks. */
+HIDDEN void __suitecov_fix_heap_key(unsigned long key, unsigned long allocator);
+
+/* chance.c: fills a buffer from the test's stream of random numbers. */
+HIDDEN void __suitecov_draw_bytes(void *buffer, long bytes);
 
 /* stacks.c: calls `__suitecov_serve` on the harness's stack. It returns once for each test. */
 HIDDEN void __suitecov_leave_program(const struct Server *server);

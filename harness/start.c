@@ -1,12 +1,13 @@
 /* Takes over before any of the program's code: maps the shared files, and starts the server. */
 #include "server.h"
 
-enum { THREAD_STACK_BYTES = 8 << 20 };
+enum { THREAD_STACK_BYTES = 8 << 20, LOADER_STACK_BYTES = 1 << 14 };
 
 /* These are used only on request, under names that a task has no reason to define. */
 extern char _IO_2_1_stdout_[] WEAK;
 extern int _IO_setvbuf(void *, char *, int, unsigned long);
 extern void *__libc_malloc(unsigned long);
+extern void *__libc_realloc(void *, unsigned long);
 extern void __libc_free(void *);
 extern int pthread_attr_setstacksize(void *, unsigned long) WEAK;
 extern int pthread_setattr_default_np(void *) WEAK;
@@ -44,6 +45,7 @@ static void write_setup(volatile struct Control *control) {
     map_private(SETUP_ADDRESS, PAGE_BYTES, PROT_READ | PROT_WRITE);
     setup->registers.x87_control = X87_DEFAULT;
     setup->registers.sse_control = SSE_DEFAULT;
+    setup->server_id = (int)EARLY_CALL(SYS_GETPID);
     setup->options = control->options;
     setup->watch = control->watch;
     setup->map_bytes = control->map_bytes;
@@ -79,15 +81,25 @@ static struct Server map_shared_files(void) {
     return server;
 }
 
-/* Has the C library set up its heap. The block is too large for the caches of free blocks, so it
- * goes back to the unused end of the heap, where only the header behind it must be erased. */
+/* Has the C library set up its heap, with a fixed key for free blocks. */
 static void prepare_heap(void) {
-    enum { BLOCK_BYTES = 2000, HEADER_BYTES = 32 };
-    void *block = __libc_malloc(BLOCK_BYTES);
+    enum { SMALL_BYTES = 16, LARGE_BYTES = 2000, HEADER_BYTES = 32 };
+    unsigned long *small = __libc_malloc(SMALL_BYTES);
+    if (!small)
+        return;
 
-    __libc_free(block);
-    if (block)
-        fill_bytes(block, 0, BLOCK_BYTES + HEADER_BYTES);
+    /* A free block shows the key. Before glibc 2.34 that is an address in the heap, and not random. */
+    __libc_free(small);
+    const unsigned long key = small[1];
+    if (key && (unsigned long)small - key > PAGE_BYTES)
+        __suitecov_fix_heap_key(key, (unsigned long)__libc_malloc);
+
+    /* The block grows too large for the caches of free blocks, so it goes back to the unused end of
+     * the heap, where only the header behind it must be erased. */
+    void *large = __libc_realloc(__libc_malloc(SMALL_BYTES), LARGE_BYTES);
+    __libc_free(large);
+    if (large)
+        fill_bytes(large, 0, LARGE_BYTES + HEADER_BYTES);
 }
 
 static void apply_options(u32 options) {
@@ -151,7 +163,7 @@ static void start(void) {
     setup->heap_end = (unsigned long)EARLY_CALL(SYS_BRK, 0);
 
     const int byte = (int)server.control->stack_fill;
-    wipe_stack(byte, byte ? 1 << 16 : 1 << 14);
+    wipe_stack(byte, byte ? 1 << 16 : LOADER_STACK_BYTES);
     __suitecov_leave_program(&server);
     wipe_stack(byte, 1024);
     __suitecov_begin_steps();
@@ -159,14 +171,23 @@ static void start(void) {
 
 /* The later the server starts, the less each test repeats; but it must come before the program's
  * first code, which is a pre-initialiser if it has one and a constructor otherwise. */
-extern void (*const __preinit_array_start[])(void) HIDDEN;
-extern void (*const __preinit_array_end[])(void) HIDDEN;
+typedef void Initialiser(int count, char **arguments, char **environment);
+extern Initialiser *const __preinit_array_start[] HIDDEN;
+extern Initialiser *const __preinit_array_end[] HIDDEN;
 
 static int program_starts_early(void) {
     return __preinit_array_end - __preinit_array_start > 1;
 }
 
-static void start_early(void) {
+static void start_early(int count, char **arguments, char **environment) {
+    (void)count, (void)arguments;
+
+    /* A sanitizer comes before the harness, and has stored guarded pointers by now. */
+    if (__preinit_array_start[0] == start_early) {
+        __suitecov_fix_guards(environment);
+        wipe_stack(0, LOADER_STACK_BYTES);
+    }
+
     if (program_starts_early())
         start();
 }
@@ -176,5 +197,5 @@ static void start_late(void) {
         start();
 }
 
-static void (*early)(void) __attribute__((used, section(".preinit_array"))) = start_early;
+static Initialiser *early __attribute__((used, section(".preinit_array"))) = start_early;
 static void (*late)(void) __attribute__((used, section(".init_array.00000"))) = start_late;

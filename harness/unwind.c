@@ -86,6 +86,19 @@ int __suitecov_is_code(unsigned long address) {
     return file_at(address) != 0;
 }
 
+struct Range __suitecov_variables_of(unsigned long address) {
+    const char *header = file_at(address);
+
+    for (u32 number = 0; header && number < segment_count(header); number++) {
+        const struct Segment *segment = segments_of(header) + number;
+        const unsigned long start = loaded_range(header, segment).start + segment->file_bytes;
+
+        if (segment->type == PT_LOAD && segment->bytes > segment->file_bytes)
+            return (struct Range){start, segment->bytes - segment->file_bytes};
+    }
+    return (struct Range){0, 0};
+}
+
 static u32 read_fixed(const u8 **at, int bytes) {
     u32 value = 0;
     for (int nth = 0; nth < bytes; nth++)

@@ -46,6 +46,9 @@ HIDDEN int __suitecov_is_code_of(const char *header, unsigned long address);
 /* Whether an address lies in the code of the executable or of any library. */
 HIDDEN int __suitecov_is_code(unsigned long address);
 
+/* Finds the zero-initialised variables of the loaded file that has code at an address. */
+HIDDEN struct Range __suitecov_variables_of(unsigned long address);
+
 /* Finds the code of the function that holds an address. */
 HIDDEN struct Range __suitecov_function_at(unsigned long address);
 

@@ -12,9 +12,11 @@ use super::cache::Cache;
 use super::compiler::Compiler;
 use super::early_object;
 use super::fingerprint;
+use super::imports::{Imports, Mentions};
 use super::link::{Linker, Undefined};
 use super::object::Object;
 use super::parts::Parts;
+use super::pointers;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;
 use crate::process::Ending;
@@ -30,6 +32,9 @@ pub struct Facts {
     pub kept_slots: Vec<u32>,
     /// Every symbol that the program uses and does not define.
     pub references: Vec<String>,
+    pub mentions: Mentions,
+    /// Some input may choose an address that the program reads, writes or jumps to.
+    pub follows_pointers: bool,
     /// In the order in which their stubs are numbered.
     pub undefined: Vec<Undefined>,
     pub compiler: String,
@@ -53,23 +58,28 @@ pub struct Executable {
 }
 
 impl Executable {
+    pub fn imports(&self) -> Imports<'_> {
+        Imports {
+            names: &self.facts.references,
+            mentions: self.facts.mentions,
+        }
+    }
+
     /// The harness's input functions that the program calls.
     pub fn input_functions(&self) -> impl Iterator<Item = &'static InputFunction> {
-        self.facts
-            .references
-            .iter()
-            .filter_map(|name| InputFunction::named(name))
+        let names = self.facts.references.iter();
+        names.filter_map(|name| InputFunction::named(name))
     }
 
     /// Whether the program may learn the time, chance or its processor with neither a system call
     /// nor the vDSO.
     pub fn reads_hardware(&self) -> bool {
-        self.has_assembly
-            || self
-                .facts
-                .references
-                .iter()
-                .any(|name| name == "sched_getcpu")
+        self.has_assembly || self.imports().has("sched_getcpu")
+    }
+
+    /// Whether a test could behave differently after a pause.
+    pub fn notices_time(&self) -> bool {
+        self.has_assembly || self.imports().notices_time()
     }
 
     /// The bytes of its file.
@@ -82,10 +92,7 @@ impl Executable {
     }
 
     pub fn uses_threads(&self) -> bool {
-        self.facts
-            .references
-            .iter()
-            .any(|name| name == "pthread_create" || name == "thrd_create")
+        self.imports().starts_threads()
     }
 }
 
@@ -233,11 +240,9 @@ fn link_unit(mut unit: Unit, mut object: Object, recipe: &Recipe) -> Result<Fact
     let code = compiler.folder.read("program.o")?;
     Ok(Facts {
         kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize),
-        references: object
-            .undefined
-            .into_iter()
-            .map(|symbol| symbol.name)
-            .collect(),
+        references: object.undefined_names(),
+        mentions: Mentions::of(recipe.program),
+        follows_pointers: pointers::follows_pointers(recipe.program),
         undefined,
         compiler: object.compiler,
     })

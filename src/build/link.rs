@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
 use super::direct_link::{self, DirectLink};
+use super::imports::{Imports, Mentions};
 use super::object::{Object, Reference};
 use super::purpose::Purpose;
 use super::{diagnostics, readable};
@@ -267,7 +268,12 @@ impl Linker<'_> {
             flags.extend(["-z", "execstack"].map(String::from));
         }
 
-        flags.extend(WRAPPED.map(|name| format!("--wrap={name}")));
+        let imports = Imports {
+            names: &self.object.undefined_names(),
+            mentions: Mentions::of(self.program),
+        };
+        let wrapped = WRAPPED.into_iter().chain(imports.replaced(self.purpose));
+        flags.extend(wrapped.map(|name| format!("--wrap={name}")));
         if let Criterion::Call(name) = self.criterion
             && self.object.reference(name).is_some()
         {

@@ -64,6 +64,11 @@ impl Object {
         })
     }
 
+    /// The names of the symbols that it uses and does not define.
+    pub fn undefined_names(&self) -> Vec<String> {
+        Vec::from_iter(self.undefined.iter().map(|symbol| symbol.name.clone()))
+    }
+
     /// The reference to a name, if the program has one.
     pub fn reference(&self, name: &str) -> Option<&Reference> {
         self.undefined.iter().find(|symbol| symbol.name == name)

@@ -55,6 +55,9 @@ pub trait Executor: Send {
     /// Asks the running job where it is, which ends it.
     fn locate(&mut self) -> Frames;
 
+    /// Whether a job would go on after a pause as it would have without one.
+    fn can_be_suspended(&self) -> bool;
+
     /// Holds the running job where it is.
     fn suspend(&self);
 

@@ -48,6 +48,8 @@ pub struct ForkServer<'a> {
     /// Some test has changed a mode or a date. The fork server, which goes by the date of the
     /// scratch folder, cannot see that.
     attributes_changed: bool,
+    /// Only the first test of this sandbox would see the usual process ids.
+    serves_one_test: bool,
 }
 
 /// How a test ended, from its wait status and the harness's marks.
@@ -126,6 +128,7 @@ impl<'a> ForkServer<'a> {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
 
+        let serves_one_test = sandbox.has_own_process_ids() && executable.imports().sees_true_ids();
         let mut server = ForkServer {
             executable,
             sandbox,
@@ -136,12 +139,14 @@ impl<'a> ForkServer<'a> {
             output: Vec::new(),
             refused: Vec::new(),
             attributes_changed: false,
+            serves_one_test,
         };
         server.await_ready(stop)?;
 
         // The server ends its runner with a signal.
         if takes_shortcuts()
             && server.sandbox.allows_signals()
+            && !serves_one_test
             && suits_replay_in_place(executable, mode, limits)
         {
             let snapshot = Snapshot::take(server.sandbox.memory());
@@ -296,7 +301,7 @@ impl Executor for ForkServer<'_> {
     }
 
     fn has_room(&self) -> bool {
-        self.files.has_room()
+        !self.serves_one_test && self.files.has_room()
     }
 
     fn start_batch(&mut self) {
@@ -326,7 +331,7 @@ impl Executor for ForkServer<'_> {
     }
 
     fn is_dirty(&self, number: usize) -> bool {
-        self.attributes_changed || self.files.job(number).is_dirty != 0
+        self.serves_one_test || self.attributes_changed || self.files.job(number).is_dirty != 0
     }
 
     fn age(&self, number: usize) -> Option<Duration> {
@@ -377,6 +382,10 @@ impl Executor for ForkServer<'_> {
         };
         while self.receive(POLL).is_none() && is_worth_waiting(self) {}
         Frames::caught(&self.files.current_state(), self.files.watch())
+    }
+
+    fn can_be_suspended(&self) -> bool {
+        !self.executable.notices_time()
     }
 
     fn suspend(&self) {

@@ -343,8 +343,9 @@ impl<R> Queue<R> {
         *self.lock().prospects.entry(slice).or_default() -= 1;
     }
 
-    /// Decides on a test that needs this turn next.
-    pub fn at_slice_end(&self, next: Turn, memory: u64) -> SliceEnd {
+    /// Decides on a test that needs this turn next. `memory` is what it would hold while suspended, or
+    /// `None` if it must not be suspended.
+    pub fn at_slice_end(&self, next: Turn, memory: Option<u64>) -> SliceEnd {
         let state = self.lock();
         let Turn {
             deferred, slice, ..
@@ -359,7 +360,7 @@ impl<R> Queue<R> {
         }
 
         let has_room = state.slow.values().flatten().count() < self.most_suspended
-            && state.suspended_memory() + memory <= self.memory_limit / 2;
+            && memory.is_some_and(|own| state.suspended_memory() + own <= self.memory_limit / 2);
         if has_room {
             return SliceEnd::Suspend;
         }
@@ -512,18 +513,18 @@ mod tests {
     #[test]
     fn a_slow_test_is_suspended_only_if_others_wait_and_memory_allows() {
         assert_eq!(
-            Named::new(1, 0, 1, 100).at_slice_end(later(1, 0), 10),
+            Named::new(1, 0, 1, 100).at_slice_end(later(1, 0), Some(10)),
             SliceEnd::GoOn
         );
 
         let queue = Named::new(1, 1, 1, 100);
-        assert_eq!(queue.at_slice_end(later(1, 0), 50), SliceEnd::Suspend);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(50)), SliceEnd::Suspend);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::GoOn);
         queue.note_outlasted(1);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::Restart);
         queue.note_ended_within(1);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
-        assert_eq!(queue.at_slice_end(later(3, 0), 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(3, 0), Some(51)), SliceEnd::Restart);
     }
 
     #[test]

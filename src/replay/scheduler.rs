@@ -129,6 +129,10 @@ mod tests {
             Frames::default()
         }
 
+        fn can_be_suspended(&self) -> bool {
+            true
+        }
+
         fn suspend(&self) {}
 
         fn resume(&self) {}

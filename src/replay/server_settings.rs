@@ -65,6 +65,9 @@ pub fn settings(
     if executable.uses_threads() {
         options |= OPTION_THREADS;
     }
+    if executable.imports().needs_true_thread_id() || executable.purpose.has_sanitizers() {
+        options |= OPTION_TRUE_THREAD_ID;
+    }
     if has_plain_heap(executable, mode) {
         options |= OPTION_READY_HEAP;
     }

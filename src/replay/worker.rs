@@ -256,9 +256,10 @@ impl<'a, 'run> Worker<'a, 'run> {
             self.report(batch.turn, batch.snapshot(Ending::Unfinished));
         }
 
+        let held_memory = batch.executor.can_be_suspended().then(|| batch.memory());
         let next = match interruption {
             Interruption::CrowdedOut => SliceEnd::Restart,
-            _ => self.queue.at_slice_end(batch.turn, batch.memory()),
+            _ => self.queue.at_slice_end(batch.turn, held_memory),
         };
         if next == SliceEnd::GoOn {
             return Some(batch);

@@ -42,6 +42,11 @@ impl Sandbox {
         self.supervision == Supervision::Supervised || self.isolation == Isolation::Namespaces
     }
 
+    /// Whether its processes are numbered from 1, whatever else runs on the machine.
+    pub fn has_own_process_ids(&self) -> bool {
+        self.isolation == Isolation::Namespaces
+    }
+
     /// Returns a descriptor that becomes readable when [`Sandbox::next_request`] has work.
     pub fn requests(&self) -> Option<BorrowedFd<'_>> {
         self.supervisor.as_ref().map(AsFd::as_fd)
