@@ -16,6 +16,7 @@ const HARNESS_MODULES: &[&str] = &[
     "in_place",
     "runner",
     "runner_calls",
+    "decoy",
     "endings",
     "inputs",
     "chance",

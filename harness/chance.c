@@ -63,7 +63,7 @@ void __suitecov_fix_heap_key(unsigned long key, unsigned long allocator) {
 /* Gives the next number of the one stream that every test draws from. This is MurmurHash3's
  * finaliser, over a counter that the test's threads and processes share. */
 static u32 draw(void) {
-    u32 value = (u32)__atomic_add_fetch(&state->random_draws, 1, __ATOMIC_RELAXED) * 0x9e3779b9;
+    u32 value = __atomic_add_fetch(&state->random_draws, 1, __ATOMIC_RELAXED) * 0x9e3779b9;
 
     value = (value ^ value >> 16) * 0x85ebca6b;
     value = (value ^ value >> 13) * 0xc2b2ae35;

@@ -194,6 +194,8 @@ structs! {
         stack_pages: u32,
         /// If it is not zero, `main` runs this far below the kernel's stack, and the heap is moved too.
         stack_offset: u64,
+        /// If it is not zero, the program has been moved away from this address.
+        decoy_address: u64,
     }
 
     /// One test of a batch: where its inputs are, and how its process ended.
@@ -251,7 +253,7 @@ structs! {
         map_bytes: u32,
     }
 
-    /// What the harness notes while a test runs. No score depends on it, so its place is no secret.
+    /// What the harness notes while a test runs. No test can gain by it, so its place is no secret.
     struct State {
         /// The address of the test's `InputsHeader`.
         inputs: u64,
@@ -277,7 +279,9 @@ structs! {
         /// The machine's clock when the test first asked for the time, with the seconds in the upper half.
         clock_origin: u64,
         /// How many random numbers the test has drawn.
-        random_draws: u64,
+        random_draws: u32,
+        /// The test has jumped to where the program would be if it had not been moved.
+        hit_decoy: u32,
         /// The instructions that the test was at when it ended, innermost first, as offsets in the
         /// executable. Frames in libraries are left out.
         frames: [u32; PLACE_FRAMES],

@@ -94,6 +94,9 @@ static inline void set_thread_id(int true_id) {
         *setup->thread_id = setup->options & OPTION_TRUE_THREAD_ID ? true_id : SHOWN_TEST_ID;
 }
 
+/* decoy.c: puts a decoy at the usual address of a program that has been moved. */
+HIDDEN void __suitecov_map_decoy(unsigned long address);
+
 /* chance.c: gives the stack canary and the pointer guard fixed values. Neither may be in use yet. */
 HIDDEN void __suitecov_fix_guards(char **environment);
 

@@ -159,6 +159,8 @@ static void start(void) {
     map_private(OWN_STACK_ADDRESS, OWN_STACK_BYTES, PROT_READ | PROT_WRITE);
     if (server.control->stack_offset)
         move_stack_and_heap(server.control);
+    if (server.control->decoy_address)
+        __suitecov_map_decoy((unsigned long)server.control->decoy_address);
     apply_options(setup->options);
     setup->heap_end = (unsigned long)EARLY_CALL(SYS_BRK, 0);
 

@@ -9,6 +9,7 @@ mod recorder;
 mod reporting;
 mod warnings;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use instrument::Criterion;
 use crate::build::cache::Cache;
 use crate::build::{Build, Builder, Purpose, Toolchain};
 use crate::coverage::Score;
-use crate::replay::{Flow, Isolator, Mode, Session, TestSource, Watch};
+use crate::replay::{Confirm, Flow, Isolator, Mode, Session, TestSource, Watch};
 use crate::report::{Report, SuiteInfo};
 use crate::suite::{Suite, Tests};
 use crate::support::error::Result;
@@ -60,6 +61,8 @@ pub struct Engine {
     cache: Option<Cache>,
     /// How the tests of a measurement are watched.
     watch: Watch,
+    /// Which of them are confirmed at a secret address.
+    confirm: Confirm,
 }
 
 impl Engine {
@@ -72,6 +75,7 @@ impl Engine {
             cache: options.build_cache(),
             options,
             watch: Watch::Nothing,
+            confirm: Confirm::Gains,
         }
     }
 
@@ -80,6 +84,14 @@ impl Engine {
         Engine {
             watch: Watch::Quietly,
             ..self
+        }
+    }
+
+    /// The same engine, for work that chooses among tests, so that every row must be right by itself.
+    pub fn confirming_all(&self) -> Engine {
+        Engine {
+            confirm: Confirm::All,
+            ..self.clone()
         }
     }
 
@@ -195,6 +207,7 @@ impl Engine {
             &self.stop,
         )
         .with_workers(self.options.workers())
+        .confirming(self.confirm)
     }
 
     /// Replays tests from any source on every build. If there is no build, the verdict is `ERROR`.
@@ -212,8 +225,14 @@ impl Engine {
 
         let mut long_tests = LongTests::new(&builds, tests, &self.options);
 
+        let mut refuted = BTreeSet::new();
+
         let mut session = self.session(&builds, Mode::ORDINARY.watched(self.watch));
         session.run(tests, &mut |target, test, observation| {
+            if observation.needs_known_address {
+                refuted.insert(test);
+            }
+
             let recorder = &mut recorders[target];
             let score_before = recorder.score();
             let is_slow = self.options.stop_early && long_tests.note(target, test, &observation);
@@ -247,7 +266,11 @@ impl Engine {
             tests: tests.count(),
             matrices: backends.zip(matrices).collect(),
         };
-        Ok(measurement.report())
+        let mut report = measurement.report();
+        report
+            .warnings
+            .extend(warnings::address_warning(tests, &refuted));
+        Ok(report)
     }
 
     /// Replays a suite. The report also says what is wrong with the suite's files.
@@ -288,7 +311,7 @@ impl Engine {
         let (built, tests) = self.prepare(task, suite)?;
         built.first()?;
 
-        let report = self.measure(&built, &tests, observer)?;
+        let report = self.confirming_all().measure(&built, &tests, observer)?;
         pass_on_warnings(&report, observer);
         if report.stopped.is_some() {
             self.stop.check()?;

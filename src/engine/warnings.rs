@@ -7,7 +7,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::built::Built;
 use crate::coverage::Row;
-use crate::replay::Limits;
+use crate::replay::{Limits, TestSource};
 use crate::report::{Report, Status, Verdict};
 use crate::suite::Tests;
 use crate::support::observer::Observer;
@@ -105,6 +105,18 @@ pub fn map_warning<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<String> {
     let names = text::some_of(&Vec::from_iter(names), 20);
     (!names.is_empty())
         .then(|| format!("{names} wrote over the coverage map; only probes that ran are counted"))
+}
+
+/// Names the tests that got further only by knowing an address, if any did.
+pub fn address_warning(tests: &dyn TestSource, refuted: &BTreeSet<usize>) -> Option<String> {
+    let names = Vec::from_iter(refuted.iter().map(|&test| tests.name(test)));
+    let names = text::some_of(&Vec::from_iter(names.iter().map(|name| &**name)), 20);
+
+    (!names.is_empty()).then(|| {
+        format!(
+            "{names} relied on where the program lies in memory, which varies under TestCov; a run at another address is counted instead"
+        )
+    })
 }
 
 /// One warning for each system call that the sandbox refused, with the tests that made it.

@@ -1,12 +1,11 @@
-//! Moves a test's stack, heap, mappings and globals on purpose, so that every bit of their
-//! addresses is seen to change.
+//! Moves a test's memory on purpose: to a secret place, or among layouts in which every bit of the
+//! addresses of its stack, heap, mappings and globals is seen to change.
 //!
 //! Take any address, and add the offsets zero, binary `…0101` and binary `…1010` to it. Modulo any
 //! power of two, the sums lie about a third of the circle apart. They cannot all be in one half of
 //! it, so each bit that the offsets span is set in one sum and clear in another.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use goblin::elf::{Elf, header, program_header};
 
@@ -56,22 +55,8 @@ impl Layout {
     /// A copy of an executable that the kernel loads at another place, with the heap behind it.
     /// It is `None` if the executable cannot be moved.
     pub(super) fn moved(self, executable: &Executable) -> Result<Option<File>> {
-        const WHAT: &str = "move the program in memory";
-
-        let length = executable.file.metadata().doing(WHAT)?.len();
-        let mut image = vec![0; length as usize];
-        executable.file.read_exact_at(&mut image, 0).doing(WHAT)?;
-
-        // These are the places at which the kernel puts a position-independent program.
-        let usual_place = match executable.model {
-            DataModel::Ilp32 => 0x5655_5000,
-            DataModel::Lp64 => 0x5555_5555_4000,
-        };
-        let place = usual_place + self.page_offset(executable.model);
-        let Some(image) = pinned_at(&image, place).doing(WHAT)? else {
-            return Ok(None);
-        };
-        Ok(Some(sandbox::executable_in_memory(&image).doing(WHAT)?))
+        let model = executable.model;
+        pinned_copy(executable, |_| usual_place(model) + self.page_offset(model))
     }
 
     /// The offsets span the bits that Linux randomises by default, and those that a carry reaches.
@@ -88,11 +73,71 @@ impl Layout {
     }
 }
 
-/// Makes a position-independent executable one that the kernel loads at `place`.
+/// A place for the program and its libraries that is drawn after the tests were written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SecretPlace {
+    random: u32,
+}
+
+impl SecretPlace {
+    pub(super) fn draw() -> Result<SecretPlace> {
+        let random = getrandom::u32().doing("draw random numbers")?;
+        Ok(SecretPlace { random })
+    }
+
+    /// An offset of which so many bits are secret. It always changes bit 15, so that an input which
+    /// replaces the lower half of an address misses as surely as one that replaces all of it.
+    fn offset(self, bits: u32) -> u64 {
+        u64::from(self.random % (1 << bits)) << 16 | 1 << 15
+    }
+
+    /// The limit on the stack that moves the libraries, by more than their size.
+    pub(super) fn stack_limit(self, stack_bytes: u64) -> u64 {
+        const LEAST_OFFSET: u64 = 8 << 20;
+        (stack_bytes.max(LEAST_STACK_GAP)).saturating_add(LEAST_OFFSET + self.offset(7))
+    }
+
+    /// A copy of an executable that the kernel loads there, or `None` if it cannot be moved.
+    ///
+    /// It goes far, so that an index which led from a variable to the stack leads to nothing. With 32
+    /// bits it goes down if it fits, so that a large `malloc` finds no less room than before.
+    pub(super) fn moved(self, executable: &Executable) -> Result<Option<File>> {
+        const DOWN_ILP32: u64 = 0x3600_0000;
+        const ROOM_BELOW_ILP32: u64 = 512 << 20;
+        const UP_ILP32: u64 = 16 << 20;
+        const DOWN_LP64: u64 = 1 << 44;
+        let usual = usual_place(executable.model);
+
+        pinned_copy(executable, |bytes| match executable.model {
+            DataModel::Ilp32 if bytes < ROOM_BELOW_ILP32 => usual - DOWN_ILP32 + self.offset(8),
+            DataModel::Ilp32 => usual + UP_ILP32 + self.offset(8),
+            DataModel::Lp64 => usual - DOWN_LP64 + self.offset(24),
+        })
+    }
+}
+
+/// Where the kernel puts a position-independent program.
+pub(super) fn usual_place(model: DataModel) -> u64 {
+    match model {
+        DataModel::Ilp32 => 0x5655_5000,
+        DataModel::Lp64 => 0x5555_5555_4000,
+    }
+}
+
+fn pinned_copy(executable: &Executable, place_for: impl Fn(u64) -> u64) -> Result<Option<File>> {
+    const WHAT: &str = "move the program in memory";
+
+    let Some(image) = pinned(&executable.image()?, place_for).doing(WHAT)? else {
+        return Ok(None);
+    };
+    Ok(Some(sandbox::executable_in_memory(&image).doing(WHAT)?))
+}
+
+/// Makes a position-independent executable one that the kernel loads at the place for its size.
 ///
 /// Only what the kernel reads is changed: the type, the entry and the segments to load. The dynamic
 /// loader learns the place from the header `PT_PHDR`, which stays, and relocates the rest as usual.
-fn pinned_at(image: &[u8], place: u64) -> goblin::error::Result<Option<Vec<u8>>> {
+fn pinned(image: &[u8], place_for: impl Fn(u64) -> u64) -> goblin::error::Result<Option<Vec<u8>>> {
     const TYPE_OFFSET: usize = 16;
     const ENTRY_OFFSET: usize = 24;
 
@@ -102,6 +147,9 @@ fn pinned_at(image: &[u8], place: u64) -> goblin::error::Result<Option<Vec<u8>>>
     if elf.header.e_type != header::ET_DYN || relocates_code {
         return Ok(None);
     }
+
+    let ends = (elf.program_headers.iter()).map(|segment| segment.p_vaddr + segment.p_memsz);
+    let place = place_for(ends.max().unwrap_or(0));
 
     let word = if elf.is_64 { 8 } else { 4 };
     let mut pinned = image.to_vec();

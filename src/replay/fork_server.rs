@@ -13,6 +13,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
+use super::inherited_limits;
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
 use super::server_settings::{environment, settings, suits_replay_in_place};
@@ -95,15 +96,26 @@ impl<'a> ForkServer<'a> {
         isolator: &Isolator,
         stop: &Stop,
     ) -> Result<ForkServer<'a>> {
+        inherited_limits::check_program(executable, limits)?;
         let encoder = Encoder::new(executable);
         let files = SharedFiles::new(executable, &settings(executable, &encoder, mode, limits))?;
 
-        let (moved, stack_bytes) = match mode.layout() {
-            Some(layout) => (
+        let (moved, stack_bytes) = match mode.addresses {
+            Addresses::Moved(layout) => (
                 layout.moved(executable)?,
                 layout.stack_limit(limits.stack_bytes, executable.model),
             ),
-            None => (None, limits.stack_bytes),
+            Addresses::Secret(place) => (
+                place.moved(executable)?,
+                place.stack_limit(limits.stack_bytes),
+            ),
+            Addresses::Fixed | Addresses::Random => (None, limits.stack_bytes),
+        };
+        let fixed_addresses = match mode.addresses {
+            Addresses::Fixed | Addresses::Moved(_) => true,
+            // The kernel can still move a program whose code the loader must write to.
+            Addresses::Secret(_) => moved.is_some(),
+            Addresses::Random => false,
         };
 
         let pipe = mode
@@ -119,7 +131,7 @@ impl<'a> ForkServer<'a> {
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(executable, mode),
             stack_bytes,
-            fixed_addresses: mode.addresses != Addresses::Random,
+            fixed_addresses,
             needs_proc: executable.purpose.has_sanitizers(),
         })?;
 
@@ -283,6 +295,7 @@ impl<'a> ForkServer<'a> {
             inputs_used: record.state.inputs_used,
             lenient: record.state.odd_readings & 1 << READ_LENIENTLY != 0,
             saturated: record.state.odd_readings & 1 << READ_SATURATED != 0,
+            needs_known_address: record.state.hit_decoy != 0 && self.files.has_decoy(),
             slots: map.slots,
             wrote_over_map: map.has_stray_write,
             guide: record.extra,

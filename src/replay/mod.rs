@@ -1,13 +1,16 @@
 //! Replay: tests in, observations out, in sandboxes on all cores.
 //!
 //! A [`Session`] takes tests from a [`TestSource`]. Its `scheduler` starts a `worker` for each
-//! core, which takes tests from the `queue` and gives them to an `executor`.
+//! core, which takes tests from the `queue` and gives them to an `executor`. A test that adds
+//! a goal is reported after its `confirmation`.
 
 mod addresses;
 mod batch;
+mod confirmation;
 mod encode;
 mod executor;
 mod fork_server;
+mod inherited_limits;
 mod isolator;
 mod observation;
 mod queue;
@@ -22,6 +25,7 @@ mod watch;
 mod worker;
 
 pub use addresses::Layout;
+pub use confirmation::Confirm;
 pub use encode::Encoder;
 pub use isolator::Isolator;
 pub use observation::{Ending, Event, Observation};

@@ -107,6 +107,8 @@ pub struct Observation {
     pub ran_in_place: bool,
     /// It was ended as a `Timeout` before its limit, because its whole state repeated.
     pub proved_endless: bool,
+    /// This is its run at a secret address, and it went wrong by relying on the usual one.
+    pub needs_known_address: bool,
     /// For each slot, whether its probe ran.
     pub slots: Vec<bool>,
     /// Something other than a probe wrote to the coverage map.
@@ -136,6 +138,7 @@ impl Observation {
             memory_bytes: 0,
             ran_in_place: false,
             proved_endless: false,
+            needs_known_address: false,
             slots: Vec::new(),
             wrote_over_map: false,
             guide: Vec::new(),

@@ -126,7 +126,7 @@ impl Fresh {
 }
 
 struct State<R> {
-    /// For each target.
+    /// For each target, and then for the second runs of each.
     fresh: Vec<Fresh>,
     /// The tests that need a further slice. Those that are not suspended start again.
     slow: BTreeMap<Turn, Option<Suspended<R>>>,
@@ -231,12 +231,14 @@ pub struct Queue<R> {
     /// What all tests together may use.
     memory_limit: u64,
     most_suspended: usize,
+    targets: usize,
 }
 
 impl<R> Queue<R> {
     pub fn new(targets: usize, tests: usize, workers: usize, memory_limit: u64) -> Self {
-        let fresh = (0..targets).map(|_| Fresh {
-            next: 0,
+        // A target for second runs has only the tests that it is given.
+        let fresh = (0..2 * targets).map(|target| Fresh {
+            next: if target < targets { 0 } else { tests },
             returned: BTreeSet::new(),
             retried: BTreeSet::new(),
             end: tests,
@@ -256,6 +258,7 @@ impl<R> Queue<R> {
             state: Mutex::new(state),
             changed: Condvar::new(),
             memory_limit,
+            targets,
             most_suspended: MAX_SUSPENDED.min(ulimits::spare_sandboxes()),
         }
     }
@@ -310,6 +313,22 @@ impl<R> Queue<R> {
             self.lock().fresh[target].returned.extend(tests);
             self.changed.notify_all();
         }
+    }
+
+    /// The number by which the second runs of a target's tests go (see `confirmation`).
+    pub fn second_target(&self, target: usize) -> usize {
+        self.targets + target
+    }
+
+    /// Has a test run on a target, even if it has been dismissed there.
+    pub fn request(&self, target: usize, test: usize) {
+        self.lock().advice.remove(&Advice::Dismiss { target, test });
+        self.give_back(target, &[test]);
+    }
+
+    /// Says that a test is not wanted on a target any more.
+    pub fn dismiss(&self, target: usize, test: usize) {
+        self.lock().follow(vec![Advice::Dismiss { target, test }]);
     }
 
     /// Gives a test a second try. Returns false if it has had that.
@@ -409,7 +428,7 @@ impl<R> Queue<R> {
 
         let mut state = self.lock();
         for (other, fresh) in state.fresh.iter_mut().enumerate() {
-            if flow == Flow::Answered || other == target {
+            if flow == Flow::Answered || other % self.targets == target {
                 fresh.end = fresh.end.min(last.saturating_add(1));
             }
         }

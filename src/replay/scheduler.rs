@@ -2,10 +2,60 @@
 
 use std::sync::Mutex;
 
+use super::confirmation::{Action, Confirmations};
+use super::observation::Observation;
 use super::queue::Queue;
 use super::worker::{IdleExecutors, Plan, Receiver, Worker};
 use crate::support::error::Result;
 use crate::support::parallel::{join, lock};
+
+/// Passes observations on to the receiver once they are confirmed, and its wishes back to the queue.
+struct Reporter<'a, 'r, R> {
+    queue: &'a Queue<R>,
+    receiver: &'a mut Receiver<'r>,
+    /// For each target.
+    confirmations: Vec<Option<Confirmations>>,
+}
+
+impl<R> Reporter<'_, '_, R> {
+    fn take(&mut self, queued_target: usize, test: usize, observation: Observation) {
+        let target = queued_target % self.confirmations.len();
+        let actions = match &mut self.confirmations[target] {
+            None => return self.act(target, Action::Report(test, observation)),
+            Some(held) if queued_target == target => {
+                Vec::from_iter(held.first_run(test, observation))
+            }
+            Some(held) => held.second_run(test, observation),
+        };
+
+        for action in actions {
+            self.act(target, action);
+        }
+    }
+
+    fn act(&mut self, target: usize, action: Action) {
+        let second_target = self.queue.second_target(target);
+
+        match action {
+            Action::Report(test, observation) => {
+                let flow = (self.receiver)(target, test, observation);
+                self.queue.steer(flow, target, test);
+            }
+            Action::StartSecondRun(test) => self.queue.request(second_target, test),
+            Action::DismissSecondRun(test) => self.queue.dismiss(second_target, test),
+            Action::DismissFirstRun(test) => self.queue.dismiss(target, test),
+        }
+    }
+
+    /// Reports the tests whose second run a stop has prevented.
+    fn finish(&mut self) {
+        for (target, held) in self.confirmations.drain(..).enumerate() {
+            for (test, observation) in held.into_iter().flat_map(Confirmations::into_unconfirmed) {
+                (self.receiver)(target, test, observation);
+            }
+        }
+    }
+}
 
 /// Runs a plan on at most `most_workers` threads. The calling thread is one of them: it starts
 /// with the executors in `idle`, and leaves its own there.
@@ -15,15 +65,20 @@ pub fn run<'a>(
     idle: &mut IdleExecutors<'a>,
     receiver: &mut Receiver,
 ) -> Result<()> {
-    let tests = plan.tests.count();
-    let workers = most_workers.min(tests * plan.targets).max(1);
-    let queue = Queue::new(plan.targets, tests, workers, plan.limits.memory_bytes);
+    let (targets, tests) = (plan.confirm.len(), plan.tests.count());
+    let workers = most_workers.min(tests * targets).max(1);
+    let queue = Queue::new(targets, tests, workers, plan.limits.memory_bytes);
 
-    let receiver = Mutex::new(receiver);
-    let report = |target, test, observation| {
-        let flow = lock(&receiver)(target, test, observation);
-        queue.steer(flow, target, test);
-    };
+    let confirmations = plan
+        .confirm
+        .iter()
+        .map(|confirm| confirm.map(Confirmations::new));
+    let reporter = Mutex::new(Reporter {
+        queue: &queue,
+        receiver,
+        confirmations: confirmations.collect(),
+    });
+    let report = |target, test, observation| lock(&reporter).take(target, test, observation);
     let work = |number, idle: &mut IdleExecutors<'a>| {
         Worker::new(number, plan, &queue, &report, idle).run()
     };
@@ -35,6 +90,8 @@ pub fn run<'a>(
         let own = work(0, idle);
         others.into_iter().try_for_each(join).and(own)
     });
+
+    lock(&reporter).finish();
 
     // This thread may have taken over an executor from one that has now ended, and its sandbox with it.
     if workers > 1 {
@@ -152,7 +209,7 @@ mod tests {
         let started = AtomicUsize::new(0);
         let plan = Plan {
             tests: &tests.as_slice(),
-            targets: 1,
+            confirm: vec![None],
             limits: Limits::default(),
             stop: &Stop::default(),
             start_executor: &|_| {

@@ -1,7 +1,8 @@
 //! How a fork server is set up for an executable and a mode.
 
+use super::addresses::usual_place;
 use super::encode::Encoder;
-use super::settings::{Limits, Mode};
+use super::settings::{Addresses, Limits, Mode};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Settings};
 use crate::build::Executable;
 use crate::protocol::*;
@@ -93,6 +94,10 @@ pub fn settings(
             .layout()
             .map_or(0, |layout| layout.stack_offset(executable.model)),
         stack_bytes: limits.stack_bytes,
+        decoy_address: match mode.addresses {
+            Addresses::Secret(_) => usual_place(executable.model),
+            _ => 0,
+        },
         watch: mode.watch.settings(executable, limits.memory_bytes),
     }
 }

@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
+use super::addresses::SecretPlace;
+use super::confirmation::Confirm;
 use super::executor::Executor;
 use super::fork_server::ForkServer;
 use super::isolator::Isolator;
 use super::observation::Observation;
 use super::queue::Flow;
 use super::scheduler;
-use super::settings::{Limits, Mode};
+use super::settings::{Addresses, Limits, Mode};
 use super::source::TestSource;
+use super::watch::Watch;
 use super::worker::{IdleExecutors, Plan, Receiver};
-use crate::build::Executable;
+use crate::build::{Executable, Purpose};
 use crate::suite::Inputs;
 use crate::support::error::{Error, Result};
 use crate::support::stop::Stop;
@@ -25,6 +28,7 @@ pub struct Session<'a> {
     mode: Mode,
     limits: Limits,
     workers: usize,
+    confirm: Confirm,
     isolator: &'a Isolator,
     stop: &'a Stop,
     idle: IdleExecutors<'a>,
@@ -44,6 +48,7 @@ impl<'a> Session<'a> {
             mode,
             limits,
             workers: 1,
+            confirm: Confirm::Gains,
             isolator,
             stop,
             idle: Vec::new(),
@@ -55,10 +60,25 @@ impl<'a> Session<'a> {
         Session { workers, ..self }
     }
 
+    /// Sets the tests that are confirmed at a secret address.
+    pub fn confirming(self, confirm: Confirm) -> Self {
+        Session { confirm, ..self }
+    }
+
     /// Gives a test no more than `limit`, if it would have more otherwise.
     pub fn with_time_limit(mut self, limit: Duration) -> Self {
         self.limits.time = Some(self.limits.time.map_or(limit, |own| own.min(limit)));
         self
+    }
+
+    /// Whether tests could earn goals on a target by knowing its addresses. Other modes and purposes
+    /// only explain or search.
+    fn needs_confirmation(&self, executable: &Executable) -> bool {
+        executable.facts.follows_pointers
+            && matches!(executable.purpose, Purpose::Coverage | Purpose::Trace)
+            && self.mode.addresses == Addresses::Fixed
+            && self.mode.poison.is_none()
+            && matches!(self.mode.watch, Watch::Nothing | Watch::Quietly)
     }
 
     /// Runs every test on every target.
@@ -67,9 +87,14 @@ impl<'a> Session<'a> {
     /// it ends. After a stop, some tests never come.
     pub fn run(&mut self, tests: &dyn TestSource, receiver: &mut Receiver) -> Result<()> {
         let start_executor = |target: usize| -> Result<Box<dyn Executor + 'a>> {
+            let mode = if target < self.targets.len() {
+                self.mode
+            } else {
+                self.mode.at(Addresses::Secret(SecretPlace::draw()?))
+            };
             let server = ForkServer::start(
-                self.targets[target],
-                self.mode,
+                self.targets[target % self.targets.len()],
+                mode,
                 &self.limits,
                 self.isolator,
                 self.stop,
@@ -77,9 +102,11 @@ impl<'a> Session<'a> {
             Ok(Box::new(server))
         };
 
+        let confirm =
+            |target: &&Executable| self.needs_confirmation(target).then_some(self.confirm);
         let plan = Plan {
             tests,
-            targets: self.targets.len(),
+            confirm: self.targets.iter().map(confirm).collect(),
             limits: self.limits,
             stop: self.stop,
             start_executor: &start_executor,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::addresses::Layout;
+use super::addresses::{Layout, SecretPlace};
 use super::watch::Watch;
 
 /// What one test may use.
@@ -57,6 +57,8 @@ pub enum Addresses {
     Random,
     /// They are moved on purpose, the same way in every run.
     Moved(Layout),
+    /// The program and its libraries lie where no test can know. All else is as if they were fixed.
+    Secret(SecretPlace),
 }
 
 /// Whether tests may be replayed in place, and be ended once they are known to run into their limit.
@@ -107,7 +109,7 @@ impl Mode {
     pub(super) fn layout(self) -> Option<Layout> {
         match self.addresses {
             Addresses::Moved(layout) => Some(layout),
-            Addresses::Fixed | Addresses::Random => None,
+            Addresses::Fixed | Addresses::Random | Addresses::Secret(_) => None,
         }
     }
 

@@ -39,6 +39,8 @@ pub struct Settings {
     /// How far `main`'s stack is moved, and its size if it is.
     pub stack_offset: u64,
     pub stack_bytes: u64,
+    /// Where the program would be if it were not at a secret address; otherwise zero.
+    pub decoy_address: u64,
     pub watch: WatchSettings,
 }
 
@@ -97,6 +99,7 @@ impl SharedFiles {
             stack_fill: settings.stack_fill.into(),
             stack_offset: settings.stack_offset,
             stack_pages: (settings.stack_bytes / PAGE_BYTES as u64) as u32,
+            decoy_address: settings.decoy_address,
             watch: settings.watch,
             ..Control::zeroed()
         };
@@ -236,6 +239,10 @@ impl SharedFiles {
     /// The same, without the coverage map.
     pub fn current_state(&self) -> State {
         read(&self.state, self.layout.map_bytes as usize)
+    }
+
+    pub fn has_decoy(&self) -> bool {
+        self.layout.decoy_address != 0
     }
 
     /// How forked tests are watched.

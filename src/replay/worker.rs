@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::batch::{Batch, Ended, POLL};
+use super::confirmation::Confirm;
 use super::executor::{BatchState, Executor};
+use super::inherited_limits;
 use super::observation::{Ending, Observation};
 use super::queue::{Flow, Queue, SliceEnd, Suspended, Turn, Work, time_by_end_of};
 use super::settings::Limits;
@@ -24,10 +26,11 @@ pub type IdleExecutors<'a> = Vec<Option<Box<dyn Executor + 'a>>>;
 /// What the workers of one run have in common.
 pub struct Plan<'a, 'run> {
     pub tests: &'run dyn TestSource,
-    pub targets: usize,
+    /// For each target, which of its tests have a second run, if any do.
+    pub confirm: Vec<Option<Confirm>>,
     pub limits: Limits,
     pub stop: &'run Stop,
-    /// Starts an executor for a target.
+    /// Starts an executor for a target, or for the second runs that [`Queue::second_target`] numbers.
     pub start_executor: &'run (dyn Fn(usize) -> Result<Box<dyn Executor + 'a>> + Sync),
 }
 
@@ -58,7 +61,7 @@ impl<'a, 'run> Worker<'a, 'run> {
         report: &'run dyn Fn(usize, usize, Observation),
         idle: &'run mut IdleExecutors<'a>,
     ) -> Self {
-        idle.resize_with(plan.targets, || None);
+        idle.resize_with(2 * plan.confirm.len(), || None);
         Worker {
             number,
             plan,
@@ -130,6 +133,7 @@ impl<'a, 'run> Worker<'a, 'run> {
         loop {
             let state = batch.executor.wait(POLL)?;
             while let Some(ended) = batch.take_ended(&self.plan.limits) {
+                inherited_limits::check_ending(&ended.observation, &self.plan.limits)?;
                 is_dirty |= ended.is_dirty;
                 self.finish_test(ended);
             }
@@ -252,8 +256,12 @@ impl<'a, 'run> Worker<'a, 'run> {
 
         let time_limit = self.plan.limits.time;
         let time_left = time_limit.map(|limit| limit.saturating_sub(batch.time_used()));
-        if time_left.is_none_or(|left| left >= ABOUT_TO_END) {
+        let is_second_run = batch.turn.target >= self.plan.confirm.len();
+        if is_second_run || time_left.is_none_or(|left| left >= ABOUT_TO_END) {
             self.report(batch.turn, batch.snapshot(Ending::Unfinished));
+            if !self.queue.wants(batch.turn) {
+                return None;
+            }
         }
 
         let held_memory = batch.executor.can_be_suspended().then(|| batch.memory());

@@ -198,6 +198,12 @@ impl Child<'_> {
         set_limit(Resource::Core, core_bytes);
         set_limit(Resource::Fsize, SCRATCH_BYTES);
         set_limit(Resource::Nofile, MAX_DESCRIPTORS);
+
+        // The caller's other limits are lifted as far as they can be.
+        use Resource::{As, Cpu, Data, Nproc, Rttime, Sigpending};
+        for resource in [As, Data, Cpu, Nproc, Rttime, Sigpending] {
+            set_limit(resource, u64::MAX);
+        }
     }
 
     /// Executes the program, and returns only if that fails.

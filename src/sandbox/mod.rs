@@ -39,7 +39,7 @@ mod usage;
 pub use compilers::{Readable, confine_compiler};
 pub use group_guard::GroupGuard;
 pub use isolation::{Isolation, Supervision};
-pub use limits::limit_child;
+pub use limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, limit_child};
 pub use memory::{Mapping, Memory};
 pub use plan::Launch;
 pub use refusal::{Obstacle, Refusal};
