@@ -36,8 +36,10 @@ static struct Range loaded_range(const char *header, const struct Segment *segme
     while (first->type != PT_LOAD)
         first++;
 
-    const unsigned long bias = (unsigned long)header - (first->address - first->offset);
-    return (struct Range){bias + segment->address, segment->bytes};
+    /* In a copy that was pinned to a place, only the segments to load have that place added. */
+    const unsigned long linked_at = first->address - first->offset;
+    const unsigned long offset = segment->address - (segment->address < linked_at ? 0 : linked_at);
+    return (struct Range){(unsigned long)header + offset, segment->bytes};
 }
 
 struct Range __suitecov_find_segment(const char *header, u32 type) {
