@@ -12,6 +12,8 @@ enum {
     RUNNER_COST = 300,
     /* A job that takes longer gains nothing from running in place, and the validator should watch it. */
     LONG_JOB = 1500,
+    /* With `OPTION_PATIENT`, only a job that may never end is long. */
+    ENDLESS_JOB = 100000,
     /* Runners are tried until they have wasted this much, and what they save counts up to this much. */
     MOST_WASTE = 5000,
     MOST_GAIN = 20000,
@@ -31,6 +33,10 @@ struct Watch {
     short wanted, happened;
 };
 enum { POLLIN = 1 };
+
+static int is_patient(void) {
+    return (setup->options & OPTION_PATIENT) != 0;
+}
 
 static void add_gain(struct InPlace *self, long microseconds) {
     const long sum = self->gain_microseconds + microseconds;
@@ -155,7 +161,7 @@ static void await_result(struct InPlace *self) {
             break;
 
         const u32 used = runner_microseconds(self) - self->cpu_microseconds;
-        if (used > LONG_JOB || polls == MOST_IDLE_POLLS)
+        if (is_patient() ? used > ENDLESS_JOB : used > LONG_JOB || polls == MOST_IDLE_POLLS)
             stop_runner(self);
     }
 
@@ -197,8 +203,8 @@ int __suitecov_run_in_place(struct InPlace *self, volatile struct Control *contr
     volatile struct Job *job = jobs_of(control) + number;
 
     if (!self->is_running && !has_result(self)) {
-        const int is_worth_it = setup->plan.steps && self->gain_microseconds > -MOST_WASTE;
-        if (is_worth_it && (self->runner || start_runner(self)))
+        const int is_worth_it = is_patient() || self->gain_microseconds > -MOST_WASTE;
+        if (setup->plan.steps && is_worth_it && (self->runner || start_runner(self)))
             start_round(self, control, number);
     }
 

@@ -112,6 +112,8 @@ constants! {
         OPTION_XSAVE = 8;
         /// The C library keeps the true id of the main thread, as it may hand that to the kernel.
         OPTION_TRUE_THREAD_ID = 16;
+        /// Tests run in place even where a fork would be faster.
+        OPTION_PATIENT = 32;
 
         // What a `RestoreStep` does with its memory.
         /// It is filled from the snapshot.

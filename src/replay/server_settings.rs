@@ -2,7 +2,7 @@
 
 use super::addresses::usual_place;
 use super::encode::Encoder;
-use super::settings::{Addresses, Limits, Mode};
+use super::settings::{Addresses, Limits, Mode, is_patient};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Settings};
 use crate::build::Executable;
 use crate::protocol::*;
@@ -71,6 +71,9 @@ pub fn settings(
     }
     if has_plain_heap(executable, mode) {
         options |= OPTION_READY_HEAP;
+    }
+    if is_patient() {
+        options |= OPTION_PATIENT;
     }
     if is_x86_feature_detected!("xsave") {
         options |= OPTION_XSAVE;

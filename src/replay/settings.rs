@@ -67,6 +67,12 @@ pub fn takes_shortcuts() -> bool {
     std::env::var_os("SUITECOV_PLAIN_REPLAY").is_none_or(|value| value.is_empty())
 }
 
+/// Whether `SUITECOV_PATIENT_REPLAY` keeps tests in place where a fork would be faster. Which tests run
+/// in place then does not depend on the machine's speed, as the checks of that way need.
+pub fn is_patient() -> bool {
+    std::env::var_os("SUITECOV_PATIENT_REPLAY").is_some()
+}
+
 /// How a run departs from the ordinary one. Scores come from [`Mode::ORDINARY`] alone.
 #[derive(Debug, Clone, Copy)]
 pub struct Mode {

@@ -53,7 +53,8 @@ fn rows(folder: &Folder, toolchain: Toolchain, plain: &str) -> Result<Vec<Value>
         Compiler::Clang => "clang",
     };
     let script = format!(
-        "SUITECOV_CACHE_DIR=cache SUITECOV_PLAIN_REPLAY={plain} \"$1\" -v run {PROGRAM} --suite suite.zip \
+        "SUITECOV_CACHE_DIR=cache SUITECOV_PATIENT_REPLAY=1 SUITECOV_PLAIN_REPLAY={plain} \
+         \"$1\" -v run {PROGRAM} --suite suite.zip \
          --backend {backend} --no-stop --jobs 1 -o report 2> log || {{ cat log >&2; exit 1; }}"
     );
     folder.write("replay.sh", &script);

@@ -1,5 +1,7 @@
 //! Inputs alone earn no goal, no error hit and no better ending, wherever they make a program write.
 
+mod known_addresses;
+
 use crate::fixture::{Fixture, column, score};
 
 /// Finds the address and the value in the probe of `never`, as only a program that sets out to can.

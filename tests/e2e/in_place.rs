@@ -1,5 +1,7 @@
 //! A test that is replayed in place has the row that it has in a process of its own.
 
+mod chance;
+
 use crate::fixture::{Fixture, Replayed, column};
 
 const GCC: &str = "p.c --backend gcc --jobs 1";
@@ -96,8 +98,7 @@ int main(void) {
 }
 "#;
 
-/// Stack guards and the keys of free blocks are random for each server, so rows that add them up
-/// can only be compared within one. The second input has a test forked.
+/// The second input has a test forked.
 #[test]
 fn uninitialised_memory_is_what_a_forked_test_finds() {
     let fixture = Fixture::with::<i32>(UNINITIALISED, &[]);
@@ -105,7 +106,7 @@ fn uninitialised_memory_is_what_a_forked_test_finds() {
     fixture.suite("s.zip", &Vec::from_iter(tests));
 
     for model in ["-32", "-64"] {
-        let ran = fixture.replay(&format!("{GCC} {model}"), &[]);
+        let ran = fixture.replay_both_ways(&format!("{GCC} {model}"));
         assert!(
             (5..=15).contains(&ran.in_place),
             "{model}: {}",

@@ -40,6 +40,40 @@ fn a_limit_that_is_too_low_is_named() {
     }
 }
 
+/// Returns 1 if it gets 3 GiB, after 12 MiB of stack if its input is not zero.
+const GREEDY: &str = "void *malloc(unsigned long);
+void deep(void) { volatile char local[12 << 20]; local[0] = 1; }
+int main(void) { if (__VERIFIER_nondet_int()) deep(); return malloc(3ul << 30) != 0; }";
+
+#[test]
+fn a_soft_limit_does_not_reach_a_test() {
+    let fixture = Fixture::with(GREEDY, &[&[1]]);
+
+    for limit in ["--as=3000000000:", "--data=2000000000:", "--stack=8388608:"] {
+        let report = run_under(&fixture, limit, "-64 --backend gcc --json")
+            .exits(0)
+            .json();
+        assert_eq!(report["tests"][0]["exit_status"], 1, "{limit}");
+    }
+}
+
+#[test]
+fn a_hard_limit_that_could_change_a_row_gives_no_score() {
+    let fixture = Fixture::with(GREEDY, &[&[1]]);
+
+    for (limit, name) in [
+        ("--as=3072000000", "ulimit -v 3000000"),
+        ("--data=2048000000", "ulimit -d 2000000"),
+        ("--stack=8388608", "ulimit -s 8192"),
+    ] {
+        let ran = run_under(&fixture, limit, "-64 --backend gcc").exits(3);
+        assert!(!ran.says(&[name]).has_said("goals"), "{limit}");
+    }
+
+    fixture.suite("s.zip", &[[0]]);
+    run_under(&fixture, "--stack=8388608", "-64 --backend gcc").exits(0);
+}
+
 /// Which step runs out first depends on the limit, and on the descriptors that this test inherits.
 #[test]
 fn whichever_step_runs_out_of_descriptors_the_limit_is_named() {
