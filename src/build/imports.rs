@@ -29,8 +29,9 @@ const OTHER_USES_OF_IDS: Names = "sigaction sigwaitinfo sigtimedwait sigqueue sc
 /// These take or give a point in time, and the harness does not translate it.
 const OTHER_USES_OF_DATES: Names = "timed _clock clock_nanosleep timer_settime timerfd stat utime \
     time64 timeofday64 timespec_get getdate syscall";
-/// These read a clock, set a timer, wait for some time, or notice a signal.
-const NOTICING_TIME: Names = "time clock sleep alarm poll select stat sysinfo getdate syscall signal sigaction sigset sigvec wait";
+/// These read a clock, set a timer, wait for some time, or notice a signal. `clock` is not among them,
+/// as CPU time stands still during a pause.
+const NOTICING_TIME: Names = "time _clock sleep alarm poll select stat sysinfo getdate syscall signal sigaction sigset sigvec wait";
 const ALLOCATING: Names =
     "alloc memalign mmap mremap brk dup asprintf getline getdelim memstream syscall";
 const OPENING: Names = "open creat tmpfile temp dup pipe fcntl syscall";
@@ -153,13 +154,16 @@ mod tests {
     #[test]
     fn every_way_to_notice_time_is_known() {
         let ways = "alarm ualarm setitimer timer_create sleep usleep nanosleep thrd_sleep poll \
-            pselect time times gettimeofday __clock_gettime64 clock timespec_get sem_timedwait \
+            pselect time times gettimeofday __clock_gettime64 pthread_mutex_clocklock timespec_get sem_timedwait \
             __sysv_signal sigaction waitpid syscall dlsym execl";
 
         for name in ways.split_whitespace() {
             assert!(imports(name).notices_time(), "{name}");
         }
-        assert!(!imports("malloc printf abort __assert_fail __VERIFIER_nondet_int").notices_time());
+        assert!(
+            !imports("clock malloc printf abort __assert_fail __VERIFIER_nondet_int")
+                .notices_time()
+        );
     }
 
     #[test]

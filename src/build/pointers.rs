@@ -10,7 +10,8 @@ use instrument::{INPUT_PREFIX, Program};
 /// A `*` after one of these words dereferences, and a `(` calls nothing.
 const KEYWORDS: &str = "if else while do for switch case return goto sizeof __extension__";
 /// These functions write to no memory that their caller names.
-const HARMLESS: &str = "abort exit __assert_fail reach_error __VERIFIER_error __VERIFIER_assume";
+const HARMLESS: &str = "abort exit __assert_fail reach_error __VERIFIER_error __VERIFIER_assume \
+    _exit abs rand srand puts putchar sleep usleep alarm clock getpid";
 
 /// Whether some function of the program may read, write or call through a pointer.
 pub fn follows_pointers(program: &Program) -> bool {

@@ -539,6 +539,8 @@ mod tests {
         let queue = Named::new(1, 1, 1, 100);
         assert_eq!(queue.at_slice_end(later(1, 0), Some(50)), SliceEnd::Suspend);
         assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(1, 0), None), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(3, 0), None), SliceEnd::Restart);
         queue.note_outlasted(1);
         assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::Restart);
         queue.note_ended_within(1);
@@ -589,8 +591,8 @@ mod tests {
             Vec::from_iter(queue.lock().fresh.iter().map(|fresh| fresh.end))
         };
 
-        assert_eq!(ends(Flow::Continue), [9, 9]);
-        assert_eq!(ends(Flow::Enough { last: 2 }), [9, 3]);
-        assert_eq!(ends(Flow::Answered), [5, 5]);
+        assert_eq!(ends(Flow::Continue), [9, 9, 9, 9]);
+        assert_eq!(ends(Flow::Enough { last: 2 }), [9, 3, 9, 3]);
+        assert_eq!(ends(Flow::Answered), [5, 5, 5, 5]);
     }
 }

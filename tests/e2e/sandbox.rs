@@ -330,7 +330,9 @@ fn killing_the_validator_leaves_no_process() {
     for level in LEVELS {
         let mut child = fixture.spawn(
             SUITECOV,
-            &format!("run p.c --suite s.zip --backend gcc --timeout 1000 --isolation {level}"),
+            &format!(
+                "run p.c --suite s.zip --backend gcc --jobs 3 --timeout 1000 --isolation {level}"
+            ),
         );
         // Each has a fork server, itself and a child.
         eventually("all three tests have forked", || {
