@@ -22,6 +22,10 @@ pub enum Confirm {
 
 /// What the scheduler is to do about a test.
 #[derive(Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly all are reports, and none is kept"
+)]
 pub enum Action {
     Report(usize, Observation),
     StartSecondRun(usize),
