@@ -36,8 +36,10 @@ static struct Range loaded_range(const char *header, const struct Segment *segme
     while (first->type != PT_LOAD)
         first++;
 
-    const unsigned long bias = (unsigned long)header - (first->address - first->offset);
-    return (struct Range){bias + segment->address, segment->bytes};
+    /* In a copy that was pinned to a place, only the segments to load have that place added. */
+    const unsigned long linked_at = first->address - first->offset;
+    const unsigned long offset = segment->address - (segment->address < linked_at ? 0 : linked_at);
+    return (struct Range){(unsigned long)header + offset, segment->bytes};
 }
 
 struct Range __suitecov_find_segment(const char *header, u32 type) {
@@ -84,6 +86,19 @@ static const char *file_at(unsigned long address) {
 
 int __suitecov_is_code(unsigned long address) {
     return file_at(address) != 0;
+}
+
+struct Range __suitecov_variables_of(unsigned long address) {
+    const char *header = file_at(address);
+
+    for (u32 number = 0; header && number < segment_count(header); number++) {
+        const struct Segment *segment = segments_of(header) + number;
+        const unsigned long start = loaded_range(header, segment).start + segment->file_bytes;
+
+        if (segment->type == PT_LOAD && segment->bytes > segment->file_bytes)
+            return (struct Range){start, segment->bytes - segment->file_bytes};
+    }
+    return (struct Range){0, 0};
 }
 
 static u32 read_fixed(const u8 **at, int bytes) {

@@ -13,6 +13,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
+use super::inherited_limits;
 use super::isolator::Isolator;
 use super::observation::{Ending, Event, Observation};
 use super::server_settings::{environment, settings, suits_replay_in_place};
@@ -48,6 +49,8 @@ pub struct ForkServer<'a> {
     /// Some test has changed a mode or a date. The fork server, which goes by the date of the
     /// scratch folder, cannot see that.
     attributes_changed: bool,
+    /// Only the first test of this sandbox would see the usual process ids.
+    serves_one_test: bool,
 }
 
 /// How a test ended, from its wait status and the harness's marks.
@@ -93,15 +96,26 @@ impl<'a> ForkServer<'a> {
         isolator: &Isolator,
         stop: &Stop,
     ) -> Result<ForkServer<'a>> {
+        inherited_limits::check_program(executable, limits)?;
         let encoder = Encoder::new(executable);
         let files = SharedFiles::new(executable, &settings(executable, &encoder, mode, limits))?;
 
-        let (moved, stack_bytes) = match mode.layout() {
-            Some(layout) => (
+        let (moved, stack_bytes) = match mode.addresses {
+            Addresses::Moved(layout) => (
                 layout.moved(executable)?,
                 layout.stack_limit(limits.stack_bytes, executable.model),
             ),
-            None => (None, limits.stack_bytes),
+            Addresses::Secret(place) => (
+                place.moved(executable)?,
+                place.stack_limit(limits.stack_bytes),
+            ),
+            Addresses::Fixed | Addresses::Random => (None, limits.stack_bytes),
+        };
+        let fixed_addresses = match mode.addresses {
+            Addresses::Fixed | Addresses::Moved(_) => true,
+            // The kernel can still move a program whose code the loader must write to.
+            Addresses::Secret(_) => moved.is_some(),
+            Addresses::Random => false,
         };
 
         let pipe = mode
@@ -117,7 +131,7 @@ impl<'a> ForkServer<'a> {
             output: pipe.as_ref().map(|(_, writer)| writer.as_fd()),
             environment: &environment(executable, mode),
             stack_bytes,
-            fixed_addresses: mode.addresses != Addresses::Random,
+            fixed_addresses,
             needs_proc: executable.purpose.has_sanitizers(),
         })?;
 
@@ -126,6 +140,7 @@ impl<'a> ForkServer<'a> {
             rustix::fs::fcntl_setfl(pipe, rustix::fs::OFlags::NONBLOCK).doing("make a pipe")?;
         }
 
+        let serves_one_test = sandbox.has_own_process_ids() && executable.imports().sees_true_ids();
         let mut server = ForkServer {
             executable,
             sandbox,
@@ -136,12 +151,14 @@ impl<'a> ForkServer<'a> {
             output: Vec::new(),
             refused: Vec::new(),
             attributes_changed: false,
+            serves_one_test,
         };
         server.await_ready(stop)?;
 
         // The server ends its runner with a signal.
         if takes_shortcuts()
             && server.sandbox.allows_signals()
+            && !serves_one_test
             && suits_replay_in_place(executable, mode, limits)
         {
             let snapshot = Snapshot::take(server.sandbox.memory());
@@ -278,6 +295,7 @@ impl<'a> ForkServer<'a> {
             inputs_used: record.state.inputs_used,
             lenient: record.state.odd_readings & 1 << READ_LENIENTLY != 0,
             saturated: record.state.odd_readings & 1 << READ_SATURATED != 0,
+            needs_known_address: record.state.hit_decoy != 0 && self.files.has_decoy(),
             slots: map.slots,
             wrote_over_map: map.has_stray_write,
             guide: record.extra,
@@ -296,7 +314,7 @@ impl Executor for ForkServer<'_> {
     }
 
     fn has_room(&self) -> bool {
-        self.files.has_room()
+        !self.serves_one_test && self.files.has_room()
     }
 
     fn start_batch(&mut self) {
@@ -326,7 +344,7 @@ impl Executor for ForkServer<'_> {
     }
 
     fn is_dirty(&self, number: usize) -> bool {
-        self.attributes_changed || self.files.job(number).is_dirty != 0
+        self.serves_one_test || self.attributes_changed || self.files.job(number).is_dirty != 0
     }
 
     fn age(&self, number: usize) -> Option<Duration> {
@@ -377,6 +395,10 @@ impl Executor for ForkServer<'_> {
         };
         while self.receive(POLL).is_none() && is_worth_waiting(self) {}
         Frames::caught(&self.files.current_state(), self.files.watch())
+    }
+
+    fn can_be_suspended(&self) -> bool {
+        !self.executable.notices_time()
     }
 
     fn suspend(&self) {

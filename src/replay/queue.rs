@@ -126,7 +126,7 @@ impl Fresh {
 }
 
 struct State<R> {
-    /// For each target.
+    /// For each target, and then for the second runs of each.
     fresh: Vec<Fresh>,
     /// The tests that need a further slice. Those that are not suspended start again.
     slow: BTreeMap<Turn, Option<Suspended<R>>>,
@@ -231,12 +231,14 @@ pub struct Queue<R> {
     /// What all tests together may use.
     memory_limit: u64,
     most_suspended: usize,
+    targets: usize,
 }
 
 impl<R> Queue<R> {
     pub fn new(targets: usize, tests: usize, workers: usize, memory_limit: u64) -> Self {
-        let fresh = (0..targets).map(|_| Fresh {
-            next: 0,
+        // A target for second runs has only the tests that it is given.
+        let fresh = (0..2 * targets).map(|target| Fresh {
+            next: if target < targets { 0 } else { tests },
             returned: BTreeSet::new(),
             retried: BTreeSet::new(),
             end: tests,
@@ -256,6 +258,7 @@ impl<R> Queue<R> {
             state: Mutex::new(state),
             changed: Condvar::new(),
             memory_limit,
+            targets,
             most_suspended: MAX_SUSPENDED.min(ulimits::spare_sandboxes()),
         }
     }
@@ -312,6 +315,22 @@ impl<R> Queue<R> {
         }
     }
 
+    /// The number by which the second runs of a target's tests go (see `confirmation`).
+    pub fn second_target(&self, target: usize) -> usize {
+        self.targets + target
+    }
+
+    /// Has a test run on a target, even if it has been dismissed there.
+    pub fn request(&self, target: usize, test: usize) {
+        self.lock().advice.remove(&Advice::Dismiss { target, test });
+        self.give_back(target, &[test]);
+    }
+
+    /// Says that a test is not wanted on a target any more.
+    pub fn dismiss(&self, target: usize, test: usize) {
+        self.lock().follow(vec![Advice::Dismiss { target, test }]);
+    }
+
     /// Gives a test a second try. Returns false if it has had that.
     pub fn retry(&self, Turn { target, test, .. }: Turn) -> bool {
         let is_first = self.lock().fresh[target].retried.insert(test);
@@ -343,8 +362,9 @@ impl<R> Queue<R> {
         *self.lock().prospects.entry(slice).or_default() -= 1;
     }
 
-    /// Decides on a test that needs this turn next.
-    pub fn at_slice_end(&self, next: Turn, memory: u64) -> SliceEnd {
+    /// Decides on a test that needs this turn next. `memory` is what it would hold while suspended, or
+    /// `None` if it must not be suspended.
+    pub fn at_slice_end(&self, next: Turn, memory: Option<u64>) -> SliceEnd {
         let state = self.lock();
         let Turn {
             deferred, slice, ..
@@ -359,7 +379,7 @@ impl<R> Queue<R> {
         }
 
         let has_room = state.slow.values().flatten().count() < self.most_suspended
-            && state.suspended_memory() + memory <= self.memory_limit / 2;
+            && memory.is_some_and(|own| state.suspended_memory() + own <= self.memory_limit / 2);
         if has_room {
             return SliceEnd::Suspend;
         }
@@ -408,7 +428,7 @@ impl<R> Queue<R> {
 
         let mut state = self.lock();
         for (other, fresh) in state.fresh.iter_mut().enumerate() {
-            if flow == Flow::Answered || other == target {
+            if flow == Flow::Answered || other % self.targets == target {
                 fresh.end = fresh.end.min(last.saturating_add(1));
             }
         }
@@ -512,18 +532,20 @@ mod tests {
     #[test]
     fn a_slow_test_is_suspended_only_if_others_wait_and_memory_allows() {
         assert_eq!(
-            Named::new(1, 0, 1, 100).at_slice_end(later(1, 0), 10),
+            Named::new(1, 0, 1, 100).at_slice_end(later(1, 0), Some(10)),
             SliceEnd::GoOn
         );
 
         let queue = Named::new(1, 1, 1, 100);
-        assert_eq!(queue.at_slice_end(later(1, 0), 50), SliceEnd::Suspend);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(50)), SliceEnd::Suspend);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(1, 0), None), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(3, 0), None), SliceEnd::Restart);
         queue.note_outlasted(1);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::Restart);
         queue.note_ended_within(1);
-        assert_eq!(queue.at_slice_end(later(1, 0), 51), SliceEnd::GoOn);
-        assert_eq!(queue.at_slice_end(later(3, 0), 51), SliceEnd::Restart);
+        assert_eq!(queue.at_slice_end(later(1, 0), Some(51)), SliceEnd::GoOn);
+        assert_eq!(queue.at_slice_end(later(3, 0), Some(51)), SliceEnd::Restart);
     }
 
     #[test]
@@ -569,8 +591,8 @@ mod tests {
             Vec::from_iter(queue.lock().fresh.iter().map(|fresh| fresh.end))
         };
 
-        assert_eq!(ends(Flow::Continue), [9, 9]);
-        assert_eq!(ends(Flow::Enough { last: 2 }), [9, 3]);
-        assert_eq!(ends(Flow::Answered), [5, 5]);
+        assert_eq!(ends(Flow::Continue), [9, 9, 9, 9]);
+        assert_eq!(ends(Flow::Enough { last: 2 }), [9, 3, 9, 3]);
+        assert_eq!(ends(Flow::Answered), [5, 5, 5, 5]);
     }
 }

@@ -1,7 +1,8 @@
 //! How a fork server is set up for an executable and a mode.
 
+use super::addresses::usual_place;
 use super::encode::Encoder;
-use super::settings::{Limits, Mode};
+use super::settings::{Addresses, Limits, Mode, is_patient};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Settings};
 use crate::build::Executable;
 use crate::protocol::*;
@@ -65,8 +66,14 @@ pub fn settings(
     if executable.uses_threads() {
         options |= OPTION_THREADS;
     }
+    if executable.imports().needs_true_thread_id() || executable.purpose.has_sanitizers() {
+        options |= OPTION_TRUE_THREAD_ID;
+    }
     if has_plain_heap(executable, mode) {
         options |= OPTION_READY_HEAP;
+    }
+    if is_patient() {
+        options |= OPTION_PATIENT;
     }
     if is_x86_feature_detected!("xsave") {
         options |= OPTION_XSAVE;
@@ -90,6 +97,10 @@ pub fn settings(
             .layout()
             .map_or(0, |layout| layout.stack_offset(executable.model)),
         stack_bytes: limits.stack_bytes,
+        decoy_address: match mode.addresses {
+            Addresses::Secret(_) => usual_place(executable.model),
+            _ => 0,
+        },
         watch: mode.watch.settings(executable, limits.memory_bytes),
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::addresses::Layout;
+use super::addresses::{Layout, SecretPlace};
 use super::watch::Watch;
 
 /// What one test may use.
@@ -57,12 +57,20 @@ pub enum Addresses {
     Random,
     /// They are moved on purpose, the same way in every run.
     Moved(Layout),
+    /// The program and its libraries lie where no test can know. All else is as if they were fixed.
+    Secret(SecretPlace),
 }
 
 /// Whether tests may be replayed in place, and be ended once they are known to run into their limit.
 /// Neither changes a result; `SUITECOV_PLAIN_REPLAY` turns both off, so that this can be checked.
 pub fn takes_shortcuts() -> bool {
     std::env::var_os("SUITECOV_PLAIN_REPLAY").is_none_or(|value| value.is_empty())
+}
+
+/// Whether `SUITECOV_PATIENT_REPLAY` keeps tests in place where a fork would be faster. Which tests run
+/// in place then does not depend on the machine's speed, as the checks of that way need.
+pub fn is_patient() -> bool {
+    std::env::var_os("SUITECOV_PATIENT_REPLAY").is_some()
 }
 
 /// How a run departs from the ordinary one. Scores come from [`Mode::ORDINARY`] alone.
@@ -107,7 +115,7 @@ impl Mode {
     pub(super) fn layout(self) -> Option<Layout> {
         match self.addresses {
             Addresses::Moved(layout) => Some(layout),
-            Addresses::Fixed | Addresses::Random => None,
+            Addresses::Fixed | Addresses::Random | Addresses::Secret(_) => None,
         }
     }
 
