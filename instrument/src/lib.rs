@@ -8,7 +8,7 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `syntax` | tokens, scopes, the bridge to `lang-c`, the tree, positions |
-//! | `analysis` | control flow, constants, reachability |
+//! | `analysis` | control flow, constants, reachability; whether the flow graph can be trusted |
 //! | `goals` | where each criterion puts its goals |
 //! | `rewrite` | probes, traces, distances, mutants, residual programs, parts |
 //! | `model` | the program as an analyser must see it to prove goals unreachable |
@@ -20,8 +20,9 @@ mod rewrite;
 mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
+pub use goals::Reachability as Outlook;
 pub use goals::{
-    Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Outlook, Probe, is_goal_label,
+    Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, Reachability, is_goal_label,
 };
 pub use model::{
     Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Line, Linkage, MODEL_ALLOCATORS, Marked,

@@ -65,14 +65,16 @@ fn prove_within(
 ) -> Result<Proofs> {
     let linkage = linkage_of(build, task.model(), &engine.options.criterion);
     let marked = build.program.marked(&engine.options.criterion, &linkage);
-    let Some(marked) = marked.map_err(Error::unparsable)? else {
-        let note = "nothing is proved, as control may leave the program's flow graph";
-        return Ok(Proofs {
-            unreachable: BTreeSet::new(),
-            is_error_unreachable: false,
-            prover: Prover::Graph,
-            note: Some(note.to_owned()),
-        });
+    let marked = match marked.map_err(Error::unparsable)? {
+        Ok(marked) => marked,
+        Err(reason) => {
+            return Ok(Proofs {
+                unreachable: BTreeSet::new(),
+                is_error_unreachable: false,
+                prover: Prover::Graph,
+                note: Some(format!("nothing is proved, as {}", text::quoted(&reason))),
+            });
+        }
     };
 
     let analysis = match time {

@@ -11,7 +11,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 
-use instrument::{Outlook, ProbeOptions};
+use instrument::{ProbeOptions, Reachability};
 use sha2::{Digest, Sha256};
 
 use super::options::Options;
@@ -46,7 +46,7 @@ impl Slow {
 /// The slow tests of one build.
 struct Target<'a> {
     build: &'a Build,
-    outlook: OnceCell<Option<Outlook>>,
+    reachability: OnceCell<Option<Reachability>>,
     running: BTreeMap<usize, Slow>,
     dismissed: HashSet<usize>,
     /// What the long tests that have ended had read by then.
@@ -63,12 +63,12 @@ impl Target<'_> {
             return None;
         }
 
-        let outlook = self.outlook.get_or_init(|| {
+        let reachability = self.reachability.get_or_init(|| {
             let options =
                 ProbeOptions::new(options.criterion.clone(), self.build.backend.dialect());
-            Outlook::new(program, program.probe(&options).probes)
+            Reachability::new(program, program.probe(&options).probes)
         });
-        let ahead = outlook
+        let ahead = reachability
             .as_ref()?
             .ahead(|probe| observation.hit(probe.slot as usize));
 
@@ -111,7 +111,7 @@ impl<'a> LongTests<'a> {
     pub fn new(builds: &[&'a Build], tests: &'a dyn TestSource, options: &'a Options) -> Self {
         let target = |&build| Target {
             build,
-            outlook: OnceCell::new(),
+            reachability: OnceCell::new(),
             running: BTreeMap::new(),
             dismissed: HashSet::new(),
             ended: HashSet::new(),

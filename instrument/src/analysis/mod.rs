@@ -1,6 +1,5 @@
 //! What can be told of a program without running it.
 
-mod escapes;
 pub(crate) mod flow;
 mod folding;
 pub(crate) mod liveness;
@@ -8,7 +7,9 @@ pub(crate) mod liveness;
 mod marked;
 mod reach;
 mod staleness;
+mod trust;
 
 pub(crate) use folding::Folding;
-pub(crate) use reach::{Reach, Reached};
+pub(crate) use reach::Reached;
 pub use staleness::{Staleness, staleness, staleness_prelude};
+pub(crate) use trust::TrustedGraph;

@@ -2,29 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::escapes::Escapes;
 use super::flow::{Branch, Graph, Node, Point};
-use crate::syntax::{Kind, Program};
-
-/// The functions that the start-up code or the linker's wrappers call, if the program has them.
-const CALLED_AT_START: [&str; 8] = [
-    "_start",
-    "_init",
-    "_fini",
-    "__libc_start_main",
-    "__gmon_start__",
-    "__cxa_finalize",
-    "__stack_chk_fail",
-    "__tls_get_addr",
-];
-/// The words that give a function a second name, or let control run off the end of the code.
-const LEAVE_THE_GRAPH: [&str; 4] = ["weakref", "symver", "naked", "builtin_unreachable"];
-
-/// The flow graph of a program, for searches in the direction of control.
-pub(crate) struct Reach {
-    graph: Graph,
-    escapes: Escapes,
-}
+use super::trust::TrustedGraph;
 
 /// The result of a search.
 pub(crate) struct Reached<'a> {
@@ -46,23 +25,8 @@ impl Reached<'_> {
     }
 }
 
-impl Reach {
-    /// Gives `None` if control can go where the graph does not show.
-    pub fn new(program: &Program) -> Option<Reach> {
-        if has_hidden_entries(program) {
-            return None;
-        }
-
-        let graph = Graph::new(program);
-        let escapes = Escapes::of(program, &graph)?;
-        Some(Reach { graph, escapes })
-    }
-
-    /// Whether a function can be entered where no call stands, as a constructor or a handler is.
-    pub fn has_implicit_calls(&self) -> bool {
-        self.escapes.at_any_time
-    }
-
+/// Searches in the direction of control.
+impl TrustedGraph {
     /// Finds what any run can come to.
     pub fn in_any_run(&self) -> Reached<'_> {
         self.search(vec![self.graph.root])
@@ -147,62 +111,4 @@ impl Reach {
         }
         Reached { graph, nodes }
     }
-}
-
-/// Whether code can be entered by a way that names none of it in C.
-fn has_hidden_entries(program: &Program) -> bool {
-    let tokens = &program.tokens;
-
-    let mut names = HashSet::new();
-    for function in &program.functions {
-        let name = tokens.string(function.name);
-        let is_special = CALLED_AT_START.contains(&name.as_str()) || name.starts_with("__wrap_");
-        if is_special || !names.insert(name) {
-            return true;
-        }
-    }
-
-    let has_renaming_pragma = tokens.directives.iter().any(|directive| {
-        let first_word = directive.words.first().map(String::as_str);
-        directive.name == "pragma" && matches!(first_word, Some("weak" | "redefine_extname"))
-    });
-
-    has_renaming_pragma || (0..tokens.len()).any(|at| word_may_enter(program, at, &names))
-}
-
-/// Whether the word at a token may enter one of the program's functions without naming it.
-fn word_may_enter(program: &Program, at: usize, functions: &HashSet<String>) -> bool {
-    match str::from_utf8(program.tokens.spelling(at)).unwrap_or_default() {
-        "asm" | "__asm" | "__asm__" => assembly_may_enter(program, at, functions),
-        // If the program does not define it, it calls `abort`.
-        "__VERIFIER_error" => functions.contains("abort"),
-        word => {
-            let library_name = word.strip_prefix("__builtin_");
-            library_name.is_some_and(|name| functions.contains(name))
-                || LEAVE_THE_GRAPH.contains(&word.trim_matches('_'))
-        }
-    }
-}
-
-/// Whether the `asm` at a token names one of the program's functions, or renames one.
-fn assembly_may_enter(program: &Program, keyword: usize, functions: &HashSet<String>) -> bool {
-    let tokens = &program.tokens;
-    let close = tokens.partner(tokens.find(keyword, &["(", ";"]));
-
-    // An escape such as `\t` may stand right before a name, so any part of the text counts.
-    let strings = (keyword..close).filter(|&at| tokens.kind(at) == Some(Kind::String));
-    let text: String = strings
-        .map(|at| tokens.string(at).replace('"', ""))
-        .collect();
-    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    let names_function = text.split(|letter| !is_in_word(letter)).any(|word| {
-        functions.contains(word) || word.get(1..).is_some_and(|rest| functions.contains(rest))
-    });
-
-    let follows_parameters = keyword > 0 && tokens.is(keyword - 1, ")");
-    let renames_function = follows_parameters && {
-        let name = tokens.partner(keyword - 1).saturating_sub(1);
-        functions.contains(&tokens.string(name))
-    };
-    names_function || renames_function
 }

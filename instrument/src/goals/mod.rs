@@ -8,8 +8,8 @@ mod branches;
 mod conditions;
 mod goal;
 mod labels;
-mod outlook;
 mod placer;
+mod reachability;
 mod statements;
 
 use std::collections::HashMap;
@@ -17,9 +17,9 @@ use std::collections::HashMap;
 pub use anchor::Anchor;
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
-pub use outlook::Outlook;
 pub(crate) use placer::{ArmStyle, Marker, Placer, Reader};
 pub use placer::{Decision, ERROR_SLOT, Probe};
+pub use reachability::Reachability;
 
 use crate::syntax::tree::Function;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::linkage::Linkage;
-use crate::analysis::{Reach, Reached};
+use crate::analysis::{Reached, TrustedGraph};
 use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer};
 use crate::syntax::{Detail, Error, Program, Source};
 
@@ -36,7 +36,7 @@ impl Marker for Calls {
 /// A program with a mark wherever a build has a probe.
 pub struct Marked {
     pub(super) program: Program,
-    pub(super) reach: Reach,
+    pub(super) graph: TrustedGraph,
     /// The slot of each mark that a proof may be about, with the token of its call.
     marks: Vec<(u32, usize)>,
     /// The slots that a proof may be about.
@@ -46,19 +46,20 @@ pub struct Marked {
 }
 
 impl Program {
-    /// Marks the goals of a criterion and the error function. Gives `None` if nothing can be
-    /// proved of this program, as control can go where its flow graph does not show.
+    /// Marks the goals of a criterion and the error function. The inner error says why nothing can
+    /// be proved of this program.
     pub fn marked(
         &self,
         criterion: &Criterion,
         linkage: &Linkage,
-    ) -> Result<Option<Marked>, Error> {
-        let is_reserved = |at| {
+    ) -> Result<Result<Marked, String>, Error> {
+        let is_reserved = |&at: &usize| {
             let word = self.tokens.spelling(at);
             (RESERVED_PREFIXES.iter()).any(|prefix| word.starts_with(prefix.as_bytes()))
         };
-        if self.asks_for_optimisation() || (0..self.tokens.len()).any(is_reserved) {
-            return Ok(None);
+        if let Some(at) = (0..self.tokens.len()).find(is_reserved) {
+            let name = self.tokens.string(at);
+            return Ok(Err(format!("the program uses the reserved name `{name}`")));
         }
 
         let placer = self.place_marks(criterion);
@@ -75,12 +76,15 @@ impl Program {
 
         let source = Source::new(&placer.edits.apply(""), &self.tokens.files[0]);
         let program = Program::parse(&source, None, None, Detail::Operators)?;
-        let reach = program.with_deep_stack(|| Reach::new(&program));
+        let graph = match TrustedGraph::new(&program) {
+            Ok(graph) => graph,
+            Err(untrusted) => return Ok(Err(untrusted.to_string())),
+        };
 
-        Ok(reach.map(|reach| Marked {
+        Ok(Ok(Marked {
             marks: marks_of(&program),
             program,
-            reach,
+            graph,
             slots,
             ids,
         }))
@@ -163,7 +167,7 @@ impl Marked {
 
     /// The slots to which no path of the call and flow graphs leads.
     pub fn ruled_out_by_graph(&self) -> BTreeSet<u32> {
-        self.slots_outside(&self.reach.in_any_run())
+        self.slots_outside(&self.graph.in_any_run())
     }
 
     /// The slots none of whose marks a search has come to.

@@ -73,9 +73,9 @@ impl fmt::Display for Refusal {
 
 pub(super) fn check(marked: &Marked, linkage: &Linkage, callees: &Callees) -> Result<(), Refusal> {
     let program = &marked.program;
-    if marked.reach.has_implicit_calls() {
+    if marked.graph.has_implicit_calls() {
         return Err(Refusal::new(
-            "has functions that run without a call, such as constructors or handlers",
+            "has functions that run without a call, such as handlers",
         ));
     }
 

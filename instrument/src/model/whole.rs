@@ -97,7 +97,7 @@ impl<'a> Model<'a> {
         let Some(places) = places.collect::<Option<Vec<_>>>() else {
             return BTreeSet::new();
         };
-        match self.marked.reach.after(&places) {
+        match self.marked.graph.after(&places) {
             Some(reached) => self.marked.slots_outside(&reached),
             None => BTreeSet::new(),
         }

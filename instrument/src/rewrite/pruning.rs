@@ -1,6 +1,7 @@
 //! A residual program that ends a run wherever no open goal can be reached any more.
 
-use crate::analysis::flow::{Graph, Point};
+use crate::analysis::TrustedGraph;
+use crate::analysis::flow::Point;
 use crate::analysis::liveness::Liveness;
 use crate::goals::{Criterion, Probe};
 use crate::syntax::tree::{Part, Standing, Stmt, StmtKind};
@@ -26,12 +27,12 @@ impl Program {
 
     /// Gives `None` if nothing can be pruned safely.
     fn pruned(&self, goals: &[Point]) -> Option<Vec<u8>> {
-        let graph = Graph::new(self);
+        let graph = TrustedGraph::new(self).ok()?;
         let exit = ["exit", "_Exit"]
             .into_iter()
             .find(|name| self.leaves_to_library(name))?;
         let mut pruner = Pruner {
-            liveness: Liveness::new(self, &graph, goals)?,
+            liveness: Liveness::new(&graph, goals)?,
             edits: Edits::new(&self.tokens),
             stop: format!("{{ extern void {exit}(int); {exit}(0); }}"),
         };

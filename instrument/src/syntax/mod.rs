@@ -3,6 +3,7 @@
 //! `lang-c` lacks much of what gcc and clang take, so it is given statements and operators only.
 //! Declarations and types are read here, with their scopes, and replaced by stand-ins.
 
+mod attributes;
 mod declarations;
 mod edits;
 mod error;

@@ -1,6 +1,7 @@
 //! A text with its tokens. Everything else refers to a token by its index.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::error::Error;
 use super::keywords::{Keyword, keyword};
@@ -179,6 +180,14 @@ impl Tokens {
             at = self.after(at);
         }
         at
+    }
+
+    /// The tokens of the declaration or the function's head that holds a token, as far as no
+    /// semicolon or brace stands between them.
+    pub fn declaration_around(&self, token: usize) -> Range<usize> {
+        let is_boundary = |&at: &usize| matches!(self.spelling(at), b";" | b"{" | b"}");
+        let start = (0..token).rfind(is_boundary).map_or(0, |at| at + 1);
+        start..(token..self.len()).find(is_boundary).unwrap_or(self.len())
     }
 
     pub fn error(&self, index: usize, cause: impl Into<String>) -> Error {

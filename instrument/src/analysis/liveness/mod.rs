@@ -7,9 +7,8 @@ use std::collections::HashSet;
 
 use petgraph::Direction;
 
-use super::escapes::Escapes;
 use super::flow::{Graph, Node, Point};
-use crate::syntax::Program;
+use super::trust::{Escapes, TrustedGraph};
 
 /// The nodes of a graph that are live for some goals.
 pub(crate) struct Liveness<'a> {
@@ -28,14 +27,14 @@ enum AtEntry {
 
 impl<'a> Liveness<'a> {
     /// Finds the live places, or gives `None` if every place must count as live.
-    pub fn new(program: &Program, graph: &'a Graph, goals: &[Point]) -> Option<Self> {
-        let escapes = Escapes::of(program, graph)?;
+    pub fn new(trusted: &'a TrustedGraph, goals: &[Point]) -> Option<Self> {
+        let TrustedGraph { graph, escapes } = trusted;
         let mut targets = Vec::new();
         for goal in goals {
             targets.push(*graph.points.get(goal)?);
         }
 
-        let liveness = Liveness::towards(&targets, graph, &escapes)?;
+        let liveness = Liveness::towards(&targets, graph, escapes)?;
         let has_live_setjmp = graph.setjmps.iter().any(|at| liveness.live.contains(at));
         if !liveness.escapes_reach_goal && !has_live_setjmp {
             return Some(liveness);
@@ -47,7 +46,7 @@ impl<'a> Liveness<'a> {
         for &entry in &escapes.entries {
             targets.extend(graph.edges.neighbors_directed(entry, Direction::Incoming));
         }
-        Liveness::towards(&targets, graph, &escapes)
+        Liveness::towards(&targets, graph, escapes)
     }
 
     pub fn is_live(&self, point: Point) -> bool {

@@ -1,7 +1,7 @@
 //! The programs here mark places with statements of one capital letter. The goal is `G`.
 
 use super::Liveness;
-use crate::analysis::flow::Graph;
+use crate::analysis::TrustedGraph;
 use crate::analysis::marked::{marks, parse};
 
 /// What [`live_marks`] gives where the analysis rules nothing out.
@@ -9,10 +9,12 @@ const EVERYTHING: &str = "everything";
 
 fn live_marks(text: &str) -> String {
     let program = parse(text);
-    let graph = Graph::new(&program);
+    let Ok(graph) = TrustedGraph::new(&program) else {
+        return EVERYTHING.to_owned();
+    };
     let marks = marks(&program);
 
-    let Some(liveness) = Liveness::new(&program, &graph, &[marks[&'G']]) else {
+    let Some(liveness) = Liveness::new(&graph, &[marks[&'G']]) else {
         return EVERYTHING.to_owned();
     };
     let live = marks.iter().filter(|(_, point)| liveness.is_live(**point));

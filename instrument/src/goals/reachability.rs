@@ -3,29 +3,24 @@
 use std::sync::Arc;
 
 use super::placer::Probe;
-use crate::analysis::Reach;
+use crate::analysis::TrustedGraph;
 use crate::syntax::{Detail, Program};
 
 /// The most searches of the graph for one answer. Fewer only make the answer larger.
 const MOST_SEARCHES: usize = 32;
 
 /// Tells what may lie ahead of a run, whatever its values are.
-pub struct Outlook {
-    reach: Reach,
+pub struct Reachability {
+    graph: TrustedGraph,
     probes: Vec<Probe>,
 }
 
-impl Outlook {
-    /// `probes` are the program's own. Gives `None` if control can go where no graph shows, as with
-    /// threads, assembly or an optimiser that relies on undefined behaviour.
-    pub fn new(program: &Arc<Program>, probes: Vec<Probe>) -> Option<Outlook> {
-        if program.chooses_instructions() || program.asks_for_optimisation() {
-            return None;
-        }
-
+impl Reachability {
+    /// `probes` are the program's own. Gives `None` if the program's flow graph is not trusted.
+    pub fn new(program: &Arc<Program>, probes: Vec<Probe>) -> Option<Reachability> {
         let program = program.in_detail(Detail::Operators).ok()?;
-        let reach = program.with_deep_stack(|| Reach::new(&program))?;
-        Some(Outlook { reach, probes })
+        let graph = TrustedGraph::new(&program).ok()?;
+        Some(Reachability { graph, probes })
     }
 
     /// The probes that a run may still hit.
@@ -41,7 +36,7 @@ impl Outlook {
             if searches == MOST_SEARCHES || !is_ahead[index] || !is_hit(passed) {
                 continue;
             }
-            let Some(reached) = self.reach.after_statements(&passed.points) else {
+            let Some(reached) = self.graph.after_statements(&passed.points) else {
                 continue;
             };
 

@@ -1,0 +1,163 @@
+//! Decides whether every run of a program follows its flow graph.
+//!
+//! The early stop, the proofs and pruning all draw conclusions from the graph, and all get it from
+//! [`TrustedGraph::new`]. Attributes, pragmas and assembly count against a program unless they are
+//! known to be harmless.
+
+mod assembly;
+mod escapes;
+mod library;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::fmt;
+
+pub(crate) use escapes::Escapes;
+
+use super::flow::{Graph, Node, Point};
+use crate::syntax::Program;
+use crate::syntax::tree::Function;
+
+/// The flow graph of a program in which control goes nowhere else.
+pub(crate) struct TrustedGraph {
+    pub(super) graph: Graph,
+    pub(super) escapes: Escapes,
+}
+
+/// Why the flow graph of a program is not trusted.
+#[derive(Debug)]
+pub(crate) struct Untrusted(String);
+
+impl fmt::Display for Untrusted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "control may leave the program's flow graph: {}", self.0)
+    }
+}
+
+impl TrustedGraph {
+    /// The program needs [`Detail::Operators`](crate::Detail::Operators).
+    pub fn new(program: &Program) -> Result<TrustedGraph, Untrusted> {
+        let used_words = escapes::used_words(program);
+        let doubt = unknown_attribute(program)
+            .or_else(|| unknown_pragma(program))
+            .or_else(|| unusual_definition(program))
+            .or_else(|| assembly::doubt(program, &used_words))
+            .or_else(|| unusual_word(program, &used_words));
+        if let Some(doubt) = doubt {
+            return Err(Untrusted(doubt));
+        }
+
+        let graph = program.with_deep_stack(|| Graph::new(program));
+        if let Some(doubt) = returning_noreturn_function(program, &graph) {
+            return Err(Untrusted(doubt));
+        }
+
+        let escapes = Escapes::of(program, &graph, &used_words);
+        Ok(TrustedGraph { graph, escapes })
+    }
+
+    /// Whether a function can be entered where no call stands, as a handler is.
+    pub fn has_implicit_calls(&self) -> bool {
+        self.escapes.at_any_time
+    }
+}
+
+fn unknown_attribute(program: &Program) -> Option<String> {
+    let mut attributes = program.tokens.attributes();
+    let name = attributes.find(|own| own.effect().is_none())?.name;
+    Some(format!(
+        "the attribute `{name}` may run code without a call"
+    ))
+}
+
+fn unknown_pragma(program: &Program) -> Option<String> {
+    let mut pragmas = program.tokens.pragmas();
+    let unknown = pragmas.find(|pragma| pragma.effect_of_pragma().is_none())?;
+    Some(format!("it has `#pragma {}`", unknown.words.join(" ")))
+}
+
+fn unusual_definition(program: &Program) -> Option<String> {
+    let mut names = HashSet::new();
+
+    program.functions.iter().find_map(|function| {
+        let name = program.tokens.string(function.name);
+        let doubt = if function.is_nested {
+            // A nested function can jump to a label of the function around it.
+            "is a nested function"
+        } else if library::belongs_to_runtime(&name) {
+            "replaces a part of the C runtime"
+        } else if !names.insert(name.clone()) {
+            "is defined twice"
+        } else {
+            return None;
+        };
+        Some(format!("`{name}` {doubt}"))
+    })
+}
+
+fn unusual_word(program: &Program, used_words: &[usize]) -> Option<String> {
+    let tokens = &program.tokens;
+
+    let is_unusual = |&&at: &&usize| {
+        let word = String::from_utf8_lossy(tokens.spelling(at));
+        let builtin = word.strip_prefix("__builtin_");
+
+        library::leaves_graph(builtin.unwrap_or(&word), builtin.is_some())
+            // The graph knows only direct calls of `setjmp`.
+            || (word.ends_with("setjmp") && !tokens.is(at + 1, "("))
+            // A builtin may become a call of the function with its name.
+            || builtin.is_some_and(|name| program.defines(name))
+            // If nothing defines this function, it calls `abort`.
+            || (word == "__VERIFIER_error" && program.defines("abort"))
+            // A name with a universal character has more than one spelling.
+            || word.contains('\\')
+    };
+    let unusual = used_words.iter().find(is_unusual)?;
+    Some(format!("it uses `{}`", tokens.string(*unusual)))
+}
+
+/// A compiler puts no code after the call of a `noreturn` function. If that function does return,
+/// control runs on into whatever the compiler has put there.
+fn returning_noreturn_function(program: &Program, graph: &Graph) -> Option<String> {
+    let tokens = &program.tokens;
+    let attributes = tokens.attributes().filter(|own| own.name == "noreturn");
+    let keywords = (0..tokens.len()).filter(|&at| tokens.is(at, "_Noreturn"));
+
+    let precedes_parameters = |at: usize| {
+        let is_in_parentheses = at > 0 && tokens.is(at - 1, "(") && tokens.is(at + 1, ")");
+        tokens.is(at + 1, "(") || is_in_parentheses
+    };
+
+    let mut noreturn: HashSet<&[u8]> = HashSet::new();
+    for marker in attributes.map(|own| own.token).chain(keywords) {
+        let declaration = tokens.declaration_around(marker);
+        let names = declaration.filter(|&at| precedes_parameters(at));
+        noreturn.extend(names.map(|at| tokens.spelling(at)));
+    }
+
+    let ends_run = |&(&callee, _): &(&usize, &Node)| {
+        noreturn.contains(tokens.spelling(callee)) || library::ends_run(&tokens.string(callee))
+    };
+    let calls = graph.foreign_calls.iter();
+    let ends: HashSet<Node> = calls.filter(ends_run).map(|(_, &node)| node).collect();
+
+    let returning = program.functions.iter().find(|function| {
+        noreturn.contains(tokens.spelling(function.name)) && may_return(graph, function, &ends)
+    })?;
+    let name = tokens.string(returning.name);
+    Some(format!("`{name}` is declared noreturn, but may return"))
+}
+
+/// Whether a path that passes none of `ends` leads from the entry of a function to its exit.
+fn may_return(graph: &Graph, function: &Function, ends: &HashSet<Node>) -> bool {
+    let entry = graph.points[&Point::Entry(function.name)];
+
+    let (mut pending, mut seen) = (vec![entry], HashSet::new());
+    while let Some(node) = pending.pop() {
+        if !ends.contains(&node) && seen.insert(node) {
+            pending.extend(graph.edges.neighbors(node));
+        }
+    }
+    seen.contains(&graph.exits[&entry])
+}
