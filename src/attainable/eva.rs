@@ -67,18 +67,19 @@ pub fn installation_advice() -> Option<&'static str> {
     FRAMA_C.path().is_err().then_some(ADVICE)
 }
 
-/// How a run of Eva ended.
-pub enum Run {
-    /// It has all these messages.
-    Finished(String),
-    /// It has these messages, which say why.
+/// How a run of Eva or of the compiler ended.
+pub enum Run<T> {
+    /// It has this output.
+    Finished(T),
+    /// It has rejected its input, with these messages.
     Failed(String),
-    TimedOut,
+    /// A limit or a signal has ended it, which may not happen on a less busy machine.
+    CutShort(Ending),
 }
 
 /// Frama-C, for one task.
 pub struct Eva<'a> {
-    compiler: Compiler<'a>,
+    pub compiler: Compiler<'a>,
 }
 
 impl<'a> Eva<'a> {
@@ -88,18 +89,19 @@ impl<'a> Eva<'a> {
         })
     }
 
-    /// Has the build's compiler turn a text into assembly. Gives `None` if it rejects the text.
-    pub fn assembly_of(&self, text: &[u8]) -> Result<Option<Vec<u8>>> {
+    /// Has the build's compiler turn a text into assembly.
+    pub fn assembly_of(&self, text: &[u8]) -> Result<Run<Vec<u8>>> {
         let finished = self.compiler.compile(text, &["-S".to_owned()])?;
-        if !finished.success() {
-            log::debug!("the questions about the model failed: {}", finished.stderr);
-            return Ok(None);
-        }
-        self.compiler.folder.read("program.o").map(Some)
+
+        Ok(match finished.ending {
+            Ending::Exited(0) => Run::Finished(self.compiler.folder.read("program.o")?),
+            Ending::Exited(_) => Run::Failed(finished.stderr),
+            ending => Run::CutShort(ending),
+        })
     }
 
     /// Analyses a model.
-    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run> {
+    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run<String>> {
         let folder = &self.compiler.folder;
         folder.write(MODEL_FILE, model)?;
 
@@ -120,8 +122,10 @@ impl<'a> Eva<'a> {
         let messages = String::from_utf8_lossy(&output).into_owned();
         Ok(match finished.ending {
             Ending::Exited(0) => Run::Finished(messages),
-            Ending::TimedOut => Run::TimedOut,
-            ending => Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr)),
+            ending @ Ending::Exited(_) => {
+                Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr))
+            }
+            ending => Run::CutShort(ending),
         })
     }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use instrument::{Arithmetic, Criterion, ERROR_SLOT, InputKind, Linkage, Marked};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::eva::{self, Eva};
 use super::rounds::{self, Analysis};
+use crate::build::fingerprint::cache_slot;
 use crate::build::{Build, Toolchain};
 use crate::coverage::GoalSet;
 use crate::engine::{Built, Engine};
-use crate::process::tool;
 use crate::protocol::CLASS_BOOL;
 use crate::report::Prover;
 use crate::suite::value::InputFunction;
@@ -122,43 +121,24 @@ fn analyse(
         return Ok(Analysis::without_eva(advice.to_owned()));
     }
 
+    let eva = Eva::new(engine, task, build.backend.plain())?;
     let cache = engine.options.build_cache();
-    let key = cache_key(engine, build, marked, linkage, time);
-    let entry = cache.as_ref().and_then(|cache| cache.get(&key));
+    let analyser = (eva::FRAMA_C.fingerprint(), time, Toolchain::limits().ok());
+    let settings = ("proofs", analyser, linkage, marked.slots());
+    let slot = cache_slot(&eva.compiler, cache.as_ref(), settings, marked.text());
+
+    let entry = slot.as_ref().and_then(|(cache, key)| cache.get(key));
     if let Some(analysis) = entry.and_then(|entry| serde_json::from_slice(&entry).ok()) {
         return Ok(analysis);
     }
 
-    let eva = Eva::new(engine, task, build.backend)?;
     let analysis = rounds::analyse(&eva, marked, linkage, time)?;
-    if let (Some(cache), Ok(entry)) = (cache, serde_json::to_vec(&analysis)) {
+    if !analysis.is_cut_short
+        && let (Some((cache, key)), Ok(entry)) = (slot, serde_json::to_vec(&analysis))
+    {
         cache.put(&key, &entry);
     }
     Ok(analysis)
-}
-
-/// A hash of everything that can change an analysis. The linkage tells the data model.
-fn cache_key(
-    engine: &Engine,
-    build: &Build,
-    marked: &Marked,
-    linkage: &Linkage,
-    time: Duration,
-) -> String {
-    let settings = format!(
-        "proofs {:?}",
-        (
-            tool::own_fingerprint(),
-            (engine.toolchain.fingerprint(), Toolchain::limits().ok()),
-            (eva::FRAMA_C.fingerprint(), build.backend.plain()),
-            (linkage, marked.slots(), time),
-        )
-    );
-
-    let digest = Sha256::new()
-        .chain_update(settings)
-        .chain_update(marked.text());
-    text::hex(&digest.finalize())
 }
 
 fn linkage_of(build: &Build, model: DataModel, criterion: &Criterion) -> Linkage {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::eva::{Eva, Run};
 use super::messages::{self, Findings};
+use crate::process::Ending;
 use crate::report::Prover;
 use crate::support::error::Result;
 
@@ -24,6 +25,8 @@ pub struct Analysis {
     pub unreachable: BTreeSet<u32>,
     pub prover: Prover,
     pub note: Option<String>,
+    /// A limit or a signal has ended a tool, so another try may prove more.
+    pub is_cut_short: bool,
 }
 
 impl Analysis {
@@ -32,6 +35,7 @@ impl Analysis {
             unreachable: BTreeSet::new(),
             prover: Prover::Graph,
             note: Some(note),
+            is_cut_short: false,
         }
     }
 }
@@ -48,8 +52,19 @@ pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) ->
         Ok(questions) => questions,
         Err(refusal) => return refused(&refusal),
     };
-    let Some(assembly) = eva.assembly_of(&questions)? else {
-        return refused(&"has expressions whose types the compiler does not tell");
+    let assembly = match eva.assembly_of(&questions)? {
+        Run::Finished(assembly) => assembly,
+        Run::Failed(messages) => {
+            log::debug!("the questions about the model failed: {messages}");
+            return refused(&"has expressions whose types the compiler does not tell");
+        }
+        Run::CutShort(ending) => {
+            let note = format!("Eva is not used, as the compiler did not finish: {ending}");
+            return Ok(Analysis {
+                is_cut_short: true,
+                ..Analysis::without_eva(note)
+            });
+        }
     };
     let model = match Model::new(marked, linkage, &assembly) {
         Ok(model) => model,
@@ -66,6 +81,7 @@ pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) ->
             unreachable: BTreeSet::new(),
             prover: Prover::Graph,
             note: None,
+            is_cut_short: false,
         },
     };
     rounds.run_all()?;
@@ -122,18 +138,20 @@ impl Rounds<'_> {
     }
 
     /// Runs Eva once. The inner error says why the run proves nothing.
-    fn run(&self, blurred: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
+    fn run(&mut self, blurred: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
         let text = self.model.text(blurred);
         let left = self.time.saturating_sub(self.started.elapsed());
 
         let findings = match self.eva.run(&text, left)? {
             Run::Finished(output) => Findings::read(&output),
             Run::Failed(output) => Err(messages::cause_of_failure(&output)),
-            Run::TimedOut => {
+            Run::CutShort(ending) => {
+                self.analysis.is_cut_short = true;
                 let seconds = self.time.as_secs_f64();
-                return Ok(Err(format!(
-                    "Eva ran out of its {seconds} s (--proof-time)"
-                )));
+                return Ok(Err(match ending {
+                    Ending::TimedOut => format!("Eva ran out of its {seconds} s (--proof-time)"),
+                    ending => format!("Eva did not finish: {ending}"),
+                }));
             }
         };
         log::debug!("Eva found {findings:?}");

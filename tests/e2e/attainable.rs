@@ -1,6 +1,8 @@
 //! Attainable coverage: the proofs, where they are shown, and their withdrawal.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -32,11 +34,11 @@ fn with_eva(program: &str, tests: &[&[i32]]) -> Fixture {
 
 /// Runs suitecov on a machine whose only programs are gcc's, and those in the fixture's `bin`.
 fn with_own_path(fixture: &Fixture, arguments: &str) -> Ran {
-    // A script that is written again would be another compiler to the cache.
+    fs::create_dir_all(fixture.path("bin")).unwrap();
     for tool in ["gcc", "as", "ld"] {
-        let script = format!("bin/{tool}");
-        if !fixture.path(&script).exists() {
-            fixture.script(&script, &format!("exec /usr/bin/{tool} \"$@\""));
+        let link = fixture.path(&format!("bin/{tool}"));
+        if !link.exists() {
+            symlink(format!("/usr/bin/{tool}"), link).unwrap();
         }
     }
     finish(
@@ -174,6 +176,24 @@ fn the_analyser_is_confined_limited_and_cached() {
         ran.says(&["no such option"]).has_said("-eva-precision")
     };
     assert_eq!(["", "", "--no-cache"].map(starts_it), [true, false, true]);
+}
+
+#[test]
+fn an_analysis_that_a_limit_or_a_signal_has_ended_is_not_cached() {
+    let fixture = Fixture::with(PROGRAM, &[&[9]]);
+    let run = "run p.c --suite s.zip --backend gcc --attainable -v";
+
+    for (analyser, time, note) in [
+        ("exec /bin/sleep 600", "0.1", "Eva ran out of its 0.1 s"),
+        ("kill -KILL $$", "600", "Eva did not finish"),
+    ] {
+        fixture.script("bin/frama-c", analyser);
+        for _ in 0..2 {
+            with_own_path(&fixture, &format!("{run} --proof-time {time}"))
+                .exits(0)
+                .says(&[note, "-eva-precision"]);
+        }
+    }
 }
 
 #[test]
@@ -334,7 +354,7 @@ impl Case {
 #[test]
 fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
     let fixture = with_eva("", &[]);
-    let table = std::fs::read_to_string(project("tests/data/proofs.toml")).unwrap();
+    let table = fs::read_to_string(project("tests/data/proofs.toml")).unwrap();
     let cases: BTreeMap<String, Case> = toml::from_str(&table).unwrap();
 
     let fault = |(name, case): (&String, &Case)| {
