@@ -1,7 +1,7 @@
 //! Analyses a model again and again, until no more of its goals can be proved unreachable.
 //!
 //! Eva drops a path at an alarm, and wraps an overflow that the compiler may fold instead. So a
-//! round proves nothing that the flow graph has after such a line, and the next round blurs the
+//! round proves nothing that the flow graph has after such a line, and the next round havocs the
 //! line. The proofs of each round hold by themselves.
 
 use std::collections::BTreeSet;
@@ -16,7 +16,7 @@ use crate::process::Ending;
 use crate::report::Prover;
 use crate::support::error::Result;
 
-/// Each round may bring more lines to blur. This bounds the rounds.
+/// Each round may bring more lines to havoc. This bounds the rounds.
 const MOST_ROUNDS: usize = 5;
 
 /// What Eva has proved.
@@ -99,10 +99,10 @@ struct Rounds<'a> {
 
 impl Rounds<'_> {
     fn run_all(&mut self) -> Result<()> {
-        let mut blurred = BTreeSet::new();
+        let mut havocked = BTreeSet::new();
 
         for _ in 0..MOST_ROUNDS {
-            let findings = match self.run(&blurred)? {
+            let findings = match self.run(&havocked)? {
                 Ok(findings) => findings,
                 Err(note) => {
                     self.analysis.note = Some(note);
@@ -111,15 +111,15 @@ impl Rounds<'_> {
             };
 
             let doubtful = findings.alarms.union(&findings.overflows).copied();
-            let to_blur: BTreeSet<Line> = doubtful
-                .filter(|line| !blurred.contains(line) && !self.model.is_sharp(*line))
+            let to_havoc: BTreeSet<Line> = doubtful
+                .filter(|line| !havocked.contains(line) && !self.model.has_nothing_to_havoc(*line))
                 .collect();
-            let lasting = &(&findings.alarms - &to_blur) | &findings.hazards;
+            let lasting = &(&findings.alarms - &to_havoc) | &findings.hazards;
 
-            // Blurring only lets Eva come to more, so it helps no further than this.
+            // Havocking only lets Eva come to more, so it helps no further than this.
             let unreached = self.marked.slots() - &findings.reached;
             let hoped_for = &unreached & &self.model.slots_untouched_by(&lasting);
-            let proved = &unreached & &self.model.slots_untouched_by(&(&lasting | &to_blur));
+            let proved = &unreached & &self.model.slots_untouched_by(&(&lasting | &to_havoc));
             self.analysis.unreachable.extend(proved);
             self.analysis.prover = Prover::Eva;
             self.analysis.note = lasting.first().map(|&line| {
@@ -132,14 +132,14 @@ impl Rounds<'_> {
             if hoped_for.is_subset(&self.analysis.unreachable) {
                 break;
             }
-            blurred.extend(to_blur);
+            havocked.extend(to_havoc);
         }
         Ok(())
     }
 
     /// Runs Eva once. The inner error says why the run proves nothing.
-    fn run(&mut self, blurred: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
-        let text = self.model.text(blurred);
+    fn run(&mut self, havocked: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
+        let text = self.model.text(havocked);
         let left = self.time.saturating_sub(self.started.elapsed());
 
         let findings = match self.eva.run(&text, left)? {

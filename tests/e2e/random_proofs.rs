@@ -158,7 +158,7 @@ fn no_run_of_random_arithmetic_refutes_a_proof() {
         let attainable = &report["attainable"];
         assert_eq!(attainable["refuted"], json!([]), "seed {seed}:\n{program}");
 
-        // Each missed goal is unreachable with some compiler, and a model that blurred all would pass.
+        // Each missed goal is unreachable with some compiler, and a model that havocked all would pass.
         let (covered, total) = score(&report);
         let proved = total - attainable["total"].as_u64().unwrap();
         assert!(2 * proved > total - covered, "seed {seed}: {attainable}");

@@ -3,7 +3,7 @@
 //! An analyser follows the C standard and a build does not, so the text is changed in three ways:
 //!
 //! - Where the build computes something else, as the x87 does, the model computes both.
-//! - An expression whose value is up to the compiler is *blurred*: it may have any value.
+//! - An expression whose value is up to the compiler is *havocked*: it may have any value.
 //! - What cannot be modelled is a *hazard*. A path ends there, and nothing that the flow graph has
 //!   after it is proved.
 

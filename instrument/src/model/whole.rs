@@ -61,14 +61,14 @@ impl<'a> Model<'a> {
     }
 
     /// The text, in which the arithmetic of some lines may have any result.
-    pub fn text(&self, blurred: &BTreeSet<Line>) -> Vec<u8> {
+    pub fn text(&self, havocked: &BTreeSet<Line>) -> Vec<u8> {
         let mut writer = self.writer();
         self.marked.program.with_deep_stack(|| {
             for site in &self.sites {
                 let treatment = if self.hazards.contains_key(&site.line) {
                     Treatment::Hazard
-                } else if blurred.contains(&site.line) {
-                    Treatment::Blurred
+                } else if havocked.contains(&site.line) {
+                    Treatment::Havocked
                 } else {
                     Treatment::Exact
                 };
@@ -78,12 +78,12 @@ impl<'a> Model<'a> {
         writer.finish()
     }
 
-    /// Whether a line has nothing to blur. Whatever overflows there wraps in the build too.
-    pub fn is_sharp(&self, line: Line) -> bool {
+    /// Whether a line has nothing to havoc. Whatever overflows there wraps in the build too.
+    pub fn has_nothing_to_havoc(&self, line: Line) -> bool {
         self.site(line).is_some_and(|site| {
             let mut writer = self.writer();
-            (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Blurred));
-            writer.blurred == 0
+            (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Havocked));
+            writer.havocked == 0
         })
     }
 

@@ -1,4 +1,4 @@
-//! Rewrites expressions: blurs those that are up to the compiler, and replaces some calls.
+//! Rewrites expressions: havocs those that are up to the compiler, and replaces some calls.
 
 use super::x87::rounding_to;
 use super::{Role, Treatment, Writer};
@@ -19,8 +19,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn value(&mut self, expression: &Expr, role: Role) {
-        if self.treatment == Treatment::Blurred && self.is_up_to_compiler(expression, role) {
-            self.blur(expression);
+        if self.treatment == Treatment::Havocked && self.is_up_to_compiler(expression, role) {
+            self.havoc(expression);
         } else {
             self.evaluate(expression);
         }
@@ -49,11 +49,11 @@ impl Writer<'_> {
     }
 
     /// Gives an expression any value of its type. It is evaluated only if that has an effect.
-    fn blur(&mut self, expression: &Expr) {
+    fn havoc(&mut self, expression: &Expr) {
         let Span { first, last } = expression.span;
         let copy = self.known.program.tokens.joined(first..=last);
         let any = format!("(__typeof__({copy}))__suitecov_any_integer())");
-        self.blurred += 1;
+        self.havocked += 1;
 
         if self.has_effect(expression) {
             let close = format!(", {any}");

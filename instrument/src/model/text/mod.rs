@@ -36,7 +36,7 @@ const GCC_TYPES: [&str; 6] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Treatment {
     Exact,
-    Blurred,
+    Havocked,
     Hazard,
 }
 
@@ -81,8 +81,8 @@ pub(super) struct Writer<'a> {
     treatment: Treatment,
     /// Whether the current function leaves its result in the x87.
     returns_floating: bool,
-    /// The number of expressions that have been blurred.
-    pub blurred: usize,
+    /// The number of expressions that have been havocked.
+    pub havocked: usize,
 }
 
 impl<'a> Writer<'a> {
@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
             edits: Edits::new(flat),
             treatment: Treatment::Exact,
             returns_floating: false,
-            blurred: 0,
+            havocked: 0,
         }
     }
 
