@@ -25,7 +25,7 @@ const PLUG_INS: [&str; 3] = [
     "frama-c-eva,frama-c-inout,frama-c-scope",
 ];
 /// The options under which Eva drops a path only with an alarm, and computes as the machine does.
-const SEMANTICS: [&str; 14] = [
+const SEMANTICS: [&str; 15] = [
     "-c11",
     // An overflow wraps, and Eva says where that may happen.
     "-no-warn-signed-overflow",
@@ -39,6 +39,8 @@ const SEMANTICS: [&str; 14] = [
     // Nothing is known of where objects lie.
     "-eva-warn-undefined-pointer-comparison=all",
     "-eva-undefined-pointer-comparison-propagate-all",
+    // Eva computes with an address that is only a number as if it could not wrap.
+    "-warn-invalid-pointer",
     "-eva-alloc-returns-null",
     // Eva's own versions of the C library's functions drop paths at their preconditions.
     "-eva-no-builtins-auto",
@@ -48,7 +50,7 @@ const SEMANTICS: [&str; 14] = [
     "-kernel-warn-key=parser:decimal-float=inactive,CERT:MSC:37=inactive,CERT:MSC:38=inactive,\
      CERT:EXP:46=inactive,\
      annot:missing-spec=inactive,typing:incompatible-pointer-types=inactive,\
-     typing:int-conversion=inactive,typing:implicit-conv-void-ptr=inactive",
+     typing:implicit-conv-void-ptr=inactive",
 ];
 /// On Eva's scale from 0 to 11. Higher ones prove little more, and take many times as long.
 const PRECISION: &str = "1";

@@ -22,6 +22,8 @@ pub struct Findings {
     pub without_prototype: BTreeSet<String>,
     /// The functions without a body whose calls it has come to.
     pub without_body: BTreeSet<String>,
+    /// The program converts between a pointer and an integer without a cast.
+    pub converts_pointers: bool,
 }
 
 /// One message, such as `[eva:alarm] model.i:7: Warning: division by zero.`
@@ -122,6 +124,8 @@ impl Findings {
             self.without_body.insert(name.to_owned());
         } else if let Some(name) = unprototyped {
             self.without_prototype.insert(name.to_owned());
+        } else if message.source == "kernel:typing:int-conversion" {
+            self.converts_pointers = true;
         } else if message.source == "eva:signed-overflow" {
             self.overflows.insert(message.line?);
         } else if message
@@ -169,6 +173,7 @@ mod tests {
             overflows: [6].into(),
             without_prototype: ["f".to_owned()].into(),
             without_body: ["abort".to_owned()].into(),
+            converts_pointers: false,
         };
         assert_eq!(Findings::read(&format!("{output}{DONE}")), Ok(expected));
         assert!(Findings::read(output).is_err());

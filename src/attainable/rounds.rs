@@ -167,6 +167,10 @@ impl Rounds<'_> {
             return Err(format!("`{name}` is called without a prototype"));
         }
 
+        if findings.converts_pointers && self.model.may_widen_pointers() {
+            return Err("a pointer may become an integer of 64 bits without a cast".to_owned());
+        }
+
         let mut bodiless = findings.without_body.iter();
         match bodiless.find(|name| !self.model.needs_no_body(name)) {
             Some(name) => Err(format!("it does not know what `{name}` does")),

@@ -1,5 +1,7 @@
 //! Attainable coverage: the proofs, where they are shown, and their withdrawal.
 
+mod hidden_entries;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -322,7 +324,10 @@ impl Case {
 
         let bits = self.bits.unwrap_or(32);
         let run = format!("run p.c -{bits} --suite s.zip --backend gcc,clang --attainable --json");
-        fixture.suitecov(&run).exits(0).json()
+        fixture
+            .suitecov(&format!("{run} --proof-time 600"))
+            .exits(0)
+            .json()
     }
 
     /// Says what is wrong with the report, if anything is.
@@ -351,10 +356,10 @@ impl Case {
     }
 }
 
-#[test]
-fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
+#[track_caller]
+fn assert_cases_hold(file: &str) {
     let fixture = with_eva("", &[]);
-    let table = fs::read_to_string(project("tests/data/proofs.toml")).unwrap();
+    let table = fs::read_to_string(project(file)).unwrap();
     let cases: BTreeMap<String, Case> = toml::from_str(&table).unwrap();
 
     let fault = |(name, case): (&String, &Case)| {
@@ -362,4 +367,14 @@ fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
     };
     let faults: Vec<String> = cases.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
+    assert_cases_hold("tests/data/proofs.toml");
+}
+
+#[test]
+fn no_proof_is_refuted_where_frama_c_reads_another_program() {
+    assert_cases_hold("tests/data/proofs-front-end.toml");
 }

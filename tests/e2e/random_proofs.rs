@@ -52,7 +52,12 @@ const INTEGRAL: [Values; 3] = [
     ("unsigned", &["4294967295u", "1u", "0u"]),
     (
         "long long",
-        &["9007199254740993LL", "9223372036854775807LL", "4LL"],
+        &[
+            "9007199254740993LL",
+            "0x1000001000000001LL",
+            "9223372036854775807LL",
+            "4LL",
+        ],
     ),
 ];
 const COMPARISONS: [&str; 6] = ["<", ">", "==", "!=", "<=", ">="];
@@ -130,14 +135,16 @@ impl Generator {
 fn no_run_of_random_arithmetic_refutes_a_proof() {
     require_extended_tier("frama-c");
     let mixed = [&FLOATING[..], &INTEGRAL].concat();
-    let kinds: [(&[Values], &[&str], u32); 4] = [
+    let kinds: [(&[Values], &[&str], u32); 6] = [
         (&FLOATING, &["+", "-", "*", "/"], 32),
+        (&FLOATING, &["+", "-", "*", "/"], 64),
         (&mixed, &["+", "-", "*"], 32),
         (&mixed, &["+", "-", "*"], 64),
         (&INTEGRAL, &["+", "-", "*", "<<", "&", "<"], 32),
+        (&INTEGRAL, &["+", "-", "*", "<<", "&", "<"], 64),
     ];
 
-    for (seed, (types, operators, bits)) in (0..8).zip(kinds.into_iter().cycle()) {
+    for (seed, (types, operators, bits)) in (0..12).zip(kinds.into_iter().cycle()) {
         let mut generator = Generator {
             random: Rng::with_seed(seed),
             types: types.to_vec(),

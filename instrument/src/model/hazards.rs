@@ -64,10 +64,6 @@ impl Hazards<'_> {
         let has_register = (function.start..body.last).any(|at| tokens.is(at, "register"));
         hazard_if(has_register, "a register variable")?;
 
-        // On 32 bits gcc prefers another alignment than the one that Frama-C knows.
-        let is_alignof = |at| tokens.spelling(at).starts_with(b"__alignof");
-        hazard_if((body.first..body.last).any(is_alignof), "`__alignof__`")?;
-
         // Frama-C makes up a few arguments for `main`, which need not be like the real ones.
         let is_parameter = |&at: &usize| {
             let ends_declarator = matches!(tokens.spelling(at + 1), b"," | b")" | b"[");
@@ -98,6 +94,11 @@ impl Hazards<'_> {
             "a computed goto",
         )?;
 
+        hazard_if(
+            self.reads_what_it_initialises(statement),
+            "a list that reads what it initialises",
+        )?;
+
         for expression in expressions_of(statement) {
             let value = match &statement.kind {
                 StmtKind::Expression(_) => value,
@@ -120,6 +121,29 @@ impl Hazards<'_> {
         Ok(())
     }
 
+    /// Whether a list names the variable that it is for. A compiler may clear the whole variable
+    /// first, and sets the parts in an order of its own.
+    fn reads_what_it_initialises(&self, statement: &Stmt) -> bool {
+        let tokens = &self.program.tokens;
+        let Some(last) = expressions_of(statement).last().map(|own| own.span.last) else {
+            return false;
+        };
+
+        let mut names =
+            (statement.span.first..last).filter(|&at| self.program.is_being_declared(at));
+        names.any(|name| {
+            let sign = tokens.find(name, &["=", ",", ";"]);
+            let is_read = |at: usize| {
+                let is_address =
+                    tokens.is(at - 1, "&") && matches!(tokens.spelling(at - 2), b"{" | b"," | b"=");
+                tokens.spelling(at) == tokens.spelling(name)
+                    && !is_address
+                    && !tokens.is(at - 1, ".")
+            };
+            tokens.is(sign, "=") && (sign + 1..tokens.partner(sign + 1)).any(is_read)
+        })
+    }
+
     /// Searches a statement within an expression, with all that it governs.
     fn inner_statement(&self, statement: &Stmt) -> Search {
         self.statement(statement, Value::Used)?;
@@ -134,6 +158,11 @@ impl Hazards<'_> {
     fn expression(&self, expression: &Expr, value: Value) -> Search {
         let own_type = self.answers.type_of(expression);
         hazard_if(own_type == Type::LongDouble, "a long double")?;
+        if let Operation::Update(_, operand) = Operation::of(expression, &self.program.tokens) {
+            let may_round_twice =
+                own_type.is_wide_integer() && self.answers.type_of(operand) == Type::Float;
+            hazard_if(may_round_twice, "an update of 64 bits by a float")?;
+        }
         if self.arithmetic == Arithmetic::X87 {
             self.excess_precision(expression, value)?;
         }

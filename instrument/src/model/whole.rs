@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::callees::{Callee, Callees};
+use super::conversions::Conversions;
 use super::hazards::Hazards;
 use super::linkage::{Arithmetic, Linkage};
 use super::marked::Marked;
@@ -22,6 +23,7 @@ pub struct Model<'a> {
     callees: Callees<'a>,
     answers: Answers,
     arithmetic: Arithmetic,
+    conversions: Conversions,
     floating_functions: HashSet<usize>,
     /// What makes each hazard one.
     hazards: BTreeMap<Line, String>,
@@ -33,7 +35,8 @@ impl<'a> Model<'a> {
         let program = &marked.program;
         let answers = Answers::read(program, linkage, assembly);
         let callees = Callees::new(program, linkage, &answers.builtins);
-        refusals::check(marked, linkage, &callees)?;
+        let conversions = Conversions::of(program, linkage);
+        refusals::check(marked, linkage, &callees, conversions)?;
 
         let sites = Site::all(program);
         let hazards = program.with_deep_stack(|| {
@@ -56,6 +59,7 @@ impl<'a> Model<'a> {
             callees,
             answers,
             arithmetic: linkage.arithmetic,
+            conversions,
             hazards,
         })
     }
@@ -114,6 +118,12 @@ impl<'a> Model<'a> {
         })
     }
 
+    /// Whether a pointer that becomes an integer without a cast may get more bits. The model follows
+    /// that only in a cast.
+    pub fn may_widen_pointers(&self) -> bool {
+        self.conversions.may_widen_pointers
+    }
+
     /// Whether an analyser may take it that a function without a body only returns some value, or
     /// does what the model specifies.
     pub fn needs_no_body(&self, name: &str) -> bool {
@@ -148,6 +158,7 @@ impl<'a> Model<'a> {
             callees: &self.callees,
             answers: &self.answers,
             arithmetic: self.arithmetic,
+            conversions: self.conversions,
             floating_functions: &self.floating_functions,
         };
         Writer::new(known, &self.flat)

@@ -21,7 +21,9 @@ mod skeleton;
 mod source;
 mod tokens;
 pub(crate) mod tree;
+mod usage;
 
+pub(crate) use attributes::Effect;
 pub(crate) use edits::Edits;
 pub use error::Error;
 pub(crate) use keywords::Keyword;
@@ -32,3 +34,4 @@ pub use program::Program;
 pub use restate::Detail;
 pub use source::Source;
 pub(crate) use tokens::Tokens;
+pub(crate) use usage::Usage;

@@ -3,6 +3,7 @@
 //! Only function bodies hold goals, so `lang-c` is spared everything else, headers included.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::declarations::{Declarations, Declarator, Definition, Specifiers};
 use super::error::Error;
@@ -22,7 +23,17 @@ pub struct Declaration {
     pub(crate) token: usize,
 }
 
+/// A declaration or a function's definition, outside any function.
+pub(super) struct Item {
+    pub tokens: Range<usize>,
+    /// The names of its declarators.
+    pub names: Vec<usize>,
+    /// If it defines a function, the brace that opens the body.
+    pub body: Option<usize>,
+}
+
 pub(super) struct Outline {
+    pub items: Vec<Item>,
     pub scope: FileScope,
     pub definitions: Vec<Definition>,
     /// The first declaration of each variable and function.
@@ -40,6 +51,7 @@ impl Outline {
                 scopes: Scopes::within(&nothing),
             },
             typedef_words: HashMap::new(),
+            items: Vec::new(),
             definitions: Vec::new(),
             declarations: HashMap::new(),
             function_types: HashSet::new(),
@@ -51,6 +63,7 @@ impl Outline {
         }
 
         Ok(Outline {
+            items: scanner.items,
             scope: scanner.reader.scopes.into_file_scope(),
             definitions: scanner.definitions,
             declarations: scanner.declarations,
@@ -63,6 +76,7 @@ struct Scanner<'a> {
     reader: Declarations<'a>,
     /// Each typedef name, with the words of its type.
     typedef_words: HashMap<&'a [u8], Vec<String>>,
+    items: Vec<Item>,
     definitions: Vec<Definition>,
     declarations: HashMap<String, Declaration>,
     function_types: HashSet<Vec<u8>>,
@@ -85,6 +99,14 @@ impl Scanner<'_> {
             self.reader.bind(&declared.specifiers, declarator);
         }
 
+        let declarators = declared.declarators.iter();
+        self.items.push(Item {
+            tokens: start..declared.end,
+            names: declarators
+                .filter_map(|declarator| declarator.name)
+                .collect(),
+            body: declared.definition.as_ref().map(|function| function.body),
+        });
         self.definitions.extend(declared.definition);
         Ok(declared.end)
     }

@@ -11,11 +11,12 @@ use super::keywords::Keyword;
 use super::lexer::{Directive, Kind};
 use super::lower;
 use super::origin::{Origin, Position};
-use super::outline::{Declaration, Outline};
+use super::outline::{Declaration, Item, Outline};
 use super::restate::{Detail, Restated, restate};
 use super::source::Source;
 use super::tokens::Tokens;
 use super::tree::{Function, Span};
+use super::usage::Usage;
 
 /// Token offsets are 32 bits wide, and the largest public task is a tenth of this.
 const MAX_BYTES: usize = 1 << 29;
@@ -27,6 +28,7 @@ pub struct Program {
     pub(crate) tokens: Tokens,
     /// In the order of their closing braces, so a nested function comes before the one around it.
     pub(crate) functions: Vec<Function>,
+    items: Vec<Item>,
     declarations: HashMap<String, Declaration>,
     function_types: HashSet<Vec<u8>>,
     /// The tokens that blocks declare as names.
@@ -149,6 +151,7 @@ impl Program {
         let mut program = Program {
             tokens,
             functions: Vec::new(),
+            items: outline.items,
             declarations: outline.declarations,
             function_types: outline.function_types,
             declared_names: HashSet::new(),
@@ -189,6 +192,11 @@ impl Program {
     /// layout, so a formatted copy would give the same tokens.
     pub fn is_verbatim(&self, source: &Source) -> bool {
         source.is_verbatim_in(&self.tokens)
+    }
+
+    /// The part of the program that `main` depends on.
+    pub(crate) fn usage(&self) -> Usage<'_> {
+        Usage::new(&self.tokens, &self.items)
     }
 
     /// How a name is first declared outside any function, and where.
@@ -256,6 +264,10 @@ impl Program {
     /// Whether a token in a function's body is the name that a declaration declares.
     pub(crate) fn is_being_declared(&self, token: usize) -> bool {
         self.declared_names.contains(&token)
+    }
+
+    pub(crate) fn opens_compound_literal(&self, brace: usize) -> bool {
+        self.compound_literals.contains(&brace)
     }
 
     pub(crate) fn initialises_range(&self, token: usize) -> bool {

@@ -3,6 +3,7 @@
 use super::x87::rounding_to;
 use super::{Role, Treatment, Writer};
 use crate::model::callees::Callee;
+use crate::model::constants::supplied_type;
 use crate::model::linkage::Arithmetic;
 use crate::model::marked::END;
 use crate::model::operations::Operation;
@@ -19,11 +20,26 @@ impl Writer<'_> {
     }
 
     pub(super) fn value(&mut self, expression: &Expr, role: Role) {
-        if self.treatment == Treatment::Havocked && self.is_up_to_compiler(expression, role) {
+        let is_undefined =
+            self.treatment == Treatment::Havocked && self.is_up_to_compiler(expression, role);
+
+        if let Some(constant) = self.supplied_constant(expression) {
+            let Span { first, last } = expression.span;
+            self.wrap(expression.span, &constant, "", |writer| {
+                writer.erase(first..=last)
+            });
+        } else if is_undefined || self.may_widen_pointer(expression) {
             self.havoc(expression);
         } else {
             self.evaluate(expression);
         }
+    }
+
+    /// The text of a constant whose value the compiler has told.
+    fn supplied_constant(&self, expression: &Expr) -> Option<String> {
+        let own_type = supplied_type(&self.known.program.tokens, expression)?;
+        let value = self.known.answers.value_of(expression)?;
+        Some(format!("(({own_type}){value}LL)"))
     }
 
     /// Whether an operation may have another value in the build once it, or one within it, has
@@ -129,7 +145,7 @@ impl Writer<'_> {
         };
         for part in Part::Expr(expression).parts() {
             match part {
-                Part::Expr(inner) => self.value(inner, role),
+                Part::Expr(inner) => self.operand(expression, inner, role),
                 Part::Stmt(statement) => self.inner_statement(statement),
             }
         }
@@ -175,13 +191,14 @@ impl Writer<'_> {
             }
 
             // The compiler may fold the arguments of a library's function into it.
-            let role = match kind {
-                Callee::Own(_) | Callee::Pointer => Role::Whole,
-                _ => Role::Operand,
-            };
-            arguments
-                .iter()
-                .for_each(|argument| writer.value(argument, role));
+            for argument in arguments {
+                match kind {
+                    Callee::Own(_) | Callee::Pointer => {
+                        writer.converted_to_unknown_type(argument, Role::Whole);
+                    }
+                    _ => writer.value(argument, Role::Operand),
+                }
+            }
         });
     }
 }

@@ -1,5 +1,6 @@
 //! Writes the text of a model: its prelude, the line of each site, and the stop at each hazard.
 
+mod conversions;
 mod expressions;
 mod x87;
 
@@ -7,9 +8,10 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::callees::Callees;
+use super::conversions::Conversions;
 use super::linkage::Arithmetic;
 use super::marked::{END, GOAL_REPORT};
-use super::sites::{Line, OUTSIDE, Site};
+use super::sites::{Line, OUTSIDE, Site, expressions_of};
 use super::types::{Answers, Type};
 use crate::syntax::tree::{Part, Span, Stmt, StmtKind};
 use crate::syntax::{Edits, Program, Tokens};
@@ -56,6 +58,7 @@ pub(super) struct Knowledge<'a> {
     pub callees: &'a Callees<'a>,
     pub answers: &'a Answers,
     pub arithmetic: Arithmetic,
+    pub conversions: Conversions,
     /// The names of the program's functions that return a floating number.
     pub floating_functions: &'a HashSet<usize>,
 }
@@ -177,8 +180,16 @@ impl<'a> Writer<'a> {
                 });
             }
             _ => {
-                for part in Part::Stmt(statement).parts() {
-                    if let Part::Expr(expression) = part {
+                let converts = matches!(
+                    statement.kind,
+                    StmtKind::Declaration { .. } | StmtKind::Return(_)
+                );
+                for expression in expressions_of(statement) {
+                    let initialises_loop = matches!(&statement.kind, StmtKind::Loop { init, .. }
+                        if init.iter().any(|own| own.span == expression.span));
+                    if converts || initialises_loop {
+                        self.converted_to_unknown_type(expression, Role::Whole);
+                    } else {
                         self.value(expression, Role::Whole);
                     }
                 }

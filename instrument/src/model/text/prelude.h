@@ -38,6 +38,19 @@ long double __suitecov_widened(double nearest) {
     return (long double)nearest * 0x1.ffffffffffffep-1;
 }
 
+/* Eva makes a float of an integer by way of a double. That rounds twice, unless the double is exact. */
+long long __suitecov_exact_signed(long long value) {
+    if (value >= -(1LL << 53) && value <= 1LL << 53)
+        return value;
+    return __suitecov_any_integer();
+}
+
+unsigned long long __suitecov_exact_unsigned(unsigned long long value) {
+    if (value <= 1ULL << 53)
+        return value;
+    return __suitecov_any_integer();
+}
+
 /* A function returns a floating result in a register, without rounding it to its type. */
 long double __suitecov_x87_top;
 

@@ -81,10 +81,10 @@ impl Writer<'_> {
         let rounding = rounding_to(to);
         let open = match self.type_of(operand) {
             own if own.is_floating() => "((long double)(".to_owned(),
-            Type::LongLong => format!("{rounding}(__suitecov_widened(("),
+            own if own.is_wide_integer() => format!("{rounding}(__suitecov_widened(("),
             _ => format!("{rounding}((long double)("),
         };
-        let close = if self.type_of(operand) == Type::LongLong {
+        let close = if self.type_of(operand).is_wide_integer() {
             ")))"
         } else {
             "))"
