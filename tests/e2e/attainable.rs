@@ -150,34 +150,23 @@ fn in_a_batch_one_tools_suite_withdraws_the_proofs_for_all() {
 }
 
 #[test]
-fn the_analyser_is_confined_limited_and_cached() {
+fn the_analyser_is_confined_and_its_result_is_cached() {
     let fixture = Fixture::with(PROGRAM, &[&[9]]);
-    let run = "run p.c --suite s.zip --backend gcc --attainable --json";
+    let run = "run p.c --suite s.zip --backend gcc --attainable --proof-time 600 -v";
 
     let outside = fixture.path("outside");
+    let rejection = "echo '[kernel] User Error: no such option'; exit 1";
     fixture.script(
         "bin/frama-c",
-        &format!("echo > {}\nexec /bin/sleep 60", outside.display()),
+        &format!("echo > {}\n{rejection}", outside.display()),
     );
-    let report = with_own_path(&fixture, &format!("{run} --proof-time 1"))
-        .exits(0)
-        .json();
-    assert_eq!(
-        report["attainable"]["note"],
-        "Eva ran out of its 1 s (--proof-time)"
-    );
-    assert_eq!(report["attainable"]["unreachable"], json!(BY_GRAPH));
-    assert!(!outside.exists());
 
-    fixture.script(
-        "bin/frama-c",
-        "echo '[kernel] User Error: no such option'; exit 1",
-    );
     let starts_it = |flags| {
-        let ran = with_own_path(&fixture, &format!("{run} -v {flags}")).exits(0);
+        let ran = with_own_path(&fixture, &format!("{run} {flags}")).exits(0);
         ran.says(&["no such option"]).has_said("-eva-precision")
     };
     assert_eq!(["", "", "--no-cache"].map(starts_it), [true, false, true]);
+    assert!(!outside.exists());
 }
 
 #[test]
@@ -193,7 +182,11 @@ fn an_analysis_that_a_limit_or_a_signal_has_ended_is_not_cached() {
         for _ in 0..2 {
             with_own_path(&fixture, &format!("{run} --proof-time {time}"))
                 .exits(0)
-                .says(&[note, "-eva-precision"]);
+                .says(&[
+                    note,
+                    "-eva-precision",
+                    "2 proved unreachable by the flow graph",
+                ]);
         }
     }
 }
@@ -239,7 +232,7 @@ fn every_command_and_format_shows_what_eva_proves() {
     for command in [
         "goals",
         "generate --executions 200 -o new.zip",
-        "cond run --time 1 --testers generate -o combined.zip",
+        "cond run --time 600 --testers generate -o combined.zip",
     ] {
         let printed = fixture
             .suitecov(&format!("{command} p.c --attainable --json"))
