@@ -58,18 +58,17 @@ impl<'a> Prover<'a> {
         )))
     }
 
-    /// Whether every goal of the first build is among the `reached` ones or proved unreachable.
+    /// Whether the goals that are proved unreachable in the first build are exactly those that are not
+    /// among the `reached` ones. A goal that is both reached and proved refutes every proof.
     pub fn rules_out_all_but(&self, reached: &GoalSet) -> Result<bool> {
         let build = self.built.first()?;
-        let goals = build.goals.kept.iter().enumerate();
-        let mut missed = goals
-            .filter(|(index, _)| !reached.contains(*index))
-            .peekable();
-        if missed.peek().is_none() {
+        let mut goals = 0..build.goals.kept.len();
+        if goals.clone().all(|goal| reached.contains(goal)) {
             return Ok(false);
         }
 
-        let proofs = attainable::prove(self.engine, &self.built.task, build, self.time)?;
-        Ok(missed.all(|(_, goal)| proofs.unreachable.contains(&goal.id)))
+        let task = &self.built.task;
+        let proved = attainable::unreachable_goals(self.engine, task, build, Some(self.time))?;
+        Ok(goals.all(|goal| proved.contains(goal) != reached.contains(goal)))
     }
 }
