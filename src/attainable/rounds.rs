@@ -15,6 +15,7 @@ use super::messages::{self, Findings};
 use crate::process::Ending;
 use crate::report::Prover;
 use crate::support::error::Result;
+use crate::support::text;
 
 /// Each round may bring more lines to havoc. This bounds the rounds.
 const MOST_ROUNDS: usize = 5;
@@ -43,6 +44,7 @@ impl Analysis {
 pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) -> Result<Analysis> {
     let started = Instant::now();
     let refused = |reason: &dyn std::fmt::Display| {
+        let reason = text::quoted(&reason.to_string());
         Ok(Analysis::without_eva(format!(
             "Eva is not used, as the program {reason}"
         )))
