@@ -25,7 +25,7 @@ const PLUG_INS: [&str; 3] = [
     "frama-c-eva,frama-c-inout,frama-c-scope",
 ];
 /// The options under which Eva drops a path only with an alarm, and computes as the machine does.
-const SEMANTICS: [&str; 14] = [
+const SEMANTICS: [&str; 15] = [
     "-c11",
     // An overflow wraps, and Eva says where that may happen.
     "-no-warn-signed-overflow",
@@ -39,6 +39,8 @@ const SEMANTICS: [&str; 14] = [
     // Nothing is known of where objects lie.
     "-eva-warn-undefined-pointer-comparison=all",
     "-eva-undefined-pointer-comparison-propagate-all",
+    // Eva computes with an address that is only a number as if it could not wrap.
+    "-warn-invalid-pointer",
     "-eva-alloc-returns-null",
     // Eva's own versions of the C library's functions drop paths at their preconditions.
     "-eva-no-builtins-auto",
@@ -48,7 +50,7 @@ const SEMANTICS: [&str; 14] = [
     "-kernel-warn-key=parser:decimal-float=inactive,CERT:MSC:37=inactive,CERT:MSC:38=inactive,\
      CERT:EXP:46=inactive,\
      annot:missing-spec=inactive,typing:incompatible-pointer-types=inactive,\
-     typing:int-conversion=inactive,typing:implicit-conv-void-ptr=inactive",
+     typing:implicit-conv-void-ptr=inactive",
 ];
 /// On Eva's scale from 0 to 11. Higher ones prove little more, and take many times as long.
 const PRECISION: &str = "1";
@@ -67,18 +69,19 @@ pub fn installation_advice() -> Option<&'static str> {
     FRAMA_C.path().is_err().then_some(ADVICE)
 }
 
-/// How a run of Eva ended.
-pub enum Run {
-    /// It has all these messages.
-    Finished(String),
-    /// It has these messages, which say why.
+/// How a run of Eva or of the compiler ended.
+pub enum Run<T> {
+    /// It has this output.
+    Finished(T),
+    /// It has rejected its input, with these messages.
     Failed(String),
-    TimedOut,
+    /// A limit or a signal has ended it, which may not happen on a less busy machine.
+    CutShort(Ending),
 }
 
 /// Frama-C, for one task.
 pub struct Eva<'a> {
-    compiler: Compiler<'a>,
+    pub compiler: Compiler<'a>,
 }
 
 impl<'a> Eva<'a> {
@@ -88,18 +91,19 @@ impl<'a> Eva<'a> {
         })
     }
 
-    /// Has the build's compiler turn a text into assembly. Gives `None` if it rejects the text.
-    pub fn assembly_of(&self, text: &[u8]) -> Result<Option<Vec<u8>>> {
+    /// Has the build's compiler turn a text into assembly.
+    pub fn assembly_of(&self, text: &[u8]) -> Result<Run<Vec<u8>>> {
         let finished = self.compiler.compile(text, &["-S".to_owned()])?;
-        if !finished.success() {
-            log::debug!("the questions about the model failed: {}", finished.stderr);
-            return Ok(None);
-        }
-        self.compiler.folder.read("program.o").map(Some)
+
+        Ok(match finished.ending {
+            Ending::Exited(0) => Run::Finished(self.compiler.folder.read("program.o")?),
+            Ending::Exited(_) => Run::Failed(finished.stderr),
+            ending => Run::CutShort(ending),
+        })
     }
 
     /// Analyses a model.
-    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run> {
+    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run<String>> {
         let folder = &self.compiler.folder;
         folder.write(MODEL_FILE, model)?;
 
@@ -120,8 +124,10 @@ impl<'a> Eva<'a> {
         let messages = String::from_utf8_lossy(&output).into_owned();
         Ok(match finished.ending {
             Ending::Exited(0) => Run::Finished(messages),
-            Ending::TimedOut => Run::TimedOut,
-            ending => Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr)),
+            ending @ Ending::Exited(_) => {
+                Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr))
+            }
+            ending => Run::CutShort(ending),
         })
     }
 }

@@ -1,6 +1,10 @@
 //! Attainable coverage: the proofs, where they are shown, and their withdrawal.
 
+mod hidden_entries;
+
 use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -32,11 +36,11 @@ fn with_eva(program: &str, tests: &[&[i32]]) -> Fixture {
 
 /// Runs suitecov on a machine whose only programs are gcc's, and those in the fixture's `bin`.
 fn with_own_path(fixture: &Fixture, arguments: &str) -> Ran {
-    // A script that is written again would be another compiler to the cache.
+    fs::create_dir_all(fixture.path("bin")).unwrap();
     for tool in ["gcc", "as", "ld"] {
-        let script = format!("bin/{tool}");
-        if !fixture.path(&script).exists() {
-            fixture.script(&script, &format!("exec /usr/bin/{tool} \"$@\""));
+        let link = fixture.path(&format!("bin/{tool}"));
+        if !link.exists() {
+            symlink(format!("/usr/bin/{tool}"), link).unwrap();
         }
     }
     finish(
@@ -146,34 +150,45 @@ fn in_a_batch_one_tools_suite_withdraws_the_proofs_for_all() {
 }
 
 #[test]
-fn the_analyser_is_confined_limited_and_cached() {
+fn the_analyser_is_confined_and_its_result_is_cached() {
     let fixture = Fixture::with(PROGRAM, &[&[9]]);
-    let run = "run p.c --suite s.zip --backend gcc --attainable --json";
+    let run = "run p.c --suite s.zip --backend gcc --attainable --proof-time 600 -v";
 
     let outside = fixture.path("outside");
+    let rejection = "echo '[kernel] User Error: no such option'; exit 1";
     fixture.script(
         "bin/frama-c",
-        &format!("echo > {}\nexec /bin/sleep 60", outside.display()),
+        &format!("echo > {}\n{rejection}", outside.display()),
     );
-    let report = with_own_path(&fixture, &format!("{run} --proof-time 1"))
-        .exits(0)
-        .json();
-    assert_eq!(
-        report["attainable"]["note"],
-        "Eva ran out of its 1 s (--proof-time)"
-    );
-    assert_eq!(report["attainable"]["unreachable"], json!(BY_GRAPH));
-    assert!(!outside.exists());
 
-    fixture.script(
-        "bin/frama-c",
-        "echo '[kernel] User Error: no such option'; exit 1",
-    );
     let starts_it = |flags| {
-        let ran = with_own_path(&fixture, &format!("{run} -v {flags}")).exits(0);
+        let ran = with_own_path(&fixture, &format!("{run} {flags}")).exits(0);
         ran.says(&["no such option"]).has_said("-eva-precision")
     };
     assert_eq!(["", "", "--no-cache"].map(starts_it), [true, false, true]);
+    assert!(!outside.exists());
+}
+
+#[test]
+fn an_analysis_that_a_limit_or_a_signal_has_ended_is_not_cached() {
+    let fixture = Fixture::with(PROGRAM, &[&[9]]);
+    let run = "run p.c --suite s.zip --backend gcc --attainable -v";
+
+    for (analyser, time, note) in [
+        ("exec /bin/sleep 600", "0.1", "Eva ran out of its 0.1 s"),
+        ("kill -KILL $$", "600", "Eva did not finish"),
+    ] {
+        fixture.script("bin/frama-c", analyser);
+        for _ in 0..2 {
+            with_own_path(&fixture, &format!("{run} --proof-time {time}"))
+                .exits(0)
+                .says(&[
+                    note,
+                    "-eva-precision",
+                    "2 proved unreachable by the flow graph",
+                ]);
+        }
+    }
 }
 
 #[test]
@@ -217,7 +232,7 @@ fn every_command_and_format_shows_what_eva_proves() {
     for command in [
         "goals",
         "generate --executions 200 -o new.zip",
-        "cond run --time 1 --testers generate -o combined.zip",
+        "cond run --time 600 --testers generate -o combined.zip",
     ] {
         let printed = fixture
             .suitecov(&format!("{command} p.c --attainable --json"))
@@ -302,7 +317,10 @@ impl Case {
 
         let bits = self.bits.unwrap_or(32);
         let run = format!("run p.c -{bits} --suite s.zip --backend gcc,clang --attainable --json");
-        fixture.suitecov(&run).exits(0).json()
+        fixture
+            .suitecov(&format!("{run} --proof-time 600"))
+            .exits(0)
+            .json()
     }
 
     /// Says what is wrong with the report, if anything is.
@@ -331,10 +349,10 @@ impl Case {
     }
 }
 
-#[test]
-fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
+#[track_caller]
+fn assert_cases_hold(file: &str) {
     let fixture = with_eva("", &[]);
-    let table = std::fs::read_to_string(project("tests/data/proofs.toml")).unwrap();
+    let table = fs::read_to_string(project(file)).unwrap();
     let cases: BTreeMap<String, Case> = toml::from_str(&table).unwrap();
 
     let fault = |(name, case): (&String, &Case)| {
@@ -342,4 +360,14 @@ fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
     };
     let faults: Vec<String> = cases.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn no_proof_is_refuted_where_a_build_departs_from_the_standard() {
+    assert_cases_hold("tests/data/proofs.toml");
+}
+
+#[test]
+fn no_proof_is_refuted_where_frama_c_reads_another_program() {
+    assert_cases_hold("tests/data/proofs-front-end.toml");
 }

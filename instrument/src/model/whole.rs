@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::callees::{Callee, Callees};
+use super::conversions::Conversions;
 use super::hazards::Hazards;
 use super::linkage::{Arithmetic, Linkage};
 use super::marked::Marked;
@@ -22,6 +23,7 @@ pub struct Model<'a> {
     callees: Callees<'a>,
     answers: Answers,
     arithmetic: Arithmetic,
+    conversions: Conversions,
     floating_functions: HashSet<usize>,
     /// What makes each hazard one.
     hazards: BTreeMap<Line, String>,
@@ -33,7 +35,8 @@ impl<'a> Model<'a> {
         let program = &marked.program;
         let answers = Answers::read(program, linkage, assembly);
         let callees = Callees::new(program, linkage, &answers.builtins);
-        refusals::check(marked, linkage, &callees)?;
+        let conversions = Conversions::of(program, linkage);
+        refusals::check(marked, linkage, &callees, conversions)?;
 
         let sites = Site::all(program);
         let hazards = program.with_deep_stack(|| {
@@ -56,19 +59,20 @@ impl<'a> Model<'a> {
             callees,
             answers,
             arithmetic: linkage.arithmetic,
+            conversions,
             hazards,
         })
     }
 
     /// The text, in which the arithmetic of some lines may have any result.
-    pub fn text(&self, blurred: &BTreeSet<Line>) -> Vec<u8> {
+    pub fn text(&self, havocked: &BTreeSet<Line>) -> Vec<u8> {
         let mut writer = self.writer();
         self.marked.program.with_deep_stack(|| {
             for site in &self.sites {
                 let treatment = if self.hazards.contains_key(&site.line) {
                     Treatment::Hazard
-                } else if blurred.contains(&site.line) {
-                    Treatment::Blurred
+                } else if havocked.contains(&site.line) {
+                    Treatment::Havocked
                 } else {
                     Treatment::Exact
                 };
@@ -78,12 +82,12 @@ impl<'a> Model<'a> {
         writer.finish()
     }
 
-    /// Whether a line has nothing to blur. Whatever overflows there wraps in the build too.
-    pub fn is_sharp(&self, line: Line) -> bool {
+    /// Whether a line has nothing to havoc. Whatever overflows there wraps in the build too.
+    pub fn has_nothing_to_havoc(&self, line: Line) -> bool {
         self.site(line).is_some_and(|site| {
             let mut writer = self.writer();
-            (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Blurred));
-            writer.blurred == 0
+            (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Havocked));
+            writer.havocked == 0
         })
     }
 
@@ -97,7 +101,7 @@ impl<'a> Model<'a> {
         let Some(places) = places.collect::<Option<Vec<_>>>() else {
             return BTreeSet::new();
         };
-        match self.marked.reach.after(&places) {
+        match self.marked.graph.after(&places) {
             Some(reached) => self.marked.slots_outside(&reached),
             None => BTreeSet::new(),
         }
@@ -112,6 +116,12 @@ impl<'a> Model<'a> {
                 .joined(function.name + 1..function.body.span.first);
             head != "( )" && head != "( void )"
         })
+    }
+
+    /// Whether a pointer that becomes an integer without a cast may get more bits. The model follows
+    /// that only in a cast.
+    pub fn may_widen_pointers(&self) -> bool {
+        self.conversions.may_widen_pointers
     }
 
     /// Whether an analyser may take it that a function without a body only returns some value, or
@@ -148,6 +158,7 @@ impl<'a> Model<'a> {
             callees: &self.callees,
             answers: &self.answers,
             arithmetic: self.arithmetic,
+            conversions: self.conversions,
             floating_functions: &self.floating_functions,
         };
         Writer::new(known, &self.flat)

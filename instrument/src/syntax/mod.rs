@@ -3,6 +3,7 @@
 //! `lang-c` lacks much of what gcc and clang take, so it is given statements and operators only.
 //! Declarations and types are read here, with their scopes, and replaced by stand-ins.
 
+mod attributes;
 mod declarations;
 mod edits;
 mod error;
@@ -20,7 +21,9 @@ mod skeleton;
 mod source;
 mod tokens;
 pub(crate) mod tree;
+mod usage;
 
+pub(crate) use attributes::Effect;
 pub(crate) use edits::Edits;
 pub use error::Error;
 pub(crate) use keywords::Keyword;
@@ -31,3 +34,4 @@ pub use program::Program;
 pub use restate::Detail;
 pub use source::Source;
 pub(crate) use tokens::Tokens;
+pub(crate) use usage::Usage;
