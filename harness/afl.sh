@@ -21,7 +21,10 @@ AFL_LLVM_CMPLOG=1 afl-clang-fast "$model" -O0 -g0 -std=gnu11 -w -fno-builtin -fn
     '-D__alias__(x)=' -Dmain=suitecov_main -x c -c "$program" -o program.o
 objcopy --rename-section .data=suitecov_data --rename-section .bss=suitecov_bss program.o
 clang "$model" -O2 -fPIE -w "-DTASK_BITS=$bits" -c afl.c
-afl-clang-fast "$model" program.o afl.o -lm -Wl,--wrap=exit,--wrap=_Exit,--wrap=abort,--wrap=__assert_fail -o target
+afl-clang-fast "$model" program.o afl.o -lm -Wl,--wrap=exit,--wrap=_Exit,--wrap=abort,--wrap=__assert_fail -o linked
+# The sandbox lets nobody change a file's mode, so the target starts as a copy of another executable.
+cp /bin/sh target
+cat linked >target
 
 mkdir seeds
 printf '\0' >seeds/short

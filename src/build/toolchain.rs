@@ -135,9 +135,6 @@ impl Toolchain {
             .collect()
     }
 
-    pub fn fingerprint(&self) -> String {
-        self.tools().map(Tool::fingerprint).concat()
-    }
 
     /// Whether the compilers must keep to the task's files, and the kernel cannot see to that.
     pub(super) fn must_check_reading(&self) -> bool {
@@ -156,6 +153,13 @@ impl Toolchain {
             readable::of_tools(self.tools(), of_wrappers.collect())
         });
         of_tools.iter().cloned().chain(self.sources(task)).collect()
+    }
+
+    /// The same for further tools, which compile a copy of a task.
+    pub fn readable_with(&self, tools: &[Tool]) -> Vec<PathBuf> {
+        let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
+        let of_tools = readable::of_tools(self.tools().into_iter().chain(tools), of_wrappers.collect());
+        of_tools.into_iter().chain(self.preprocessing.folders().cloned()).collect()
     }
 
     /// Whether a resolved path is of the task, or in a folder of headers that the user has named.

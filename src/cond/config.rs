@@ -35,6 +35,9 @@ pub struct Tester {
     /// It ships with suitecov, and runs the task in the sandbox alone.
     #[serde(skip)]
     pub is_built_in: bool,
+    /// It runs the task itself, and so is put into a sandbox as a whole.
+    #[serde(skip)]
+    pub runs_task: bool,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -120,8 +123,9 @@ impl Config {
     pub fn load(path: Option<&Path>, observer: &dyn Observer) -> Result<Config> {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
-        for tester in config.testers.values_mut() {
+        for (name, tester) in &mut config.testers {
             tester.is_built_in = true;
+            tester.runs_task = name == "afl";
         }
 
         let Some(path) = path else {

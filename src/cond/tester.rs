@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 
 use instrument::Criterion;
 
+use crate::sandbox::{self, Isolation};
+use crate::process::tool::Tool;
+use crate::build::Toolchain;
 use super::config::{CommandLine, Tester};
 use super::goals::Reducer;
 use crate::engine::Engine;
@@ -92,6 +95,9 @@ impl Job {
         let run_error = match finished {
             Ok(finished) if has_missed_call && finished.ending == Ending::Exited(1) => None,
             Ok(finished) => trouble_of(&finished),
+            Err(error) if self.tester.runs_task && !engine.stop.requested() => Some(format!(
+                "{error}; its sandbox needs Landlock and namespaces (see `suitecov doctor`)"
+            )),
             Err(error) => Some(error.to_string()),
         };
 
@@ -200,8 +206,12 @@ impl Job {
             name.into()
         };
         let mut command = Command::new(executable);
+        command.args(arguments);
+        if self.tester.is_built_in && !self.tester.runs_task {
+            command.arg(format!("--isolation={}", engine.options.isolation));
+            command.arg(format!("--require-isolation={}", engine.options.required_isolation));
+        }
         command
-            .args(arguments)
             .current_dir(folder.root())
             .env("TMPDIR", folder.root())
             .stdin(Stdio::null())
@@ -209,6 +219,9 @@ impl Job {
 
         // The copy of the program lies in no repository, so its headers must be named.
         let preprocessing = &engine.toolchain.preprocessing;
+        if self.tester.runs_task && engine.options.isolation != Isolation::None {
+            confine(&mut command, folder, &engine.toolchain)?;
+        }
         preprocessing.export_folders(&folder.path("source"), &mut command);
         Ok(command)
     }
@@ -233,6 +246,19 @@ impl Job {
         let test = witness::follow(&witness::load(path)?, &engine, &built, time, self.seed)?;
         Ok(vec![test.inputs])
     }
+}
+
+/// Keeps AFL++, and so the task, to the tester's folder, the tools and the named folders of headers.
+fn confine(command: &mut Command, folder: &WorkFolder, toolchain: &Toolchain) -> Result<()> {
+    let mut readable = toolchain.readable_with(&["afl-fuzz", "afl-clang-fast"].map(Tool::new));
+    readable.extend(std::env::var_os("AFL_PATH").map(PathBuf::from));
+
+    // The task could write any other variable into a test.
+    let kept = ["PATH", "AFL_PATH", "LD_LIBRARY_PATH", "C_INCLUDE_PATH"].into_iter();
+    command.env_clear().env("TMPDIR", folder.root());
+    command.envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
+
+    sandbox::confine_fuzzer(command, folder.root(), &readable).doing("confine AFL++")
 }
 
 /// Replaces each placeholder in a template. A value is not looked at again, whatever it holds.

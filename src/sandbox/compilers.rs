@@ -4,7 +4,7 @@
 //! path and the user as they are. Without it, a mount namespace makes the other files read-only.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use rustix::fs::{Mode, OFlags};
 use rustix::thread::CapabilitySet;
 
+use super::namespaces::SameUser;
 use super::filter;
 use super::host_files::landlock_rules;
 use super::syscall::{self, Failure, c_path, call};
@@ -103,7 +103,7 @@ impl Confinement {
 }
 
 /// Root's compilers must still read a task in another user's home, and need no other privilege.
-fn keep_file_capabilities() -> rustix::io::Result<()> {
+pub(super) fn keep_file_capabilities() -> rustix::io::Result<()> {
     let mut sets = rustix::thread::capabilities(None)?;
     sets.permitted &= CapabilitySet::DAC_OVERRIDE | CapabilitySet::DAC_READ_SEARCH;
     sets.effective &= sets.permitted;
@@ -114,18 +114,15 @@ fn keep_file_capabilities() -> rustix::io::Result<()> {
 /// A mount namespace in which only one folder can be written to.
 struct ReadOnlyView {
     folder: CString,
-    user_map: String,
-    group_map: String,
+    user: SameUser,
 }
 
 impl ReadOnlyView {
     fn new(folder: &Path) -> ReadOnlyView {
-        let to_itself = |id: u32| format!("{id} {id} 1\n");
         ReadOnlyView {
             folder: c_path(&crate::support::files::resolved(folder)),
-            user_map: to_itself(rustix::process::geteuid().as_raw()),
-            group_map: to_itself(rustix::process::getegid().as_raw()),
-        }
+            user: SameUser::new(),
+}
     }
 
     /// Enters the namespace, or does nothing on a machine that forbids namespaces.
@@ -145,18 +142,8 @@ impl ReadOnlyView {
     }
 
     fn mount(&self) -> Result<(), Failure> {
-        if call!("unshare", SYS_unshare, libc::CLONE_NEWNS).is_err() {
-            call!(
-                "unshare",
-                SYS_unshare,
-                libc::CLONE_NEWUSER | libc::CLONE_NEWNS
-            )?;
-            write_setting(c"/proc/self/setgroups", "deny")?;
-            write_setting(c"/proc/self/gid_map", &self.group_map)?;
-            write_setting(c"/proc/self/uid_map", &self.user_map)?;
-        }
-
-        syscall::make_mounts_private()?;
+        self.user.unshare(libc::CLONE_NEWNS)?;
+syscall::make_mounts_private()?;
         syscall::mount(&self.folder, &self.folder, c"", libc::MS_BIND, c"")?;
         syscall::make_read_only(c"/", &self.folder)?;
 
@@ -169,11 +156,3 @@ impl ReadOnlyView {
     }
 }
 
-fn write_setting(path: &CStr, text: &str) -> Result<(), Failure> {
-    let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty());
-    let written = file.and_then(|file| rustix::io::write(file, text.as_bytes()));
-    written.map(drop).map_err(|error| Failure {
-        step: "map the user",
-        errno: error.raw_os_error(),
-    })
-}

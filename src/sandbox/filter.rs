@@ -18,6 +18,9 @@ pub const NEW_NAMESPACES: i32 = 0x7e02_0000;
 const PR_SET_SYSCALL_USER_DISPATCH: i32 = 59;
 const WRITE_ACCESS: i32 = libc::O_WRONLY | libc::O_RDWR;
 
+/// What a fuzzer needs beyond what a compiler does.
+const FUZZER_CALLS: Calls = "shmget shmat shmctl shmdt ipc setsid";
+
 /// These commands of `fcntl` touch only the descriptor. `F_SETOWN` would send signals, and a lease
 /// would hold up other processes.
 const DESCRIPTOR_COMMANDS: [i32; 6] = [
@@ -211,6 +214,16 @@ pub fn for_compilers() -> &'static [sock_filter] {
     &FILTER
 }
 
+/// Returns the filter for a fuzzer that has a process table and shared memory of its own.
+pub fn for_fuzzers() -> &'static [sock_filter] {
+    static FILTER: LazyLock<Vec<sock_filter>> = LazyLock::new(|| {
+        let mut rules = compiler_rules();
+        rules.push((FUZZER_CALLS, allow()));
+        bpf::program(&rules, fail(libc::ENOSYS))
+    });
+    &FILTER
+}
+
 #[cfg(test)]
 mod tests {
     use super::Supervision::{FilterAlone, Supervised};
@@ -259,6 +272,9 @@ mod tests {
         let missing = libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
         for name in "socket socketcall ptrace io_uring_setup mount unshare setsid".split(' ') {
             assert_eq!(verdict(for_compilers(), name, &[]), missing, "{name}");
+            if name != "setsid" {
+                assert_eq!(verdict(for_fuzzers(), name, &[]), missing, "{name}");
+            }
             for level in LEVELS {
                 assert_eq!(
                     verdict(for_tests(level, Supervised), name, &[]),
