@@ -63,7 +63,7 @@ static struct Answer fill_buffer(const struct Call *call, long buffer) {
     return is_on_own_stack ? needs_fork : make(call);
 }
 
-/* Asks for the status of a standard stream, as `printf` does. */
+/* Asks for the status of a standard stream. */
 static struct Answer stream_status(const struct Call *call, long buffer) {
     return (u32)call->arguments[0] <= LAST_STREAM ? fill_buffer(call, buffer) : needs_fork;
 }

@@ -4,7 +4,7 @@
 enum { THREAD_STACK_BYTES = 8 << 20, LOADER_STACK_BYTES = 1 << 14 };
 
 /* These are used only on request, under names that a task has no reason to define. */
-extern char _IO_2_1_stdout_[] WEAK;
+extern char _IO_2_1_stdin_[] WEAK, _IO_2_1_stdout_[] WEAK;
 extern int _IO_setvbuf(void *, char *, int, unsigned long);
 extern void *__libc_malloc(unsigned long);
 extern void *__libc_realloc(void *, unsigned long);
@@ -102,14 +102,25 @@ static void prepare_heap(void) {
         fill_bytes(large, 0, LARGE_BYTES + HEADER_BYTES);
 }
 
-static void apply_options(u32 options) {
-    enum { IONBF = 2 };
+/* Gives standard input and output their buffers. Otherwise the C library would ask for the status of
+ * each at its first use, and leave dates and a mount's id on the stack. */
+static void buffer_streams(u32 options) {
+    enum { IOFBF = 0, IONBF = 2, BUFFER_BYTES = PAGE_BYTES };
+    char *buffers = map_memory(0, 2 * BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!buffers)
+        give_up(SAY_NO_MEMORY);
 
+    const int output_mode = options & OPTION_CAPTURED ? IONBF : IOFBF;
+    _IO_setvbuf(_IO_2_1_stdin_, buffers, IOFBF, BUFFER_BYTES);
+    _IO_setvbuf(_IO_2_1_stdout_, buffers + BUFFER_BYTES, output_mode, BUFFER_BYTES);
+}
+
+static void apply_options(u32 options) {
     if (options & OPTION_READY_HEAP)
         prepare_heap();
 
-    if (options & OPTION_CAPTURED)
-        _IO_setvbuf(_IO_2_1_stdout_, 0, IONBF, 0);
+    buffer_streams(options);
 
     if (options & OPTION_THREADS && pthread_setattr_default_np) {
         long attributes[16];

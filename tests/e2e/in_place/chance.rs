@@ -51,7 +51,7 @@ int main(void) {
   long *block = malloc(24);
   switch (__VERIFIER_nondet_int()) {
   case 0: return early;
-  case 1: printf("%d\n", 1); return stack();
+  case 1: printf("%d\n", getchar()); return stack();
   case 2: free(block); return digest(block, 24);
   case 3: setjmp(place); return digest(place, sizeof place);
   case 4: return digest((void *)getauxval(AT_RANDOM), 16);
@@ -62,8 +62,12 @@ int main(void) {
     let fixture = fixture(&format!("{DIGEST}{program}"), 7);
 
     for model in ["-32", "-64"] {
-        assert_eq!(statuses(&fixture, model), statuses(&fixture, model));
-        statuses(&fixture, &format!("{model} --isolation seccomp"));
+        let usual = statuses(&fixture, model);
+        assert_eq!(statuses(&fixture, model), usual);
+
+        // At another level the standard streams are on another mount.
+        let weaker = statuses(&fixture, &format!("{model} --isolation seccomp"));
+        assert_eq!(weaker[1], usual[1], "{model}");
     }
 }
 
