@@ -1,8 +1,6 @@
-//! Writes the harness's protocol as a C header, compiles the harness for both data models, and
-//! restates its list of input functions in Rust.
+//! Writes the harness's protocol as a C header, and compiles the harness for both data models.
 
 use std::error::Error;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -117,23 +115,6 @@ fn compile_harness(bits: u32, out: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The lines of `inputs.def` as a Rust slice.
-fn input_functions() -> Result<String> {
-    let mut functions = String::from("&[");
-
-    for line in fs::read_to_string("harness/inputs.def")?.lines() {
-        let words: Vec<&str> = line.split(['(', ',', ')']).map(str::trim).collect();
-        if let [form, name, c_type, class, ""] = words[..] {
-            writeln!(
-                functions,
-                "InputFunction::new({name:?}, {c_type:?}, {form:?}, CLASS_{class}),"
-            )?;
-        }
-    }
-
-    Ok(functions + "]")
-}
-
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=harness");
     if !env::var("TARGET")?.starts_with("x86_64-unknown-linux") {
@@ -143,8 +124,5 @@ fn main() -> Result<()> {
 
     fs::write(out.join("protocol.h"), protocol_header())?;
     compile_harness(32, &out)?;
-    compile_harness(64, &out)?;
-
-    fs::write(out.join("inputs.rs"), input_functions()?)?;
-    Ok(())
+    compile_harness(64, &out)
 }

@@ -4,18 +4,18 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use instrument::{Detail, ProbeOptions, Program, Source};
+use model::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
+use model::stop::Stop;
+use model::suite::metadata::Metadata;
+use model::suite::value::{self, INPUT_FUNCTIONS};
+use model::suite::{Suite, testcase};
+use model::task::variables::Variables;
+use model::task::{DataModel, patterns, property};
 
-use crate::batch::diff::BatchDiff;
-use crate::check::baseline_file;
-use crate::diagnose::lint;
-use crate::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
-use crate::suite::metadata::Metadata;
-use crate::suite::value::{self, INPUT_FUNCTIONS};
-use crate::suite::{Suite, testcase};
-use crate::support::stop::Stop;
-use crate::task::variables::Variables;
-use crate::task::{DataModel, patterns, property};
-use crate::witness::constraint::{self, Constraint};
+use crate::commands::batch::diff::BatchDiff;
+use crate::commands::check::baseline_file;
+use crate::commands::lint;
+use crate::commands::witness::constraint::{self, Constraint};
 
 /// Gives a reader a file of this name that holds the bytes.
 fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
@@ -35,11 +35,14 @@ pub fn suite(bytes: &[u8]) {
     }
 
     // A suite is opened by its path, and a file in memory has one in `/proc`.
-    let file = crate::sandbox::executable_in_memory(bytes).expect("memory");
+    let file = sandbox::executable_in_memory(bytes).expect("memory");
     let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) else {
         return;
     };
-    let _ = lint::lint_files(&suite, &Stop::default());
+    let _ = Lint::builder()
+        .suite(&suite)
+        .build()
+        .run(&Context::default());
 }
 
 /// Reads the text as every type, and agrees with Rust's parsers on what they accept.
@@ -125,7 +128,7 @@ pub fn journal(bytes: &[u8]) {
 
     with_file("results.jsonl", bytes, |path| {
         for (before, after) in [(path, &*sample), (&sample, path)] {
-            if let Ok(diff) = BatchDiff::new(before, after) {
+            if let Ok(diff) = BatchDiff::new(before, after, &Context::default()) {
                 diff.explain(diff.changes.iter()).for_each(drop);
             }
         }

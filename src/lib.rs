@@ -11,48 +11,54 @@
 //! println!("{}", report.coverage.score);
 //! # Ok::<(), suitecov::Error>(())
 //! ```
+//!
+//! Each command of `suitecov` is a [`Request`] in [`commands`]. It runs in a [`Context`], through
+//! which it can be watched and cancelled, and its [`Outcome`] serialises to what `--json` prints.
+//!
+//! ```
+//! use suitecov::commands::Run;
+//! use suitecov::{Context, Request, Suite, Task};
+//!
+//! let source = "int __VERIFIER_nondet_int(void); int main(void) { return __VERIFIER_nondet_int() ? 1 : 2; }";
+//! let suite = Suite::from_tests([["0"], ["5"]])?;
+//! let request = Run::builder().task(Task::from_source("p.c", source, None)).suite(&suite).build();
+//! assert_eq!(request.run(&Context::default())?.report.coverage.score.covered, 2);
+//! # Ok::<(), suitecov::Error>(())
+//! ```
 #![warn(missing_docs)]
+#![forbid(unsafe_code)]
 
-mod attainable;
-mod batch;
 mod build;
-mod check;
 #[doc(hidden)]
 pub mod cli;
-mod cond;
-mod coverage;
-mod diagnose;
+pub mod commands;
 mod engine;
-mod generate;
-mod mutation;
-mod new_suite;
 mod output;
-mod prioritize;
-mod process;
-mod protocol;
-mod reduction;
+mod passes;
+mod prove;
 mod replay;
 mod report;
-mod sandbox;
-mod serve;
-mod suite;
-mod support;
-mod task;
-mod testcov;
-mod validation;
-mod witness;
+mod search;
 
-pub use build::Backend;
-pub use coverage::{GoalSet, Matrix, MatrixGoal, Place, Row, Rules, Score, Scoring, TestResult};
+pub use commands::{Outcome, Request, validate};
 pub use engine::Options;
 pub use instrument::{Criterion, Goal, GoalKind, Position};
-pub use replay::{Ending, Limits};
-pub use report::{Attainable, BackendResult, Coverage, Prover, Report, Status, Stopped, Verdict};
-pub use sandbox::Isolation;
-pub use suite::Suite;
-pub use support::error::{Error, Result};
-pub use task::{DataModel, Task};
-pub use validation::validate;
+pub use model::backend::Backend;
+pub use model::cause::Cause;
+pub use model::context::{Context, Observer, Progress};
+pub use model::coverage::{
+    Ending, GoalSet, Matrix, MatrixGoal, Place, Row, Rules, Score, Scoring, TestResult,
+};
+pub use model::diagnostic::{Code, Diagnostic, Severity};
+pub use model::error::{Error, InputError, Result};
+pub use model::isolation::Isolation;
+pub use model::limits::Limits;
+pub use model::report::{
+    Attainable, BackendResult, Coverage, Prover, Report, Status, Stopped, Verdict,
+};
+pub use model::suite::Suite;
+pub use model::task::{DataModel, Task};
+pub use report::Format;
 
 /// Entry points for the fuzz targets, which are a crate of their own.
 #[cfg(fuzzing)]

@@ -20,7 +20,6 @@ mod rewrite;
 mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
-pub use goals::Reachability as Outlook;
 pub use goals::{
     Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, Reachability, is_goal_label,
 };

@@ -5,8 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Source};
+use model::backend::Backend;
+use model::error::{Error, Result};
+use model::stop::Stop;
+use model::support::parallel::join;
+use model::task::{Task, own_files};
 
-use super::backend::Backend;
 use super::cache::Cache;
 use super::compiler::Compiler;
 use super::executable::{self, Executable, Recipe};
@@ -15,10 +19,6 @@ use super::optimised;
 use super::parts::Parts;
 use super::purpose::{Legend, Purpose};
 use super::toolchain::Toolchain;
-use crate::support::error::{Error, Result};
-use crate::support::parallel::join;
-use crate::support::stop::Stop;
-use crate::task::{Task, own_files};
 
 /// A task as one backend built it, for one purpose.
 pub struct Build {
@@ -42,9 +42,9 @@ pub type BackendBuild = (Backend, Result<Arc<Build>>);
 /// Builds one task.
 pub struct Builder<'a> {
     pub task: &'a Task,
-    criterion: Criterion,
-    toolchain: &'a Toolchain,
-    cache: Option<&'a Cache>,
+    pub criterion: Criterion,
+    pub toolchain: &'a Toolchain,
+    pub cache: Option<&'a Cache>,
     stop: &'a Stop,
     source: Source,
     formatted: OnceLock<Result<Source>>,

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::support::error::{Context, Result};
-use crate::support::parallel::lock;
-use crate::support::{files, text};
+use model::error::{Blame, Result};
+use model::support::parallel::lock;
+use model::support::{files, text};
 
 const DEFAULT_BYTES: u64 = 1 << 30;
 const CHECKSUM_BYTES: usize = 64;

@@ -7,16 +7,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use model::backend::Backend;
+use model::error::{Blame, Error, Result};
+use model::stop::Stop;
+use model::support::files::{self, WorkFolder};
+use model::support::text;
+use model::task::{DataModel, Task};
+use sandbox::process::tool::Tool;
+use sandbox::process::{self, ChildEnding, Finished};
+use sandbox::{self, Readable};
+
 use super::diagnostics::{self, Library};
-use super::{Access, Backend, Toolchain};
-use crate::process::tool::Tool;
-use crate::process::{self, Ending, Finished};
-use crate::sandbox::{self, Readable};
-use crate::support::error::{Context, Error, Result};
-use crate::support::files::{self, WorkFolder};
-use crate::support::stop::Stop;
-use crate::support::text;
-use crate::task::{DataModel, Task};
+use super::{Access, Toolchain};
 
 /// The style that TestCov gives `clang-format`.
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \
@@ -68,12 +70,12 @@ fn explain(finished: &Finished) -> String {
     let words = diagnostics::excerpt(&finished.stderr);
 
     let ending = match (finished.ending, Toolchain::limits()) {
-        (Ending::Exited(_), _) => return words,
-        (Ending::TimedOut, Ok(limits)) => {
+        (ChildEnding::Exited(_), _) => return words,
+        (ChildEnding::TimedOut, Ok(limits)) => {
             let seconds = limits.time.as_secs_f64();
             format!("it ran past the limit of {seconds} s (SUITECOV_COMPILE_TIMEOUT)")
         }
-        (Ending::OutOfMemory, Ok(limits)) => {
+        (ChildEnding::OutOfMemory, Ok(limits)) => {
             let mebibytes = limits.memory_bytes >> 20;
             format!("it ran past the limit of {mebibytes} MiB (SUITECOV_COMPILE_MEMLIMIT)")
         }
@@ -115,9 +117,12 @@ impl<'a> Compiler<'a> {
             return Err(Error::Tool(format!("{name} could not finish: {fault}")));
         }
 
-        let has_failed = matches!(finished.ending, Ending::Exited(1..) | Ending::Signalled(_));
+        let has_failed = matches!(
+            finished.ending,
+            ChildEnding::Exited(1..) | ChildEnding::Signalled(_)
+        );
         if has_failed && diagnostics::is_out_of_memory(&finished.stderr) {
-            finished.ending = Ending::OutOfMemory;
+            finished.ending = ChildEnding::OutOfMemory;
         }
         Ok(finished)
     }
@@ -133,7 +138,7 @@ impl<'a> Compiler<'a> {
         command.env("TMPDIR", self.folder.root());
         self.confine(&mut command, own_files)?;
 
-        let limits = process::Limits {
+        let limits = process::ChildLimits {
             time,
             ..Toolchain::limits()?
         };

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::process::{Ending, Finished};
-use crate::support::stop::ENDING_SIGNALS;
-use crate::support::text;
+use model::stop::ENDING_SIGNALS;
+use model::support::text;
+use sandbox::process::{ChildEnding, Finished};
 
 /// How a line ends that tells of a full disk, a `fork` that is refused, or a lack of descriptors.
 /// The last two are the dynamic loader's and the linker's words for that lack.
@@ -162,9 +162,9 @@ pub fn planned_link(messages: &str) -> Option<PlannedLink> {
 /// Another try may then succeed.
 pub fn machine_fault(finished: &Finished) -> Option<String> {
     let signal = match finished.ending {
-        Ending::Signalled(signal) => signal,
+        ChildEnding::Signalled(signal) => signal,
         // A wrapper script passes on the signal of its child in its own status.
-        Ending::Exited(status @ 1..) => status - 128,
+        ChildEnding::Exited(status @ 1..) => status - 128,
         _ => return None,
     };
     if ENDING_SIGNALS.iter().any(|(number, _)| *number == signal) {
@@ -215,7 +215,7 @@ mod tests {
             let stderr = messages.to_owned();
             machine_fault(&Finished { ending, stderr })
         };
-        let failed = Ending::Exited(1);
+        let failed = ChildEnding::Exited(1);
         for (messages, is_fault) in [
             ("clang: error: unable to execute command: Killed", true),
             (
@@ -246,6 +246,6 @@ mod tests {
         ] {
             assert_eq!(find(failed, messages).is_some(), is_fault, "{messages}");
         }
-        assert_eq!(find(Ending::Signalled(libc::SIGSEGV), ""), None);
+        assert_eq!(find(ChildEnding::Signalled(libc::SIGSEGV), ""), None);
     }
 }

@@ -7,12 +7,13 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use model::error::{Blame, Result};
+use model::support::files::{self, WorkFolder};
+use model::task::DataModel;
+
 use super::diagnostics::PlannedLink;
 use super::object::Object;
 use super::shared_library::{Names, SharedLibrary};
-use crate::support::error::{Context, Result};
-use crate::support::files::{self, WorkFolder};
-use crate::task::DataModel;
 
 /// This word stands for the inputs of a link in the command that gcc is asked for.
 const INPUTS: &str = "--suitecov-inputs";

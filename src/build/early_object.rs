@@ -5,10 +5,10 @@
 use std::io::{self, PipeReader, Read};
 
 use goblin::elf::{Elf, header};
+use model::error::{Blame, Result};
+use model::support::parallel::join;
 
 use super::compiler::Compiler;
-use crate::support::error::{Context, Result};
-use crate::support::parallel::join;
 
 /// For a longer text, the time that is saved does not show.
 const LONGEST_TEXT: usize = 256 << 10;

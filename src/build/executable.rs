@@ -6,6 +6,12 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use instrument::{Criterion, Program};
+use model::error::{Blame, Error, Result};
+use model::report::Undefined;
+use model::suite::value::InputFunction;
+use model::task::DataModel;
+use sandbox;
+use sandbox::process::ChildEnding;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
@@ -13,17 +19,12 @@ use super::compiler::Compiler;
 use super::early_object;
 use super::fingerprint;
 use super::imports::{Imports, Mentions};
-use super::link::{Linker, Undefined};
+use super::link::Linker;
 use super::object::Object;
 use super::parts::Parts;
 use super::pointers;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;
-use crate::process::Ending;
-use crate::sandbox;
-use crate::suite::value::InputFunction;
-use crate::support::error::{Context, Error, Result};
-use crate::task::DataModel;
 
 /// What the compiler and the linker told about a program.
 #[derive(Debug, Serialize, Deserialize)]
@@ -289,7 +290,10 @@ impl Unit<'_> {
             return self.read_object();
         }
 
-        if !matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory) {
+        if !matches!(
+            outcome.ending,
+            ChildEnding::TimedOut | ChildEnding::OutOfMemory
+        ) {
             // Inline assembly can take an address as a constant only if the code has a fixed place.
             if recipe.program.has_inline_assembly() {
                 match self.compile_with("-fno-pie".to_owned()) {

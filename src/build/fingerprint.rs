@@ -4,15 +4,17 @@
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
+use model::support::{files, text};
+use model::task::Task;
+use sandbox::process::tool;
 use sha2::{Digest, Sha256};
 
 use super::cache::Cache;
 use super::compiler::{self, Compiler};
+use super::link;
+use super::readable;
 use super::toolchain::Toolchain;
-use super::{link, readable, wrapper};
-use crate::process::tool;
-use crate::support::{files, text};
-use crate::task::Task;
+use super::wrapper;
 
 /// The variables that change a build, beside those that name folders.
 const VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "LDEMULATION", "SOURCE_DATE_EPOCH"];

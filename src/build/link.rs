@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use instrument::{Criterion, Program};
-use serde::{Deserialize, Serialize};
+use model::error::Result;
+use model::report::Undefined;
+use model::support::files;
+use model::task::DataModel;
+use sandbox::process::Finished;
+use sandbox::process::tool::Tool;
 
 use super::compiler::Compiler;
+use super::diagnostics;
 use super::direct_link::{self, DirectLink};
 use super::imports::{Imports, Mentions};
 use super::object::{Object, Reference};
 use super::purpose::Purpose;
-use super::{diagnostics, readable};
-use crate::process::Finished;
-use crate::process::tool::Tool;
-use crate::support::error::Result;
-use crate::support::files;
-use crate::task::DataModel;
+use super::readable;
 
 /// The program's own calls of these go through the harness, which marks how a test ends.
 const WRAPPED: [&str; 5] = [
@@ -38,15 +39,6 @@ pub fn harness(model: DataModel) -> &'static [u8] {
         DataModel::Ilp32 => include_bytes!(concat!(env!("OUT_DIR"), "/harness32.o")),
         DataModel::Lp64 => include_bytes!(concat!(env!("OUT_DIR"), "/harness64.o")),
     }
-}
-
-/// A symbol that neither the program, the harness nor the C library defines.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Undefined {
-    pub name: String,
-    pub is_function: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_thread_local: bool,
 }
 
 /// The size that each undefined variable gets. Its true size is unknown, and a large one costs only

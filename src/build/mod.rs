@@ -1,7 +1,6 @@
 //! Builds a task for each backend: format, preprocess, insert probes, compile and link.
 
 mod assembly;
-mod backend;
 mod builder;
 pub mod cache;
 mod compiler;
@@ -16,8 +15,8 @@ pub mod link;
 mod object;
 mod optimised;
 mod parts;
-mod preprocessing;
 mod pointers;
+mod preprocessing;
 mod probes;
 mod purpose;
 mod readable;
@@ -26,7 +25,6 @@ pub mod symbols;
 mod toolchain;
 mod wrapper;
 
-pub use backend::Backend;
 pub use builder::{BackendBuild, Build, Builder};
 pub use compiler::Compiler;
 pub use executable::Executable;

@@ -8,9 +8,9 @@ use std::collections::HashSet;
 
 use instrument::{Criterion, Probe, Program};
 use memchr::memmem;
+use model::error::Result;
 
 use super::compiler::Compiler;
-use crate::support::error::Result;
 
 /// Each label's `goto` is said to stand in a file of this name, followed by its slot. gcc's notes
 /// for gcov then hold the name if and only if some block has that line, whatever their version.

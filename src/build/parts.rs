@@ -3,11 +3,11 @@
 //! `instrument/src/rewrite/parts.rs` divides the program, and says why nothing changes by that.
 
 use instrument::Division;
+use model::error::Result;
+use model::support::parallel::join;
 
 use super::assembly;
 use super::compiler::Compiler;
-use crate::support::error::Result;
-use crate::support::parallel::join;
 
 /// A way to compile a program in parts.
 pub struct Parts<'a> {

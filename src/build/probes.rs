@@ -6,13 +6,12 @@
 //! either, so a stray write cannot pass for a probe.
 
 use memchr::memmem;
-
-use crate::protocol::{
+use model::error::{Blame, Result};
+use model::protocol::{
     MAP_WINDOW_BYTES, MAP_WINDOW_ILP32, MAP_WINDOW_LP64, MARKS, PAGE_BYTES, PLACEHOLDER_ADDRESS,
     PLACEHOLDER_VALUE,
 };
-use crate::support::error::{Context, Result};
-use crate::task::DataModel;
+use model::task::DataModel;
 
 /// A probe in some machine code.
 struct Probe {

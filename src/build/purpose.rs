@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use instrument::{Criterion, Detail, Dialect, Formula, Mutant, ProbeOptions, Program, Site};
-
-use crate::protocol::Guide;
+use model::protocol::Guide;
 
 /// What a build is for. Scores come from [`Purpose::Coverage`] alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

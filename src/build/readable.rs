@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::process::tool::Tool;
-use crate::support::files;
+use model::support::files;
+use sandbox::process::tool::Tool;
 
 const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
 /// clang takes some of its defaults from the name of the distribution.

@@ -17,8 +17,7 @@ use goblin::elf::section_header::{
 };
 use goblin::elf::sym::{STB_LOCAL, STT_OBJECT, Sym, Symtab};
 use goblin::elf::{Elf, Header, header};
-
-use crate::task::DataModel;
+use model::task::DataModel;
 
 /// The kinds of section that a linker reads, and that a copy takes over as they are.
 const COPIED: [u32; 5] = [

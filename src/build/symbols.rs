@@ -6,8 +6,7 @@
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::{Elf, sym};
-
-use crate::support::error::{Context, Result};
+use model::error::{Blame, Result};
 
 /// The opcode and the length of a call whose target is relative to its end.
 const CALL_OPCODE: u8 = 0xe8;

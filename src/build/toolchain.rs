@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::backend::Backend;
+use model::backend::Backend;
+use model::error::{Error, Result};
+use model::support::{files, text};
+use model::task::Task;
+use sandbox::Readable;
+use sandbox::process::ChildLimits;
+use sandbox::process::tool::Tool;
+
 use super::direct_link::DirectLink;
 use super::preprocessing::Preprocessing;
 use super::readable;
 use super::wrapper::Wrapper;
-use crate::process::Limits;
-use crate::process::tool::Tool;
-use crate::sandbox::Readable;
-use crate::support::error::{Error, Result};
-use crate::support::files;
-use crate::support::text;
-use crate::task::Task;
 
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,7 +124,7 @@ impl Toolchain {
     /// Whether the user has not installed a backend. A pinned compiler that is not there is a
     /// mistake instead.
     pub fn is_missing(&self, backend: Backend) -> bool {
-        matches!(self.lacks(backend), Some(Error::Tool(_)))
+        matches!(self.lacks(backend), Some(Error::NotInstalled(_)))
     }
 
     /// Those of some backends that the user has not installed.
@@ -134,7 +134,6 @@ impl Toolchain {
             .filter(|&backend| self.is_missing(backend))
             .collect()
     }
-
 
     /// Whether the compilers must keep to the task's files, and the kernel cannot see to that.
     pub(super) fn must_check_reading(&self) -> bool {
@@ -158,8 +157,12 @@ impl Toolchain {
     /// The same for further tools, which compile a copy of a task.
     pub fn readable_with(&self, tools: &[Tool]) -> Vec<PathBuf> {
         let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
-        let of_tools = readable::of_tools(self.tools().into_iter().chain(tools), of_wrappers.collect());
-        of_tools.into_iter().chain(self.preprocessing.folders().cloned()).collect()
+        let of_tools =
+            readable::of_tools(self.tools().into_iter().chain(tools), of_wrappers.collect());
+        of_tools
+            .into_iter()
+            .chain(self.preprocessing.folders().cloned())
+            .collect()
     }
 
     /// Whether a resolved path is of the task, or in a folder of headers that the user has named.
@@ -176,10 +179,10 @@ impl Toolchain {
     }
 
     /// The limits on one run of a compiler.
-    pub fn limits() -> Result<Limits> {
+    pub fn limits() -> Result<ChildLimits> {
         let time = setting("SUITECOV_COMPILE_TIMEOUT", text::parse_seconds)?;
         let memory_bytes = setting("SUITECOV_COMPILE_MEMLIMIT", text::parse_size)?;
-        Ok(Limits {
+        Ok(ChildLimits {
             time: time.unwrap_or(Duration::from_secs(600)),
             memory_bytes: memory_bytes.unwrap_or(8 << 30),
             grace: Duration::ZERO,
@@ -192,6 +195,6 @@ fn setting<T>(name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option
     let Ok(value) = std::env::var(name) else {
         return Ok(None);
     };
-    let parsed = parse(&value).map_err(|cause| Error::Input(format!("{name}={value}: {cause}")));
+    let parsed = parse(&value).map_err(|cause| Error::usage(format!("{name}={value}: {cause}")));
     parsed.map(Some)
 }

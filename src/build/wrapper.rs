@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::process;
-use crate::process::tool::Tool;
-use crate::sandbox::{self, Readable};
-use crate::support::error::{Context, Result};
-use crate::support::files::{self, WorkFolder};
+use model::error::{Blame, Result};
+use model::support::files::{self, WorkFolder};
+use sandbox::process::tool::Tool;
+use sandbox::{self, Readable, process};
 
 /// The words of the commands that a wrapper would run for an empty program, without the names of
 /// temporary files.

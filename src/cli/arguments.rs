@@ -6,20 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use instrument::Criterion;
+use model::backend::Backend;
+use model::context::Context;
+use model::coverage::{Rules, Scoring};
+use model::error::Result;
+use model::isolation::Isolation;
+use model::suite::Suite;
+use model::support::text;
+use model::task::{DataModel, Task, property};
+use sandbox::process::tool;
 
-use super::terminal;
-use crate::attainable;
-use crate::build::Backend;
-use crate::coverage::{Rules, Scoring};
+use super::choice::choice;
 use crate::engine::Options;
-use crate::process::tool;
-use crate::replay::Limits;
-use crate::sandbox::Isolation;
-use crate::suite::Suite;
-use crate::support::error::Result;
-use crate::support::text;
-use crate::task::{DataModel, Task, property};
+use crate::prove;
 
 /// The process's arguments. `-32` and `-64` become the long flags that the parser can express.
 pub fn command_line() -> Vec<OsString> {
@@ -68,12 +67,7 @@ pub struct TaskArgs {
 
 impl TaskArgs {
     pub fn load(&self) -> Result<Task> {
-        let task = Task::load(&self.program, self.model.get())?;
-
-        for warning in &task.warnings {
-            terminal::warn(warning);
-        }
-        Ok(task)
+        Task::load(&self.program, self.model.get())
     }
 }
 
@@ -160,7 +154,7 @@ impl CompilerArgs {
 #[derive(Args, Clone)]
 pub struct RulesArg {
     /// Use a competition's scoring and limits, unless other flags set them, and warn of a missing backend
-    #[arg(long)]
+    #[arg(long, value_parser = choice::<Rules>())]
     rules: Option<Rules>,
 }
 
@@ -182,7 +176,7 @@ pub struct AttainableArgs {
 
 impl AttainableArgs {
     pub fn apply(&self, options: Options) -> Options {
-        let time = self.proof_time.unwrap_or(attainable::DEFAULT_TIME);
+        let time = self.proof_time.unwrap_or(prove::DEFAULT_TIME);
         Options {
             attainable: self.attainable.then_some(time),
             ..options
@@ -196,7 +190,7 @@ pub struct BuildArgs {
     #[arg(long, alias = "spec", default_value = "branches")]
     goal: Vec<PathBuf>,
     /// The backends to use, separated by commas [default: all that are installed]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = choice::<Backend>())]
     backend: Vec<Backend>,
     /// Neither read nor write the build cache
     #[arg(long)]
@@ -216,18 +210,18 @@ impl BuildArgs {
         property::last_of(&self.goal)
     }
 
-    pub fn options(&self) -> Result<Options> {
-        Ok(Options {
-            criterion: self.criterion()?,
-            ..self.apart_from_goal()
-        })
+    pub fn options(&self, context: &Context) -> Result<Options> {
+        self.with_goal(self.apart_from_goal(), context)
     }
 
-    fn criterion(&self) -> Result<Criterion> {
-        if let Some(warning) = property::surplus_warning(&self.goal) {
-            terminal::warn(&warning);
-        }
-        property::from_argument(self.goal())
+    fn with_goal(&self, options: Options, context: &Context) -> Result<Options> {
+        context.emit_all(property::surplus_warning(&self.goal));
+
+        Ok(Options {
+            criterion: property::from_argument(self.goal())?,
+            goal_file: (!property::is_name(self.goal())).then(|| self.goal().to_owned()),
+            ..options
+        })
     }
 
     fn apart_from_goal(&self) -> Options {
@@ -249,11 +243,10 @@ pub struct SandboxArgs {
         long,
         value_name = "LEVEL",
         default_value = "namespaces",
-        hide_possible_values = true
-    )]
+        hide_possible_values = true, value_parser = choice::<Isolation>())]
     isolation: Isolation,
     /// Fail rather than run tests without every guarantee, or below =LEVEL (namespaces, landlock, seccomp, none)
-    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "landlock", hide_possible_values = true)]
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "landlock", hide_possible_values = true, value_parser = choice::<Isolation>())]
     require_isolation: Option<Isolation>,
 }
 
@@ -267,11 +260,11 @@ fn parse_stack(text: &str) -> Result<u64, String> {
 
 impl SandboxArgs {
     pub fn apply(&self, options: Options) -> Options {
+        let mut limits = options.limits;
+        limits.stack_bytes = self.stack;
+
         Options {
-            limits: Limits {
-                stack_bytes: self.stack,
-                ..options.limits
-            },
+            limits,
             isolation: self.isolation,
             required_isolation: self.require_isolation.unwrap_or(Isolation::None),
             ..options
@@ -285,7 +278,7 @@ pub struct EngineArgs {
     #[command(flatten)]
     pub build: BuildArgs,
     /// Which tests count [default: reached]
-    #[arg(long, value_name = "RULE")]
+    #[arg(long, value_name = "RULE", value_parser = choice::<Scoring>())]
     scoring: Option<Scoring>,
     /// CPU seconds for one test [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = LIMITS)]
@@ -306,26 +299,22 @@ pub struct EngineArgs {
 const LIMITS: &str = "Limits and sandbox";
 
 impl EngineArgs {
-    pub fn options(&self) -> Result<Options> {
-        self.over(&Options::default())
+    pub fn options(&self, context: &Context) -> Result<Options> {
+        self.over(&Options::default(), context)
     }
 
     /// The options that the flags ask for. The scoring and the limits of `defaults` hold where no
     /// flag is given.
-    pub fn over(&self, defaults: &Options) -> Result<Options> {
-        Ok(Options {
-            criterion: self.build.criterion()?,
-            ..self.apart_from_goal(defaults)
-        })
+    pub fn over(&self, defaults: &Options, context: &Context) -> Result<Options> {
+        self.build
+            .with_goal(self.apart_from_goal(defaults), context)
     }
 
     /// The same for a command that reads its goals itself.
     pub fn apart_from_goal(&self, defaults: &Options) -> Options {
-        let limits = Limits {
-            time: self.timeout.or(defaults.limits.time),
-            memory_bytes: self.memlimit.unwrap_or(defaults.limits.memory_bytes),
-            ..defaults.limits
-        };
+        let mut limits = defaults.limits;
+        limits.time = self.timeout.or(limits.time);
+        limits.memory_bytes = self.memlimit.unwrap_or(limits.memory_bytes);
 
         let options = Options {
             scoring: self.scoring.unwrap_or(defaults.scoring),

@@ -4,21 +4,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::{Value, json};
+use model::context::Context;
+use model::error::Result;
+use model::suite::store::Named;
+use model::support::text;
 
 use super::arguments::EngineArgs;
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::check::{self, BaselineUse, Checked, Request, Results, Warnings, render};
-use crate::report::SCHEMA;
-use crate::suite::store::Named;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::{files, text};
+use super::present::present;
+use crate::commands::Check;
+use crate::commands::check::{BaselineUse, render};
 
 #[derive(Args)]
 #[command(mut_arg("goal", |goal| goal.hide(true)), mut_arg("budget", |budget| budget.hide(true)))]
-pub struct Check {
+pub struct CheckArgs {
     /// Task definitions, .set files, folders or BenchExec benchmark definitions
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
@@ -50,57 +49,23 @@ pub struct Check {
     engine: EngineArgs,
 }
 
-impl Check {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let results = check::run(&self.request(), self.engine.options()?, stop, &Terminal)?;
-
-        if self.json {
-            terminal::print_json(&to_json(&results))?;
-        } else {
-            terminal::print(|out| render::text(&results, out))?;
-        }
-        Ok(Exit::unless(results.has_error()))
-    }
-
-    fn request(&self) -> Request {
+impl CheckArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         let baseline_use = if self.update_baseline {
             BaselineUse::Update
         } else {
             BaselineUse::Compare
         };
+        let request = Check::builder()
+            .paths(&self.paths)
+            .options(self.engine.options(context)?)
+            .maybe_changed_since(self.changed_since.as_deref())
+            .suites(&self.suites)
+            .maybe_baseline(self.baseline.clone().map(baseline_use))
+            .maybe_search_time(self.search)
+            .strict(self.strict)
+            .maybe_output(self.output.as_deref());
 
-        let warnings = if self.strict {
-            Warnings::Rejected
-        } else {
-            Warnings::Allowed
-        };
-
-        Request {
-            paths: self.paths.clone(),
-            changed_since: self.changed_since.clone(),
-            suites: self.suites.clone(),
-            baseline: self.baseline.clone().map(baseline_use),
-            search_time: self.search,
-            warnings,
-            output: self.output.clone(),
-        }
+        present(request.build(), self.json, context, render::text)
     }
-}
-
-fn to_json(results: &Results) -> Value {
-    let task_to_json = |checked: &Checked| {
-        json!({
-            "task": files::shown(&checked.task),
-            "findings": checked.findings,
-        })
-    };
-    let tasks: Vec<Value> = results.tasks.iter().map(task_to_json).collect();
-
-    json!({
-        "schema": SCHEMA,
-        "rejected": results.rejected(),
-        "warnings": results.warnings(),
-        "tasks": tasks,
-        "findings": results.other_findings,
-    })
 }

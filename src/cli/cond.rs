@@ -1,38 +1,38 @@
 //! `suitecov cond`: CondTest's tools, and testers combined through them.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use serde_json::json;
+use model::context::Context;
+use model::error::Result;
+use model::support::text;
 
 use super::arguments::{AttainableArgs, BuildArgs, EngineArgs, SuiteArg, TaskArgs};
+use super::choice::choice;
 use super::exit::Exit;
 use super::generate::{self, FindArgs};
-use super::terminal::{self, Terminal};
-use crate::cond::{self, Combination, Mode, Reducer, Share, Step};
-use crate::engine::{Engine, Options};
-use crate::output::{OutputFile, Protected};
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text;
-use crate::task::Task;
+use super::present::present;
+use super::terminal;
+use crate::commands::cond::{Combination, Reducer, Share};
+use crate::commands::{Combine, Cond, CondTool, TesterRun};
+use crate::engine::Options;
 
 #[derive(Subcommand)]
-pub enum Cond {
+pub enum CondCommand {
     /// Put a label GOAL_n at each goal
-    Instrument(Rewrite),
+    Instrument(RewriteArgs),
     /// List the goals that a suite covers, one GOAL_n on a line
-    Extract(Extract),
+    Extract(ExtractArgs),
     /// End a run wherever no open goal can be reached any more
-    Prune(Reduce),
+    Prune(ResidualArgs),
     /// Make each open goal a call of reach_error, and keep the line numbers
-    Annotate(Reduce),
+    Annotate(ResidualArgs),
     /// Copy the program as it is
-    Identity(Reduce),
+    Identity(ResidualArgs),
     /// Combine testers, each on the goals that are still open
-    Run(Combine),
+    Run(CombineArgs),
 }
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ pub struct Files {
 }
 
 #[derive(Args)]
-pub struct Rewrite {
+pub struct RewriteArgs {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
@@ -53,9 +53,9 @@ pub struct Rewrite {
 }
 
 #[derive(Args)]
-pub struct Reduce {
+pub struct ResidualArgs {
     #[command(flatten)]
-    rewrite: Rewrite,
+    rewrite: RewriteArgs,
     /// The goals that are covered already, one GOAL_n on a line [default: none]
     #[arg(long, value_name = "FILE")]
     covered_labels: Option<PathBuf>,
@@ -64,7 +64,7 @@ pub struct Reduce {
 }
 
 #[derive(Args)]
-pub struct Extract {
+pub struct ExtractArgs {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
@@ -74,67 +74,40 @@ pub struct Extract {
 }
 
 impl Files {
-    /// Claims the output, which must replace neither the task nor another input, and writes to it
-    /// what `make` gives.
-    fn write(
-        &self,
-        options: Options,
-        inputs: &[&Path],
-        stop: &Stop,
-        make: impl FnOnce(Task, Options) -> Result<Vec<u8>>,
-    ) -> Result<Exit> {
-        let task = self.task.load()?;
-        let engine = Engine::new(options.clone(), stop);
-        let claim = |path| OutputFile::claim(path, &engine.builder(&task), Protected::new(inputs));
-        let output = self.output.as_deref().map(claim).transpose()?;
+    fn execute(&self, tool: CondTool, options: Options, context: &Context) -> Result<Exit> {
+        let request = Cond::builder()
+            .task(self.task.load()?)
+            .tool(tool)
+            .options(options)
+            .maybe_output(self.output.as_deref());
 
-        let bytes = make(task, options)?;
-        match output {
-            Some(file) => file.write(&bytes)?,
-            None => terminal::print(|out| out.write_all(&bytes))?,
-        }
-        Ok(Exit::Success)
-    }
-}
-
-impl Rewrite {
-    fn instrument(&self, stop: &Stop) -> Result<Exit> {
-        let instrument = |task, options| cond::instrument(task, options, stop, &Terminal);
-        (self.files).write(
-            self.build.options()?,
-            &[self.build.goal()],
-            stop,
-            instrument,
+        present(
+            request.build(),
+            false,
+            context,
+            |rewritten, out| match self.output {
+                Some(_) => Ok(()),
+                None => out.write_all(&rewritten.bytes),
+            },
         )
     }
 }
 
-impl Reduce {
-    fn execute(&self, reducer: Reducer, stop: &Stop) -> Result<Exit> {
-        let Rewrite { files, build } = &self.rewrite;
-        let options = self.attainable.apply(build.options()?);
-        let covered = self.covered_labels.as_deref();
-        let inputs: Vec<&Path> = covered.into_iter().chain([build.goal()]).collect();
-
-        let reduce = |task, options| cond::reduce(task, reducer, covered, options, stop, &Terminal);
-        files.write(options, &inputs, stop, reduce)
-    }
-}
-
-impl Extract {
-    fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let suite = self.suite.open()?;
-        let inputs = [suite.path(), self.engine.build.goal()];
-
-        let extract =
-            |task, options| Ok(cond::extract(task, &suite, options, stop, &Terminal)?.into());
-        (self.files).write(self.engine.options()?, &inputs, stop, extract)
+impl ResidualArgs {
+    fn execute(&self, reducer: Reducer, context: &Context) -> Result<Exit> {
+        let RewriteArgs { files, build } = &self.rewrite;
+        let tool = CondTool::Reduce(reducer, self.covered_labels.as_deref());
+        files.execute(
+            tool,
+            self.attainable.apply(build.options(context)?),
+            context,
+        )
     }
 }
 
 #[derive(Args)]
 #[command(mut_arg("timeout", |timeout| timeout.help("CPU seconds for one test [default: 2]")))]
-pub struct Combine {
+pub struct CombineArgs {
     #[command(flatten)]
     find: FindArgs,
     /// Wall seconds for all the work. With --attainable, the --proof-time comes on top
@@ -149,10 +122,10 @@ pub struct Combine {
     )]
     testers: Vec<Share>,
     /// How to combine them
-    #[arg(long, default_value = "sequence")]
-    mode: Mode,
+    #[arg(long, default_value = "sequence", value_parser = choice::<Combination>())]
+    mode: Combination,
     /// How to cut the program down to its open goals; a verifier always gets `annotate`
-    #[arg(long, default_value = "prune")]
+    #[arg(long, default_value = "prune", value_parser = choice::<Reducer>())]
     reducer: Reducer,
     /// A TOML file with further testers and rules
     #[arg(long, value_name = "FILE")]
@@ -163,44 +136,37 @@ pub struct Combine {
     engine: EngineArgs,
 }
 
-impl Combine {
-    fn execute(&self, stop: &Stop) -> Result<Exit> {
+impl CombineArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         let mut defaults = Options::default();
         defaults.limits.time = Some(Duration::from_secs(2));
+        let request = Combine::builder()
+            .task(self.find.task.load()?)
+            .options(self.attainable.apply(self.engine.over(&defaults, context)?))
+            .suite(self.find.new_suite())
+            .testers(&self.testers)
+            .maybe_config(self.config.as_deref())
+            .mode(self.mode)
+            .reducer(self.reducer)
+            .time(self.time)
+            .seed(self.find.seed.seed);
 
-        let combination = Combination {
-            task: self.find.task.load()?,
-            options: self.attainable.apply(self.engine.over(&defaults)?),
-            suite: self.find.new_suite(),
-            testers: &self.testers,
-            config: self.config.as_deref(),
-            mode: self.mode,
-            reducer: self.reducer,
-            time: self.time,
-            seed: self.find.seed.seed,
-        };
-        let (suite, steps) = combination.run(stop, &Terminal)?;
-
-        if self.find.json {
-            let keys = json!({ "steps": steps, "flaky_dropped": suite.flaky_dropped });
-            generate::print_json(&suite.report, &self.find.output, suite.saved, keys)?;
-        } else {
-            terminal::print(|out| write_steps(&steps, out))?;
-            generate::print_summary(&suite.report, &self.find.output, suite.saved)?;
-        }
-        Ok(Exit::unless(suite.falls_short()))
+        present(request.build(), self.find.json, context, |combined, out| {
+            write_steps(&combined.steps, out)?;
+            generate::write_suite(&combined.suite, out)
+        })
     }
 }
 
-fn write_steps(steps: &[Step], out: &mut dyn Write) -> io::Result<()> {
+fn write_steps(steps: &[TesterRun], out: &mut dyn Write) -> io::Result<()> {
     let header = [
         "STEP", "TESTER", "REDUCER", "OPEN", "SECONDS", "TESTS", "GAINED", "COVERED", "",
     ];
-    let row = |(step, number): (&Step, usize)| {
+    let row = |(step, number): (&TesterRun, usize)| {
         [
             number.to_string(),
             text::quoted(&step.tester),
-            format!("{:?}", step.reducer).to_lowercase(),
+            step.reducer.to_string(),
             step.open.to_string(),
             format!("{:.1}", step.seconds),
             step.tests.to_string(),
@@ -214,15 +180,25 @@ fn write_steps(steps: &[Step], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-impl Cond {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+impl CondCommand {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         match self {
-            Cond::Instrument(command) => command.instrument(stop),
-            Cond::Extract(command) => command.execute(stop),
-            Cond::Prune(command) => command.execute(Reducer::Prune, stop),
-            Cond::Annotate(command) => command.execute(Reducer::Annotate, stop),
-            Cond::Identity(command) => command.execute(Reducer::Identity, stop),
-            Cond::Run(command) => command.execute(stop),
+            Self::Instrument(RewriteArgs { files, build }) => {
+                files.execute(CondTool::Instrument, build.options(context)?, context)
+            }
+            Self::Extract(ExtractArgs {
+                files,
+                suite,
+                engine,
+            }) => files.execute(
+                CondTool::Extract(&suite.open()?),
+                engine.options(context)?,
+                context,
+            ),
+            Self::Prune(command) => command.execute(Reducer::Prune, context),
+            Self::Annotate(command) => command.execute(Reducer::Annotate, context),
+            Self::Identity(command) => command.execute(Reducer::Identity, context),
+            Self::Run(command) => command.execute(context),
         }
     }
 }

@@ -4,21 +4,21 @@ use std::io::{self, Write};
 
 use clap::Args;
 use console::style;
-use serde_json::json;
+use model::context::Context;
+use model::error::Result;
+use model::support::text;
 
 use super::arguments::CompilerArgs;
 use super::exit::Exit;
+use super::present::present;
 use super::terminal;
-use crate::diagnose::doctor::{self, Check, Diagnosis};
-use crate::diagnose::packages::{Instruction, UNPACK_SCRIPT};
+use crate::commands::Doctor;
+use crate::commands::doctor::MachineCheck;
+use crate::commands::doctor::packages::{Instruction, UNPACK_SCRIPT};
 use crate::engine::Options;
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text;
 
 #[derive(Args)]
-pub struct Doctor {
+pub struct DoctorArgs {
     /// Print one JSON object instead of the list
     #[arg(long)]
     json: bool,
@@ -29,39 +29,25 @@ pub struct Doctor {
     compilers: CompilerArgs,
 }
 
-impl Doctor {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+impl DoctorArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         if self.unpack_script {
             terminal::print(|out| out.write_all(UNPACK_SCRIPT.as_bytes()))?;
             return Ok(Exit::Success);
         }
 
-        let options = self.compilers.apply(Options::default());
-        let Diagnosis {
-            ok,
-            isolation,
-            checks,
-            install,
-        } = doctor::examine(options, stop)?;
-
-        if self.json {
-            let all = json!({
-                "schema": SCHEMA, "ok": ok, "isolation": isolation, "checks": checks, "install": install,
-            });
-            terminal::print_json(&all)?;
-        } else {
-            terminal::print(|out| {
-                checks
-                    .iter()
-                    .try_for_each(|check| write_check(check, out))?;
-                write_instructions(&install, out)
-            })?;
-        }
-        Ok(Exit::unless(!ok))
+        let request = Doctor::builder().options(self.compilers.apply(Options::default()));
+        present(request.build(), self.json, context, |diagnosis, out| {
+            diagnosis
+                .checks
+                .iter()
+                .try_for_each(|check| write_check(check, out))?;
+            write_instructions(&diagnosis.install, out)
+        })
     }
 }
 
-fn write_check(check: &Check, out: &mut dyn Write) -> io::Result<()> {
+fn write_check(check: &MachineCheck, out: &mut dyn Write) -> io::Result<()> {
     let mark = match (check.ok, check.essential) {
         (true, _) => style("ok  ").green(),
         (false, false) => style("note").yellow(),

@@ -1,20 +1,24 @@
 //! `suitecov evaluate`: which strategy orders tests best.
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
+use model::context::Context;
+use model::error::Result;
+use model::support::text::{self, quoted, shortened};
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
+use super::choice::choice;
 use super::exit::Exit;
 use super::mutate::MutantArgs;
+use super::present::present;
 use super::prioritize::StrategyTimeoutArg;
-use super::terminal::{self, Terminal};
-use crate::prioritize::Strategy;
-use crate::prioritize::evaluation::{self, Faults, Measure, Request, Standing};
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{quoted, shortened};
+use super::terminal;
+use crate::commands::Evaluate;
+use crate::commands::prioritize::Ordering;
+use crate::commands::prioritize::evaluation::{Faults, Measure, StrategyResult};
 
 const COLUMNS: [&str; 7] = [
     "MEASURE", "STRATEGY", "MIN", "MEAN", "MAX", "STD", "FAILURES",
@@ -22,20 +26,20 @@ const COLUMNS: [&str; 7] = [
 
 #[derive(Args)]
 #[command(mut_arg("suite", |suite| suite.help("The pool of tests: a zip file or a folder")))]
-pub struct Evaluate {
+pub struct EvaluateArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
     suite: SuiteArg,
     /// Strategies, separated by commas, or one cmd:COMMAND; may be repeated [default: all built in]
-    #[arg(long, value_name = "LIST", value_parser = Strategy::parse_list)]
-    strategy: Vec<std::vec::Vec<Strategy>>,
+    #[arg(long, value_name = "LIST", value_parser = Ordering::parse_list)]
+    strategy: Vec<std::vec::Vec<Ordering>>,
     /// What counts as a fault
-    #[arg(long, default_value = "failing")]
+    #[arg(long, default_value = "failing", value_parser = choice::<Faults>())]
     faults: Faults,
     /// The tests in a subject [default: half the pool]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    size: Option<u32>,
+    #[arg(long, value_name = "N", value_parser = text::parse_count)]
+    size: Option<NonZero<usize>>,
     /// The number of subjects, with the first, which is for training
     #[arg(long, value_name = "N", default_value = "21", value_parser = clap::value_parser!(u32).range(2..=100_000))]
     subjects: u32,
@@ -53,38 +57,33 @@ pub struct Evaluate {
     engine: EngineArgs,
 }
 
-impl Evaluate {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let options = self.engine.options()?;
-        let evaluation = evaluation::run(&self.request()?, options, stop, &Terminal)?;
+impl EvaluateArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let (options, task, suite) = (
+            self.engine.options(context)?,
+            self.task.load()?,
+            self.suite.open()?,
+        );
+        let request = Evaluate::builder()
+            .task(task)
+            .suite(&suite)
+            .options(options)
+            .strategies(self.strategy.concat())
+            .faults(self.faults)
+            .maybe_size(self.size)
+            .subjects(self.subjects as usize)
+            .sample(self.mutants.sample())
+            .strategy_timeout(self.timeout.strategy_timeout)
+            .maybe_output(self.output.as_deref());
 
-        if self.json {
-            terminal::print_json(&evaluation.to_json())?;
-        } else {
-            terminal::print(|out| write_table(&evaluation.standings, out))?;
-        }
-        Ok(Exit::Success)
-    }
-
-    fn request(&self) -> Result<Request> {
-        let sample = self.mutants.sample();
-        Ok(Request {
-            task: self.task.load()?,
-            suite: self.suite.suite.clone(),
-            strategies: self.strategy.concat(),
-            faults: self.faults,
-            size: self.size.map(|size| size as usize),
-            subjects: self.subjects as usize,
-            max_mutants: sample.most,
-            seed: sample.seed,
-            strategy_timeout: self.timeout.strategy_timeout,
-            output: self.output.clone(),
+        present(request.build(), self.json, context, |evaluation, out| {
+            write_table(&evaluation.strategies, out)
         })
     }
 }
 
 /// Writes the rows of one measure together, so that the strategies are easy to compare.
-fn write_table(standings: &[Standing], out: &mut dyn Write) -> io::Result<()> {
+fn write_table(standings: &[StrategyResult], out: &mut dyn Write) -> io::Result<()> {
     let mut rows = Vec::new();
     for measure in Measure::ALL {
         rows.extend(standings.iter().map(|standing| row(measure, standing)));
@@ -92,7 +91,7 @@ fn write_table(standings: &[Standing], out: &mut dyn Write) -> io::Result<()> {
     terminal::table(COLUMNS, rows.into_iter(), out)
 }
 
-fn row(measure: Measure, standing: &Standing) -> [String; COLUMNS.len()] {
+fn row(measure: Measure, standing: &StrategyResult) -> [String; COLUMNS.len()] {
     let [min, mean, max, std] = match standing.statistics(measure) {
         Some(statistics) => statistics.columns().map(|value| cell(measure, value)),
         None => ["undefined"; 4].map(str::to_owned),

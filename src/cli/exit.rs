@@ -1,8 +1,9 @@
 //! How the process ends.
 
+use model::error::Error;
+use model::support::ulimits;
+
 use super::terminal;
-use crate::support::error::Error;
-use crate::support::ulimits;
 
 /// Every exit status of `suitecov`, apart from 128 + the signal that ended it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,21 +1,22 @@
 //! `suitecov generate`: tests for the open goals.
 
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::{Value, json};
+use model::context::Context;
+use model::error::Result;
+use model::support::text::{self, count, quoted};
 
 use super::arguments::{AttainableArgs, EngineArgs, SeedArg, TaskArgs};
+use super::choice::choice;
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::generate::{Generated, Generation, Strategy};
-use crate::new_suite::NewSuite;
-use crate::output::Saved;
-use crate::report::{Report, SCHEMA, summary};
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{self, count, quoted};
+use super::present::present;
+use super::summary;
+use crate::commands::{Generate, Written};
+use crate::search::Strategy;
+use crate::search::new_suite::NewSuite;
 
 /// The flags of every command that makes a suite of new tests.
 #[derive(Args)]
@@ -48,37 +49,21 @@ impl FindArgs {
     }
 }
 
-/// Prints a JSON object of what a new suite achieves. `keys` are those of the command itself.
-pub fn print_json(report: &Report, output: &Path, saved: Saved, mut keys: Value) -> Result<()> {
-    keys["schema"] = json!(SCHEMA);
-    keys["verdict"] = json!(report.verdict);
-    keys["coverage"] = json!(report.coverage);
-    if let Some(attainable) = &report.attainable {
-        keys["attainable"] = json!(attainable);
-    }
-    keys["tests_in_suite"] = json!(report.suite.tests);
-    keys["written"] = json!(saved == Saved::Written);
-    keys["output"] = json!(output.to_string_lossy());
-
-    terminal::print_json(&keys)
-}
-
 /// Says what a new suite achieves.
-pub fn print_summary(report: &Report, output: &Path, saved: Saved) -> Result<()> {
-    let (tests, output) = (count(report.suite.tests, "test"), output.display());
+pub fn write_suite(suite: &Written, out: &mut dyn Write) -> io::Result<()> {
+    let Written { report, output, .. } = suite;
+    match (suite.written, report.suite.tests) {
+        (true, tests) => writeln!(out, "Wrote {} to {output}", count(tests, "test"))?,
+        (false, 0) => writeln!(out, "Found no test, so {output} is left as it was")?,
+        (false, _) => writeln!(out, "{output} is left as it was")?,
+    }
 
-    terminal::print(|out| {
-        match saved {
-            Saved::Written => writeln!(out, "Wrote {tests} to {output}")?,
-            Saved::EarlierKept => writeln!(out, "Found no test, so {output} is left as it was")?,
-        }
-        writeln!(out, "{}", quoted(&report.headline()))?;
-        summary::write_attainable(report, out)
-    })
+    writeln!(out, "{}", quoted(&report.headline()))?;
+    summary::write_attainable(report, out)
 }
 
 #[derive(Args)]
-pub struct Generate {
+pub struct GenerateArgs {
     #[command(flatten)]
     find: FindArgs,
     /// Wall seconds for all the work, building included. With --attainable, the --proof-time comes on top
@@ -88,7 +73,7 @@ pub struct Generate {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     executions: Option<u64>,
     /// How to find tests
-    #[arg(long, default_value = "search")]
+    #[arg(long, default_value = "search", value_parser = choice::<Strategy>())]
     strategy: Strategy,
     #[command(flatten)]
     attainable: AttainableArgs,
@@ -96,25 +81,22 @@ pub struct Generate {
     engine: EngineArgs,
 }
 
-impl Generate {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let generation = Generation {
-            task: self.find.task.load()?,
-            options: self.attainable.apply(self.engine.options()?),
-            suite: self.find.new_suite(),
-            strategy: self.strategy,
-            seed: self.find.seed.seed,
-            time: self.time,
-            executions: self.executions,
-        };
-        let Generated { suite, executions } = generation.run(stop, &Terminal)?;
+impl GenerateArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let request = Generate::builder()
+            .task(self.find.task.load()?)
+            .options(self.attainable.apply(self.engine.options(context)?))
+            .suite(self.find.new_suite())
+            .strategy(self.strategy)
+            .seed(self.find.seed.seed)
+            .maybe_time(self.time)
+            .maybe_executions(self.executions);
 
-        if self.find.json {
-            let keys = json!({ "executions": executions, "flaky_dropped": suite.flaky_dropped });
-            print_json(&suite.report, &self.find.output, suite.saved, keys)?;
-        } else {
-            print_summary(&suite.report, &self.find.output, suite.saved)?;
-        }
-        Ok(Exit::unless(suite.falls_short()))
+        present(
+            request.build(),
+            self.find.json,
+            context,
+            |generated, out| write_suite(&generated.suite, out),
+        )
     }
 }

@@ -4,19 +4,19 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::json;
+use model::context::Context;
+use model::error::Result;
+use model::support::text::{count, quoted};
 
 use super::arguments::{AttainableArgs, BuildArgs, TaskArgs};
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::diagnose::goal_list::{GoalList, ListedGoal};
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{count, quoted};
+use super::present::present;
+use super::terminal;
+use crate::commands::ListGoals;
+use crate::commands::goals::{GoalList, ListedGoal};
 
 #[derive(Args)]
-pub struct Goals {
+pub struct GoalsArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
@@ -31,34 +31,19 @@ pub struct Goals {
     json: bool,
 }
 
-impl Goals {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let options = self.attainable.apply(self.build.options()?);
-        let task = self.task.load()?;
-        let program = task.program.to_string_lossy().into_owned();
+impl GoalsArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let request = ListGoals::builder()
+            .options(self.attainable.apply(self.build.options(context)?))
+            .task(self.task.load()?)
+            .all(self.all);
 
-        let mut list = GoalList::of(task, options, stop, &Terminal)?;
-        let left_out = if self.all { 0 } else { list.remove_dead() };
-
-        if self.json {
-            let mut keys = json!({ "schema": SCHEMA, "totals": list.totals, "goals": list.goals });
-            if let Some(proved) = &list.attainable {
-                keys["attainable"] = json!(proved);
-            }
-            terminal::print_json(&keys)?;
-        } else {
-            terminal::print(|out| write_list(&list, left_out, &program, out))?;
-        }
-        Ok(Exit::Success)
+        present(request.build(), self.json, context, write_list)
     }
 }
 
-fn write_list(
-    list: &GoalList,
-    left_out: usize,
-    program: &str,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+fn write_list(list: &GoalList, out: &mut dyn Write) -> io::Result<()> {
+    let (program, left_out) = (&list.program, list.left_out);
     let proved = list
         .attainable
         .iter()

@@ -5,22 +5,21 @@ use std::path::PathBuf;
 
 use clap::Args;
 use console::style;
-use serde_json::json;
+use model::context::Context;
+use model::diagnostic::Diagnostic;
+use model::error::Result;
+use model::support::text::{count, one_line, quoted, some_of};
+use model::task::Task;
 
 use super::arguments::{EngineArgs, ModelArgs, SuiteArg};
 use super::exit::Exit;
-use super::terminal;
-use crate::coverage::PlaceGroup;
-use crate::diagnose::lint::{self, Folded, Linted};
-use crate::report::{SCHEMA, summary};
-use crate::support::diagnostic::Diagnostic;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{count, one_line, quoted, some_of};
-use crate::task::Task;
+use super::present::present;
+use super::summary;
+use crate::commands::Lint;
+use crate::commands::lint::{self, Folded, Linted};
 
 #[derive(Args)]
-pub struct Lint {
+pub struct LintArgs {
     /// The C file or task definition. With it, each value is checked against the call that reads it
     program: Option<PathBuf>,
     #[command(flatten)]
@@ -34,45 +33,31 @@ pub struct Lint {
     engine: EngineArgs,
 }
 
-impl Lint {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+impl LintArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         let suite = self.suite.open()?;
-        let Linted {
-            findings,
-            places,
-            warning,
-            ..
-        } = match &self.program {
-            None => lint::lint_files(&suite, stop)?,
-            Some(program) => {
-                let task = Task::load(program, self.model.get())?;
-                lint::lint_with_program(task, &suite, self.engine.options()?, stop)?
-            }
-        };
+        let load = |program| Task::load(program, self.model.get());
+        let request = Lint::builder()
+            .suite(&suite)
+            .maybe_task(self.program.as_ref().map(load).transpose()?)
+            .options(self.engine.options(context)?);
 
-        if let Some(warning) = &warning {
-            terminal::warn(warning);
-        }
-        if self.json {
-            terminal::print_json(
-                &json!({ "schema": SCHEMA, "findings": findings, "places": places }),
-            )?;
-        } else {
-            terminal::print(|out| self.write_findings(&findings, &places, out))?;
-        }
-        Ok(Exit::unless(
-            findings.iter().any(|finding| finding.is_error()),
-        ))
+        present(request.build(), self.json, context, |linted, out| {
+            self.write_findings(linted, out)
+        })
     }
 
-    fn write_findings(
-        &self,
-        findings: &[Diagnostic],
-        places: &[PlaceGroup],
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
+    fn write_findings(&self, linted: &Linted, out: &mut dyn Write) -> io::Result<()> {
+        let Linted {
+            findings, places, ..
+        } = linted;
         for Folded { first, others } in lint::fold(findings) {
-            writeln!(out, "{}{}", self.line(first), more_of_its_kind(&others))?;
+            writeln!(
+                out,
+                "{}{}",
+                self.line(first, linted),
+                more_of_its_kind(&others)
+            )?;
         }
         if !places.is_empty() {
             summary::write_places(places, places.len(), out)?;
@@ -91,7 +76,7 @@ impl Lint {
         Ok(())
     }
 
-    fn line(&self, finding: &Diagnostic) -> String {
+    fn line(&self, finding: &Diagnostic, linted: &Linted) -> String {
         let suite = self.suite.suite.to_string_lossy();
         let mut place = quoted(finding.file.as_deref().unwrap_or(&suite));
         if let Some(input) = finding.input {
@@ -104,7 +89,10 @@ impl Lint {
             style("note").yellow()
         };
         let (place, severity) = (style(place).bold(), severity.bold());
-        let message = &finding.message;
+        let mut message = finding.message.clone();
+        if let Some(line) = linted.place_of(finding) {
+            message += &format!(" (at {line})");
+        }
         format!(
             "{place}: {severity}: {} [{}]",
             one_line(&message),

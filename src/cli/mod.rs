@@ -3,6 +3,7 @@
 mod arguments;
 mod batch;
 mod check;
+mod choice;
 mod cond;
 mod doctor;
 mod evaluate;
@@ -12,24 +13,29 @@ mod goals;
 mod help;
 mod lint;
 mod mutate;
+mod present;
 mod prioritize;
 mod reduce;
 mod replay;
 mod run;
 mod saved;
 mod serve;
+mod summary;
 mod terminal;
 pub mod testcov;
 mod witness;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use model::context::Context;
+use model::error::Result;
+use model::report::json;
+use model::stop::Stop;
+use model::support::ulimits;
+use sandbox::process::tool;
 
-use crate::report::json;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::ulimits;
 use exit::Exit;
 
 /// Validates Test-Comp test suites: replays each test against a C program in a sandbox, and
@@ -50,42 +56,42 @@ const EXIT_HELP: &str = "Exit status: 0 measured, or error hit; 1 error not hit,
 #[derive(Subcommand)]
 enum Command {
     /// Measure a suite's coverage, or whether it reaches the error
-    Run(run::Run),
+    Run(run::RunArgs),
     /// Write the few tests of a suite that cover as much as all do
-    Reduce(reduce::Reduce),
+    Reduce(reduce::ReduceArgs),
     /// List a program's goals
-    Goals(goals::Goals),
+    Goals(goals::GoalsArgs),
     /// Find what in a suite would cost points, here or with TestCov
-    Lint(lint::Lint),
+    Lint(lint::LintArgs),
     /// Run one test, and show its output, the inputs it reads and the goals it reaches
-    Replay(replay::Replay),
+    Replay(replay::ReplayArgs),
     /// Answer a running generator: one line of JSON in, one out, for each test
-    Serve(serve::Serve),
+    Serve(serve::ServeArgs),
     /// Show what was gained and lost between two saved reports, or two batches
-    Diff(saved::Diff),
+    Diff(saved::DiffArgs),
     /// Render a saved report in other formats, without running anything
-    Report(saved::Render),
+    Report(saved::RenderArgs),
     /// Validate many generators' suites on many tasks, and rank the generators
-    Batch(batch::Batch),
+    Batch(batch::BatchArgs),
     /// Join the shards of a batch
-    Merge(batch::Merge),
+    Merge(batch::MergeArgs),
     /// Check that a repository's tasks are consistent, build, and keep their coverage
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Search for tests that cover the open goals
-    Generate(generate::Generate),
+    Generate(generate::GenerateArgs),
     /// Conditional testing: cut a program down to its open goals, and combine testers
     #[command(subcommand)]
-    Cond(cond::Cond),
+    Cond(cond::CondCommand),
     /// Turn a verifier's violation witness into a test
-    Witness(witness::Witness),
+    Witness(witness::WitnessArgs),
     /// Measure which small faults in the program a suite would notice
-    Mutate(mutate::Mutate),
+    Mutate(mutate::MutateArgs),
     /// Order a suite's tests so that faults show early
-    Prioritize(prioritize::Prioritize),
+    Prioritize(prioritize::PrioritizeArgs),
     /// Compare strategies for ordering tests
-    Evaluate(evaluate::Evaluate),
+    Evaluate(evaluate::EvaluateArgs),
     /// Check the compilers, 32-bit support and the sandbox
-    Doctor(doctor::Doctor),
+    Doctor(doctor::DoctorArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -96,26 +102,26 @@ enum Command {
 }
 
 impl Command {
-    fn execute(&self, stop: &Stop) -> Result<Exit> {
+    fn execute(&self, context: &Context) -> Result<Exit> {
         match self {
-            Command::Run(command) => command.execute(stop),
-            Command::Reduce(command) => command.execute(stop),
-            Command::Goals(command) => command.execute(stop),
-            Command::Lint(command) => command.execute(stop),
-            Command::Replay(command) => command.execute(stop),
-            Command::Serve(command) => command.execute(stop),
-            Command::Diff(command) => command.execute(),
-            Command::Report(command) => command.execute(),
-            Command::Batch(command) => command.execute(stop),
-            Command::Merge(command) => command.execute(stop),
-            Command::Check(command) => command.execute(stop),
-            Command::Generate(command) => command.execute(stop),
-            Command::Cond(command) => command.execute(stop),
-            Command::Witness(command) => command.execute(stop),
-            Command::Mutate(command) => command.execute(stop),
-            Command::Prioritize(command) => command.execute(stop),
-            Command::Evaluate(command) => command.execute(stop),
-            Command::Doctor(command) => command.execute(stop),
+            Command::Run(command) => command.execute(context),
+            Command::Reduce(command) => command.execute(context),
+            Command::Goals(command) => command.execute(context),
+            Command::Lint(command) => command.execute(context),
+            Command::Replay(command) => command.execute(context),
+            Command::Serve(command) => command.execute(context),
+            Command::Diff(command) => command.execute(context),
+            Command::Report(command) => command.execute(context),
+            Command::Batch(command) => command.execute(context),
+            Command::Merge(command) => command.execute(context),
+            Command::Check(command) => command.execute(context),
+            Command::Generate(command) => command.execute(context),
+            Command::Cond(command) => command.execute(context),
+            Command::Witness(command) => command.execute(context),
+            Command::Mutate(command) => command.execute(context),
+            Command::Prioritize(command) => command.execute(context),
+            Command::Evaluate(command) => command.execute(context),
+            Command::Doctor(command) => command.execute(context),
             Command::Completions { shell } => {
                 terminal::print(|out| help::completions(Arguments::command(), *shell, out))?;
                 Ok(Exit::Success)
@@ -137,11 +143,15 @@ pub fn main() -> ExitCode {
     }
 
     exit::end_on_panic(Exit::ToolFailed as i32);
+    tool::IS_THE_COMMAND.store(true, std::sync::atomic::Ordering::Relaxed);
     let stop = Stop::on_signals().unwrap_or_default();
-    let exit = arguments.command.execute(&stop).unwrap_or_else(|error| {
+    let context = Context::new(Arc::new(terminal::Terminal)).with_stop(stop.clone());
+    let exit = arguments.command.execute(&context).unwrap_or_else(|error| {
         terminal::error(&error.to_string());
         if std::env::args_os().any(|argument| argument == "--json") {
-            let _ = terminal::print_json(&json::failure(&error));
+            let _ = terminal::print(|out| {
+                json::write_line(&json::failure(&error, &context.warnings()), out)
+            });
         }
         Exit::of(&error)
     });

@@ -4,15 +4,16 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
+use model::context::Context;
+use model::error::Result;
+use model::support::text;
 
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::mutation::{MutationAnalysis, Sample};
-use crate::report::json;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text;
+use super::present::present;
+use super::summary;
+use crate::commands::{Mutate, Validated};
+use crate::passes::mutation::Sample;
 
 #[derive(Args)]
 pub struct MutantArgs {
@@ -33,7 +34,7 @@ impl MutantArgs {
 }
 
 #[derive(Args)]
-pub struct Mutate {
+pub struct MutateArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
@@ -50,22 +51,29 @@ pub struct Mutate {
     engine: EngineArgs,
 }
 
-impl Mutate {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let analysis = MutationAnalysis {
-            options: self.engine.options()?,
-            task: self.task.load()?,
-            suite: &self.suite.open()?,
-            sample: self.mutants.sample(),
-            output: self.output.as_deref(),
-        };
-        let (report, mutants) = analysis.run(stop, &Terminal)?;
+impl MutateArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let (options, task, suite) = (
+            self.engine.options(context)?,
+            self.task.load()?,
+            self.suite.open()?,
+        );
+        let request = Mutate::builder()
+            .task(task)
+            .suite(&suite)
+            .options(options)
+            .sample(self.mutants.sample())
+            .maybe_output(self.output.as_deref());
 
-        if self.json {
-            terminal::print(|out| json::write_brief(&report, out))?;
-        } else {
-            terminal::print(|out| mutants.write(&report.program.path, out))?;
-        }
-        Ok(Exit::Success)
+        present(
+            request.build(),
+            self.json,
+            context,
+            |Validated { report, .. }, out| {
+                report.mutants.iter().try_for_each(|mutants| {
+                    summary::write_mutants(mutants, &report.program.path, out)
+                })
+            },
+        )
     }
 }

@@ -4,17 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::{Value, json};
+use model::context::Context;
+use model::error::Result;
+use model::support::text::{self, count};
 
 use super::arguments::{EngineArgs, SeedArg, SuiteArg, TaskArgs};
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::prioritize::Strategy;
-use crate::prioritize::reorder::{self, Reordered, Request};
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{self, count};
+use super::present::present;
+use crate::commands::Prioritize;
+use crate::commands::prioritize::Ordering;
 
 #[derive(Args)]
 pub struct StrategyTimeoutArg {
@@ -24,14 +22,14 @@ pub struct StrategyTimeoutArg {
 }
 
 #[derive(Args)]
-pub struct Prioritize {
+pub struct PrioritizeArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
     suite: SuiteArg,
     /// random, total, additional, cost-aware, diversity, history, or cmd:COMMAND
     #[arg(long, value_name = "NAME", default_value = "additional")]
-    strategy: Strategy,
+    strategy: Ordering,
     /// The new suite, a zip
     #[arg(long, short, value_name = "SUITE.zip")]
     output: PathBuf,
@@ -52,49 +50,34 @@ pub struct Prioritize {
     engine: EngineArgs,
 }
 
-impl Prioritize {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let options = self.engine.options()?;
-        let reordered = reorder::run(&self.request()?, options, stop, &Terminal)?;
+impl PrioritizeArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let (options, task, suite) = (
+            self.engine.options(context)?,
+            self.task.load()?,
+            self.suite.open()?,
+        );
+        let request = Prioritize::builder()
+            .task(task)
+            .suite(&suite)
+            .options(options)
+            .strategy(self.strategy.clone())
+            .output(&self.output)
+            .history(&self.history)
+            .maybe_matrix(self.matrix.as_deref())
+            .seed(self.seed.seed)
+            .strategy_timeout(self.timeout.strategy_timeout);
 
-        let strategy = &self.strategy;
-        if let Err(failure) = &reordered.order {
-            terminal::error(&format!("the prioritiser {strategy} failed: {failure}"));
-        }
-
-        if self.json {
-            terminal::print_json(&self.to_json(&reordered))?;
-        } else if let Ok(order) = &reordered.order {
-            let tests = count(order.len(), "test");
-            let output = self.output.display();
-            terminal::print(|out| {
-                writeln!(out, "Wrote {tests} to {output}, ordered by {strategy}")
-            })?;
-        }
-        Ok(Exit::unless(reordered.order.is_err()))
-    }
-
-    fn request(&self) -> Result<Request> {
-        Ok(Request {
-            task: self.task.load()?,
-            suite: self.suite.suite.clone(),
-            strategy: self.strategy.clone(),
-            output: self.output.clone(),
-            history: self.history.clone(),
-            matrix: self.matrix.clone(),
-            seed: self.seed.seed,
-            strategy_timeout: self.timeout.strategy_timeout,
-        })
-    }
-
-    fn to_json(&self, reordered: &Reordered) -> Value {
-        let order = reordered.order.as_ref();
-        json!({
-            "schema": SCHEMA,
-            "strategy": self.strategy.to_string(),
-            "order": order.ok(),
-            "seconds": reordered.seconds,
-            "failure": order.err().map(ToString::to_string),
+        present(request.build(), self.json, context, |reordered, out| {
+            let Some(order) = &reordered.order else {
+                return Ok(());
+            };
+            let (tests, output) = (count(order.len(), "test"), self.output.display());
+            writeln!(
+                out,
+                "Wrote {tests} to {output}, ordered by {}",
+                self.strategy
+            )
         })
     }
 }

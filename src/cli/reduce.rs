@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use model::context::Context;
+use model::error::Result;
+use model::support::text::{count, quoted};
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
+use super::choice::choice;
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::reduction::{Reduced, Reduction, Strategy};
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{count, quoted};
+use super::present::present;
+use crate::commands::{Reduce, Reduced};
+use crate::passes::reduction::Reduction;
 
 #[derive(Args)]
-pub struct Reduce {
+pub struct ReduceArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
@@ -24,8 +24,8 @@ pub struct Reduce {
     #[arg(long, short, value_name = "SUITE")]
     output: PathBuf,
     /// How to choose the tests
-    #[arg(long, default_value = "greedy")]
-    strategy: Strategy,
+    #[arg(long, default_value = "greedy", value_parser = choice::<Reduction>())]
+    strategy: Reduction,
     /// Print one JSON object instead of the summary
     #[arg(long)]
     json: bool,
@@ -33,33 +33,29 @@ pub struct Reduce {
     engine: EngineArgs,
 }
 
-impl Reduce {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let reduction = Reduction {
-            options: self.engine.options()?,
-            task: self.task.load()?,
-            suite: &self.suite.open()?,
-            strategy: self.strategy,
-            output: &self.output,
-        };
-        let Reduced { report, kept } = reduction.run(stop, &Terminal)?;
+impl ReduceArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let (options, task, suite) = (
+            self.engine.options(context)?,
+            self.task.load()?,
+            self.suite.open()?,
+        );
+        let request = Reduce::builder()
+            .task(task)
+            .suite(&suite)
+            .options(options)
+            .strategy(self.strategy)
+            .output(&self.output);
 
-        if self.json {
-            terminal::print_json(&json!({
-                "schema": SCHEMA,
-                "verdict": report.verdict,
-                "coverage": report.coverage,
-                "tests_in_suite": report.suite.tests,
-                "kept": kept,
-                "output": self.output.to_string_lossy(),
-            }))?;
-        } else {
-            let (all, place) = (count(report.suite.tests, "test"), self.output.display());
-            terminal::print(|out| {
-                writeln!(out, "Kept {} of {all} in {place}", kept.len())?;
-                writeln!(out, "{}", quoted(&report.headline()))
-            })?;
-        }
-        Ok(Exit::Success)
+        present(request.build(), self.json, context, |reduced, out| {
+            let Reduced {
+                report,
+                kept,
+                output,
+            } = reduced;
+            let all = count(report.suite.tests, "test");
+            writeln!(out, "Kept {} of {all} in {output}", kept.len())?;
+            writeln!(out, "{}", quoted(&report.headline()))
+        })
     }
 }

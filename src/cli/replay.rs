@@ -5,22 +5,20 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use console::{StyledObject, style};
-use serde_json::{Value, json};
+use model::context::Context;
+use model::error::Result;
+use model::suite::Suite;
+use model::support::text::{count, one_line, quoted, shortened};
 
 use super::arguments::{EngineArgs, TaskArgs};
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
-use crate::diagnose::single_test::{Origin, SingleTest, Traced};
-use crate::diagnose::trace::{Read, Step};
-use crate::report::SCHEMA;
-use crate::suite::{Inputs, Suite};
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::{count, one_line, quoted, shortened};
+use super::present::present;
+use crate::commands::{Debug, Replay, TestChoice, Traced};
+use crate::passes::trace::{Read, TraceStep};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("origin").args(["suite", "inputs"]).required(true))]
-pub struct Replay {
+pub struct ReplayArgs {
     #[command(flatten)]
     task: TaskArgs,
     /// The test suite: a zip file, a folder or a single test file
@@ -45,53 +43,33 @@ pub struct Replay {
     engine: EngineArgs,
 }
 
-impl Replay {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let (options, task) = (self.engine.options()?, self.task.load()?);
+impl ReplayArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let (options, task) = (self.engine.options(context)?, self.task.load()?);
         let suite = self.suite.as_ref().map(Suite::open).transpose()?;
-        let inputs = [Inputs::from_list(self.inputs.as_deref().unwrap_or(""))];
-
-        let test = SingleTest {
-            options,
-            task,
-            origin: match &suite {
-                Some(suite) => Origin::Suite(suite, self.test.as_deref()),
-                None => Origin::Inputs(&inputs),
-            },
-            emit: self.emit.as_deref(),
-            goal: self.engine.build.goal(),
+        let test = match &suite {
+            Some(suite) => TestChoice::Suite(suite, self.test.as_deref()),
+            None => TestChoice::Inputs(self.inputs.as_deref().unwrap_or("")),
         };
+        let request = Replay::builder()
+            .task(task)
+            .test(test)
+            .options(options)
+            .maybe_emit(self.emit.as_deref())
+            .build();
+
         if self.gdb {
-            test.debug(stop, &Terminal)?;
-            return Ok(Exit::Success);
+            return present(Debug(request), false, context, |(), _| Ok(()));
         }
-
-        let criterion = test.options.criterion.clone();
-        let program = quoted(&test.task.program.to_string_lossy());
-        let traced = test.trace(stop, &Terminal)?;
-
-        if self.json {
-            terminal::print_json(&as_json(&traced))?;
-        } else {
-            terminal::print(|out| {
-                write_steps(&traced, &program, out)?;
-                write_end(&traced, criterion.error_function(), out)
-            })?;
-        }
-        Ok(Exit::unless(
-            criterion.is_call() && !traced.result.error_hit,
-        ))
+        present(request, self.json, context, |traced, out| {
+            write_steps(
+                traced,
+                &quoted(&traced.built.task.program.to_string_lossy()),
+                out,
+            )?;
+            write_end(traced, traced.built.criterion.error_function(), out)
+        })
     }
-}
-
-fn as_json(traced: &Traced) -> Value {
-    json!({
-        "schema": SCHEMA,
-        "backend": traced.build.backend,
-        "test": traced.result,
-        "trace": Vec::from_iter(traced.steps()),
-        "output": String::from_utf8_lossy(&traced.observation.output),
-    })
 }
 
 fn write_steps(traced: &Traced, program: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -100,13 +78,13 @@ fn write_steps(traced: &Traced, program: &str, out: &mut dyn Write) -> io::Resul
 
     for step in traced.steps() {
         match step {
-            Step::Goal(goal) => {
+            TraceStep::Goal(goal) => {
                 let label = style("goal      ").green();
                 let place = one_line(&goal.position.in_program(program));
                 let function = quoted(&goal.function);
                 writeln!(out, "{label} {place}  {} in {function}", goal.kind)?;
             }
-            Step::Read(read) => {
+            TraceStep::Read(read) => {
                 let label = style(format!("input {:<4}", read.number)).cyan();
                 let place = one_line(&read.place(program));
                 let (c_type, value) = (read.function.c_type, value_in_words(&read));

@@ -3,20 +3,21 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use model::context::Context;
+use model::error::Result;
 
 use super::arguments::{AttainableArgs, EngineArgs, RulesArg, SuiteArg, TaskArgs};
+use super::choice::choice;
 use super::exit::Exit;
-use super::terminal::{self, Terminal};
+use super::present::present;
+use super::summary;
+use crate::commands::Run;
 use crate::engine::Options;
-use crate::report::{Format, Report, Verdict, json, summary};
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text::count;
-use crate::validation::{Validated, Validation};
+use crate::report::Format;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("audits").multiple(true)))]
-pub struct Run {
+pub struct RunArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
@@ -32,8 +33,7 @@ pub struct Run {
         long,
         value_name = "FORMATS",
         value_delimiter = ',',
-        requires = "output"
-    )]
+        requires = "output", value_parser = choice::<Format>())]
     report: Vec<Format>,
     #[command(flatten)]
     verdict: VerdictArgs,
@@ -62,7 +62,7 @@ pub struct VerdictArgs {
     pub json: bool,
     /// Exit with 1 if coverage is below this
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
-    fail_under: Option<f64>,
+    pub fail_under: Option<f64>,
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {
@@ -74,86 +74,31 @@ fn parse_percent(text: &str) -> Result<f64, String> {
     percent.ok_or_else(|| "expected a number from 0 to 100".to_owned())
 }
 
-impl VerdictArgs {
-    pub fn print(&self, report: &Report) -> Result<()> {
-        terminal::print(|out| {
-            if self.json {
-                json::write_brief(report, out)
-            } else {
-                summary::write(report, out)
-            }
-        })
-    }
-
-    /// Whether coverage is too low, which it also says.
-    pub fn falls_short(&self, report: &Report) -> bool {
-        let score = report.coverage.score;
-        let Some(least) = self.fail_under.filter(|&least| !score.meets(least)) else {
-            return false;
+impl RunArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let options = Options {
+            stop_early: !self.no_stop,
+            ..self
+                .attainable
+                .apply(self.engine.over(&self.rules.defaults(), context)?)
         };
+        let (task, suite) = (self.task.load()?, self.suite.open()?);
+        let request = Run::builder()
+            .task(task)
+            .suite(&suite)
+            .options(options)
+            .check_flaky(self.check_flaky)
+            .sanitize(self.sanitize)
+            .strict(self.strict)
+            .maybe_fail_under(self.verdict.fail_under)
+            .maybe_output(self.output.as_deref())
+            .formats(&self.report);
 
-        let shown = score.rounded();
-        terminal::error(&format!("coverage is {shown}%, below --fail-under {least}"));
-        true
-    }
-}
-
-impl Run {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let validation = Validation {
-            options: Options {
-                stop_early: !self.no_stop,
-                ..self
-                    .attainable
-                    .apply(self.engine.over(&self.rules.defaults())?)
-            },
-            task: self.task.load()?,
-            suite: &self.suite.open()?,
-            check_flaky: self.check_flaky,
-            sanitize: self.sanitize,
-            output: self.output.as_deref(),
-            formats: &self.report,
-        };
-        let Validated { report, failure } = validation.run(stop, &Terminal)?;
-
-        self.verdict.print(&report)?;
-        if let Some(error) = failure {
-            terminal::error(&error.to_string());
-            return Ok(Exit::of(&error));
-        }
-
-        let falls_short = self.verdict.falls_short(&report);
-        match self.judge_audits(&report) {
-            Exit::Success => Ok(Exit::unless(
-                falls_short || report.verdict == Verdict::Unknown,
-            )),
-            failure => Ok(failure),
-        }
-    }
-
-    /// The status that `--strict` gives the audits. It also says why they fail.
-    fn judge_audits(&self, report: &Report) -> Exit {
-        let audits = [
-            ("--check-flaky", self.check_flaky, &report.flaky),
-            ("--sanitize", self.sanitize, &report.undefined_behaviour),
-        ];
-
-        let mut exit = Exit::Success;
-        for (flag, is_asked_for, suspects) in audits {
-            match suspects.as_deref() {
-                _ if !self.strict || !is_asked_for => {}
-                Some([]) => {}
-                Some(suspects) => {
-                    let tests = count(suspects.len(), "test");
-                    terminal::error(&format!("{flag} names {tests}, and --strict is given"));
-                    exit = Exit::No;
-                }
-                None => {
-                    terminal::error(&format!("{flag} was not done, and --strict is given"));
-                    return Exit::ToolFailed;
-                }
-            }
-        }
-        exit
+        present(
+            request.build(),
+            self.verdict.json,
+            context,
+            |validated, out| summary::write(&validated.report, out),
+        )
     }
 }

@@ -1,25 +1,32 @@
 //! `suitecov report` and `suitecov diff`: commands on saved results, which run nothing.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use console::style;
+use instrument::Goal;
+use model::context::Context;
+use model::error::Result;
+use model::report::diff::{ChangedGoal, ReportDiff};
+use model::support::text::quoted;
 
-use super::batch::print_diff;
+use super::choice::choice;
 use super::exit::Exit;
+use super::present::present;
 use super::run::VerdictArgs;
-use super::terminal;
-use crate::batch::{self, diff::BatchDiff};
-use crate::output::ReportFolder;
-use crate::report::{Format, Report, diff};
-use crate::support::error::{Error, Result};
+use super::summary;
+use crate::commands::diff::Difference;
+use crate::commands::{Diff, Render, Validated};
+use crate::report::Format;
 
 #[derive(Args)]
-pub struct Render {
+pub struct RenderArgs {
     /// A report.json or report-compact.zip, or the folder that holds one
     #[arg(value_name = "REPORT")]
     path: PathBuf,
     /// The formats, separated by commas. Without --output, one format goes to standard output
-    #[arg(long, alias = "format", value_name = "FORMATS", value_delimiter = ',')]
+    #[arg(long,  value_name = "FORMATS", value_delimiter = ',', value_parser = choice::<Format>())]
     report: Vec<Format>,
     /// Write the formats to this folder [default format: html]
     #[arg(long, short, value_name = "DIR")]
@@ -28,40 +35,29 @@ pub struct Render {
     verdict: VerdictArgs,
 }
 
-impl Render {
-    pub fn execute(&self) -> Result<Exit> {
-        let report = Report::load(&self.path)?;
+impl RenderArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let request = Render::builder()
+            .report(&self.path)
+            .maybe_output(self.output.as_deref())
+            .formats(&self.report)
+            .maybe_fail_under(self.verdict.fail_under);
 
-        if report.stopped.is_some() && self.report.iter().any(|format| format.needs_every_test()) {
-            terminal::warn(
-                "not every test of this report has run, so its counts are partial; run with --no-stop",
-            );
-        }
-
-        match (&self.output, &self.report[..]) {
-            (None, []) => self.verdict.print(&report)?,
-            (None, [format]) => terminal::print(|out| format.render(&report, out))?,
-            (None, _) => {
-                return Err(Error::Input(
-                    "several formats need --output, a folder to write them to".to_owned(),
-                ));
-            }
-            (Some(folder), formats) => {
-                let formats = if formats.is_empty() {
-                    &[Format::Html]
-                } else {
-                    formats
-                };
-                ReportFolder::add_formats(folder, formats, &report, &self.path)?;
-                self.verdict.print(&report)?;
-            }
-        }
-        Ok(Exit::unless(self.verdict.falls_short(&report)))
+        let printed = self.report.first().filter(|_| self.output.is_none());
+        present(
+            request.build(),
+            self.verdict.json && printed.is_none(),
+            context,
+            |Validated { report, .. }, out| match printed {
+                Some(format) => format.render(report, out),
+                None => summary::write(report, out),
+            },
+        )
     }
 }
 
 #[derive(Args)]
-pub struct Diff {
+pub struct DiffArgs {
     /// The earlier report or its folder, or the folder of the earlier batch
     #[arg(value_name = "BEFORE")]
     before: PathBuf,
@@ -79,47 +75,57 @@ pub struct Diff {
     json: bool,
 }
 
-impl Diff {
-    pub fn execute(&self) -> Result<Exit> {
-        let has_loss = if batch::diff::is_batch(&self.before) || batch::diff::is_batch(&self.after)
-        {
-            self.compare_batches()?
-        } else {
-            self.compare_reports()?
-        };
-        Ok(Exit::unless(self.fail_on_loss && has_loss))
+impl DiffArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let request = Diff::builder()
+            .before(&self.before)
+            .after(&self.after)
+            .maybe_output(self.output.as_deref())
+            .fail_on_loss(self.fail_on_loss);
+
+        present(
+            request.build(),
+            self.json,
+            context,
+            |compared, out| match &compared.changes {
+                Difference::Reports(diff) => write_report_diff(diff, out),
+                Difference::Batches(diff) => super::batch::diff::write(diff, out),
+            },
+        )
+    }
+}
+
+fn write_report_diff(diff: &ReportDiff, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, "{} -> {}", diff.before.score, diff.after.score)?;
+    if let Some(backend) = diff.after.backend {
+        write!(out, " with {backend}")?;
     }
 
-    /// Prints the difference, and says whether anything was lost.
-    fn compare_batches(&self) -> Result<bool> {
-        let diff = BatchDiff::new(&self.before, &self.after)?;
-
-        for warning in &diff.warnings {
-            terminal::warn(warning);
-        }
-        if let Some(folder) = &self.output {
-            batch::overview::of_diff(&diff, folder)?;
-        }
-        print_diff(&diff, self.json)?;
-        Ok(diff.has_loss())
+    write!(
+        out,
+        "\n{} gained, {} lost",
+        diff.gained.len(),
+        diff.lost.len()
+    )?;
+    if !diff.removed.is_empty() {
+        write!(out, ", {} removed from the program", diff.removed.len())?;
     }
+    writeln!(out)?;
 
-    fn compare_reports(&self) -> Result<bool> {
-        let (before, after) = (Report::load(&self.before)?, Report::load(&self.after)?);
-        if self.output.is_some() {
-            let cause = "is a report, and --output writes a page only for two batches";
-            return Err(Error::input(&self.after, cause));
+    for (changes, sign, words) in [
+        (&diff.gained, style("+").green(), "by"),
+        (&diff.lost, style("-").red(), "was by"),
+        (&diff.removed, style("x").dim(), "before the edit, by"),
+    ] {
+        for ChangedGoal { goal, test } in changes {
+            let (goal, test) = (describe(goal, &diff.program), quoted(test));
+            writeln!(out, "{sign} {goal}  ({words} {test})")?;
         }
-        let diff = diff::Diff::new(&before, &after);
-
-        for warning in &diff.warnings {
-            terminal::warn(warning);
-        }
-        if self.json {
-            terminal::print_json(&diff)?;
-        } else {
-            terminal::print(|out| diff.write(&after.program.path, out))?;
-        }
-        Ok(!diff.lost.is_empty())
     }
+    Ok(())
+}
+
+fn describe(goal: &Goal, program: &str) -> String {
+    let place = quoted(&goal.position.in_program(program));
+    format!("{place}  {} in {}", goal.kind, quoted(&goal.function))
 }

@@ -4,13 +4,13 @@ use std::io;
 use std::os::fd::AsFd;
 
 use clap::Args;
+use model::context::Context;
+use model::error::Result;
 
 use super::arguments::{EngineArgs, TaskArgs};
 use super::exit::Exit;
-use super::terminal::Terminal;
-use crate::serve::Service;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
+use super::present::present;
+use crate::commands::Serve;
 
 const REQUESTS_HELP: &str = r#"Each line of standard input is a request, and gets one line of JSON as its answer:
   {"run": ["5", "0x10"]}          run a test; add "goals": true or "trace": true for more
@@ -22,24 +22,22 @@ const REQUESTS_HELP: &str = r#"Each line of standard input is a request, and get
 
 #[derive(Args)]
 #[command(after_help = REQUESTS_HELP)]
-pub struct Serve {
+pub struct ServeArgs {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
 
-impl Serve {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
+impl ServeArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
         let (input, output) = (io::stdin(), io::stdout());
-        let service = Service {
-            options: self.engine.options()?,
-            task: self.task.load()?,
-            requests: input.as_fd(),
-            answers: output.as_fd(),
-        };
+        let request = Serve::builder()
+            .options(self.engine.options(context)?)
+            .task(self.task.load()?)
+            .requests(input.as_fd())
+            .answers(output.as_fd());
 
-        service.run(stop, &Terminal)?;
-        Ok(Exit::Success)
+        present(request.build(), false, context, |(), _| Ok(()))
     }
 }

@@ -4,14 +4,13 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use console::style;
+use console::{StyledObject, style};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::Serialize;
-
-use crate::support::error::{Context, Result};
-use crate::support::observer::Observer;
-use crate::support::parallel::lock;
-use crate::support::text;
+use model::context::{Observer, Progress};
+use model::diagnostic::{Diagnostic, Severity};
+use model::error::{Blame, Result};
+use model::support::parallel::lock;
+use model::support::text;
 
 pub fn set_up() {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
@@ -24,6 +23,7 @@ pub fn set_up() {
 pub fn show_log() {
     env_logger::Builder::new()
         .filter_module("suitecov", log::LevelFilter::Debug)
+        .filter_module("sandbox", log::LevelFilter::Debug)
         .format(|out, record| {
             writeln!(out, "debug: {}", text::indented(&record.args().to_string()))
         })
@@ -39,17 +39,6 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.doing("write to standard output"),
     }
-}
-
-/// Prints an object. Unless it has `warnings` of its own, it gets those that were given so far.
-pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let mut value = serde_json::to_value(value).doing("write JSON")?;
-    if let Some(object) = value.as_object_mut() {
-        object
-            .entry("warnings")
-            .or_insert_with(|| lock(&WARNINGS).clone().into());
-    }
-    print(|out| writeln!(out, "{value}"))
 }
 
 /// Writes aligned columns under a header.
@@ -86,40 +75,21 @@ pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "{}", text::indented(message));
 }
 
-/// The warnings so far. Each is given once, though several steps may come upon it.
-static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-pub fn warn(message: &str) {
-    let mut given = lock(&WARNINGS);
-    if given.iter().any(|earlier| earlier == message) {
-        return;
-    }
-    given.push(message.to_owned());
-
-    clear_progress();
-    let _ = writeln!(
-        io::stderr(),
-        "{} {}",
-        style("warning:").yellow().bold().for_stderr(),
-        text::indented(message)
-    );
+pub fn error(message: &str) {
+    labelled(style("error:").red(), message);
 }
 
-pub fn error(message: &str) {
+fn labelled(label: StyledObject<&str>, message: &str) {
     clear_progress();
-    let _ = writeln!(
-        io::stderr(),
-        "{} {}",
-        style("error:").red().bold().for_stderr(),
-        text::indented(message)
-    );
+    let (label, message) = (label.bold().for_stderr(), text::indented(message));
+    let _ = writeln!(io::stderr(), "{label} {message}");
 }
 
 /// The observer of every command: it writes to standard error.
 pub struct Terminal;
 
 /// The progress that is being shown. A terminal has room for one bar, and any other text ends it.
-static PROGRESS: Mutex<Option<Progress>> = Mutex::new(None);
+static PROGRESS: Mutex<Option<Bar>> = Mutex::new(None);
 
 /// Takes the progress bar off the screen.
 pub fn clear_progress() {
@@ -127,35 +97,35 @@ pub fn clear_progress() {
 }
 
 impl Observer for Terminal {
-    fn warn(&self, message: &str) {
-        warn(message);
+    fn diagnostic(&self, diagnostic: &Diagnostic) {
+        let message = diagnostic.to_string();
+        match diagnostic.severity {
+            Severity::Error => error(&message),
+            Severity::Warning => labelled(style("warning:").yellow(), &message),
+            Severity::Note => note(&message),
+        }
     }
 
-    fn note(&self, message: &str) {
-        note(message);
-    }
-
-    fn progress(&self, noun: &'static str, done: usize, total: usize, detail: &dyn Fn() -> String) {
+    fn progress(&self, progress: Progress) {
         let mut shown = lock(&PROGRESS);
-        shown.take_if(|progress| progress.noun != noun);
-
+        shown.take_if(|bar| bar.noun != progress.noun);
         shown
-            .get_or_insert_with(|| Progress::new(noun))
-            .update(done, total, detail);
+            .get_or_insert_with(|| Bar::new(progress.noun))
+            .update(progress);
     }
 }
 
 /// A progress bar that appears only on a terminal, and only once work has taken a while.
-struct Progress {
+struct Bar {
     started: Instant,
     bar: Option<ProgressBar>,
     noun: &'static str,
     wanted: bool,
 }
 
-impl Progress {
-    fn new(noun: &'static str) -> Progress {
-        Progress {
+impl Bar {
+    fn new(noun: &'static str) -> Bar {
+        Bar {
             started: Instant::now(),
             bar: None,
             noun,
@@ -163,18 +133,23 @@ impl Progress {
         }
     }
 
-    fn update(&mut self, done: usize, total: usize, note: impl FnOnce() -> String) {
+    fn update(
+        &mut self,
+        Progress {
+            done, total, score, ..
+        }: Progress,
+    ) {
         if !self.wanted || self.started.elapsed() < Duration::from_millis(200) {
             return;
         }
 
         let bar = self.bar.get_or_insert_with(|| new_bar(self.noun, total));
         bar.set_position(done as u64);
-        bar.set_message(note());
+        bar.set_message(score.map_or(String::new(), |score| score.to_string()));
     }
 }
 
-impl Drop for Progress {
+impl Drop for Bar {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }

@@ -7,21 +7,34 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
+use model::backend::Backend;
+use model::context::Context;
+use model::coverage::Scoring;
+use model::limits::Limits;
+use model::stop::Stop;
+use model::support::{text, ulimits};
 
 use super::arguments::{CompilerArgs, ModelArgs, SandboxArgs, command_line};
-use super::{exit, terminal};
-use crate::build::Backend;
-use crate::coverage::Scoring;
+use super::choice::choice;
+use super::exit;
+use super::terminal;
+use crate::commands::testcov::ResultsFormat;
+use crate::commands::{Reduction, Request, Testcov};
 use crate::engine::Options;
-use crate::replay::Limits;
-use crate::support::{text, ulimits};
-use crate::testcov::{self, Reduction, ResultsFormat, Settings};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Compiler {
     Gcc,
     Clang,
     All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "SCREAMING_SNAKE_CASE")]
+enum ReductionName {
+    None,
+    ByOrder,
+    Diff,
 }
 
 /// Replays a Test-Comp test suite and measures its coverage. A drop-in replacement for TestCov.
@@ -60,12 +73,12 @@ struct Arguments {
     no_individual_test_coverage: bool,
     /// How to choose the tests of the reduced suite
     #[arg(long, default_value = "BY_ORDER", ignore_case = true)]
-    reduction: Reduction,
+    reduction: ReductionName,
     /// The reduced suite, within the output folder: a zip if the name ends in .zip, else a folder
     #[arg(long, value_name = "NAME", default_value = "reduced-suite.zip")]
     reduction_output: PathBuf,
     /// The format of the table of results
-    #[arg(long, default_value = "json")]
+    #[arg(long, default_value = "json", value_parser = choice::<ResultsFormat>())]
     results_format: ResultsFormat,
     /// Do not write coverage.svg
     #[arg(long)]
@@ -106,7 +119,7 @@ struct Arguments {
     cpu_cores: Option<String>,
 
     /// Which tests count
-    #[arg(long, default_value = "testcov", help_heading = ADDED)]
+    #[arg(long, default_value = "testcov", help_heading = ADDED, value_parser = choice::<Scoring>())]
     scoring: Scoring,
     /// Wall seconds for the whole run
     #[arg(long, value_name = "SECONDS", value_parser = text::parse_seconds, help_heading = ADDED)]
@@ -136,29 +149,30 @@ fn parse_time_limit(text: &str) -> Result<Duration, String> {
 
 impl Arguments {
     /// Spells out what the flags ask for, also those that stand for others.
-    fn settings<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Settings<'a> {
+    fn request<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Testcov<'a> {
         let is_fast = self.fast || self.use_gcov;
+        let reduction = match self.reduction {
+            ReductionName::None => None,
+            ReductionName::ByOrder => Some(Reduction::ByOrder),
+            ReductionName::Diff => Some(Reduction::Diff),
+        };
 
-        Settings {
-            program,
-            model: self.model.get(),
-            suite,
-            goals: &self.goal,
-            options: self.options(),
-            verbose: self.verbose,
-            output: &self.output,
-            results_format: self.results_format,
-            reduction: if is_fast {
-                Reduction::None
-            } else {
-                self.reduction
-            },
-            reduction_output: &self.reduction_output,
-            individual_coverage: !(self.no_individual_test_coverage || self.use_gcov),
-            resources: !(self.no_runexec || self.no_isolation || is_fast),
-            plots: !(self.no_plots || is_fast),
-            info_files: !self.disable_info_files,
-        }
+        Testcov::builder()
+            .program(program)
+            .maybe_model(self.model.get())
+            .suite(suite)
+            .goals(&self.goal)
+            .options(self.options())
+            .verbose(self.verbose)
+            .output(&self.output)
+            .results_format(self.results_format)
+            .maybe_reduction(reduction.filter(|_| !is_fast))
+            .reduction_output(&self.reduction_output)
+            .individual_coverage(!(self.no_individual_test_coverage || self.use_gcov))
+            .resources(!(self.no_runexec || self.no_isolation || is_fast))
+            .plots(!(self.no_plots || is_fast))
+            .info_files(!self.disable_info_files)
+            .build()
     }
 
     fn options(&self) -> Options {
@@ -169,11 +183,9 @@ impl Arguments {
             (Compiler::Clang, false) => vec![Backend::Clang],
             (Compiler::Clang, true) => vec![Backend::ClangFormatted],
         };
-        let limits = Limits {
-            time: Some(self.timelimit_per_run).filter(|limit| !limit.is_zero()),
-            memory_bytes: self.memlimit,
-            ..Limits::default()
-        };
+        let mut limits = Limits::default();
+        limits.time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
+        limits.memory_bytes = self.memlimit;
 
         let options = Options {
             backends,
@@ -200,7 +212,10 @@ pub fn main() -> ExitCode {
     };
 
     exit::end_on_panic(1);
-    let conclusion = testcov::run(&arguments.settings(program, suite));
+    let context = Context::default().with_stop(Stop::on_signals().unwrap_or_default());
+    let Ok(conclusion) = arguments.request(program, suite).run(&context) else {
+        return ExitCode::FAILURE;
+    };
 
     let _ = io::stdout().write_all(conclusion.result_block.as_bytes());
     if conclusion.is_success {

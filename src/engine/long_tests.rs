@@ -11,13 +11,12 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 
-use instrument::{ProbeOptions, Reachability};
+use instrument::{Criterion, ProbeOptions, Reachability};
+use model::coverage::{GoalSet, Score};
 use sha2::{Digest, Sha256};
 
-use super::options::Options;
 use super::recorder::Recorder;
 use crate::build::Build;
-use crate::coverage::{GoalSet, Score};
 use crate::replay::{Advice, Observation, TestSource};
 
 /// A test is long once it has outlasted so many slices, which is about a quarter of a second.
@@ -54,9 +53,9 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
-    fn possible_goals(&self, observation: &Observation, options: &Options) -> Option<GoalSet> {
+    fn possible_goals(&self, observation: &Observation, criterion: &Criterion) -> Option<GoalSet> {
         let Build { program, goals, .. } = self.build;
-        if options.criterion.is_call()
+        if criterion.is_call()
             || goals.kept.is_empty()
             || program.text().len() > MOST_ANALYSED_BYTES
         {
@@ -64,8 +63,7 @@ impl Target<'_> {
         }
 
         let reachability = self.reachability.get_or_init(|| {
-            let options =
-                ProbeOptions::new(options.criterion.clone(), self.build.backend.dialect());
+            let options = ProbeOptions::new(criterion.clone(), self.build.backend.dialect());
             Reachability::new(program, program.probe(&options).probes)
         });
         let ahead = reachability
@@ -103,12 +101,12 @@ impl Target<'_> {
 /// Follows the slow tests of one run.
 pub struct LongTests<'a> {
     tests: &'a dyn TestSource,
-    options: &'a Options,
+    criterion: &'a Criterion,
     targets: Vec<Target<'a>>,
 }
 
 impl<'a> LongTests<'a> {
-    pub fn new(builds: &[&'a Build], tests: &'a dyn TestSource, options: &'a Options) -> Self {
+    pub fn new(builds: &[&'a Build], tests: &'a dyn TestSource, criterion: &'a Criterion) -> Self {
         let target = |&build| Target {
             build,
             reachability: OnceCell::new(),
@@ -119,7 +117,7 @@ impl<'a> LongTests<'a> {
 
         LongTests {
             tests,
-            options,
+            criterion,
             targets: builds.iter().map(target).collect(),
         }
     }
@@ -144,7 +142,7 @@ impl<'a> LongTests<'a> {
         } else {
             slow.slices += 1;
             if slow.is_long() {
-                slow.possible = target.possible_goals(observation, self.options);
+                slow.possible = target.possible_goals(observation, self.criterion);
             }
             target.running.insert(test, slow);
         }

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use instrument::Criterion;
+use model::backend::Backend;
+use model::coverage::{Rules, Scoring};
+use model::isolation::Isolation;
+use model::limits::Limits;
+use model::task::Task;
 
-use crate::build::cache::Cache;
-use crate::build::{Access, Backend, Preprocessing, Toolchain};
-use crate::coverage::{Rules, Scoring};
-use crate::replay::{Isolator, Limits};
-use crate::sandbox::Isolation;
+use crate::build::{Access, Preprocessing, Toolchain};
+use crate::output::Protected;
 
 /// How to validate. Start from [`Options::default`], which matches `suitecov run`.
 #[derive(Debug, Clone)]
@@ -18,6 +20,8 @@ use crate::sandbox::Isolation;
 pub struct Options {
     /// What counts as a goal.
     pub criterion: Criterion,
+    /// The property file from which the criterion was read, if any. No output may replace it.
+    pub goal_file: Option<PathBuf>,
     /// The backends to use. If empty, all that are installed.
     pub backends: Vec<Backend>,
     /// Which tests count.
@@ -57,6 +61,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             criterion: Criterion::Branches,
+            goal_file: None,
             backends: Vec::new(),
             scoring: Scoring::default(),
             limits: Limits::default(),
@@ -98,34 +103,23 @@ impl Options {
         Toolchain::new(self.gcc.clone(), self.clang.clone(), access, preprocessing)
     }
 
-    /// Under rules, one warning for each backend that they expect and the machine lacks.
-    pub(crate) fn missing_backend_warnings(&self, toolchain: &Toolchain) -> Vec<String> {
-        if self.rules.is_none() {
-            return Vec::new();
-        }
+    /// The files of a task and its goal, which no output may replace.
+    pub(crate) fn inputs(&self, task: &Task) -> Protected {
+        Protected::new(task.paths()).and(&self.goal_file)
+    }
 
-        let expected = self.wanted_backends().into_iter();
-        let warning = |backend| {
-            let cause = toolchain.lacks(backend)?;
-            Some(format!(
-                "the backend {backend} is missing, so the result may be lower than the competition's: {cause}"
-            ))
-        };
-        expected.filter_map(warning).collect()
+    pub(crate) fn extent(&self) -> Extent {
+        if self.stop_early {
+            Extent::Score
+        } else {
+            Extent::EveryTest
+        }
     }
 
     pub(crate) fn workers(&self) -> usize {
         self.jobs
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, NonZero::get)
-    }
-
-    /// The same options, for work that needs the row of every test.
-    pub(crate) fn for_every_test(self) -> Options {
-        Options {
-            stop_early: false,
-            ..self
-        }
     }
 
     /// The same options, with the first backend that was asked for or else the first that is installed.
@@ -157,12 +151,14 @@ impl Options {
             .filter(|backend| self.backends.is_empty() || self.backends.contains(backend))
             .collect()
     }
+}
 
-    pub(crate) fn build_cache(&self) -> Option<Cache> {
-        self.cache.then(Cache::of_user).flatten()
-    }
-
-    pub(crate) fn isolator(&self) -> Isolator {
-        Isolator::new(self.isolation, self.required_isolation)
-    }
+/// How many of the tests must run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// Only as many as settle the score.
+    Score,
+    EveryTest,
+    /// Every test, and each row must be right by itself, as some tests will be chosen over others.
+    EveryRow,
 }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use instrument::{Criterion, ERROR_SLOT};
+use model::coverage::{
+    Ending, GoalSet, Matrix, MatrixGoal, Row, RunningCoverage, Score, TestResult,
+};
 
-use super::options::Options;
+use super::BuiltTask;
 use crate::build::{Build, Goals};
-use crate::coverage::{GoalSet, Matrix, MatrixGoal, Row, Score, TestResult};
-use crate::replay::{Ending, Flow, Observation, TestSource};
+use crate::replay::{Flow, Observation, TestSource};
 
 /// What a report says of one run of a test.
 pub fn test_result(
@@ -82,7 +84,8 @@ fn intern<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {
 pub struct Recorder<'a> {
     build: &'a Build,
     tests: &'a dyn TestSource,
-    options: &'a Options,
+    criterion: &'a Criterion,
+    stops_early: bool,
     /// The row of each test. That of an unfinished test is replaced when the test is seen again.
     rows: Vec<Option<Row>>,
     /// The distinct goal sets and function names, which the rows share.
@@ -90,25 +93,29 @@ pub struct Recorder<'a> {
     functions: HashSet<Arc<str>>,
     /// For each slot, the first test that hit it.
     first_hit: Vec<usize>,
-    covered: GoalSet,
-    score: Score,
+    coverage: RunningCoverage,
     seen: usize,
     finished: usize,
     ran_in_place: usize,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(build: &'a Build, tests: &'a dyn TestSource, options: &'a Options) -> Self {
+    pub fn new(
+        build: &'a Build,
+        tests: &'a dyn TestSource,
+        built: &'a BuiltTask,
+        stops_early: bool,
+    ) -> Self {
         Recorder {
             build,
             tests,
-            options,
+            criterion: &built.criterion,
+            stops_early,
             rows: (0..tests.count()).map(|_| None).collect(),
             goal_sets: HashSet::new(),
             functions: HashSet::new(),
             first_hit: vec![usize::MAX; build.executable.slots],
-            covered: GoalSet::default(),
-            score: Score::zero(build.goals.kept.len()),
+            coverage: RunningCoverage::new(built.scoring, build.goals.kept.len()),
             seen: 0,
             finished: 0,
             ran_in_place: 0,
@@ -116,12 +123,12 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn score(&self) -> Score {
-        self.score
+        self.coverage.score
     }
 
     /// The goals of the tests that count.
     pub fn covered(&self) -> &GoalSet {
-        &self.covered
+        &self.coverage.covered
     }
 
     /// Whether every test has ended or has been seen in the middle of its run.
@@ -136,7 +143,7 @@ impl<'a> Recorder<'a> {
 
     /// Takes in an observation, and says whether the run should go on.
     pub fn record(&mut self, index: usize, mut observation: Observation) -> Flow {
-        let criterion = &self.options.criterion;
+        let criterion = self.criterion;
         for slot in observation.slots_hit() {
             self.first_hit[slot] = index.min(self.first_hit[slot]);
         }
@@ -158,16 +165,13 @@ impl<'a> Recorder<'a> {
         self.ran_in_place += usize::from(observation.ran_in_place);
 
         let was_complete = self.is_complete();
-        if self.options.scoring.counts(test.ending) {
-            let gained = self.covered.add(&goals);
-            self.score = Score::new(self.score.covered + gained, self.score.total);
-        }
+        self.coverage.add(test.ending, &goals);
 
         let is_answered = test.error_hit && criterion.is_call();
         let goals = intern(&mut self.goal_sets, goals);
         self.rows[index] = Some(Row { test, goals });
 
-        if !self.options.stop_early {
+        if !self.stops_early {
             Flow::Continue
         } else if is_answered {
             Flow::Answered
@@ -181,23 +185,18 @@ impl<'a> Recorder<'a> {
 
     /// Whether no further test could raise the score.
     fn is_complete(&self) -> bool {
-        let lacks_call = self.options.criterion.is_call() && self.score.total == 0;
-        self.score.is_full() && !lacks_call
+        let lacks_call = self.criterion.is_call() && self.coverage.score.total == 0;
+        self.coverage.score.is_full() && !lacks_call
     }
 
     /// The first test at which the rows so far complete the coverage.
     fn last_needed(&self) -> usize {
-        let (mut covered, mut count) = (GoalSet::default(), 0);
+        let mut coverage = RunningCoverage::new(self.coverage.scoring, self.score().total);
+        let completes =
+            |row: &&Row| coverage.add(row.test.ending, &row.goals) && coverage.score.is_full();
 
-        for row in self.rows.iter().flatten() {
-            if self.options.scoring.counts(row.test.ending) {
-                count += covered.add(&row.goals);
-                if count == self.score.total {
-                    return row.test.index;
-                }
-            }
-        }
-        usize::MAX
+        let last = self.rows.iter().flatten().find(completes);
+        last.map_or(usize::MAX, |row| row.test.index)
     }
 
     pub fn finish(self) -> Matrix {
@@ -209,7 +208,7 @@ impl<'a> Recorder<'a> {
         );
 
         // Tests that ran ahead of an early stop would not have run in plain order, and are left out.
-        let stopped_early = self.options.stop_early && self.is_complete();
+        let stopped_early = self.stops_early && self.is_complete();
         let last = if stopped_early {
             self.last_needed()
         } else {

@@ -1,49 +1,43 @@
-//! Turns the matrices of one measurement into its report.
+//! Turns the matrices of one replay into its report.
 
 use std::sync::Arc;
 
-use super::built::Built;
-use super::options::Options;
-use super::warnings;
-use crate::build::{Backend, BackendBuild, Toolchain};
-use crate::coverage::Matrix;
-use crate::replay::{Ending, Isolator};
-use crate::report::{
+use model::backend::Backend;
+use model::coverage::{Ending, Matrix};
+use model::error::Error;
+use model::report::{
     BackendResult, Coverage, ProgramInfo, Report, SCHEMA, Status, Stopped, SuiteInfo, Verdict,
 };
-use crate::support::error::Error;
-use crate::support::stop::Stop;
-use crate::support::text;
+
+use super::BuiltTask;
+use crate::build::BackendBuild;
 
 /// Everything that a report is made of.
-pub struct Measurement<'a> {
-    pub options: &'a Options,
-    pub toolchain: &'a Toolchain,
-    pub isolator: &'a Isolator,
-    pub stop: &'a Stop,
-    pub built: &'a Built,
+pub struct Replayed<'a> {
+    pub built: &'a BuiltTask,
+    pub stops_early: bool,
     /// The number of tests that were to run.
     pub tests: usize,
     /// The matrix of each distinct build.
     pub matrices: Vec<(Backend, Arc<Matrix>)>,
 }
 
-impl Measurement<'_> {
+impl Replayed<'_> {
     pub fn report(&self) -> Report {
-        let (options, task) = (self.options, &self.built.task);
+        let (built, task) = (self.built, &self.built.task);
         let builds = self.built.backends.iter();
         let backends: Vec<BackendResult> = builds.map(|build| self.backend_result(build)).collect();
         let best = self.best(&backends);
-        let sandbox = self.isolator.found();
+        let sandbox = built.machine.isolator.found();
 
         Report {
             schema: SCHEMA,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             verdict: self.verdict(best),
-            goal: options.criterion.to_string(),
-            error_function: options.criterion.error_function().to_owned(),
-            scoring: options.scoring,
-            rules: options.rules,
+            goal: built.criterion.to_string(),
+            error_function: built.criterion.error_function().to_owned(),
+            scoring: built.scoring,
+            rules: built.rules,
             coverage: Coverage {
                 score: best.map(|best| best.score).unwrap_or_default(),
                 backend: best.map(|best| best.name),
@@ -52,7 +46,7 @@ impl Measurement<'_> {
                 path: task.program.display().to_string(),
                 sha256: task.digest::<sha2::Sha256>(),
                 data_model: task.model(),
-                flags: self.toolchain.preprocessing.flags(),
+                flags: built.machine.toolchain.preprocessing.flags(),
                 source: Some(String::from_utf8_lossy(&task.source).into()),
             },
             suite: SuiteInfo {
@@ -60,11 +54,11 @@ impl Measurement<'_> {
                 tests: self.tests,
                 skipped: Vec::new(),
             },
-            limits: options.limits,
+            limits: built.limits,
             isolation: sandbox.as_ref().map(|found| found.level),
             address_randomisation: sandbox.is_some_and(|found| !found.fixed_addresses),
             stopped: self.is_cut_short().then(|| self.why_stopped(best)),
-            warnings: self.warnings(),
+            warnings: Vec::new(),
             disagreement: None,
             flaky: None,
             undefined_behaviour: None,
@@ -77,11 +71,11 @@ impl Measurement<'_> {
 
     fn backend_result(&self, (name, outcome): &BackendBuild) -> BackendResult {
         let build = outcome.as_deref().ok();
-        let was_asked_for = !self.options.backends.is_empty();
+
         let status = match build {
             Some(build) if build.backend == *name => Status::Measured,
             Some(_) => Status::Reused,
-            None if !was_asked_for && self.built.missing.contains(name) => Status::Skipped,
+            None if self.built.skipped.contains(name) => Status::Skipped,
             None => Status::Failed,
         };
 
@@ -92,7 +86,7 @@ impl Measurement<'_> {
             status,
             message: outcome.as_ref().err().map(Error::to_string),
             score: matrix
-                .map(|matrix| matrix.score(self.options.scoring))
+                .map(|matrix| matrix.score(self.built.scoring))
                 .unwrap_or_default(),
             error_hit: matrix.is_some_and(|matrix| matrix.error_test().is_some()),
             tests_run: matrix.map_or(0, |matrix| matrix.rows.len()),
@@ -112,7 +106,7 @@ impl Measurement<'_> {
 
     /// Whether the goal is a call, and a test has reached it with this backend.
     fn reaches_call(&self, result: &BackendResult) -> bool {
-        self.options.criterion.is_call() && result.error_hit
+        self.built.criterion.is_call() && result.error_hit
     }
 
     /// The backend whose result counts. Of equal ones, it is the first.
@@ -131,7 +125,7 @@ impl Measurement<'_> {
         match best {
             None => Verdict::Error,
             Some(best) if self.reaches_call(best) => Verdict::True,
-            Some(_) if self.options.criterion.is_call() => Verdict::Unknown,
+            Some(_) if self.built.criterion.is_call() => Verdict::Unknown,
             Some(_) => Verdict::Done,
         }
     }
@@ -153,32 +147,14 @@ impl Measurement<'_> {
     }
 
     fn why_stopped(&self, best: Option<&BackendResult>) -> Stopped {
-        let is_call = self.options.criterion.is_call();
+        let is_call = self.built.criterion.is_call();
 
-        match best.filter(|_| self.options.stop_early) {
+        match best.filter(|_| self.stops_early) {
             Some(best) if self.reaches_call(best) => Stopped::ErrorHit,
             Some(best) if !is_call && best.score.is_full() => Stopped::FullCoverage,
-            _ if self.stop.signal().is_some() => Stopped::Signal,
-            _ if self.stop.requested() => Stopped::Budget,
+            _ if self.built.stop().signal().is_some() => Stopped::Signal,
+            _ if self.built.stop().requested() => Stopped::Budget,
             _ => Stopped::ScoreSettled,
         }
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        let rows = || self.matrices.iter().flat_map(|(_, matrix)| &matrix.rows);
-
-        let mut all = self.built.task.warnings.clone();
-        all.extend(warnings::program_warnings(
-            self.built,
-            &self.options.criterion,
-        ));
-        all.extend(warnings::stack_warning(&self.options.limits));
-        let memory_bytes = self.options.limits.memory_bytes;
-        all.extend(text::missing_unit("the memory limit", memory_bytes));
-        all.extend(warnings::map_warning(rows()));
-        all.extend(self.options.missing_backend_warnings(self.toolchain));
-        all.extend(self.isolator.warnings());
-        all.extend(warnings::refusal_warnings(rows()));
-        all
     }
 }

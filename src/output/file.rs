@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use model::backend::Backend;
+use model::error::{Error, Result};
+use model::support::files;
+
 use super::protected::Protected;
-use crate::build::{Backend, Builder};
-use crate::support::error::{Error, Result};
-use crate::support::files;
+use crate::build::Builder;
 
 pub struct OutputFile(PathBuf);
 

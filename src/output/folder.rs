@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use model::error::{Error, Result};
+use model::support::files::{self, Draft};
+use model::support::parallel::lock;
+use model::task::patterns;
+
 use super::layouts::{Kind, Layout};
 use super::lock::lock_folder;
 use super::protected::Protected;
-use crate::support::error::{Error, Result};
-use crate::support::files::{self, Draft};
-use crate::support::parallel::lock;
-use crate::task::patterns;
 
 pub struct OutputFolder {
     path: PathBuf,

@@ -7,8 +7,7 @@
 use std::path::Path;
 
 use memchr::memmem;
-
-use crate::support::files;
+use model::support::files;
 
 /// One kind of file.
 pub struct Kind {

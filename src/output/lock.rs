@@ -6,9 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::support::error::{Context, Result};
-use crate::support::observer::Observer;
-use crate::support::stop::Stop;
+use model::context::Context;
+use model::diagnostic::Code;
+use model::error::{Blame, Result};
 
 /// Waits for the lock of a folder, which lasts as long as the file that is returned. It is held
 /// only while results are written.
@@ -23,7 +23,7 @@ pub fn lock_folder(path: &Path) -> Option<File> {
 }
 
 /// Opens a journal for reading and appending, and waits for the run that has it open.
-pub fn open_locked(path: &Path, stop: &Stop, observer: &dyn Observer) -> Result<File> {
+pub fn open_locked(path: &Path, context: &Context) -> Result<File> {
     let mut access = File::options();
     access.read(true).append(true).create(true);
 
@@ -37,9 +37,12 @@ pub fn open_locked(path: &Path, stop: &Stop, observer: &dyn Observer) -> Result<
 
         if !std::mem::replace(&mut has_warned, true) {
             let path = path.display();
-            observer.warn(&format!("waiting for another batch that writes {path}"));
+            context.warn(
+                Code::Machine,
+                format!("waiting for another batch that writes {path}"),
+            );
         }
-        stop.check()?;
+        context.stop.check()?;
         std::thread::sleep(Duration::from_millis(100));
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::error::{Error, Result};
-use crate::support::files;
+use model::error::{Error, Result};
+use model::support::files;
 
 /// The resolved paths of some inputs. A folder among them is a suite.
 #[derive(Default, Clone)]

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use model::error::{Error, Result};
+use model::report::Report;
+
 use super::folder::OutputFolder;
 use super::layouts;
 use super::protected::Protected;
-use crate::report::{Format, Report};
-use crate::support::error::{Error, Result};
+use crate::report::Format;
 
 pub struct ReportFolder {
     folder: OutputFolder,
@@ -20,6 +22,10 @@ impl ReportFolder {
             folder: OutputFolder::claim(path, layouts::REPORT, names, inputs)?,
             formats: formats.to_vec(),
         })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
     }
 
     /// Writes the report of a new run in place of the earlier one.

@@ -4,14 +4,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use model::error::{Blame, Error, Result};
+use model::suite::Suite;
+use model::suite::write::Contents;
+use model::support::{files, text};
 use zip::write::SimpleFileOptions;
 
 use super::lock::lock_folder;
 use super::protected::Protected;
-use crate::suite::Suite;
-use crate::suite::write::Contents;
-use crate::support::error::{Context, Error, Result};
-use crate::support::{files, text};
 
 pub struct OutputSuite(PathBuf);
 

@@ -8,11 +8,12 @@
 use std::fs::File;
 
 use goblin::elf::{Elf, header, program_header};
+use model::error::{Blame, Result};
+use model::protocol;
+use model::task::DataModel;
+use sandbox;
 
 use crate::build::Executable;
-use crate::support::error::{Context, Result};
-use crate::task::DataModel;
-use crate::{protocol, sandbox};
 
 const PAGE_BYTES: u64 = protocol::PAGE_BYTES as u64;
 /// The stack and the blocks of the heap are aligned to this.

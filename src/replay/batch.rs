@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use model::coverage::Ending;
+use model::limits::Limits;
+use sandbox::Effort;
+
 use super::executor::Executor;
-use super::observation::{Ending, Observation};
+use super::observation::Observation;
 use super::queue::Turn;
-use super::settings::Limits;
-use crate::sandbox::Effort;
 
 /// How often the time and the memory of a running test are read.
 pub const POLL: Duration = Duration::from_millis(10);

@@ -8,7 +8,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::observation::{Ending, Observation};
+use model::coverage::Ending;
+
+use super::observation::Observation;
 
 /// Which tests have a second run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! Lays a test's inputs out as the harness reads them (see `harness/protocol.rs`).
 
 use bytemuck::{Zeroable, bytes_of};
+use model::protocol::*;
+use model::suite::testcase::MAX_INPUTS;
+use model::suite::{Inputs, MAX_FILE_BYTES, value};
+use model::task::DataModel;
 
 use crate::build::Executable;
-use crate::protocol::*;
-use crate::suite::testcase::MAX_INPUTS;
-use crate::suite::{Inputs, MAX_FILE_BYTES, value};
-use crate::task::DataModel;
 
 /// Encodes inputs for one executable.
 ///

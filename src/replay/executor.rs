@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::observation::{Ending, Observation};
+use model::coverage::{Ending, Frames};
+use model::error::Result;
+use sandbox::{Effort, Usage};
+
+use super::observation::Observation;
 use super::source::TestSource;
-use super::watch::Frames;
-use crate::sandbox::{Effort, Usage};
-use crate::support::error::Result;
 
 /// What has become of a batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,27 +7,29 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use model::coverage::{Ending, Frames};
+use model::error::{Blame, Error, Result};
+use model::isolation::Isolation;
+use model::limits::Limits;
+use model::protocol::*;
+use model::stop::Stop;
+use model::suite::value::INPUT_FUNCTIONS;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{RecvFlags, SendFlags};
 use rustix::time::{ClockId, clock_gettime};
+use sandbox::{Effort, Launch, Sandbox, Usage};
 
 use super::encode::Encoder;
 use super::executor::{BatchState, Executor};
 use super::inherited_limits;
 use super::isolator::Isolator;
-use super::observation::{Ending, Event, Observation};
+use super::observation::{Event, Observation};
 use super::server_settings::{environment, settings, suits_replay_in_place};
-use super::settings::{Addresses, Limits, Mode, takes_shortcuts};
+use super::settings::{Addresses, Mode, takes_shortcuts};
 use super::shared_files::{Record, SharedFiles};
 use super::snapshot::Snapshot;
 use super::source::TestSource;
-use super::watch::Frames;
 use crate::build::{Executable, MapContents};
-use crate::protocol::*;
-use crate::sandbox::{Effort, Isolation, Launch, Sandbox, Usage};
-use crate::suite::value::INPUT_FUNCTIONS;
-use crate::support::error::{Context, Error, Result};
-use crate::support::stop::Stop;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 const OUTPUT_BYTES: usize = 1 << 20;

@@ -2,14 +2,15 @@
 //!
 //! The sandbox lifts every soft limit. Only a privileged user can lift a hard one.
 
+use model::coverage::Ending;
+use model::error::{Error, Result};
+use model::limits::Limits;
+use model::task::DataModel;
 use rustix::process::{Resource, getrlimit};
+use sandbox::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES};
 
-use super::observation::{Ending, Observation};
-use super::settings::Limits;
+use super::observation::Observation;
 use crate::build::Executable;
-use crate::sandbox::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES};
-use crate::support::error::{Error, Result};
-use crate::task::DataModel;
 
 /// What the harness, the libraries and the variables of a program take at most.
 const BASE_ADDRESS_BYTES: u64 = 1 << 30;

@@ -3,9 +3,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::sandbox::{Isolation, Launch, Obstacle, Refusal, Sandbox, Supervision};
-use crate::support::error::{Error, Result};
-use crate::support::parallel::lock;
+use model::diagnostic::{Code, Diagnostic};
+use model::error::{Error, Result};
+use model::isolation::Isolation;
+use model::support::parallel::lock;
+use sandbox::{Launch, Obstacle, Refusal, Sandbox, Supervision};
 
 /// The pauses between tries at a level that may yet work, in milliseconds.
 const PAUSES: [u64; 6] = [1, 10, 50, 150, 400, 900];
@@ -28,11 +30,11 @@ pub struct Found {
     pub refused: Vec<(Isolation, String)>,
 }
 
-/// Starts the sandboxes of an engine, all at one level of isolation.
+/// Starts the sandboxes of a command, all at one level of isolation.
 #[derive(Debug)]
 pub struct Isolator {
-    strongest: Isolation,
-    weakest: Isolation,
+    pub strongest: Isolation,
+    pub weakest: Isolation,
     state: Mutex<State>,
 }
 
@@ -104,7 +106,7 @@ impl Isolator {
     }
 
     /// The guarantees that are missing.
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Diagnostic> {
         let Some(found) = self.found() else {
             return Vec::new();
         };
@@ -118,7 +120,10 @@ impl Isolator {
         let random = (!found.fixed_addresses).then(|| RANDOM_ADDRESSES.to_owned());
         let no_signals = (!found.allows_signals).then(|| NO_SIGNALS.to_owned());
 
-        [weak, no_signals, random].into_iter().flatten().collect()
+        let lacks = [weak, no_signals, random].into_iter().flatten();
+        lacks
+            .map(|lack| Diagnostic::warning(Code::Machine, lack))
+            .collect()
     }
 
     /// Starts a sandbox at the strongest level that works.

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::protocol::MAX_JOBS;
-use crate::support::parallel::lock;
-use crate::support::ulimits;
+use model::protocol::MAX_JOBS;
+use model::support::parallel::lock;
+use model::support::ulimits;
 
 /// The most tests that are suspended at once. Each holds a sandbox and several descriptors.
 const MAX_SUSPENDED: usize = 64;

@@ -2,12 +2,13 @@
 
 use std::sync::Mutex;
 
+use model::error::Result;
+use model::support::parallel::{join, lock};
+
 use super::confirmation::{Action, Confirmations};
 use super::observation::Observation;
 use super::queue::Queue;
 use super::worker::{IdleExecutors, Plan, Receiver, Worker};
-use crate::support::error::Result;
-use crate::support::parallel::{join, lock};
 
 /// Passes observations on to the receiver once they are confirmed, and its wishes back to the queue.
 struct Reporter<'a, 'r, R> {
@@ -107,11 +108,12 @@ mod tests {
 
     use super::*;
     use crate::replay::executor::{BatchState, Executor};
-    use crate::replay::watch::Frames;
-    use crate::replay::{Ending, Flow, Limits, Observation, TestSource};
-    use crate::sandbox::{Effort, Usage};
-    use crate::suite::Inputs;
-    use crate::support::stop::Stop;
+    use crate::replay::{Flow, Observation, TestSource};
+    use model::coverage::Frames;
+    use model::stop::Stop;
+    use model::suite::Inputs;
+    use model::{coverage::Ending, limits::Limits};
+    use sandbox::{Effort, Usage};
 
     /// An executor without a program. Each test has one input, which says what it does.
     #[derive(Default)]

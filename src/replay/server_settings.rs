@@ -1,11 +1,13 @@
 //! How a fork server is set up for an executable and a mode.
 
+use model::limits::Limits;
+use model::protocol::*;
+
 use super::addresses::usual_place;
 use super::encode::Encoder;
-use super::settings::{Addresses, Limits, Mode, is_patient};
+use super::settings::{Addresses, Mode, is_patient};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Settings};
 use crate::build::Executable;
-use crate::protocol::*;
 
 /// The generator encodes its own inputs, and its longest test fits in this size.
 const GENERATED_INPUT_BYTES: usize = 128 << 20;

@@ -2,6 +2,11 @@
 
 use std::time::Duration;
 
+use model::error::{Error, Result};
+use model::limits::Limits;
+use model::stop::Stop;
+use model::suite::Inputs;
+
 use super::addresses::SecretPlace;
 use super::confirmation::Confirm;
 use super::executor::Executor;
@@ -10,14 +15,11 @@ use super::isolator::Isolator;
 use super::observation::Observation;
 use super::queue::Flow;
 use super::scheduler;
-use super::settings::{Addresses, Limits, Mode};
+use super::settings::{Addresses, Mode};
 use super::source::TestSource;
 use super::watch::Watch;
 use super::worker::{IdleExecutors, Plan, Receiver};
 use crate::build::{Executable, Purpose};
-use crate::suite::Inputs;
-use crate::support::error::{Error, Result};
-use crate::support::stop::Stop;
 
 /// Runs tests on one or more executables, which are its *targets*.
 ///

@@ -6,12 +6,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
+use model::error::{Blame, Result};
+use model::protocol::*;
+use sandbox::Shared;
 
 use super::snapshot::{MOST_RESTORED_BYTES, Snapshot};
 use crate::build::Executable;
-use crate::protocol::*;
-use crate::sandbox::Shared;
-use crate::support::error::{Context, Result};
 
 /// A batch ends when its inputs reach this size.
 const BATCH_INPUT_BYTES: usize = 1 << 20;

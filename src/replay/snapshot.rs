@@ -7,8 +7,8 @@
 use std::io;
 use std::ops::Range;
 
-use crate::protocol::*;
-use crate::sandbox::{Mapping, Memory};
+use model::protocol::*;
+use sandbox::{Mapping, Memory};
 
 const PAGE: u64 = PAGE_BYTES as u64;
 

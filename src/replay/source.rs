@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use model::error::Result;
+use model::suite::{Inputs, Tests};
+
 use super::encode::Encoder;
-use crate::suite::{Inputs, Tests};
-use crate::support::error::Result;
 
 /// Tests that are numbered from zero. Several workers read from a source at once, and a test that
 /// is started again is read again.

@@ -1,7 +1,8 @@
 //! What the harness does to learn where a test ends (see `harness/places.c`).
 
+use model::protocol::*;
+
 use crate::build::Executable;
-use crate::protocol::*;
 
 /// The C library's functions through which a program could notice a handler that it did not install.
 const SIGNAL_FUNCTIONS: [&str; 12] = [
@@ -91,46 +92,4 @@ fn would_notice_handlers(executable: &Executable) -> bool {
         || executable.uses_threads()
         || executable.has_assembly
         || executable.purpose.has_sanitizers()
-}
-
-/// Instructions that tell where a test ended. Each is an offset from the executable's first byte,
-/// or zero for none. The test could have written anything here.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Frames {
-    /// The instruction that it was at, and then the calls that led there.
-    Stack([u32; PLACE_FRAMES]),
-    /// The last instructions that it began, the latest first.
-    Steps([u32; PLACE_FRAMES]),
-}
-
-impl Default for Frames {
-    fn default() -> Frames {
-        Frames::Stack([0; PLACE_FRAMES])
-    }
-}
-
-impl Frames {
-    /// The frames that a handler has noted under these settings.
-    pub(super) fn caught(state: &State, watch: &WatchSettings) -> Frames {
-        match watch.level {
-            WATCH_STEPS => Frames::Steps(state.frames),
-            _ => Frames::Stack(state.frames),
-        }
-    }
-
-    /// The call with which the program has aborted. There is none if the C library made it.
-    pub(super) fn of_abort(state: &State) -> Option<Frames> {
-        let mut offsets = [0; PLACE_FRAMES];
-        offsets[0] = state.abort_call;
-        (state.abort_call != 0).then_some(Frames::Stack(offsets))
-    }
-
-    pub fn offsets(self) -> impl Iterator<Item = u32> {
-        let (Frames::Stack(offsets) | Frames::Steps(offsets)) = self;
-        offsets.into_iter().filter(|&offset| offset != 0)
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.offsets().next().is_none()
-    }
 }

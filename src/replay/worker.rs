@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
+use model::coverage::Ending;
+use model::error::{Error, Result};
+use model::limits::Limits;
+use model::stop::{ENDING_SIGNALS, Stop};
+
 use super::batch::{Batch, Ended, POLL};
 use super::confirmation::Confirm;
 use super::executor::{BatchState, Executor};
 use super::inherited_limits;
-use super::observation::{Ending, Observation};
+use super::observation::Observation;
 use super::queue::{Flow, Queue, SliceEnd, Suspended, Turn, Work, time_by_end_of};
-use super::settings::Limits;
 use super::source::TestSource;
-use crate::support::error::{Error, Result};
-use crate::support::stop::{ENDING_SIGNALS, Stop};
 
 /// The time before its limit within which a test is not reported until it ends. Its true ending is
 /// then learned even if its goals complete the coverage.

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use model::coverage::GoalSet;
+use model::report::Report;
+use model::support::files;
+use model::support::xml::{self, Attribute, XmlWriter};
+
 use super::lines::{Layout, Lines};
-use super::model::Report;
-use crate::coverage::GoalSet;
-use crate::support::files;
-use crate::support::xml::{self, Attribute, XmlWriter};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let coverage = LineCoverage {

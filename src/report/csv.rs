@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::model::Report;
-use crate::support::text;
+use model::report::Report;
+use model::support::text;
 
 const COLUMNS: [&str; 14] = [
     "test",

@@ -2,10 +2,21 @@
 
 use std::io::{self, Write};
 
-use super::model::Report;
-use super::{cobertura, compact, csv, html, json, junit, lcov};
+use model::report::{Report, compact, json};
+use strum::{Display, EnumMessage, VariantArray};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+use super::cobertura;
+use super::csv;
+use super::html;
+use super::junit;
+use super::lcov;
+
+/// A format in which a report can be saved.
+#[non_exhaustive]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumMessage, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Format {
     /// report.json, the whole matrix
     Json,
@@ -37,10 +48,11 @@ impl Format {
         formats
     }
 
+    /// The name of its file in an output folder.
     pub fn file_name(self) -> &'static str {
         match self {
-            Format::Json => "report.json",
-            Format::Compact => "report-compact.zip",
+            Format::Json => json::FILE_NAME,
+            Format::Compact => compact::FILE_NAME,
             Format::Html => "report.html",
             Format::Lcov => "lcov.info",
             Format::Cobertura => "cobertura.xml",
@@ -49,6 +61,7 @@ impl Format {
         }
     }
 
+    /// Writes a report in this format.
     pub fn render(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
         match self {
             Format::Json => json::write(report, out),
@@ -63,9 +76,7 @@ impl Format {
 
     /// The format whose file has this name.
     pub fn named(file_name: &str) -> Option<Format> {
-        let mut all = <Format as clap::ValueEnum>::value_variants()
-            .iter()
-            .copied();
+        let mut all = Format::VARIANTS.iter().copied();
         all.find(|format| format.file_name() == file_name)
     }
 

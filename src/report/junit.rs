@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::model::{Report, Verdict};
-use super::summary;
-use crate::coverage::{Scoring, TestResult};
-use crate::replay::Ending;
-use crate::support::xml::{self, Attribute, XmlWriter};
+use model::coverage::{Ending, Scoring, TestResult};
+use model::report::{Report, Verdict};
+use model::support::xml::{self, Attribute, XmlWriter};
+
+use super::wording;
 
 /// Whether a case passed, and if not, why.
 pub enum CaseResult {
@@ -66,7 +66,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
 
     if let Some(matrix) = report.matrix().filter(|_| report.stopped.is_some()) {
-        let reason = summary::tests_heading(report, matrix);
+        let reason = wording::tests_heading(report, matrix);
         cases.push(case("every test ran", 0.0, CaseResult::Failed(reason)));
     }
 

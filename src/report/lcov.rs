@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use model::report::Report;
+use model::support::text;
+
 pub use super::lines::Layout;
 use super::lines::Lines;
-use super::model::Report;
-use crate::support::text;
 
 /// Gives the number of tests that cover the goal with some index.
 type Hits<'a> = &'a dyn Fn(usize) -> usize;

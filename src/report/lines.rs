@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use instrument::GoalKind;
-
-use super::model::Report;
-use crate::coverage::Matrix;
+use model::coverage::Matrix;
+use model::report::Report;
 
 /// The indices of the goals on each line of one file.
 pub type Lines = BTreeMap<u32, Vec<usize>>;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io;
 
-use crate::coverage::{Matrix, Scoring};
-use crate::support::xml::{self, Attribute, XmlWriter};
+use model::coverage::{Matrix, Scoring};
+use model::support::xml::{self, Attribute, XmlWriter};
 
 const WIDTH: f64 = 720.0;
 const HEIGHT: f64 = 420.0;

@@ -2,13 +2,11 @@
 
 use std::io::{self, Write};
 
+use model::coverage::{Ending, Matrix, Score, Scoring, Step, TestResult};
+use model::report::Report;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-
-use super::model::Report;
-use crate::coverage::{Matrix, Score, Scoring, Step, TestResult};
-use crate::replay::Ending;
 
 /// Returns the block that goes to standard output. Without a report, nothing ran.
 pub fn block(report: Option<&Report>, result: &str) -> String {

@@ -317,7 +317,8 @@ fn a_suite_that_serves_both_goals_is_replayed_once() {
     let flags = "--suites s --baseline b.csv --update-baseline --backend gcc --isolation none";
     fixture.suitecov(&format!("check tasks {flags}")).exits(0);
 
-    assert_eq!(fixture.read("runs"), "x");
+    // One replay, and its second run at a secret address.
+    assert_eq!(fixture.read("runs"), "xx");
     assert_eq!(
         fixture.read("b.csv").lines().skip(2).collect::<Vec<_>>(),
         ["tasks/a/p.yml,s,branches,1,4", "tasks/a/p.yml,s,error,1,1"]

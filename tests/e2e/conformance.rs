@@ -70,7 +70,9 @@ impl Case {
         }
 
         // The other arguments of a case are for its own command.
-        let replay = format!("-{bits} --goal {goal} --backend gcc --timeout 0.3 {file}");
+        let needs_clang = self.args.iter().any(|word| word == "clang");
+        let backend = if needs_clang { "clang" } else { "gcc" };
+        let replay = format!("-{bits} --goal {goal} --backend {backend} --timeout 0.3 {file}");
         fixture.replay_both_ways(&replay);
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use instrument::{Criterion, Detail, Dialect, Outlook, ProbeOptions, Program, Source};
+use instrument::{Criterion, Detail, Dialect, ProbeOptions, Program, Reachability, Source};
 use serde_json::Value;
 
 use crate::fixture::{Fixture, column, score};
@@ -135,7 +135,7 @@ fn no_run_of_a_random_program_reaches_a_goal_that_was_said_not_to_lie_ahead() {
             .probe(&ProbeOptions::new(criterion, Dialect::Gcc))
             .probes;
         let total = probes.len();
-        let Some(outlook) = Outlook::new(&program, probes) else {
+        let Some(reachability) = Reachability::new(&program, probes) else {
             continue;
         };
 
@@ -144,7 +144,7 @@ fn no_run_of_a_random_program_reaches_a_goal_that_was_said_not_to_lie_ahead() {
         fixture.suite("s.zip", &programs::tests(seed, 2));
         for order in [1, 2].map(|test| trace(&fixture, goal, test)) {
             for (passed, later) in (1..order.len()).map(|at| order.split_at(at)) {
-                let ahead = outlook.ahead(|probe| passed.contains(&probe.goal.id));
+                let ahead = reachability.ahead(|probe| passed.contains(&probe.goal.id));
                 let is_ahead = |id: &String| ahead.iter().any(|probe| probe.goal.id == *id);
 
                 assert!(

@@ -3,86 +3,27 @@
 use std::io::{self, Write};
 
 use console::style;
-use serde::ser::{Error, SerializeSeq};
-use serde::{Serialize, Serializer};
+use model::support::text::{count, quoted, shortened, some_of};
+use model::task::GoalName;
 
-use crate::batch::diff::{BatchDiff, Explanation, Side, TaskChange, ToolChange};
 use crate::cli::terminal;
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::text::{count, quoted, shortened, some_of};
-use crate::task::GoalName;
+use crate::commands::batch::changed_tasks::ChangedTasks;
+use crate::commands::batch::diff::{BatchDiff, Explanation, Side, ToolChange};
 
 /// The most tasks that are listed as won, and as lost. `--json` has all of them.
 const MOST_TASKS: usize = 20;
 /// The most goals of one task that are listed as gained, and as lost.
 const MOST_GOALS: usize = 8;
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    tools: &'a [ToolChange],
-    won: Tasks<'a>,
-    lost: Tasks<'a>,
-    warnings: &'a [String],
-}
+pub fn write(diff: &BatchDiff, out: &mut dyn Write) -> io::Result<()> {
+    let (won, lost) = (ChangedTasks::won(diff), ChangedTasks::lost(diff));
+    let largest = |tasks: &ChangedTasks| tasks.largest(MOST_TASKS).map_err(io::Error::other);
+    let (largest_won, largest_lost) = (largest(&won)?, largest(&lost)?);
 
-/// The tasks that were won, or those that were lost.
-struct Tasks<'a> {
-    diff: &'a BatchDiff,
-    changes: Vec<&'a TaskChange>,
-}
-
-impl<'a> Tasks<'a> {
-    fn that(diff: &'a BatchDiff, is_chosen: fn(f64) -> bool) -> Self {
-        let changes = diff.changes.iter().filter(|task| is_chosen(task.change));
-        Tasks {
-            diff,
-            changes: changes.collect(),
-        }
-    }
-
-    /// The largest changes with their goals.
-    fn largest(&self) -> Result<Vec<Explanation>> {
-        let mut changes = self.changes.clone();
-        changes.sort_by(|one, other| other.change.abs().total_cmp(&one.change.abs()));
-        self.diff
-            .explain(changes.into_iter().take(MOST_TASKS))
-            .collect()
-    }
-}
-
-impl Serialize for Tasks<'_> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut list = to.serialize_seq(Some(self.changes.len()))?;
-        for task in self.diff.explain(self.changes.iter().copied()) {
-            list.serialize_element(&task.map_err(S::Error::custom)?)?;
-        }
-        list.end()
-    }
-}
-
-pub fn print(diff: &BatchDiff, as_json: bool) -> Result<()> {
-    let won = Tasks::that(diff, |change| change > 0.0);
-    let lost = Tasks::that(diff, |change| change < 0.0);
-
-    if as_json {
-        return terminal::print_json(&Document {
-            schema: SCHEMA,
-            tools: &diff.tools,
-            won,
-            lost,
-            warnings: &diff.warnings,
-        });
-    }
-
-    let (largest_won, largest_lost) = (won.largest()?, lost.largest()?);
-    terminal::print(|out| {
-        write_categories(&diff.tools, out)?;
-        write_tasks(&won, &largest_won, "won", out)?;
-        write_tasks(&lost, &largest_lost, "lost", out)?;
-        write_goals(diff, largest_won.iter().chain(&largest_lost), out)
-    })
+    write_categories(&diff.tools, out)?;
+    write_tasks(&won, &largest_won, "won", out)?;
+    write_tasks(&lost, &largest_lost, "lost", out)?;
+    write_goals(diff, largest_won.iter().chain(&largest_lost), out)
 }
 
 /// Writes each tool's overall score, after those of its categories that have changed.
@@ -118,7 +59,7 @@ fn write_categories(tools: &[ToolChange], out: &mut dyn Write) -> io::Result<()>
 }
 
 fn write_tasks(
-    all: &Tasks,
+    all: &ChangedTasks,
     largest: &[Explanation],
     verb: &str,
     out: &mut dyn Write,

@@ -1,32 +1,31 @@
 //! `suitecov batch` and `suitecov merge`: a whole competition.
 
-mod diff;
+pub mod diff;
 mod summary;
 
 use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
+use model::context::Context;
+use model::error::Result;
+use model::suite::store::Named;
+use model::support::text;
 
 use super::arguments::{AttainableArgs, EngineArgs, RulesArg};
 use super::exit::Exit;
-use super::terminal::Terminal;
-use crate::batch::against::ResultFile;
-use crate::batch::{self, Cluster, Request, Shard};
-use crate::coverage::Rules;
+use super::present::present;
+use crate::commands::batch::against::ResultFile;
+use crate::commands::batch::{Cluster, Shard};
+use crate::commands::{Batch, Merge};
 use crate::engine::Options;
-use crate::suite::store::Named;
-use crate::support::error::Result;
-use crate::support::stop::Stop;
-use crate::support::text;
-pub use diff::print as print_diff;
 
 const GOAL_HELP: &str = "branches, error, conditions, statements, or a property file (.prp). \
     Give it twice to validate two tracks and get their overall score";
 
 #[derive(Args)]
 #[command(mut_arg("goal", |goal| goal.help(GOAL_HELP)))]
-pub struct Batch {
+pub struct BatchArgs {
     /// .set files, task definitions, folders of them, or BenchExec benchmark definitions
     #[arg(long, value_name = "PATH", num_args = 1.., required = true)]
     tasks: Vec<PathBuf>,
@@ -86,50 +85,41 @@ struct AgainstArg {
     against: Vec<ResultFile>,
 }
 
-impl Batch {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let summary = batch::run(&self.request(), self.options(), stop, &Terminal)?;
-        summary::print(&summary, &self.output, self.json)?;
-        Ok(Exit::Success)
-    }
-
-    fn request(&self) -> Request {
+impl BatchArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let options = Options {
+            stop_early: !self.no_stop,
+            ..self
+                .attainable
+                .apply(self.engine.apart_from_goal(&self.rules.defaults()))
+        };
         let cluster = self.slurm.then(|| Cluster {
             arguments: std::env::args_os().skip(1).collect(),
             shards: self.shards,
             throttle: self.throttle,
             sbatch_arguments: self.sbatch.clone(),
         });
+        let request = Batch::builder()
+            .tasks(&self.tasks)
+            .suites(&self.suites)
+            .goals(self.engine.build.goals().to_vec())
+            .output(&self.output)
+            .options(options)
+            .mutation(self.mutation)
+            .reports(self.reports)
+            .against(&self.against.against)
+            .maybe_max_memory(self.max_memory)
+            .maybe_shard(self.shard)
+            .maybe_cluster(cluster);
 
-        Request {
-            tasks: self.tasks.clone(),
-            suites: self.suites.clone(),
-            goals: self.engine.build.goals().to_vec(),
-            output: self.output.clone(),
-            mutation: self.mutation,
-            reports: self.reports,
-            against: self.against.against.clone(),
-            max_memory: self.max_memory,
-            shard: self.shard,
-            cluster,
-        }
-    }
-
-    fn options(&self) -> Options {
-        let mut defaults = self.rules.defaults();
-        defaults.budget = defaults.rules.map(Rules::budget);
-
-        Options {
-            stop_early: !self.no_stop,
-            ..self
-                .attainable
-                .apply(self.engine.apart_from_goal(&defaults))
-        }
+        present(request.build(), self.json, context, |summary, out| {
+            summary::write(summary, &self.output, out)
+        })
     }
 }
 
 #[derive(Args)]
-pub struct Merge {
+pub struct MergeArgs {
     /// The output folders of the shards, or their journals. A whole batch gets its tables again
     #[arg(value_name = "DIR", required = true)]
     shards: Vec<PathBuf>,
@@ -143,16 +133,15 @@ pub struct Merge {
     json: bool,
 }
 
-impl Merge {
-    pub fn execute(&self, stop: &Stop) -> Result<Exit> {
-        let summary = batch::merge(
-            &self.shards,
-            &self.output,
-            &self.against.against,
-            stop,
-            &Terminal,
-        )?;
-        summary::print(&summary, &self.output, self.json)?;
-        Ok(Exit::Success)
+impl MergeArgs {
+    pub fn execute(&self, context: &Context) -> Result<Exit> {
+        let request = Merge::builder()
+            .shards(&self.shards)
+            .output(&self.output)
+            .against(&self.against.against);
+
+        present(request.build(), self.json, context, |summary, out| {
+            summary::write(summary, &self.output, out)
+        })
     }
 }

@@ -3,58 +3,26 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use serde::Serialize;
+use model::coverage::Scoring;
+use model::support::text::{count, quoted, some_of};
 
-use crate::batch;
-use crate::batch::against::Comparison;
-use crate::batch::{Loss, Standing, Summary};
 use crate::cli::terminal;
-use crate::coverage::Scoring;
-use crate::report::SCHEMA;
-use crate::support::error::Result;
-use crate::support::text::{count, quoted, some_of};
+use crate::commands::batch::against::Comparison;
+use crate::commands::batch::{self, Standing, Summary};
 
 /// The most rows in a list. The files have all of them.
 const MOST_CAUSES: usize = 5;
 const MOST_DIFFERENCES: usize = 20;
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    tasks: usize,
-    computed: Option<usize>,
-    ranking: &'a [Standing],
-    causes: &'a [Loss],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    against: Option<&'a Comparison>,
-}
-
-/// Prints the summary of the batch in `folder`.
-pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Result<()> {
-    for warning in &summary.warnings {
-        terminal::warn(warning);
+/// Writes the summary of the batch in `folder`.
+pub fn write(summary: &Summary, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
+    write_ranking(&summary.ranking, out)?;
+    write_remarks(summary, out)?;
+    write_causes(summary, out)?;
+    if let Some(comparison) = &summary.against {
+        write_comparison(comparison, out)?;
     }
-
-    if as_json {
-        return terminal::print_json(&Document {
-            schema: SCHEMA,
-            tasks: summary.tasks,
-            computed: summary.computed,
-            ranking: &summary.ranking,
-            causes: &summary.causes,
-            against: summary.against.as_ref(),
-        });
-    }
-
-    terminal::print(|out| {
-        write_ranking(&summary.ranking, out)?;
-        write_remarks(summary, out)?;
-        write_causes(summary, out)?;
-        if let Some(comparison) = &summary.against {
-            write_comparison(comparison, out)?;
-        }
-        write_footer(summary, folder, out)
-    })
+    write_footer(summary, folder, out)
 }
 
 fn write_ranking(ranking: &[Standing], out: &mut dyn Write) -> io::Result<()> {

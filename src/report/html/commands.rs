@@ -1,12 +1,11 @@
 //! The arguments with which the page's commands repeat the settings of the run.
 
 use instrument::Criterion;
+use model::coverage::Scoring;
+use model::limits::Limits;
+use model::report::Report;
+use model::task::property;
 use serde::Serialize;
-
-use crate::coverage::Scoring;
-use crate::replay::Limits;
-use crate::report::Report;
-use crate::task::property;
 
 /// The words are not quoted; the page does that.
 #[derive(Serialize)]

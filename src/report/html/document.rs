@@ -6,10 +6,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use model::support::text::markup;
 use serde::Serialize;
 use serde_json::json;
-
-use crate::support::text::markup;
 
 /// Nothing may be loaded from anywhere.
 const POLICY: &str =

@@ -1,9 +1,8 @@
 //! The source files that the page shows.
 
+use model::report::Report;
+use model::support::text::{count, some_of};
 use serde::Serialize;
-
-use crate::report::Report;
-use crate::support::text::{count, some_of};
 
 #[derive(Serialize)]
 pub struct SourceFile<'a> {

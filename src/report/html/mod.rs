@@ -12,18 +12,19 @@ mod view;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use model::backend::Backend;
+use model::report::mutants::MutantResult;
+use model::report::{BackendResult, Report, Status, Suspect};
+use model::support::text::count;
 use serde::Serialize;
 
-use super::model::{BackendResult, Report, Status, Suspect};
-use super::mutants::MutantResult;
-use super::summary;
-use crate::build::Backend;
-use crate::support::text::count;
+use super::wording;
 use commands::Commands;
-pub(crate) use document::modules;
-pub use document::{Module, Template};
 use files::{Files, Located, SourceFile};
 use view::{Room, View};
+
+pub(crate) use document::modules;
+pub use document::{Module, Template};
 
 /// Prism colours the source. `tests/browser` checks that the copy is that of the pinned release.
 const PRISM: &str = concat!(
@@ -126,7 +127,7 @@ impl<'a> Page<'a> {
             attainable: report.attainable_headline(),
             facts: facts(report),
             partial: (report.matrix().filter(|_| report.stopped.is_some()))
-                .map(|matrix| summary::tests_heading(report, matrix)),
+                .map(|matrix| wording::tests_heading(report, matrix)),
             call: report.is_call().then_some(&report.error_function),
             error_function: &report.error_function,
             best: report.coverage.backend,

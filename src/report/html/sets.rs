@@ -1,8 +1,7 @@
 //! The goals of each test as the HTML page carries them, within a bound on their size.
 
+use model::coverage::{GoalSet, SetTable, Step};
 use serde::Serialize;
-
-use crate::coverage::{GoalSet, SetTable, Step};
 
 /// The bytes that a goal takes in a list, at most, for programs of under 100,000 goals.
 const BYTES_IN_LIST: usize = 6;
@@ -86,8 +85,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::coverage::{Matrix, Row, Scoring};
-    use crate::report::Report;
+    use model::coverage::{Matrix, Row, Scoring};
+    use model::report::Report;
 
     #[test]
     fn a_test_that_adds_coverage_gets_room_first() {

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use model::coverage::{
+    Ending, GoalSet, Matrix, MatrixGoal, Place, PlaceGroup, Scoring, Step, by_place, frontier,
+};
+use model::report::Report;
+use model::support::text::count;
 use serde::Serialize;
 
 use super::files::{Files, Located};
 use super::sets::PageSets;
-use crate::coverage::{
-    GoalSet, Matrix, MatrixGoal, Place, PlaceGroup, Scoring, Step, by_place, frontier,
-};
-use crate::replay::Ending;
-use crate::report::{Report, summary};
-use crate::support::text::count;
+use crate::report::wording;
 
 /// The bounds on what a page holds. Its counts are exact whatever it leaves out.
 #[derive(Clone, Copy)]
@@ -132,7 +132,7 @@ impl<'a> View<'a> {
             goals: goals(report, matrix, &hits, files),
             unreachable: unreachable.iter().collect(),
             frontier: frontier::of(matrix, scoring, &unreachable),
-            extent: summary::tests_heading(report, matrix),
+            extent: wording::tests_heading(report, matrix),
             tests_run: matrix.rows.len(),
             tests: tests(&steps, &reach, &endings, &places),
             endings,

@@ -1,0 +1,45 @@
+//! What a run notes of where it ended, before that is turned into a place in the source.
+
+use crate::protocol::{PLACE_FRAMES, State, WATCH_STEPS, WatchSettings};
+
+/// Instructions that tell where a test ended. Each is an offset from the executable's first byte,
+/// or zero for none. The test could have written anything here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Frames {
+    /// The instruction that it was at, and then the calls that led there.
+    Stack([u32; PLACE_FRAMES]),
+    /// The last instructions that it began, the latest first.
+    Steps([u32; PLACE_FRAMES]),
+}
+
+impl Default for Frames {
+    fn default() -> Frames {
+        Frames::Stack([0; PLACE_FRAMES])
+    }
+}
+
+impl Frames {
+    /// The frames that a handler has noted under these settings.
+    pub fn caught(state: &State, watch: &WatchSettings) -> Frames {
+        match watch.level {
+            WATCH_STEPS => Frames::Steps(state.frames),
+            _ => Frames::Stack(state.frames),
+        }
+    }
+
+    /// The call with which the program has aborted. There is none if the C library made it.
+    pub fn of_abort(state: &State) -> Option<Frames> {
+        let mut offsets = [0; PLACE_FRAMES];
+        offsets[0] = state.abort_call;
+        (state.abort_call != 0).then_some(Frames::Stack(offsets))
+    }
+
+    pub fn offsets(self) -> impl Iterator<Item = u32> {
+        let (Frames::Stack(offsets) | Frames::Steps(offsets)) = self;
+        offsets.into_iter().filter(|&offset| offset != 0)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.offsets().next().is_none()
+    }
+}

@@ -1,0 +1,14 @@
+//! The report of a validation, the two formats that store all of it, and the difference of two.
+
+mod attainable;
+pub mod compact;
+pub mod diff;
+mod excerpts;
+pub mod json;
+pub mod mutants;
+mod stored;
+mod validation;
+
+pub use attainable::{Attainable, Prover};
+pub use excerpts::Excerpts;
+pub use validation::*;

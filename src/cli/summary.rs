@@ -1,0 +1,284 @@
+//! The short summary for a terminal.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use console::style;
+use model::coverage::{Ending, Matrix, PlaceGroup, Scoring, by_place, frontier};
+use model::report::mutants::{Fate, Mutants};
+use model::report::{BackendResult, Disagreement, Report, Status, Suspect, Verdict};
+use model::support::text::{count, indented, one_line, quoted, some_of};
+
+use crate::report::wording::tests_heading;
+
+/// The lengths at which the lists are cut off.
+const SHOWN_TESTS: usize = 3;
+const SHOWN_PLACES: usize = 8;
+const SHOWN_GOALS: usize = 5;
+const SHOWN_SUSPECTS: usize = 20;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_verdict(report, out)?;
+    for backend in &report.backends {
+        let name = backend.name.to_string();
+        writeln!(out, "  {name:<16} {}", backend_row(report, backend))?;
+    }
+
+    let Some(matrix) = report.matrix() else {
+        return Ok(());
+    };
+    if report.attainable_headline().is_some() {
+        writeln!(out)?;
+        write_attainable(report, out)?;
+    }
+    heading(out, &tests_heading(report, matrix))?;
+    write_endings(report, matrix, out)?;
+    write_lenient_tests(report, matrix, out)?;
+    if !report.is_call() {
+        write_coverage_notes(report, matrix, out)?;
+    }
+    write_places(&by_place(matrix.tests()), SHOWN_PLACES, out)?;
+    if !report.is_call() {
+        write_frontier(report, matrix, out)?;
+    }
+
+    if let Some(disagreement) = &report.disagreement {
+        write_disagreement(disagreement, out)?;
+    }
+    if let Some(mutants) = &report.mutants {
+        writeln!(out)?;
+        write_mutants(mutants, &report.program.path, out)?;
+    }
+    if let Some(suspects) = &report.flaky {
+        write_suspects("Flaky tests", suspects, out)?;
+    }
+    if let Some(suspects) = &report.undefined_behaviour {
+        write_suspects("Tests with undefined behaviour", suspects, out)?;
+    }
+    Ok(())
+}
+
+/// Writes the share of the attainable goals and what kept the prover from more, if that was asked for.
+pub fn write_attainable(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(headline) = report.attainable_headline() {
+        writeln!(out, "{}", style(quoted(&headline)).bold())?;
+    }
+    if let Some(note) = report
+        .attainable
+        .as_ref()
+        .and_then(|found| found.note.as_ref())
+    {
+        writeln!(out, "  {}", quoted(note))?;
+    }
+    Ok(())
+}
+
+fn heading(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    writeln!(out, "\n{}", style(text).bold())
+}
+
+fn write_verdict(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let verdict = style(report.verdict).bold();
+    let verdict = match report.verdict {
+        Verdict::Done | Verdict::True => verdict.green(),
+        Verdict::Unknown => verdict.yellow(),
+        Verdict::Error => verdict.red(),
+    };
+
+    let headline = style(quoted(&report.headline())).bold();
+    writeln!(out, "{verdict}: {headline} (scoring: {})\n", report.scoring)
+}
+
+fn backend_row(report: &Report, backend: &BackendResult) -> String {
+    let message = backend.message.as_deref().unwrap_or("");
+    let result = backend_result(report, backend);
+    let dim = |text: String| style(text).dim().to_string();
+
+    match backend.status {
+        Status::Skipped => dim(format!("skipped: {}", quoted(message))),
+        Status::Failed => {
+            // The whole message goes to standard error.
+            let first_line = message.lines().next().unwrap_or("").trim_end_matches(':');
+            format!("{} {}", style("failed:").red(), quoted(first_line))
+        }
+        Status::Reused => result + &dim(format!("  (same tokens as {})", backend.name.plain())),
+        Status::Measured if backend.tests_run < report.suite.tests => {
+            result + &dim(format!("  (after {})", count(backend.tests_run, "test")))
+        }
+        _ => result,
+    }
+}
+
+fn backend_result(report: &Report, backend: &BackendResult) -> String {
+    if report.is_call() {
+        return backend.error_in_words().to_owned();
+    }
+
+    let score = backend.score;
+    format!(
+        "{:>6}%  {} of {}",
+        score.rounded(),
+        score.covered,
+        score.total
+    )
+}
+
+/// Writes how many tests ended in each way, and names those whose ending is a cause for concern.
+fn write_endings(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let mut names_by_ending: BTreeMap<(Ending, String), Vec<&str>> = BTreeMap::new();
+    for test in matrix.tests() {
+        let words = test.ending_group();
+        let names = names_by_ending.entry((test.ending, words)).or_default();
+        names.push(&test.name);
+    }
+
+    for ((ending, words), names) in names_by_ending {
+        let tests = names.len();
+        let words = style(quoted(&words));
+        if Scoring::Testcov.counts(ending) && ending != Ending::UnreadableValue {
+            writeln!(out, "  {tests:>6}  {words}")?;
+            continue;
+        }
+
+        write!(out, "  {tests:>6}  {}", words.yellow())?;
+        if !report.scoring.counts(ending) {
+            write!(out, " (not counted)")?;
+        }
+        writeln!(out, ": {}", some_of(&names, SHOWN_TESTS))?;
+    }
+    Ok(())
+}
+
+fn write_lenient_tests(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let names: Vec<&str> = matrix
+        .counting(report.scoring)
+        .filter(|row| row.test.lenient)
+        .map(|row| &*row.test.name)
+        .collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+
+    let warning = style("TestCov 3.7 would drop or cut short").yellow();
+    let names = some_of(&names, SHOWN_TESTS);
+    writeln!(out, "  {warning} {names}; see `suitecov lint`")
+}
+
+/// Writes what a score does not show: a hit of the error, and a lower score in the competition.
+fn write_coverage_notes(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(test) = matrix.error_test() {
+        let function = &report.error_function;
+        writeln!(out, "  {function} is reached by {}", quoted(&test.name))?;
+    }
+
+    let strict = matrix.score(Scoring::Testcov);
+    if strict.covered < report.coverage.score.covered {
+        writeln!(
+            out,
+            "  With the competition's scoring (--scoring testcov) it is {strict}"
+        )?;
+    }
+    Ok(())
+}
+
+/// Writes where signals, aborts and limits have ended tests, for at most `most` places.
+pub fn write_places(groups: &[PlaceGroup], most: usize, out: &mut dyn Write) -> io::Result<()> {
+    if groups.is_empty() {
+        return Ok(());
+    }
+
+    let (shown, total) = (groups.len().min(most), groups.len());
+    heading(
+        out,
+        &format!("Where tests ended ({shown} of {})", count(total, "place")),
+    )?;
+    for group in &groups[..shown] {
+        let place = style(one_line(&group.place.to_string())).cyan();
+        let (tests, names) = (group.tests.len(), some_of(&group.tests, SHOWN_TESTS));
+        writeln!(out, "  {tests:>6}  {place}, {}: {names}", group.ending)?;
+    }
+    Ok(())
+}
+
+fn write_frontier(report: &Report, matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
+    let entries = frontier::of(matrix, report.scoring, &report.unreachable());
+    if entries.is_empty() {
+        return Ok(());
+    }
+
+    let total = entries.len();
+    let shown = total.min(SHOWN_GOALS);
+    let title = format!("Frontier: missed goals whose decision was reached ({shown} of {total})");
+    heading(out, &title)?;
+
+    for entry in &entries[..shown] {
+        let goal = &matrix.goals[entry.goal].goal;
+        let place = style(quoted(&goal.position.in_program(&report.program.path))).cyan();
+
+        write!(
+            out,
+            "  {place}  {} in {}",
+            goal.kind,
+            quoted(&goal.function)
+        )?;
+        if entry.behind > 0 {
+            write!(out, ", {} more behind it", entry.behind)?;
+        }
+        if entry.forfeited {
+            write!(out, ", reached only by tests that do not count")?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_disagreement(disagreement: &Disagreement, out: &mut dyn Write) -> io::Result<()> {
+    let [one, other] = disagreement.backends;
+    let test = quoted(&disagreement.test);
+    let place = match disagreement.input {
+        Some(input) => format!("{test}, input {input}"),
+        None => test,
+    };
+
+    heading(
+        out,
+        &format!("{one} and {other} disagree, first at {place}"),
+    )?;
+    writeln!(out, "  {}", indented(&disagreement.description))
+}
+
+fn write_suspects(title: &str, suspects: &[Suspect], out: &mut dyn Write) -> io::Result<()> {
+    match suspects.len() {
+        0 => heading(out, &format!("{title}: none"))?,
+        number => heading(out, &format!("{title}: {number}"))?,
+    }
+
+    for Suspect { test, reason } in suspects.iter().take(SHOWN_SUSPECTS) {
+        writeln!(out, "  {}: {}", quoted(test), quoted(reason))?;
+    }
+    if suspects.len() > SHOWN_SUSPECTS {
+        let more = suspects.len() - SHOWN_SUSPECTS;
+        writeln!(out, "  and {more} more, which --json lists")?;
+    }
+    Ok(())
+}
+
+/// Writes the survivors and the score for a terminal.
+pub fn write_mutants(all: &Mutants, program: &str, out: &mut dyn Write) -> io::Result<()> {
+    let mutants = all.list.iter();
+    for mutant in mutants.filter(|mutant| mutant.fate == Fate::Survived) {
+        let place = style(quoted(&mutant.position.in_program(program))).cyan();
+        let before = style(quoted(&mutant.before)).red();
+        let after = style(quoted(&mutant.after)).green();
+        writeln!(out, "{place}  survived:  {before}  =>  {after}")?;
+    }
+
+    if !all.unstable.is_empty() {
+        let tests = some_of(&all.unstable, 20);
+        writeln!(
+            out,
+            "Left out as unstable or endless on the original: {tests}"
+        )?;
+    }
+    writeln!(out, "{}", style(all.headline()).bold())
+}

@@ -1,0 +1,263 @@
+//! Compares a batch with the results that another validator has for the same suites: the pairs of
+//! tool and task on which they differ, why, and whether that changes the ranking.
+
+mod attribution;
+mod other_validator;
+mod reasons;
+mod result_file;
+mod run_sets;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use model::cause::Cause;
+use model::error::Result;
+use model::task::GoalName;
+use serde::{Serialize, Serializer};
+
+use super::journal::Journal;
+use super::plan::Plan;
+use super::ranking::Ranking;
+use super::scheme::{Group, Level};
+use crate::report::csv::cell;
+pub use other_validator::OtherValidator;
+pub use run_sets::ResultFile;
+
+const COLUMNS: [&str; 11] = [
+    "tool",
+    "task",
+    "goal",
+    "score",
+    "their_score",
+    "total",
+    "their_total",
+    "their_status",
+    "causes",
+    "description",
+    "file",
+];
+
+/// How a batch compares with another validator.
+#[derive(Serialize)]
+pub struct Comparison {
+    /// The number of pairs that both have a result for.
+    pub compared: usize,
+    /// The number of pairs that only the batch has. They keep our score in both rankings.
+    pub not_compared: usize,
+    /// The number of differences that each cause has a part in.
+    #[serde(serialize_with = "counts_by_name")]
+    pub causes: BTreeMap<Cause, usize>,
+    /// The tools in the order of our ranking.
+    pub ranking: Vec<Places>,
+    /// Whether some tool has another place overall or in a track.
+    pub ranking_changes: bool,
+    /// The categories and tracks in which some tool has another place.
+    pub reordered: Vec<String>,
+    /// The differences, the largest first.
+    pub differences: Vec<Difference>,
+}
+
+/// A tool's overall score and place by both validators. Equal scores share a place.
+#[derive(Serialize)]
+pub struct Places {
+    pub tool: String,
+    /// The number of its results that were compared.
+    pub compared: usize,
+    pub score: f64,
+    pub rank: usize,
+    pub their_score: f64,
+    pub their_rank: usize,
+}
+
+/// A pair on which the two validators differ.
+#[derive(Serialize)]
+pub struct Difference {
+    pub tool: Arc<str>,
+    pub task: Arc<str>,
+    pub goal: GoalName,
+    pub score: f64,
+    pub their_score: f64,
+    pub total: usize,
+    pub their_total: Option<usize>,
+    pub their_status: String,
+    #[serde(serialize_with = "names")]
+    pub causes: Vec<Cause>,
+    /// The result file with their score.
+    pub file: Arc<str>,
+}
+
+fn names<S: Serializer>(causes: &[Cause], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(causes.iter().map(|cause| cause.name_in_comparison()))
+}
+
+fn counts_by_name<S: Serializer>(
+    counts: &BTreeMap<Cause, usize>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_map(
+        counts
+            .iter()
+            .map(|(cause, count)| (cause.name_in_comparison(), count)),
+    )
+}
+
+impl Difference {
+    pub fn description(&self) -> String {
+        Vec::from_iter(self.causes.iter().map(|reason| reason.words())).join("; ")
+    }
+}
+
+impl Comparison {
+    pub fn new(
+        plan: &Plan,
+        journal: &Journal,
+        ranking: &Ranking,
+        other: &OtherValidator,
+    ) -> Result<Comparison> {
+        let mut differences = differences(plan, journal, ranking, other)?;
+        let size = |difference: &Difference| (difference.score - difference.their_score).abs();
+        differences.sort_by(|one, other| size(other).total_cmp(&size(one)));
+
+        let mut causes = BTreeMap::new();
+        for &reason in differences.iter().flat_map(|difference| &difference.causes) {
+            *causes.entry(reason).or_default() += 1;
+        }
+
+        let their_points = their_points(ranking, other);
+        let is_reordered = |group: &&Group| {
+            ranks(&scores(group, &ranking.points)) != ranks(&scores(group, &their_points))
+        };
+        let reordered: Vec<&Group> = ranking.scheme.groups.iter().filter(is_reordered).collect();
+
+        let places = places(plan, ranking, &their_points, other);
+        let compared = places.iter().map(|tool| tool.compared).sum();
+        Ok(Comparison {
+            compared,
+            not_compared: plan.own_tasks().count() * plan.tools.len() - compared,
+            causes,
+            ranking: places,
+            ranking_changes: reordered.iter().any(|group| group.level != Level::Category),
+            reordered: reordered.into_iter().map(Group::label).collect(),
+            differences,
+        })
+    }
+
+    /// Writes one row for each difference.
+    pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut table = csv::Writer::from_writer(out);
+        table.write_record(COLUMNS)?;
+
+        for difference in &self.differences {
+            let names = difference
+                .causes
+                .iter()
+                .map(|cause| cause.name_in_comparison());
+            table.serialize((
+                cell(&difference.tool),
+                cell(&difference.task),
+                difference.goal,
+                format!("{:.4}", difference.score),
+                format!("{:.4}", difference.their_score),
+                difference.total,
+                difference.their_total,
+                cell(&difference.their_status),
+                Vec::from_iter(names).join(" "),
+                difference.description(),
+                cell(&difference.file),
+            ))?;
+        }
+        table.flush()
+    }
+}
+
+fn differences(
+    plan: &Plan,
+    journal: &Journal,
+    ranking: &Ranking,
+    other: &OtherValidator,
+) -> Result<Vec<Difference>> {
+    let tools: Vec<Arc<str>> = plan.tools.iter().map(|tool| tool.as_str().into()).collect();
+    let files: Vec<Arc<str>> = other
+        .files
+        .iter()
+        .map(|file| file.to_string_lossy().into())
+        .collect();
+
+    let mut differences = Vec::new();
+    for (index, task) in plan.own_tasks().enumerate() {
+        let name = Arc::<str>::from(task.name.as_str());
+
+        for (nth, tool) in tools.iter().enumerate() {
+            let score = ranking.points[nth][index];
+            let theirs = other.results[nth][index].as_ref();
+            let Some(theirs) = theirs.filter(|theirs| theirs.points != score) else {
+                continue;
+            };
+
+            let ours = journal.required_result(task, tool)?;
+            differences.push(Difference {
+                tool: tool.clone(),
+                task: name.clone(),
+                goal: task.goal,
+                score,
+                their_score: theirs.points,
+                total: ours.coverage.total,
+                their_total: theirs.total,
+                their_status: theirs.status.clone(),
+                causes: reasons::of(&ours, theirs, plan.scoring),
+                file: files[theirs.file].clone(),
+            });
+        }
+    }
+    Ok(differences)
+}
+
+/// Our points, with the other validator's in their place wherever it has some.
+fn their_points(ranking: &Ranking, other: &OtherValidator) -> Vec<Vec<f64>> {
+    let mut all = ranking.points.clone();
+
+    for (of_tool, results) in all.iter_mut().zip(&other.results) {
+        for (points, theirs) in of_tool.iter_mut().zip(results) {
+            *points = theirs.as_ref().map_or(*points, |theirs| theirs.points);
+        }
+    }
+    all
+}
+
+fn places(
+    plan: &Plan,
+    ranking: &Ranking,
+    their_points: &[Vec<f64>],
+    other: &OtherValidator,
+) -> Vec<Places> {
+    let overall = ranking.scheme.overall();
+    let (ours, theirs) = (
+        scores(overall, &ranking.points),
+        scores(overall, their_points),
+    );
+    let (our_ranks, their_ranks) = (ranks(&ours), ranks(&theirs));
+
+    let of_tool = |(nth, tool): (usize, &String)| Places {
+        tool: tool.clone(),
+        compared: other.results[nth].iter().flatten().count(),
+        score: ours[nth],
+        rank: our_ranks[nth],
+        their_score: theirs[nth],
+        their_rank: their_ranks[nth],
+    };
+    let mut places: Vec<Places> = plan.tools.iter().enumerate().map(of_tool).collect();
+    places.sort_by_key(|tool| tool.rank);
+    places
+}
+
+/// Each tool's score in a group.
+fn scores(group: &Group, points: &[Vec<f64>]) -> Vec<f64> {
+    points.iter().map(|of_tool| group.score(of_tool)).collect()
+}
+
+/// The place of each score, from 1.
+fn ranks(scores: &[f64]) -> Vec<usize> {
+    let rank = |own: &f64| 1 + scores.iter().filter(|&other| other > own).count();
+    scores.iter().map(rank).collect()
+}

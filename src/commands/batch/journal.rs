@@ -1,0 +1,338 @@
+//! The journal of a batch: one line of JSON for each thing that is done, so a kill loses none.
+//!
+//! Later lines override earlier ones. Only the positions of the lines are kept in memory. Lines of
+//! version 1 are brought up to date as they are read, so one file may hold both versions.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use model::context::Context;
+use model::coverage::{GoalSet, alignment};
+use model::error::{Blame, Error, Result};
+use model::report::json;
+use model::support::{files, text};
+use model::task::{GoalName, patterns};
+
+use super::plan::{Plan, PlannedTask, SCHEMA};
+use super::record::{Record, SuiteResult, TaskGoals};
+use super::shard::Shard;
+use super::upgrade::Version;
+use crate::output;
+
+/// A glob pattern that matches the [`file_name`] of every shard.
+pub const SHARD_PATTERN: &str = "shard-*-of-*.jsonl";
+
+/// The name of the journal of a shard, or of a whole batch.
+pub fn file_name(shard: Option<Shard>) -> String {
+    match shard {
+        Some(Shard { number, count }) => format!("shard-{number}-of-{count}.jsonl"),
+        None => "results.jsonl".to_owned(),
+    }
+}
+
+/// The length of each shard's journal in a folder, by its name. A journal only grows, so this tells
+/// whether a shard has run since.
+pub fn shard_lengths(folder: &Path) -> BTreeMap<String, u64> {
+    let with_length = |path: PathBuf| Some((files::file_name(&path), path.metadata().ok()?.len()));
+    let shards = patterns::expand(folder, SHARD_PATTERN);
+    shards.into_iter().filter_map(with_length).collect()
+}
+
+/// The position of a line in the file, in bytes.
+#[derive(Clone, Copy)]
+struct Line {
+    start: u64,
+    length: usize,
+    version: Version,
+}
+
+/// The line with a task's goals.
+#[derive(Clone, Copy)]
+struct GoalsLine {
+    line: Line,
+    /// A hash of the ids, which tells whether two lines number the goals alike.
+    ids_hash: u64,
+}
+
+#[derive(Clone, Copy)]
+struct ResultLine {
+    line: Line,
+    /// The goals by which the result numbers those that it covers.
+    goals: Option<GoalsLine>,
+}
+
+/// The latest lines about one task with one goal.
+#[derive(Default)]
+struct TaskLines {
+    goals: Option<GoalsLine>,
+    result_by_tool: HashMap<Box<str>, ResultLine>,
+}
+
+/// An open journal.
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    /// The number of bytes in whole lines.
+    length: u64,
+    /// The version of the line that is read next.
+    version: Version,
+    /// The plan of the latest run.
+    plan: Option<Plan>,
+    /// Whether the last record is [`Record::Complete`].
+    is_complete: bool,
+    /// The lines by the name of the goal, and then by that of the task.
+    lines: HashMap<GoalName, HashMap<String, TaskLines>>,
+}
+
+/// A journal whose latest run came to its end, with the plan of that run.
+pub struct Completed {
+    pub plan: Plan,
+    pub journal: Journal,
+}
+
+impl Journal {
+    /// Opens the journal of a shard, or of a whole batch, for another run. It waits for any other
+    /// run that has the journal open.
+    pub fn resume(folder: &Path, shard: Option<Shard>, context: &Context) -> Result<Journal> {
+        let path = folder.join(file_name(shard));
+        let file = output::open_locked(&path, context)?;
+        let journal = Journal::read(&path, file)?;
+
+        // What follows the last whole line was being written when a run was killed.
+        journal.file.set_len(journal.length).about(&path)?;
+        Ok(journal)
+    }
+
+    /// The plan of the latest run, if there has been one.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.plan.as_ref()
+    }
+
+    /// Whether the latest run has measured a suite of a tool.
+    pub fn has_scores_of(&self, tool: &str) -> bool {
+        let tasks = self.plan.iter().flat_map(Plan::own_tasks);
+        let mut results = tasks.filter_map(|task| self.result(task, tool).ok()?);
+        results.any(|result| result.backend.is_some())
+    }
+
+    /// The output folder of its batch.
+    pub fn folder(&self) -> &Path {
+        files::folder_of(&self.path)
+    }
+
+    /// Reads only the latest plan of the journal at `path`, if there is such a file.
+    pub fn latest_plan(path: &Path) -> Option<Plan> {
+        let lines = BufReader::new(File::open(path).ok()?).split(b'\n');
+        let with_version = |line: Vec<u8>| Some((Version::of_plan(&line)?, line));
+        let (version, line) = lines
+            .map_while(Result::ok)
+            .filter_map(with_version)
+            .last()?;
+
+        match version.read(&line) {
+            Ok(Record::Plan(plan)) => Some(*plan),
+            _ => None,
+        }
+    }
+
+    /// Opens a journal for reading. One that is not complete is an error.
+    pub fn open_completed(path: &Path) -> Result<Completed> {
+        if !path.exists() {
+            return Err(Error::input(
+                path,
+                "does not exist; give the --output folder of a batch",
+            ));
+        }
+
+        let file = File::open(path).about(path)?;
+        let mut journal = Journal::read(path, file)?;
+
+        match journal.plan.take() {
+            Some(plan) if journal.is_complete => Ok(Completed { plan, journal }),
+            _ => Err(Error::input(
+                path,
+                "is not complete; run its batch again to finish it",
+            )),
+        }
+    }
+
+    /// Adds a record as one whole line, or not at all.
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        let mut line = serde_json::to_vec(record).about(&self.path)?;
+        line.push(b'\n');
+
+        if let Err(cause) = self.file.write_all(&line) {
+            let _ = self.file.set_len(self.length);
+            return Err(files::cannot_write(&self.path, &cause));
+        }
+
+        self.version = Version::PRESENT;
+        self.index(record, line.len());
+        Ok(())
+    }
+
+    /// The latest result of a tool on a task, if there is one. It numbers goals as
+    /// [`Journal::goals`] does.
+    pub fn result(&self, task: &PlannedTask, tool: &str) -> Result<Option<SuiteResult>> {
+        let Some(lines) = self.lines_about(task) else {
+            return Ok(None);
+        };
+        let Some(own) = lines.result_by_tool.get(tool) else {
+            return Ok(None);
+        };
+        let Record::Result(mut result) = self.record_at(own.line)? else {
+            return Ok(None);
+        };
+
+        // The task may have been built again since, by a later release or with a backend more.
+        if let (Some(then), Some(now)) = (own.goals, lines.goals)
+            && then.ids_hash != now.ids_hash
+        {
+            let (then, now) = (self.goals_at(then.line)?, self.goals_at(now.line)?);
+            result.goals = renumbered(&result.goals, &then.ids, &now.ids);
+        }
+        Ok(Some(*result))
+    }
+
+    /// The latest result of a tool on a task, which must be there.
+    pub fn required_result(&self, task: &PlannedTask, tool: &str) -> Result<SuiteResult> {
+        self.result(task, tool)?.ok_or_else(|| {
+            let (tool, task) = (text::quoted(tool), text::quoted(&task.name));
+            let cause = format!("lacks the result of {tool} on {task}; run its batch again");
+            Error::input(&self.path, cause)
+        })
+    }
+
+    /// The results of a task, in the order of the tools. Each of them must be there.
+    pub fn results(&self, task: &PlannedTask, tools: &[String]) -> Result<Vec<SuiteResult>> {
+        let results = tools.iter().map(|tool| self.required_result(task, tool));
+        results.collect()
+    }
+
+    /// The goals of a task. One that was never built has none.
+    pub fn goals(&self, task: &PlannedTask) -> Result<TaskGoals> {
+        let stored = match self.lines_about(task).and_then(|lines| lines.goals) {
+            Some(goals) => self.goals_at(goals.line)?,
+            None => TaskGoals::default(),
+        };
+
+        Ok(TaskGoals {
+            task: task.name.clone(),
+            goal: task.goal,
+            ..stored
+        })
+    }
+
+    fn lines_about(&self, task: &PlannedTask) -> Option<&TaskLines> {
+        self.lines.get(&task.goal)?.get(&task.name)
+    }
+
+    fn goals_at(&self, line: Line) -> Result<TaskGoals> {
+        match self.record_at(line)? {
+            Record::Goals(goals) => Ok(goals),
+            _ => Ok(TaskGoals::default()),
+        }
+    }
+
+    /// Indexes every whole line of a file.
+    fn read(path: &Path, file: File) -> Result<Journal> {
+        let mut reader = BufReader::new(file.try_clone().about(path)?);
+        let mut journal = Journal {
+            path: path.to_owned(),
+            file,
+            length: 0,
+            version: Version::PRESENT,
+            plan: None,
+            is_complete: false,
+            lines: HashMap::new(),
+        };
+
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            reader.read_until(b'\n', &mut line).about(path)?;
+            if !line.ends_with(b"\n") {
+                return Ok(journal);
+            }
+            journal.read_line(&line)?;
+        }
+    }
+
+    fn read_line(&mut self, line: &[u8]) -> Result<()> {
+        // The version is checked first, as the plan of another version may not parse as ours.
+        if let Some(version) = Version::of_plan(line) {
+            json::check_schema(&self.path, version.schema, SCHEMA)?;
+            self.version = version;
+        }
+
+        match self.version.read(line) {
+            Ok(record) => self.index(&record, line.len()),
+            Err(cause) if self.plan.is_none() => {
+                let cause = format!("not the journal of a batch: {cause}");
+                return Err(Error::input(&self.path, cause));
+            }
+            // A damaged line costs only its own result, which is computed again.
+            Err(_) => self.length += line.len() as u64,
+        }
+        Ok(())
+    }
+
+    /// Takes note of a record whose line follows all that are known.
+    fn index(&mut self, record: &Record, length: usize) {
+        let line = Line {
+            start: self.length,
+            length,
+            version: self.version,
+        };
+
+        match record {
+            Record::Plan(plan) => self.plan = Some(Plan::clone(plan)),
+            Record::Goals(goals) => {
+                let mut hasher = DefaultHasher::new();
+                goals.ids.hash(&mut hasher);
+
+                let ids_hash = hasher.finish();
+                self.lines_of(goals.goal, &goals.task).goals = Some(GoalsLine { line, ids_hash });
+            }
+            Record::Result(result) => {
+                let lines = self.lines_of(result.goal, &result.task);
+                let goals = lines.goals;
+                let by_tool = &mut lines.result_by_tool;
+                by_tool.insert(result.tool.as_str().into(), ResultLine { line, goals });
+            }
+            Record::Complete => {}
+        }
+
+        self.is_complete = matches!(record, Record::Complete);
+        self.length += length as u64;
+    }
+
+    fn lines_of(&mut self, goal: GoalName, task: &str) -> &mut TaskLines {
+        let by_task = self.lines.entry(goal).or_default();
+        by_task.entry(task.to_owned()).or_default()
+    }
+
+    fn record_at(&self, line: Line) -> Result<Record> {
+        let mut bytes = vec![0; line.length];
+        self.file
+            .read_exact_at(&mut bytes, line.start)
+            .about(&self.path)?;
+        line.version.read(&bytes).about(&self.path)
+    }
+}
+
+/// Turns a packed set of indices into the list `from` into one of indices into the list `to`.
+fn renumbered(packed: &str, from: &[String], to: &[String]) -> String {
+    let partners = alignment::by_id(from, to);
+
+    let goals = GoalSet::unpacked(packed);
+    let goals: GoalSet = goals
+        .iter()
+        .filter_map(|goal| *partners.get(goal)?)
+        .collect();
+    goals.packed()
+}

@@ -1,0 +1,220 @@
+//! Joins the journals of shards into the journal of the whole batch.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use model::context::Context;
+use model::error::{Error, Result};
+use model::support::{files, text};
+use model::task::patterns::expand;
+
+use super::against::OtherValidator;
+use super::journal::{self, Completed, Journal};
+use super::output;
+use super::plan::{Plan, PlannedTask};
+use super::record::Record;
+use super::reports::Reports;
+use super::shard::Shard;
+use super::summary::{self, Summary};
+use crate::output::{OutputFolder, layouts, open_locked};
+
+/// All shards of one batch.
+///
+/// Their journals are opened one at a time, as there may be more of them than file descriptors.
+pub struct Shards {
+    /// The plan of the whole batch.
+    pub plan: Plan,
+    /// One journal for each shard.
+    journals: Vec<PathBuf>,
+}
+
+impl Shards {
+    /// Checks that some journals, or their folders, are all shards of one batch. A shard that is
+    /// given twice counts once.
+    pub fn gather(paths: &[PathBuf]) -> Result<Shards> {
+        let paths: Vec<PathBuf> = match paths {
+            [only] if has_newer_whole(only)? => vec![only.join(journal::file_name(None))],
+            _ => paths.iter().flat_map(|path| journals_at(path)).collect(),
+        };
+        let Some((first, others)) = paths.split_first() else {
+            return Err(Error::usage("nothing to merge".to_owned()));
+        };
+        let mut plan = Journal::open_completed(first)?.plan;
+        let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
+
+        // The shard that all others are held to. One of version 1 does not know its compilers.
+        let mut model = first;
+        let mut numbers = BTreeSet::from([number]);
+        let mut journals = vec![first.clone()];
+        for path in others {
+            let other = Journal::open_completed(path)?.plan;
+            if let Some(what) = other.difference(&plan) {
+                let (model, what) = (model.display(), text::one_line(&what));
+                let cause = format!("differs from {model} in its {what}");
+                return Err(Error::input(path, cause));
+            }
+
+            plan.add_machines_of(&other);
+            if numbers.insert(other.shard.unwrap_or(Shard::WHOLE).number) {
+                journals.push(path.clone());
+            }
+            if plan.provenance.is_none() && other.provenance.is_some() {
+                (plan, model) = (other, path);
+            }
+        }
+
+        require_all(&numbers, count)?;
+        plan.shard = None;
+        Ok(Shards { plan, journals })
+    }
+
+    /// Writes the whole batch to a folder, with its tables.
+    pub fn sum_up(
+        &self,
+        folder: &OutputFolder,
+        other_validator: Option<&OtherValidator>,
+        context: &Context,
+    ) -> Result<Summary> {
+        let journal = self.join(folder, context)?;
+        summary::make(&self.plan, &journal, Some(folder), other_validator, context)
+    }
+
+    /// Writes the journal and the reports of the whole batch to a folder, and opens that journal.
+    fn join(&self, folder: &OutputFolder, context: &Context) -> Result<Journal> {
+        let whole = folder.path().join(journal::file_name(None));
+
+        // A finished batch that is merged into its own folder only gets its tables again.
+        if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
+            let _lock = open_locked(&whole, context)?;
+            let earlier = Journal::latest_plan(&whole);
+            files::write_with(&whole, |out| self.write_whole(folder.path(), out))?;
+
+            output::remove_comparisons(folder)?;
+            if let Some(earlier) = earlier {
+                output::remove_stale(&earlier, &self.plan, folder)?;
+            }
+        }
+        Ok(Journal::open_completed(&whole)?.journal)
+    }
+
+    fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
+        let plan = Plan {
+            earlier_shards: Some(journal::shard_lengths(folder)),
+            ..self.plan.clone()
+        };
+        write_record(&Record::Plan(Box::new(plan)), out)?;
+
+        for path in &self.journals {
+            let shard = Journal::open_completed(path).map_err(io::Error::other)?;
+            let own_folder = files::folder_of(path);
+            let reports = [own_folder, folder].map(Reports::in_folder);
+            let reports = Some(&reports).filter(|_| !files::same_file(own_folder, folder));
+
+            for task in shard.plan.own_tasks() {
+                for record in records_of(task, &shard).map_err(io::Error::other)? {
+                    if let (Record::Result(result), Some([from, to])) = (&record, reports) {
+                        to.take_from(from, result).map_err(io::Error::other)?;
+                    }
+                    write_record(&record, out)?;
+                }
+            }
+        }
+
+        write_record(&Record::Complete, out)
+    }
+}
+
+/// The journals that a path stands for: a file itself, the shards in a folder, or else the folder's
+/// whole batch.
+fn journals_at(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+
+    let shards = expand(path, journal::SHARD_PATTERN);
+    if shards.is_empty() {
+        return vec![path.join(journal::file_name(None))];
+    }
+    shards
+}
+
+/// Removes what the shards in a folder have written for tools and tasks that a plan no longer has,
+/// whatever their number was.
+pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) -> Result<()> {
+    for path in expand(folder, journal::SHARD_PATTERN) {
+        if let Some(earlier) = Journal::latest_plan(&path) {
+            output::remove_stale(&earlier, plan, &OutputFolder::at(folder, layouts::BATCH))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a folder holds a whole batch that was written after all its shards, which would undo it.
+fn has_newer_whole(folder: &Path) -> Result<bool> {
+    let whole = folder.join(journal::file_name(None));
+    let shards = journal::shard_lengths(folder);
+    let Some(plan) = Journal::latest_plan(&whole) else {
+        return Ok(false);
+    };
+
+    match plan.earlier_shards {
+        Some(earlier) => Ok((shards.iter()).all(|(name, now)| earlier.get(name) == Some(now))),
+        None if shards
+            .keys()
+            .all(|name| agree(&folder.join(name), &whole).unwrap_or(false)) =>
+        {
+            Ok(true)
+        }
+        None => {
+            let cause = "holds a whole batch and shards with other results; \
+                         name results.jsonl, or the journals of the shards";
+            Err(Error::input(folder, cause))
+        }
+    }
+}
+
+/// Whether the journal of a whole batch has every result of a shard.
+fn agree(shard: &Path, whole: &Path) -> Result<bool> {
+    let (shard, whole) = (
+        Journal::open_completed(shard)?,
+        Journal::open_completed(whole)?,
+    );
+    let tools = &shard.plan.tools;
+
+    for task in shard.plan.own_tasks() {
+        if shard.journal.results(task, tools)? != whole.journal.results(task, tools)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {
+    // The count comes from a file, and may be huge.
+    let missing: Vec<String> = (1..=count)
+        .filter(|number| !numbers.contains(number))
+        .take(1000)
+        .map(|number| Shard { number, count }.to_string())
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+
+    let missing = text::some_of(&missing, 20);
+    Err(Error::usage(format!("these shards are missing: {missing}")))
+}
+
+/// The latest records of a task: its goals, and then each tool's result.
+fn records_of(task: &PlannedTask, shard: &Completed) -> Result<Vec<Record>> {
+    let mut records = vec![Record::Goals(shard.journal.goals(task)?)];
+    for result in shard.journal.results(task, &shard.plan.tools)? {
+        records.push(Record::Result(Box::new(result)));
+    }
+    Ok(records)
+}
+
+fn write_record(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, record)?;
+    writeln!(out)
+}

@@ -1,0 +1,317 @@
+//! Validates many generators' suites on many tasks, and ranks the generators.
+//!
+//! A [`plan`] says what is to be done. [`validation`] does it, building each task once, and appends
+//! every result to the [`journal`], from which a later run resumes. The [`ranking`] and all [`output`]
+//! follow from the journal alone, as do the comparisons with an earlier batch ([`diff`]) and with
+//! another validator ([`against`]). A large batch is cut into shards, which [`slurm`] can run and
+//! [`mod@merge`] joins.
+
+pub mod against;
+mod causes;
+pub mod changed_tasks;
+mod details;
+pub mod diff;
+mod fingerprint;
+mod journal;
+mod measurement;
+mod memory;
+mod merge;
+mod output;
+pub mod overview;
+mod plan;
+mod proofs;
+mod provenance;
+mod ranking;
+mod record;
+mod reports;
+mod scheme;
+mod shard;
+mod slurm;
+mod summary;
+mod task_names;
+mod tracks;
+mod upgrade;
+mod validation;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use model::context::Context;
+use model::coverage::Rules;
+use model::diagnostic::Code;
+use model::error::{Error, Result};
+use model::suite::store::{Named, Namesakes, Store};
+use model::support::text;
+
+use super::request::{Outcome, Request};
+use crate::engine::{Machine, Options, missing_backend_warnings};
+use crate::output::{OutputFolder, Protected};
+use crate::prove;
+use against::{OtherValidator, ResultFile};
+use journal::Journal;
+use merge::Shards;
+pub use output::AGAINST;
+use plan::{Plan, Track};
+use provenance::Provenance;
+pub use ranking::Standing;
+use record::Record;
+use reports::Reports;
+pub use shard::Shard;
+pub use slurm::Cluster;
+pub use summary::Summary;
+use validation::Validation;
+
+/// Runs or resumes a batch, and writes its tables.
+#[derive(bon::Builder)]
+pub struct Batch<'a> {
+    /// The `.set` files, task definitions, folders and benchmark definitions that name the tasks.
+    tasks: &'a [PathBuf],
+    /// The folder of suites of each generator.
+    suites: &'a [Named],
+    /// The folder for the journal and the tables.
+    output: &'a Path,
+    /// Names of criteria, or property files. Each is validated on the tasks that have that property,
+    /// and stands in for the criterion of the options.
+    #[builder(default = vec!["branches".into()])]
+    goals: Vec<PathBuf>,
+    /// Their budget is for one suite on one backend.
+    #[builder(default)]
+    options: Options,
+    /// Each suite also gets a mutation score.
+    #[builder(default)]
+    mutation: bool,
+    /// Each result gets its report.
+    #[builder(default)]
+    reports: bool,
+    /// Another validator's results, to compare with.
+    #[builder(default)]
+    against: &'a [ResultFile],
+    /// The bytes of memory for all tests together. The default is what the machine has free.
+    max_memory: Option<u64>,
+    /// The one part of the batch to do here.
+    shard: Option<Shard>,
+    /// The cluster that does the work in place of this machine.
+    cluster: Option<Cluster>,
+}
+
+/// Joins the shards of a batch, and writes the tables of the whole.
+#[derive(bon::Builder)]
+pub struct Merge<'a> {
+    /// Their journals, or the folders that hold those.
+    shards: &'a [PathBuf],
+    output: &'a Path,
+    /// Another validator's results, to compare with.
+    #[builder(default)]
+    against: &'a [ResultFile],
+}
+
+impl Outcome for Summary {}
+
+impl Request for Batch<'_> {
+    type Outcome = Summary;
+
+    fn run(mut self, context: &Context) -> Result<Summary> {
+        self.options.budget = self
+            .options
+            .budget
+            .or(self.options.rules.map(Rules::budget));
+        let tracks = tracks::list(&self.goals, self.tasks, context)?;
+        let stores = Store::open_all(self.suites, context)?;
+        let plan = Plan {
+            shard: self.shard,
+            mutation: self.mutation,
+            ..Plan::new(&tracks, &self.options, self.suites)
+        };
+        tracks::require_tasks(&tracks, &plan)?;
+        tracks::warn_of_unused_suites(&tracks, &plan, &stores, context);
+
+        // The jobs of an array have this same request with a shard added. They must not submit again,
+        // and leave the comparison to the batch that waits for them.
+        let is_job = self.cluster.is_some() && self.shard.is_some();
+        let against = if is_job { &[] } else { self.against };
+        let other_validator = OtherValidator::read(against, &plan, context)?;
+
+        let folder = claim(self.output, &plan, against)?;
+        let mut journal = Journal::resume(folder.path(), plan.shard, context)?;
+        keep_earlier_scores(
+            &journal,
+            &plan,
+            &empty_handed(&stores, &tracks, &self.options),
+        )?;
+
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| !is_job) {
+            drop(journal);
+            let shards = self.run_on(cluster, &plan, &folder, context)?;
+            return shards.sum_up(&folder, other_validator.as_ref(), context);
+        }
+
+        let (workers, options) = self.share_machine(&plan, context);
+        let machine = Machine::new(&options);
+        context.emit_all(missing_backend_warnings(
+            options.rules,
+            &machine.toolchain,
+            &options.wanted_backends(),
+        ));
+        if let Some(advice) = prove::installation_advice().filter(|_| plan.attainable) {
+            context.warn(Code::Machine, advice);
+        }
+
+        let provenance = Some(Provenance::of(&machine.toolchain, &options, &context.stop)?);
+        let mut plan = Plan { provenance, ..plan };
+        begin(&mut plan, &mut journal, &folder)?;
+
+        let for_track = |track: &Track| Options {
+            criterion: track.criterion.clone(),
+            ..options.clone()
+        };
+        let validation = Validation {
+            machine: &machine,
+            options: &Vec::from_iter(tracks.iter().map(for_track)),
+            context,
+            plan: &plan,
+            stores: &stores,
+            namesakes: &Namesakes::new(tracks.iter().flat_map(|track| &track.listed)),
+            journal: Mutex::new(&mut journal),
+            reports: Reports::in_folder(self.output),
+            keeps_reports: self.reports,
+            isolation: OnceLock::new(),
+        };
+        let computed = validation.run(workers);
+        context.emit_all(machine.isolator.warnings());
+
+        let resumption = "the results so far are kept, and the same command resumes";
+        let computed = computed.inspect_err(|_| context.warn(Code::Incomplete, resumption))?;
+        if computed > 0 {
+            output::remove_comparisons(&folder)?;
+        }
+
+        // The tables of a part must not take the place of those of a whole batch.
+        let has_whole = self.output.join(journal::file_name(None)).exists();
+        let has_tables = self.shard.is_none() || !(is_job || has_whole);
+        let folder = has_tables.then_some(&folder);
+        Ok(Summary {
+            computed: Some(computed),
+            ..summary::make(&plan, &journal, folder, other_validator.as_ref(), context)?
+        })
+    }
+}
+
+impl Batch<'_> {
+    /// Has a cluster run all shards.
+    fn run_on(
+        &self,
+        cluster: &Cluster,
+        plan: &Plan,
+        folder: &OutputFolder,
+        context: &Context,
+    ) -> Result<Shards> {
+        folder.check(Path::new("shards/job.sh"))?;
+        let of_shards = self.output.join("shards");
+        merge::remove_stale_in_shards(plan, &of_shards)?;
+
+        let array = slurm::Array::new(
+            cluster,
+            plan.tasks.len(),
+            &of_shards,
+            &self.options,
+            &context.stop,
+        )?;
+        Shards::gather(&array.run(context)?)
+    }
+
+    /// Returns how many tasks the cores and the memory allow at once, and the options for each.
+    fn share_machine(&self, plan: &Plan, context: &Context) -> (usize, Options) {
+        if let Some(warning) = self
+            .max_memory
+            .and_then(|bytes| text::missing_unit("--max-memory", bytes))
+        {
+            context.warn(Code::Usage, warning);
+        }
+        let memory = self.max_memory.or_else(memory::available);
+        let tasks_in_memory = memory.map_or(u64::MAX, |bytes| {
+            bytes / self.options.limits.memory_bytes.max(1)
+        });
+
+        // The budget is for each suite and not for the whole batch, so the plan holds it.
+        let options = Options {
+            budget: None,
+            ..self.options.clone()
+        };
+        options.shared_out(plan.own_tasks().count().min(tasks_in_memory as usize))
+    }
+}
+
+impl Request for Merge<'_> {
+    type Outcome = Summary;
+
+    fn run(self, context: &Context) -> Result<Summary> {
+        let shards = Shards::gather(self.shards)?;
+        let other_validator = OtherValidator::read(self.against, &shards.plan, context)?;
+
+        let folder = claim(self.output, &shards.plan, self.against)?;
+        shards.sum_up(&folder, other_validator.as_ref(), context)
+    }
+}
+
+fn claim(path: &Path, plan: &Plan, against: &[ResultFile]) -> Result<OutputFolder> {
+    let inputs = Protected::new(against.iter().map(|file| &file.path));
+    output::claim(path, plan, !against.is_empty(), inputs)
+}
+
+/// The tools that can get no score at all: they have no suite, or there is no compiler.
+fn empty_handed<'a>(stores: &'a [Store], tracks: &[Track], options: &Options) -> Vec<&'a str> {
+    let backends = options.wanted_backends();
+    let has_no_compiler = options.toolchain().missing(&backends) == backends;
+
+    let lacks_suites = |store: &Store, track: &Track| {
+        let tasks = Vec::from_iter(track.listed.iter().map(|task| task.path.as_path()));
+        store.mismatch(&tasks, &track.criterion).is_some()
+    };
+    let has_nothing =
+        |store: &&Store| has_no_compiler || tracks.iter().all(|track| lacks_suites(store, track));
+    stores
+        .iter()
+        .filter(has_nothing)
+        .map(|store| &*store.name)
+        .collect()
+}
+
+/// Fails if nothing would take the place of a tool's scores, or of all scores, in a journal.
+fn keep_earlier_scores(journal: &Journal, plan: &Plan, empty_handed: &[&str]) -> Result<()> {
+    let is_replaced = |tool: &&String| {
+        empty_handed.len() == plan.tools.len() || empty_handed.contains(&tool.as_str())
+    };
+    let earlier = journal
+        .plan()
+        .into_iter()
+        .flat_map(|earlier| &earlier.tools);
+
+    match earlier
+        .filter(is_replaced)
+        .find(|tool| journal.has_scores_of(tool))
+    {
+        Some(tool) => {
+            let cause = format!(
+                "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
+                 choose another --output to run it all the same",
+                text::quoted(tool)
+            );
+            Err(Error::input(journal.folder(), cause))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Clears away what the plan before has left, and records the new one.
+fn begin(plan: &mut Plan, journal: &mut Journal, folder: &OutputFolder) -> Result<()> {
+    if let Some(earlier) = journal.plan() {
+        if earlier.difference(plan).is_some() {
+            output::remove_comparisons(folder)?;
+        }
+        output::remove_stale(earlier, plan, folder)?;
+        plan.add_machines_of(earlier);
+    }
+
+    plan.earlier_shards = (plan.shard.is_none()).then(|| journal::shard_lengths(folder.path()));
+    journal.append(&Record::Plan(Box::new(plan.clone())))
+}

@@ -1,0 +1,130 @@
+//! The names of the files of a batch, and the removal of those that a new plan has no use for.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use model::error::Result;
+use model::support::files;
+use model::task::GoalName;
+
+use crate::commands::batch::journal;
+use crate::commands::batch::plan::{Plan, PlannedTask};
+use crate::commands::batch::reports::Reports;
+use crate::commands::batch::scheme::Scheme;
+use crate::output::{OutputFolder, Protected, layouts};
+
+pub const AGAINST: &str = "against.csv";
+pub const DIFF: &str = "diff.html";
+const TABLES: [&str; 7] = [
+    "index.html",
+    "results.csv",
+    "scores.csv",
+    "causes.csv",
+    "scores.tex",
+    "scores.md",
+    "provenance.json",
+];
+const PLOTS: &str = "plots";
+/// The most characters that a name from the user adds to the name of a plot.
+const MOST_CHARACTERS: usize = 50;
+
+/// What a file holds. Tools are given by their indices in the plan, and groups by theirs in the scheme.
+pub enum Content<'a> {
+    Results { tool: &'a str, goal: GoalName },
+    Quantiles { group: usize },
+    Scatter { across: usize, up: usize },
+}
+
+/// The files of a plan, with their paths from the output folder.
+pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, Content<'a>)> {
+    let mut all = Vec::new();
+
+    for tool in &plan.tools {
+        for &goal in &plan.goals {
+            let name = match plan.goals.len() {
+                1 => format!("{tool}.results.xml"),
+                _ => format!("{tool}.{goal}.results.xml"),
+            };
+            all.push((
+                files::plain_name(&name).into(),
+                Content::Results { tool, goal },
+            ));
+        }
+    }
+
+    let mut taken = HashSet::new();
+    for (nth, group) in scheme.groups.iter().enumerate().rev() {
+        let path = plot_path(&["quantile", &group.label()], &mut taken);
+        all.push((path, Content::Quantiles { group: nth }));
+    }
+
+    // All pairs of many tools would be hundreds of files, so the first tool meets each other one.
+    for (nth, rival) in plan.tools.iter().enumerate().skip(1) {
+        let path = plot_path(&["scatter", &plan.tools[0], rival], &mut taken);
+        all.push((path, Content::Scatter { across: nth, up: 0 }));
+    }
+    all
+}
+
+/// A path that LaTeX can take as it is, and that is not yet taken.
+fn plot_path(parts: &[&str], taken: &mut HashSet<String>) -> PathBuf {
+    let mut words = Vec::new();
+    for part in parts {
+        let start: String = part.chars().take(MOST_CHARACTERS).collect();
+        let own = start.split(|c: char| !c.is_ascii_alphanumeric());
+        words.extend(own.filter(|word| !word.is_empty()).map(str::to_owned));
+    }
+
+    let stem = words.join("-");
+    let mut name = stem.clone();
+    for number in 2.. {
+        if taken.insert(name.clone()) {
+            break;
+        }
+        name = format!("{stem}-{number}");
+    }
+    Path::new(PLOTS).join(format!("{name}.svg"))
+}
+
+fn paths(plan: &Plan) -> HashSet<PathBuf> {
+    let scheme = Scheme::new(&Vec::from_iter(plan.own_tasks()));
+    let files = of(plan, &scheme).into_iter();
+    files.map(|(path, _)| path).collect()
+}
+
+/// Claims the folder of a batch. `compares` says that it gets the table of `--against`.
+pub fn claim(path: &Path, plan: &Plan, compares: bool, inputs: Protected) -> Result<OutputFolder> {
+    let mut names = paths(plan);
+    names.extend(TABLES.map(PathBuf::from));
+    names.extend([plan.shard, None].map(|shard| journal::file_name(shard).into()));
+    names.extend(compares.then(|| AGAINST.into()));
+
+    OutputFolder::claim(path, layouts::BATCH, names, inputs)
+}
+
+/// Removes the comparisons from a folder whose results have changed.
+pub fn remove_comparisons(folder: &OutputFolder) -> Result<()> {
+    let update = folder.update();
+    update.remove([AGAINST, DIFF]);
+    update.commit()
+}
+
+/// Removes what the run of an earlier plan has written to a folder, and the run of a new one will not.
+/// Nothing else in the folder is touched.
+pub fn remove_stale(earlier: &Plan, new: &Plan, folder: &OutputFolder) -> Result<()> {
+    let update = folder.update();
+    update.remove(paths(earlier).difference(&paths(new)));
+    update.commit()?;
+
+    let reports = Reports::in_folder(folder.path());
+    let kept_tasks: HashSet<_> = new.tasks.iter().map(PlannedTask::key).collect();
+    for task in earlier.own_tasks() {
+        let is_task_kept = kept_tasks.contains(&task.key());
+        for tool in &earlier.tools {
+            if !is_task_kept || !new.tools.contains(tool) {
+                reports.remove_with_folders(task, tool)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,212 @@
+//! The HTML overview of a batch, or of the difference between two.
+//!
+//! Both are one page: a table of tasks by *entrants*. An entrant is a tool, or a tool in one of the two
+//! batches. `assets/data.js` describes the shape of the page's data.
+
+mod details;
+mod results;
+mod tally;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use model::coverage::Scoring;
+use model::error::{Blame, Result};
+use model::support::text;
+use model::task::GoalName;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::diff::BatchDiff;
+use super::output::{DIFF, Output};
+use super::plan::{Plan, PlannedTask};
+use super::scheme::{Group, Scheme};
+use crate::output::{OutputFolder, Protected, layouts};
+use crate::report::html::{Template, modules};
+use details::Details;
+use results::{ReportLinks, TaskResults};
+use tally::{CauseTotals, Tally, TaskRow};
+
+const TEMPLATE: Template = Template {
+    body: include_str!("../assets/overview.html"),
+    style: include_str!("../assets/overview.css"),
+    libraries: "",
+    modules: modules!("batch" in "../assets":
+        "main", "causes", "data", "detail", "plots", "ranking", "selection", "tasks",
+    ),
+};
+
+/// Everything that the page shows.
+#[derive(Serialize)]
+struct Overview<'a> {
+    #[serde(flatten)]
+    heading: Heading,
+    /// In a comparison, each tool has two in a row: before, and after.
+    entrants: Vec<Entrant>,
+    /// The categories and the tracks, and last all tasks together.
+    groups: Vec<GroupScores>,
+    tasks: Vec<TaskRow<'a>>,
+    causes: Vec<CauseTotals>,
+    details: Details,
+}
+
+#[derive(Serialize)]
+struct Heading {
+    title: String,
+    facts: String,
+    is_comparison: bool,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Entrant {
+    name: String,
+    tool: String,
+    attainable_percent: Option<f64>,
+    #[serde(skip)]
+    scoring: Scoring,
+}
+
+#[derive(Serialize)]
+struct GroupScores {
+    name: String,
+    /// The indices of its tasks.
+    tasks: Vec<usize>,
+    /// The score of each entrant.
+    scores: Vec<f64>,
+}
+
+/// Writes `index.html` to the folder of a batch.
+pub(super) fn of_batch(output: &Output) -> Result<()> {
+    let Output {
+        plan,
+        journal,
+        ranking,
+        folder,
+        update,
+    } = *output;
+    let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
+    let heading = Heading {
+        title: format!("Batch of {}", extent(plan.tools.len(), tasks.len())),
+        facts: facts(plan),
+        is_comparison: false,
+        warnings: Vec::new(),
+    };
+
+    let entrant = |tool: &String| {
+        let mut standings = ranking.standings.iter();
+        let standing = standings.find(|standing| standing.tool == *tool);
+        Entrant {
+            name: tool.clone(),
+            tool: tool.clone(),
+            attainable_percent: standing.and_then(|standing| standing.attainable_percent),
+            scoring: plan.scoring,
+        }
+    };
+    let entrants = plan.tools.iter().map(entrant).collect();
+
+    let links = ReportLinks::new(folder, folder);
+    let read = |task: usize| TaskResults::of_batch(plan, journal, tasks[task], &links);
+    let overview = Overview::new(heading, entrants, &tasks, &ranking.scheme, read)?;
+    update.write("index.html", |out| overview.write(out))
+}
+
+/// Writes `diff.html` to a folder, which may be that of either batch.
+pub fn of_diff(diff: &BatchDiff, warnings: Vec<String>, folder: &Path) -> Result<()> {
+    let output = OutputFolder::claim(folder, layouts::BATCH, [DIFF], Protected::default())?;
+
+    let tasks = diff.later_tasks();
+    let [before, after] = diff.batches();
+    let [from, to] = [before, after].map(|batch| batch.journal.folder());
+    let heading = Heading {
+        title: format!("Change from {} to {}", from.display(), to.display()),
+        facts: format!(
+            "{} · {}",
+            extent(diff.tools.len(), tasks.len()),
+            facts(&after.plan)
+        ),
+        is_comparison: true,
+        warnings,
+    };
+
+    let mut entrants = Vec::new();
+    for change in &diff.tools {
+        let sides = [
+            (&change.tool_before, "before", before),
+            (&change.tool, "after", after),
+        ];
+        entrants.extend(sides.map(|(name, side, batch)| Entrant {
+            name: format!("{name} {side}"),
+            tool: change.tool.clone(),
+            attainable_percent: None,
+            scoring: batch.plan.scoring,
+        }));
+    }
+
+    let links = [from, to].map(|batch| ReportLinks::new(batch, folder));
+    let read = |task: usize| TaskResults::of_diff(diff, task, &links);
+    let overview = Overview::new(heading, entrants, &tasks, &Scheme::new(&tasks), read)?;
+
+    let update = output.update();
+    update.write(DIFF, |out| overview.write(out))?;
+    update.commit()
+}
+
+impl<'a> Overview<'a> {
+    /// `read` gives the results on a task by its index. Those of all tasks need not fit in memory.
+    fn new(
+        heading: Heading,
+        entrants: Vec<Entrant>,
+        tasks: &[&'a PlannedTask],
+        scheme: &Scheme,
+        read: impl Fn(usize) -> Result<TaskResults> + Sync,
+    ) -> Result<Overview<'a>> {
+        let scorings: Vec<Scoring> = entrants.iter().map(|entrant| entrant.scoring).collect();
+        let mut tally = Tally::new(&scorings);
+        let mut details = Details::new(tasks.len(), details::ROOM);
+
+        for first in (0..tasks.len()).step_by(details::TASKS_IN_PART) {
+            let part = first..tasks.len().min(first + details::TASKS_IN_PART);
+            let all: Result<Vec<TaskResults>> = part.clone().into_par_iter().map(&read).collect();
+            let all = all?;
+
+            for (index, results) in part.zip(&all) {
+                let weight = scheme.overall().weights.get(&index).copied();
+                tally.add(tasks[index], results, weight.unwrap_or(0.0));
+            }
+            details.add_part(&all).doing("pack the tasks' details")?;
+        }
+
+        let scores_in = |group: &Group| GroupScores {
+            name: group.label(),
+            tasks: group.weights.keys().copied().collect(),
+            scores: tally.points.iter().map(|all| group.score(all)).collect(),
+        };
+        Ok(Overview {
+            heading,
+            entrants,
+            groups: scheme.groups.iter().map(scores_in).collect(),
+            causes: tally.causes.into_values().collect(),
+            tasks: tally.rows,
+            details,
+        })
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        TEMPLATE.write(&self.heading.title, self, out)
+    }
+}
+
+fn extent(tools: usize, tasks: usize) -> String {
+    let (tools, tasks) = (text::count(tools, "tool"), text::count(tasks, "task"));
+    format!("{tools} on {tasks}")
+}
+
+fn facts(plan: &Plan) -> String {
+    let mut facts = vec![
+        format!("goal: {}", GoalName::join(&plan.goals, ", ")),
+        format!("scoring: {}", plan.scoring),
+    ];
+    facts.extend(plan.shard.map(|shard| format!("shard {shard}")));
+    facts.join(" · ")
+}

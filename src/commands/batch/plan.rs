@@ -1,0 +1,262 @@
+//! What a batch is to do: its tasks, chosen by property, its generators and its settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use instrument::Criterion;
+use model::coverage::Scoring;
+use model::error::{Error, Result};
+use model::suite::store::Named;
+use model::support::files;
+use model::task::definition::Definition;
+use model::task::selection::Listed;
+use model::task::{GoalName, property};
+use serde::{Deserialize, Serialize};
+
+use super::provenance::Provenance;
+use super::shard::Shard;
+use crate::engine::Options;
+
+/// The version of the format of a batch's journal.
+pub const SCHEMA: u32 = 2;
+
+/// One goal of a batch, with the tasks that are listed for it.
+pub struct Track {
+    /// The name of the criterion or the property file, as the user gave it.
+    pub argument: PathBuf,
+    pub criterion: Criterion,
+    pub listed: Vec<Listed>,
+}
+
+/// A task of a batch, with one goal. A task that has two of the batch's goals is planned twice.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PlannedTask {
+    /// The task's path from the tasks' common folder, which is the same on every machine.
+    pub name: String,
+    pub goal: GoalName,
+    pub categories: BTreeSet<String>,
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// The error that kept us from telling whether the task has the property. Such a task stays in
+    /// the batch, so that the tables show the error.
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+impl PlannedTask {
+    /// What tells it from every other task of the batch.
+    pub fn key(&self) -> (GoalName, &str) {
+        (self.goal, &self.name)
+    }
+}
+
+/// The work of a batch. It is the first record of every run in the journal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub schema: u32,
+    pub goals: Vec<GoalName>,
+    pub scoring: Scoring,
+    /// Everything that a result depends on, apart from task, suite and compilers, as JSON.
+    pub settings: String,
+    /// The names of the generators.
+    pub tools: Vec<String>,
+    /// The folder with each generator's suites. Version 1 has none.
+    #[serde(default)]
+    pub folders: BTreeMap<String, String>,
+    /// The tasks of all shards.
+    pub tasks: Vec<PlannedTask>,
+    pub shard: Option<Shard>,
+    /// Whether each suite also gets a mutation score.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mutation: bool,
+    /// Whether each suite also gets its coverage of the attainable goals.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub attainable: bool,
+    /// What the results are made with. Version 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+    /// The journals of shards that lay in the folder when this whole batch began, with their lengths.
+    /// Release 0.1.0 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_shards: Option<BTreeMap<String, u64>>,
+    /// The settings of each goal alone. Its results depend on no more, so they stay when another goal
+    /// is added.
+    #[serde(skip)]
+    pub settings_by_goal: BTreeMap<GoalName, String>,
+    /// The wall time for one suite on one backend.
+    #[serde(skip)]
+    pub budget: Option<Duration>,
+}
+
+impl Plan {
+    /// Plans the listed tasks that have their track's property, without shards or mutation scores.
+    pub fn new(tracks: &[Track], options: &Options, suites: &[Named]) -> Plan {
+        let criteria: Vec<&Criterion> = tracks.iter().map(|track| &track.criterion).collect();
+        let goals = criteria.iter().copied().map(GoalName::of).collect();
+
+        let root = common_folder(tracks.iter().flat_map(|track| &track.listed));
+        let tasks = tracks.iter().flat_map(|track| choose_tasks(track, root));
+        let folder = |named: &Named| (named.name.clone(), named.folder.display().to_string());
+
+        Plan {
+            schema: SCHEMA,
+            goals,
+            scoring: options.scoring,
+            settings: settings(options, &criteria),
+            settings_by_goal: criteria
+                .iter()
+                .map(|&own| (GoalName::of(own), settings(options, &[own])))
+                .collect(),
+            tools: suites.iter().map(|named| named.name.clone()).collect(),
+            folders: suites.iter().map(folder).collect(),
+            tasks: tasks.collect(),
+            shard: None,
+            mutation: false,
+            attainable: options.attainable.is_some(),
+            provenance: None,
+            earlier_shards: None,
+            budget: options.budget,
+        }
+    }
+
+    /// Adds the machines of another run of the batch to those of this one.
+    pub fn add_machines_of(&mut self, other: &Plan) {
+        if let (Some(own), Some(others)) = (&mut self.provenance, &other.provenance) {
+            own.machines.extend(others.machines.iter().cloned());
+        }
+    }
+
+    /// The tasks of this plan's shard.
+    pub fn own_tasks(&self) -> impl Iterator<Item = &PlannedTask> {
+        // A stored plan may hold any numbers, even zero.
+        let Shard { number, count } = self.shard.unwrap_or(Shard::WHOLE);
+        let from_first = self.tasks.iter().skip(number.saturating_sub(1));
+        from_first.step_by(count.max(1))
+    }
+
+    /// Names what keeps two plans from being shards of one batch, if anything does.
+    pub fn difference(&self, other: &Plan) -> Option<String> {
+        if let (Some(own), Some(others)) = (&self.provenance, &other.provenance)
+            && let Some(difference) = own.difference(others)
+        {
+            return Some(difference);
+        }
+
+        let shard_count = |plan: &Plan| plan.shard.map(|shard| shard.count);
+        let what = if self.goals != other.goals {
+            "goals"
+        } else if self.settings != other.settings || self.mutation != other.mutation {
+            "settings"
+        } else if self.tools != other.tools {
+            "generators"
+        } else if !self.stored_tasks().eq(other.stored_tasks()) {
+            "tasks"
+        } else if shard_count(self) != shard_count(other) {
+            "number of shards; remove the journals of the cut that you no longer want"
+        } else {
+            return None;
+        };
+        Some(what.to_owned())
+    }
+
+    /// All that a journal keeps of each task.
+    fn stored_tasks(&self) -> impl Iterator<Item = ((GoalName, &str), &BTreeSet<String>)> {
+        self.tasks.iter().map(|task| (task.key(), &task.categories))
+    }
+}
+
+fn settings(options: &Options, criteria: &[&Criterion]) -> String {
+    let properties = criteria.iter().copied().map(property::specification);
+
+    let mut settings = serde_json::json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "property": Vec::from_iter(properties).join("\n"),
+        "scoring": options.scoring,
+        "limits": options.limits,
+        "budget_seconds": options.budget.map(|budget| budget.as_secs_f64()),
+        "backends": options.wanted_backends(),
+    });
+    if let Some(time) = options.attainable {
+        settings["proof_seconds"] = time.as_secs_f64().into();
+    }
+    if !options.defines.is_empty() {
+        settings["defines"] = options.defines.clone().into();
+    }
+    if !options.stop_early {
+        settings["every_test"] = true.into();
+    }
+    settings.to_string()
+}
+
+/// The listed tasks of a track that have its property. Their names start at the folder `root`.
+fn choose_tasks(track: &Track, root: &Path) -> Vec<PlannedTask> {
+    let mut tasks = Vec::new();
+
+    for Listed { path, categories } in &track.listed {
+        let error = match has_property(path, &track.argument, &track.criterion) {
+            Ok(true) => None,
+            Ok(false) => continue,
+            Err(error) => Some(error),
+        };
+
+        let name = path.strip_prefix(root).unwrap_or(path);
+        tasks.push(PlannedTask {
+            name: name.display().to_string(),
+            goal: GoalName::of(&track.criterion),
+            categories: categories.clone(),
+            path: path.clone(),
+            error,
+        });
+    }
+    tasks
+}
+
+/// The deepest folder that lies above the folders of all tasks. A name that starts there keeps at
+/// least its task's own folder.
+fn common_folder<'a>(mut listed: impl Iterator<Item = &'a Listed>) -> &'a Path {
+    let above_first = listed.next().and_then(|task| task.path.parent()?.parent());
+    let mut common = above_first.unwrap_or(Path::new("/"));
+
+    for task in listed {
+        let above = files::folder_of(files::folder_of(&task.path));
+        let shared = common.ancestors().find(|folder| above.starts_with(folder));
+        common = shared.unwrap_or(common);
+    }
+    common
+}
+
+/// Whether a task has the property `goal`. If that is a file, the task must name the very file, as
+/// in BenchExec. Otherwise any file with the criterion will do.
+fn has_property(task: &Path, goal: &Path, criterion: &Criterion) -> Result<bool> {
+    let definition = Definition::load(task)?;
+
+    let goal_is_file = !property::is_name(goal);
+    let is_goal = |file: &Path| {
+        if goal_is_file {
+            files::same_file(file, goal)
+        } else {
+            property::load(file).is_ok_and(|stated| stated == *criterion)
+        }
+    };
+    let usual_name = if goal_is_file {
+        files::file_name(goal)
+    } else {
+        format!("{}.prp", property::file_stem(criterion))
+    };
+
+    // A missing file matters only if its name, even mistyped, is that of the property that we look for.
+    let is_meant = |pattern: &str| {
+        let name = pattern.rsplit(['/', '\\']).next().unwrap_or(pattern);
+        strsim::damerau_levenshtein(&name.to_lowercase(), &usual_name.to_lowercase()) <= 2
+    };
+    let mut missing = None;
+    for entry in &definition.properties {
+        match definition.property_file(entry) {
+            Ok(file) if is_goal(&file) => return Ok(true),
+            Err(error) if is_meant(&entry.property_file.value) => missing = Some(error),
+            _ => {}
+        }
+    }
+    missing.map_or(Ok(false), |error| Err(error.into()))
+}

@@ -1,0 +1,244 @@
+//! Validates the suites of a plan on this machine. A task is built at most once for each goal, and a
+//! result that the journal already has is not computed again.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use model::cause::Cause;
+use model::context::Context;
+use model::error::Result;
+use model::isolation::Isolation;
+use model::report::Report;
+use model::suite::Suite;
+use model::suite::store::{Namesakes, Store};
+use model::support::parallel::{self, lock};
+use model::task::Task;
+use sha2::Sha256;
+
+use super::fingerprint::TaskFingerprint;
+use super::journal::Journal;
+use super::measurement::Measurer;
+use super::plan::{Plan, PlannedTask};
+use super::record::{Record, SuiteResult};
+use super::reports::Reports;
+use crate::engine::{Machine, Options};
+
+/// One run of a plan.
+pub struct Validation<'a> {
+    pub machine: &'a Arc<Machine>,
+    /// The options for each of the plan's goals.
+    pub options: &'a [Options],
+    pub context: &'a Context,
+    pub plan: &'a Plan,
+    pub stores: &'a [Store],
+    pub namesakes: &'a Namesakes,
+    pub journal: Mutex<&'a mut Journal>,
+    pub reports: Reports<'a>,
+    /// Whether each result is to have its report.
+    pub keeps_reports: bool,
+    /// The strongest isolation that this machine allows, once it had to be tried.
+    pub isolation: OnceLock<Option<Isolation>>,
+}
+
+/// A task whose suites are being validated.
+struct LoadedTask<'a> {
+    planned: &'a PlannedTask,
+    options: &'a Options,
+    task: Task,
+    sha256: String,
+    fingerprint: TaskFingerprint,
+    /// The builds, which are made when the first suite needs replaying.
+    built: Option<Measurer<'a>>,
+}
+
+/// Where a result of this run came from.
+#[derive(PartialEq)]
+enum Origin {
+    Computed,
+    EarlierRun,
+}
+
+/// The numbers of results so far.
+#[derive(Default)]
+struct Counts {
+    done: usize,
+    computed: usize,
+}
+
+impl<'a> Validation<'a> {
+    /// Brings every result in the journal up to date, with `workers` tasks at once. Returns how many
+    /// results had to be computed.
+    pub fn run(self, workers: usize) -> Result<usize> {
+        let tasks: Vec<(&PlannedTask, &Options)> = (self.plan.own_tasks())
+            .filter_map(|planned| Some((planned, self.options_for(planned)?)))
+            .collect();
+        let total = tasks.len() * self.stores.len();
+        let counts = Mutex::new(Counts::default());
+
+        parallel::for_each(&tasks, workers, |&(planned, options)| {
+            let mut task = self.load(planned, options);
+            for store in self.stores {
+                self.context.stop.check()?;
+                let origin = self.update_result(planned, &mut task, store)?;
+
+                let mut counts = lock(&counts);
+                counts.done += 1;
+                counts.computed += usize::from(origin == Origin::Computed);
+                self.context.progress("suites", counts.done, total, None);
+            }
+            Ok(())
+        })?;
+
+        lock(&self.journal).append(&Record::Complete)?;
+        Ok(lock(&counts).computed)
+    }
+
+    fn options_for(&self, planned: &PlannedTask) -> Option<&'a Options> {
+        let goal = self
+            .plan
+            .goals
+            .iter()
+            .position(|goal| *goal == planned.goal)?;
+        self.options.get(goal)
+    }
+
+    fn load(&self, planned: &'a PlannedTask, options: &'a Options) -> Result<LoadedTask<'a>> {
+        if let Some(error) = &planned.error {
+            return Err(error.clone());
+        }
+
+        let task = Task::load(&planned.path, None)?;
+        Ok(LoadedTask {
+            planned,
+            options,
+            sha256: task.digest::<Sha256>(),
+            fingerprint: TaskFingerprint::new(
+                &self
+                    .machine
+                    .builder(&task, &options.criterion, &self.context.stop),
+                self.plan,
+                options,
+            ),
+            task,
+            built: None,
+        })
+    }
+
+    /// Makes sure that the journal has the present result of one generator on one task.
+    fn update_result(
+        &self,
+        planned: &PlannedTask,
+        task: &mut Result<LoadedTask>,
+        store: &Store,
+    ) -> Result<Origin> {
+        let tool = &store.name;
+        let earlier = lock(&self.journal).result(planned, tool)?;
+
+        let mut result = SuiteResult::missing(planned, tool);
+        let mut report = None;
+        match task {
+            Err(error) => result.set_error(Cause::UnreadableTask, error),
+            Ok(task) => {
+                report = self.fill_in(&mut result, task, store, earlier.as_ref());
+
+                // A result that a signal has cut short must not be kept.
+                self.context.stop.check()?;
+            }
+        }
+
+        match report.filter(|_| self.keeps_reports) {
+            Some(report) => self.reports.save(&result, &report)?,
+            None if earlier.as_ref() == Some(&result) => return Ok(Origin::EarlierRun),
+            None => self.reports.remove(&result)?,
+        }
+        lock(&self.journal).append(&Record::Result(Box::new(result)))?;
+        Ok(Origin::Computed)
+    }
+
+    /// Fills in the result of a generator's suite, if it has one. Returns the report if the suite was
+    /// replayed.
+    fn fill_in(
+        &self,
+        result: &mut SuiteResult,
+        task: &mut LoadedTask,
+        store: &Store,
+        earlier: Option<&SuiteResult>,
+    ) -> Option<Report> {
+        let criterion = &task.options.criterion;
+        let path = match store.find(&task.planned.path, self.namesakes, criterion) {
+            Ok(path) => path?,
+            Err(error) => {
+                result.set_error(Cause::AmbiguousSuite, &error);
+                return None;
+            }
+        };
+        result.suite = path.display().to_string();
+        result.program_sha256 = task.sha256.clone();
+
+        self.reuse_or_replay(result, task, path, earlier)
+            .unwrap_or_else(|error| {
+                // Without a fingerprint, the next run tries again.
+                result.fingerprint.clear();
+                result.set_error(Cause::UnreadableSuite, &error);
+                None
+            })
+    }
+
+    /// Takes over the earlier result if it is for these very inputs, and otherwise replays the suite.
+    fn reuse_or_replay(
+        &self,
+        result: &mut SuiteResult,
+        task: &mut LoadedTask,
+        path: &Path,
+        earlier: Option<&SuiteResult>,
+    ) -> Result<Option<Report>> {
+        let suite = Suite::open(path)?;
+        result.suite_sha256 = suite.digest::<Sha256>()?;
+        result.fingerprint = task.fingerprint.of_result(result);
+
+        if let Some(earlier) = earlier
+            && !result.fingerprint.is_empty()
+            && earlier.fingerprint == result.fingerprint
+            && self.has_same_isolation(earlier, task.options)
+            && !self.lacks_report(earlier)
+        {
+            result.clone_from(earlier);
+            return Ok(None);
+        }
+
+        let built = match &mut task.built {
+            Some(built) => built,
+            unbuilt => {
+                let built =
+                    self.machine
+                        .build(task.task.clone(), task.options, &self.context.quiet());
+                self.context.stop.check()?;
+                let built = Measurer::new(built, task.options);
+                lock(&self.journal).append(&Record::Goals(built.record(task.planned)))?;
+                unbuilt.insert(built)
+            }
+        };
+        built.measure(&suite, self.plan, self.keeps_reports, result)
+    }
+
+    /// Whether the sandbox of a result is the one that its tests would get now. A machine may have
+    /// allowed less than was asked for, and tests behave differently in a weaker one.
+    fn has_same_isolation(&self, result: &SuiteResult, options: &Options) -> bool {
+        let Some(level) = result.isolation() else {
+            return true;
+        };
+
+        let available = || {
+            *self
+                .isolation
+                .get_or_init(|| self.machine.isolation(options, self.context))
+        };
+
+        level >= options.required_isolation
+            && (level == options.isolation || available() == Some(level))
+    }
+
+    fn lacks_report(&self, result: &SuiteResult) -> bool {
+        self.keeps_reports && self.reports.find(result).is_none()
+    }
+}

@@ -1,0 +1,316 @@
+//! The baseline: what each stored suite achieved, one sorted line each, so that it diffs well.
+//!
+//! A baseline may know more folders of suites than one check is given. The parameter `given` names
+//! those of this check, and lines about others are neither compared nor removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use model::coverage::Score;
+use model::diagnostic::{Code, Diagnostic};
+use model::error::{Error, Result};
+use model::support::files;
+use model::support::text::{count, quoted, some_of};
+use model::task::GoalName;
+use model::task::definition::is_definition;
+use model::task::selection::identity;
+
+use super::baseline_file::{self, COLUMNS, HEADER, SCHEMA};
+use super::checked::{Achievement, Checked};
+use super::finding;
+use super::suites::StoredSuites;
+use crate::output;
+
+/// The measurements that are on record. The default has none.
+#[derive(Default)]
+pub struct Baseline {
+    path: PathBuf,
+    /// The measurements of each task, by its path from the baseline's folder.
+    tasks: BTreeMap<String, Vec<Achievement>>,
+    /// The lines that are about no task: the number of each, and the name that it gives.
+    strays: Vec<(u32, String)>,
+}
+
+impl Baseline {
+    /// Loads a baseline to compare with. One that is only about other folders of suites is an
+    /// error, as the comparison could never fail.
+    pub fn load_for(path: &Path, given: &[&str]) -> Result<Baseline> {
+        let baseline = Baseline::load(path, given)?;
+
+        let names: Vec<&str> = baseline.suite_names().collect();
+        if let Some(name) = names.first()
+            && !names.iter().any(|name| given.contains(name))
+        {
+            let cause =
+                format!("has nothing on the given suites, but on others; try --suites {name}=DIR");
+            return Err(Error::input(path, cause));
+        }
+        Ok(baseline)
+    }
+
+    /// Loads a baseline that is to be updated. A mistake that would empty it is an error.
+    pub fn load_to_update(path: &Path, suites: &StoredSuites) -> Result<Baseline> {
+        let baseline = Baseline::load_or_start(path, &suites.names())?;
+        let refusal = |cause: String| {
+            let cause = format!("is left as it was, as {cause}; to start anew, delete it");
+            Err(Error::input(path, cause))
+        };
+
+        if baseline.tasks.is_empty() && !baseline.strays.is_empty() {
+            return refusal("none of its lines names a task, seen from its folder".to_owned());
+        }
+        for name in suites.names() {
+            let on_record = baseline.tasks_with(name);
+            if !on_record.is_empty() && !suites.has_any(name, &on_record) {
+                let name = quoted(name);
+                return refusal(format!("the folder of `{name}` has none of its suites"));
+            }
+        }
+        Ok(baseline)
+    }
+
+    /// The tasks that have a line about a folder of suites.
+    fn tasks_with(&self, suites: &str) -> Vec<PathBuf> {
+        let tasks = self.tasks.iter();
+        let own = tasks.filter(|(_, lines)| lines.iter().any(|line| line.suites == suites));
+        own.map(|(name, _)| identity(&self.folder().join(name)))
+            .collect()
+    }
+
+    fn load_or_start(path: &Path, given: &[&str]) -> Result<Baseline> {
+        if path.exists() {
+            return Baseline::load(path, given);
+        }
+        Ok(Baseline::empty(path))
+    }
+
+    fn empty(path: &Path) -> Baseline {
+        Baseline {
+            path: path.to_owned(),
+            ..Baseline::default()
+        }
+    }
+
+    fn load(path: &Path, given: &[&str]) -> Result<Baseline> {
+        let mut baseline = Baseline::empty(path);
+        let folder = baseline.folder();
+
+        for mut line in baseline_file::read(path)? {
+            let Some(task) = task_named(&folder, &line.task) else {
+                baseline.strays.push((line.number, line.task));
+                continue;
+            };
+
+            let suites = &mut line.measurement.suites;
+            if let Some(name) = one_meaning(suites, given.iter().copied()) {
+                *suites = name.to_owned();
+            }
+            let on_record = baseline.tasks.entry(baseline.name_of(&task)).or_default();
+            on_record.push(line.measurement);
+        }
+        Ok(baseline)
+    }
+
+    /// The findings of the baseline itself: each line that can guard nothing, or that it has none.
+    pub fn findings(&self) -> Vec<Diagnostic> {
+        let finding = |line, message| finding::at(&self.path, line, Code::Baseline, message);
+        if self.tasks.is_empty() && self.strays.is_empty() {
+            return vec![finding(
+                1,
+                "has no lines, so nothing is compared".to_owned(),
+            )];
+        }
+
+        let stray = |(line, task): &(u32, String)| {
+            let task = quoted(task);
+            let message = format!(
+                "`{task}` is no task, seen from the baseline's folder; \
+                 if it was moved or deleted, run --update-baseline"
+            );
+            finding(*line, message)
+        };
+        self.strays.iter().map(stray).collect()
+    }
+
+    /// Says which lines are not compared, as they are about other folders of suites.
+    pub fn note_on_other_suites(&self, given: &[&str]) -> Option<String> {
+        let others: Vec<&str> = self
+            .suite_names()
+            .filter(|name| !given.contains(name))
+            .collect();
+        let names = Vec::from_iter(BTreeSet::from_iter(&others));
+
+        let (path, lines) = (self.path.display(), count(others.len(), "line"));
+        let names = some_of(&names, 5);
+        let note = format!("{path}: {lines} not compared, as --suites does not give {names}");
+        (!others.is_empty()).then_some(note)
+    }
+
+    /// Says which lines an update drops, as they are about no task.
+    fn note_on_dropped_lines(&self) -> Option<String> {
+        let mut tasks: Vec<&str> = self.strays.iter().map(|(_, task)| task.as_str()).collect();
+        tasks.dedup();
+
+        let (path, names) = (self.path.display(), some_of(&tasks, 5));
+        let note = format!("{path}: dropped the lines of tasks that are gone: {names}");
+        (!tasks.is_empty()).then_some(note)
+    }
+
+    /// The folder of suites of each line.
+    fn suite_names(&self) -> impl Iterator<Item = &str> {
+        self.tasks
+            .values()
+            .flatten()
+            .map(|known| known.suites.as_str())
+    }
+
+    /// Whether a task has a measurement on record for a folder of suites and a goal.
+    pub fn has(&self, task: &Path, suites: &str, goal: GoalName) -> bool {
+        let mut on_record = self.measurements_of(task).iter();
+        on_record.any(|known| known.key() == (suites, goal))
+    }
+
+    /// Adds a finding wherever a task does worse than is on record.
+    pub fn report_regressions(&self, checked: &mut [Checked], given: &[&str]) {
+        for task in checked {
+            let Some(measurements) = &task.measurements else {
+                continue;
+            };
+
+            for before in self.measurements_of(&task.task) {
+                if given.contains(&before.suites.as_str()) {
+                    let now = measurements.iter().find(|now| now.key() == before.key());
+                    task.findings.extend(regression(&task.task, before, now));
+                }
+            }
+        }
+    }
+
+    /// Records what was measured, and returns a note on the lines that it drops. Other lines stay
+    /// while their tasks exist, also those that a parallel check has just written.
+    pub fn update(path: &Path, checked: &[Checked], given: &[&str]) -> Result<Option<String>> {
+        files::make_folder(files::folder_of(path))?;
+        let _lock = output::lock_folder(files::folder_of(path));
+
+        let mut baseline = Baseline::load_or_start(path, given)?;
+        for task in checked {
+            baseline.record(task, given);
+        }
+
+        files::write_with(path, |out| baseline.write(out))?;
+        Ok(baseline.note_on_dropped_lines())
+    }
+
+    fn record(&mut self, checked: &Checked, given: &[&str]) {
+        let Some(measurements) = &checked.measurements else {
+            return;
+        };
+
+        // A suite that is damaged or empty is not gone, and keeps its line.
+        let mut findings = checked.findings.iter();
+        let all_were_read = findings.all(|finding| finding.code != Code::Suite);
+        let is_outdated = |before: &Achievement| match measurements
+            .iter()
+            .find(|now| now.key() == before.key())
+        {
+            Some(now) => !now.is_of_no_tests,
+            None => all_were_read && given.contains(&before.suites.as_str()),
+        };
+
+        let on_record = self.tasks.entry(self.name_of(&checked.task)).or_default();
+        on_record.retain(|before| !is_outdated(before));
+        for now in measurements {
+            if on_record.iter().all(|kept| kept.key() != now.key()) {
+                on_record.push(now.clone());
+            }
+        }
+        on_record.sort_by(|one, other| one.key().cmp(&other.key()));
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{HEADER}{SCHEMA}")?;
+        let mut table = csv::Writer::from_writer(out);
+        table.write_record(COLUMNS)?;
+
+        for (task, measurements) in &self.tasks {
+            for row in measurements {
+                table.serialize((task, &row.suites, row.goal, row.covered, row.total))?;
+            }
+        }
+        table.flush()
+    }
+
+    fn measurements_of(&self, task: &Path) -> &[Achievement] {
+        let on_record = self.tasks.get(&self.name_of(task));
+        on_record.map_or(&[], Vec::as_slice)
+    }
+
+    /// The path of a task from the baseline's folder, which is the same in every clone.
+    fn name_of(&self, task: &Path) -> String {
+        let relative = pathdiff::diff_paths(task, self.folder());
+        relative.as_deref().unwrap_or(task).display().to_string()
+    }
+
+    fn folder(&self) -> PathBuf {
+        files::resolved(files::folder_of(&self.path))
+    }
+}
+
+/// The task that a line names by its path from `folder`, in any spelling that has one meaning.
+fn task_named(folder: &Path, name: &str) -> Option<PathBuf> {
+    let mut path = folder.join(name);
+
+    if !path.exists() {
+        path = folder.to_owned();
+        for part in Path::new(&name.replace('\\', "/")) {
+            path = entry_named(&path, part.to_str()?)?;
+        }
+    }
+    (path.is_file() && is_definition(&path)).then(|| identity(&path))
+}
+
+/// The entry of a folder with this name, or else the only one that differs in its letter case.
+fn entry_named(folder: &Path, name: &str) -> Option<PathBuf> {
+    if folder.join(name).exists() {
+        return Some(folder.join(name));
+    }
+
+    let entries = std::fs::read_dir(folder).ok()?.flatten();
+    let names: Vec<String> = entries
+        .map(|entry| files::file_name(&entry.path()))
+        .collect();
+    Some(folder.join(one_meaning(name, names.iter().map(String::as_str))?))
+}
+
+/// The only one of the `known` names that equals `name`, apart from the letter case.
+fn one_meaning<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let mut equal = known.filter(|known| known.to_lowercase() == name);
+    equal.next().filter(|_| equal.next().is_none())
+}
+
+/// Compares a measurement on record with that of this check, if there is one.
+fn regression(task: &Path, before: &Achievement, now: Option<&Achievement>) -> Option<Diagnostic> {
+    let (suites, goal) = before.key();
+    let Some(now) = now else {
+        let message =
+            format!("the baseline has the {goal} suite of {suites}, which is missing now");
+        return Some(finding::at(task, 1, Code::Suite, message));
+    };
+
+    let old_score = Score::new(before.covered, before.total);
+    let new_score = Score::new(now.covered, now.total);
+    if new_score.percent >= old_score.percent {
+        return None;
+    }
+
+    if goal == GoalName::Error {
+        let message = format!(
+            "the suite of {suites} no longer reaches the error; if that is intended, use --update-baseline"
+        );
+        return Some(finding::at(task, 1, Code::ErrorLost, message));
+    }
+    let message = format!("the coverage of {suites} fell from {old_score} to {new_score}");
+    Some(finding::at(task, 1, Code::CoverageFell, message))
+}

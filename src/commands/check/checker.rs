@@ -1,0 +1,94 @@
+//! Takes one task through all checks. Each check runs only if the one before left it enough to
+//! work with.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use model::context::Context;
+use model::diagnostic::{Code, Diagnostic};
+use model::error::Result;
+use model::task::Task;
+use model::task::definition::Definition;
+
+use super::checked::Checked;
+use super::definition::{self, TaskFile};
+use super::finding;
+use super::preprocessed;
+use super::program;
+use super::search;
+use super::sets::Sets;
+use super::suites::StoredSuites;
+use crate::engine::{Machine, Options};
+
+/// What the checks of all tasks share.
+pub struct Checker<'a> {
+    pub machine: Arc<Machine>,
+    pub options: Options,
+    pub suites: &'a StoredSuites,
+    /// The time for the search of each task, if tasks are searched.
+    pub search_time: Option<Duration>,
+    pub sets: &'a Sets,
+    pub context: &'a Context,
+}
+
+impl Checker<'_> {
+    /// Checks a task's definition, its program and its stored suites, and searches it for defects.
+    pub fn check(&self, file: &TaskFile) -> Result<Checked> {
+        let mut checked = Checked::new(&file.path);
+        let definition = match &file.definition {
+            Ok(definition) if definition.is_c() => definition,
+            // A repository may hold tasks in other languages too.
+            Ok(_) => return Ok(checked),
+            Err(finding) => {
+                checked.findings.push(finding.clone());
+                checked.add_distinct(file.unknown_keys.clone());
+                return Ok(checked);
+            }
+        };
+
+        let claims = definition::check(definition, &mut checked.findings);
+        checked.add_distinct(file.unknown_keys.clone());
+        checked.findings.extend(self.sets.check(&file.path));
+
+        let task = match load_program(definition) {
+            Ok(task) => task,
+            Err(finding) => {
+                checked.findings.push(finding);
+                return Ok(checked);
+            }
+        };
+
+        let staleness = preprocessed::check(&task, &self.machine, self.context)?;
+        checked.findings.extend(staleness);
+
+        // What would be warnings elsewhere are findings here.
+        let built = self
+            .machine
+            .build(task, &self.options, &self.context.quiet());
+        checked.add_distinct(program::check(&built, &claims)?);
+        if built.failure().is_some() {
+            return Ok(checked);
+        }
+
+        let replayed = self.suites.replay(&built, &claims)?;
+        checked.add_distinct(replayed.findings);
+        checked.measurements = Some(replayed.measurements);
+
+        if let Some(time) = self.search_time {
+            checked.findings.extend(search::run(&built, &claims, time)?);
+        }
+        Ok(checked)
+    }
+}
+
+fn load_program(definition: &Definition) -> Result<Task, Diagnostic> {
+    let finding = |message: String| {
+        let line = definition.line_of("input_files");
+        finding::at(&definition.path, line, Code::Definition, message)
+    };
+
+    let program = definition
+        .program()
+        .map_err(|error| finding(error.cause().to_owned()))?;
+    Task::of_definition(definition, &program).map_err(|error| finding(error.to_string()))
+}

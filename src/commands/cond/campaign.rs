@@ -1,0 +1,316 @@
+//! Gives testers their turns, so that each works only on what the others have left open.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use instrument::Criterion;
+use model::coverage::{GoalSet, Proved};
+use model::error::Result;
+use model::suite::Inputs;
+use model::support::parallel::join;
+use serde::Serialize;
+use strum::{Display, EnumMessage, VariantArray};
+
+use super::config::{Config, Share};
+use super::goals::{NamedGoals, Reducer};
+use super::tester::{Found, Job};
+use super::turns::Turns;
+use crate::engine::BuiltTask;
+use crate::passes::reduction::{self, Reduction};
+use crate::search::budget::Budget;
+use crate::search::new_suite::{Candidates, SuiteWriter};
+
+/// How testers are combined.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Display, EnumMessage, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Combination {
+    /// One after the other, each with its share of the time that is left
+    #[default]
+    Sequence,
+    /// All at once, on the same goals
+    Parallel,
+    /// All at once, each on its share of the open goals
+    Split,
+    /// The sequence again and again, until a round gains nothing
+    Cycle,
+    /// The sequence that the first fitting rule of the configuration names
+    Rules,
+    /// A short trial for each, and then turns for the one that is gaining most
+    Adaptive,
+}
+
+/// One run of one tester.
+#[derive(Debug, Serialize)]
+pub struct TesterRun {
+    /// Its name in the configuration.
+    pub tester: String,
+    /// How the program was cut down for it.
+    pub reducer: Reducer,
+    /// The goals that it was given.
+    pub open: usize,
+    /// Its wall time.
+    pub seconds: f64,
+    /// The tests that it wrote.
+    pub tests: usize,
+    /// The goals that its tests were the first to cover.
+    pub gained: usize,
+    /// The goals that were covered after it.
+    pub covered: usize,
+    /// What went wrong, if anything did.
+    pub trouble: Option<String>,
+}
+
+/// A tester with the goals that it is to cover.
+type Assignment<'a> = (&'a Share, &'a [usize]);
+
+/// What the testers have achieved so far.
+pub struct Campaign<'a> {
+    goals: NamedGoals<'a>,
+    pub writer: SuiteWriter,
+    config: Config,
+    /// The task's own headers.
+    headers: Vec<PathBuf>,
+    reducer: Reducer,
+    seed: u64,
+    pub kept: Candidates,
+    covered: GoalSet,
+    proved: Proved<usize>,
+    /// Each run of a tester takes the time for building again.
+    budget: Budget,
+    pub steps: Vec<TesterRun>,
+}
+
+fn total_weight(shares: &[Share]) -> f64 {
+    shares.iter().map(|share| share.weight).sum()
+}
+
+/// Divides goals among testers by their weights. Goals that are neighbours in the text share their
+/// paths, so they stay together and pruning cuts most.
+fn split<'a>(shares: &'a [Share], open: &'a [usize]) -> Vec<Assignment<'a>> {
+    let bound = |testers: usize| {
+        let fraction = total_weight(&shares[..testers]) / total_weight(shares);
+        (open.len() as f64 * fraction).round() as usize
+    };
+
+    let assign = |(nth, share)| (share, &open[bound(nth)..bound(nth + 1)]);
+    shares.iter().enumerate().map(assign).collect()
+}
+
+impl<'a> Campaign<'a> {
+    /// Starts from the tests that the user has given.
+    pub fn new(
+        built: &'a BuiltTask,
+        config: Config,
+        reducer: Reducer,
+        seed: u64,
+        budget: Budget,
+        given: Vec<Inputs>,
+    ) -> Result<Self> {
+        let goals = NamedGoals::new(built)?;
+
+        // Proofs only save work, so a failure just gives none.
+        let mut proved = Proved::default();
+        proved.add(
+            built
+                .unreachable(goals.build, budget.for_proofs())
+                .unwrap_or_default()
+                .iter(),
+        );
+
+        let mut campaign = Campaign {
+            goals,
+            writer: SuiteWriter::new(built, budget.flaky_check()),
+            config,
+            headers: built.own_headers(),
+            reducer,
+            seed,
+            kept: Candidates {
+                tests: Vec::new(),
+                given: given.len(),
+            },
+            covered: GoalSet::default(),
+            proved,
+            budget,
+            steps: Vec::new(),
+        };
+        campaign.take_in(given.clone())?;
+        campaign.kept.tests = given;
+        Ok(campaign)
+    }
+
+    pub fn run(&mut self, mode: Combination, shares: &[Share], time: Duration) -> Result<()> {
+        let open = self.open();
+
+        match mode {
+            Combination::Sequence | Combination::Rules => self.in_sequence(shares, time),
+
+            Combination::Cycle => self.in_cycles(shares, time),
+            Combination::Adaptive => self.adaptively(shares, time),
+            Combination::Split => self.at_once(&split(shares, &open), time),
+            Combination::Parallel => {
+                let assignments = shares.iter().map(|share| (share, &open[..]));
+                self.at_once(&Vec::from_iter(assignments), time)
+            }
+        }
+    }
+
+    /// Whether testers have run, each in trouble, and there is no test.
+    pub fn has_only_failures(&self) -> bool {
+        let has_failed = |step: &TesterRun| step.trouble.is_some() && step.tests == 0;
+        self.kept.tests.is_empty() && !self.steps.is_empty() && self.steps.iter().all(has_failed)
+    }
+
+    /// The goals that are neither covered nor proved unreachable.
+    fn open(&self) -> Vec<usize> {
+        let mut settled = self.covered.clone();
+        settled.add(&self.proved.standing().collect());
+        self.goals.open(&settled)
+    }
+
+    /// Gives each turn to the tester that the turns so far speak for.
+    fn adaptively(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+        let mut turns = Turns::new(shares.len(), time, self.budget.building);
+
+        while let Some((tester, length)) = turns.next(time.saturating_sub(started.elapsed())) {
+            let (open, steps) = (self.open(), self.steps.len());
+            self.at_once(&[(&shares[tester], &open)], length)?;
+
+            let Some(step) = self.steps.get(steps) else {
+                break;
+            };
+            turns.record(
+                tester,
+                step.gained,
+                Duration::from_secs_f64(step.seconds),
+                length,
+            );
+        }
+        Ok(())
+    }
+
+    fn in_cycles(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+
+        loop {
+            let left = time.saturating_sub(started.elapsed());
+            if left <= time / 50 {
+                return Ok(());
+            }
+
+            let covered_before = self.covered.len();
+            self.in_sequence(shares, left.min(time / 3))?;
+            if self.covered.len() == covered_before {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Time that a tester leaves unused goes to those after it. One that overruns takes none of theirs.
+    fn in_sequence(&mut self, shares: &[Share], time: Duration) -> Result<()> {
+        let started = Instant::now();
+
+        for (nth, share) in shares.iter().enumerate() {
+            let left = time.saturating_sub(started.elapsed());
+            let share_of_left = left.mul_f64(share.weight / total_weight(&shares[nth..]));
+            let share_of_all = time.mul_f64(share.weight / total_weight(shares));
+
+            let open = self.open();
+            self.at_once(&[(share, &open)], share_of_left.max(share_of_all))?;
+        }
+        Ok(())
+    }
+
+    /// Runs testers side by side, and takes in their tests.
+    fn at_once(&mut self, assignments: &[Assignment], time: Duration) -> Result<()> {
+        let built = self.goals.built;
+        let mut jobs = Vec::new();
+        for &(share, open) in assignments {
+            if !open.is_empty() && !built.stop().requested() {
+                let number = self.steps.len() + jobs.len();
+                jobs.push((share, open.len(), self.job(share, open, time, number)?));
+            }
+        }
+
+        let results: Vec<Result<Found>> = std::thread::scope(|scope| {
+            let threads: Vec<_> = jobs
+                .iter()
+                .map(|(.., job)| scope.spawn(|| job.run(built)))
+                .collect();
+            threads.into_iter().map(join).collect()
+        });
+
+        for ((share, open, job), found) in jobs.into_iter().zip(results) {
+            let found = found?;
+            let (tests, covered_before) = (found.tests.len(), self.covered.len());
+            self.take_in(found.tests)?;
+
+            self.steps.push(TesterRun {
+                tester: share.name.clone(),
+                reducer: job.reducer,
+                open,
+                seconds: found.time.as_secs_f64(),
+                tests,
+                gained: self.covered.len() - covered_before,
+                covered: self.covered.len(),
+                trouble: found.trouble,
+            });
+        }
+        Ok(())
+    }
+
+    /// Prepares the step with this number.
+    fn job(&self, share: &Share, open: &[usize], time: Duration, number: usize) -> Result<Job> {
+        let tester = self.config.tester(&share.name)?;
+        let reducer = if tester.verifier {
+            Reducer::Annotate
+        } else {
+            self.reducer
+        };
+        let criterion = match reducer {
+            Reducer::Annotate => Criterion::error(),
+            _ => self.goals.built.criterion.clone(),
+        };
+
+        let task = &self.goals.built.task;
+        let defines = self
+            .goals
+            .built
+            .machine
+            .toolchain
+            .preprocessing
+            .as_directives();
+        Ok(Job {
+            tester: tester.clone(),
+            program: task.program.clone(),
+            headers: self.headers.clone(),
+            model: task.model(),
+            reducer,
+            residual: [defines.into_bytes(), self.goals.reduce(reducer, open)?].concat(),
+            known_tests: self.kept.tests.clone(),
+            criterion,
+            time,
+            seed: self.seed.wrapping_add(number as u64),
+        })
+    }
+
+    /// Measures tests on the original program, and keeps enough of them to cover all that they do.
+    /// One that gains nothing now may yet replace a test that turns out to be flaky.
+    fn take_in(&mut self, tests: Vec<Inputs>) -> Result<()> {
+        let found = Candidates { tests, given: 0 };
+        let report = self.writer.measure(&found)?;
+
+        for test in reduction::choose(&report, self.goals.built, Reduction::Greedy) {
+            // A tester may hand back the tests that it was given.
+            if !self.kept.tests.contains(&found.tests[test]) {
+                self.kept.tests.push(found.tests[test].clone());
+            }
+        }
+        if let Some(matrix) = report.matrix_of(self.goals.build.backend) {
+            self.covered.add(&matrix.covered(report.scoring));
+        }
+
+        self.proved.confront(|&goal| self.covered.contains(goal));
+        Ok(())
+    }
+}

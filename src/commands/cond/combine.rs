@@ -1,0 +1,163 @@
+//! `cond run`: one suite of what several testers find.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use model::context::Context;
+use model::diagnostic::{Code, Diagnostic};
+use model::error::{Error, Result};
+use model::isolation::Isolation;
+use model::suite::Inputs;
+use model::support::text;
+use model::task::Task;
+use serde::Serialize;
+
+use super::campaign::{Campaign, Combination, TesterRun};
+use super::config::{Config, Share};
+use super::goals::Reducer;
+use crate::commands::request::{Outcome, Request};
+use crate::engine::{Machine, Options};
+use crate::output::OutputSuite;
+use crate::search::budget::Budget;
+use crate::search::new_suite::{NewSuite, Written};
+
+/// Runs testers, each on the goals that are still open, and writes one suite of what they find.
+#[derive(bon::Builder)]
+pub struct Combine<'a> {
+    task: Task,
+    suite: NewSuite<'a>,
+    /// The wall time for all the work.
+    time: Duration,
+    /// Their names in the configuration, each with its share of the time.
+    testers: &'a [Share],
+    /// A file with further testers and rules.
+    config: Option<&'a Path>,
+    #[builder(default)]
+    options: Options,
+    #[builder(default)]
+    mode: Combination,
+    #[builder(default)]
+    reducer: Reducer,
+    #[builder(default)]
+    seed: u64,
+}
+
+/// The suite of several testers.
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct Combined {
+    /// What was written.
+    #[serde(flatten)]
+    pub suite: Written,
+    /// Each run of a tester, in their order.
+    pub steps: Vec<TesterRun>,
+}
+
+impl Outcome for Combined {
+    fn is_negative(&self) -> bool {
+        self.suite.falls_short()
+    }
+}
+
+impl Request for Combine<'_> {
+    type Outcome = Combined;
+
+    fn run(mut self, context: &Context) -> Result<Combined> {
+        let config = Config::load(self.config, context)?;
+        self.check_testers(self.testers, &config)?;
+        context.emit_all(self.unused_configuration(&config));
+        let output = self.suite.claim(&self.task, &self.options)?;
+        let given = self.suite.given_tests(&mut self.task, context)?;
+
+        let started = Instant::now();
+        let built = Machine::new(&self.options).build(self.task.clone(), &self.options, context);
+        let budget = Budget {
+            time: self.time,
+            building: started.elapsed(),
+        };
+
+        let build = built.first()?;
+        let shares = match self.mode {
+            Combination::Rules => config.choose(&build.program),
+            _ => self.testers.to_vec(),
+        };
+        self.check_testers(&shares, &config)?;
+        let mut campaign = Campaign::new(&built, config, self.reducer, self.seed, budget, given)?;
+
+        // Some time is kept for confirming the tests, but a slow build leaves the testers a quarter.
+        let left = self.time.mul_f64(0.92).saturating_sub(started.elapsed());
+
+        // Whatever ends the campaign, the tests so far are written.
+        match campaign.run(self.mode, &shares, left.max(self.time / 4)) {
+            Ok(()) | Err(Error::Stopped) => {}
+            Err(error) => context.warn(
+                Code::Incomplete,
+                format!("no further tester was run: {error}"),
+            ),
+        }
+        if campaign.has_only_failures() && !context.stop.requested() {
+            report_failures(&campaign.steps, &output, context)?;
+        }
+        if build.goals.kept.is_empty() {
+            // A program without goals is covered by any test, but not by none.
+            campaign.kept.tests.push(Inputs::default());
+        }
+
+        let mut suite = campaign
+            .writer
+            .write(&campaign.kept, &self.suite, &output, None)?;
+        suite.add_attainable(&built, self.options.attainable);
+        Ok(Combined {
+            suite,
+            steps: campaign.steps,
+        })
+    }
+}
+
+impl Combine<'_> {
+    /// Fails if a tester is unknown, or would run the task with less isolation than is required.
+    fn check_testers(&self, shares: &[Share], config: &Config) -> Result<()> {
+        for Share { name, .. } in shares {
+            if !config.tester(name)?.is_built_in
+                && self.options.required_isolation > Isolation::None
+            {
+                return Err(Error::usage(format!(
+                    "the tester `{}` would run outside the sandbox, which --require-isolation forbids",
+                    text::quoted(name)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Says so if the user's file describes testers, and none of them will run.
+    fn unused_configuration(&self, config: &Config) -> Option<Diagnostic> {
+        let is_own = |share: &Share| config.own_testers.contains(&share.name);
+        if self.mode == Combination::Rules || self.testers.iter().any(is_own) {
+            return None;
+        }
+
+        let name = text::quoted(config.own_testers.first()?);
+        let advice = format!("none of its testers is used; give --testers {name}, or --mode rules");
+        Some(Diagnostic::warning(Code::Usage, advice).in_file(self.config?))
+    }
+}
+
+/// Says that every tester has failed. That is an error if the empty suite would replace an earlier one.
+fn report_failures(steps: &[TesterRun], output: &OutputSuite, context: &Context) -> Result<()> {
+    let cause = |step: &TesterRun| {
+        let (tester, trouble) = (text::quoted(&step.tester), step.trouble.as_deref()?);
+        Some(format!("{tester}: {}", text::quoted(trouble)))
+    };
+    let causes = text::some_of(&Vec::from_iter(steps.iter().filter_map(cause)), 5);
+
+    if output.has_tests() {
+        let cause = format!("is left as it was, as no tester wrote a test ({causes})");
+        return Err(Error::input(output.path(), cause));
+    }
+    context.warn(
+        Code::Incomplete,
+        format!("no tester wrote a test ({causes})"),
+    );
+    Ok(())
+}

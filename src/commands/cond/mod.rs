@@ -1,0 +1,15 @@
+//! Conditional testing: goals by CondTest's names, and programs that hold only the open ones.
+
+mod campaign;
+mod combine;
+mod config;
+mod goals;
+mod tester;
+mod tools;
+mod turns;
+
+pub use campaign::{Combination, TesterRun};
+pub use combine::{Combine, Combined};
+pub use config::Share;
+pub use goals::Reducer;
+pub use tools::{Cond, CondTool, Rewritten};

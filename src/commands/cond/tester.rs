@@ -1,0 +1,315 @@
+//! Runs an off-the-shelf tester or verifier on a residual program, and collects its tests.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use instrument::Criterion;
+use model::error::{Blame, Error, Result};
+use model::isolation::Isolation;
+use model::stop::Stop;
+use model::suite::write::{Contents, NewTest, Provenance};
+use model::suite::{Inputs, Suite};
+use model::support::files::{self, WorkFolder};
+use model::support::text;
+use model::task::{DataModel, Task, definition, property};
+use sandbox::process::tool::{self, Tool};
+use sandbox::process::{self, ChildEnding, ChildLimits, Finished};
+use sandbox::{self};
+
+use super::config::{CommandLine, Tester};
+use super::goals::Reducer;
+use crate::build::Toolchain;
+use crate::commands::witness;
+use crate::engine::BuiltTask;
+use crate::output::{OutputSuite, Protected};
+use crate::search::new_suite;
+
+/// The memory that the competition allows a generator.
+const MEMORY_BYTES: u64 = 15_000_000_000;
+const UNREACH_CALL: &str = "CHECK( init(main()), LTL(G ! call(reach_error())) )";
+/// The suite of the tests that earlier steps have found.
+const KNOWN_TESTS: &str = "known.zip";
+const AFL_ADAPTER: [(&str, &str); 3] = [
+    ("afl.sh", include_str!("../../../harness/afl.sh")),
+    ("afl.c", include_str!("../../../harness/afl.c")),
+    ("inputs.def", include_str!("../../../harness/inputs.def")),
+];
+/// The default outputs of testers and verifiers, which some use whatever they are told.
+const USUAL_OUTPUTS: [&str; 4] = [
+    "test-suite",
+    "test-suite.zip",
+    "witness.graphml",
+    "witness.yml",
+];
+
+/// One run of a tester.
+pub struct Job {
+    pub tester: Tester,
+    /// The original program, beside which the task's own headers are.
+    pub program: PathBuf,
+    pub headers: Vec<PathBuf>,
+    pub model: DataModel,
+    pub reducer: Reducer,
+    pub residual: Vec<u8>,
+    /// The tests so far, from which a tester may go on.
+    pub known_tests: Vec<Inputs>,
+    pub criterion: Criterion,
+    pub time: Duration,
+    pub seed: u64,
+}
+
+/// The result of a tester's run. One that fails may have written tests before.
+pub struct Found {
+    pub tests: Vec<Inputs>,
+    pub trouble: Option<String>,
+    pub time: Duration,
+}
+
+impl Job {
+    pub fn run(&self, built: &BuiltTask) -> Result<Found> {
+        let started = Instant::now();
+        let folder = WorkFolder::new()?;
+        let program = self.set_up(&folder)?;
+
+        let command = self.command(&folder, &program, built);
+        let finished =
+            command.and_then(|command| process::run(command, self.limits(), built.stop()));
+
+        let outputs = outputs(&folder, self.tester.is_built_in);
+        let mut tests = Vec::new();
+        let mut read_error = None;
+        for path in &outputs {
+            match self.tests_in(path, built) {
+                Ok(found) => tests.extend(found),
+                Err(error) => {
+                    let name = path.strip_prefix(folder.root()).unwrap_or(path);
+                    read_error = Some(format!("{}: {}", name.display(), error.seen_from(path)));
+                }
+            }
+        }
+
+        // A tester that finds no way to a call writes an empty suite, and exits with 1.
+        let has_written = outputs.iter().any(|path| *path != folder.path("output"));
+        let has_missed_call = self.criterion.is_call() && has_written && tests.is_empty();
+        let run_error = match finished {
+            Ok(finished) if has_missed_call && finished.ending == ChildEnding::Exited(1) => None,
+            Ok(finished) => trouble_of(&finished),
+            Err(error) if self.tester.runs_task && !built.stop().requested() => Some(format!(
+                "{error}; its sandbox needs Landlock and namespaces (see `suitecov doctor`)"
+            )),
+            Err(error) => Some(error.to_string()),
+        };
+
+        Ok(Found {
+            tests,
+            trouble: read_error.or(run_error),
+            time: started.elapsed(),
+        })
+    }
+
+    /// A tester is asked to stop a little after its time, and then has a moment to write its tests.
+    fn limits(&self) -> ChildLimits {
+        let own_memory = self
+            .tester
+            .memlimit
+            .as_deref()
+            .and_then(|size| text::parse_size(size).ok());
+
+        ChildLimits {
+            time: self.time.mul_f64(1.1) + Duration::from_millis(200),
+            memory_bytes: own_memory.unwrap_or(MEMORY_BYTES),
+            grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
+        }
+    }
+
+    /// Fills the tester's folder, and returns the path of the residual program.
+    fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
+        let specification = if self.tester.verifier {
+            UNREACH_CALL.to_owned()
+        } else {
+            property::specification(&self.criterion)
+        };
+        folder.write("property.prp", specification + "\n")?;
+        for (name, text) in AFL_ADAPTER {
+            folder.write(name, text)?;
+        }
+        fs::create_dir(folder.path("output")).doing("make a temporary folder")?;
+
+        // The task's own headers keep their places relative to the program.
+        let original = files::resolved(&self.program);
+        let copy_of = |file: &Path| {
+            folder
+                .path("source")
+                .join(file.strip_prefix("/").unwrap_or(file))
+        };
+        for header in &self.headers {
+            files::write(&copy_of(header), fs::read(header).about(header)?)?;
+        }
+
+        let program = copy_of(&original);
+        files::write(&program, &self.residual)?;
+
+        let task = Task::from_source(&program, self.residual.clone(), Some(self.model));
+        let provenance = Provenance::new(&task, &self.criterion);
+        let new_test = |inputs| NewTest {
+            inputs,
+            covers_error: false,
+        };
+        let known: Vec<NewTest> = self.known_tests.iter().map(new_test).collect();
+        let output = OutputSuite::claim(&folder.path(KNOWN_TESTS), &Protected::default())?;
+        output.replace(Contents::new(&known, &provenance, None)?)?;
+        Ok(program)
+    }
+
+    /// What each placeholder in a tester's command stands for.
+    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 9]> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let suitecov = tool::suitecov()?;
+        let seconds = self.time.as_secs_f64().max(0.01);
+
+        Ok([
+            ("{program}", text(program)),
+            ("{output}", text(&folder.path("output"))),
+            ("{property}", text(&folder.path("property.prp"))),
+            ("{suite}", text(&folder.path(KNOWN_TESTS))),
+            ("{seconds}", format!("{seconds:.2}")),
+            ("{bits}", self.model.bits().to_string()),
+            ("{seed}", self.seed.to_string()),
+            ("{config}", text(&self.tester.folder)),
+            ("{suitecov}", text(&suitecov)),
+        ])
+    }
+
+    fn command(&self, folder: &WorkFolder, program: &Path, built: &BuiltTask) -> Result<Command> {
+        let placeholders = self.placeholders(folder, program)?;
+        let fill = |template: &str, escape| fill(template, &placeholders, escape);
+
+        let words: Vec<String> = match &self.tester.command {
+            CommandLine::Shell(line) => {
+                let for_shell: fn(&str) -> String =
+                    |value| shlex::try_quote(value).unwrap_or_default().into();
+                vec!["sh".to_owned(), "-c".to_owned(), fill(line, for_shell)]
+            }
+            CommandLine::Words(words) => {
+                words.iter().map(|word| fill(word, str::to_owned)).collect()
+            }
+        };
+        let Some((name, arguments)) = words.split_first() else {
+            return Err(Error::usage("its command is empty".to_owned()));
+        };
+
+        // A path is relative to the file that describes the tester.
+        let executable = if name.contains('/') {
+            self.tester.folder.join(name)
+        } else {
+            name.into()
+        };
+        let mut command = Command::new(executable);
+        command.args(arguments);
+        if self.tester.is_built_in && !self.tester.runs_task {
+            command.arg(format!("--isolation={}", built.machine.isolator.strongest));
+            command.arg(format!(
+                "--require-isolation={}",
+                built.machine.isolator.weakest
+            ));
+        }
+        command
+            .current_dir(folder.root())
+            .env("TMPDIR", folder.root())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
+
+        // The copy of the program lies in no repository, so its headers must be named.
+        let preprocessing = &built.machine.toolchain.preprocessing;
+        if self.tester.runs_task && built.machine.isolator.strongest != Isolation::None {
+            confine(&mut command, folder, &built.machine.toolchain)?;
+        }
+        preprocessing.export_folders(&folder.path("source"), &mut command);
+        Ok(command)
+    }
+
+    /// The tests of a suite or of a witness that the tester wrote for the residual program.
+    fn tests_in(&self, path: &Path, built: &BuiltTask) -> Result<Vec<Inputs>> {
+        let is_witness =
+            definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
+        if !is_witness {
+            return new_suite::inputs_of(&Suite::open(path)?.scan(&Stop::default())?);
+        }
+
+        // A witness speaks of the annotated program, which reads its inputs as the original does.
+        let residual = Task::from_source(&self.program, self.residual.clone(), Some(self.model));
+        let built = built.build_variant(residual, Criterion::error())?;
+        let time = self.time.min(Duration::from_secs(5));
+
+        let test = witness::follow(&witness::load(path)?, &built, time, self.seed)?;
+        Ok(vec![test.inputs])
+    }
+}
+
+/// Keeps AFL++, and so the task, to the tester's folder, the tools and the named folders of headers.
+fn confine(command: &mut Command, folder: &WorkFolder, toolchain: &Toolchain) -> Result<()> {
+    let mut readable = toolchain.readable_with(&["afl-fuzz", "afl-clang-fast"].map(Tool::new));
+    readable.extend(std::env::var_os("AFL_PATH").map(PathBuf::from));
+
+    // The task could write any other variable into a test.
+    let kept = ["PATH", "AFL_PATH", "LD_LIBRARY_PATH", "C_INCLUDE_PATH"].into_iter();
+    command.env_clear().env("TMPDIR", folder.root());
+    command.envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
+
+    sandbox::confine_fuzzer(command, folder.root(), &readable).doing("confine AFL++")
+}
+
+/// Replaces each placeholder in a template. A value is not looked at again, whatever it holds.
+fn fill(template: &str, placeholders: &[(&str, String)], escape: fn(&str) -> String) -> String {
+    let mut text = String::new();
+    let mut rest = template;
+
+    while let Some(brace) = rest.find('{') {
+        text += &rest[..brace];
+        rest = &rest[brace..];
+
+        let known = placeholders.iter().find(|(name, _)| rest.starts_with(name));
+        let (name, value) =
+            known.map_or(("{", "{".to_owned()), |(name, value)| (name, escape(value)));
+        text += &value;
+        rest = &rest[name.len()..];
+    }
+    text + rest
+}
+
+/// What went wrong with a tester, if anything did.
+fn trouble_of(finished: &Finished) -> Option<String> {
+    match finished.ending {
+        ChildEnding::Exited(0) => None,
+        ChildEnding::TimedOut => Some("stopped at its time limit".to_owned()),
+        ending => {
+            let last_words = finished.stderr.trim().lines().last();
+            let cause = last_words.map_or(ending.to_string(), text::quoted);
+            Some(format!("failed: {cause}"))
+        }
+    }
+}
+
+/// The paths that may hold a tester's tests: the usual places that exist, its output folder, and
+/// the zips and witnesses in that folder.
+fn outputs(folder: &WorkFolder, is_confined: bool) -> Vec<PathBuf> {
+    let usual = USUAL_OUTPUTS.map(|name| folder.path(name));
+    let mut found: Vec<PathBuf> = usual.into_iter().filter(|path| path.exists()).collect();
+    found.push(folder.path("output"));
+
+    let _ = files::walk(&folder.path("output"), |entry| {
+        let ending = entry.path().extension().and_then(|ending| ending.to_str());
+        if !entry.file_type().is_dir() && matches!(ending, Some("zip" | "graphml" | "yml" | "yaml"))
+        {
+            found.push(entry.path().to_owned());
+        }
+        files::Walk::Enter
+    });
+
+    // The task may have run in this folder, and left a link to a suite of the user's.
+    let root = files::resolved(folder.root());
+    found.retain(|path| !is_confined || files::resolved(path).starts_with(&root));
+    found
+}

@@ -1,0 +1,129 @@
+//! The answers of the protocol, as they are written.
+
+use std::path::Path;
+
+use instrument::Goal;
+use model::backend::Backend;
+use model::coverage::{GoalSet, Score, Scoring, TestResult};
+use model::report::json::FrontierGoal;
+use model::suite::Inputs;
+use model::task::{DataModel, GoalName};
+use serde::{Serialize, Serializer};
+
+use super::tally::Counted;
+use crate::build::Build;
+use crate::passes::trace::{self, TraceStep};
+use crate::replay::Observation;
+
+/// A whole line: an answer, and the warnings that have come up since the last one.
+#[derive(Serialize)]
+pub struct Line<'a> {
+    #[serde(flatten)]
+    pub answer: Answer<'a>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Answer<'a> {
+    Run {
+        #[serde(flatten)]
+        test: TestAnswer<'a>,
+        #[serde(flatten)]
+        trace: Option<Trace<'a>>,
+    },
+    RunMany {
+        results: Vec<TestAnswer<'a>>,
+        #[serde(flatten)]
+        score: Score,
+    },
+    Goals {
+        goals: Vec<ListedGoal<'a>>,
+    },
+    Frontier {
+        frontier: Vec<FrontierGoal<'a>>,
+    },
+    Write {
+        written: &'a Path,
+        tests: usize,
+    },
+    Info {
+        protocol: u32,
+        version: &'static str,
+        backend: Backend,
+        data_model: DataModel,
+        goal: GoalName,
+        scoring: Scoring,
+        tests_run: usize,
+        error_hit: bool,
+        #[serde(flatten)]
+        score: Score,
+    },
+    Error {
+        error: String,
+    },
+}
+
+/// How one test ran, and what it gained.
+#[derive(Serialize)]
+pub struct TestAnswer<'a> {
+    #[serde(flatten)]
+    test: &'a TestResult,
+    new: Vec<&'a str>,
+    #[serde(flatten)]
+    score: Score,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goals: Option<GoalIds<'a>>,
+}
+
+impl<'a> TestAnswer<'a> {
+    pub fn new(counted: &'a Counted, build: &'a Build, with_goals: bool) -> Self {
+        let all = build.goals.kept.as_slice();
+        let set = &counted.row.goals;
+
+        TestAnswer {
+            test: &counted.row.test,
+            new: counted.new.iter().map(|&goal| &*all[goal].id).collect(),
+            score: counted.score,
+            goals: with_goals.then_some(GoalIds { set, all }),
+        }
+    }
+}
+
+/// Some goals, which are written as their ids. Many tests with many goals then need no lists.
+struct GoalIds<'a> {
+    set: &'a GoalSet,
+    all: &'a [Goal],
+}
+
+impl Serialize for GoalIds<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.set.iter().map(|goal| &self.all[goal].id))
+    }
+}
+
+/// The steps of a test, and what it printed.
+#[derive(Serialize)]
+pub struct Trace<'a> {
+    trace: Vec<TraceStep<'a>>,
+    output: String,
+}
+
+impl<'a> Trace<'a> {
+    pub fn new(build: &'a Build, inputs: &'a Inputs, observation: &'a Observation) -> Self {
+        Trace {
+            trace: trace::steps(build, inputs, observation).collect(),
+            output: String::from_utf8_lossy(&observation.output).into_owned(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct ListedGoal<'a> {
+    #[serde(flatten)]
+    pub goal: &'a Goal,
+    /// The id of the nearest goal that every path to this one passes.
+    pub parent: Option<&'a str>,
+    pub covered: bool,
+}

@@ -1,0 +1,76 @@
+//! A whole search: one island for each job, and the best of what they find.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use model::diagnostic::Code;
+use model::error::Result;
+use model::suite::Inputs;
+use model::support::parallel::join;
+
+use super::Strategy;
+use super::island::{self, Exchange, Finds, Island, Shared};
+use super::schedule::Schedule;
+use crate::engine::BuiltTask;
+
+/// How long after a signal the tests that were just found may still take to be archived.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub struct Islands<'a>(Shared<'a>);
+
+impl<'a> Islands<'a> {
+    pub fn new(
+        built: &'a BuiltTask,
+        schedule: &'a Schedule,
+        strategy: Strategy,
+        most_executions: Option<u64>,
+    ) -> Result<Self> {
+        Ok(Islands(Shared {
+            searching: built.with_stop(schedule.stop_at(0.96, built.stop())),
+            archiving: built.with_stop(schedule.stop_at(0.98, &built.stop().with_grace(GRACE))),
+            ordinary: built.first()?,
+            schedule,
+            strategy,
+            most_executions,
+            exchange: Exchange::default(),
+        }))
+    }
+
+    /// Proves goals unreachable now, and not when the search first stalls.
+    pub fn prove(&self, time: Option<Duration>) {
+        self.0
+            .exchange
+            .unreachable
+            .get_or_init(|| self.0.prove(time));
+    }
+
+    /// Runs `count` islands from some given tests, and returns their best tests.
+    pub fn search(&self, count: usize, seed: u64, given: &[Inputs]) -> Result<Vec<Inputs>> {
+        let Shared {
+            searching,
+            exchange,
+            ..
+        } = &self.0;
+        let run = |number: usize| {
+            let seed = seed.wrapping_add((number as u64) << 32);
+            Island::new(number, seed, &self.0).run(given)
+        };
+        let finds: Result<Vec<Finds>> = std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..count).map(|number| scope.spawn(move || run(number))));
+            threads.into_iter().map(join).collect()
+        });
+        let found = island::best_of(finds?);
+
+        let lacked_build = matches!(exchange.guided.get(), Some(None));
+        if found.is_empty() && lacked_build && searching.stop().signal().is_none() {
+            let advice = "the build for the search alone needs more than --time, so nothing was found; give more";
+            searching.context.warn(Code::Incomplete, advice);
+        }
+        Ok(found)
+    }
+
+    /// The runs that all islands have made.
+    pub fn executions(&self) -> u64 {
+        self.0.exchange.executions.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,116 @@
+//! Shares the time of a generation between building, searching and confirming.
+
+use std::time::{Duration, Instant};
+
+use model::stop::Stop;
+
+use super::budget::Budget;
+use crate::passes::audit::FlakyCheck;
+
+/// The build with distances takes about so many times as long as the ordinary one.
+const GUIDED_BUILD_FACTOR: u32 = 5;
+/// About what it costs to start a sandbox, and to hand it one test.
+const SANDBOX: Duration = Duration::from_millis(12);
+const TEST: Duration = Duration::from_micros(200);
+
+/// This part of the time is for making the tests shorter.
+const SHORTENING_DIVISOR: u32 = 30;
+/// The time for the rest if the build alone was too slow, as a suite without tests helps nobody.
+const LAST_RESORT: Duration = Duration::from_secs(1);
+
+/// The longest build that leaves time for a search.
+pub fn most_for_building(time: Duration) -> Duration {
+    time.mul_f64(0.8)
+}
+
+/// The clock of a generation. Without a time, nothing here depends on it.
+pub struct Schedule {
+    started: Instant,
+    time: Option<Duration>,
+    /// How long the ordinary builds took.
+    building: Duration,
+    /// The number of distinct builds.
+    builds: u32,
+    pub flaky_check: FlakyCheck,
+}
+
+impl Schedule {
+    /// Plans the rest, now that the ordinary builds are there.
+    pub fn after_building(
+        started: Instant,
+        time: Option<Duration>,
+        builds: usize,
+        must_repeat: bool,
+    ) -> Schedule {
+        let building = started.elapsed();
+
+        let budget = time
+            .filter(|_| !must_repeat)
+            .map(|time| Budget { time, building });
+        let is_late = time.is_some_and(|time| building > most_for_building(time));
+
+        Schedule {
+            started: if is_late { Instant::now() } else { started },
+            time: if is_late { Some(LAST_RESORT) } else { time },
+            building,
+            builds: builds as u32,
+            flaky_check: budget.map_or(FlakyCheck::Thorough, Budget::flaky_check),
+        }
+    }
+
+    /// A stop for work that must have ended when a share of the time has passed.
+    pub fn stop_at(&self, share: f64, stop: &Stop) -> Stop {
+        let left = |time: Duration| time.mul_f64(share).saturating_sub(self.started.elapsed());
+        stop.with_budget(self.time.map(left))
+    }
+
+    /// A stop for making the tests shorter, which starts now.
+    pub fn stop_for_shortening(&self, stop: &Stop) -> Stop {
+        stop.with_budget(self.time.map(|time| time / SHORTENING_DIVISOR))
+    }
+
+    /// Whether the search must end, so that tests which take `replay` in all can still be confirmed.
+    pub fn is_search_over(&self, tests: usize, replay: Duration) -> bool {
+        let Some(time) = self.time else {
+            return false;
+        };
+
+        let (flaky_passes, more_builds) = match self.flaky_check {
+            FlakyCheck::Quick => (3, Duration::ZERO),
+            FlakyCheck::Thorough => (5, 2 * self.building),
+        };
+        let passes = flaky_passes + 2 * self.builds;
+        let confirming = more_builds + passes * (SANDBOX + replay + TEST * tests as u32);
+
+        let reserve = confirming.min(time / 3) + time / SHORTENING_DIVISOR;
+        self.started.elapsed() + reserve >= time
+    }
+
+    /// Whether the build with distances takes no more than a share of the time that is left.
+    pub fn affords_guided_build(&self, share: f64) -> bool {
+        let left = |time: Duration| time.saturating_sub(self.started.elapsed());
+        (self.time)
+            .is_none_or(|time| GUIDED_BUILD_FACTOR * self.building <= left(time).mul_f64(share))
+    }
+
+    /// The time for Frama-C, unless the program is too large for it to come to a result.
+    pub fn time_for_proofs(&self) -> Option<Duration> {
+        Budget {
+            time: self.time?,
+            building: self.building,
+        }
+        .for_proofs()
+    }
+
+    /// Whether a search that last gained at `last_gain` has gone without for long.
+    pub fn has_stalled(&self, last_gain: Instant) -> bool {
+        let Some(time) = self.time else {
+            return false;
+        };
+
+        let until_then = last_gain
+            .duration_since(self.started)
+            .saturating_sub(self.building);
+        last_gain.elapsed() > (until_then / 2).max(time / 25)
+    }
+}
