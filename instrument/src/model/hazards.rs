@@ -163,6 +163,10 @@ impl Hazards<'_> {
                 own_type.is_wide_integer() && self.answers.type_of(operand) == Type::Float;
             hazard_if(may_round_twice, "an update of 64 bits by a float")?;
         }
+        hazard_if(
+            value == Value::Used && self.passes_on_bit_field(expression),
+            "a bit-field whose promotion is up to the compiler",
+        )?;
         if self.arithmetic == Arithmetic::X87 {
             self.excess_precision(expression, value)?;
         }
@@ -192,6 +196,25 @@ impl Hazards<'_> {
             self.expression(inner, inner_value)?;
         }
         Ok(())
+    }
+
+    /// Whether an expression has the value of a bit-field without being one, as `s.bits++` does. gcc
+    /// promotes such a value by the field's width, and clang may go by its type.
+    fn passes_on_bit_field(&self, expression: &Expr) -> bool {
+        let tokens = &self.program.tokens;
+        let member = match (Operation::of(expression, tokens).target(), &expression.kind) {
+            (Some(target), _) => self.program.bare(target).last,
+            (None, ExprKind::Comma(_)) => self.program.bare(expression).last,
+            (None, ExprKind::Block(block)) => block.span.last - 2,
+            _ => return false,
+        };
+        let member = (0..=member)
+            .rfind(|&at| !tokens.is(at, ")"))
+            .unwrap_or(member);
+
+        let has_width =
+            |at| tokens.is(at + 1, ":") && tokens.spelling(at) == tokens.spelling(member);
+        matches!(tokens.spelling(member - 1), b"." | b"->") && (0..member).any(has_width)
     }
 
     fn call(&self, callee: &Expr, arguments: &[Expr], result: Type) -> Search {

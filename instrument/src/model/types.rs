@@ -230,7 +230,8 @@ impl Asker<'_> {
     fn constant(&mut self, constant: &Expr) {
         let Span { first, last } = constant.span;
         let copy = self.program.tokens.joined(first..=last);
-        let is_known = format!("__builtin_constant_p({copy})");
+        // Outside a choice, clang may find an expression constant later than within one.
+        let is_known = format!("__builtin_choose_expr(__builtin_constant_p({copy}), 1, 0)");
 
         // Without the sum, the assembly would show a character of 16 bits as negative.
         let question = format!(

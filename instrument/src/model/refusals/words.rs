@@ -49,6 +49,11 @@ pub(super) fn unusual_word(program: &Program, usage: &Usage) -> Option<String> {
     let is_unusual = |&at: &usize| match (tokens.kind(at), tokens.spelling(at)) {
         (Some(Kind::String | Kind::Character), _) => !is_plain_literal(tokens, at),
         (_, b"sizeof" | b"typeof" | b"__typeof" | b"__typeof__") => !has_plain_operand(tokens, at),
+        // clang puts the function's type into this string, which `assert` only prints.
+        (_, b"__PRETTY_FUNCTION__") => {
+            let callee = tokens.partner(at + 1).saturating_sub(1);
+            !(tokens.is(at + 1, ")") && tokens.spelling(callee).starts_with(b"__assert_"))
+        }
         (_, word) => WORDS.iter().any(|own| own.as_bytes() == word),
     };
     let mut unusual = usage.tokens().filter(is_unusual);
