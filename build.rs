@@ -14,6 +14,7 @@ const HARNESS_MODULES: &[&str] = &[
     "in_place",
     "runner",
     "runner_calls",
+    "gate",
     "decoy",
     "endings",
     "inputs",

@@ -1,5 +1,5 @@
 /* Makes chance the same in every run: the C library's secrets, and what a program draws itself. */
-#include "server.h"
+#include "setup.h"
 #include "unwind.h"
 
 /* These stand in for the random bytes that the kernel gives a new process. The C library takes the

@@ -1,6 +1,6 @@
 /* In a run at a secret address, notices a jump to where the program's code usually is. The crash alone
  * would not tell, if the program catches it or a child process has it. */
-#include "server.h"
+#include "setup.h"
 
 /* The linker puts this name after the last instruction of the executable. */
 extern const char _etext[] HIDDEN;

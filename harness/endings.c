@@ -1,5 +1,5 @@
 /* Marks how a test ends, where the wait status cannot tell. */
-#include "server.h"
+#include "setup.h"
 
 /* Slot 0, which follows the marks, records entry into the error function. */
 #define RECORD_ERROR_HIT() PROBE(MARKS)

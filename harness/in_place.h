@@ -2,7 +2,7 @@
 #ifndef SUITECOV_IN_PLACE_H
 #define SUITECOV_IN_PLACE_H
 
-#include "server.h"
+#include "setup.h"
 
 /* A runner, and its results. All zeros mean that there is neither. */
 struct InPlace {

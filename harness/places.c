@@ -1,6 +1,6 @@
 /* Notes where a forked test was when a signal or a limit ended it. The validator turns the addresses
  * into lines, and no score depends on them. */
-#include "server.h"
+#include "setup.h"
 #include "signals.h"
 #include "unwind.h"
 

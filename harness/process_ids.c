@@ -2,7 +2,7 @@
  * group and its session are 1. The kernel gives neither id to a process that the test starts.
  *
  * The linker sends the program's calls of these functions here (see src/build/imports.rs). */
-#include "server.h"
+#include "setup.h"
 
 enum {
     SYS_GETPPID = BY_MODEL(110, 64),

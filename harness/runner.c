@@ -7,6 +7,8 @@
  * read-only, and the kernel holds the rest: the snapshot and the results in the replay file, the
  * jobs in a pipe. A test that names one of those descriptors is forked, and then has none. */
 #include "runner.h"
+
+#include "runner_calls.h"
 #include "signals.h"
 
 enum { FD_TICKETS = FD_CONTROL, FD_REPLIES = FD_CHANNEL };
@@ -23,44 +25,6 @@ static const unsigned char argument_registers[6] = {8, 10, 9, 5, 4, 6};
 /* The runner notes that a test has mapped memory by blocking signal 33, which nobody sends: the
  * signal mask is out of a test's reach, and comes with each signal. This is its bit in the upper word. */
 enum { HAS_REMAPPED = 1 };
-
-extern const char __suitecov_gate_start[] HIDDEN, __suitecov_gate_end[] HIDDEN;
-
-#ifdef __x86_64__
-#define GATE_BODY \
-    "mov %%rdi, %%r11\n" \
-    ".irp r, rax, rdi, rsi, rdx, r10, r8, r9; mov (%%r11), %%\\r; add $8, %%r11; .endr\n" \
-    "syscall\n"
-#define ENTER_KERNEL "syscall\n"
-#else
-#define GATE_BODY \
-    ".irp r, ebx, esi, edi, ebp; push %%\\r; .endr\n" \
-    "mov 20(%%esp), %%ebp\n" \
-    ".irp r, eax, ebx, ecx, edx, esi, edi; mov (%%ebp), %%\\r; add $4, %%ebp; .endr\n" \
-    "mov (%%ebp), %%ebp\n" \
-    "int $0x80\n" \
-    ".irp r, ebp, edi, esi, ebx; pop %%\\r; .endr\n"
-#define ENTER_KERNEL "int $0x80\n"
-#endif
-
-__attribute__((used)) static void define_gate(void) {
-    __asm__(".pushsection .text.suitecov_gate, \"ax\"\n"
-            ".irp name, gate, gate_start, gate_end, return_from_signal\n"
-            ".globl __suitecov_\\name; .hidden __suitecov_\\name\n"
-            ".endr\n"
-            "__suitecov_gate_start:\n"
-            "__suitecov_gate:\n"
-            GATE_BODY
-            "ret\n"
-            "__suitecov_return_from_signal:\n"
-            "mov %0, %%eax\n"
-            ENTER_KERNEL
-            "ud2\n"
-            "__suitecov_gate_end:\n"
-            ".popsection\n"
-            :
-            : "i"(SYS_SIGRETURN));
-}
 
 /* Ends the runner. The server then forks the job that has no result. */
 static __attribute__((noreturn)) void quit(void) {

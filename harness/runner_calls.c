@@ -1,6 +1,8 @@
 /* The system calls that a test may make in place. The kernel itself answers them, so they do just
  * what they do in a forked test. Any other call has the test forked. */
-#include "runner.h"
+#include "runner_calls.h"
+
+#include "setup.h"
 #include "signals.h"
 
 enum { LAST_STREAM = 2 };

@@ -1,4 +1,6 @@
 /* The server: runs each job of a batch in place if that will do, and in a child of its own if not. */
+#include "server.h"
+
 #include "in_place.h"
 
 static void read_clock(volatile u32 *seconds, volatile u32 *nanoseconds) {

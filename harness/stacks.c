@@ -2,7 +2,7 @@
  *
  * Every test begins through `__suitecov_enter_program`, whether it was forked or runs in place. So
  * both find the same registers and the same stack. */
-#include "server.h"
+#include "setup.h"
 
 /* The parts of the processor's state that `xrstor` resets: x87, SSE, AVX and AVX-512. */
 enum { REGISTER_SETS = 0xe7 };
@@ -13,14 +13,16 @@ enum { REGISTER_SETS = 0xe7 };
 #define POP_PRESERVED ".irp r, r15, r14, r13, r12, rbp, rbx; pop %%\\r; .endr\n"
 #define CLEAR_OTHERS ".irp r, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d; xor %%\\r, %%\\r; .endr\n"
 #define ARGUMENT_TO_ECX "mov %%edi, %%ecx\n"
-#define PASS_ECX_ON ""
+#define SECOND_ARGUMENT_TO_DX "mov %%rsi, %%rdx\n"
+#define CALL_DX_WITH_ARGUMENT "call *%%rdx\n"
 #else
 #define SP "%%esp"
 #define PUSH_PRESERVED ".irp r, ebx, ebp, esi, edi; push %%\\r; .endr\n"
 #define POP_PRESERVED ".irp r, edi, esi, ebp, ebx; pop %%\\r; .endr\n"
 #define CLEAR_OTHERS ".irp r, eax, ecx, edx; xor %%\\r, %%\\r; .endr\n"
 #define ARGUMENT_TO_ECX "mov 4(%%esp), %%ecx\n"
-#define PASS_ECX_ON "sub $12, %%esp; push %%ecx\n"
+#define SECOND_ARGUMENT_TO_DX "mov 8(%%esp), %%edx\n"
+#define CALL_DX_WITH_ARGUMENT "sub $12, %%esp; push %%ecx; call *%%edx\n"
 #endif
 
 __attribute__((used)) static void define_switches(void) {
@@ -29,11 +31,11 @@ __attribute__((used)) static void define_switches(void) {
             ".globl __suitecov_leave_program; .hidden __suitecov_leave_program\n"
             "__suitecov_leave_program:\n"
             ARGUMENT_TO_ECX
+            SECOND_ARGUMENT_TO_DX
             PUSH_PRESERVED
             "mov " SP ", %c[program_stack]\n"
             "mov %[stack_top], %%esp\n"
-            PASS_ECX_ON
-            "call __suitecov_serve\n"
+            CALL_DX_WITH_ARGUMENT
 
             ".globl __suitecov_enter_program; .hidden __suitecov_enter_program\n"
             "__suitecov_enter_program:\n"

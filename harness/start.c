@@ -177,7 +177,7 @@ static void start(void) {
 
     const int byte = (int)server.control->stack_fill;
     wipe_stack(byte, byte ? 1 << 16 : LOADER_STACK_BYTES);
-    __suitecov_leave_program(&server);
+    __suitecov_leave_program(&server, __suitecov_serve);
     wipe_stack(byte, 1024);
     __suitecov_begin_steps();
 }

@@ -60,6 +60,14 @@ pub use model::suite::Suite;
 pub use model::task::{DataModel, Task};
 pub use report::Format;
 
+/// The JSON schemas of a report and of the protocol of `serve`, each with the name of its file.
+pub fn schemas() -> [(&'static str, serde_json::Value); 2] {
+    [
+        ("report.schema.json", model::report::json::schema().into()),
+        ("serve.schema.json", commands::serve::schema().into()),
+    ]
+}
+
 /// Entry points for the fuzz targets, which are a crate of their own.
 #[cfg(fuzzing)]
 pub mod fuzzing;

@@ -24,11 +24,11 @@ pub use goals::{
     Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, Reachability, is_goal_label,
 };
 pub use model::{
-    Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Line, Linkage, MODEL_ALLOCATORS, Marked,
-    Model, Refusal,
+    Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Linkage, MODEL_ALLOCATORS, Marked, Model,
+    ModelLine, ModelRefusal,
 };
 pub use rewrite::{
-    Call, Dialect, Division, Formula, Guided, INPUT_PREFIX, Mutant, Mutated, Operator,
+    Dialect, Division, Formula, Guided, INPUT_PREFIX, InputCall, Mutant, Mutated, Operator,
     PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
     slots_in_order,
 };

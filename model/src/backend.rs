@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use instrument::Dialect;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, VariantArray};
 
@@ -18,6 +19,7 @@ use strum::{EnumMessage, VariantArray};
     PartialOrd,
     Ord,
     Serialize,
+    JsonSchema,
     Deserialize,
     EnumMessage,
     VariantArray,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, VariantArray};
 
@@ -15,6 +16,7 @@ use strum::{EnumMessage, VariantArray};
     PartialOrd,
     Ord,
     Serialize,
+    JsonSchema,
     Deserialize,
     EnumMessage,
     VariantArray,

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What one test may use.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema, Deserialize)]
 #[non_exhaustive]
 pub struct Limits {
     /// CPU time. A test that sleeps or blocks instead gets one second more.
     #[serde(rename = "timeout_seconds", with = "seconds")]
+    #[schemars(with = "Option<f64>")]
     pub time: Option<Duration>,
     /// Resident memory, of one test and of all that run at once.
     pub memory_bytes: u64,

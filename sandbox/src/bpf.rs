@@ -95,7 +95,7 @@ pub fn if_set(index: u32, bits: i32, then: Action, otherwise: Action) -> Action 
 }
 
 /// The calls from `first` up to the next span, which are all treated alike.
-struct Span<'a> {
+struct JumpSpan<'a> {
     first: u32,
     action: &'a [sock_filter],
 }
@@ -104,7 +104,7 @@ fn spans<'a>(
     architecture: Architecture,
     rules: &'a [(Calls, Action)],
     otherwise: &'a Action,
-) -> Vec<Span<'a>> {
+) -> Vec<JumpSpan<'a>> {
     let mut actions: BTreeMap<u32, &Action> = BTreeMap::new();
     for (calls, action) in rules {
         for number in calls
@@ -116,11 +116,11 @@ fn spans<'a>(
     }
 
     let end = actions.keys().last().map_or(0, |last| last + 1);
-    let span = |first| Span {
+    let span = |first| JumpSpan {
         first,
         action: actions.get(&first).copied().unwrap_or(otherwise),
     };
-    let mut spans: Vec<Span> = (0..=end).map(span).collect();
+    let mut spans: Vec<JumpSpan> = (0..=end).map(span).collect();
     spans.dedup_by(|later, earlier| fields(later.action).eq(fields(earlier.action)));
     spans
 }
@@ -154,7 +154,7 @@ fn skip_if(comparison: u32, value: u32, length: usize) -> Vec<sock_filter> {
 
 /// A binary search for the loaded number. The kernel runs a new filter on every number there is,
 /// so a list of comparisons would slow down the start of each process.
-fn search(spans: &[Span]) -> Vec<sock_filter> {
+fn search(spans: &[JumpSpan]) -> Vec<sock_filter> {
     if let [only] = spans {
         return only.action.to_vec();
     }

@@ -12,9 +12,9 @@ use model::protocol::{FD_CHANNEL, FD_REPLAY};
 use rustix::process::Resource;
 
 use crate::filter::Supervision;
-use crate::handshake::{self, Addresses};
+use crate::handshake::{self, AddressChoice};
 use crate::limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, set_limit};
-use crate::plan::{Launch, Plan};
+use crate::plan::{Launch, LaunchPlan};
 use crate::syscall::{Failure, call, install_filter};
 
 /// The number of descriptors that the program starts with.
@@ -22,7 +22,7 @@ const INHERITED: RawFd = FD_REPLAY as RawFd + 1;
 
 pub struct Child<'a> {
     pub launch: &'a Launch<'a>,
-    pub plan: &'a Plan,
+    pub plan: &'a LaunchPlan,
     /// The plan's environment, as the list of pointers that `execveat` takes.
     pub environment: &'a [*const c_char],
     pub channel: BorrowedFd<'a>,
@@ -110,7 +110,7 @@ impl Child<'_> {
     }
 
     /// Turns address randomisation off, if that is asked for and the machine allows it.
-    fn fix_addresses(&self) -> Addresses {
+    fn fix_addresses(&self) -> AddressChoice {
         let turn_off = || call!("personality", SYS_personality, libc::ADDR_NO_RANDOMIZE);
         // Executing a program as root counts as gaining privileges, which turns randomisation on again.
         let is_ordinary = || {
@@ -120,9 +120,9 @@ impl Child<'_> {
         };
 
         if self.launch.fixed_addresses && is_ordinary() && turn_off().is_ok() {
-            Addresses::Fixed
+            AddressChoice::Fixed
         } else {
-            Addresses::Random
+            AddressChoice::Random
         }
     }
 

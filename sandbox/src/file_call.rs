@@ -3,7 +3,7 @@
 use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
 
 use crate::calls::Architecture;
-use crate::request::Request;
+use crate::request::HeldCall;
 
 /// The place of an argument in a call, for one that points into the caller's memory.
 pub type Pointer = usize;
@@ -59,7 +59,7 @@ pub enum FileCall {
 
 impl FileCall {
     /// `None` if the call is not about files.
-    pub fn of(request: &Request) -> Option<FileCall> {
+    pub fn of(request: &HeldCall) -> Option<FileCall> {
         use FileCall::*;
 
         let bits = |index| request.int(index) as u32;

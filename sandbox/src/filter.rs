@@ -201,7 +201,7 @@ fn compiler_rules() -> Vec<(Calls, Action)> {
         ("setresuid setresgid setresuid32 setresgid32", allow()),
         ("open", checked_open(1, fail(libc::EACCES))),
         ("openat", checked_open(2, fail(libc::EACCES))),
-        // A linker makes its output executable, which is of no use to one who only reads it.
+        // A linker makes its output executable. suitecov only reads that file, so the mode can stay.
         (calls::ATTRIBUTES, ignore()),
         ("ioctl", fail(libc::ENOTTY)),
         (

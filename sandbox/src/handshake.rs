@@ -24,20 +24,20 @@ const FAILED: u8 = b'!';
 
 /// Whether a process has the same addresses in every run.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Addresses {
+pub enum AddressChoice {
     Fixed,
     Random,
 }
 
 /// What a child says, other than that a step has failed.
 #[derive(Debug)]
-pub enum Progress {
+pub enum LaunchProgress {
     /// The supervisor hears of the calls that the filter holds on this descriptor.
     Listener(OwnedFd),
     /// The kernel gives the child no listener, so it ends.
     NoListener,
     /// The child is confined, and executes the program next.
-    Ready(Addresses),
+    Ready(AddressChoice),
 }
 
 /// Returns the two ends of a channel that keeps the borders of its messages.
@@ -73,10 +73,10 @@ pub fn send_no_listener(channel: BorrowedFd) {
     send(channel, &[IoSlice::new(&[NO_LISTENER])], &[]);
 }
 
-pub fn send_ready(channel: BorrowedFd, addresses: Addresses) {
+pub fn send_ready(channel: BorrowedFd, addresses: AddressChoice) {
     let tag = match addresses {
-        Addresses::Fixed => READY_WITH_FIXED_ADDRESSES,
-        Addresses::Random => READY_WITH_RANDOM_ADDRESSES,
+        AddressChoice::Fixed => READY_WITH_FIXED_ADDRESSES,
+        AddressChoice::Random => READY_WITH_RANDOM_ADDRESSES,
     };
     send(channel, &[IoSlice::new(&[tag])], &[]);
 }
@@ -99,7 +99,7 @@ fn send(channel: BorrowedFd, parts: &[IoSlice], descriptors: &[BorrowedFd]) {
 }
 
 /// Waits for the child's next message.
-pub fn receive(channel: BorrowedFd) -> Result<Progress, Refusal> {
+pub fn receive(channel: BorrowedFd) -> Result<LaunchProgress, Refusal> {
     let mut bytes = [0; 128];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut attachments = RecvAncillaryBuffer::new(&mut space);
@@ -115,12 +115,12 @@ pub fn receive(channel: BorrowedFd) -> Result<Progress, Refusal> {
     });
 
     match (&bytes[..length], descriptor) {
-        ([LISTENER], Some(listener)) => Ok(Progress::Listener(listener)),
+        ([LISTENER], Some(listener)) => Ok(LaunchProgress::Listener(listener)),
         // The kernel drops a descriptor for which this process has no room.
         ([LISTENER], None) => Err(Refusal::of_preparation(rustix::io::Errno::MFILE)),
-        ([NO_LISTENER], _) => Ok(Progress::NoListener),
-        ([READY_WITH_FIXED_ADDRESSES], _) => Ok(Progress::Ready(Addresses::Fixed)),
-        ([READY_WITH_RANDOM_ADDRESSES], _) => Ok(Progress::Ready(Addresses::Random)),
+        ([NO_LISTENER], _) => Ok(LaunchProgress::NoListener),
+        ([READY_WITH_FIXED_ADDRESSES], _) => Ok(LaunchProgress::Ready(AddressChoice::Fixed)),
+        ([READY_WITH_RANDOM_ADDRESSES], _) => Ok(LaunchProgress::Ready(AddressChoice::Random)),
         (unexpected, _) => Err(refusal(unexpected)),
     }
 }
@@ -149,14 +149,20 @@ mod tests {
             errno: libc::EPERM,
         };
         send_listener(child.as_fd(), child.as_fd());
-        send_ready(child.as_fd(), Addresses::Fixed);
-        send_ready(child.as_fd(), Addresses::Random);
+        send_ready(child.as_fd(), AddressChoice::Fixed);
+        send_ready(child.as_fd(), AddressChoice::Random);
         send_failure(child.as_fd(), failure);
 
         let next = || receive(validator.as_fd());
-        assert!(matches!(next(), Ok(Progress::Listener(_))));
-        assert!(matches!(next(), Ok(Progress::Ready(Addresses::Fixed))));
-        assert!(matches!(next(), Ok(Progress::Ready(Addresses::Random))));
+        assert!(matches!(next(), Ok(LaunchProgress::Listener(_))));
+        assert!(matches!(
+            next(),
+            Ok(LaunchProgress::Ready(AddressChoice::Fixed))
+        ));
+        assert!(matches!(
+            next(),
+            Ok(LaunchProgress::Ready(AddressChoice::Random))
+        ));
 
         let refusal = next().unwrap_err();
         assert_eq!(refusal.obstacle, Obstacle::Unsupported);

@@ -12,8 +12,8 @@ use crate::accounts;
 use crate::child::Child;
 use crate::filter::Supervision;
 use crate::group_guard::GroupGuard;
-use crate::handshake::{self, Addresses, Progress};
-use crate::plan::{Launch, Plan};
+use crate::handshake::{self, AddressChoice, LaunchProgress};
+use crate::plan::{Launch, LaunchPlan};
 use crate::proxy::Proxy;
 use crate::refusal::Refusal;
 use crate::running::Sandbox;
@@ -33,7 +33,7 @@ impl Sandbox {
             _ => Some(Scratch::new().map_err(Refusal::of_preparation)?),
         };
         let working_folder = scratch.as_ref().map_or("/tmp".into(), Scratch::path);
-        let plan = Plan::new(launch, supervision, &working_folder)?;
+        let plan = LaunchPlan::new(launch, supervision, &working_folder)?;
         let mut proxy = match (&scratch, launch.isolation) {
             (Some(scratch), Isolation::Landlock) => {
                 Some(Proxy::new(scratch, plan.shared.clone()).map_err(Refusal::of_preparation)?)
@@ -51,7 +51,7 @@ impl Sandbox {
         handshake::send_go_ahead(sandbox.channel()).map_err(Refusal::of_preparation)?;
         loop {
             match handshake::receive(sandbox.channel())? {
-                Progress::Listener(listener) => {
+                LaunchProgress::Listener(listener) => {
                     sandbox.supervisor = Some(Supervisor::new(
                         listener,
                         launch.isolation,
@@ -61,12 +61,12 @@ impl Sandbox {
                     ));
                 }
                 // Only a child that has asked for a listener says this.
-                Progress::NoListener => {
+                LaunchProgress::NoListener => {
                     drop(sandbox);
                     return Sandbox::start_with(launch, Supervision::FilterAlone);
                 }
-                Progress::Ready(addresses) => {
-                    sandbox.fixed_addresses = addresses == Addresses::Fixed;
+                LaunchProgress::Ready(addresses) => {
+                    sandbox.fixed_addresses = addresses == AddressChoice::Fixed;
                     return Ok(sandbox);
                 }
             }
@@ -80,7 +80,7 @@ impl Sandbox {
 }
 
 /// Forks the leader of a sandbox, which then waits for the go-ahead.
-fn spawn(launch: &Launch, plan: &Plan) -> Result<Sandbox, Refusal> {
+fn spawn(launch: &Launch, plan: &LaunchPlan) -> Result<Sandbox, Refusal> {
     let entries = plan.environment.iter().map(|entry| entry.as_ptr());
     let environment: Vec<*const c_char> = entries.chain([std::ptr::null()]).collect();
     let null = File::options().read(true).write(true).open("/dev/null");

@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use model::protocol::PAGE_BYTES;
+use procfs::FromBufRead;
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 use rustix::process::Pid;
 
 use crate::usage::in_proc;
@@ -20,35 +22,26 @@ pub struct Mapping {
     pub is_writable: bool,
     pub is_shared: bool,
     pub has_file: bool,
-    /// The file, or a name such as `[stack]`. It is empty for other anonymous memory.
-    pub name: String,
+    pub is_stack: bool,
+    pub is_vdso: bool,
 }
 
 impl Mapping {
     pub fn bytes(&self) -> u64 {
         self.addresses.end - self.addresses.start
     }
+}
 
-    /// Reads the lines of `/proc/PID/maps`.
-    pub fn parse_all(text: &str) -> Option<Vec<Mapping>> {
-        text.lines().map(Mapping::parse).collect()
-    }
-
-    fn parse(line: &str) -> Option<Mapping> {
-        let fields: Vec<&str> = line.splitn(6, ' ').collect();
-        let [addresses, access, _offset, _device, inode, ref name @ ..] = fields[..] else {
-            return None;
-        };
-
-        let (start, end) = addresses.split_once('-')?;
-        let address = |digits| u64::from_str_radix(digits, 16).ok();
-        Some(Mapping {
-            addresses: address(start)?..address(end)?,
-            is_writable: access.contains('w'),
-            is_shared: access.contains('s'),
-            has_file: inode != "0",
-            name: name.concat().trim().to_owned(),
-        })
+impl From<MemoryMap> for Mapping {
+    fn from(map: MemoryMap) -> Mapping {
+        Mapping {
+            addresses: map.address.0..map.address.1,
+            is_writable: map.perms.contains(MMPermissions::WRITE),
+            is_shared: map.perms.contains(MMPermissions::SHARED),
+            has_file: map.inode != 0,
+            is_stack: map.pathname == MMapPath::Stack,
+            is_vdso: map.pathname == MMapPath::Vdso,
+        }
     }
 }
 
@@ -65,7 +58,12 @@ impl Memory {
     /// The mappings, in the order of their addresses.
     pub fn mappings(&self) -> io::Result<Vec<Mapping>> {
         let text = fs::read(in_proc(self.process, "maps"))?;
-        Mapping::parse_all(&String::from_utf8_lossy(&text)).ok_or(io::ErrorKind::InvalidData.into())
+        let maps = MemoryMaps::from_buf_read(String::from_utf8_lossy(&text).as_bytes());
+        Ok(maps
+            .map_err(io::Error::other)?
+            .into_iter()
+            .map(Mapping::from)
+            .collect())
     }
 
     /// Fills `into` with the bytes at `address`.
@@ -109,35 +107,5 @@ impl PageTable {
 
         let is_touched = |entry: &u64| entry & PRESENT_OR_SWAPPED != 0;
         Ok(entries.iter().map(is_touched).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_mapping_may_have_no_name_or_one_with_spaces() {
-        let text = "5000-7000 rw-s 00001000 00:01 99        /memfd:state (deleted)\n\
-                    7000-8000 r--p 00000000 00:00 0 \n";
-        let expected = [
-            Mapping {
-                addresses: 0x5000..0x7000,
-                is_writable: true,
-                is_shared: true,
-                has_file: true,
-                name: "/memfd:state (deleted)".to_owned(),
-            },
-            Mapping {
-                addresses: 0x7000..0x8000,
-                is_writable: false,
-                is_shared: false,
-                has_file: false,
-                name: String::new(),
-            },
-        ];
-
-        assert_eq!(Mapping::parse_all(text).unwrap(), expected);
-        assert_eq!(Mapping::parse_all("5000-7000 rw-s"), None);
     }
 }

@@ -31,7 +31,7 @@ pub struct Launch<'a> {
 }
 
 /// The confinement of one sandbox, in the form in which the child applies it.
-pub struct Plan {
+pub struct LaunchPlan {
     /// The host's files and folders that a test can reach.
     pub shared: Vec<PathBuf>,
     pub root: Option<PrivateRoot>,
@@ -42,9 +42,13 @@ pub struct Plan {
     pub supervision: Supervision,
 }
 
-impl Plan {
+impl LaunchPlan {
     /// Plans a launch. `scratch` is the path of the working folder within the sandbox.
-    pub fn new(launch: &Launch, supervision: Supervision, scratch: &Path) -> Result<Plan, Refusal> {
+    pub fn new(
+        launch: &Launch,
+        supervision: Supervision,
+        scratch: &Path,
+    ) -> Result<LaunchPlan, Refusal> {
         let level = launch.isolation;
         let shared = shared_paths(launch);
 
@@ -61,7 +65,7 @@ impl Plan {
 
         let entries = launch.environment.iter();
         let environment = entries.filter_map(|entry| CString::new(entry.as_str()).ok());
-        Ok(Plan {
+        Ok(LaunchPlan {
             shared,
             root,
             working_folder: c_path(scratch),

@@ -19,7 +19,7 @@ const SMALL: &CStr = c"size=1m,mode=755";
 
 /// One step in making the private root. Paths are relative to it.
 #[derive(Debug, PartialEq)]
-enum Entry {
+enum RootEntry {
     Folder(CString),
     /// An empty file system, for a folder that lies within the scratch folder but is not the test's.
     Mount(CString),
@@ -43,7 +43,7 @@ enum Entry {
 }
 
 pub struct PrivateRoot {
-    entries: Vec<Entry>,
+    entries: Vec<RootEntry>,
     scratch_options: CString,
 }
 
@@ -52,13 +52,13 @@ impl PrivateRoot {
     pub fn new(shared: &[PathBuf]) -> PrivateRoot {
         let options = format!("size={SCRATCH_BYTES},nr_inodes={SCRATCH_FILES},mode=700");
         let mut root = PrivateRoot {
-            entries: vec![Entry::Folder(c"proc".into())],
+            entries: vec![RootEntry::Folder(c"proc".into())],
             scratch_options: CString::new(options).unwrap_or_default(),
         };
 
         for (path, text) in ACCOUNTS {
             let path = root.add_folders_above(&Path::new("/").join(path));
-            root.entries.push(Entry::File { path, text });
+            root.entries.push(RootEntry::File { path, text });
         }
         for source in shared.iter().filter(|source| source.exists()) {
             root.add_shared(source);
@@ -67,27 +67,27 @@ impl PrivateRoot {
     }
 
     pub fn add_proc(&mut self) {
-        self.entries.push(Entry::Proc);
+        self.entries.push(RootEntry::Proc);
     }
 
     fn add_shared(&mut self, source: &Path) {
         let path = self.add_folders_above(source);
         if let Some(target) = link_into_usr(source) {
             let target = c_path(&target);
-            self.entries.push(Entry::Link { target, path });
+            self.entries.push(RootEntry::Link { target, path });
             return;
         }
 
         let mount_point = if source.is_dir() {
-            Entry::Folder(path.clone())
+            RootEntry::Folder(path.clone())
         } else {
-            Entry::File {
+            RootEntry::File {
                 path: path.clone(),
                 text: "",
             }
         };
         self.entries.push(mount_point);
-        self.entries.push(Entry::Bind {
+        self.entries.push(RootEntry::Bind {
             source: c_path(source),
             path,
             tree: Cell::new(-1),
@@ -104,13 +104,13 @@ impl PrivateRoot {
                 _ => continue,
             }
 
-            let folder = Entry::Folder(c_path(&inside));
+            let folder = RootEntry::Folder(c_path(&inside));
             if self.entries.contains(&folder) {
                 continue;
             }
             self.entries.push(folder);
             if inside.parent() == Some(Path::new("tmp")) {
-                self.entries.push(Entry::Mount(c_path(&inside)));
+                self.entries.push(RootEntry::Mount(c_path(&inside)));
             }
         }
         c_path(&inside.join(path.file_name().unwrap_or_default()))
@@ -133,7 +133,7 @@ impl PrivateRoot {
             HARDENED,
             &self.scratch_options,
         )?;
-        self.entries.iter().try_for_each(Entry::make)?;
+        self.entries.iter().try_for_each(RootEntry::make)?;
 
         make_read_only(c".", c"tmp")?;
         call!("pivot_root", SYS_pivot_root, c".".as_ptr(), c".".as_ptr())?;
@@ -145,7 +145,7 @@ impl PrivateRoot {
         let flags = OPEN_TREE_CLONE | libc::O_CLOEXEC | libc::AT_RECURSIVE;
 
         for entry in &self.entries {
-            if let Entry::Bind { source, tree, .. } = entry {
+            if let RootEntry::Bind { source, tree, .. } = entry {
                 let source = source.as_ptr();
                 let opened = call!("open_tree", SYS_open_tree, libc::AT_FDCWD, source, flags)?;
                 tree.set(opened as RawFd);
@@ -155,21 +155,21 @@ impl PrivateRoot {
     }
 }
 
-impl Entry {
+impl RootEntry {
     fn make(&self) -> Result<(), Failure> {
         match self {
-            Entry::Folder(path) => {
+            RootEntry::Folder(path) => {
                 // The folder may exist already, as `tmp` does.
                 let _ = call!("mkdir", SYS_mkdir, path.as_ptr(), 0o755);
                 Ok(())
             }
-            Entry::Mount(path) => mount(c"libraries", path, c"tmpfs", HARDENED, SMALL),
-            Entry::File { path, text } => make_file(path, text),
-            Entry::Link { target, path } => {
+            RootEntry::Mount(path) => mount(c"libraries", path, c"tmpfs", HARDENED, SMALL),
+            RootEntry::File { path, text } => make_file(path, text),
+            RootEntry::Link { target, path } => {
                 call!("symlink", SYS_symlink, target.as_ptr(), path.as_ptr()).map(drop)
             }
-            Entry::Bind { path, tree, .. } => attach(tree.get(), path),
-            Entry::Proc => {
+            RootEntry::Bind { path, tree, .. } => attach(tree.get(), path),
+            RootEntry::Proc => {
                 let flags = HARDENED | libc::MS_NOEXEC;
                 mount(c"proc", c"proc", c"proc", flags, c"subset=pid")
             }
@@ -235,11 +235,11 @@ mod tests {
         assert_eq!(first.as_c_str(), c"tmp/gcc/lib/a.so");
         assert_eq!(second.as_c_str(), c"tmp/gcc/lib/b.so");
         let expected = [
-            Entry::Folder(c"tmp".into()),
-            Entry::Folder(c"tmp/gcc".into()),
-            Entry::Mount(c"tmp/gcc".into()),
-            Entry::Folder(c"tmp/gcc/bin".into()),
-            Entry::Folder(c"tmp/gcc/lib".into()),
+            RootEntry::Folder(c"tmp".into()),
+            RootEntry::Folder(c"tmp/gcc".into()),
+            RootEntry::Mount(c"tmp/gcc".into()),
+            RootEntry::Folder(c"tmp/gcc/bin".into()),
+            RootEntry::Folder(c"tmp/gcc/lib".into()),
         ];
         assert_eq!(root.entries, expected);
     }
@@ -252,7 +252,7 @@ mod tests {
         let root = PrivateRoot::new(&[library.clone(), folder.path("missing.so")]);
 
         let sources = root.entries.iter().filter_map(|entry| match entry {
-            Entry::Bind { source, .. } => Some(source),
+            RootEntry::Bind { source, .. } => Some(source),
             _ => None,
         });
         assert_eq!(sources.collect::<Vec<_>>(), [&c_path(&library)]);

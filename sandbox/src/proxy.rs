@@ -19,7 +19,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use crate::accounts::TEST_ID;
 use crate::file_call::{FileCall, Pointer, Target, TimesLayout};
 use crate::limits::SCRATCH_BYTES;
-use crate::request::{Answer, Request};
+use crate::request::{HeldCall, Resolution};
 use crate::scratch::Scratch;
 use crate::status;
 
@@ -35,7 +35,7 @@ pub struct Proxy {
 }
 
 /// Where a target is.
-enum Place {
+enum ProxiedPath {
     /// A path from the private root, and whether the kernel would find it as the test spelled it.
     Private(PathBuf, Spelling),
     /// A file that the test has open.
@@ -87,40 +87,41 @@ impl Proxy {
         })
     }
 
-    pub fn answer(&mut self, request: &Request, call: &FileCall) -> Answer {
+    pub fn answer(&mut self, request: &HeldCall, call: &FileCall) -> Resolution {
         let targets = call.targets().into_iter();
-        let places: Result<Vec<Place>> =
+        let places: Result<Vec<ProxiedPath>> =
             targets.map(|target| self.locate(request, target)).collect();
         let places = match places {
             Ok(places) => places,
             // A machine may forbid reading another process's memory.
             Err(Errno::PERM | Errno::ACCESS | Errno::NOSYS) if !call.is_confined() => {
-                return Answer::Refuse(Errno::NOSYS);
+                return Resolution::Refuse(Errno::NOSYS);
             }
-            Err(_) if call.is_confined() => return Answer::Proceed,
-            Err(error) => return Answer::Fail(error),
+            Err(_) if call.is_confined() => return Resolution::Proceed,
+            Err(error) => return Resolution::Fail(error),
         };
 
         if self.kernel_can_make(call, &places) {
-            return Answer::Proceed;
+            return Resolution::Proceed;
         }
-        unprivileged(|| self.make(request, call, &places)).unwrap_or_else(Answer::Fail)
+        unprivileged(|| self.make(request, call, &places)).unwrap_or_else(Resolution::Fail)
     }
 
-    fn kernel_can_make(&self, call: &FileCall, places: &[Place]) -> bool {
+    fn kernel_can_make(&self, call: &FileCall, places: &[ProxiedPath]) -> bool {
         match (call, places) {
             (FileCall::WorkingFolder, _) => false,
             // The status of the test's own files must show the test's user.
-            (FileCall::Status(..), [Place::Private(..)]) => false,
-            (FileCall::Status(..), [Place::Open(file)]) => self.check_own(file).is_err(),
+            (FileCall::Status(..), [ProxiedPath::Private(..)]) => false,
+            (FileCall::Status(..), [ProxiedPath::Open(file)]) => self.check_own(file).is_err(),
             _ => {
-                let is_moved = |place| matches!(place, &Place::Private(_, Spelling::Absolute));
+                let is_moved =
+                    |place| matches!(place, &ProxiedPath::Private(_, Spelling::Absolute));
                 call.is_confined() && !places.iter().any(is_moved)
             }
         }
     }
 
-    fn locate(&self, request: &Request, target: Target) -> Result<Place> {
+    fn locate(&self, request: &HeldCall, target: Target) -> Result<ProxiedPath> {
         let path = target
             .path
             .map(|pointer| request.path(pointer))
@@ -128,19 +129,21 @@ impl Proxy {
         let path = match path {
             Some(path) if !path.as_os_str().is_empty() => path,
             Some(_) if !target.flags.contains(AtFlags::EMPTY_PATH) => return Err(Errno::NOENT),
-            _ => return request.descriptor(target.base).map(Place::Open),
+            _ => return request.descriptor(target.base).map(ProxiedPath::Open),
         };
 
         if self.shared.iter().any(|shared| path.starts_with(shared)) {
-            return Ok(Place::Host);
+            return Ok(ProxiedPath::Host);
         }
         if path.is_absolute() {
-            return Ok(Place::Private(path, Spelling::Absolute));
+            return Ok(ProxiedPath::Private(path, Spelling::Absolute));
         }
         let base = path_of(&request.descriptor(target.base)?)?;
         Ok(match base.strip_prefix(&self.root_path) {
-            Ok(base) => Place::Private(Path::new("/").join(base).join(path), Spelling::Relative),
-            Err(_) => Place::Host,
+            Ok(base) => {
+                ProxiedPath::Private(Path::new("/").join(base).join(path), Spelling::Relative)
+            }
+            Err(_) => ProxiedPath::Host,
         })
     }
 
@@ -155,13 +158,13 @@ impl Proxy {
             .unwrap_or(Err(Errno::AGAIN))
     }
 
-    fn find(&self, place: &Place, flags: AtFlags) -> Result<OwnedFd> {
+    fn find(&self, place: &ProxiedPath, flags: AtFlags) -> Result<OwnedFd> {
         let mut how = OFlags::PATH;
         how.set(OFlags::NOFOLLOW, flags.contains(AtFlags::SYMLINK_NOFOLLOW));
         match place {
-            Place::Private(path, _) => self.open_within(path, how, Mode::empty()),
-            Place::Open(file) => rustix::io::fcntl_dupfd_cloexec(file, 0),
-            Place::Host => Err(Errno::ROFS),
+            ProxiedPath::Private(path, _) => self.open_within(path, how, Mode::empty()),
+            ProxiedPath::Open(file) => rustix::io::fcntl_dupfd_cloexec(file, 0),
+            ProxiedPath::Host => Err(Errno::ROFS),
         }
     }
 
@@ -173,14 +176,14 @@ impl Proxy {
     }
 
     /// Finds a file that is to be changed.
-    fn find_own(&self, place: &Place, target: Target) -> Result<OwnedFd> {
+    fn find_own(&self, place: &ProxiedPath, target: Target) -> Result<OwnedFd> {
         let file = self.find(place, target.flags)?;
         self.check_own(&file).map(|()| file)
     }
 
     /// Returns the folder that holds a name, and the name, for a call that does not follow it.
-    fn split<'a>(&self, place: &'a Place) -> Result<(OwnedFd, &'a OsStr)> {
-        let Place::Private(path, _) = place else {
+    fn split<'a>(&self, place: &'a ProxiedPath) -> Result<(OwnedFd, &'a OsStr)> {
+        let ProxiedPath::Private(path, _) = place else {
             return Err(Errno::XDEV);
         };
         let bytes = path.as_os_str().as_bytes();
@@ -197,13 +200,13 @@ impl Proxy {
     }
 
     /// Splits the path of a name that is to be added or removed, which must be in the scratch folder.
-    fn split_own<'a>(&self, place: &'a Place) -> Result<(OwnedFd, &'a OsStr)> {
+    fn split_own<'a>(&self, place: &'a ProxiedPath) -> Result<(OwnedFd, &'a OsStr)> {
         let (folder, name) = self.split(place)?;
         self.check_own(&folder).map(|()| (folder, name))
     }
 
     /// Answers `mknod`, whose `bits` hold the type and the mode.
-    fn make_node(&self, request: &Request, place: &Place, bits: u32) -> Result<()> {
+    fn make_node(&self, request: &HeldCall, place: &ProxiedPath, bits: u32) -> Result<()> {
         let kind = match FileType::from_raw_mode(bits) {
             FileType::Unknown => FileType::RegularFile,
             FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM),
@@ -219,8 +222,8 @@ impl Proxy {
     /// Makes a name with the test's umask in place of this process's.
     fn create(
         &self,
-        request: &Request,
-        place: &Place,
+        request: &HeldCall,
+        place: &ProxiedPath,
         mode: Mode,
         make: impl FnOnce(&OwnedFd, &OsStr) -> Result<()>,
     ) -> Result<()> {
@@ -236,7 +239,12 @@ impl Proxy {
     }
 
     /// Makes a call for the test. `places` are those of its targets.
-    fn make(&mut self, request: &Request, call: &FileCall, places: &[Place]) -> Result<Answer> {
+    fn make(
+        &mut self,
+        request: &HeldCall,
+        call: &FileCall,
+        places: &[ProxiedPath],
+    ) -> Result<Resolution> {
         let (Some(place), Some(other)) = (places.first(), places.last()) else {
             return self.working_folder(request);
         };
@@ -289,18 +297,18 @@ impl Proxy {
                 fs::utimensat(CWD, handle(&file), &times, AtFlags::empty())
             }
         }
-        .map(|()| Answer::Return(0))
+        .map(|()| Resolution::Return(0))
     }
 
     fn open(
         &mut self,
-        request: &Request,
-        place: &Place,
+        request: &HeldCall,
+        place: &ProxiedPath,
         flags: OFlags,
         mode: Mode,
-    ) -> Result<Answer> {
-        let Place::Private(path, _) = place else {
-            return Ok(Answer::Proceed);
+    ) -> Result<Resolution> {
+        let ProxiedPath::Private(path, _) = place else {
+            return Ok(Resolution::Proceed);
         };
         // The kernel hands over no descriptor that is a mere path.
         let flags = flags - OFlags::PATH;
@@ -322,15 +330,20 @@ impl Proxy {
             self.check_own(&file)?;
             fs::fchmod(&file, mode & !request.umask()?)?;
         }
-        Ok(Answer::Descriptor(file, flags & OFlags::CLOEXEC))
+        Ok(Resolution::Descriptor(file, flags & OFlags::CLOEXEC))
     }
 
     /// Opens a named pipe. That waits for its other end, so it takes a thread.
-    fn open_pipe(&mut self, request: &Request, pipe: OwnedFd, flags: OFlags) -> Result<Answer> {
+    fn open_pipe(
+        &mut self,
+        request: &HeldCall,
+        pipe: OwnedFd,
+        flags: OFlags,
+    ) -> Result<Resolution> {
         const MOST_WAITING: usize = 64;
         self.waiting.retain(|(_, thread)| !thread.is_finished());
         if self.waiting.len() >= MOST_WAITING {
-            return Ok(Answer::Refuse(Errno::NFILE));
+            return Ok(Resolution::Refuse(Errno::NFILE));
         }
 
         let request = request.clone();
@@ -338,18 +351,23 @@ impl Proxy {
         let open = move || {
             let how = (flags & (OFlags::RWMODE | OFlags::APPEND)) | OFlags::CLOEXEC;
             request.reply(match fs::open(path, how, Mode::empty()) {
-                Ok(file) => Answer::Descriptor(file, flags & OFlags::CLOEXEC),
-                Err(error) => Answer::Fail(error),
+                Ok(file) => Resolution::Descriptor(file, flags & OFlags::CLOEXEC),
+                Err(error) => Resolution::Fail(error),
             });
         };
         let thread = std::thread::Builder::new()
             .spawn(open)
             .or(Err(Errno::NOMEM))?;
         self.waiting.push((pipe, thread));
-        Ok(Answer::Later)
+        Ok(Resolution::Later)
     }
 
-    fn read_link(&self, request: &Request, place: &Place, buffer: Pointer) -> Result<Answer> {
+    fn read_link(
+        &self,
+        request: &HeldCall,
+        place: &ProxiedPath,
+        buffer: Pointer,
+    ) -> Result<Resolution> {
         let link = self.find(place, AtFlags::SYMLINK_NOFOLLOW)?;
         let room = request.int(buffer + 1);
         if room <= 0 || type_of(&link)? != FileType::Symlink {
@@ -359,10 +377,10 @@ impl Proxy {
         let mut text = fs::readlinkat(link, "", Vec::new())?.into_bytes();
         text.truncate(room as usize);
         request.write(buffer, &text)?;
-        Ok(Answer::Return(text.len() as i64))
+        Ok(Resolution::Return(text.len() as i64))
     }
 
-    fn working_folder(&self, request: &Request) -> Result<Answer> {
+    fn working_folder(&self, request: &HeldCall) -> Result<Resolution> {
         let real = request
             .descriptor(libc::AT_FDCWD)
             .and_then(|folder| path_of(&folder));
@@ -371,7 +389,7 @@ impl Proxy {
             .ok()
             .and_then(|real| real.strip_prefix(&self.root_path).ok())
         else {
-            return Ok(Answer::Proceed);
+            return Ok(Resolution::Proceed);
         };
 
         let text = [b"/", inner.as_os_str().as_bytes(), b"\0"].concat();
@@ -379,20 +397,20 @@ impl Proxy {
             return Err(Errno::RANGE);
         }
         request.write(0, &text)?;
-        Ok(Answer::Return(text.len() as i64))
+        Ok(Resolution::Return(text.len() as i64))
     }
 
     /// Answers `chdir`. No process can change the working folder of another, so only a move to
     /// where the test already is can succeed.
-    fn change_folder(&self, request: &Request, place: &Place) -> Result<Answer> {
+    fn change_folder(&self, request: &HeldCall, place: &ProxiedPath) -> Result<Resolution> {
         let wanted = self.find(place, AtFlags::empty())?;
         if type_of(&wanted)? != FileType::Directory {
             return Err(Errno::NOTDIR);
         }
         if path_of(&wanted)? == path_of(&request.descriptor(libc::AT_FDCWD)?)? {
-            Ok(Answer::Return(0))
+            Ok(Resolution::Return(0))
         } else {
-            Ok(Answer::Refuse(Errno::ACCESS))
+            Ok(Resolution::Refuse(Errno::ACCESS))
         }
     }
 }
@@ -425,7 +443,7 @@ fn change_owner(file: &OwnedFd, ids: [i32; 2]) -> Result<()> {
     fs::chownat(file, "", None, None, AtFlags::EMPTY_PATH)
 }
 
-fn truncate(request: &Request, file: &OwnedFd, length: i64) -> Result<()> {
+fn truncate(request: &HeldCall, file: &OwnedFd, length: i64) -> Result<()> {
     let length = u64::try_from(length).or(Err(Errno::INVAL))?;
     let writable = match type_of(file)? {
         FileType::RegularFile => fs::open(
@@ -445,7 +463,7 @@ fn truncate(request: &Request, file: &OwnedFd, length: i64) -> Result<()> {
     fs::ftruncate(writable, length)
 }
 
-fn read_times(request: &Request, pointer: Pointer, layout: TimesLayout) -> Result<Timestamps> {
+fn read_times(request: &HeldCall, pointer: Pointer, layout: TimesLayout) -> Result<Timestamps> {
     let address = request.arguments[pointer];
     let long = request.architecture.word_bytes();
 

@@ -146,7 +146,7 @@ fn check_no_interval_timer(tracee: &mut Tracee, memory: Memory, place: u64) -> i
 /// The addresses of the vDSO's functions, of which there is at least one. It is an error if the
 /// process, which is `at` some address, is within one.
 fn vdso_functions(memory: Memory, mappings: &[Mapping], at: u64) -> io::Result<Vec<u64>> {
-    let vdso = mappings.iter().find(|mapping| mapping.name == "[vdso]");
+    let vdso = mappings.iter().find(|mapping| mapping.is_vdso);
     let vdso = vdso.ok_or_else(|| io::Error::other("the test has no vDSO"))?;
     if vdso.addresses.contains(&at) {
         return Err(io::Error::other("the test reads a clock"));

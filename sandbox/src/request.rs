@@ -22,7 +22,7 @@ use crate::usage::in_proc;
 
 const PAGE_BYTES: u64 = 4096;
 
-pub enum Answer {
+pub enum Resolution {
     /// The kernel makes the call. It reads the arguments anew, so it must be safe with any.
     Proceed,
     Return(i64),
@@ -37,7 +37,7 @@ pub enum Answer {
 }
 
 #[derive(Clone)]
-pub struct Request {
+pub struct HeldCall {
     listener: Arc<OwnedFd>,
     id: u64,
     /// The calling thread.
@@ -67,9 +67,9 @@ unsafe fn control<T>(listener: &OwnedFd, command: libc::Ioctl, data: &mut T) -> 
     }
 }
 
-impl Request {
+impl HeldCall {
     /// Takes the next call from a listener that is readable. Its caller may have died meanwhile.
-    pub fn receive(listener: &Arc<OwnedFd>) -> Option<Request> {
+    pub fn receive(listener: &Arc<OwnedFd>) -> Option<HeldCall> {
         // SAFETY: the structure is plain integers, and the kernel wants it zeroed.
         let mut notice: libc::seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: this command fills one `seccomp_notif`.
@@ -81,7 +81,7 @@ impl Request {
         } else {
             (Architecture::X86_64, notice.data.args)
         };
-        Some(Request {
+        Some(HeldCall {
             listener: listener.clone(),
             id: notice.id,
             caller: Pid::from_raw(notice.pid as i32)?,
@@ -96,16 +96,16 @@ impl Request {
         calls::has(calls::ATTRIBUTES, self.name)
     }
 
-    pub fn reply(&self, answer: Answer) {
+    pub fn reply(&self, answer: Resolution) {
         let (val, error, flags) = match answer {
-            Answer::Proceed => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Answer::Return(value) => (value, 0, 0),
-            Answer::Descriptor(file, flags) => match self.hand_over(&file, flags) {
+            Resolution::Proceed => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Resolution::Return(value) => (value, 0, 0),
+            Resolution::Descriptor(file, flags) => match self.hand_over(&file, flags) {
                 Ok(number) => (number.into(), 0, 0),
                 Err(error) => (0, -error.raw_os_error(), 0),
             },
-            Answer::Fail(error) | Answer::Refuse(error) => (0, -error.raw_os_error(), 0),
-            Answer::Later => return,
+            Resolution::Fail(error) | Resolution::Refuse(error) => (0, -error.raw_os_error(), 0),
+            Resolution::Later => return,
         };
 
         let id = self.id;

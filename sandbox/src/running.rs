@@ -12,7 +12,7 @@ use crate::group_guard::GroupGuard;
 use crate::limits::MAX_PROCESSES;
 use crate::memory::Memory;
 use crate::repetition::{self, Effort};
-use crate::request::Request;
+use crate::request::HeldCall;
 use crate::scratch::Scratch;
 use crate::supervisor::Supervisor;
 use crate::syscall::signal_thread;
@@ -54,12 +54,12 @@ impl Sandbox {
     }
 
     /// Returns a system call that waits for [`Sandbox::answer`].
-    pub fn next_request(&self) -> Option<Request> {
+    pub fn next_request(&self) -> Option<HeldCall> {
         self.supervisor.as_ref()?.receive()
     }
 
-    /// Answers a call. Returns its name if a test made it and it was refused.
-    pub fn answer(&mut self, request: &Request) -> Option<&'static str> {
+    /// Answers a call, and returns the name of a test's call that was refused.
+    pub fn answer(&mut self, request: &HeldCall) -> Option<&'static str> {
         self.supervisor.as_mut()?.answer(request)
     }
 

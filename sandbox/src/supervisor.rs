@@ -18,7 +18,7 @@ use crate::file_call::FileCall;
 use crate::filter;
 use crate::limits::MAX_PROCESSES;
 use crate::proxy::{self, Proxy};
-use crate::request::{Answer, Request};
+use crate::request::{HeldCall, Resolution};
 use crate::usage;
 
 /// The calls that i386 makes through `socketcall`, from number 1.
@@ -59,21 +59,21 @@ impl Supervisor {
         }
     }
 
-    pub fn receive(&self) -> Option<Request> {
-        Request::receive(&self.listener)
+    pub fn receive(&self) -> Option<HeldCall> {
+        HeldCall::receive(&self.listener)
     }
 
     /// Answers a call. Returns its name if it was a test's and was refused.
-    pub fn answer(&mut self, request: &Request) -> Option<&'static str> {
-        let answer = self.decide(request).unwrap_or_else(Answer::Fail);
-        let is_reported = matches!(answer, Answer::Refuse(_))
+    pub fn answer(&mut self, request: &HeldCall) -> Option<&'static str> {
+        let answer = self.decide(request).unwrap_or_else(Resolution::Fail);
+        let is_reported = matches!(answer, Resolution::Refuse(_))
             && request.caller != self.leader
             && !asks_for_name_service(request);
         request.reply(answer);
         is_reported.then(|| name_in_report(request))
     }
 
-    fn decide(&mut self, request: &Request) -> Result<Answer> {
+    fn decide(&mut self, request: &HeldCall) -> Result<Resolution> {
         // A test that has ended since may have been followed by another, whose folder this now is.
         if request.changes_attributes() {
             request.check_waiting()?;
@@ -83,98 +83,100 @@ impl Supervisor {
         let truncates = |flags| filter::truncates_without_writing(request.int(flags));
 
         Ok(match request.name {
-            "clone" if request.int(0) & filter::NEW_NAMESPACES != 0 => Answer::Refuse(Errno::PERM),
+            "clone" if request.int(0) & filter::NEW_NAMESPACES != 0 => {
+                Resolution::Refuse(Errno::PERM)
+            }
             name if has(calls::FORKS, name) => self.fork(request),
             name if has(calls::SIGNALS, name) => self.signal(request),
             name if has(calls::IDENTITY, name) => identity(request)?,
             "flock" => self.lock(request)?,
             "fcntl" | "fcntl64" if is_lock => self.lock(request)?,
-            "fcntl" | "fcntl64" | "prctl" | "prlimit64" => Answer::Refuse(Errno::PERM),
-            "fallocate" => Answer::Refuse(Errno::OPNOTSUPP),
-            "open" if truncates(1) => Answer::Refuse(Errno::ACCESS),
-            "openat" if truncates(2) => Answer::Refuse(Errno::ACCESS),
+            "fcntl" | "fcntl64" | "prctl" | "prlimit64" => Resolution::Refuse(Errno::PERM),
+            "fallocate" => Resolution::Refuse(Errno::OPNOTSUPP),
+            "open" if truncates(1) => Resolution::Refuse(Errno::ACCESS),
+            "openat" if truncates(2) => Resolution::Refuse(Errno::ACCESS),
             _ => self.file_call(request),
         })
     }
 
-    fn file_call(&mut self, request: &Request) -> Answer {
+    fn file_call(&mut self, request: &HeldCall) -> Resolution {
         let Some(call) = FileCall::of(request) else {
-            return Answer::Refuse(Errno::NOSYS);
+            return Resolution::Refuse(Errno::NOSYS);
         };
         match &mut self.proxy {
             // The loader needs the real paths of the libraries.
-            Some(_) if request.caller == self.leader && call.is_confined() => Answer::Proceed,
+            Some(_) if request.caller == self.leader && call.is_confined() => Resolution::Proceed,
             Some(proxy) => proxy.answer(request, &call),
             // Every mount but the scratch folder is read-only.
-            None if self.level == Isolation::Namespaces => Answer::Proceed,
-            None => Answer::Refuse(Errno::ROFS),
+            None if self.level == Isolation::Namespaces => Resolution::Proceed,
+            None => Resolution::Refuse(Errno::ROFS),
         }
     }
 
     /// Allows locks in the scratch folder only. One on a file of the system could hold up others.
-    fn lock(&self, request: &Request) -> Result<Answer> {
+    fn lock(&self, request: &HeldCall) -> Result<Resolution> {
         let path = request
             .descriptor(request.int(0))
             .and_then(|file| proxy::path_of(&file));
         Ok(match path {
-            Ok(path) if path.starts_with(&self.scratch) => Answer::Proceed,
-            Err(Errno::BADF) => Answer::Fail(Errno::BADF),
-            _ => Answer::Refuse(Errno::NOLCK),
+            Ok(path) if path.starts_with(&self.scratch) => Resolution::Proceed,
+            Err(Errno::BADF) => Resolution::Fail(Errno::BADF),
+            _ => Resolution::Refuse(Errno::NOLCK),
         })
     }
 
-    fn fork(&mut self, request: &Request) -> Answer {
+    fn fork(&mut self, request: &HeldCall) -> Resolution {
         if request.caller == self.leader {
             self.threads = ThreadCount::default();
         }
         if self.threads.admit(self.leader) {
-            Answer::Proceed
+            Resolution::Proceed
         } else {
-            Answer::Fail(Errno::AGAIN)
+            Resolution::Fail(Errno::AGAIN)
         }
     }
 
     /// Keeps a signal within the sandbox. Only the integer arguments matter here, which the caller
     /// cannot change meanwhile.
-    fn signal(&self, request: &Request) -> Answer {
+    fn signal(&self, request: &HeldCall) -> Resolution {
         let leader = self.leader.as_raw_nonzero().get();
         let target = request.int(0);
         let signal = request.int(1);
 
         // The leader is spared, as it is when it is the init process of a namespace.
         if target == leader {
-            return Answer::Return(0);
+            return Resolution::Return(0);
         }
         if request.name == "kill" && [0, -1, -leader].contains(&target) {
             for process in usage::descendants(self.leader) {
                 // SAFETY: `kill` takes two integers; the process is one of the sandbox's own.
                 unsafe { libc::kill(process.as_raw_nonzero().get(), signal) };
             }
-            return Answer::Return(0);
+            return Resolution::Return(0);
         }
         if target > 0 && getpgid(Pid::from_raw(target)) == Ok(self.leader) {
-            Answer::Proceed
+            Resolution::Proceed
         } else {
-            Answer::Fail(Errno::SRCH)
+            Resolution::Fail(Errno::SRCH)
         }
     }
 }
 
 /// Gives a test the user and the group that it has in a namespace.
-fn identity(request: &Request) -> Result<Answer> {
+fn identity(request: &HeldCall) -> Result<Resolution> {
     let id = TEST_ID.to_le_bytes();
     let is_narrow = request.architecture.word_bytes() == 4 && !request.name.ends_with("32");
     let id = if is_narrow { &id[..2] } else { &id };
 
     if request.name.starts_with("getres") {
         (0..3).try_for_each(|argument| request.write(argument, id))?;
-        Ok(Answer::Return(0))
+        Ok(Resolution::Return(0))
     } else {
-        Ok(Answer::Return(TEST_ID.into()))
+        Ok(Resolution::Return(TEST_ID.into()))
     }
 }
 
-fn name_in_report(request: &Request) -> &'static str {
+fn name_in_report(request: &HeldCall) -> &'static str {
     if request.name != "socketcall" {
         return request.name;
     }
@@ -187,7 +189,7 @@ fn name_in_report(request: &Request) -> &'static str {
 
 /// Whether a call is that with which `getpwuid` and its relatives try to reach a daemon. They lose
 /// nothing if they cannot.
-fn asks_for_name_service(request: &Request) -> bool {
+fn asks_for_name_service(request: &HeldCall) -> bool {
     let kind = libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
     let arguments = match (request.name, name_in_report(request)) {
         ("socket", _) => Ok([0, 1].map(|index| request.int(index).into())),

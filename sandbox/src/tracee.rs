@@ -16,7 +16,7 @@ const SYSTEM_CALLS: [[u8; 2]; 3] = [[0x0f, 0x05], [0xcd, 0x80], [0x0f, 0x34]];
 
 /// Why a tracee has stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Stop {
+enum TraceeStop {
     Interrupted,
     SystemCall,
     /// It is about to get this signal.
@@ -138,7 +138,7 @@ impl Tracee {
         Ok(count? > 0)
     }
 
-    fn wait(&mut self) -> io::Result<Stop> {
+    fn wait(&mut self) -> io::Result<TraceeStop> {
         let mut status = 0;
         // SAFETY: the call writes one integer.
         while unsafe {
@@ -162,24 +162,24 @@ impl Tracee {
         if status >> 16 != libc::PTRACE_EVENT_STOP {
             let is_call = signal == libc::SIGTRAP | 0x80;
             return Ok(if is_call {
-                Stop::SystemCall
+                TraceeStop::SystemCall
             } else {
-                Stop::Signal(signal)
+                TraceeStop::Signal(signal)
             });
         }
         if signal != libc::SIGTRAP {
             return Err(did("has been stopped"));
         }
-        Ok(Stop::Interrupted)
+        Ok(TraceeStop::Interrupted)
     }
 
     /// Waits for the next stop. A trap of ours may have been overtaken by an interruption, and
     /// would kill the process if it were left pending.
-    fn wait_and_take_trap(&mut self) -> io::Result<Stop> {
+    fn wait_and_take_trap(&mut self) -> io::Result<TraceeStop> {
         let stop = self.wait()?;
         let is_ours = !self.patches.is_empty();
 
-        if stop == Stop::Interrupted && is_ours && self.has_pending_signal()? {
+        if stop == TraceeStop::Interrupted && is_ours && self.has_pending_signal()? {
             self.request(libc::PTRACE_SYSCALL, 0, 0)?;
             return self.wait_and_take_trap();
         }
@@ -191,9 +191,9 @@ impl Tracee {
         self.request(libc::PTRACE_INTERRUPT, 0, 0)?;
 
         match self.wait_and_take_trap()? {
-            Stop::Interrupted => Ok(()),
-            Stop::SystemCall => Err(did("makes a system call")),
-            Stop::Signal(signal) => {
+            TraceeStop::Interrupted => Ok(()),
+            TraceeStop::SystemCall => Err(did("makes a system call")),
+            TraceeStop::Signal(signal) => {
                 let mut registers = self.registers()?;
                 registers.rip = registers.rip.wrapping_sub(1);
 
@@ -211,8 +211,8 @@ impl Tracee {
         self.request(libc::PTRACE_SINGLESTEP, 0, 0)?;
 
         match self.wait_and_take_trap()? {
-            Stop::Signal(libc::SIGTRAP) => Ok(()),
-            Stop::Signal(signal) => {
+            TraceeStop::Signal(libc::SIGTRAP) => Ok(()),
+            TraceeStop::Signal(signal) => {
                 self.signal = signal;
                 Err(did("gets a signal"))
             }

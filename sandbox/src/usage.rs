@@ -4,6 +4,8 @@ use std::fs;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use procfs::FromRead;
+use procfs::process::{ProcState, Stat};
 use rustix::process::{Pid, getpgid};
 
 /// What the processes of a sandbox use at one moment, apart from its leader.
@@ -29,17 +31,17 @@ pub fn measure(leader: Pid) -> Usage {
     let mut usage = Usage::default();
 
     for process in descendants(leader) {
-        let Some(stat) = Stat::parse(&read(process, "stat")) else {
+        let Some((stat, state)) = stat(process, "stat") else {
             continue;
         };
 
-        usage.threads += stat.threads;
-        usage.cpu += tick * stat.cpu_ticks;
-        usage.runnable |= stat.state == State::Runnable;
-        usage.stopped |= stat.state == State::Stopped;
-        usage.memory += match stat.state {
+        usage.threads += stat.num_threads as u64;
+        usage.cpu += tick * (stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64) as u32;
+        usage.runnable |= state == ProcState::Running;
+        usage.stopped |= state == ProcState::Stopped;
+        usage.memory += match state {
             // Once the main thread has ended, only the others tell the memory of the process.
-            State::Zombie => threads_of(process).take(3).map(memory).max().unwrap_or(0),
+            ProcState::Zombie => threads_of(process).take(3).map(memory).max().unwrap_or(0),
             _ => memory(process),
         };
     }
@@ -76,10 +78,10 @@ pub fn threads(leader: Pid) -> Vec<Pid> {
 pub fn busiest_thread(leader: Pid) -> Option<Pid> {
     let rank = |&thread: &Pid| {
         let name = format!("task/{}/stat", thread.as_raw_nonzero());
-        match Stat::parse(&read(thread, &name)).map(|stat| stat.state) {
-            Some(State::Runnable) => 0,
-            Some(State::Stopped | State::Other) => 1,
-            Some(State::Zombie) | None => 2,
+        match stat(thread, &name).map(|(_, state)| state) {
+            Some(ProcState::Running) => 0,
+            Some(ProcState::Zombie) | None => 2,
+            Some(_) => 1,
         }
     };
     threads(leader).into_iter().min_by_key(rank)
@@ -125,7 +127,8 @@ fn memory(process: Pid) -> u64 {
     resident_bytes(&read(process, "status"))
 }
 
-/// Adds up the lines of `/proc/PID/status` that give memory of the process's own.
+/// Adds up the lines of `/proc/PID/status` that give memory of the process's own. `procfs` would
+/// refuse the shorter file of gVisor.
 fn resident_bytes(status: &str) -> u64 {
     let mut kibibytes = 0;
     for (name, value) in status.lines().filter_map(|line| line.split_once(':')) {
@@ -137,69 +140,16 @@ fn resident_bytes(status: &str) -> u64 {
     kibibytes << 10
 }
 
-/// What is needed of `/proc/PID/stat`.
-#[derive(Debug, PartialEq)]
-struct Stat {
-    state: State,
-    /// The user and system time of the process and of the children that it has collected.
-    cpu_ticks: u32,
-    threads: u64,
-}
-
-#[derive(Debug, PartialEq)]
-enum State {
-    Runnable,
-    Stopped,
-    Zombie,
-    Other,
-}
-
-impl Stat {
-    fn parse(text: &str) -> Option<Stat> {
-        const CPU_FIELDS: std::ops::Range<usize> = 11..15;
-        const THREADS_FIELD: usize = 17;
-
-        // The name of the process stands in parentheses, and may itself hold any character.
-        let (_, after_name) = text.rsplit_once(')')?;
-        let fields: Vec<&str> = after_name
-            .split_whitespace()
-            .take(THREADS_FIELD + 1)
-            .collect();
-
-        let times = fields.get(CPU_FIELDS)?.iter();
-        let cpu_ticks = times.filter_map(|field| field.parse::<u32>().ok()).sum();
-        let state = match fields[0] {
-            "R" => State::Runnable,
-            "T" => State::Stopped,
-            "Z" => State::Zombie,
-            _ => State::Other,
-        };
-        let threads = fields.get(THREADS_FIELD)?.parse().ok()?;
-        Some(Stat {
-            state,
-            cpu_ticks,
-            threads,
-        })
-    }
+/// Parses a `stat` file. The name in it is the test's choice, and so has been made valid text first.
+fn stat(process: Pid, name: &str) -> Option<(Stat, ProcState)> {
+    let stat = Stat::from_read(read(process, name).as_bytes()).ok()?;
+    let state = stat.state().unwrap_or(ProcState::Sleeping);
+    Some((stat, state))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_name_that_looks_like_fields_does_not_mislead() {
-        let text = "42 (a) R 1\n(b) T 1 42 42 0 -1 4194304 90 7 0 0 1 20 300 4000 20 0 5 0";
-        let expected = Stat {
-            state: State::Stopped,
-            cpu_ticks: 4321,
-            threads: 5,
-        };
-
-        assert_eq!(Stat::parse(text), Some(expected));
-        assert_eq!(Stat::parse("42 (a) R 1 42"), None);
-        assert_eq!(Stat::parse(""), None);
-    }
 
     #[test]
     fn mapped_files_do_not_count_as_memory() {

@@ -48,7 +48,7 @@ pub enum Mismatch {
 }
 
 /// A piece of assembly, in whole lines.
-enum Piece<'a> {
+enum AssemblyPiece<'a> {
     /// The name of a function.
     Function(&'a str),
     Line(&'a str),
@@ -56,9 +56,9 @@ enum Piece<'a> {
 
 /// The assembly of one part.
 #[derive(Default)]
-struct Part<'a> {
+struct AssemblyPart<'a> {
     /// Everything but the thunks and the samples.
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<AssemblyPiece<'a>>,
     /// The code of every function, by its name.
     code: HashMap<&'a str, &'a str>,
 }
@@ -79,12 +79,12 @@ fn leading_function(text: &str) -> Option<(&str, usize)> {
     Some((name, start_of_last + last_line.len()))
 }
 
-impl<'a> Part<'a> {
-    fn read(mut text: &'a str) -> Part<'a> {
-        let mut part = Part::default();
+impl<'a> AssemblyPart<'a> {
+    fn read(mut text: &'a str) -> AssemblyPart<'a> {
+        let mut part = AssemblyPart::default();
         while let Some(line) = text.split_inclusive('\n').next() {
             let Some((name, length)) = leading_function(text) else {
-                part.pieces.push(Piece::Line(line));
+                part.pieces.push(AssemblyPiece::Line(line));
                 text = &text[line.len()..];
                 continue;
             };
@@ -92,7 +92,7 @@ impl<'a> Part<'a> {
             let (code, rest) = text.split_at(length);
             part.code.insert(name, code);
             if !name.starts_with(THUNK_PREFIX) && !name.starts_with(SAMPLE_PREFIX) {
-                part.pieces.push(Piece::Function(name));
+                part.pieces.push(AssemblyPiece::Function(name));
             }
             text = rest;
         }
@@ -102,7 +102,7 @@ impl<'a> Part<'a> {
     /// The lines outside functions that begin with one of these directives.
     fn lines_with(&self, directives: &[&str]) -> impl Iterator<Item = &'a str> {
         self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Line(line) if directives.iter().any(|own| line.starts_with(own)) => {
+            AssemblyPiece::Line(line) if directives.iter().any(|own| line.starts_with(own)) => {
                 Some(line.trim())
             }
             _ => None,
@@ -113,9 +113,9 @@ impl<'a> Part<'a> {
     /// a block's. Those that hold the name of a function are literals, which only the first part has.
     fn symbols(&self) -> impl Iterator<Item = &'a str> {
         const LITERALS: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
-        let name = |piece: &Piece<'a>| match *piece {
-            Piece::Function(name) => name.split('.').next(),
-            Piece::Line(line) => {
+        let name = |piece: &AssemblyPiece<'a>| match *piece {
+            AssemblyPiece::Function(name) => name.split('.').next(),
+            AssemblyPiece::Line(line) => {
                 let rest = line.strip_prefix("\t.type\t");
                 let rest = rest.or_else(|| line.strip_prefix("\t.comm\t"))?;
                 rest.split(['.', ',']).next()
@@ -169,7 +169,7 @@ fn append_relabelled(joined: &mut String, code: &str, part: usize) {
 
 /// Joins the parts one function after the other.
 struct Joiner<'a> {
-    parts: &'a [Part<'a>],
+    parts: &'a [AssemblyPart<'a>],
     joined: String,
     /// The functions so far, each with its part.
     earlier: HashMap<&'a str, usize>,
@@ -226,7 +226,7 @@ impl<'a> Joiner<'a> {
 }
 
 /// Checks that what stands between the first part's functions serves for all parts.
-fn check_surroundings(parts: &[Part]) -> Result<(), Mismatch> {
+fn check_surroundings(parts: &[AssemblyPart]) -> Result<(), Mismatch> {
     let marks: HashSet<&str> = parts[0].lines_with(&MARKS).collect();
     for part in parts {
         if let Some(line) = part.lines_with(&UNSUPPORTED).next() {
@@ -247,7 +247,7 @@ fn check_surroundings(parts: &[Part]) -> Result<(), Mismatch> {
 
 /// Joins the assembly of some parts. `moved` has the part of each function that is not the first's.
 pub fn join(texts: &[String], moved: &HashMap<String, usize>) -> Result<String, Mismatch> {
-    let parts: Vec<Part> = texts.iter().map(|text| Part::read(text)).collect();
+    let parts: Vec<AssemblyPart> = texts.iter().map(|text| AssemblyPart::read(text)).collect();
     check_surroundings(&parts)?;
 
     let mut joiner = Joiner {
@@ -258,8 +258,8 @@ pub fn join(texts: &[String], moved: &HashMap<String, usize>) -> Result<String, 
     };
     for piece in &parts[0].pieces {
         match *piece {
-            Piece::Line(line) => joiner.joined.push_str(line),
-            Piece::Function(name) => {
+            AssemblyPiece::Line(line) => joiner.joined.push_str(line),
+            AssemblyPiece::Function(name) => {
                 joiner.add_function(name, moved.get(name).copied().unwrap_or(0))?
             }
         }

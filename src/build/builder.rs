@@ -338,6 +338,7 @@ impl<'a> Builder<'a> {
     ) -> Result<(Executable, Vec<Option<usize>>)> {
         let parents = LazyLock::new(|| program.parents(&probed.probes));
         let is_divisible = cores > 1
+            && super::shortcuts::is_taken("parts")
             && self
                 .toolchain
                 .is_gcc_itself(self.toolchain.compiler(backend));

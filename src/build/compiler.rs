@@ -17,7 +17,7 @@ use sandbox::process::tool::Tool;
 use sandbox::process::{self, ChildEnding, Finished};
 use sandbox::{self, Readable};
 
-use super::diagnostics::{self, Library};
+use super::diagnostics::{self, MissingLibrary};
 use super::{Access, Toolchain};
 
 /// The style that TestCov gives `clang-format`.
@@ -382,7 +382,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// The advice for a user whose compiler lacks a library.
-    fn remedy_for(&self, library: Library) -> String {
+    fn remedy_for(&self, library: MissingLibrary) -> String {
         if self.tool().is_pinned()
             && let Ok(path) = self.tool().path()
         {
@@ -390,8 +390,8 @@ impl<'a> Compiler<'a> {
         }
 
         let package = match library {
-            Library::Sanitizers if self.backend.is_clang() => "libclang-rt-dev",
-            Library::C if self.task.model() == DataModel::Lp64 => "libc6-dev",
+            MissingLibrary::Sanitizers if self.backend.is_clang() => "libclang-rt-dev",
+            MissingLibrary::C if self.task.model() == DataModel::Lp64 => "libc6-dev",
             _ => "gcc-multilib",
         };
         format!("on Debian or Ubuntu: apt install {package}")

@@ -44,7 +44,7 @@ const C_LIBRARY_FILES: [&str; 11] = [
 ];
 
 /// A part of a toolchain that is often a package of its own.
-pub enum Library {
+pub enum MissingLibrary {
     Sanitizers,
     C,
 }
@@ -83,16 +83,16 @@ pub fn is_denied_a_file(messages: &str) -> bool {
 }
 
 /// The library whose absence made a tool fail, in which case the program is not at fault.
-pub fn missing_library(messages: &str) -> Option<Library> {
+pub fn missing_library(messages: &str) -> Option<MissingLibrary> {
     let misses = |files: &[&str]| {
         let mut complaints = messages.lines().filter(|line| has_any(line, &NOT_FOUND));
         complaints.any(|line| has_any(line, files))
     };
 
     if misses(&SANITIZER_FILES) {
-        Some(Library::Sanitizers)
+        Some(MissingLibrary::Sanitizers)
     } else {
-        misses(&C_LIBRARY_FILES).then_some(Library::C)
+        misses(&C_LIBRARY_FILES).then_some(MissingLibrary::C)
     }
 }
 

@@ -13,7 +13,7 @@ use model::task::DataModel;
 
 use super::diagnostics::PlannedLink;
 use super::object::Object;
-use super::shared_library::{Names, SharedLibrary};
+use super::shared_library::{SharedLibrary, SymbolNames};
 
 /// This word stands for the inputs of a link in the command that gcc is asked for.
 const INPUTS: &str = "--suitecov-inputs";
@@ -76,13 +76,13 @@ impl Library {
         (script.len() < LONGEST_SCRIPT && !library.shared.is_empty()).then_some(library)
     }
 
-    /// Whether the linker could take anything from it. It drops a shared file that it does not need.
-    fn may_be_needed(&self, names: &Names) -> bool {
+    /// Whether the linker could take anything from the library. An unneeded shared file is dropped.
+    fn may_be_needed(&self, names: &SymbolNames) -> bool {
         let has_archive = (self.script.iter()).any(|(_, text)| text.contains(".a"));
         has_archive || (self.shared.iter()).any(|(_, shared)| shared.defines_any(names))
     }
 
-    fn write_trimmed(&self, folder: &WorkFolder, names: &Names) -> Result<()> {
+    fn write_trimmed(&self, folder: &WorkFolder, names: &SymbolNames) -> Result<()> {
         if let Some((name, text)) = &self.script {
             folder.write(name, text)?;
         }
@@ -164,7 +164,7 @@ impl DirectLink {
         inputs: &[OsString],
     ) -> Result<Vec<OsString>> {
         let mut unneeded = Vec::new();
-        if !self.uses_several_variables(object) {
+        if super::shortcuts::is_taken("trimmed-libraries") && !self.uses_several_variables(object) {
             unneeded = self.write_libraries(folder, object)?;
         }
 
@@ -206,7 +206,7 @@ impl DirectLink {
 }
 
 /// Some names without the versions that assembly can ask for, as in `fopen@GLIBC_2.0`.
-fn unversioned<'a>(names: impl Iterator<Item = &'a String>) -> Names<'a> {
+fn unversioned<'a>(names: impl Iterator<Item = &'a String>) -> SymbolNames<'a> {
     let bare = names.filter_map(|name| name.split('@').next());
     bare.map(str::as_bytes).collect()
 }

@@ -41,7 +41,11 @@ pub fn compile_and_link<T>(
     flags: &[String],
     link: impl FnOnce() -> Result<T>,
 ) -> Result<Option<T>> {
-    if !compiler.backend.is_clang() || !compiler.tool().is_itself() || text.len() > LONGEST_TEXT {
+    if !super::shortcuts::is_taken("early")
+        || !compiler.backend.is_clang()
+        || !compiler.tool().is_itself()
+        || text.len() > LONGEST_TEXT
+    {
         return Ok(None);
     }
     let (mut pipe, output) = io::pipe().doing("take the compiler's output")?;

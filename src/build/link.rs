@@ -17,7 +17,7 @@ use super::compiler::Compiler;
 use super::diagnostics;
 use super::direct_link::{self, DirectLink};
 use super::imports::{Imports, Mentions};
-use super::object::{Object, Reference};
+use super::object::{Object, SymbolReference};
 use super::purpose::Purpose;
 use super::readable;
 
@@ -150,7 +150,7 @@ impl Linker<'_> {
         }
     }
 
-    fn classify(&self, symbol: &Reference) -> Undefined {
+    fn classify(&self, symbol: &SymbolReference) -> Undefined {
         let declared_so = self
             .program
             .declaration(&symbol.name)
@@ -181,7 +181,10 @@ impl Linker<'_> {
     fn direct_link(&self) -> Option<&DirectLink> {
         let (toolchain, model) = (self.compiler.toolchain, self.compiler.task.model());
         let is_ordinary = self.driver_flags().is_empty() && toolchain.linker.path().is_ok();
-        if !is_ordinary || !toolchain.is_gcc_itself(self.driver()) {
+        if !is_ordinary
+            || !super::shortcuts::is_taken("direct-link")
+            || !toolchain.is_gcc_itself(self.driver())
+        {
             return None;
         }
 

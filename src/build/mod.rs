@@ -21,6 +21,7 @@ mod probes;
 mod purpose;
 mod readable;
 mod shared_library;
+mod shortcuts;
 pub mod symbols;
 mod toolchain;
 mod wrapper;

@@ -6,7 +6,7 @@ use goblin::elf::section_header::{SHN_UNDEF, SectionHeader};
 use goblin::elf::{Elf, reloc, sym};
 
 /// A symbol that the program uses and does not define.
-pub struct Reference {
+pub struct SymbolReference {
     pub name: String,
     pub is_called: bool,
     pub is_thread_local: bool,
@@ -14,7 +14,7 @@ pub struct Reference {
 
 /// The facts about an object file that linking depends on.
 pub struct Object {
-    pub undefined: Vec<Reference>,
+    pub undefined: Vec<SymbolReference>,
     /// The names of all symbols that are not local, whether it defines them or not.
     pub globals: Vec<String>,
     pub defines_main: bool,
@@ -43,7 +43,7 @@ impl Object {
             let name = elf.strtab.get_at(symbol.st_name).unwrap_or("");
             globals.push(name.to_owned());
             if symbol.st_shndx == SHN_UNDEF as usize {
-                undefined.push(Reference {
+                undefined.push(SymbolReference {
                     name: name.to_owned(),
                     is_called: relocations.called.contains(&index),
                     is_thread_local: symbol.st_type() == sym::STT_TLS,
@@ -70,7 +70,7 @@ impl Object {
     }
 
     /// The reference to a name, if the program has one.
-    pub fn reference(&self, name: &str) -> Option<&Reference> {
+    pub fn reference(&self, name: &str) -> Option<&SymbolReference> {
         self.undefined.iter().find(|symbol| symbol.name == name)
     }
 }

@@ -14,7 +14,7 @@ use model::protocol::{
 use model::task::DataModel;
 
 /// A probe in some machine code.
-struct Probe {
+struct ProbeSite {
     /// The offset of its address, which its value follows.
     operands: usize,
     /// The word of the map that it stores into. The harness's marks come before the slots.
@@ -22,7 +22,7 @@ struct Probe {
 }
 
 /// Finds each `movl $PLACEHOLDER_VALUE, ADDRESS` whose address is a word of the map.
-fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<Probe> {
+fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<ProbeSite> {
     let opcode: &[u8] = match model {
         DataModel::Ilp32 => &[0xc7, 0x05],
         DataModel::Lp64 => &[0xc7, 0x04, 0x25],
@@ -35,7 +35,7 @@ fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<Probe> {
         let word = address.checked_sub(first_word)? as usize / 4;
 
         let is_probe = code[..operands].ends_with(opcode) && word < MARKS + slots;
-        is_probe.then_some(Probe { operands, word })
+        is_probe.then_some(ProbeSite { operands, word })
     };
 
     memmem::find_iter(code, &PLACEHOLDER_VALUE.to_le_bytes())
@@ -104,7 +104,7 @@ impl MapSecrets {
 
     /// Replaces the placeholders in every probe of an executable.
     pub fn write_into(&self, image: &mut [u8]) {
-        for Probe { operands, word } in find(image, self.model, self.values.len() - MARKS) {
+        for ProbeSite { operands, word } in find(image, self.model, self.values.len() - MARKS) {
             let address = self.address + 4 * (self.first_word + word) as u32;
             let secrets = [address, self.values[word]].map(u32::to_le_bytes);
 

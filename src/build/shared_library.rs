@@ -29,35 +29,35 @@ const COPIED: [u32; 5] = [
 ];
 
 /// The names of some symbols.
-pub type Names<'a> = HashSet<&'a [u8]>;
+pub type SymbolNames<'a> = HashSet<&'a [u8]>;
 
 /// Some bytes of a library, with their place in its file.
 #[derive(Debug, Clone)]
-struct Extent {
+struct SymbolExtent {
     offset: u64,
     bytes: Vec<u8>,
 }
 
-impl Extent {
-    fn read(file: &File, offset: u64, length: u64) -> Option<Extent> {
+impl SymbolExtent {
+    fn read(file: &File, offset: u64, length: u64) -> Option<SymbolExtent> {
         if offset.checked_add(length)? > file.metadata().ok()?.len() {
             return None;
         }
 
         let mut bytes = vec![0; length as usize];
         file.read_exact_at(&mut bytes, offset).ok()?;
-        Some(Extent { offset, bytes })
+        Some(SymbolExtent { offset, bytes })
     }
 
-    fn of_section(file: &File, section: &SectionHeader) -> Option<Extent> {
-        Extent::read(file, section.sh_offset, section.sh_size)
+    fn of_section(file: &File, section: &SectionHeader) -> Option<SymbolExtent> {
+        SymbolExtent::read(file, section.sh_offset, section.sh_size)
     }
 }
 
 /// A section that has one entry for each symbol.
 #[derive(Debug)]
-struct Table {
-    entries: Extent,
+struct ElfTable {
+    entries: SymbolExtent,
     /// Where the section headers give its size.
     size_field: usize,
 }
@@ -66,17 +66,17 @@ struct Table {
 #[derive(Debug)]
 pub struct SharedLibrary {
     file_bytes: u64,
-    unchanged: Vec<Extent>,
-    section_headers: Extent,
+    unchanged: Vec<SymbolExtent>,
+    section_headers: SymbolExtent,
     /// The table of symbols, and that of their versions.
-    tables: Vec<Table>,
+    tables: Vec<ElfTable>,
     symbols: Vec<Sym>,
     strings: Vec<u8>,
 }
 
 /// The header of a file, if it is a shared library for this data model.
 fn header_of(file: &File, model: DataModel) -> Option<Header> {
-    let start = Extent::read(file, 0, header::header64::SIZEOF_EHDR as u64)?;
+    let start = SymbolExtent::read(file, 0, header::header64::SIZEOF_EHDR as u64)?;
     let header = Elf::parse_header(&start.bytes).ok()?;
 
     let machine = match model {
@@ -95,19 +95,23 @@ impl SharedLibrary {
         let context = Ctx::new(header.container().ok()?, header.endianness().ok()?);
 
         let (count, each) = (usize::from(header.e_shnum), usize::from(header.e_shentsize));
-        let section_headers = Extent::read(&file, header.e_shoff, (count * each) as u64)?;
+        let section_headers = SymbolExtent::read(&file, header.e_shoff, (count * each) as u64)?;
         let sections = SectionHeader::parse_from(&section_headers.bytes, 0, count, context).ok()?;
 
         let program_headers = u64::from(header.e_phnum) * u64::from(header.e_phentsize);
-        let mut unchanged = vec![Extent::read(&file, 0, header.e_phoff + program_headers)?];
+        let mut unchanged = vec![SymbolExtent::read(
+            &file,
+            0,
+            header.e_phoff + program_headers,
+        )?];
         for section in sections.iter().filter(|s| COPIED.contains(&s.sh_type)) {
-            unchanged.push(Extent::of_section(&file, section)?);
+            unchanged.push(SymbolExtent::of_section(&file, section)?);
         }
 
         let index_of = |kind| sections.iter().position(|section| section.sh_type == kind);
         let table = |index: usize| {
-            Some(Table {
-                entries: Extent::of_section(&file, &sections[index])?,
+            Some(ElfTable {
+                entries: SymbolExtent::of_section(&file, &sections[index])?,
                 size_field: index * each + if context.is_big() { 32 } else { 20 },
             })
         };
@@ -126,7 +130,7 @@ impl SharedLibrary {
 
         Some(SharedLibrary {
             file_bytes: file.metadata().ok()?.len(),
-            strings: Extent::of_section(&file, strings)?.bytes,
+            strings: SymbolExtent::of_section(&file, strings)?.bytes,
             unchanged,
             section_headers,
             tables,
@@ -145,7 +149,7 @@ impl SharedLibrary {
         undefined.map(|symbol| self.name(symbol))
     }
 
-    pub fn defines_any(&self, names: &Names) -> bool {
+    pub fn defines_any(&self, names: &SymbolNames) -> bool {
         let mut defined = self.symbols.iter().filter(|symbol| is_defined(symbol));
         defined.any(|symbol| names.contains(self.name(symbol)))
     }
@@ -159,7 +163,7 @@ impl SharedLibrary {
 
     /// The indices of the symbols that a copy keeps. A variable keeps its other names, as `environ`
     /// does `__environ`, since the linker moves them all into the program together.
-    fn kept(&self, names: &Names) -> Vec<usize> {
+    fn kept(&self, names: &SymbolNames) -> Vec<usize> {
         let is_wanted = |symbol: &Sym| {
             !is_defined(symbol)
                 || symbol.st_bind() == STB_LOCAL
@@ -177,7 +181,7 @@ impl SharedLibrary {
     }
 
     /// Writes a copy that defines only these names. What it leaves out are holes in the file.
-    pub fn write_trimmed(&self, path: &Path, names: &Names) -> io::Result<()> {
+    pub fn write_trimmed(&self, path: &Path, names: &SymbolNames) -> io::Result<()> {
         let file = File::create(path)?;
         file.set_len(self.file_bytes)?;
         for extent in &self.unchanged {

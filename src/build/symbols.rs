@@ -14,14 +14,14 @@ const CALL_BYTES: usize = 5;
 
 /// A function of an executable.
 #[derive(Clone, Copy)]
-pub struct Function<'a> {
+pub struct CompiledFunction<'a> {
     /// Its symbol, to which a compiler may have added a dot and a number.
     pub symbol: &'a str,
     pub start: u32,
     code: &'a [u8],
 }
 
-impl Function<'_> {
+impl CompiledFunction<'_> {
     /// The name that it has in the source.
     pub fn name(&self) -> &str {
         self.symbol.split('.').next().unwrap_or_default()
@@ -49,7 +49,7 @@ pub struct Symbols<'a> {
     /// The address at which the executable's first byte is linked.
     base: u64,
     /// They are sorted by their start.
-    pub functions: Vec<Function<'a>>,
+    pub functions: Vec<CompiledFunction<'a>>,
 }
 
 impl<'a> Symbols<'a> {
@@ -63,7 +63,7 @@ impl<'a> Symbols<'a> {
             let section = elf.section_headers.get(symbol.st_shndx)?;
             let within = symbol.st_value.checked_sub(section.sh_addr)? as usize;
             let from_start = image.get(section.file_range()?)?.get(within..)?;
-            Some(Function {
+            Some(CompiledFunction {
                 symbol: elf.strtab.get_at(symbol.st_name)?,
                 start: u32::try_from(symbol.st_value.checked_sub(base)?).ok()?,
                 code: from_start.get(..symbol.st_size as usize)?,
@@ -86,7 +86,7 @@ impl<'a> Symbols<'a> {
         })
     }
 
-    pub fn function_at(&self, offset: u32) -> Option<&Function<'a>> {
+    pub fn function_at(&self, offset: u32) -> Option<&CompiledFunction<'a>> {
         let after = self
             .functions
             .partition_point(|function| function.start <= offset);
@@ -103,7 +103,7 @@ impl<'a> Symbols<'a> {
 }
 
 /// A line of the text that was compiled.
-pub struct Line {
+pub struct DebugLine {
     pub path: String,
     pub number: u32,
     pub function: String,
@@ -131,7 +131,7 @@ impl<'a> LineTable<'a> {
     /// Returns the lines of an instruction in a `function` of the same program without debugging
     /// information: its own, and then those of the calls through which it was inlined. The harness
     /// has no lines, and neither has an instruction that the compiler made up.
-    pub fn lines(&self, function: &Function, offset: u32) -> Vec<Line> {
+    pub fn lines(&self, function: &CompiledFunction, offset: u32) -> Vec<DebugLine> {
         let Some(twin) = self.twin_of(function) else {
             return Vec::new();
         };
@@ -141,13 +141,13 @@ impl<'a> LineTable<'a> {
     }
 
     /// Whether a function was compiled from the program's text.
-    pub fn describes(&self, function: &Function) -> bool {
+    pub fn describes(&self, function: &CompiledFunction) -> bool {
         !self.lines(function, function.start).is_empty()
     }
 
     /// Finds the same function in this executable, where it almost always has the same place.
-    fn twin_of(&self, function: &Function) -> Option<&Function<'a>> {
-        let is_twin = |other: &&Function| {
+    fn twin_of(&self, function: &CompiledFunction) -> Option<&CompiledFunction<'a>> {
+        let is_twin = |other: &&CompiledFunction| {
             other.symbol == function.symbol && other.code.len() == function.code.len()
         };
 
@@ -155,7 +155,7 @@ impl<'a> LineTable<'a> {
         in_same_place.or_else(|| self.symbols.functions.iter().find(is_twin))
     }
 
-    fn lines_at(&self, address: u64, outermost: &Function) -> Vec<Line> {
+    fn lines_at(&self, address: u64, outermost: &CompiledFunction) -> Vec<DebugLine> {
         let Ok(mut frames) = self.context.find_frames(address).skip_all_loads() else {
             return Vec::new();
         };
@@ -166,7 +166,7 @@ impl<'a> LineTable<'a> {
                 .function
                 .as_ref()
                 .and_then(|name| name.raw_name().ok());
-            Some(Line {
+            Some(DebugLine {
                 path: location.file?.to_owned(),
                 number: location.line?,
                 function: name.as_deref().unwrap_or(outermost.name()).to_owned(),

@@ -36,7 +36,7 @@ pub enum CondCommand {
 }
 
 #[derive(Args)]
-pub struct Files {
+pub struct FileArgs {
     #[command(flatten)]
     task: TaskArgs,
     /// The file to write [default: standard output]
@@ -47,7 +47,7 @@ pub struct Files {
 #[derive(Args)]
 pub struct RewriteArgs {
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
     #[command(flatten)]
     build: BuildArgs,
 }
@@ -66,14 +66,14 @@ pub struct ResidualArgs {
 #[derive(Args)]
 pub struct ExtractArgs {
     #[command(flatten)]
-    files: Files,
+    files: FileArgs,
     #[command(flatten)]
     suite: SuiteArg,
     #[command(flatten)]
     engine: EngineArgs,
 }
 
-impl Files {
+impl FileArgs {
     fn execute(&self, tool: CondTool, options: Options, context: &Context) -> Result<Exit> {
         let request = Cond::builder()
             .task(self.task.load()?)

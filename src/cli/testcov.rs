@@ -23,7 +23,7 @@ use crate::commands::{Reduction, Request, Testcov};
 use crate::engine::Options;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Compiler {
+enum CompilerName {
     Gcc,
     Clang,
     All,
@@ -40,7 +40,7 @@ enum ReductionName {
 /// Replays a Test-Comp test suite and measures its coverage. A drop-in replacement for TestCov.
 #[derive(Parser)]
 #[command(name = "testcov", infer_long_args = true, args_override_self = true)]
-struct Arguments {
+struct TestcovArgs {
     /// The C program, or a task definition (.yml)
     #[arg(required_unless_present = "version")]
     file: Option<PathBuf>,
@@ -91,7 +91,7 @@ struct Arguments {
     format: bool,
     /// The compiler; `all` gives the best of gcc and clang, each with and without formatting
     #[arg(long, default_value = "gcc")]
-    compiler: Compiler,
+    compiler: CompilerName,
     /// The same as --reduction NONE --no-plots --no-runexec
     #[arg(long)]
     fast: bool,
@@ -147,7 +147,7 @@ fn parse_time_limit(text: &str) -> Result<Duration, String> {
     }
 }
 
-impl Arguments {
+impl TestcovArgs {
     /// Spells out what the flags ask for, also those that stand for others.
     fn request<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Testcov<'a> {
         let is_fast = self.fast || self.use_gcov;
@@ -177,11 +177,11 @@ impl Arguments {
 
     fn options(&self) -> Options {
         let backends = match (self.compiler, self.format) {
-            (Compiler::All, _) => Vec::new(),
-            (Compiler::Gcc, false) => vec![Backend::Gcc],
-            (Compiler::Gcc, true) => vec![Backend::GccFormatted],
-            (Compiler::Clang, false) => vec![Backend::Clang],
-            (Compiler::Clang, true) => vec![Backend::ClangFormatted],
+            (CompilerName::All, _) => Vec::new(),
+            (CompilerName::Gcc, false) => vec![Backend::Gcc],
+            (CompilerName::Gcc, true) => vec![Backend::GccFormatted],
+            (CompilerName::Clang, false) => vec![Backend::Clang],
+            (CompilerName::Clang, true) => vec![Backend::ClangFormatted],
         };
         let mut limits = Limits::default();
         limits.time = Some(self.timelimit_per_run).filter(|limit| !limit.is_zero());
@@ -203,7 +203,7 @@ impl Arguments {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse_from(command_line());
+    let arguments = TestcovArgs::parse_from(command_line());
     let (Some(program), Some(suite), false) =
         (&arguments.file, &arguments.test_suite, arguments.version)
     else {

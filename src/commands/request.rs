@@ -32,14 +32,14 @@ pub trait Outcome: Serialize {
     /// context's warnings.
     fn write_json(&self, context: &Context, out: &mut dyn Write) -> io::Result<()> {
         #[derive(Serialize)]
-        struct Document<'a, O: ?Sized> {
+        struct Envelope<'a, O: ?Sized> {
             schema: u32,
             #[serde(flatten)]
             outcome: &'a O,
             warnings: Vec<String>,
         }
 
-        let document = Document {
+        let document = Envelope {
             schema: SCHEMA,
             outcome: self,
             warnings: context.warnings(),

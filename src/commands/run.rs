@@ -62,7 +62,7 @@ pub struct Run<'a> {
 /// A report, which is worth showing even if something failed.
 #[non_exhaustive]
 pub struct Validated {
-    /// It is serialised without its source and its matrices.
+    /// The report. Its JSON leaves out the source and the matrices.
     pub report: Report,
     /// Why nothing could be built, or why the report could not be saved.
     pub failure: Option<Error>,

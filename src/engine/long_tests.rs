@@ -43,7 +43,7 @@ impl Slow {
 }
 
 /// The slow tests of one build.
-struct Target<'a> {
+struct SlowTests<'a> {
     build: &'a Build,
     reachability: OnceCell<Option<Reachability>>,
     running: BTreeMap<usize, Slow>,
@@ -52,7 +52,7 @@ struct Target<'a> {
     ended: HashSet<InputsRead>,
 }
 
-impl Target<'_> {
+impl SlowTests<'_> {
     fn possible_goals(&self, observation: &Observation, criterion: &Criterion) -> Option<GoalSet> {
         let Build { program, goals, .. } = self.build;
         if criterion.is_call()
@@ -102,12 +102,12 @@ impl Target<'_> {
 pub struct LongTests<'a> {
     tests: &'a dyn TestSource,
     criterion: &'a Criterion,
-    targets: Vec<Target<'a>>,
+    targets: Vec<SlowTests<'a>>,
 }
 
 impl<'a> LongTests<'a> {
     pub fn new(builds: &[&'a Build], tests: &'a dyn TestSource, criterion: &'a Criterion) -> Self {
-        let target = |&build| Target {
+        let target = |&build| SlowTests {
             build,
             reachability: OnceCell::new(),
             running: BTreeMap::new(),

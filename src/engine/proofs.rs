@@ -53,3 +53,37 @@ impl Ledger {
         self.proved.refuted().iter().cloned().collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use model::report::Prover;
+
+    use super::*;
+
+    fn proofs(id: &str) -> Proofs {
+        Proofs {
+            unreachable: [id.to_owned()].into(),
+            is_error_unreachable: true,
+            prover: Prover::Eva,
+            note: None,
+        }
+    }
+
+    #[test]
+    fn a_goal_that_was_reached_before_its_proof_withdraws_those_of_every_backend() {
+        let mut ledger = Ledger::default();
+        ledger.reached.insert("b".to_owned());
+        assert_eq!(
+            ledger
+                .enter(Backend::Gcc, None, proofs("a"))
+                .unreachable
+                .len(),
+            1
+        );
+
+        ledger.enter(Backend::Clang, None, proofs("b"));
+        let of_gcc = ledger.enter(Backend::Gcc, None, proofs("a"));
+        assert!(of_gcc.unreachable.is_empty() && !of_gcc.is_error_unreachable);
+        assert_eq!(ledger.refuted(), ["b"]);
+    }
+}

@@ -157,7 +157,7 @@ mod tests {
 
     /// Its inputs 0, 1 and 2 each cover other goals, and 2 crashes.
     const PROGRAM: &str = "int __VERIFIER_nondet_int(void); int zero;
-        int main(void) { int x = __VERIFIER_nondet_int(); return x == 2 ? 1 / zero : x ? 1 : 2; }";
+        int main(void) { int x = __VERIFIER_nondet_int(); return x == 2 ? x / zero : x ? 1 : 2; }";
 
     fn replay(scoring: Scoring, extent: Extent, values: &[&str]) -> Report {
         let options = Options {

@@ -11,13 +11,13 @@ use model::support::files::{self, Draft};
 use model::support::parallel::lock;
 use model::task::patterns;
 
-use super::layouts::{Kind, Layout};
+use super::layouts::{FileKind, FolderLayout};
 use super::lock::lock_folder;
 use super::protected::Protected;
 
 pub struct OutputFolder {
     path: PathBuf,
-    layout: Layout,
+    layout: FolderLayout,
     inputs: Protected,
 }
 
@@ -25,7 +25,7 @@ impl OutputFolder {
     /// Makes the folder, unless one of the files that will be written is there and is not suitecov's.
     pub fn claim(
         path: &Path,
-        layout: Layout,
+        layout: FolderLayout,
         names: impl IntoIterator<Item = impl AsRef<Path>>,
         inputs: Protected,
     ) -> Result<OutputFolder> {
@@ -42,7 +42,7 @@ impl OutputFolder {
     }
 
     /// A folder that need not exist, to look at or to clear.
-    pub fn at(path: &Path, layout: Layout) -> OutputFolder {
+    pub fn at(path: &Path, layout: FolderLayout) -> OutputFolder {
         OutputFolder {
             path: path.to_owned(),
             layout,
@@ -103,8 +103,8 @@ impl OutputFolder {
             && (self.kinds_of(name)).any(|kind| kind.is_certain_in(&self.path))
     }
 
-    fn kinds_of(&self, name: &Path) -> impl Iterator<Item = &Kind> {
-        let fits = move |kind: &&Kind| kind.has_name(name) && kind.fits(&self.path.join(name));
+    fn kinds_of(&self, name: &Path) -> impl Iterator<Item = &FileKind> {
+        let fits = move |kind: &&FileKind| kind.has_name(name) && kind.fits(&self.path.join(name));
         self.layout.iter().filter(fits)
     }
 }
@@ -132,7 +132,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// Removes those of some files that suitecov wrote, unless this update writes them again.
+    /// Removes each named file that suitecov wrote, unless the update writes that file again.
     pub fn remove(&self, names: impl IntoIterator<Item = impl AsRef<Path>>) {
         let mut changes = lock(&self.changes);
         for name in names {

@@ -10,16 +10,16 @@ use memchr::memmem;
 use model::support::files;
 
 /// One kind of file.
-pub struct Kind {
+pub struct FileKind {
     /// The path from the output folder, in which `*` stands for any part of a name.
     pub(super) name: &'static str,
     /// How the file starts. `*` stands for any bytes.
     signature: &'static str,
-    /// Other tools write the same, so the file is removed only if this one lies beside it.
-    only_beside: Option<&'static Kind>,
+    /// Other tools write the same format, so the file is removed only beside the named companion.
+    only_beside: Option<&'static FileKind>,
 }
 
-pub type Layout = &'static [Kind];
+pub type FolderLayout = &'static [FileKind];
 
 /// The bytes within which a signature must be found, unless it starts with `*`.
 const HEAD_BYTES: u64 = 16 << 10;
@@ -30,13 +30,13 @@ const LCOV: &str = "TN:*\nSF:/*\nFN";
 const RESULTS_JSON: &str = "[\n  {\n    \"id\": 1,\n*\"Coverage (accumulated)\"";
 
 /// The output of `run`, `mutate` and `report`.
-pub const REPORT: Layout = &[
+pub const REPORT: FolderLayout = &[
     kind("report.json", "{\"schema\":*\"error_function\":"),
     kind("report-compact.zip", "PK*format.json*outline.json"),
     kind("report.html", PAGE),
     kind("lcov.info", "TN:suitecov\n"),
     // Release 0.1.0 did not put its name there.
-    Kind {
+    FileKind {
         only_beside: Some(&kind("report.json", "{\"schema\":1,\"version\":\"0.1.0\"")),
         ..kind("lcov.info", LCOV)
     },
@@ -49,17 +49,18 @@ pub const REPORT: Layout = &[
 ];
 
 /// The file of `check` that has the name and the form of one in [`REPORT`].
-pub(super) const CHECK_CASES: Kind = kind("junit.xml", "<?xml*<testsuites name=\"suitecov check\"");
+pub(super) const CHECK_CASES: FileKind =
+    kind("junit.xml", "<?xml*<testsuites name=\"suitecov check\"");
 
-pub const CHECK: Layout = &[CHECK_CASES, kind("summary.md", "### suitecov check\n")];
+pub const CHECK: FolderLayout = &[CHECK_CASES, kind("summary.md", "### suitecov check\n")];
 
-pub const EVALUATION: Layout = &[
+pub const EVALUATION: FolderLayout = &[
     kind("evaluation.json", "{*\"fault_count\":*\"strategies\":"),
     kind("evaluation.csv", "strategy,measure,min,mean,max,"),
     kind("evaluation.svg", PLOT),
 ];
 
-pub const BATCH: Layout = &[
+pub const BATCH: FolderLayout = &[
     kind("*.jsonl", "{\"plan\""),
     kind("index.html", PAGE),
     kind("diff.html", PAGE),
@@ -78,7 +79,7 @@ pub const BATCH: Layout = &[
     kind("shards/job.sh", "#!/bin/sh\nshard=$(("),
 ];
 
-pub const TESTCOV: Layout = &[
+pub const TESTCOV: FolderLayout = &[
     kind("results.json", RESULTS_JSON),
     kind("results.json", "[]"),
     kind("results.csv", "id;*Coverage (accumulated);"),
@@ -93,15 +94,15 @@ pub const TESTCOV: Layout = &[
     kind("coverage.svg", "*matplotlib*# Test Executed"),
 ];
 
-const fn kind(name: &'static str, signature: &'static str) -> Kind {
-    Kind {
+const fn kind(name: &'static str, signature: &'static str) -> FileKind {
+    FileKind {
         name,
         signature,
         only_beside: None,
     }
 }
 
-impl Kind {
+impl FileKind {
     pub(super) fn has_name(&self, name: &Path) -> bool {
         let name = name.to_string_lossy();
         match self.name.split_once('*') {

@@ -18,7 +18,7 @@ const NOT_REPEATED: &str =
     "the difference did not repeat under tracing; --check-flaky and --sanitize may tell why";
 
 /// One backend's side of a disagreement.
-struct Side<'a> {
+struct BackendSide<'a> {
     backend: Backend,
     /// The row of the test on which the backends differ.
     row: &'a Row,
@@ -70,19 +70,19 @@ pub fn find(
 }
 
 /// The first backend and the one that differs from it on the earliest test.
-fn earliest_difference(report: &Report) -> Option<[Side<'_>; 2]> {
+fn earliest_difference(report: &Report) -> Option<[BackendSide<'_>; 2]> {
     let mut measured = report.measured();
     let (first, reference) = measured.next()?;
 
     let differences = measured.filter_map(|(backend, matrix)| {
         let [row, other_row] = first_difference(reference, matrix)?;
         Some([
-            Side {
+            BackendSide {
                 backend: first,
                 row,
                 other_matrix: matrix,
             },
-            Side {
+            BackendSide {
                 backend,
                 row: other_row,
                 other_matrix: reference,
@@ -120,7 +120,7 @@ fn first_difference<'a>(one: &'a Matrix, other: &'a Matrix) -> Option<[&'a Row; 
 /// Traces the test on one side, and puts each step that the other side could also take in words.
 fn describe_run(
     built: &BuiltTask,
-    side: &Side,
+    side: &BackendSide,
     inputs: &Inputs,
     program: &str,
 ) -> Result<Vec<Phrase>> {

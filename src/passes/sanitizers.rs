@@ -57,7 +57,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Whether a test ended as a sanitizer ends it. If it went on, any report is its own words.
+    /// Whether a sanitizer may have ended a test. In any other run, a report is the program's own output.
     pub fn may_have_ended(observation: &Observation) -> bool {
         matches!(observation.ending, Ending::ImmediateExit | Ending::Signal)
     }

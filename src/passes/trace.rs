@@ -4,8 +4,8 @@ use instrument::{Goal, Position};
 use model::error::Result;
 use model::suite::Inputs;
 use model::suite::value::{InputFunction, Reading, Value};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-use serde_json::json;
 
 use crate::build::Build;
 use crate::engine::BuiltTask;
@@ -23,24 +23,44 @@ pub struct Read<'a> {
     pub value: Option<(Value<'a>, Reading)>,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum TraceStep<'a> {
-    Read(Read<'a>),
+    #[serde(rename = "input")]
+    Read(#[schemars(with = "ShownRead")] Read<'a>),
     Goal(&'a Goal),
 }
 
-impl Serialize for TraceStep<'_> {
+/// A read as JSON has it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Read")]
+struct ShownRead<'a> {
+    /// The place of the input in its test, from 1.
+    number: usize,
+    /// Where the call is, if that is known.
+    site: Option<&'a Position>,
+    /// The C type that the program asked for.
+    r#type: &'a str,
+    /// Null if no input was left.
+    text: Option<&'a str>,
+    /// Null if the program got none.
+    value: Option<String>,
+}
+
+impl Serialize for Read<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let step = match self {
-            TraceStep::Goal(goal) => json!({ "goal": goal }),
-            TraceStep::Read(read) => json!({ "input": {
-                "number": read.number,
-                "site": read.site,
-                "type": read.function.c_type,
-                "text": read.text,
-                "value": read.value.as_ref().map(|(value, _)| value.to_string()),
-            }}),
-        };
-        step.serialize(to)
+        let Read {
+            number, site, text, ..
+        } = *self;
+        let value = self.value.as_ref().map(|(value, _)| value.to_string());
+        ShownRead {
+            number,
+            site,
+            r#type: self.function.c_type,
+            text,
+            value,
+        }
+        .serialize(to)
     }
 }
 

@@ -45,7 +45,7 @@ const SEMANTICS: [&str; 15] = [
     "-eva-no-builtins-auto",
     "-eva-no-remove-redundant-alarms",
     "-eva-warn-key=locals-escaping=inactive",
-    // These warn of what has one meaning, or of what leads to an alarm wherever it matters.
+    // The following warnings are about code that has one meaning, or that raises an alarm anyway.
     "-kernel-warn-key=parser:decimal-float=inactive,CERT:MSC:37=inactive,CERT:MSC:38=inactive,\
      CERT:EXP:46=inactive,\
      annot:missing-spec=inactive,typing:incompatible-pointer-types=inactive,\
@@ -69,10 +69,10 @@ pub fn installation_advice() -> Option<&'static str> {
 }
 
 /// How a run of Eva or of the compiler ended.
-pub enum Run<T> {
-    /// It has this output.
+pub enum Attempt<T> {
+    /// The tool has given its output.
     Finished(T),
-    /// It has rejected its input, with these messages.
+    /// The tool has rejected the input, with the given messages.
     Failed(String),
     /// A limit or a signal has ended it, which may not happen on a less busy machine.
     CutShort(ChildEnding),
@@ -85,18 +85,18 @@ pub struct Eva<'a> {
 
 impl Eva<'_> {
     /// Has the build's compiler turn a text into assembly.
-    pub fn assembly_of(&self, text: &[u8]) -> Result<Run<Vec<u8>>> {
+    pub fn assembly_of(&self, text: &[u8]) -> Result<Attempt<Vec<u8>>> {
         let finished = self.compiler.compile(text, &["-S".to_owned()])?;
 
         Ok(match finished.ending {
-            ChildEnding::Exited(0) => Run::Finished(self.compiler.folder.read("program.o")?),
-            ChildEnding::Exited(_) => Run::Failed(finished.stderr),
-            ending => Run::CutShort(ending),
+            ChildEnding::Exited(0) => Attempt::Finished(self.compiler.folder.read("program.o")?),
+            ChildEnding::Exited(_) => Attempt::Failed(finished.stderr),
+            ending => Attempt::CutShort(ending),
         })
     }
 
     /// Analyses a model.
-    pub fn run(&self, model: &[u8], time: Duration) -> Result<Run<String>> {
+    pub fn run(&self, model: &[u8], time: Duration) -> Result<Attempt<String>> {
         let folder = &self.compiler.folder;
         folder.write(MODEL_FILE, model)?;
 
@@ -116,11 +116,11 @@ impl Eva<'_> {
 
         let messages = String::from_utf8_lossy(&output).into_owned();
         Ok(match finished.ending {
-            ChildEnding::Exited(0) => Run::Finished(messages),
+            ChildEnding::Exited(0) => Attempt::Finished(messages),
             ending @ ChildEnding::Exited(_) => {
-                Run::Failed(format!("{messages}\n{}\n{ending}", finished.stderr))
+                Attempt::Failed(format!("{messages}\n{}\n{ending}", finished.stderr))
             }
-            ending => Run::CutShort(ending),
+            ending => Attempt::CutShort(ending),
         })
     }
 }

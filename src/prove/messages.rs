@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use instrument::{GOAL_REPORT, HAZARD_REPORT, Line};
+use instrument::{GOAL_REPORT, HAZARD_REPORT, ModelLine};
 use model::support::text;
 
 use super::eva::MODEL_FILE;
@@ -13,11 +13,11 @@ pub struct Findings {
     /// The slots whose marks it has come to.
     pub reached: BTreeSet<u32>,
     /// The hazards that it has come to.
-    pub hazards: BTreeSet<Line>,
+    pub hazards: BTreeSet<ModelLine>,
     /// The lines where it may have dropped a path.
-    pub alarms: BTreeSet<Line>,
+    pub alarms: BTreeSet<ModelLine>,
     /// The lines where a signed operation may wrap.
-    pub overflows: BTreeSet<Line>,
+    pub overflows: BTreeSet<ModelLine>,
     /// The functions that are called without a prototype.
     pub without_prototype: BTreeSet<String>,
     /// The functions without a body whose calls it has come to.
@@ -30,13 +30,13 @@ pub struct Findings {
 struct Message<'a> {
     /// The plug-in, and the category if there is one.
     source: &'a str,
-    line: Option<Line>,
+    line: Option<ModelLine>,
     /// The rest, with single spaces between its words.
     text: String,
 }
 
 /// The file and the line in a word such as `model.i:7:`.
-fn place_in(word: &str) -> Option<(&str, Line)> {
+fn place_in(word: &str) -> Option<(&str, ModelLine)> {
     let (file, line) = word.strip_suffix(':')?.rsplit_once(':')?;
     Some((file, line.parse().ok()?))
 }

@@ -7,14 +7,14 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use instrument::{Line, Linkage, Marked, Model};
+use instrument::{Linkage, Marked, Model, ModelLine};
 use model::error::Result;
 use model::report::Prover;
 use model::support::text;
 use sandbox::process::ChildEnding;
 use serde::{Deserialize, Serialize};
 
-use super::eva::{Eva, Run};
+use super::eva::{Attempt, Eva};
 use super::messages::{self, Findings};
 
 /// Each round may bring more lines to havoc. This bounds the rounds.
@@ -55,12 +55,12 @@ pub fn analyse(eva: &Eva, marked: &Marked, linkage: &Linkage, time: Duration) ->
         Err(refusal) => return refused(&refusal),
     };
     let assembly = match eva.assembly_of(&questions)? {
-        Run::Finished(assembly) => assembly,
-        Run::Failed(messages) => {
+        Attempt::Finished(assembly) => assembly,
+        Attempt::Failed(messages) => {
             log::debug!("the questions about the model failed: {messages}");
             return refused(&"has expressions whose types the compiler does not tell");
         }
-        Run::CutShort(ending) => {
+        Attempt::CutShort(ending) => {
             let note = format!("Eva is not used, as the compiler did not finish: {ending}");
             return Ok(Analysis {
                 is_cut_short: true,
@@ -113,7 +113,7 @@ impl Rounds<'_> {
             };
 
             let doubtful = findings.alarms.union(&findings.overflows).copied();
-            let to_havoc: BTreeSet<Line> = doubtful
+            let to_havoc: BTreeSet<ModelLine> = doubtful
                 .filter(|line| !havocked.contains(line) && !self.model.has_nothing_to_havoc(*line))
                 .collect();
             let lasting = &(&findings.alarms - &to_havoc) | &findings.hazards;
@@ -140,14 +140,14 @@ impl Rounds<'_> {
     }
 
     /// Runs Eva once. The inner error says why the run proves nothing.
-    fn run(&mut self, havocked: &BTreeSet<Line>) -> Result<Result<Findings, String>> {
+    fn run(&mut self, havocked: &BTreeSet<ModelLine>) -> Result<Result<Findings, String>> {
         let text = self.model.text(havocked);
         let left = self.time.saturating_sub(self.started.elapsed());
 
         let findings = match self.eva.run(&text, left)? {
-            Run::Finished(output) => Findings::read(&output),
-            Run::Failed(output) => Err(messages::cause_of_failure(&output)),
-            Run::CutShort(ending) => {
+            Attempt::Finished(output) => Findings::read(&output),
+            Attempt::Failed(output) => Err(messages::cause_of_failure(&output)),
+            Attempt::CutShort(ending) => {
                 self.analysis.is_cut_short = true;
                 let seconds = self.time.as_secs_f64();
                 return Ok(Err(match ending {

@@ -36,7 +36,7 @@ struct Cost {
 }
 
 /// Tests on an executor. A batch can be suspended, and then resumed by another worker.
-pub struct Batch<'a> {
+pub struct RunningBatch<'a> {
     pub executor: Box<dyn Executor + 'a>,
     /// The running test.
     pub turn: Turn,
@@ -47,11 +47,11 @@ pub struct Batch<'a> {
     cost: Cost,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> RunningBatch<'a> {
     /// Starts the tests that have been added to an executor. `turn` is that of the first.
     pub fn start(mut executor: Box<dyn Executor + 'a>, turn: Turn, tests: Vec<usize>) -> Self {
         executor.start_batch();
-        Batch {
+        RunningBatch {
             executor,
             turn,
             started: Instant::now(),
@@ -152,7 +152,7 @@ impl<'a> Batch<'a> {
         observation
     }
 
-    /// Takes the next test that has ended, and makes the one behind it the running one.
+    /// Takes the next test that has ended, and marks the following test as running.
     pub fn take_ended(&mut self, limits: &Limits) -> Option<Ended> {
         if self.job >= self.executor.jobs_done().min(self.tests.len()) {
             return None;

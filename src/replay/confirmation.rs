@@ -28,7 +28,7 @@ pub enum Confirm {
     clippy::large_enum_variant,
     reason = "nearly all are reports, and none is kept"
 )]
-pub enum Action {
+pub enum ConfirmationStep {
     Report(usize, Observation),
     StartSecondRun(usize),
     DismissSecondRun(usize),
@@ -36,17 +36,17 @@ pub enum Action {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-enum Verdict {
+enum CountingRun {
     FirstRunCounts,
     SecondRunCounts,
 }
 
 /// Returns `None` while the second run must go on.
-fn verdict(first: &Observation, second: &Observation) -> Option<Verdict> {
+fn verdict(first: &Observation, second: &Observation) -> Option<CountingRun> {
     use libc::{SIGBUS, SIGILL, SIGSEGV, SIGTRAP};
 
     if second.needs_known_address {
-        return second.has_ended().then_some(Verdict::SecondRunCounts);
+        return second.has_ended().then_some(CountingRun::SecondRunCounts);
     }
 
     let has_branched_off = second.slots_hit().any(|slot| !first.hit(slot));
@@ -54,15 +54,15 @@ fn verdict(first: &Observation, second: &Observation) -> Option<Verdict> {
     // A fault makes a good ending worse, which matters under TestCov's rule.
     let ending_can_be_lost = !first.ending.is_cut_off() && first.ending != Ending::Signal;
     if has_branched_off || has_caught_up && !ending_can_be_lost {
-        return Some(Verdict::FirstRunCounts);
+        return Some(CountingRun::FirstRunCounts);
     }
 
     match (second.ending, second.signal) {
         (Ending::Unfinished, _) => None,
         (Ending::Signal, Some(SIGSEGV | SIGBUS | SIGILL | SIGTRAP)) => {
-            Some(Verdict::SecondRunCounts)
+            Some(CountingRun::SecondRunCounts)
         }
-        _ => Some(Verdict::FirstRunCounts),
+        _ => Some(CountingRun::FirstRunCounts),
     }
 }
 
@@ -94,7 +94,7 @@ impl Confirmations {
     }
 
     /// Takes an observation of a first run, which replaces any earlier one of its test.
-    pub fn first_run(&mut self, test: usize, first: Observation) -> Option<Action> {
+    pub fn first_run(&mut self, test: usize, first: Observation) -> Option<ConfirmationStep> {
         if self.refuted.contains(&test) {
             return None;
         }
@@ -122,19 +122,19 @@ impl Confirmations {
 
         if needs_trial {
             let is_new = self.on_trial.insert(test, first).is_none();
-            return is_new.then_some(Action::StartSecondRun(test));
+            return is_new.then_some(ConfirmationStep::StartSecondRun(test));
         }
         match awaited {
             Some(earlier) => {
                 self.waiting.insert(test, (earlier, first));
                 None
             }
-            None => Some(Action::Report(test, first)),
+            None => Some(ConfirmationStep::Report(test, first)),
         }
     }
 
     /// Takes an observation of a second run.
-    pub fn second_run(&mut self, test: usize, second: Observation) -> Vec<Action> {
+    pub fn second_run(&mut self, test: usize, second: Observation) -> Vec<ConfirmationStep> {
         let verdict = (self.on_trial.get(&test)).and_then(|first| verdict(first, &second));
         let Some(verdict) = verdict else {
             return Vec::new();
@@ -142,15 +142,15 @@ impl Confirmations {
 
         let mut actions = Vec::new();
         if !second.has_ended() {
-            actions.push(Action::DismissSecondRun(test));
+            actions.push(ConfirmationStep::DismissSecondRun(test));
         }
 
         let first = self.on_trial.remove(&test);
         match verdict {
-            Verdict::FirstRunCounts => {
-                actions.extend(first.map(|first| Action::Report(test, first)))
+            CountingRun::FirstRunCounts => {
+                actions.extend(first.map(|first| ConfirmationStep::Report(test, first)))
             }
-            Verdict::SecondRunCounts => actions.extend(self.refute(test, second)),
+            CountingRun::SecondRunCounts => actions.extend(self.refute(test, second)),
         }
 
         let waiting = std::mem::take(&mut self.waiting).into_iter();
@@ -162,7 +162,7 @@ impl Confirmations {
         actions
     }
 
-    fn refute(&mut self, test: usize, mut second: Observation) -> [Action; 2] {
+    fn refute(&mut self, test: usize, mut second: Observation) -> [ConfirmationStep; 2] {
         self.refuted.insert(test);
         for claimant in self.claims.values_mut().flatten() {
             if *claimant == test {
@@ -171,7 +171,10 @@ impl Confirmations {
         }
 
         second.needs_known_address = true;
-        [Action::DismissFirstRun(test), Action::Report(test, second)]
+        [
+            ConfirmationStep::DismissFirstRun(test),
+            ConfirmationStep::Report(test, second),
+        ]
     }
 
     /// The tests that are still held when a run is stopped. They are unfinished, and earn nothing more.
@@ -193,7 +196,7 @@ impl Confirmations {
 
 #[cfg(test)]
 mod tests {
-    use super::Verdict::{FirstRunCounts, SecondRunCounts};
+    use super::CountingRun::{FirstRunCounts, SecondRunCounts};
     use super::*;
     use Ending::{Returned, Signal, Timeout, Unfinished};
 
@@ -205,9 +208,9 @@ mod tests {
         }
     }
 
-    fn summary(actions: impl IntoIterator<Item = Action>) -> String {
+    fn summary(actions: impl IntoIterator<Item = ConfirmationStep>) -> String {
         let words = actions.into_iter().map(|action| match action {
-            Action::Report(test, observation) => format!("{test} {}", observation.ending),
+            ConfirmationStep::Report(test, observation) => format!("{test} {}", observation.ending),
             other => format!("{other:?}"),
         });
         Vec::from_iter(words).join(", ")

@@ -26,7 +26,7 @@ use super::isolator::Isolator;
 use super::observation::{Event, Observation};
 use super::server_settings::{environment, settings, suits_replay_in_place};
 use super::settings::{Addresses, Mode, takes_shortcuts};
-use super::shared_files::{Record, SharedFiles};
+use super::shared_files::{SharedFiles, TestRecord};
 use super::snapshot::Snapshot;
 use super::source::TestSource;
 use crate::build::{Executable, MapContents};
@@ -232,7 +232,7 @@ impl<'a> ForkServer<'a> {
         }
     }
 
-    /// Answers a call that the sandbox holds. Its test cannot end meanwhile, so it is the running one.
+    /// Answers a call that the sandbox holds. The caller is blocked, and so is the running test.
     fn supervise(&mut self) {
         const MOST_REFUSED: usize = 16;
         let Some(request) = self.sandbox.next_request() else {
@@ -287,7 +287,7 @@ impl<'a> ForkServer<'a> {
         }
     }
 
-    fn observation(&mut self, ending: Ending, map: MapContents, record: Record) -> Observation {
+    fn observation(&mut self, ending: Ending, map: MapContents, record: TestRecord) -> Observation {
         self.read_output();
         let trace = self.files.trace(&record.state);
         let abort = Frames::of_abort(&record.state).filter(|_| ending == Ending::Aborted);

@@ -35,17 +35,17 @@ pub struct Found {
 pub struct Isolator {
     pub strongest: Isolation,
     pub weakest: Isolation,
-    state: Mutex<State>,
+    state: Mutex<IsolatorState>,
 }
 
 #[derive(Debug, Default)]
-struct State {
+struct IsolatorState {
     found: Option<Found>,
     /// The levels that have been passed over, and why.
     refusals: Vec<(Isolation, Refusal)>,
 }
 
-impl State {
+impl IsolatorState {
     fn obstacle(&self, level: Isolation) -> Option<Obstacle> {
         let refusal = self.refusals.iter().find(|(refused, _)| *refused == level);
         refusal.map(|(_, refusal)| refusal.obstacle)

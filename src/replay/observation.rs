@@ -31,18 +31,18 @@ pub struct Observation {
     /// Where it ended, as far as it was watched.
     pub frames: Frames,
     pub inputs_used: u32,
-    /// It read a value that TestCov 3.7 rejects.
+    /// The test read a value that TestCov 3.7 rejects.
     pub lenient: bool,
-    /// It read a value that is out of range for its type, and got the nearest one.
+    /// The test read a value that is out of range for its type, and got the nearest one.
     pub saturated: bool,
     pub cpu: Duration,
     pub wall: Duration,
     pub memory_bytes: u64,
-    /// It needed no process of its own. Only the log tells this.
+    /// The test needed no process of its own, which only the log shows.
     pub ran_in_place: bool,
-    /// It was ended as a `Timeout` before its limit, because its whole state repeated.
+    /// The test was ended as a `Timeout` before its limit, because its whole state repeated.
     pub proved_endless: bool,
-    /// This is its run at a secret address, and it went wrong by relying on the usual one.
+    /// The run was at a secret address, and went wrong because the test relies on the usual address.
     pub needs_known_address: bool,
     /// For each slot, whether its probe ran.
     pub slots: Vec<bool>,

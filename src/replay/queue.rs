@@ -125,7 +125,7 @@ impl Fresh {
     }
 }
 
-struct State<R> {
+struct QueueState<R> {
     /// For each target, and then for the second runs of each.
     fresh: Vec<Fresh>,
     /// The tests that need a further slice. Those that are not suspended start again.
@@ -143,7 +143,7 @@ struct State<R> {
     prospects: BTreeMap<u32, isize>,
 }
 
-impl<R> State<R> {
+impl<R> QueueState<R> {
     fn suspended_memory(&self) -> u64 {
         self.slow.values().flatten().map(|test| test.memory).sum()
     }
@@ -226,7 +226,7 @@ impl<R> State<R> {
 
 /// The tests of one run that are still to be done. `R` is the run of a suspended test.
 pub struct Queue<R> {
-    state: Mutex<State<R>>,
+    state: Mutex<QueueState<R>>,
     changed: Condvar,
     /// What all tests together may use.
     memory_limit: u64,
@@ -243,7 +243,7 @@ impl<R> Queue<R> {
             retried: BTreeSet::new(),
             end: tests,
         });
-        let state = State {
+        let state = QueueState {
             fresh: fresh.collect(),
             slow: BTreeMap::new(),
             advice: BTreeSet::new(),
@@ -263,7 +263,7 @@ impl<R> Queue<R> {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<R>> {
+    fn lock(&self) -> MutexGuard<'_, QueueState<R>> {
         lock(&self.state)
     }
 
@@ -384,7 +384,7 @@ impl<R> Queue<R> {
             return SliceEnd::Suspend;
         }
 
-        // If most tests end within that slice, starting this one again would waste its work.
+        // If most tests end within that slice, restarting the test would waste its work.
         let most_end_within = state
             .prospects
             .get(&slice)

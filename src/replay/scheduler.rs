@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use model::error::Result;
 use model::support::parallel::{join, lock};
 
-use super::confirmation::{Action, Confirmations};
+use super::confirmation::{ConfirmationStep, Confirmations};
 use super::observation::Observation;
 use super::queue::Queue;
-use super::worker::{IdleExecutors, Plan, Receiver, Worker};
+use super::worker::{IdleExecutors, Receiver, WorkPlan, Worker};
 
 /// Passes observations on to the receiver once they are confirmed, and its wishes back to the queue.
 struct Reporter<'a, 'r, R> {
@@ -22,7 +22,7 @@ impl<R> Reporter<'_, '_, R> {
     fn take(&mut self, queued_target: usize, test: usize, observation: Observation) {
         let target = queued_target % self.confirmations.len();
         let actions = match &mut self.confirmations[target] {
-            None => return self.act(target, Action::Report(test, observation)),
+            None => return self.act(target, ConfirmationStep::Report(test, observation)),
             Some(held) if queued_target == target => {
                 Vec::from_iter(held.first_run(test, observation))
             }
@@ -34,17 +34,17 @@ impl<R> Reporter<'_, '_, R> {
         }
     }
 
-    fn act(&mut self, target: usize, action: Action) {
+    fn act(&mut self, target: usize, action: ConfirmationStep) {
         let second_target = self.queue.second_target(target);
 
         match action {
-            Action::Report(test, observation) => {
+            ConfirmationStep::Report(test, observation) => {
                 let flow = (self.receiver)(target, test, observation);
                 self.queue.steer(flow, target, test);
             }
-            Action::StartSecondRun(test) => self.queue.request(second_target, test),
-            Action::DismissSecondRun(test) => self.queue.dismiss(second_target, test),
-            Action::DismissFirstRun(test) => self.queue.dismiss(target, test),
+            ConfirmationStep::StartSecondRun(test) => self.queue.request(second_target, test),
+            ConfirmationStep::DismissSecondRun(test) => self.queue.dismiss(second_target, test),
+            ConfirmationStep::DismissFirstRun(test) => self.queue.dismiss(target, test),
         }
     }
 
@@ -61,7 +61,7 @@ impl<R> Reporter<'_, '_, R> {
 /// Runs a plan on at most `most_workers` threads. The calling thread is one of them: it starts
 /// with the executors in `idle`, and leaves its own there.
 pub fn run<'a>(
-    plan: &Plan<'a, '_>,
+    plan: &WorkPlan<'a, '_>,
     most_workers: usize,
     idle: &mut IdleExecutors<'a>,
     receiver: &mut Receiver,
@@ -94,7 +94,7 @@ pub fn run<'a>(
 
     lock(&reporter).finish();
 
-    // This thread may have taken over an executor from one that has now ended, and its sandbox with it.
+    // This thread may have taken over the executor of a thread whose end has also ended the sandbox.
     if workers > 1 {
         idle.clear();
     }
@@ -209,7 +209,7 @@ mod tests {
     fn replay(script: &[&str], workers: usize) -> (Vec<(usize, Ending)>, usize) {
         let tests: Vec<Inputs> = script.iter().map(|&job| Inputs::from_iter([job])).collect();
         let started = AtomicUsize::new(0);
-        let plan = Plan {
+        let plan = WorkPlan {
             tests: &tests.as_slice(),
             confirm: vec![None],
             limits: Limits::default(),

@@ -18,7 +18,7 @@ use super::scheduler;
 use super::settings::{Addresses, Mode};
 use super::source::TestSource;
 use super::watch::Watch;
-use super::worker::{IdleExecutors, Plan, Receiver};
+use super::worker::{IdleExecutors, Receiver, WorkPlan};
 use crate::build::{Executable, Purpose};
 
 /// Runs tests on one or more executables, which are its *targets*.
@@ -106,7 +106,7 @@ impl<'a> Session<'a> {
 
         let confirm =
             |target: &&Executable| self.needs_confirmation(target).then_some(self.confirm);
-        let plan = Plan {
+        let plan = WorkPlan {
             tests,
             confirm: self.targets.iter().map(confirm).collect(),
             limits: self.limits,

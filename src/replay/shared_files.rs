@@ -45,7 +45,7 @@ pub struct Settings {
 }
 
 /// What a test has left in the state file, apart from its trace.
-pub struct Record {
+pub struct TestRecord {
     /// The words of the coverage map from `map_start` on. All others are zero.
     pub map: Vec<u32>,
     pub map_start: usize,
@@ -214,7 +214,7 @@ impl SharedFiles {
     }
 
     /// What a job that has ended left behind.
-    pub fn record_of(&self, number: usize, job: &Job) -> Record {
+    pub fn record_of(&self, number: usize, job: &Job) -> TestRecord {
         let whole_map = 0..self.layout.map_bytes as usize;
         if job.replayed == 0 {
             let offset = RECORDS_OFFSET + number * record_bytes(&self.layout);
@@ -232,7 +232,7 @@ impl SharedFiles {
     }
 
     /// What the running job has written so far.
-    pub fn current_record(&self) -> Record {
+    pub fn current_record(&self) -> TestRecord {
         self.read_record(&self.state, 0, 0..self.layout.map_bytes as usize)
     }
 
@@ -251,11 +251,11 @@ impl SharedFiles {
     }
 
     /// Reads a record that has some bytes of the map.
-    fn read_record(&self, file: &Shared, offset: usize, map: Range<usize>) -> Record {
+    fn read_record(&self, file: &Shared, offset: usize, map: Range<usize>) -> TestRecord {
         let state_offset = offset + map.len();
         let extra_words = self.layout.extra_bytes as usize / size_of::<u64>();
 
-        Record {
+        TestRecord {
             map: read_many(file, offset, map.len() / size_of::<u32>()),
             map_start: map.start / size_of::<u32>(),
             state: read(file, state_offset),

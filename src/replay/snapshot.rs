@@ -54,7 +54,7 @@ impl Snapshot {
             if mapping.is_writable && !harness.contains(&mapping.addresses.start) {
                 snapshot.add_mapping(memory, mapping, &page_table.touched(&mapping.addresses)?)?;
             }
-            if mapping.name == "[stack]" {
+            if mapping.is_stack {
                 return snapshot.checked(&mappings, previous_end);
             }
         }
@@ -78,7 +78,7 @@ impl Snapshot {
         // harness's own mappings. A test whose memory lands anywhere else is forked.
         let lowest = u64::from(MAP_WINDOW_LP64 + MAP_WINDOW_BYTES);
 
-        if above.name == "[stack]" {
+        if above.is_stack {
             self.add_step(RESTORE_DISCARD, gap);
         } else if gap.end > lowest {
             self.add_step(RESTORE_UNMAP, gap.start.max(lowest)..gap.end);

@@ -7,7 +7,7 @@ use model::error::{Error, Result};
 use model::limits::Limits;
 use model::stop::{ENDING_SIGNALS, Stop};
 
-use super::batch::{Batch, Ended, POLL};
+use super::batch::{Ended, POLL, RunningBatch};
 use super::confirmation::Confirm;
 use super::executor::{BatchState, Executor};
 use super::inherited_limits;
@@ -26,7 +26,7 @@ pub type Receiver<'a> = dyn FnMut(usize, usize, Observation) -> Flow + Send + 'a
 pub type IdleExecutors<'a> = Vec<Option<Box<dyn Executor + 'a>>>;
 
 /// What the workers of one run have in common.
-pub struct Plan<'a, 'run> {
+pub struct WorkPlan<'a, 'run> {
     pub tests: &'run dyn TestSource,
     /// For each target, which of its tests have a second run, if any do.
     pub confirm: Vec<Option<Confirm>>,
@@ -49,8 +49,8 @@ enum Interruption {
 
 pub struct Worker<'a, 'run> {
     number: usize,
-    plan: &'run Plan<'a, 'run>,
-    queue: &'run Queue<Box<Batch<'a>>>,
+    plan: &'run WorkPlan<'a, 'run>,
+    queue: &'run Queue<Box<RunningBatch<'a>>>,
     report: &'run dyn Fn(usize, usize, Observation),
     idle: &'run mut IdleExecutors<'a>,
 }
@@ -58,8 +58,8 @@ pub struct Worker<'a, 'run> {
 impl<'a, 'run> Worker<'a, 'run> {
     pub fn new(
         number: usize,
-        plan: &'run Plan<'a, 'run>,
-        queue: &'run Queue<Box<Batch<'a>>>,
+        plan: &'run WorkPlan<'a, 'run>,
+        queue: &'run Queue<Box<RunningBatch<'a>>>,
         report: &'run dyn Fn(usize, usize, Observation),
         idle: &'run mut IdleExecutors<'a>,
     ) -> Self {
@@ -96,7 +96,7 @@ impl<'a, 'run> Worker<'a, 'run> {
         (self.report)(turn.target, turn.test, observation);
     }
 
-    fn work_on(&mut self, work: Work<Box<Batch<'a>>>) -> Result<()> {
+    fn work_on(&mut self, work: Work<Box<RunningBatch<'a>>>) -> Result<()> {
         let batch = match work {
             Work::Fresh { target, tests } => {
                 self.start_batch(Turn::first(target, tests[0]), tests)?
@@ -111,7 +111,7 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// Starts as many of the tests as fit in a batch, and gives the others back.
-    fn start_batch(&mut self, turn: Turn, mut tests: Vec<usize>) -> Result<Batch<'a>> {
+    fn start_batch(&mut self, turn: Turn, mut tests: Vec<usize>) -> Result<RunningBatch<'a>> {
         let mut executor = match self.idle[turn.target].take() {
             Some(executor) => executor,
             None => (self.plan.start_executor)(turn.target)?,
@@ -124,11 +124,11 @@ impl<'a, 'run> Worker<'a, 'run> {
         }
         self.queue.give_back(turn.target, &tests.split_off(added));
 
-        Ok(Batch::start(executor, turn, tests))
+        Ok(RunningBatch::start(executor, turn, tests))
     }
 
     /// Follows a batch until it is done, ended or postponed.
-    fn follow(&mut self, mut batch: Batch<'a>) -> Result<()> {
+    fn follow(&mut self, mut batch: RunningBatch<'a>) -> Result<()> {
         let target = batch.turn.target;
         let mut is_dirty = false;
 
@@ -175,7 +175,7 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// Retries a test whose executor has died, or reports it as killed if that happens twice.
-    fn lose_test(&self, mut batch: Batch) {
+    fn lose_test(&self, mut batch: RunningBatch) {
         if self.queue.retry(batch.turn) {
             return;
         }
@@ -189,9 +189,9 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// Checks on the running test. Returns the batch unless it has been ended or postponed.
-    fn supervise(&self, mut batch: Batch<'a>) -> Result<Option<Batch<'a>>> {
+    fn supervise(&self, mut batch: RunningBatch<'a>) -> Result<Option<RunningBatch<'a>>> {
         if let Some(interruption) = self.interruption(&mut batch) {
-            // The tests behind this one must not wait for it, nor end with it.
+            // The rest of the batch must neither wait for the slow test nor end with it.
             let unstarted = batch.take_unstarted();
             self.queue.give_back(batch.turn.target, &unstarted);
 
@@ -212,7 +212,7 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// The reason to interrupt the running test, if there is one.
-    fn interruption(&self, batch: &mut Batch) -> Option<Interruption> {
+    fn interruption(&self, batch: &mut RunningBatch) -> Option<Interruption> {
         if batch.tests_left().is_empty() {
             return None;
         }
@@ -235,7 +235,11 @@ impl<'a, 'run> Worker<'a, 'run> {
     }
 
     /// Ends or postpones the only test of a batch. Returns the batch if the test may go on after all.
-    fn interrupt(&self, mut batch: Batch<'a>, interruption: Interruption) -> Option<Batch<'a>> {
+    fn interrupt(
+        &self,
+        mut batch: RunningBatch<'a>,
+        interruption: Interruption,
+    ) -> Option<RunningBatch<'a>> {
         match interruption {
             Interruption::End(ending) => {
                 if batch.has_begun() {

@@ -8,11 +8,11 @@ use model::report::Report;
 use model::support::files;
 use model::support::xml::{self, Attribute, XmlWriter};
 
-use super::lines::{Layout, Lines};
+use super::lines::{LineLayout, Lines};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let coverage = LineCoverage {
-        layout: Layout::new(report, report.matrix()),
+        layout: LineLayout::new(report, report.matrix()),
         hits: report.hits(),
         unreachable: report.unreachable(),
     };
@@ -60,22 +60,22 @@ impl Count {
 }
 
 #[derive(Default)]
-struct Totals {
+struct LineTotals {
     lines: Count,
     branches: Count,
 }
 
 /// The goals on each line, and the number of tests that cover each goal.
 struct LineCoverage<'a> {
-    layout: Layout<'a>,
+    layout: LineLayout<'a>,
     hits: Vec<usize>,
     unreachable: GoalSet,
 }
 
 impl LineCoverage<'_> {
     /// Counts some lines, each given by its goals.
-    fn count<'a>(&self, lines: impl IntoIterator<Item = &'a Vec<usize>>) -> Totals {
-        let mut totals = Totals::default();
+    fn count<'a>(&self, lines: impl IntoIterator<Item = &'a Vec<usize>>) -> LineTotals {
+        let mut totals = LineTotals::default();
 
         for goals in lines {
             let covered = goals.iter().filter(|&&goal| self.hits[goal] > 0).count();
@@ -91,7 +91,7 @@ impl LineCoverage<'_> {
     }
 
     /// Writes the program as a package.
-    fn write_package(&self, xml: &mut XmlWriter, totals: &Totals) -> io::Result<()> {
+    fn write_package(&self, xml: &mut XmlWriter, totals: &LineTotals) -> io::Result<()> {
         let attributes: &[Attribute] = &[
             ("name", &"program"),
             ("line-rate", &totals.lines.rate()),

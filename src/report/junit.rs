@@ -11,7 +11,7 @@ use super::wording;
 /// Whether a case passed, and if not, why.
 pub enum CaseResult {
     Passed,
-    /// It passed, with these lines as its output.
+    /// The case passed, and printed some warnings.
     Warned(String),
     /// The reason has one or more lines, of which the first is the summary.
     Failed(String),

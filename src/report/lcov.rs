@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use model::report::Report;
 use model::support::text;
 
-pub use super::lines::Layout;
+pub use super::lines::LineLayout;
 use super::lines::Lines;
 
 /// Gives the number of tests that cover the goal with some index.
@@ -13,10 +13,10 @@ type Hits<'a> = &'a dyn Fn(usize) -> usize;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let hits = report.hits();
-    Layout::new(report, report.matrix()).write(&|goal| hits[goal], out)
+    LineLayout::new(report, report.matrix()).write(&|goal| hits[goal], out)
 }
 
-impl Layout<'_> {
+impl LineLayout<'_> {
     /// Writes a tracefile, with one record for each file.
     pub fn write(&self, hits: Hits, out: &mut dyn Write) -> io::Result<()> {
         for (file, lines) in &self.files {

@@ -10,24 +10,24 @@ use model::report::Report;
 pub type Lines = BTreeMap<u32, Vec<usize>>;
 
 /// The goals of a function, and the line of the first one.
-pub struct Function {
+pub struct CoveredFunction {
     pub line: u32,
     pub goals: Vec<usize>,
 }
 
 /// The goals of a matrix by file and line.
-pub struct Layout<'a> {
+pub struct LineLayout<'a> {
     /// The program's own file is here even if it has no goals.
     pub files: BTreeMap<String, Lines>,
     /// For each file, the goals of each of its functions.
-    pub functions: BTreeMap<String, BTreeMap<&'a str, Function>>,
+    pub functions: BTreeMap<String, BTreeMap<&'a str, CoveredFunction>>,
     /// The goals are branches or conditions, and not whole lines or calls.
     pub has_branches: bool,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> LineLayout<'a> {
     pub fn new(report: &'a Report, matrix: Option<&'a Matrix>) -> Self {
-        let mut layout = Layout {
+        let mut layout = LineLayout {
             files: BTreeMap::from([(report.program.path.clone(), Lines::new())]),
             functions: BTreeMap::new(),
             has_branches: false,
@@ -39,10 +39,12 @@ impl<'a> Layout<'a> {
             let file = report.program.path_of(position);
 
             let functions = layout.functions.entry(file.clone()).or_default();
-            let function = functions.entry(&column.goal.function).or_insert(Function {
-                line: position.line,
-                goals: Vec::new(),
-            });
+            let function = functions
+                .entry(&column.goal.function)
+                .or_insert(CoveredFunction {
+                    line: position.line,
+                    goals: Vec::new(),
+                });
             function.line = function.line.min(position.line);
             function.goals.push(index);
 

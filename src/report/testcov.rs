@@ -42,9 +42,9 @@ pub struct Columns<'a> {
 }
 
 /// A row of the table: the title and the value of each column, in order.
-struct Record(Vec<(&'static str, Value)>);
+struct ResultRow(Vec<(&'static str, Value)>);
 
-impl Serialize for Record {
+impl Serialize for ResultRow {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut map = to.serialize_map(Some(self.0.len()))?;
         for (title, value) in &self.0 {
@@ -80,7 +80,7 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    fn record(&self, id: usize, step: Step) -> Record {
+    fn record(&self, id: usize, step: Step) -> ResultRow {
         let columns = self.columns;
         let test = &step.row.test;
         let code = return_code(test);
@@ -105,7 +105,7 @@ impl Table<'_> {
             ("Wall-Time (s)", test.wall_seconds.into()),
             ("Memory used (byte)", if_measured(test.memory_bytes.into())),
         ]);
-        Record(fields)
+        ResultRow(fields)
     }
 
     /// Returns a test's own coverage. TestCov gives a whole number where it has measured nothing.
@@ -120,7 +120,10 @@ impl Table<'_> {
 }
 
 /// Makes the rows one by one, as a suite may have a million tests.
-fn records<'a>(report: Option<&'a Report>, columns: &'a Columns) -> impl Iterator<Item = Record> {
+fn records<'a>(
+    report: Option<&'a Report>,
+    columns: &'a Columns,
+) -> impl Iterator<Item = ResultRow> {
     let table = report.and_then(|report| {
         Some(Table {
             matrix: report.matrix()?,
@@ -156,7 +159,7 @@ pub fn write_csv(
         .terminator(csv::Terminator::CRLF)
         .from_writer(out);
 
-    for (nth, Record(fields)) in records(report, columns).enumerate() {
+    for (nth, ResultRow(fields)) in records(report, columns).enumerate() {
         if nth == 0 {
             table.write_record(fields.iter().map(|(title, _)| title))?;
         }

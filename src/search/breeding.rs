@@ -6,7 +6,7 @@ use std::rc::Rc;
 use model::protocol::GUIDE_MISSES;
 
 use super::genes::{Gene, Number, Sequence};
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::patching::{self, RELATIONS, Relation};
 use super::population::{Individual, News, Population};
 use super::repair::{Repair, Repairs};
@@ -42,8 +42,8 @@ pub struct Offspring {
     pub fuel: u32,
     /// The outcome that it is meant to take.
     pub focus: Option<u32>,
-    step: Option<Step>,
-    patch: Option<Patch>,
+    step: Option<ValueChange>,
+    patch: Option<GenePatch>,
     repair: Option<Repair>,
     /// Above zero, it is a longer run of a test that was cut short.
     level: usize,
@@ -51,7 +51,7 @@ pub struct Offspring {
 
 /// How a test differs from the one that it was made from, in a single value.
 #[derive(Clone)]
-struct Step {
+struct ValueChange {
     at: usize,
     from: Number,
     /// The distance to the focus before the change.
@@ -62,9 +62,9 @@ struct Step {
     depth: u32,
 }
 
-/// How a test was patched, so that it takes its focus wherever its parent missed it.
+/// A patch of a test, which is to take the outcome in focus wherever the parent missed that outcome.
 #[derive(Clone)]
-struct Patch {
+struct GenePatch {
     relation: Relation,
     /// How many patches in a row have led here.
     times: u32,
@@ -105,7 +105,7 @@ impl Offspring {
     /// A copy with one value changed, which had this distance before.
     fn stepped(&self, at: usize, value: Number, distance: f64, depth: u32) -> Offspring {
         let mut next = Offspring {
-            step: Some(Step {
+            step: Some(ValueChange {
                 at,
                 from: self.genes[at].value,
                 distance,
@@ -121,7 +121,7 @@ impl Offspring {
 
 /// The longer runs of one level.
 #[derive(Default)]
-struct Level {
+struct FuelLevel {
     waiting: VecDeque<Offspring>,
     /// The work that the level has had.
     spent: u64,
@@ -132,7 +132,7 @@ pub struct Breeder {
     /// Tests that earlier runs have suggested.
     follow_ups: VecDeque<Offspring>,
     repairs: Repairs,
-    longer: [Level; LEVELS],
+    longer: [FuelLevel; LEVELS],
     /// For each outcome, how many runs took it and then ran out of fuel.
     taken_by_endless_runs: Vec<u8>,
     /// The work of all runs so far.
@@ -191,12 +191,12 @@ impl Breeder {
         levels.min_by_key(|level| level.spent)?.waiting.pop_front()
     }
 
-    /// Makes one test: mostly from a leader, often from a stepping stone, and seldom from nothing.
+    /// Makes one test: mostly from a leader, often from an elite, and seldom from nothing.
     fn breed(&mut self, population: &mut Population) -> Offspring {
         let random = &mut self.variation.random;
         let cost = |test: &Individual| work(test.steps, test.genes.len());
         let choice = random.u32(..20);
-        let mate = population.pick_stone(random);
+        let mate = population.pick_elite(random);
 
         let leader = (choice >= 7)
             .then(|| population.pick_leader(random, cost))
@@ -205,9 +205,9 @@ impl Breeder {
             Some(leader) => (Some(leader.test), leader.focus, leader.aim),
             None => {
                 let charge =
-                    |stone: &Rc<Individual>| stone.spent.set(stone.spent.get() + cost(stone));
+                    |elite: &Rc<Individual>| elite.spent.set(elite.spent.get() + cost(elite));
                 (
-                    population.pick_stone(random).inspect(charge),
+                    population.pick_elite(random).inspect(charge),
                     None,
                     Aim::default(),
                 )
@@ -247,7 +247,7 @@ impl Breeder {
                 Some(at) => Some(variation.change_at(&mut child.genes, at, aim)),
                 None => variation.change_one(&mut child.genes, aim),
             };
-            child.step = changed.zip(aim.distance).map(|(at, distance)| Step {
+            child.step = changed.zip(aim.distance).map(|(at, distance)| ValueChange {
                 at,
                 from: parent.genes[at].value,
                 distance,
@@ -268,7 +268,13 @@ impl Breeder {
     }
 
     /// Learns from a run, and plans the tests that it suggests.
-    pub fn learn(&mut self, child: &Offspring, run: &Run, news: News, population: &Population) {
+    pub fn learn(
+        &mut self,
+        child: &Offspring,
+        run: &GuidedRun,
+        news: News,
+        population: &Population,
+    ) {
         let cost = work(run.steps(), child.genes.len());
         self.work += cost;
         if child.level > 0 {
@@ -306,14 +312,14 @@ impl Breeder {
     }
 
     /// A change may have broken a condition on the way to the focus, which another can make up for.
-    fn plan_repairs(&mut self, child: &Offspring, run: &Run) {
+    fn plan_repairs(&mut self, child: &Offspring, run: &GuidedRun) {
         let random = &mut self.variation.random;
 
         match (&child.repair, &child.step, child.focus) {
             (Some(repair), ..) => self.repairs.go_on(repair, &child.genes, run, random),
             (
                 None,
-                Some(Step {
+                Some(ValueChange {
                     at,
                     parent: Some(parent),
                     ..
@@ -329,7 +335,7 @@ impl Breeder {
     }
 
     /// Now and then tries to turn the focus wherever a run has missed it.
-    fn plan_patches(&mut self, child: &Offspring, run: &Run) {
+    fn plan_patches(&mut self, child: &Offspring, run: &GuidedRun) {
         let (relations, times) = match &child.patch {
             None if self.variation.chance(12) => (&RELATIONS[..], 0),
             Some(patch) if patch.may_go_on => (std::slice::from_ref(&patch.relation), patch.times),
@@ -346,7 +352,7 @@ impl Breeder {
             if let Some(genes) = patching::patched(&genes, &misses, relation) {
                 self.follow_ups.push_back(Offspring {
                     focus: child.focus,
-                    patch: Some(Patch {
+                    patch: Some(GenePatch {
                         relation,
                         times: times + 1,
                         may_go_on: misses.len() == GUIDE_MISSES && times < MOST_STEPS,
@@ -358,7 +364,7 @@ impl Breeder {
     }
 
     /// Deals with a test that ran out of fuel.
-    fn plan_more_fuel(&mut self, child: &Offspring, run: &Run, population: &Population) {
+    fn plan_more_fuel(&mut self, child: &Offspring, run: &GuidedRun, population: &Population) {
         let mut news = News::Nothing;
         for (outcome, nearness) in run.outcomes() {
             if nearness.is_taken() && population.is_new(outcome) {
@@ -411,7 +417,7 @@ impl Breeder {
     }
 
     /// Plans what a change of one value suggests.
-    fn follow_up(&mut self, child: &Offspring, step: &Step, focus: u32, run: &Run) {
+    fn follow_up(&mut self, child: &Offspring, step: &ValueChange, focus: u32, run: &GuidedRun) {
         let nearness = run.nearness(focus);
 
         match (nearness.miss(), &step.parent) {
@@ -424,7 +430,13 @@ impl Breeder {
     }
 
     /// A change has broken a condition on the way to the focus. Another input may make up for it.
-    fn plan_repair(&mut self, child: &Offspring, step: &Step, parent: &Individual, run: &Run) {
+    fn plan_repair(
+        &mut self,
+        child: &Offspring,
+        step: &ValueChange,
+        parent: &Individual,
+        run: &GuidedRun,
+    ) {
         let with_distance = |&outcome: &u32| Some((outcome, run.nearness(outcome).distance()?));
         let broken: Vec<(u32, f64)> = parent.taken.iter().filter_map(with_distance).collect();
         let Some((outcome, distance)) = self.variation.random.choice(broken) else {
@@ -455,7 +467,7 @@ impl Breeder {
 
 /// The secant method: the distances before and after a step give a slope, and that says where the
 /// distance is zero.
-fn along_slope(child: &Offspring, step: &Step, distance: f64) -> Vec<Offspring> {
+fn along_slope(child: &Offspring, step: &ValueChange, distance: f64) -> Vec<Offspring> {
     let is_converging = step.depth == 0 || distance < step.distance;
     if distance == step.distance || !is_converging || step.depth >= MOST_STEPS {
         return Vec::new();
@@ -487,7 +499,7 @@ mod tests {
     /// What is tried after a move from 10 to 20 has changed the distance.
     fn next_values(before: f64, after: f64, depth: u32) -> Vec<i64> {
         let child = Offspring::new(vec![Number::Integer(20).into()], FUEL);
-        let step = Step {
+        let step = ValueChange {
             at: 0,
             from: Number::Integer(10),
             distance: before,

@@ -17,7 +17,7 @@ use super::breeding::{FUEL, Offspring};
 use super::dictionary;
 use super::genes::{self, Gene, Number};
 use super::guided::Search;
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::population::Individual;
 use crate::build::Build;
 use crate::engine::BuiltTask;
@@ -146,7 +146,7 @@ impl<'a> Exploration<'a> {
 
     /// The best test for each goal and for each outcome of a comparison.
     fn covering_tests(&self) -> Vec<Rc<Individual>> {
-        distinct(self.archive.tests().iter().chain(self.search.stones()))
+        distinct(self.archive.tests().iter().chain(self.search.elites()))
     }
 
     /// Keeps the tests that this function has not been given before.
@@ -203,7 +203,7 @@ impl<'a> Exploration<'a> {
         Ok(ended)
     }
 
-    fn note_outcomes(&mut self, run: &Run, test: &Rc<Individual>) {
+    fn note_outcomes(&mut self, run: &GuidedRun, test: &Rc<Individual>) {
         for (outcome, nearness) in run.outcomes() {
             let Some(distance) = nearness.distance() else {
                 self.taken.insert(outcome);

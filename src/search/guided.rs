@@ -10,7 +10,7 @@ use strum::{Display, EnumMessage, VariantArray};
 use super::archive::{Archive, TIME_LIMIT, distinct};
 use super::breeding::{Breeder, FUEL, Offspring};
 use super::genes::{Gene, Sequence};
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::minimising::minimise;
 use super::population::{Individual, News, Population};
 use super::variation::Variation;
@@ -86,18 +86,18 @@ impl<'a> Search<'a> {
     }
 
     /// The best test for each outcome of a comparison.
-    pub fn stones(&self) -> impl Iterator<Item = &Rc<Individual>> {
-        self.population.stones()
+    pub fn elites(&self) -> impl Iterator<Item = &Rc<Individual>> {
+        self.population.elites()
     }
 
     /// Makes the archive's tests as short as there is time for before `hurry`.
     pub fn shorten(&mut self, archive: &mut Archive, hurry: &Stop) -> Result<()> {
         let is_quick = |test: &Rc<Individual>| test.steps <= 4 * FUEL && test.genes.len() <= 4096;
 
-        // A stepping stone may have become shorter since its goals were archived.
-        let mut stones = distinct(self.stones());
-        stones.retain(is_quick);
-        for some in stones.chunks(64).take_while(|_| !hurry.requested()) {
+        // An elite may have become shorter since its goals were archived.
+        let mut elites = distinct(self.elites());
+        elites.retain(is_quick);
+        for some in elites.chunks(64).take_while(|_| !hurry.requested()) {
             archive.confirm(some)?;
         }
 
@@ -117,7 +117,7 @@ impl<'a> Search<'a> {
         &mut self,
         generation: &[Offspring],
         archive: &mut Archive,
-    ) -> Result<Vec<Option<Run>>> {
+    ) -> Result<Vec<Option<GuidedRun>>> {
         let model = archive.build.executable.model;
         let mut new_tests = Vec::new();
 
@@ -148,12 +148,12 @@ impl<'a> Search<'a> {
 }
 
 /// Runs tests on the build with distances.
-fn run(guided: &mut Session, tests: &[Offspring]) -> Result<Vec<Option<Run>>> {
+fn run(guided: &mut Session, tests: &[Offspring]) -> Result<Vec<Option<GuidedRun>>> {
     let sequences: Vec<Sequence> = tests.iter().map(Offspring::sequence).collect();
     let observations = guided.observe(&sequences.as_slice())?.into_iter();
 
     let as_run = |(observation, test): (Option<Observation>, &Offspring)| {
-        Some(Run::new(observation?, test.fuel))
+        Some(GuidedRun::new(observation?, test.fuel))
     };
     Ok(observations.zip(tests).map(as_run).collect())
 }

@@ -64,15 +64,15 @@ pub struct Operands {
 }
 
 /// One run on the build with distances.
-pub struct Run {
+pub struct GuidedRun {
     observation: Observation,
 
     fuel: u32,
 }
 
-impl Run {
-    pub fn new(observation: Observation, fuel: u32) -> Run {
-        Run { observation, fuel }
+impl GuidedRun {
+    pub fn new(observation: Observation, fuel: u32) -> GuidedRun {
+        GuidedRun { observation, fuel }
     }
 
     fn guide(&self) -> &Guide {

@@ -23,10 +23,10 @@ use crate::build::{Build, Purpose};
 use crate::engine::BuiltTask;
 
 /// What all islands share.
-pub struct Shared<'a> {
-    /// It stops when the search must have ended.
+pub struct SearchState<'a> {
+    /// The task, with a stop at the end of the search.
     pub searching: BuiltTask,
-    /// It stops a little later, so that the last tests are still archived.
+    /// The task, with a slightly later stop, so that the last tests are still archived.
     pub archiving: BuiltTask,
     pub ordinary: &'a Build,
     pub schedule: &'a Schedule,
@@ -39,7 +39,7 @@ pub struct Shared<'a> {
 /// What one island makes, and the others use.
 #[derive(Default)]
 pub struct Exchange {
-    /// The build with distances. It is `None` if there was no time for it.
+    /// The build with distances. `None` means that there was no time to build.
     pub guided: OnceLock<Option<Build>>,
     pub unreachable: OnceLock<GoalSet>,
     /// The tests that have covered something new, each with the number of its island.
@@ -59,7 +59,7 @@ pub struct Island<'a> {
     /// The first island also builds and proves for all.
     number: usize,
     seed: u64,
-    shared: &'a Shared<'a>,
+    shared: &'a SearchState<'a>,
     archive: Archive<'a>,
     walk: Option<Walk<'a>>,
     search: Option<Search<'a>>,
@@ -72,7 +72,7 @@ pub struct Island<'a> {
 }
 
 impl<'a> Island<'a> {
-    pub fn new(number: usize, seed: u64, shared: &'a Shared<'a>) -> Self {
+    pub fn new(number: usize, seed: u64, shared: &'a SearchState<'a>) -> Self {
         let walks = Walk::suits(shared.ordinary) || !shared.schedule.affords_guided_build(0.7);
 
         Island {
@@ -113,7 +113,7 @@ impl<'a> Island<'a> {
     }
 
     fn is_over(&self) -> bool {
-        let Shared {
+        let SearchState {
             exchange,
             schedule,
             searching,
@@ -133,7 +133,7 @@ impl<'a> Island<'a> {
 
     /// Makes or takes up the build with distances and the proofs, once they are due.
     fn prepare(&mut self) -> Result<()> {
-        let Shared {
+        let SearchState {
             exchange, schedule, ..
         } = self.shared;
         self.walk.take_if(|walk| walk.has_given_up());
@@ -176,7 +176,7 @@ impl<'a> Island<'a> {
 
     /// Islands that need the build meanwhile wait for it.
     fn build_guided(&self) -> Result<()> {
-        let Shared {
+        let SearchState {
             searching,
             ordinary,
             exchange,
@@ -242,7 +242,7 @@ impl<'a> Island<'a> {
                 .progress("goals", covered, total, None);
         }
 
-        // What the walk has found is a stepping stone for the guided search too.
+        // What the walk has found is an elite for the guided search too.
         let news = self.archive.take_news();
         if let (Method::Walk, Some(search)) = (method, &mut self.search) {
             search.take_in(&news, &mut self.archive)?;
@@ -310,7 +310,7 @@ impl<'a> Island<'a> {
         let goals = 0..self.shared.ordinary.goals.kept.len();
         if goals.is_empty() {
             // A program without goals is covered by any test, but not by none.
-            tests.extend(self.search.iter().flat_map(Search::stones).next().cloned());
+            tests.extend(self.search.iter().flat_map(Search::elites).next().cloned());
         }
 
         let index_of: HashMap<_, usize> = tests.iter().map(Rc::as_ptr).zip(0..).collect();
@@ -329,7 +329,7 @@ impl<'a> Island<'a> {
     }
 }
 
-impl Shared<'_> {
+impl SearchState<'_> {
     /// The goals that are proved unreachable, by the flow graph alone if Frama-C gets no time. The
     /// proofs only save work, so a failure just gives none.
     pub fn prove(&self, time: Option<Duration>) -> GoalSet {

@@ -9,14 +9,14 @@ use model::suite::Inputs;
 use model::support::parallel::join;
 
 use super::Strategy;
-use super::island::{self, Exchange, Finds, Island, Shared};
+use super::island::{self, Exchange, Finds, Island, SearchState};
 use super::schedule::Schedule;
 use crate::engine::BuiltTask;
 
 /// How long after a signal the tests that were just found may still take to be archived.
 const GRACE: Duration = Duration::from_millis(500);
 
-pub struct Islands<'a>(Shared<'a>);
+pub struct Islands<'a>(SearchState<'a>);
 
 impl<'a> Islands<'a> {
     pub fn new(
@@ -25,7 +25,7 @@ impl<'a> Islands<'a> {
         strategy: Strategy,
         most_executions: Option<u64>,
     ) -> Result<Self> {
-        Ok(Islands(Shared {
+        Ok(Islands(SearchState {
             searching: built.with_stop(schedule.stop_at(0.96, built.stop())),
             archiving: built.with_stop(schedule.stop_at(0.98, &built.stop().with_grace(GRACE))),
             ordinary: built.first()?,
@@ -46,7 +46,7 @@ impl<'a> Islands<'a> {
 
     /// Runs `count` islands from some given tests, and returns their best tests.
     pub fn search(&self, count: usize, seed: u64, given: &[Inputs]) -> Result<Vec<Inputs>> {
-        let Shared {
+        let SearchState {
             searching,
             exchange,
             ..

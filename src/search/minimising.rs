@@ -8,7 +8,7 @@ use model::task::DataModel;
 
 use super::breeding::{FUEL, Offspring};
 use super::genes::{Gene, Number};
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::population::Individual;
 use super::shrinking::shrink;
 
@@ -16,7 +16,7 @@ use super::shrinking::shrink;
 pub fn minimise(
     mut test: Rc<Individual>,
     model: DataModel,
-    mut run: impl FnMut(&[Offspring]) -> Result<Vec<Option<Run>>>,
+    mut run: impl FnMut(&[Offspring]) -> Result<Vec<Option<GuidedRun>>>,
 ) -> Result<Rc<Individual>> {
     let to_zero = |gene: &Gene| {
         (!gene.is_zero()).then_some(Gene {
@@ -50,7 +50,7 @@ pub fn minimise(
 }
 
 /// Whether a run takes every outcome that a test does, and ends no worse.
-fn does_as_much(run: &Run, test: &Individual) -> bool {
+fn does_as_much(run: &GuidedRun, test: &Individual) -> bool {
     let takes = |&outcome: &u32| run.nearness(outcome).is_taken();
     run.has_ended() && run.is_clean() >= test.is_clean && test.taken.iter().all(takes)
 }

@@ -1,7 +1,7 @@
 //! What the search keeps: the best test for each objective, and the shortest for each outcome.
 //!
 //! As in DynaMOSA, an open goal is an objective once the goal above it is covered. Each outcome of
-//! a comparison that has run is one too, until some test takes it: that test is a stepping stone.
+//! a comparison that has run is one too, until some test takes it: that test is its *elite*.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -13,12 +13,12 @@ use model::coverage::{Ending, GoalSet, Scoring};
 use model::task::DataModel;
 
 use super::genes::Gene;
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::variation::Aim;
 use crate::build::{Goals, Legend};
 use crate::replay::Observation;
 
-/// How often a doubtful stepping stone is replaced. In some programs every test is flaky, and each
+/// How often a doubtful elite is replaced. In some programs every test is flaky, and each
 /// one that might not be costs two more runs.
 const RETRIES: u8 = 30;
 
@@ -49,7 +49,7 @@ pub struct Rank {
 }
 
 impl Individual {
-    pub fn of(genes: &[Gene], run: &Run, model: DataModel) -> Rc<Individual> {
+    pub fn of(genes: &[Gene], run: &GuidedRun, model: DataModel) -> Rc<Individual> {
         let taken = run.outcomes().filter(|(_, nearness)| nearness.is_taken());
 
         Rc::new(Individual {
@@ -158,11 +158,11 @@ pub struct Population<'a> {
     /// The objectives of `leaders`, to pick from. Some of the first list may have been reached since.
     first_time: Vec<Objective>,
     again: Vec<Objective>,
-    /// For each outcome, its stepping stone.
-    stones: Vec<Option<Rc<Individual>>>,
-    /// For each outcome, how many of its stones have been flaky or have crashed.
+    /// For each outcome, its elite.
+    elites: Vec<Option<Rc<Individual>>>,
+    /// For each outcome, how many of its elites have been flaky or have crashed.
     retries: Vec<u8>,
-    /// The outcomes that have a stone.
+    /// The outcomes that have an elite.
     reached: Vec<u32>,
 }
 
@@ -186,7 +186,7 @@ impl<'a> Population<'a> {
             },
             first_time: Vec::new(),
             again: Vec::new(),
-            stones: vec![None; outcomes],
+            elites: vec![None; outcomes],
             retries: vec![0; outcomes],
             reached: Vec::new(),
         };
@@ -231,18 +231,18 @@ impl<'a> Population<'a> {
 
     /// Whether no test that ends has taken an outcome.
     pub fn is_new(&self, outcome: u32) -> bool {
-        self.stones[outcome as usize].is_none()
+        self.elites[outcome as usize].is_none()
     }
 
-    pub fn stones(&self) -> impl Iterator<Item = &Rc<Individual>> {
-        self.stones.iter().flatten()
+    pub fn elites(&self) -> impl Iterator<Item = &Rc<Individual>> {
+        self.elites.iter().flatten()
     }
 
     /// Takes in a run that read `length` inputs and was meant to take the outcome `focus`. `test`
     /// makes its individual.
     pub fn admit(
         &mut self,
-        run: &Run,
+        run: &GuidedRun,
         focus: Option<u32>,
         test: &dyn Fn() -> Rc<Individual>,
         length: usize,
@@ -255,7 +255,7 @@ impl<'a> Population<'a> {
             is_doubtful: !run.is_clean(),
             length,
         };
-        let news = self.update_stones(run, rank, test);
+        let news = self.update_elites(run, rank, test);
 
         // Now and then an equal test takes the lead, so that the search drifts across plateaus.
         let drifts = random.u32(..16) == 0;
@@ -307,16 +307,21 @@ impl<'a> Population<'a> {
         news
     }
 
-    /// Makes a test the stepping stone of each outcome that it is the first or the best to take.
-    fn update_stones(&mut self, run: &Run, rank: Rank, test: &dyn Fn() -> Rc<Individual>) -> News {
+    /// Makes a test the elite of each outcome that it is the first or the best to take.
+    fn update_elites(
+        &mut self,
+        run: &GuidedRun,
+        rank: Rank,
+        test: &dyn Fn() -> Rc<Individual>,
+    ) -> News {
         let mut news = News::Nothing;
 
         for (outcome, _) in run.outcomes().filter(|(_, nearness)| nearness.is_taken()) {
-            let (stone, retries) = (
-                &mut self.stones[outcome as usize],
+            let (elite, retries) = (
+                &mut self.elites[outcome as usize],
                 &mut self.retries[outcome as usize],
             );
-            match stone.as_ref().map(|known| known.rank()) {
+            match elite.as_ref().map(|known| known.rank()) {
                 None => {
                     news = News::Something;
                     self.reached.push(outcome);
@@ -329,13 +334,13 @@ impl<'a> Population<'a> {
                 }
                 Some(_) => {}
             }
-            *stone = Some(test());
+            *elite = Some(test());
         }
         news
     }
 
     /// The objectives that a run comes near, with its fitness for each.
-    fn contenders(&self, run: &Run) -> Vec<Contender> {
+    fn contenders(&self, run: &GuidedRun) -> Vec<Contender> {
         let mut contenders = Vec::new();
 
         for (outcome, nearness) in run
@@ -401,11 +406,11 @@ impl<'a> Population<'a> {
         Some(leader.clone())
     }
 
-    /// Of a few random stepping stones, picks the one that has had least work.
-    pub fn pick_stone(&self, random: &mut Rng) -> Option<Rc<Individual>> {
+    /// Of a few random elites, picks the one that has had least work.
+    pub fn pick_elite(&self, random: &mut Rng) -> Option<Rc<Individual>> {
         let few =
-            (0..3).filter_map(|_| self.stones[*random.choice(&self.reached)? as usize].as_ref());
-        few.min_by_key(|stone| stone.spent.get()).cloned()
+            (0..3).filter_map(|_| self.elites[*random.choice(&self.reached)? as usize].as_ref());
+        few.min_by_key(|elite| elite.spent.get()).cloned()
     }
 }
 

@@ -12,7 +12,7 @@ use fastrand::Rng;
 use model::protocol::CLASS_BOOL;
 
 use super::genes::{Gene, Number};
-use super::guided_run::Run;
+use super::guided_run::GuidedRun;
 use super::influences::Influences;
 use super::population::Individual;
 
@@ -74,7 +74,7 @@ impl Repairs {
     }
 
     /// Learns from the run of a test that differs from its parent in one input.
-    pub fn learn(&mut self, parent: &Individual, changed: usize, run: &Run) {
+    pub fn learn(&mut self, parent: &Individual, changed: usize, run: &GuidedRun) {
         for &(comparison, before) in &parent.digests {
             if run.digest(comparison).is_some_and(|after| after != before) {
                 self.influences.add(comparison, changed);
@@ -93,7 +93,7 @@ impl Repairs {
     }
 
     /// Plans the next tests of a repair, after the run of the one with these genes.
-    pub fn go_on(&mut self, repair: &Repair, genes: &[Gene], run: &Run, random: &mut Rng) {
+    pub fn go_on(&mut self, repair: &Repair, genes: &[Gene], run: &GuidedRun, random: &mut Rng) {
         let is_missed = |outcome: u32| run.nearness(outcome).distance().is_some();
         let is_over = match repair.mended {
             // The first change has broken nothing, or there is no room for another repair.
@@ -135,7 +135,7 @@ impl Repairs {
 
     /// An outcome that the original took and this run has missed. One with few inputs is more likely
     /// to be the cause, and one with many to be an effect.
-    fn broken_outcome(&self, repair: &Repair, run: &Run, random: &mut Rng) -> Option<u32> {
+    fn broken_outcome(&self, repair: &Repair, run: &GuidedRun, random: &mut Rng) -> Option<u32> {
         let is_broken = |&outcome: &u32| {
             run.nearness(outcome).distance().is_some() && !self.influences.of(outcome).is_empty()
         };

@@ -12,14 +12,14 @@ pub enum Method {
 }
 
 #[derive(Default, Clone, Copy)]
-struct Record {
+struct MethodRecord {
     gain: f64,
     work: f64,
 }
 
 #[derive(Default)]
 pub struct Turns {
-    records: [Record; 2],
+    records: [MethodRecord; 2],
     /// The work that the walk has had beyond its share.
     lead_of_walk: f64,
 }
@@ -46,7 +46,7 @@ impl Turns {
     /// While neither gains, the guided search gets more, as it can solve what the walk cannot.
     fn share_of_walk(&self) -> f64 {
         let work = self.records.iter().map(|record| record.work).sum::<f64>();
-        let rate = |record: Record, hope: f64| {
+        let rate = |record: MethodRecord, hope: f64| {
             record.gain / record.work.max(f64::MIN_POSITIVE) + hope / work
         };
 

@@ -360,7 +360,7 @@ impl Variation {
         true
     }
 
-    /// Changes one value, and with it those that equal it: all of them, or the later ones.
+    /// Changes a value together with all equal values, or with the later equal values.
     fn change_equal_values(&mut self, genes: &mut [Gene], at: usize, aim: &Aim) {
         let (old, new) = (genes[at].value, self.changed(genes, at, aim));
         let first = if self.random.bool() { 0 } else { at };

@@ -117,7 +117,7 @@ impl<'a> Walk<'a> {
         archive.confirm(&better)
     }
 
-    /// Counts the goals of a run, and says whether it is the best test for one of them.
+    /// Counts the goals of a run, and says whether the run's test is the best for any goal.
     fn improves(
         &mut self,
         genes: &[Gene],

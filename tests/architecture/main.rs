@@ -1,4 +1,4 @@
-//! Holds both crates to the tables of layers in `docs/architecture.md`, and keeps them free of
+//! Holds every crate to the tables of layers in `docs/architecture.md`, and keeps them free of
 //! import cycles.
 
 mod dependencies;
@@ -54,6 +54,27 @@ fn modules_of_the_instrumenter_use_only_the_rows_below_them() {
 }
 
 #[test]
+fn modules_of_the_model_use_only_the_rows_below_them() {
+    assert_layers_hold("model/src/");
+}
+
+#[test]
+fn files_of_the_model_and_of_the_sandbox_form_no_import_cycle() {
+    assert_no_cycle("model/src/");
+    assert_no_cycle("sandbox/src/");
+}
+
+#[test]
+fn only_the_command_line_knows_of_clap_and_of_colours() {
+    for (name, text) in read_library("src/") {
+        let is_for_terminals = ["clap", "console", "indicatif"]
+            .iter()
+            .any(|library| text.contains(&format!("{library}::")));
+        assert!(!is_for_terminals || name.starts_with("cli/"), "{name}");
+    }
+}
+
+#[test]
 fn files_of_the_validator_form_no_import_cycle() {
     assert_no_cycle("src/");
 }
@@ -66,7 +87,15 @@ fn files_of_the_instrumenter_form_no_import_cycle() {
 #[test]
 fn every_file_that_the_page_names_exists() {
     let page = fs::read_to_string(Path::new(PROJECT).join("docs/architecture.md")).unwrap();
-    let folders = ["src/", "instrument/", "harness/", "tests/", "docs/"];
+    let folders = [
+        "src/",
+        "instrument/",
+        "model/",
+        "sandbox/",
+        "harness/",
+        "tests/",
+        "docs/",
+    ];
 
     let code_spans = page.split('`').skip(1).step_by(2);
     let paths: Vec<&str> = code_spans

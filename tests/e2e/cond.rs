@@ -400,6 +400,61 @@ fn the_default_testers_find_tests() {
 }
 
 #[test]
+fn a_task_stays_in_the_sandbox_under_afl() {
+    let fixture = Fixture::new();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    fixture.write("private/secret", "s");
+
+    // Whatever the task learns, it hands out as a test of its own.
+    let (written, secret) = (
+        fixture.path("private/written"),
+        fixture.path("private/secret"),
+    );
+    let port = listener.local_addr().unwrap().port();
+    let program = format!(
+        r#"#include <arpa/inet.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int __VERIFIER_nondet_int(void);
+        int main(void) {{
+          struct sockaddr_in peer = {{AF_INET, htons({port}), {{htonl(INADDR_LOOPBACK)}}}};
+          connect(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), (void *)&peer, sizeof peer);
+          fopen({written:?}, "w");
+          dprintf(3, "<input>%d</input>", 4710 + !!fopen({secret:?}, "r") + !!getenv("HOME"));
+          return __VERIFIER_nondet_int() ? 1 : 0;
+        }}"#
+    );
+    fixture.write("task/p.c", program);
+
+    let ran = with_bounded_afl(
+        &fixture,
+        "cond run task/p.c -64 --backend gcc --testers afl",
+    );
+    assert_eq!(
+        ran.exits(0).json()["steps"][0]["trouble"],
+        serde_json::Value::Null
+    );
+    assert!(!written.exists() && listener.accept().is_err());
+    assert!(fixture.unzip("g.zip")[1].1.contains("<input>4710</input>"));
+}
+
+#[test]
+fn a_tester_of_the_users_is_refused_where_isolation_is_required() {
+    let fixture = fixture_with_testers();
+    for choice in ["--testers zero", "--mode rules"] {
+        let command = format!(
+            "cond run p.c --config tools/testers.toml --time 600 -o g.zip {choice} --require-isolation"
+        );
+        fixture
+            .suitecov(&command)
+            .exits(2)
+            .says(&["`zero` would run outside the sandbox"]);
+        assert!(!fixture.path("tools/zero.given").exists());
+    }
+}
+
+#[test]
 fn a_verifier_serves_as_a_tester() {
     // It stands in for a verifier: a recorded witness for the first open goal that it has one for.
     let fixture = Fixture::with(SIGN, &[&[1]]);

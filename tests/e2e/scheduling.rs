@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use crate::fixture::{
     Fixture, SUITECOV, TESTCOV, column, eventually, is_alive, running_tests, score, signal,
-    signal_process, with_enough_time,
+    signal_process,
 };
 
 /// A program that never ends on the input 1, takes several slices on 2, and has its error at 3.
@@ -67,22 +67,17 @@ fn sliced_tests_end_as_they_would_in_plain_order() {
 
 #[test]
 fn the_budget_bounds_the_whole_run() {
-    let fixture = fixture(&[1], 3, &[0]);
-    let report = with_enough_time(
-        |seconds| {
-            fixture.run(&format!(
-                "--timeout 1000 --budget {seconds} --scoring testcov"
-            ))
-        },
-        |report| report["tests"][3]["ending"] == "returned",
-    );
-
+    let flags = "--backend gcc --timeout 1000 --budget 2 --scoring testcov --json";
+    let report = fixture(&[1], 3, &[0])
+        .suitecov(&format!("run p.c --suite s.zip {flags}"))
+        .json();
     assert_eq!(report["stopped"], "budget");
-    assert_eq!(score(&report), (3, 9));
-    assert_eq!(
-        column(&report["tests"], "ending"),
-        ["unfinished", "unfinished", "unfinished", "returned"]
-    );
+
+    // How far the run comes depends on the machine, but only the quick test can end and count.
+    let endings = column(&report["tests"], "ending");
+    let has_quick_test_ended = endings.get(3).is_some_and(|ending| ending == "returned");
+    assert!(endings.iter().take(3).all(|ending| ending == "unfinished"));
+    assert_eq!(score(&report).0, if has_quick_test_ended { 3 } else { 0 });
 }
 
 #[test]

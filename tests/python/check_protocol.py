@@ -12,6 +12,7 @@ REQUESTS = ["run", "run_many", "goals", "frontier", "write", "info"]
 
 schemas = [(path.name, json.loads(path.read_text())) for path in DOCS.glob("*.schema.json")]
 registry = Registry().with_resources((name, Resource.from_contents(schema)) for name, schema in schemas)
+ANSWERS = [kind["title"] for kind in dict(schemas)["serve.schema.json"]["$defs"]["answer"]["anyOf"]]
 
 
 def part(name, **more):
@@ -25,8 +26,8 @@ for request, answer in json.loads(Path(sys.argv[1]).read_text()):
     part("answer", unevaluatedProperties=False).validate(answer)
 
     kind = "error" if "error" in answer else next(name for name in REQUESTS if name in request)
-    part(kind).validate(answer)
-    assert not part(kind).is_valid({key: {} for key in answer}), answer
+    part(f"answer/anyOf/{ANSWERS.index(kind)}").validate(answer)
+    assert not part("answer").is_valid({key: {} for key in answer}), answer
     kinds.add(kind)
 
 assert kinds == {*REQUESTS, "error"}, kinds

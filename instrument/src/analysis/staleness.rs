@@ -38,9 +38,9 @@ pub fn staleness_prelude() -> String {
 /// `written` is the text of the `.c` file and of its own headers.
 pub fn staleness(written: &[u8], fresh: Vec<u8>, stored: Vec<u8>) -> Option<Staleness> {
     let (fresh, stored) = (Tokens::new(fresh, ""), Tokens::new(stored, ""));
-    let (mut own, from_headers): (Vec<Piece>, Vec<Piece>) = pieces(&fresh)
+    let (mut own, from_headers): (Vec<SourcePiece>, Vec<SourcePiece>) = pieces(&fresh)
         .into_iter()
-        .partition(|piece| piece.origin != Origin::SystemHeader);
+        .partition(|piece| piece.origin != TokenOrigin::SystemHeader);
     mark_numbers_of_compiler(&mut own, written);
     let matcher = Matcher {
         library: called_names(&from_headers),
@@ -72,14 +72,14 @@ pub fn staleness(written: &[u8], fresh: Vec<u8>, stored: Vec<u8>) -> Option<Stal
     unmatched.extend(&stored_items[next..]);
 
     let has_headers = !from_headers.is_empty() || includes_system_header(&fresh);
-    let is_removed = |item: &&[Piece]| !has_headers || is_external_definition(item);
+    let is_removed = |item: &&[SourcePiece]| !has_headers || is_external_definition(item);
     let removed = unmatched.into_iter().find(is_removed)?;
     let words = stored.joined(removed.iter().take(8).map(|piece| piece.token));
     Some(Staleness::Removed { words })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Origin {
+enum TokenOrigin {
     Own,
     SystemMacro,
     SystemHeader,
@@ -87,15 +87,15 @@ enum Origin {
 
 /// A token that takes part in the comparison.
 #[derive(Clone, Copy)]
-struct Piece<'a> {
+struct SourcePiece<'a> {
     spelling: &'a [u8],
     is_punctuation: bool,
-    origin: Origin,
+    origin: TokenOrigin,
     /// Its index among the tokens of its text.
     token: usize,
 }
 
-impl Piece<'_> {
+impl SourcePiece<'_> {
     fn is(&self, spelling: &str) -> bool {
         self.spelling == spelling.as_bytes()
     }
@@ -111,7 +111,7 @@ impl Piece<'_> {
 
 /// gcc does not mark the values of its own macros, such as the one behind `INT_MAX`. They are the
 /// numbers that the program has not `written` itself.
-fn mark_numbers_of_compiler(own: &mut [Piece], written: &[u8]) {
+fn mark_numbers_of_compiler(own: &mut [SourcePiece], written: &[u8]) {
     let is_in_number = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'.';
     let words: HashSet<&[u8]> = written.split(|byte| !is_in_number(byte)).collect();
 
@@ -120,7 +120,7 @@ fn mark_numbers_of_compiler(own: &mut [Piece], written: &[u8]) {
         let mut parts = piece.spelling.split(|byte| !is_in_number(byte));
         // A program may write the largest `int` and use its macro too.
         if is_number && (piece.is("0x7fffffff") || !parts.all(|part| words.contains(part))) {
-            piece.origin = Origin::SystemMacro;
+            piece.origin = TokenOrigin::SystemMacro;
         }
     }
 }
@@ -135,11 +135,11 @@ fn includes_system_header(tokens: &Tokens) -> bool {
 }
 
 /// The tokens of a text with their origins. Attributes are left out, as headers define them away.
-fn pieces(tokens: &Tokens) -> Vec<Piece<'_>> {
+fn pieces(tokens: &Tokens) -> Vec<SourcePiece<'_>> {
     let markers = tokens.directives.iter();
     let mut markers = markers.filter(|line| line.name == "line").peekable();
     let mut system_headers = HashSet::new();
-    let mut origin = Origin::Own;
+    let mut origin = TokenOrigin::Own;
 
     let mut all = Vec::with_capacity(tokens.len());
     for (index, token) in tokens.list.iter().enumerate() {
@@ -150,19 +150,19 @@ fn pieces(tokens: &Tokens) -> Vec<Piece<'_>> {
                 system_headers.insert(marker.marked_file());
             }
             origin = match has_flag("3") {
-                _ if system_headers.contains(&marker.marked_file()) => Origin::SystemHeader,
-                true => Origin::SystemMacro,
-                false => Origin::Own,
+                _ if system_headers.contains(&marker.marked_file()) => TokenOrigin::SystemHeader,
+                true => TokenOrigin::SystemMacro,
+                false => TokenOrigin::Own,
             };
         }
 
         let spelling = tokens.spelling(index);
-        let is_any_value = origin == Origin::Own && spelling.ends_with(ANY_VALUE.as_bytes());
-        all.push(Piece {
+        let is_any_value = origin == TokenOrigin::Own && spelling.ends_with(ANY_VALUE.as_bytes());
+        all.push(SourcePiece {
             spelling,
             is_punctuation: token.kind == Kind::Punctuation,
             origin: if is_any_value {
-                Origin::SystemMacro
+                TokenOrigin::SystemMacro
             } else {
                 origin
             },
@@ -172,7 +172,7 @@ fn pieces(tokens: &Tokens) -> Vec<Piece<'_>> {
     without_attributes(&all)
 }
 
-fn without_attributes<'a>(all: &[Piece<'a>]) -> Vec<Piece<'a>> {
+fn without_attributes<'a>(all: &[SourcePiece<'a>]) -> Vec<SourcePiece<'a>> {
     let mut kept = Vec::with_capacity(all.len());
     let mut at = 0;
     while let Some(piece) = all.get(at) {
@@ -187,7 +187,7 @@ fn without_attributes<'a>(all: &[Piece<'a>]) -> Vec<Piece<'a>> {
 }
 
 /// The index after a token, or after the whole group if the token opens one.
-fn after_unit(pieces: &[Piece], start: usize) -> usize {
+fn after_unit(pieces: &[SourcePiece], start: usize) -> usize {
     let mut depth = 0;
     for (at, piece) in pieces.iter().enumerate().skip(start) {
         depth += i32::from(piece.opens()) - i32::from(piece.closes());
@@ -199,7 +199,7 @@ fn after_unit(pieces: &[Piece], start: usize) -> usize {
 }
 
 /// Splits a text into its declarations and function definitions.
-fn items<'p, 'a>(pieces: &'p [Piece<'a>]) -> Vec<&'p [Piece<'a>]> {
+fn items<'p, 'a>(pieces: &'p [SourcePiece<'a>]) -> Vec<&'p [SourcePiece<'a>]> {
     let mut items = Vec::new();
     let (mut start, mut at) = (0, 0);
 
@@ -216,11 +216,11 @@ fn items<'p, 'a>(pieces: &'p [Piece<'a>]) -> Vec<&'p [Piece<'a>]> {
 }
 
 /// Whether an item defines a function or a variable for the linker, as no system header does.
-fn is_external_definition(item: &[Piece]) -> bool {
+fn is_external_definition(item: &[SourcePiece]) -> bool {
     let mut head = item
         .iter()
         .take_while(|piece| !piece.is("{") && !piece.is("="));
-    let is_local = |piece: &Piece| {
+    let is_local = |piece: &SourcePiece| {
         matches!(
             piece.spelling,
             b"static" | b"extern" | b"typedef" | b"inline" | b"__inline" | b"__inline__"
@@ -234,7 +234,7 @@ fn is_external_definition(item: &[Piece]) -> bool {
 }
 
 /// The words that stand before a parenthesis.
-fn called_names<'a>(pieces: &[Piece<'a>]) -> HashSet<&'a [u8]> {
+fn called_names<'a>(pieces: &[SourcePiece<'a>]) -> HashSet<&'a [u8]> {
     let calls = pieces
         .windows(2)
         .filter(|pair| !pair[0].is_punctuation && pair[1].is("("));
@@ -256,7 +256,7 @@ struct Matcher<'a> {
 impl Matcher<'_> {
     /// Finds the first of the `stored` items that matches. If none does, the error is the number
     /// of tokens that the most similar one has in common with the item.
-    fn find(&self, item: &[Piece], stored: &[&[Piece]]) -> Result<usize, usize> {
+    fn find(&self, item: &[SourcePiece], stored: &[&[SourcePiece]]) -> Result<usize, usize> {
         let mut most_matched = 0;
         for (index, candidate) in stored.iter().enumerate() {
             match self.compare(item, candidate) {
@@ -268,14 +268,14 @@ impl Matcher<'_> {
     }
 
     /// Compares two items. The error is the number of tokens of `own` that could be matched.
-    fn compare(&self, own: &[Piece], stored: &[Piece]) -> Result<(), usize> {
+    fn compare(&self, own: &[SourcePiece], stored: &[SourcePiece]) -> Result<(), usize> {
         let mut pending = vec![(0, 0)];
         let mut seen = HashSet::new();
         let mut most_matched = 0;
 
         while let Some((mut here, mut there)) = pending.pop() {
             while let (Some(piece), Some(other)) = (own.get(here), stored.get(there))
-                && piece.origin == Origin::Own
+                && piece.origin == TokenOrigin::Own
                 && piece.spelling == other.spelling
             {
                 (here, there) = (here + 1, there + 1);
@@ -299,16 +299,17 @@ impl Matcher<'_> {
     }
 
     /// The number of tokens at the start of `own` that other headers may have made into others.
-    fn expansion_length(&self, own: &[Piece], stored: &[Piece]) -> usize {
+    fn expansion_length(&self, own: &[SourcePiece], stored: &[SourcePiece]) -> usize {
         let mut length = 0;
         while own
             .get(length)
-            .is_some_and(|piece| piece.origin == Origin::SystemMacro)
+            .is_some_and(|piece| piece.origin == TokenOrigin::SystemMacro)
         {
             length = after_unit(own, length);
         }
 
-        let looks_expanded = |piece: &Piece| piece.is("(") || piece.spelling.starts_with(b"_");
+        let looks_expanded =
+            |piece: &SourcePiece| piece.is("(") || piece.spelling.starts_with(b"_");
         match own {
             [name, next, ..] if length == 0 && next.is("(") => {
                 let may_be_macro = self.library.contains(name.spelling);
@@ -325,7 +326,7 @@ impl Matcher<'_> {
     }
 
     /// The lengths of the starts of `stored` that could be an `expansion` by other headers.
-    fn other_expansions(&self, expansion: &[Piece], stored: &[Piece]) -> Vec<usize> {
+    fn other_expansions(&self, expansion: &[SourcePiece], stored: &[SourcePiece]) -> Vec<usize> {
         let mut operators = Vec::new();
         let mut at = 0;
         while let Some(piece) = expansion.get(at) {
@@ -351,14 +352,14 @@ impl Matcher<'_> {
 
     /// Whether `other` has the program's own tokens of an `expansion`. They may come in any order,
     /// and any number of times.
-    fn has_arguments_of(&self, expansion: &[Piece], other: &[Piece]) -> bool {
-        let has = |run: &[Piece]| {
-            let is_equal = |(one, two): (&Piece, &Piece)| one.spelling == two.spelling;
+    fn has_arguments_of(&self, expansion: &[SourcePiece], other: &[SourcePiece]) -> bool {
+        let has = |run: &[SourcePiece]| {
+            let is_equal = |(one, two): (&SourcePiece, &SourcePiece)| one.spelling == two.spelling;
             other
                 .windows(run.len())
                 .any(|window| window.iter().zip(run).all(is_equal))
         };
-        let is_library = |piece: &Piece| self.library.contains(piece.spelling);
+        let is_library = |piece: &SourcePiece| self.library.contains(piece.spelling);
 
         let mut start = 0;
         expansion
@@ -370,7 +371,7 @@ impl Matcher<'_> {
                 let is_enclosed = first > 0
                     && expansion[first - 1].is("(")
                     && expansion.get(end).is_some_and(|piece| piece.is(")"));
-                if run[0].origin != Origin::Own {
+                if run[0].origin != TokenOrigin::Own {
                     true
                 } else if run.iter().any(is_library) || run[0].is("(") && first == 1 {
                     let mut operands = run.iter().filter(|piece| !piece.is_punctuation);

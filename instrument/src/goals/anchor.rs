@@ -35,7 +35,7 @@ impl Anchor {
         goals.into_iter().map(anchor).collect()
     }
 
-    fn of_goal(goal: &Goal, source: &[u8], tokens: &[Token]) -> Anchor {
+    fn of_goal(goal: &Goal, source: &[u8], tokens: &[AnchorToken]) -> Anchor {
         let function = hash([goal.function.as_bytes()]);
         let kind = hash([goal.kind.to_string().as_bytes()]);
 
@@ -97,13 +97,13 @@ impl Anchor {
 }
 
 /// A token of the text as the user wrote it.
-struct Token {
+struct AnchorToken {
     /// The physical line and the column.
     place: (u32, u32),
     bytes: Range<usize>,
 }
 
-fn tokens(source: &[u8]) -> Vec<Token> {
+fn tokens(source: &[u8]) -> Vec<AnchorToken> {
     let mut lexer = Lexer::new(source);
     let mut tokens = Vec::new();
 
@@ -116,7 +116,7 @@ fn tokens(source: &[u8]) -> Vec<Token> {
         let (start, place) = (lexer.at, (lexer.line, lexer.column()));
         lexer.token();
         let bytes = start..lexer.at.min(source.len());
-        tokens.push(Token { place, bytes });
+        tokens.push(AnchorToken { place, bytes });
     }
 }
 

@@ -5,16 +5,16 @@ use crate::analysis::flow::Branch;
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 pub(super) fn place(placer: &mut Placer, function: &Function) {
-    Walk { switch: None }.statement(placer, &function.body);
+    BranchFinder { switch: None }.statement(placer, &function.body);
 }
 
 #[derive(Clone, Copy)]
-struct Walk {
+struct BranchFinder {
     /// The decision of the enclosing `switch`.
     switch: Option<usize>,
 }
 
-impl Walk {
+impl BranchFinder {
     fn parts(self, placer: &mut Placer, whole: Part) {
         for part in whole.parts() {
             match part {
@@ -74,7 +74,7 @@ impl Walk {
                 mark_decision(placer, keyword, decision);
 
                 self.expression(placer, value);
-                Walk { switch: decision }.arm(placer, body, "");
+                BranchFinder { switch: decision }.arm(placer, body, "");
             }
             StmtKind::Case { colon, then, .. } => {
                 let mark = placer.branch(Branch::of_case(statement), keyword, keyword, self.switch);

@@ -4,7 +4,7 @@
 //! compiler leaves fewer than two outcomes is no branch there, and the caller drops it.
 
 use super::goal::GoalKind;
-use super::placer::{Placer, Reader};
+use super::placer::{Placer, ProbeReader};
 use crate::analysis::Folding;
 use crate::analysis::flow::{Branch, Point};
 use crate::syntax::Program;
@@ -14,11 +14,11 @@ use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, Stmt, StmtKind};
 const REAL_TYPE_CLASS: u32 = 8;
 
 pub(super) fn place(placer: &mut Placer, function: &Function) {
-    Walk { switch: None }.statement(placer, &function.body);
+    ConditionFinder { switch: None }.statement(placer, &function.body);
 }
 
 #[derive(Clone, Copy)]
-struct Walk {
+struct ConditionFinder {
     /// The decision of the enclosing `switch`.
     switch: Option<usize>,
 }
@@ -81,7 +81,7 @@ fn operands(placer: &mut Placer, condition: &Expr, decided: Span) -> [String; 2]
     outcomes(placer, condition, decided).map(|mark| placer.as_operand(&mark))
 }
 
-impl Walk {
+impl ConditionFinder {
     fn parts(self, placer: &mut Placer, whole: Part) {
         for part in whole.parts() {
             match part {
@@ -146,11 +146,11 @@ impl Walk {
         }
 
         placer.edits.before_statement(body.span.first, opening);
-        Walk { switch: decision }.statement(placer, body);
+        ConditionFinder { switch: decision }.statement(placer, body);
         placer.edits.after(body.span.last, "}");
     }
 
-    /// Stacked labels are one target. Falling through to it is not taking it, hence the `if (0)`.
+    /// Stacked labels are one target. A fall-through must not count as a jump there, hence the `if (0)`.
     fn cases(self, placer: &mut Placer, first: &Stmt, branch: Branch) {
         let keyword = first.span.first;
         let mark = placer.branch(branch, keyword, keyword, self.switch);
@@ -269,7 +269,7 @@ impl Walk {
     fn atom_if(self, placer: &mut Placer, condition: &Expr, is_jump: &str) {
         let marks = outcomes(placer, condition, condition.span);
         let operands = marks.map(|mark| match placer.as_operand(&mark) {
-            operand if operand.is_empty() || placer.reader() == Reader::Tool => operand,
+            operand if operand.is_empty() || placer.reader() == ProbeReader::Tool => operand,
             operand => format!("{is_jump} ? ({operand}0) : 0, "),
         });
         self.atom(placer, condition, operands, Self::value);

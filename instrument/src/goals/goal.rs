@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::flow::Branch;
@@ -69,7 +70,7 @@ impl fmt::Display for Criterion {
 }
 
 /// The construct that a goal belongs to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum GoalKind {
@@ -110,7 +111,7 @@ impl fmt::Display for GoalKind {
 }
 
 /// One thing to cover.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 pub struct Goal {
     /// Made from position and kind, so it is the same for every backend and run.
     pub id: String,

@@ -4,7 +4,7 @@ use super::goal::GoalKind;
 use super::placer::Placer;
 use crate::analysis::flow::Point;
 use crate::syntax::Program;
-use crate::syntax::tree::{Function, Part, Standing, StmtKind};
+use crate::syntax::tree::{Function, Part, StatementPlace, StmtKind};
 
 /// Whether a name is `GOAL_` and a decimal number.
 pub fn is_goal_label(name: &[u8]) -> bool {
@@ -13,12 +13,12 @@ pub fn is_goal_label(name: &[u8]) -> bool {
 }
 
 pub(super) fn place(placer: &mut Placer, function: &Function) {
-    walk(placer, Part::Stmt(&function.body), Standing::Alone);
+    walk(placer, Part::Stmt(&function.body), StatementPlace::Alone);
 }
 
-fn walk(placer: &mut Placer, part: Part, standing: Standing) {
+fn walk(placer: &mut Placer, part: Part, standing: StatementPlace) {
     let Part::Stmt(statement) = part else {
-        return walk_parts(placer, part, Standing::Alone);
+        return walk_parts(placer, part, StatementPlace::Alone);
     };
 
     match &statement.kind {
@@ -28,16 +28,16 @@ fn walk(placer: &mut Placer, part: Part, standing: Standing) {
 
             placer.edits.before(statement.span.first, open);
             placer.edits.after(*end, placer.statement_mark(slot));
-            walk(placer, Part::Stmt(then), Standing::InBlock);
+            walk(placer, Part::Stmt(then), StatementPlace::InBlock);
             placer.edits.after(statement.span.last, close);
         }
         StmtKind::Label { .. } | StmtKind::Case { .. } => walk_parts(placer, part, standing),
-        StmtKind::Block(_) => walk_parts(placer, part, Standing::InBlock),
-        _ => walk_parts(placer, part, Standing::Alone),
+        StmtKind::Block(_) => walk_parts(placer, part, StatementPlace::InBlock),
+        _ => walk_parts(placer, part, StatementPlace::Alone),
     }
 }
 
-fn walk_parts(placer: &mut Placer, whole: Part, standing: Standing) {
+fn walk_parts(placer: &mut Placer, whole: Part, standing: StatementPlace) {
     for part in whole.parts() {
         walk(placer, part, standing);
     }

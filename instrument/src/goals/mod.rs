@@ -17,7 +17,7 @@ use std::collections::HashMap;
 pub use anchor::Anchor;
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
-pub(crate) use placer::{ArmStyle, Marker, Placer, Reader};
+pub(crate) use placer::{ArmStyle, Marker, Placer, ProbeReader};
 pub use placer::{Decision, ERROR_SLOT, Probe};
 pub use reachability::Reachability;
 

@@ -28,7 +28,7 @@ pub struct Probe {
 pub struct Decision {
     /// The decision was reached if one of these slots was.
     pub slots: Vec<u32>,
-    /// The `if` whose `else` this one is, which was then reached as well. It has a lower index.
+    /// The earlier `if` of an `else if`. That decision has a lower index, and was reached as well.
     pub chained_to: Option<usize>,
 }
 
@@ -44,7 +44,7 @@ pub(crate) enum ArmStyle {
 
 /// What reads a program with marks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reader {
+pub(crate) enum ProbeReader {
     /// It can be asked what it folds, and so settles which marks are goals.
     Gcc,
     Clang,
@@ -69,8 +69,8 @@ pub(crate) trait Marker {
 
     fn arm_style(&self) -> ArmStyle;
 
-    fn reader(&self) -> Reader {
-        Reader::Tool
+    fn reader(&self) -> ProbeReader {
+        ProbeReader::Tool
     }
 }
 
@@ -113,13 +113,13 @@ impl<'a> Placer<'a> {
         self.marker.statement(slot)
     }
 
-    pub(super) fn reader(&self) -> Reader {
+    pub(super) fn reader(&self) -> ProbeReader {
         self.marker.reader()
     }
 
     /// The text of an expression, if gcc can be asked whether it folds to a constant.
     pub(super) fn copy_for_gcc(&self, expression: &Expr) -> Option<String> {
-        (self.reader() == Reader::Gcc).then(|| self.program.copy(expression))?
+        (self.reader() == ProbeReader::Gcc).then(|| self.program.copy(expression))?
     }
 
     /// Marks that are statements, as what stands before the last operand of a comma.

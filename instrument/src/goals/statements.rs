@@ -10,7 +10,7 @@ use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 /// `line_slots` has the slot of each line that is a goal so far.
 pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut HashMap<u32, u32>) {
-    let mut walk = Walk { placer, line_slots };
+    let mut walk = StatementFinder { placer, line_slots };
     let body = &function.body;
 
     let entry = walk.marks(vec![function.name], Point::Entry(function.name));
@@ -101,12 +101,12 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
     }
 }
 
-struct Walk<'a, 'p> {
+struct StatementFinder<'a, 'p> {
     placer: &'a mut Placer<'p>,
     line_slots: &'a mut HashMap<u32, u32>,
 }
 
-impl Walk<'_, '_> {
+impl StatementFinder<'_, '_> {
     /// The marks, as statements, for the lines of some tokens.
     fn marks(&mut self, mut tokens: Vec<usize>, point: Point) -> String {
         let all = self.placer.tokens;
@@ -289,7 +289,7 @@ impl Walk<'_, '_> {
                 let line_slots = &mut *self.line_slots;
                 self.placer
                     .ternary([condition, then, otherwise], marks, |placer, operand| {
-                        Walk { placer, line_slots }.within(operand);
+                        StatementFinder { placer, line_slots }.within(operand);
                     });
             }
             ExprKind::Block(block) if spans_lines => {

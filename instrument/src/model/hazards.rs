@@ -4,7 +4,7 @@ use super::callees::{Callee, Callees};
 use super::linkage::Arithmetic;
 use super::operations::Operation;
 use super::order::Order;
-use super::sites::{Site, expressions_of};
+use super::sites::{ModelSite, expressions_of};
 use super::types::{Answers, Type};
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 use crate::syntax::{Kind, Program};
@@ -15,11 +15,11 @@ const FORMAT_MODIFIERS: &[u8] = b"-+ #0123456789.*hlLqjzt";
 const READING_CONVERSIONS: &[u8] = b"diouxXeEfFgGaAcsp%";
 
 /// What it is that cannot be followed. A search ends with the first.
-type Search = Result<(), String>;
+type HazardSearch = Result<(), String>;
 
 /// What becomes of the value of an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Value {
+enum HazardValue {
     /// It is dropped, or stored as its own type.
     Settled,
     Used,
@@ -33,7 +33,7 @@ pub(super) struct Hazards<'a> {
     pub arithmetic: Arithmetic,
 }
 
-fn hazard_if(condition: bool, what: &str) -> Search {
+fn hazard_if(condition: bool, what: &str) -> HazardSearch {
     if condition {
         Err(what.to_owned())
     } else {
@@ -43,15 +43,15 @@ fn hazard_if(condition: bool, what: &str) -> Search {
 
 impl Hazards<'_> {
     /// Says what makes a site a hazard, if anything does.
-    pub fn at(&self, site: &Site) -> Option<String> {
+    pub fn at(&self, site: &ModelSite) -> Option<String> {
         if site.is_body() {
             self.entry(site.function).err()
         } else {
-            self.statement(site.statement, Value::Settled).err()
+            self.statement(site.statement, HazardValue::Settled).err()
         }
     }
 
-    fn entry(&self, function: &Function) -> Search {
+    fn entry(&self, function: &Function) -> HazardSearch {
         let tokens = &self.program.tokens;
         let body = function.body.span;
         hazard_if(self.order.recursive.contains(&function.name), "recursion")?;
@@ -78,7 +78,7 @@ impl Hazards<'_> {
 
     /// Searches a statement without those that it governs. `value` is what becomes of its value if
     /// it is an expression.
-    fn statement(&self, statement: &Stmt, value: Value) -> Search {
+    fn statement(&self, statement: &Stmt, value: HazardValue) -> HazardSearch {
         let is_sensitive = self.order.sensitive.contains(&statement.span.first);
         hazard_if(is_sensitive, "operands whose order matters")?;
         hazard_if(
@@ -109,12 +109,12 @@ impl Hazards<'_> {
                     let is_first_clause = self.program.tokens.is(statement.span.first, "for")
                         && expression.span.first == statement.span.first + 2;
                     if is_step || is_first_clause {
-                        Value::Settled
+                        HazardValue::Settled
                     } else {
-                        Value::Used
+                        HazardValue::Used
                     }
                 }
-                _ => Value::Used,
+                _ => HazardValue::Used,
             };
             self.expression(expression, value)?;
         }
@@ -145,8 +145,8 @@ impl Hazards<'_> {
     }
 
     /// Searches a statement within an expression, with all that it governs.
-    fn inner_statement(&self, statement: &Stmt) -> Search {
-        self.statement(statement, Value::Used)?;
+    fn inner_statement(&self, statement: &Stmt) -> HazardSearch {
+        self.statement(statement, HazardValue::Used)?;
         for part in Part::Stmt(statement).parts() {
             if let Part::Stmt(inner) = part {
                 self.inner_statement(inner)?;
@@ -155,7 +155,7 @@ impl Hazards<'_> {
         Ok(())
     }
 
-    fn expression(&self, expression: &Expr, value: Value) -> Search {
+    fn expression(&self, expression: &Expr, value: HazardValue) -> HazardSearch {
         let own_type = self.answers.type_of(expression);
         hazard_if(own_type == Type::LongDouble, "a long double")?;
         if let Operation::Update(_, operand) = Operation::of(expression, &self.program.tokens) {
@@ -164,7 +164,7 @@ impl Hazards<'_> {
             hazard_if(may_round_twice, "an update of 64 bits by a float")?;
         }
         hazard_if(
-            value == Value::Used && self.passes_on_bit_field(expression),
+            value == HazardValue::Used && self.passes_on_bit_field(expression),
             "a bit-field whose promotion is up to the compiler",
         )?;
         if self.arithmetic == Arithmetic::X87 {
@@ -186,12 +186,12 @@ impl Hazards<'_> {
             let inner_value = match (operation, &expression.kind) {
                 (_, ExprKind::Comma(list)) => {
                     let is_last = list.last().is_some_and(|last| last.span == inner.span);
-                    if is_last { value } else { Value::Settled }
+                    if is_last { value } else { HazardValue::Settled }
                 }
                 (Operation::Assign(..), _) if self.answers.type_of(inner) == own_type => {
-                    Value::Settled
+                    HazardValue::Settled
                 }
-                _ => Value::Used,
+                _ => HazardValue::Used,
             };
             self.expression(inner, inner_value)?;
         }
@@ -217,7 +217,7 @@ impl Hazards<'_> {
         matches!(tokens.spelling(member - 1), b"." | b"->") && (0..member).any(has_width)
     }
 
-    fn call(&self, callee: &Expr, arguments: &[Expr], result: Type) -> Search {
+    fn call(&self, callee: &Expr, arguments: &[Expr], result: Type) -> HazardSearch {
         let is_known = match self.callees.of(callee) {
             Callee::Unknown => false,
             Callee::Pointer => !(result.is_floating() && self.arithmetic == Arithmetic::X87),
@@ -250,7 +250,7 @@ impl Hazards<'_> {
     }
 
     /// Finds the floating operations whose excess precision the model does not follow.
-    fn excess_precision(&self, expression: &Expr, value: Value) -> Search {
+    fn excess_precision(&self, expression: &Expr, value: HazardValue) -> HazardSearch {
         let own_type = self.answers.type_of(expression);
         let operation = Operation::of(expression, &self.program.tokens);
 
@@ -263,7 +263,7 @@ impl Hazards<'_> {
             }
             // The value of an assignment may be the one from before it was rounded.
             (Operation::Assign(..) | Operation::Update(..), _) => {
-                own_type.is_floating() && value == Value::Used
+                own_type.is_floating() && value == HazardValue::Used
             }
             _ => false,
         };

@@ -14,9 +14,9 @@ pub(super) const END: &str = "__suitecov_end";
 /// The beginnings of the names that the model and Frama-C give a meaning to.
 const RESERVED_PREFIXES: [&str; 4] = ["__suitecov", "Frama_C", "CEA_", "__fc_"];
 
-struct Calls;
+struct MarkedCalls;
 
-impl Marker for Calls {
+impl Marker for MarkedCalls {
     fn statement(&self, slot: u32) -> String {
         format!("{GOAL_REPORT}({slot});")
     }
@@ -92,13 +92,13 @@ impl Program {
 
     fn place_marks(&self, criterion: &Criterion) -> Placer<'_> {
         let error_function = criterion.error_function();
-        let mut placer = Placer::new(self, &Calls);
+        let mut placer = Placer::new(self, &MarkedCalls);
         let mut placement = Placement::new(criterion);
 
         for function in &self.functions {
             let mut hook = String::new();
             if self.tokens.is(function.name, error_function) {
-                hook = Calls.statement(ERROR_SLOT);
+                hook = MarkedCalls.statement(ERROR_SLOT);
                 if criterion.is_call() {
                     hook += &format!("{END}();");
                 }

@@ -26,7 +26,7 @@ mod whole;
 
 pub use linkage::{Arithmetic, InputKind, Linkage};
 pub use marked::{GOAL_REPORT, Marked};
-pub use refusals::Refusal;
-pub use sites::Line;
+pub use refusals::ModelRefusal;
+pub use sites::ModelLine;
 pub use text::{HAZARD_REPORT, MODEL_ALLOCATORS};
 pub use whole::Model;

@@ -95,7 +95,7 @@ impl Order {
         for cycle in kosaraju_scc(&calls) {
             for &node in &cycle {
                 let function = &program.functions[node.index()];
-                let mut walk = Walk::new(program, function, callees, &summaries);
+                let mut walk = OrderCheck::new(program, function, callees, &summaries);
                 let effects = walk.statement(&function.body).of_call();
                 order.sensitive.extend(walk.sensitive);
 
@@ -130,7 +130,7 @@ fn call_graph(program: &Program, callees: &Callees) -> DiGraph<(), ()> {
 
 /// Collects the effects of one function. Names are not resolved, so a local variable that has the
 /// name of a global one counts as global.
-struct Walk<'a, 's> {
+struct OrderCheck<'a, 's> {
     program: &'a Program,
     callees: &'s Callees<'s>,
     summaries: &'s [Effects<'a>],
@@ -143,7 +143,7 @@ struct Walk<'a, 's> {
     sensitive: HashSet<usize>,
 }
 
-impl<'a, 's> Walk<'a, 's> {
+impl<'a, 's> OrderCheck<'a, 's> {
     fn new(
         program: &'a Program,
         function: &Function,
@@ -171,7 +171,7 @@ impl<'a, 's> Walk<'a, 's> {
             }
         }
 
-        Walk {
+        OrderCheck {
             program,
             callees,
             summaries,

@@ -6,27 +6,27 @@ use crate::syntax::Program;
 use crate::syntax::tree::{Expr, Function, Part, Stmt, StmtKind};
 
 /// The number of a line of the model.
-pub type Line = usize;
+pub type ModelLine = usize;
 
 /// The line that holds all text outside functions.
-pub(super) const OUTSIDE: Line = 1;
+pub(super) const OUTSIDE: ModelLine = 1;
 
 /// A function's body, or a statement with expressions of its own. Statements within those
 /// expressions belong to it.
-pub(super) struct Site<'a> {
-    pub line: Line,
+pub(super) struct ModelSite<'a> {
+    pub line: ModelLine,
     pub function: &'a Function,
     pub statement: &'a Stmt,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ModelSite<'a> {
     /// Lists the sites of a program. The first has the line after [`OUTSIDE`], and so on.
-    pub fn all(program: &'a Program) -> Vec<Site<'a>> {
+    pub fn all(program: &'a Program) -> Vec<ModelSite<'a>> {
         let mut sites = Vec::new();
         for function in &program.functions {
             let mut pending = vec![&function.body];
             while let Some(statement) = pending.pop() {
-                let site = Site {
+                let site = ModelSite {
                     line: OUTSIDE + 1 + sites.len(),
                     function,
                     statement,

@@ -12,7 +12,7 @@ use super::conversions::Conversions;
 use super::linkage::Linkage;
 use super::marked::{GOAL_REPORT, Marked};
 use super::operations::Operation;
-use super::refusals::Refusal;
+use super::refusals::ModelRefusal;
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, StmtKind};
 use crate::syntax::{Edits, Kind, Program};
 
@@ -147,7 +147,7 @@ fn may_have_floating_values(program: &Program, linkage: &Linkage) -> bool {
 
 impl Marked {
     /// The text whose assembly a [`Model`](super::Model) is made with.
-    pub fn questions(&self, linkage: &Linkage) -> Result<Vec<u8>, Refusal> {
+    pub fn questions(&self, linkage: &Linkage) -> Result<Vec<u8>, ModelRefusal> {
         let program = &self.program;
         let mut text = Vec::new();
         let asks_types = depends_on_types(program, linkage);
@@ -169,7 +169,7 @@ impl Marked {
     }
 }
 
-fn questions_in_bodies(program: &Program, asks_types: bool) -> Result<Vec<u8>, Refusal> {
+fn questions_in_bodies(program: &Program, asks_types: bool) -> Result<Vec<u8>, ModelRefusal> {
     let mut asker = Asker {
         program,
         edits: Edits::new(&program.tokens),
@@ -186,7 +186,9 @@ fn questions_in_bodies(program: &Program, asks_types: bool) -> Result<Vec<u8>, R
     }
 
     if asker.copied_tokens > MOST_COPIED_TOKENS {
-        return Err(Refusal::new("has too many expressions whose types matter"));
+        return Err(ModelRefusal::new(
+            "has too many expressions whose types matter",
+        ));
     }
     Ok(asker.edits.apply(&format!("void {GOAL_REPORT}(int);\n")))
 }

@@ -8,8 +8,8 @@ use super::hazards::Hazards;
 use super::linkage::{Arithmetic, Linkage};
 use super::marked::Marked;
 use super::order::Order;
-use super::refusals::{self, Refusal};
-use super::sites::{Line, OUTSIDE, Site};
+use super::refusals::{self, ModelRefusal};
+use super::sites::{ModelLine, ModelSite, OUTSIDE};
 use super::text::{self, Knowledge, Treatment, Writer};
 use super::types::Answers;
 use crate::syntax::tree::{ExprKind, Part};
@@ -19,26 +19,30 @@ use crate::syntax::{Program, Tokens};
 pub struct Model<'a> {
     marked: &'a Marked,
     flat: Tokens,
-    sites: Vec<Site<'a>>,
+    sites: Vec<ModelSite<'a>>,
     callees: Callees<'a>,
     answers: Answers,
     arithmetic: Arithmetic,
     conversions: Conversions,
     floating_functions: HashSet<usize>,
     /// What makes each hazard one.
-    hazards: BTreeMap<Line, String>,
+    hazards: BTreeMap<ModelLine, String>,
 }
 
 impl<'a> Model<'a> {
     /// `assembly` is what the build's compiler has made of [`Marked::questions`].
-    pub fn new(marked: &'a Marked, linkage: &Linkage, assembly: &[u8]) -> Result<Self, Refusal> {
+    pub fn new(
+        marked: &'a Marked,
+        linkage: &Linkage,
+        assembly: &[u8],
+    ) -> Result<Self, ModelRefusal> {
         let program = &marked.program;
         let answers = Answers::read(program, linkage, assembly);
         let callees = Callees::new(program, linkage, &answers.builtins);
         let conversions = Conversions::of(program, linkage);
         refusals::check(marked, linkage, &callees, conversions)?;
 
-        let sites = Site::all(program);
+        let sites = ModelSite::all(program);
         let hazards = program.with_deep_stack(|| {
             let finder = Hazards {
                 program,
@@ -47,7 +51,7 @@ impl<'a> Model<'a> {
                 order: &Order::of(program, &callees),
                 arithmetic: linkage.arithmetic,
             };
-            let hazard_at = |site: &Site| Some((site.line, finder.at(site)?));
+            let hazard_at = |site: &ModelSite| Some((site.line, finder.at(site)?));
             sites.iter().filter_map(hazard_at).collect()
         });
 
@@ -65,7 +69,7 @@ impl<'a> Model<'a> {
     }
 
     /// The text, in which the arithmetic of some lines may have any result.
-    pub fn text(&self, havocked: &BTreeSet<Line>) -> Vec<u8> {
+    pub fn text(&self, havocked: &BTreeSet<ModelLine>) -> Vec<u8> {
         let mut writer = self.writer();
         self.marked.program.with_deep_stack(|| {
             for site in &self.sites {
@@ -83,7 +87,7 @@ impl<'a> Model<'a> {
     }
 
     /// Whether a line has nothing to havoc. Whatever overflows there wraps in the build too.
-    pub fn has_nothing_to_havoc(&self, line: Line) -> bool {
+    pub fn has_nothing_to_havoc(&self, line: ModelLine) -> bool {
         self.site(line).is_some_and(|site| {
             let mut writer = self.writer();
             (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Havocked));
@@ -92,12 +96,14 @@ impl<'a> Model<'a> {
     }
 
     /// The slots that no run can come to after it has been at one of some lines.
-    pub fn slots_untouched_by(&self, lines: &BTreeSet<Line>) -> BTreeSet<u32> {
+    pub fn slots_untouched_by(&self, lines: &BTreeSet<ModelLine>) -> BTreeSet<u32> {
         if lines.is_empty() {
             return self.marked.slots().clone();
         }
 
-        let places = lines.iter().map(|&line| self.site(line).map(Site::place));
+        let places = lines
+            .iter()
+            .map(|&line| self.site(line).map(ModelSite::place));
         let Some(places) = places.collect::<Option<Vec<_>>>() else {
             return BTreeSet::new();
         };
@@ -135,7 +141,7 @@ impl<'a> Model<'a> {
     }
 
     /// Says what is doubtful at a line, and in which function it is.
-    pub fn describe(&self, line: Line) -> String {
+    pub fn describe(&self, line: ModelLine) -> String {
         let Some(site) = self.site(line) else {
             return "possible undefined behaviour in an initialiser".to_owned();
         };
@@ -148,7 +154,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn site(&self, line: Line) -> Option<&Site<'a>> {
+    fn site(&self, line: ModelLine) -> Option<&ModelSite<'a>> {
         self.sites.get(line.checked_sub(OUTSIDE + 1)?)
     }
 

@@ -16,4 +16,4 @@ pub use parts::{Division, SAMPLE_PREFIX};
 pub use probes::{
     Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
 };
-pub use sites::{Call, INPUT_PREFIX, Site};
+pub use sites::{INPUT_PREFIX, InputCall, Site};

@@ -46,17 +46,17 @@ pub struct Division {
 
 /// The parts that have a function's body. Each is stricter than the one before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
+enum PartPlace {
     AnyOne,
     First,
     Every,
 }
 
 /// What a division must know of a function.
-struct Body {
+struct PartBody {
     name: String,
     tokens: usize,
-    place: Place,
+    place: PartPlace,
     /// The earlier functions that it names, by their numbers.
     callees: BTreeSet<usize>,
     /// Whether it calls any other function. gcc then aligns the stack in full.
@@ -64,7 +64,7 @@ struct Body {
 }
 
 /// Reads the bodies of a program.
-struct Survey<'a> {
+struct PartsSurvey<'a> {
     program: &'a Program,
     numbers: HashMap<&'a [u8], usize>,
     /// The numbers of the `inline` functions.
@@ -81,8 +81,8 @@ fn is_floating(number: &[u8]) -> bool {
     number.iter().any(|byte| signs.contains(byte))
 }
 
-impl<'a> Survey<'a> {
-    fn bodies(program: &'a Program) -> Vec<Body> {
+impl<'a> PartsSurvey<'a> {
+    fn bodies(program: &'a Program) -> Vec<PartBody> {
         let tokens = &program.tokens;
         let functions: Vec<&Function> = program.outermost_functions().collect();
         let is_inline = |&number: &usize| {
@@ -91,7 +91,7 @@ impl<'a> Survey<'a> {
         };
 
         let names = functions.iter().map(|own| tokens.spelling(own.name));
-        let survey = Survey {
+        let survey = PartsSurvey {
             program,
             numbers: names.zip(0..).collect(),
             inline: (0..functions.len()).filter(is_inline).collect(),
@@ -102,17 +102,17 @@ impl<'a> Survey<'a> {
             .collect()
     }
 
-    fn body(&self, number: usize, function: &Function) -> Body {
+    fn body(&self, number: usize, function: &Function) -> PartBody {
         let (tokens, span) = (&self.program.tokens, function.body.span);
-        let mut body = Body {
+        let mut body = PartBody {
             name: tokens.string(function.name),
             tokens: span.last - span.first,
-            place: Place::AnyOne,
+            place: PartPlace::AnyOne,
             callees: BTreeSet::new(),
             calls_others: false,
         };
         if self.inline.contains(&number) || body.tokens <= TOKENS_OF_STUB {
-            body.place = Place::Every;
+            body.place = PartPlace::Every;
         }
 
         for at in span.first..span.last {
@@ -122,7 +122,7 @@ impl<'a> Survey<'a> {
             }
 
             match self.numbers.get(tokens.spelling(at)) {
-                Some(callee) if self.inline.contains(callee) => body.place = Place::Every,
+                Some(callee) if self.inline.contains(callee) => body.place = PartPlace::Every,
                 Some(&callee) if callee < number => _ = body.callees.insert(callee),
                 _ => body.calls_others |= self.is_call(at),
             }
@@ -143,19 +143,21 @@ impl<'a> Survey<'a> {
     }
 
     /// Where a body must be for the sake of one of its tokens.
-    fn place_for(&self, at: usize) -> Place {
+    fn place_for(&self, at: usize) -> PartPlace {
         let tokens = &self.program.tokens;
         match (tokens.list[at].kind, tokens.spelling(at)) {
-            (Kind::String, _) => Place::First,
-            (Kind::Number, number) if is_floating(number) => Place::First,
-            (Kind::Word, b"float" | b"double") => Place::First,
-            (Kind::Word, b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => Place::First,
-            (Kind::Word, _) if self.may_declare_for_others(at) => Place::Every,
+            (Kind::String, _) => PartPlace::First,
+            (Kind::Number, number) if is_floating(number) => PartPlace::First,
+            (Kind::Word, b"float" | b"double") => PartPlace::First,
+            (Kind::Word, b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => {
+                PartPlace::First
+            }
+            (Kind::Word, _) if self.may_declare_for_others(at) => PartPlace::Every,
             // gcc may copy an initialiser from a literal.
-            (Kind::Punctuation, b"=") if tokens.is(at + 1, "{") => Place::First,
+            (Kind::Punctuation, b"=") if tokens.is(at + 1, "{") => PartPlace::First,
             // The parser need not have read the declarations of a block within an expression.
-            (Kind::Punctuation, b"(") if tokens.is(at + 1, "{") => Place::Every,
-            _ => Place::AnyOne,
+            (Kind::Punctuation, b"(") if tokens.is(at + 1, "{") => PartPlace::Every,
+            _ => PartPlace::AnyOne,
         }
     }
 
@@ -181,19 +183,20 @@ impl<'a> Survey<'a> {
 
 /// Chooses a part for each body, unless that would save little. Those that cannot move count as the
 /// first part's.
-fn assign(bodies: &[Body], most_parts: usize) -> Option<Vec<usize>> {
+fn assign(bodies: &[PartBody], most_parts: usize) -> Option<Vec<usize>> {
     let tokens_in = |place| -> usize {
         let placed = bodies.iter().filter(|body| body.place == place);
         placed.map(|body| body.tokens).sum()
     };
-    let [movable, first, every] = [Place::AnyOne, Place::First, Place::Every].map(tokens_in);
+    let [movable, first, every] =
+        [PartPlace::AnyOne, PartPlace::First, PartPlace::Every].map(tokens_in);
 
     let count = most_parts.min((movable + first) / LEAST_TOKENS_OF_PART);
     let mut loads = vec![0; count];
     *loads.first_mut()? = first;
 
     let mut longest_first: Vec<usize> = (0..bodies.len()).collect();
-    longest_first.retain(|&number| bodies[number].place == Place::AnyOne);
+    longest_first.retain(|&number| bodies[number].place == PartPlace::AnyOne);
     longest_first.sort_by_key(|&number| Reverse(bodies[number].tokens));
 
     let mut owners = vec![0; bodies.len()];
@@ -214,15 +217,15 @@ fn sample_call(name: &str) -> String {
 }
 
 /// The bodies of a program, each with its part and its place in the text.
-struct Plan<'a> {
+struct PartsPlan<'a> {
     text: &'a [u8],
     ranges: &'a [Range<usize>],
-    bodies: Vec<Body>,
+    bodies: Vec<PartBody>,
     owners: Vec<usize>,
 }
 
-impl Plan<'_> {
-    fn stub(&self, body: &Body) -> String {
+impl PartsPlan<'_> {
+    fn stub(&self, body: &PartBody) -> String {
         if body.calls_others {
             return "{ __suitecov_error(); }".to_owned();
         }
@@ -247,7 +250,7 @@ impl Plan<'_> {
     fn text_of(&self, part: usize) -> Vec<u8> {
         let (mut text, mut copied) = (Vec::new(), 0);
         for ((body, &owner), range) in self.bodies.iter().zip(&self.owners).zip(self.ranges) {
-            if owner != part && body.place != Place::Every {
+            if owner != part && body.place != PartPlace::Every {
                 text.extend(&self.text[copied..range.start]);
                 text.extend(self.stub(body).bytes());
                 copied = range.end;
@@ -275,8 +278,8 @@ impl Program {
             return None;
         }
 
-        let bodies = Survey::bodies(self);
-        let plan = Plan {
+        let bodies = PartsSurvey::bodies(self);
+        let plan = PartsPlan {
             text: &probed.text,
             ranges: &probed.bodies,
             owners: assign(&bodies, most_parts)?,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
 use crate::goals::{
-    ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe, Reader,
+    ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe, ProbeReader,
 };
 use crate::syntax::Program;
 
@@ -76,10 +76,10 @@ impl Marker for ProbeOptions {
         }
     }
 
-    fn reader(&self) -> Reader {
+    fn reader(&self) -> ProbeReader {
         match self.dialect {
-            Dialect::Gcc => Reader::Gcc,
-            Dialect::Clang => Reader::Clang,
+            Dialect::Gcc => ProbeReader::Gcc,
+            Dialect::Clang => ProbeReader::Clang,
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::analysis::TrustedGraph;
 use crate::analysis::flow::Point;
 use crate::analysis::liveness::Liveness;
 use crate::goals::{Criterion, Probe};
-use crate::syntax::tree::{Part, Standing, Stmt, StmtKind};
+use crate::syntax::tree::{Part, StatementPlace, Stmt, StmtKind};
 use crate::syntax::{Edits, Program};
 
 impl Program {
@@ -73,7 +73,12 @@ struct Pruner<'a> {
 impl Pruner<'_> {
     /// Puts a stop before a statement if it needs one, and says what holds after the statement.
     /// Statements within expressions are left alone: their order is the compiler's choice.
-    fn statement(&mut self, statement: &Stmt, control: Control, standing: Standing) -> Control {
+    fn statement(
+        &mut self,
+        statement: &Stmt,
+        control: Control,
+        standing: StatementPlace,
+    ) -> Control {
         if self.liveness.is_live(Point::Before(statement.span.first)) {
             return self.within(statement, Control::MayArrive);
         }
@@ -98,10 +103,10 @@ impl Pruner<'_> {
     fn within(&mut self, statement: &Stmt, control: Control) -> Control {
         match &statement.kind {
             StmtKind::Block(items) => (items.iter()).fold(control, |control, item| {
-                self.statement(item, control, Standing::InBlock)
+                self.statement(item, control, StatementPlace::InBlock)
             }),
             StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => {
-                self.statement(then, Control::MayArrive, Standing::Alone)
+                self.statement(then, Control::MayArrive, StatementPlace::Alone)
             }
             // Braces around the second `if` of an `else if` would give the program another goal.
             StmtKind::If {
@@ -109,14 +114,14 @@ impl Pruner<'_> {
                 otherwise: Some(next),
                 ..
             } if matches!(next.kind, StmtKind::If { .. }) => {
-                self.statement(then, control, Standing::Alone);
+                self.statement(then, control, StatementPlace::Alone);
                 self.within(next, control);
                 control
             }
             _ => {
                 for part in Part::Stmt(statement).parts() {
                     if let Part::Stmt(inner) = part {
-                        self.statement(inner, control, Standing::Alone);
+                        self.statement(inner, control, StatementPlace::Alone);
                     }
                 }
                 control

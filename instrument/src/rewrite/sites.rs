@@ -16,12 +16,12 @@ pub struct Site {
     pub function: String,
     pub position: Position,
     /// The calls that return its value: itself, and then those of the functions that only pass it on.
-    pub calls: Vec<Call>,
+    pub calls: Vec<InputCall>,
 }
 
 /// A call whose result is an input.
 #[derive(Debug, Clone)]
-pub struct Call {
+pub struct InputCall {
     pub callee: String,
     /// The function that makes the call.
     pub caller: String,
@@ -36,7 +36,7 @@ pub struct Call {
 /// so the compiler's order of evaluation, and with it the order of the inputs, does not change.
 pub(super) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut String) -> Vec<Site> {
     let tokens = &program.tokens;
-    let calls = Calls::new(program);
+    let calls = InputCalls::new(program);
     let mut sites = Vec::new();
 
     for at in program
@@ -79,14 +79,14 @@ fn is_input_call(program: &Program, at: usize) -> bool {
 }
 
 /// The calls in a program's functions, each by the token of its callee.
-struct Calls<'a> {
+struct InputCalls<'a> {
     program: &'a Program,
     /// In the order of the text.
     functions: Vec<&'a Function>,
     by_callee: HashMap<&'a [u8], Vec<usize>>,
 }
 
-impl<'a> Calls<'a> {
+impl<'a> InputCalls<'a> {
     fn new(program: &'a Program) -> Self {
         let tokens = &program.tokens;
         let mut by_callee: HashMap<_, Vec<usize>> = HashMap::new();
@@ -97,7 +97,7 @@ impl<'a> Calls<'a> {
             by_callee.entry(tokens.spelling(at)).or_default().push(at);
         }
 
-        Calls {
+        InputCalls {
             program,
             functions: program.outermost_functions().collect(),
             by_callee,
@@ -105,7 +105,7 @@ impl<'a> Calls<'a> {
     }
 
     /// A call, and those that pass its result on through at most `depth` functions.
-    fn that_return(&self, at: usize, depth: usize) -> Vec<Call> {
+    fn that_return(&self, at: usize, depth: usize) -> Vec<InputCall> {
         let (program, tokens) = (self.program, &self.program.tokens);
         let nth = self
             .functions
@@ -114,7 +114,7 @@ impl<'a> Calls<'a> {
             return Vec::new();
         };
 
-        let call = Call {
+        let call = InputCall {
             callee: tokens.string(at),
             caller: tokens.string(caller.name),
             start: program.position(at),

@@ -34,14 +34,14 @@ fn effect_of_attribute(name: &str) -> Option<Effect> {
 }
 
 /// One attribute, as in `__attribute__((name))` or `[[gnu::name]]`.
-pub(crate) struct Attribute {
+pub(crate) struct GnuAttribute {
     /// The token of its name.
     pub token: usize,
     /// Its name without a namespace, and without underscores around it.
     pub name: String,
 }
 
-impl Attribute {
+impl GnuAttribute {
     /// Gives `None` if the attribute may do anything.
     pub fn effect(&self) -> Option<Effect> {
         effect_of_attribute(&self.name)
@@ -75,7 +75,7 @@ impl Tokens {
     }
 
     /// The attributes of the whole text, in their order.
-    pub fn attributes(&self) -> impl Iterator<Item = Attribute> {
+    pub fn attributes(&self) -> impl Iterator<Item = GnuAttribute> {
         let inner_bracket = |at: usize| match self.spelling(at) {
             b"__attribute__" | b"__attribute" if self.is(at + 2, "(") => Some(at + 2),
             b"[" if self.is(at + 1, "[") => Some(at + 1),
@@ -85,7 +85,7 @@ impl Tokens {
         lists.flat_map(|open| self.attributes_in(open))
     }
 
-    fn attributes_in(&self, open: usize) -> Vec<Attribute> {
+    fn attributes_in(&self, open: usize) -> Vec<GnuAttribute> {
         let mut attributes = Vec::new();
 
         let mut at = open + 1;
@@ -93,7 +93,7 @@ impl Tokens {
             let is_namespace = self.is(at + 1, ":");
             if self.is_word(at) && !is_namespace {
                 let name = self.string(at).trim_matches('_').to_owned();
-                attributes.push(Attribute { token: at, name });
+                attributes.push(GnuAttribute { token: at, name });
             }
             at = self.after(at);
         }

@@ -30,7 +30,7 @@ pub(super) struct Declarator {
 }
 
 /// A function with its body.
-pub(super) struct Definition {
+pub(super) struct FunctionDefinition {
     /// The first token of its specifiers.
     pub start: usize,
     pub name: usize,
@@ -44,14 +44,14 @@ pub(super) struct Definition {
 pub(super) struct Declared {
     pub specifiers: Specifiers,
     pub declarators: Vec<Declarator>,
-    pub definition: Option<Definition>,
+    pub definition: Option<FunctionDefinition>,
     /// The token after it.
     pub end: usize,
 }
 
 /// Where a declarator stands. In a parameter list, `(T)` is a list of parameters if `T` is a type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Context {
+enum DeclarationContext {
     Declaration,
     ParameterOrTypeName,
 }
@@ -127,7 +127,8 @@ impl<'a> Declarations<'a> {
 
     /// Reads a declarator and passes its initialiser. Also returns the token after both.
     fn init_declarator(&self, start: usize, specifiers: &Specifiers) -> (Declarator, usize) {
-        let mut declarator = self.declarator(start, specifiers.kind, Context::Declaration);
+        let mut declarator =
+            self.declarator(start, specifiers.kind, DeclarationContext::Declaration);
         let mut end = declarator.tokens.end;
 
         if self.tokens.is(end, "=") {
@@ -168,7 +169,7 @@ impl<'a> Declarations<'a> {
     }
 
     /// The function that a declarator begins to define, if a body follows it.
-    fn definition(&mut self, start: usize, declarator: &Declarator) -> Option<Definition> {
+    fn definition(&mut self, start: usize, declarator: &Declarator) -> Option<FunctionDefinition> {
         let (name, parameters) = (declarator.name?, declarator.parameters?);
 
         // An old-style definition declares its parameters before the body.
@@ -180,7 +181,7 @@ impl<'a> Declarations<'a> {
         }
         self.scopes.leave(block);
 
-        self.tokens.is(at, "{").then_some(Definition {
+        self.tokens.is(at, "{").then_some(FunctionDefinition {
             start,
             name,
             parameters,
@@ -189,7 +190,7 @@ impl<'a> Declarations<'a> {
     }
 
     /// Declares the parameters of a function whose body is about to be read.
-    pub fn bind_parameters(&mut self, definition: &Definition) {
+    pub fn bind_parameters(&mut self, definition: &FunctionDefinition) {
         let close = self.tokens.partner(definition.parameters);
 
         let mut at = definition.parameters + 1;
@@ -198,7 +199,7 @@ impl<'a> Declarations<'a> {
             let declarator = self.declarator(
                 specifiers.tokens.end,
                 specifiers.kind,
-                Context::ParameterOrTypeName,
+                DeclarationContext::ParameterOrTypeName,
             );
             self.bind(&specifiers, &declarator);
 
@@ -213,7 +214,7 @@ impl<'a> Declarations<'a> {
         let declarator = self.declarator(
             specifiers.tokens.end,
             specifiers.kind,
-            Context::ParameterOrTypeName,
+            DeclarationContext::ParameterOrTypeName,
         );
 
         (specifiers, declarator)
@@ -299,7 +300,7 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    fn declarator(&self, start: usize, base: TypeKind, context: Context) -> Declarator {
+    fn declarator(&self, start: usize, base: TypeKind, context: DeclarationContext) -> Declarator {
         let tokens = self.tokens;
         let mut declarator = Declarator {
             tokens: start..start,
@@ -317,7 +318,10 @@ impl<'a> Declarations<'a> {
                 (b"*", _) => {
                     (declarator.kind, depth_of_star) = (declarator.kind.pointer(), Some(depth))
                 }
-                (b"(", _) if context == Context::Declaration || !self.begins_parameters(at) => {
+                (b"(", _)
+                    if context == DeclarationContext::Declaration
+                        || !self.begins_parameters(at) =>
+                {
                     depth += 1
                 }
                 (_, Some(Keyword::Qualifier | Keyword::TypeOf)) => {}

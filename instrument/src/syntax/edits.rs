@@ -8,7 +8,7 @@ use super::tree::Span;
 
 /// Which token an insertion belongs to, where two tokens touch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
+enum EditSide {
     PreviousToken,
     NextToken,
 }
@@ -17,7 +17,7 @@ enum Side {
 struct Edit {
     start: u32,
     end: u32,
-    side: Side,
+    side: EditSide,
     text: String,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Edits<'a> {
         }
     }
 
-    fn push(&mut self, start: u32, end: u32, side: Side, text: impl Into<String>) {
+    fn push(&mut self, start: u32, end: u32, side: EditSide, text: impl Into<String>) {
         let text = text.into();
         if start < end || !text.is_empty() {
             self.list.push(Edit {
@@ -62,12 +62,12 @@ impl<'a> Edits<'a> {
 
     pub fn before(&mut self, token: usize, text: impl Into<String>) {
         let at = self.tokens.list[token].start;
-        self.push(at, at, Side::NextToken, text);
+        self.push(at, at, EditSide::NextToken, text);
     }
 
     pub fn after(&mut self, token: usize, text: impl Into<String>) {
         let at = self.tokens.list[token].end;
-        self.push(at, at, Side::PreviousToken, text);
+        self.push(at, at, EditSide::PreviousToken, text);
     }
 
     /// Inserts before a statement, and before any `#pragma` that belongs to it.
@@ -90,7 +90,7 @@ impl<'a> Edits<'a> {
 
     pub fn replace(&mut self, token: usize, text: impl Into<String>) {
         let token = self.tokens.list[token];
-        self.push(token.start, token.end, Side::NextToken, text);
+        self.push(token.start, token.end, EditSide::NextToken, text);
     }
 
     /// The number of changes so far.

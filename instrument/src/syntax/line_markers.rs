@@ -63,7 +63,7 @@ pub(super) fn corrected(preprocessed: Vec<u8>, name: &str) -> Vec<u8> {
     let output = Tokens::new(preprocessed, name);
     let (mut text, mut copied) = (Vec::new(), 0);
 
-    // This is the physical line minus the marked one, or `None` within a header.
+    // The physical line minus the marked line, or `None` within a header.
     let mut shift: Option<i64> = None;
 
     for directive in &output.directives {

@@ -34,4 +34,4 @@ pub use program::Program;
 pub use restate::Detail;
 pub use source::Source;
 pub(crate) use tokens::Tokens;
-pub(crate) use usage::Usage;
+pub(crate) use usage::NameUsage;

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lexer::Kind;
 use super::tokens::Tokens;
 
 /// A place in the user's own text. Lines and columns count from 1, columns in bytes.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, JsonSchema, Deserialize,
+)]
 pub struct Position {
     /// The header that holds the place; `None` for the program's own file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -28,15 +31,15 @@ impl Position {
 
 /// A line and column of the user's file.
 #[derive(Clone, Copy)]
-struct Place {
+struct TextPlace {
     line: u32,
     column: u32,
 }
 
-impl Place {
-    fn of(tokens: &Tokens, index: usize) -> Place {
+impl TextPlace {
+    fn of(tokens: &Tokens, index: usize) -> TextPlace {
         let token = &tokens.list[index];
-        Place {
+        TextPlace {
             line: token.line,
             column: token.column,
         }
@@ -45,12 +48,16 @@ impl Place {
 
 /// The place in the user's file of each token of a text that is derived from it.
 #[derive(Clone)]
-pub(crate) struct Origin(Vec<Place>);
+pub(crate) struct Origin(Vec<TextPlace>);
 
 impl Origin {
     /// The origin of the user's own text.
     pub fn identity(tokens: &Tokens) -> Origin {
-        Origin((0..tokens.len()).map(|at| Place::of(tokens, at)).collect())
+        Origin(
+            (0..tokens.len())
+                .map(|at| TextPlace::of(tokens, at))
+                .collect(),
+        )
     }
 
     /// The origin of a formatted copy. A formatter keeps the order of tokens, but may split a
@@ -59,12 +66,12 @@ impl Origin {
         let mut originals = (0..original.len()).filter(|&at| !continues_string(original, at));
 
         let mut places = Vec::with_capacity(formatted.len());
-        let mut place = Place { line: 1, column: 1 };
+        let mut place = TextPlace { line: 1, column: 1 };
         for index in 0..formatted.len() {
             if !continues_string(formatted, index)
                 && let Some(at) = originals.next()
             {
-                place = Place::of(original, at);
+                place = TextPlace::of(original, at);
             }
             places.push(place);
         }
@@ -98,7 +105,7 @@ impl Origin {
 
     pub fn position(&self, tokens: &Tokens, index: usize) -> Position {
         let file = tokens.list[index].file as usize;
-        let Place { line, column } = self.0[index];
+        let TextPlace { line, column } = self.0[index];
         Position {
             file: (file != 0).then(|| tokens.files[file].clone()),
             line,

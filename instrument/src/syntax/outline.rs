@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::declarations::{Declarations, Declarator, Definition, Specifiers};
+use super::declarations::{Declarations, Declarator, FunctionDefinition, Specifiers};
 use super::error::Error;
 use super::keywords::Keyword;
 use super::scopes::{FileScope, Scopes};
@@ -35,7 +35,7 @@ pub(super) struct Item {
 pub(super) struct Outline {
     pub items: Vec<Item>,
     pub scope: FileScope,
-    pub definitions: Vec<Definition>,
+    pub definitions: Vec<FunctionDefinition>,
     /// The first declaration of each variable and function.
     pub declarations: HashMap<String, Declaration>,
     /// The typedef names that may stand for the type of a function.
@@ -77,7 +77,7 @@ struct Scanner<'a> {
     /// Each typedef name, with the words of its type.
     typedef_words: HashMap<&'a [u8], Vec<String>>,
     items: Vec<Item>,
-    definitions: Vec<Definition>,
+    definitions: Vec<FunctionDefinition>,
     declarations: HashMap<String, Declaration>,
     function_types: HashSet<Vec<u8>>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::declarations::Definition;
+use super::declarations::FunctionDefinition;
 use super::error::Error;
 use super::keywords::Keyword;
 use super::lexer::{Directive, Kind};
@@ -16,7 +16,7 @@ use super::restate::{Detail, Restated, restate};
 use super::source::Source;
 use super::tokens::Tokens;
 use super::tree::{Function, Span};
-use super::usage::Usage;
+use super::usage::NameUsage;
 
 /// Token offsets are 32 bits wide, and the largest public task is a tenth of this.
 const MAX_BYTES: usize = 1 << 29;
@@ -65,7 +65,7 @@ fn with_stack<T>(nesting: usize, work: impl FnOnce() -> T) -> T {
 fn parse_function(
     tokens: &Tokens,
     outline: &Outline,
-    definition: &Definition,
+    definition: &FunctionDefinition,
     detail: Detail,
 ) -> Result<Parsed, Error> {
     let mut restated = restate(tokens, &outline.scope, definition, detail)?;
@@ -130,7 +130,7 @@ impl Program {
         Program::of_tokens(tokens, origin, detail)
     }
 
-    /// The same program with at least this detail. It is parsed again if it has less.
+    /// The same program with at least this detail. A program with less detail is parsed again.
     pub fn in_detail(self: &Arc<Program>, detail: Detail) -> Result<Arc<Program>, Error> {
         if detail == self.detail || detail == Detail::Decisions {
             return Ok(self.clone());
@@ -195,8 +195,8 @@ impl Program {
     }
 
     /// The part of the program that `main` depends on.
-    pub(crate) fn usage(&self) -> Usage<'_> {
-        Usage::new(&self.tokens, &self.items)
+    pub(crate) fn usage(&self) -> NameUsage<'_> {
+        NameUsage::new(&self.tokens, &self.items)
     }
 
     /// How a name is first declared outside any function, and where.

@@ -16,7 +16,7 @@ pub(super) enum Binding {
 pub(super) enum TypeKind {
     Void,
     VoidPointer,
-    /// It is given by `typeof`, so it may be either of those.
+    /// The type is given by `typeof`, and so is unknown.
     Unknown,
     Other,
 }

@@ -37,7 +37,7 @@ pub(super) struct Piece {
 
 /// What is open within one pair of brackets.
 #[derive(Default)]
-struct Level {
+struct Nesting {
     statements: usize,
     operators: usize,
 }
@@ -49,7 +49,7 @@ pub(super) struct Skeleton {
     pub deepest_nesting: usize,
     /// The first of the user's tokens that has no piece yet.
     next_token: usize,
-    levels: Vec<Level>,
+    levels: Vec<Nesting>,
     nesting: usize,
     parentheses: usize,
     has_statement_ended: bool,
@@ -63,7 +63,7 @@ impl Skeleton {
             pieces: Vec::new(),
             deepest_nesting: 0,
             next_token: body,
-            levels: vec![Level::default()],
+            levels: vec![Nesting::default()],
             nesting: 0,
             parentheses: 0,
             has_statement_ended: false,
@@ -111,14 +111,14 @@ impl Skeleton {
         match text {
             "{" => {
                 self.nesting += 1;
-                self.levels.push(Level::default());
+                self.levels.push(Nesting::default());
             }
             "(" | "[" => {
                 // A call or an index is an operator too.
                 level.operators += 1;
                 self.nesting += 2;
                 self.parentheses += 1;
-                self.levels.push(Level::default());
+                self.levels.push(Nesting::default());
             }
             ")" | "]" | "}" => {
                 self.nesting -= 1 + level.statements + level.operators;

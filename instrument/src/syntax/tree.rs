@@ -134,19 +134,19 @@ pub(crate) enum ExprKind {
 
 /// Where a statement stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum StatementPlace {
     /// It is an item of a block, so another can be put beside it.
     InBlock,
     /// It is the one statement that an `if`, a loop or the like takes.
     Alone,
 }
 
-impl Standing {
+impl StatementPlace {
     /// The texts that must open and close a group of the statement and another beside it.
     pub fn braces(self) -> (&'static str, &'static str) {
         match self {
-            Standing::InBlock => ("", ""),
-            Standing::Alone => ("{ ", "}"),
+            StatementPlace::InBlock => ("", ""),
+            StatementPlace::Alone => ("{ ", "}"),
         }
     }
 }

@@ -8,12 +8,12 @@ use super::outline::Item;
 use super::tokens::Tokens;
 
 /// The declarations and definitions that `main` names, directly or through others.
-pub(crate) struct Usage<'a> {
+pub(crate) struct NameUsage<'a> {
     tokens: &'a Tokens,
     items: Vec<&'a Item>,
 }
 
-impl<'a> Usage<'a> {
+impl<'a> NameUsage<'a> {
     /// Scopes are ignored, so a word uses every item that declares it as anything.
     pub(super) fn new(tokens: &'a Tokens, all: &'a [Item]) -> Self {
         let mut declaring: HashMap<&[u8], Vec<usize>> = HashMap::new();
@@ -38,7 +38,7 @@ impl<'a> Usage<'a> {
 
         let used = all.iter().zip(is_used).filter(|(_, is_used)| *is_used);
         let items = used.map(|(item, _)| item).collect();
-        Usage { tokens, items }
+        NameUsage { tokens, items }
     }
 
     /// The tokens of the used part, in their order.

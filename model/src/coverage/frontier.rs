@@ -13,7 +13,7 @@ pub struct Entry {
     pub goal: usize,
     /// The number of other missed goals that can be reached only through this one.
     pub behind: usize,
-    /// A test did reach it, but its ending keeps it from counting.
+    /// A test did reach the goal, but with an ending that does not count.
     pub forfeited: bool,
 }
 

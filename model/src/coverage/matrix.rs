@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use instrument::Goal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::goal_set::GoalSet;
@@ -12,7 +13,7 @@ use super::scoring::{Score, Scoring};
 use super::{Ending, Frames, RunningCoverage};
 
 /// A column of the matrix.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct MatrixGoal {
     /// What and where it is.
     #[serde(flatten)]
@@ -30,7 +31,7 @@ pub struct MatrixGoal {
 }
 
 /// How one test ran.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct TestResult {
     /// Its place among the suite's readable tests, from 0.
     pub index: usize,
@@ -64,7 +65,7 @@ pub struct TestResult {
     pub inputs_given: u32,
     /// TestCov 3.7 would have dropped the file, or rejected a value that was read.
     pub lenient: bool,
-    /// It read a value that is out of range for its type. Reports do not store this.
+    /// The test read a value that is out of range for its type. Reports leave the field out.
     #[serde(skip)]
     pub read_saturated_value: bool,
     /// The CPU time of all its processes.
@@ -117,17 +118,18 @@ impl TestResult {
 }
 
 /// A row of the matrix.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct Row {
     /// How the test ran.
     #[serde(flatten)]
     pub test: TestResult,
     /// The goals that it reached, whether or not they count.
+    #[schemars(with = "Vec<usize>")]
     pub goals: GoalSet,
 }
 
 /// Everything that one backend measured.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema, Deserialize)]
 pub struct Matrix {
     /// The goals that the compiler kept.
     pub goals: Vec<MatrixGoal>,

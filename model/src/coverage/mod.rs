@@ -25,4 +25,4 @@ pub use proved::Proved;
 pub use rules::Rules;
 pub use running::RunningCoverage;
 pub use scoring::{Score, Scoring};
-pub use sharing::{Baseline, SetTable};
+pub use sharing::{Projection, SetTable};

@@ -8,7 +8,7 @@ use super::goal_set::GoalSet;
 
 /// Keeps each test that adds a goal to those before it. This is TestCov's `BY_ORDER`.
 pub fn by_order(tests: &[GoalSet]) -> Vec<usize> {
-    let mut selection = Selection::new(tests);
+    let mut selection = Cover::new(tests);
     for test in 0..tests.len() {
         if selection.gain(test) > 0 {
             selection.take(test);
@@ -25,7 +25,7 @@ pub fn diff(tests: &[GoalSet], lines: &[Vec<usize>]) -> Vec<usize> {
         reachable.add(goals);
     }
 
-    let mut selection = Selection::new(tests);
+    let mut selection = Cover::new(tests);
     selection.take_best(|_| true);
 
     for line in lines {
@@ -49,7 +49,7 @@ pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
         .map(|test| (tests[test].len(), Reverse(test)))
         .collect();
 
-    let mut selection = Selection::new(tests);
+    let mut selection = Cover::new(tests);
     while let Some((bound, Reverse(test))) = queue.pop() {
         match selection.gain(test) {
             0 => {}
@@ -63,15 +63,15 @@ pub fn greedy(tests: &[GoalSet]) -> Vec<usize> {
 }
 
 /// The tests that have been chosen so far, and what they cover.
-struct Selection<'a> {
+struct Cover<'a> {
     tests: &'a [GoalSet],
     chosen: Vec<usize>,
     covered: GoalSet,
 }
 
-impl Selection<'_> {
-    fn new(tests: &[GoalSet]) -> Selection<'_> {
-        Selection {
+impl Cover<'_> {
+    fn new(tests: &[GoalSet]) -> Cover<'_> {
+        Cover {
             tests,
             chosen: Vec::new(),
             covered: GoalSet::default(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumMessage, VariantArray};
 
@@ -10,7 +11,17 @@ use crate::limits::Limits;
 
 /// The rules of a competition. They also expect all four backends.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumMessage, VariantArray,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    JsonSchema,
+    Deserialize,
+    Display,
+    EnumMessage,
+    VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, VariantArray};
 
@@ -11,7 +12,17 @@ use crate::support::text::count;
 
 /// The rule that says which tests count.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, EnumMessage, VariantArray,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Default,
+    Serialize,
+    JsonSchema,
+    Deserialize,
+    EnumMessage,
+    VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "kebab-case")]
@@ -42,7 +53,7 @@ impl fmt::Display for Scoring {
 }
 
 /// How many goals are covered, and how many there are.
-#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, JsonSchema, Deserialize)]
 pub struct Score {
     /// The goals that count as covered.
     pub covered: usize,

@@ -28,7 +28,7 @@ impl SetTable {
 }
 
 /// The rows of one matrix in the columns of another: what the other has if the backends agree.
-pub struct Baseline<'a> {
+pub struct Projection<'a> {
     /// The goals of each test, by its index in the suite.
     rows: HashMap<usize, &'a GoalSet>,
     /// The other matrix's column for each goal. It is `None` if every goal keeps its column.
@@ -36,13 +36,13 @@ pub struct Baseline<'a> {
     other_goals: usize,
 }
 
-impl<'a> Baseline<'a> {
-    pub fn new(base: &'a Matrix, other: &Matrix) -> Baseline<'a> {
+impl<'a> Projection<'a> {
+    pub fn new(base: &'a Matrix, other: &Matrix) -> Projection<'a> {
         let rows = base.rows.iter().map(|row| (row.test.index, &row.goals));
         let columns = base.counterparts(other);
         let any_moves = (0..).zip(&columns).any(|(own, &other)| other != Some(own));
 
-        Baseline {
+        Projection {
             rows: rows.collect(),
             columns: any_moves.then_some(columns),
             other_goals: other.goals.len(),

@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::coverage::{GoalSet, Matrix, Score};
 use crate::support::text::some_of;
 
 /// What has proved goals unreachable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Prover {
@@ -29,7 +32,7 @@ impl fmt::Display for Prover {
 }
 
 /// The coverage of the best backend, without the goals that are proved unreachable.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema, Deserialize)]
 #[non_exhaustive]
 pub struct Attainable {
     /// The ids of the goals that are proved unreachable.

@@ -17,7 +17,7 @@ use zip::{ZipArchive, ZipWriter};
 
 use super::json::check_schema;
 use super::{Report, SCHEMA};
-use crate::coverage::{Baseline, GoalSet, Matrix, SetTable};
+use crate::coverage::{GoalSet, Matrix, Projection, SetTable};
 use crate::error::{Error, Result};
 
 pub const FILE_NAME: &str = "report-compact.zip";
@@ -87,7 +87,7 @@ fn number_sets(report: &Report) -> (Vec<GoalSet>, SetNumbers) {
     let mut numbers = vec![own_rows.collect()];
 
     for matrix in matrices {
-        let baseline = Baseline::new(first, matrix);
+        let baseline = Projection::new(first, matrix);
         let differences = matrix.rows.iter().map(|row| {
             let expected = baseline.goals_of(row.test.index);
             table.number(&row.goals.symmetric_difference(&expected))
@@ -196,7 +196,7 @@ impl<'a, R: Read + Seek> Reader<'a, R> {
         check_schema(self.path, header.schema, SCHEMA)
     }
 
-    /// Opens a member. It gives no more bytes than it declares, and checks its checksum at its end.
+    /// Opens a member. The reader stops at the declared size, and checks the checksum.
     fn member(&mut self, name: &str) -> Result<impl BufRead> {
         let (path, limit) = (self.path, self.limit);
         let member = self.zip.by_name(name);
@@ -248,7 +248,7 @@ impl<'a, R: Read + Seek> Reader<'a, R> {
         };
 
         for matrix in matrices {
-            let baseline = Baseline::new(first, matrix);
+            let baseline = Projection::new(first, matrix);
             for row in &mut matrix.rows {
                 let expected = baseline.goals_of(row.test.index);
                 row.goals = expected.symmetric_difference(&row.goals);

@@ -40,8 +40,8 @@ impl ReportDiff {
         let after = later.coverage;
         let before = coverage_with(earlier, after.backend).unwrap_or(earlier.coverage);
         let (old, new) = (
-            Side::new(earlier, before.backend),
-            Side::new(later, after.backend),
+            ReportSide::new(earlier, before.backend),
+            ReportSide::new(later, after.backend),
         );
 
         let is_edited = earlier.program.sha256 != later.program.sha256;
@@ -127,17 +127,17 @@ fn coverage_with(report: &Report, backend: Option<Backend>) -> Option<Coverage> 
 }
 
 /// The goals of one backend in one report.
-struct Side<'a> {
+struct ReportSide<'a> {
     /// The program's text, unless the report lacks it or has measured nothing.
     source: Option<&'a str>,
     /// The goals in the order of the text, each with the first test that covers it.
     goals: Vec<(&'a Goal, Option<&'a str>)>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> ReportSide<'a> {
     fn new(report: &'a Report, backend: Option<Backend>) -> Self {
         let Some(matrix) = backend.and_then(|backend| report.matrix_of(backend)) else {
-            return Side {
+            return ReportSide {
                 source: None,
                 goals: Vec::new(),
             };
@@ -156,7 +156,7 @@ impl<'a> Side<'a> {
         }
         goals.sort_by(|(one, _), (other, _)| one.in_text_order(other));
 
-        Side {
+        ReportSide {
             source: report.program.source.as_deref(),
             goals,
         }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Parts of the program's headers and of the suite. Both are bounded, so anything may be absent.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, JsonSchema, Deserialize)]
 #[serde(default)]
 pub struct Excerpts {
     /// The text of each header that holds a goal, a mutant or the place of a test, by its path.

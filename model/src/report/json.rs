@@ -7,6 +7,9 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use instrument::Goal;
+use schemars::JsonSchema;
+use schemars::Schema;
+use schemars::generate::SchemaSettings;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -15,7 +18,7 @@ use crate::coverage::{GoalSet, Matrix, Scoring, TestResult, frontier};
 use crate::error::{Error, Result};
 
 /// What is written: the report, and beside it the tests, for scripts that read no matrix.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Document<'a> {
     #[serde(flatten)]
     report: &'a Report,
@@ -27,11 +30,13 @@ struct Document<'a> {
 }
 
 /// A goal on the frontier, for a reader who has no matrix to look it up in.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct FrontierGoal<'a> {
     #[serde(flatten)]
     goal: &'a Goal,
+    /// The other missed goals that can be reached only through this one.
     behind: usize,
+    /// A test reached it, but does not count under the scoring rule.
     forfeited: bool,
 }
 
@@ -107,6 +112,30 @@ pub fn failure(error: &Error, warnings: &[String]) -> serde_json::Value {
         "coverage": Coverage::default(), "backends": [], "tests": [], "frontier": [],
         "warnings": warnings,
     })
+}
+
+/// The schema of all that this module writes.
+pub fn schema() -> Schema {
+    let generator = SchemaSettings::default().for_serialize().into_generator();
+    let mut schema = generator.into_root_schema_for::<Document>();
+
+    let description = "report.json. What `run --json` prints is the same without `program.source`, `excerpts` and the \
+                       matrices, and with `frontier`. Later releases may add keys.";
+    schema.insert(
+        "title".into(),
+        format!("suitecov report, format version {SCHEMA}").into(),
+    );
+    schema.insert("description".into(), description.into());
+
+    // Only these keys are also there when the command has failed, and `error` then says why.
+    schema.insert(
+        "required".into(),
+        serde_json::json!(["schema", "verdict", "coverage", "backends", "tests"]),
+    );
+    if let Some(keys) = schema.get_mut("properties") {
+        keys["error"] = serde_json::json!({ "type": "string", "description": "Only where nothing could run: why." });
+    }
+    schema
 }
 
 /// Says why a stored file of this format cannot be read, if a newer release wrote it.

@@ -1,12 +1,13 @@
 //! The result of a mutation analysis, as it is stored and printed.
 
 use instrument::{Operator, Position};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::support::text::count;
 
 /// What the tests did to a mutant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
     Killed,
@@ -16,7 +17,7 @@ pub enum Fate {
 }
 
 /// One change to the program, and whether a test noticed it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct MutantResult {
     pub id: u32,
     pub operator: Operator,
@@ -31,7 +32,7 @@ pub struct MutantResult {
 }
 
 /// All mutants of a program, and their totals.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct Mutants {
     pub total: usize,
     pub killed: usize,

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use instrument::{Criterion, Position};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::mutants::Mutants;
@@ -15,13 +16,14 @@ use crate::coverage::{GoalSet, Matrix, Row, Rules, Score, Scoring, TestResult};
 use crate::isolation::Isolation;
 use crate::limits::Limits;
 use crate::suite::Skipped;
+use crate::task::GoalName;
 use crate::task::{DataModel, property};
 
 /// The version of the format of `report.json` and of everything that `--json` prints.
 pub const SCHEMA: u32 = 1;
 
 /// The answer to a validation, in TestCov's words.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Verdict {
     /// Coverage was measured.
@@ -41,7 +43,7 @@ impl fmt::Display for Verdict {
 }
 
 /// The best score of any single backend.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema, Deserialize)]
 pub struct Coverage {
     /// The score.
     #[serde(flatten)]
@@ -51,7 +53,7 @@ pub struct Coverage {
 }
 
 /// A symbol that neither the program, the harness nor the C library defines.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 pub struct Undefined {
     pub name: String,
     pub is_function: bool,
@@ -60,7 +62,7 @@ pub struct Undefined {
 }
 
 /// What became of a backend.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -75,7 +77,7 @@ pub enum Status {
 }
 
 /// One backend's result.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct BackendResult {
     /// The backend.
     pub name: Backend,
@@ -112,7 +114,7 @@ impl BackendResult {
 }
 
 /// Why not every test ran to its end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stopped {
@@ -128,7 +130,7 @@ pub enum Stopped {
     Signal,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct ProgramInfo {
     pub path: String,
     pub sha256: String,
@@ -154,7 +156,7 @@ impl ProgramInfo {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct SuiteInfo {
     pub path: String,
     pub tests: usize,
@@ -162,7 +164,7 @@ pub struct SuiteInfo {
 }
 
 /// Where two backends first behave differently.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct Disagreement {
     pub backends: [Backend; 2],
     pub test: String,
@@ -173,22 +175,24 @@ pub struct Disagreement {
 }
 
 /// A test whose result cannot be trusted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct Suspect {
     pub test: String,
     pub reason: String,
 }
 
 /// The result of validating one suite against one task.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema, Deserialize)]
 pub struct Report {
     /// The version of the format.
+    #[schemars(extend("const" = SCHEMA))]
     pub schema: u32,
     /// The version of suitecov that wrote it.
     pub version: String,
     /// The answer.
     pub verdict: Verdict,
     /// `branches`, `conditions`, `statements` or `error`.
+    #[schemars(with = "GoalName")]
     pub goal: String,
     /// The function whose entry counts as the error.
     pub error_function: String,

@@ -44,7 +44,7 @@ pub struct Member {
 }
 
 enum Storage {
-    Zip(Mutex<Archive>),
+    Zip(Mutex<Zip>),
     /// The relative path of each member, which need not be UTF-8 as its name is.
     Folder(Vec<PathBuf>),
     /// The file of a test, which is the only member.
@@ -52,7 +52,7 @@ enum Storage {
     Memory(Vec<Vec<u8>>),
 }
 
-type Archive = ZipArchive<Box<dyn Stream>>;
+type Zip = ZipArchive<Box<dyn Stream>>;
 
 trait Stream: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Stream for T {}
@@ -209,7 +209,7 @@ impl Container {
         }
     }
 
-    fn read_from_zip(&self, zip: &Mutex<Archive>, index: usize, length: u64) -> Result<Vec<u8>> {
+    fn read_from_zip(&self, zip: &Mutex<Zip>, index: usize, length: u64) -> Result<Vec<u8>> {
         let member = &self.members[index];
         let damaged = |cause: &dyn Display| {
             let name = text::quoted(&member.name);
@@ -279,7 +279,7 @@ fn seekable(file: File, length: u64) -> io::Result<Box<dyn Stream>> {
     Ok(Box::new(Cursor::new(bytes)))
 }
 
-fn zip_members(archive: &Archive) -> ZipResult<Vec<Member>> {
+fn zip_members(archive: &Zip) -> ZipResult<Vec<Member>> {
     let directory = archive.metadata();
     let mut members = Vec::with_capacity(directory.len());
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use super::xml::Document;
+use super::xml::XmlDocument;
 use crate::support::{text, xml};
 use crate::task::{DataModel, Task};
 
@@ -38,7 +38,7 @@ impl Metadata {
     /// Reads a file. An error gives the cause.
     pub fn parse(bytes: &[u8]) -> Result<Metadata, String> {
         let mut metadata = Metadata::default();
-        Document::decode(bytes).read_children(|element, value| {
+        XmlDocument::decode(bytes).read_children(|element, value| {
             if metadata.fields.len() < MAX_FIELDS {
                 let value = text::shortened(value, MAX_VALUE_CHARACTERS);
                 metadata.add(element.name().as_ref(), value);

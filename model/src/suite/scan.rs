@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+
 use super::archives;
 use super::container::{Member, file_name};
 use super::input_cache::{CacheEntry, InputCache};
@@ -27,7 +29,7 @@ pub struct Test {
 }
 
 /// A file that was meant as a test and cannot be one.
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Serialize, JsonSchema, serde::Deserialize)]
 pub struct Skipped {
     pub name: String,
     pub cause: String,

@@ -12,7 +12,7 @@ use super::open::Suite;
 use crate::context::Context;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::support::files::{self, Walk};
+use crate::support::files::{self, Descent};
 use crate::support::text;
 use crate::task::definition::is_definition;
 use crate::task::selection::Listed;
@@ -73,7 +73,7 @@ pub struct Store {
     pub name: String,
     folder: PathBuf,
     /// The suites by the name of their task.
-    candidates: HashMap<String, Vec<Candidate>>,
+    candidates: HashMap<String, Vec<FoundSuite>>,
 }
 
 impl Store {
@@ -110,7 +110,7 @@ impl Store {
         Ok(store)
     }
 
-    fn visit(&mut self, path: &Path, is_folder: bool) -> Walk {
+    fn visit(&mut self, path: &Path, is_folder: bool) -> Descent {
         let relative = path.strip_prefix(&self.folder).unwrap_or(path);
         let parent = files::folder_of(relative);
         let name = files::file_name(path);
@@ -118,27 +118,27 @@ impl Store {
         if name == "test-suite" || name == "test-suite.zip" {
             // The competition's pipeline leaves the folder beside the zip that it made of it.
             if is_folder && name == "test-suite" && path.with_extension("zip").is_file() {
-                return Walk::Skip;
+                return Descent::Skip;
             }
 
             // A folder without the ending may as well be named after something else than a task.
             let is_certain = is_definition(parent);
             self.add(path, parent, is_certain);
             if is_certain {
-                return Walk::Skip;
+                return Descent::Skip;
             }
         }
 
         if name.ends_with(".zip") && !is_folder {
             self.add(path, &relative.with_extension(""), true);
         }
-        Walk::Enter
+        Descent::Enter
     }
 
     /// Adds a suite. `task` is the path that names its task, from the store's folder.
     fn add(&mut self, path: &Path, task: &Path, is_certain: bool) {
         let same_name = self.candidates.entry(task_name(task)).or_default();
-        same_name.push(Candidate {
+        same_name.push(FoundSuite {
             path: path.to_owned(),
             folder: task.parent().unwrap_or(Path::new("")).to_owned(),
             is_certain,
@@ -148,7 +148,7 @@ impl Store {
     /// If no suite is named after any of some tasks, says what was looked for and what is there.
     pub fn mismatch(&self, tasks: &[&Path], criterion: &Criterion) -> Option<String> {
         let named_after = |task: &&Path| self.candidates.get(&task_name(task));
-        let named: Vec<&Candidate> = tasks.iter().filter_map(named_after).flatten().collect();
+        let named: Vec<&FoundSuite> = tasks.iter().filter_map(named_after).flatten().collect();
         if named
             .iter()
             .any(|suite| !suite.is_filed_under_another(criterion))
@@ -184,7 +184,7 @@ impl Store {
         if paths.is_empty() {
             let _ = files::walk(&self.folder, |entry| {
                 paths.extend(entry.file_type().is_file().then(|| entry.path().to_owned()));
-                Walk::Enter
+                Descent::Enter
             });
         }
 
@@ -206,21 +206,23 @@ impl Store {
         criterion: &Criterion,
     ) -> Result<Option<&Path>> {
         let same_name = self.candidates.get(&task_name(task));
-        let mut suites: Vec<&Candidate> = same_name.into_iter().flatten().collect();
+        let mut suites: Vec<&FoundSuite> = same_name.into_iter().flatten().collect();
         suites.retain(|suite| !suite.is_filed_under_another(criterion));
 
         let others = other_tasks(task, namesakes, &suites);
-        let owner = |suite: &Candidate| suite.owner(task, &others);
+        let owner = |suite: &FoundSuite| suite.owner(task, &others);
         if !others.is_empty() {
-            suites.retain(|suite| owner(suite) != Some(Owner::OtherTask));
+            suites.retain(|suite| owner(suite) != Some(SuiteOwner::OtherTask));
         }
         prefer(&mut suites, |suite| suite.is_certain);
         prefer(&mut suites, |suite| suite.claims(criterion));
-        prefer(&mut suites, |suite| owner(suite) == Some(Owner::ThisTask));
+        prefer(&mut suites, |suite| {
+            owner(suite) == Some(SuiteOwner::ThisTask)
+        });
 
         match suites[..] {
             [] => Ok(None),
-            [only] if others.is_empty() || owner(only) == Some(Owner::ThisTask) => {
+            [only] if others.is_empty() || owner(only) == Some(SuiteOwner::ThisTask) => {
                 Ok(Some(&only.path))
             }
             [only] => {
@@ -248,7 +250,7 @@ fn task_name(path: &Path) -> String {
 }
 
 /// Returns the other tasks of the same name, to which some of `suites` could belong.
-fn other_tasks(task: &Path, namesakes: &Namesakes, suites: &[&Candidate]) -> Vec<PathBuf> {
+fn other_tasks(task: &Path, namesakes: &Namesakes, suites: &[&FoundSuite]) -> Vec<PathBuf> {
     let listed = namesakes.0.get(&task_name(task));
     let mut others = listed.cloned().unwrap_or_default();
 
@@ -264,14 +266,14 @@ fn other_tasks(task: &Path, namesakes: &Namesakes, suites: &[&Candidate]) -> Vec
 }
 
 /// Narrows several suites down to the preferred ones, if there are any.
-fn prefer(suites: &mut Vec<&Candidate>, is_preferred: impl Fn(&Candidate) -> bool) {
+fn prefer(suites: &mut Vec<&FoundSuite>, is_preferred: impl Fn(&FoundSuite) -> bool) {
     if suites.len() > 1 && suites.iter().any(|suite| is_preferred(suite)) {
         suites.retain(|suite| is_preferred(suite));
     }
 }
 
 /// A suite that has the name of a task.
-struct Candidate {
+struct FoundSuite {
     path: PathBuf,
     /// The folders between the store and the task's name.
     folder: PathBuf,
@@ -281,12 +283,12 @@ struct Candidate {
 
 /// The task that the evidence about a suite points to.
 #[derive(PartialEq)]
-enum Owner {
+enum SuiteOwner {
     ThisTask,
     OtherTask,
 }
 
-impl Candidate {
+impl FoundSuite {
     fn metadata(&self) -> Option<Metadata> {
         Suite::open(&self.path).ok()?.metadata.ok()
     }
@@ -301,12 +303,12 @@ impl Candidate {
 
     /// Decides whose suite this is: by its folder, or else by the hash in its metadata, or else by
     /// the folder of the program there. Returns `None` if nothing decides.
-    fn owner(&self, task: &Path, others: &[PathBuf]) -> Option<Owner> {
+    fn owner(&self, task: &Path, others: &[PathBuf]) -> Option<SuiteOwner> {
         let decide_by = |evidence: &dyn Fn(&Path) -> usize| {
             let best_other = others.iter().map(|other| evidence(other)).max();
             match evidence(task).cmp(&best_other.unwrap_or(0)) {
-                Ordering::Greater => Some(Owner::ThisTask),
-                Ordering::Less => Some(Owner::OtherTask),
+                Ordering::Greater => Some(SuiteOwner::ThisTask),
+                Ordering::Less => Some(SuiteOwner::OtherTask),
                 Ordering::Equal => None,
             }
         };

@@ -3,7 +3,7 @@
 use quick_xml::events::BytesStart;
 
 use super::inputs::Inputs;
-use super::xml::Document;
+use super::xml::XmlDocument;
 use crate::support::text;
 
 pub const MAX_INPUTS: usize = 2_000_000;
@@ -37,14 +37,14 @@ pub struct TestCase {
 
 /// Whether the start of a file that is not named `*.xml` looks like a test.
 pub fn looks_like_test(head: &[u8]) -> bool {
-    let text = Document::decode(head).text;
+    let text = XmlDocument::decode(head).text;
     text.trim_start().starts_with('<')
         && (text.contains("<testcase") || text.contains("<!DOCTYPE testcase"))
 }
 
 /// Reads a file. `Ok(None)` is well-formed XML that is no test; an error gives the cause.
 pub fn parse(bytes: &[u8], dtd: Dtd) -> Result<Option<TestCase>, String> {
-    let document = Document::decode(bytes);
+    let document = XmlDocument::decode(bytes);
     let mut inputs = Inputs::default();
     let mut violations = Violations::default();
 

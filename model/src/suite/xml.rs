@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 64;
 const UNESCAPED_LITERALS: [(&str, &str); 2] = [(">'<'<", ">'&lt;'<"), (">'&'<", ">'&amp;'<")];
 
 /// The text of an XML file.
-pub struct Document<'a> {
+pub struct XmlDocument<'a> {
     pub text: Cow<'a, str>,
     /// Some bytes were not valid in the encoding, and became U+FFFD.
     has_replacements: bool,
@@ -31,9 +31,9 @@ pub struct Root<'a> {
     pub is_well_formed: bool,
 }
 
-impl Document<'_> {
+impl XmlDocument<'_> {
     /// Decodes a file, and repairs unescaped literals.
-    pub fn decode(bytes: &[u8]) -> Document<'_> {
+    pub fn decode(bytes: &[u8]) -> XmlDocument<'_> {
         let (mut text, _, has_replacements) = encoding_of(bytes).unwrap_or(UTF_8).decode(bytes);
 
         let mut has_unescaped_literals = false;
@@ -47,7 +47,7 @@ impl Document<'_> {
             }
         }
 
-        Document {
+        XmlDocument {
             text,
             has_replacements,
             has_unescaped_literals,
@@ -63,7 +63,7 @@ impl Document<'_> {
         let mut reader = Reader::from_str(&self.text);
         reader.config_mut().expand_empty_elements = true;
 
-        let mut state = State::default();
+        let mut state = XmlState::default();
         loop {
             let is_at_start = reader.buffer_position() == 0;
             match reader.read_event() {
@@ -85,7 +85,7 @@ impl Document<'_> {
         }
     }
 
-    fn finish<'a>(&self, state: State<'a>) -> Result<Root<'a>, String> {
+    fn finish<'a>(&self, state: XmlState<'a>) -> Result<Root<'a>, String> {
         let element = match state.root {
             _ if state.depth > 0 => return Err("is cut off: it ends inside an element".to_owned()),
             Some(element) => element,
@@ -110,7 +110,7 @@ impl Document<'_> {
 
 /// What has been read of a document so far.
 #[derive(Default)]
-struct State<'a> {
+struct XmlState<'a> {
     /// The number of open elements.
     depth: usize,
     root: Option<BytesStart<'a>>,
@@ -123,7 +123,7 @@ struct State<'a> {
     has_stray_content: bool,
 }
 
-impl<'a> State<'a> {
+impl<'a> XmlState<'a> {
     fn open(&mut self, element: BytesStart<'a>) -> Result<(), String> {
         self.depth += 1;
         self.is_in_value = self.depth == 2;

@@ -232,7 +232,7 @@ pub fn shown(path: &Path) -> String {
 
 /// Whether [`walk`] goes into the entry that it has just visited, if that is a folder.
 #[derive(PartialEq)]
-pub enum Walk {
+pub enum Descent {
     Enter,
     Skip,
 }
@@ -241,7 +241,7 @@ pub enum Walk {
 /// circles, and not out of the folder's repository. Returns a warning for each link that leads out.
 pub fn walk(
     folder: &Path,
-    mut visit: impl FnMut(&walkdir::DirEntry) -> Walk,
+    mut visit: impl FnMut(&walkdir::DirEntry) -> Descent,
 ) -> Result<Vec<String>> {
     // The loop passes over what is missing, so a missing folder must be noticed here.
     fs::read_dir(folder).about(folder)?;
@@ -263,17 +263,17 @@ pub fn walk(
 
         let is_outside = |own: &Repository| entry.path_is_symlink() && !own.holds(entry.path());
         let next = if is_hidden(entry.file_name()) {
-            Walk::Skip
+            Descent::Skip
         } else if repository.as_ref().is_some_and(is_outside) {
             let link = text::quoted(&entry.path().to_string_lossy());
             warnings.push(format!(
                 "{link}: leads out of the repository, and is passed over; name its target to use it"
             ));
-            Walk::Skip
+            Descent::Skip
         } else {
             visit(&entry)
         };
-        if next == Walk::Skip && entry.file_type().is_dir() {
+        if next == Descent::Skip && entry.file_type().is_dir() {
             entries.skip_current_dir();
         }
     }

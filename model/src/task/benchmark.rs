@@ -62,7 +62,7 @@ pub fn categories(
 }
 
 /// A `<tasks>` element as one run definition uses it.
-struct RunSet<'a> {
+struct TaskSet<'a> {
     path: &'a Path,
     tasks: Node<'a, 'a>,
     variables: Variables,
@@ -76,13 +76,13 @@ fn run_sets<'a>(
     path: &'a Path,
     tasks: Node<'a, 'a>,
     criterion: Option<&Criterion>,
-) -> Vec<RunSet<'a>> {
+) -> Vec<TaskSet<'a>> {
     let is_run_definition = |node: &Node| node.has_tag_name("rundefinition");
     let run_set = |definition: Option<Node<'a, 'a>>| {
         let root = tasks.document().root_element();
         let scopes = [Some(tasks), definition, Some(root)];
 
-        RunSet {
+        TaskSet {
             path,
             tasks,
             variables: Variables::of_run_set(
@@ -92,12 +92,12 @@ fn run_sets<'a>(
             property: scopes.into_iter().flatten().find_map(property_pattern),
         }
     };
-    let is_wanted = |run_set: &RunSet| criterion.is_none_or(|wanted| run_set.may_be_for(wanted));
+    let is_wanted = |run_set: &TaskSet| criterion.is_none_or(|wanted| run_set.may_be_for(wanted));
 
     let own = tasks.ancestors().find(is_run_definition);
     let definitions = tasks.document().descendants().filter(is_run_definition);
     let users = definitions.filter(|&definition| own.is_none_or(|own| own == definition));
-    let run_sets: Vec<RunSet> = users
+    let run_sets: Vec<TaskSet> = users
         .map(|definition| run_set(Some(definition)))
         .filter(is_wanted)
         .collect();
@@ -116,7 +116,7 @@ fn property_pattern<'a>(element: Node<'a, 'a>) -> Option<&'a str> {
         .text()
 }
 
-impl RunSet<'_> {
+impl TaskSet<'_> {
     /// Whether the property states the criterion, or is not known without a task.
     fn may_be_for(&self, wanted: &Criterion) -> bool {
         self.has_property(&self.variables, wanted)

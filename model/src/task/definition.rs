@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use super::data_model::DataModel;
-use super::keys::{self, Keys};
+use super::keys::{self, YamlKeys};
 use super::patterns::expand;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{InputError, Result};
@@ -38,11 +38,11 @@ pub struct Property {
 /// A definition in the shape that it has in YAML.
 #[derive(Deserialize)]
 #[serde(expecting = "a task definition with the key input_files")]
-struct Document {
+struct DefinitionFile {
     format_version: Option<serde_json::Value>,
     input_files: Patterns,
     properties: Option<Vec<Property>>,
-    options: Option<Options>,
+    options: Option<DefinitionOptions>,
 }
 
 #[derive(Deserialize)]
@@ -53,7 +53,7 @@ enum Patterns {
 }
 
 #[derive(Deserialize, Default)]
-struct Options {
+struct DefinitionOptions {
     language: Option<String>,
     data_model: Option<String>,
 }
@@ -85,7 +85,7 @@ impl Definition {
             );
             return Err(InputError::new(path, cause));
         }
-        let document: Document =
+        let document: DefinitionFile =
             yaml::parse(&text).map_err(|cause| yaml_error(path, &text, &cause))?;
 
         let options = document.options.unwrap_or_default();
@@ -120,7 +120,7 @@ impl Definition {
 
     /// Returns the line of a key at the top level, or else the first.
     pub fn line_of(&self, key: &str) -> u32 {
-        let keys: Keys = yaml::parse(&self.text).unwrap_or_default();
+        let keys: YamlKeys = yaml::parse(&self.text).unwrap_or_default();
         let found = keys.into_keys().find(|own| own.value == key);
         found.map_or(1, |own| yaml::line(own.defined))
     }

@@ -1,6 +1,7 @@
 //! The goal of a validation, as reports and tables name it.
 
 use instrument::Criterion;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
@@ -16,6 +17,7 @@ use strum::{Display, EnumString, IntoStaticStr};
     Ord,
     Hash,
     Serialize,
+    JsonSchema,
     Deserialize,
     Display,
     EnumString,

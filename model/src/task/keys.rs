@@ -11,13 +11,13 @@ use crate::support::text::{nearest, quoted};
 use crate::support::yaml;
 
 /// The keys of a mapping, each with its place.
-pub type Keys = HashMap<Spanned<String>, IgnoredAny>;
+pub type YamlKeys = HashMap<Spanned<String>, IgnoredAny>;
 
 /// The mappings within a definition.
 #[derive(Deserialize, Default)]
 struct Inner {
-    options: Option<Keys>,
-    properties: Option<Vec<Keys>>,
+    options: Option<YamlKeys>,
+    properties: Option<Vec<YamlKeys>>,
 }
 
 /// A mapping of a definition, with the keys that it may have.

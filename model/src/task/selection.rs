@@ -13,7 +13,7 @@ use super::variables::Variables;
 use crate::context::Context;
 use crate::diagnostic::Code;
 use crate::error::{Blame, Error, Result};
-use crate::support::files::{self, Walk};
+use crate::support::files::{self, Descent};
 use crate::support::repository::{self, Repository};
 use crate::support::text;
 
@@ -100,7 +100,7 @@ impl Collector<'_> {
             if !entry.file_type().is_dir() && is_definition(path) && may_be_task(path) {
                 found.push(path.to_owned());
             }
-            Walk::Enter
+            Descent::Enter
         })?;
 
         for passed_over in warnings {

@@ -8,7 +8,7 @@ use model::task::GoalName;
 
 use crate::cli::terminal;
 use crate::commands::batch::changed_tasks::ChangedTasks;
-use crate::commands::batch::diff::{BatchDiff, Explanation, Side, ToolChange};
+use crate::commands::batch::diff::{BatchDiff, Explanation, ResultSide, ToolChange};
 
 /// The most tasks that are listed as won, and as lost. `--json` has all of them.
 const MOST_TASKS: usize = 20;
@@ -123,7 +123,7 @@ fn name(diff: &BatchDiff, task: &Explanation) -> String {
 }
 
 /// The coverage, or the verdict where that says more.
-fn result(side: &Side, goal: GoalName) -> String {
+fn result(side: &ResultSide, goal: GoalName) -> String {
     if goal == GoalName::Error || side.verdict != "DONE" {
         side.verdict.clone()
     } else {

@@ -103,8 +103,8 @@ pub struct Explanation {
     pub tool: String,
     pub task: String,
     pub goal: GoalName,
-    pub before: Side,
-    pub after: Side,
+    pub before: ResultSide,
+    pub after: ResultSide,
     pub program_changed: bool,
     /// The ids of the goals in the later program that only the later suite covers.
     pub gained: Vec<String>,
@@ -116,7 +116,7 @@ pub struct Explanation {
 
 /// A result, as far as a diff shows it.
 #[derive(Serialize)]
-pub struct Side {
+pub struct ResultSide {
     pub verdict: String,
     pub score: f64,
     pub covered: usize,
@@ -124,9 +124,9 @@ pub struct Side {
     pub message: String,
 }
 
-impl Side {
-    fn of(result: &SuiteResult) -> Side {
-        Side {
+impl ResultSide {
+    fn of(result: &SuiteResult) -> ResultSide {
+        ResultSide {
             verdict: result.verdict_name(),
             score: result.points(),
             covered: result.coverage.covered,
@@ -305,8 +305,8 @@ impl BatchDiff {
             tool: tool.tool.clone(),
             task: pair.after.name.clone(),
             goal: pair.after.goal,
-            before: Side::of(&before),
-            after: Side::of(&after),
+            before: ResultSide::of(&before),
+            after: ResultSide::of(&after),
             program_changed: before.has_other_program(&after),
             gained: ids(&goals.after, &changes.gained),
             lost,

@@ -23,7 +23,7 @@ impl TaskFingerprint {
             |headers: Vec<_>| fingerprint::of_task(builder.toolchain, builder.task, &headers);
         let of_builds = headers.ok().and_then(of_task);
 
-        // A compiler counts by what it is and not by where it lies, so nodes agree on it.
+        // A compiler is identified by its hash and not by its path, so that all nodes agree.
         let settings = serde_json::json!([
             plan.settings_by_goal.get(&GoalName::of(&options.criterion)),
             plan.provenance.as_ref().map(|known| &known.compilers),

@@ -20,7 +20,7 @@ use model::task::{GoalName, patterns};
 use super::plan::{Plan, PlannedTask, SCHEMA};
 use super::record::{Record, SuiteResult, TaskGoals};
 use super::shard::Shard;
-use super::upgrade::Version;
+use super::upgrade::JournalVersion;
 use crate::output;
 
 /// A glob pattern that matches the [`file_name`] of every shard.
@@ -44,23 +44,23 @@ pub fn shard_lengths(folder: &Path) -> BTreeMap<String, u64> {
 
 /// The position of a line in the file, in bytes.
 #[derive(Clone, Copy)]
-struct Line {
+struct JournalLine {
     start: u64,
     length: usize,
-    version: Version,
+    version: JournalVersion,
 }
 
 /// The line with a task's goals.
 #[derive(Clone, Copy)]
 struct GoalsLine {
-    line: Line,
+    line: JournalLine,
     /// A hash of the ids, which tells whether two lines number the goals alike.
     ids_hash: u64,
 }
 
 #[derive(Clone, Copy)]
 struct ResultLine {
-    line: Line,
+    line: JournalLine,
     /// The goals by which the result numbers those that it covers.
     goals: Option<GoalsLine>,
 }
@@ -79,7 +79,7 @@ pub struct Journal {
     /// The number of bytes in whole lines.
     length: u64,
     /// The version of the line that is read next.
-    version: Version,
+    version: JournalVersion,
     /// The plan of the latest run.
     plan: Option<Plan>,
     /// Whether the last record is [`Record::Complete`].
@@ -127,7 +127,7 @@ impl Journal {
     /// Reads only the latest plan of the journal at `path`, if there is such a file.
     pub fn latest_plan(path: &Path) -> Option<Plan> {
         let lines = BufReader::new(File::open(path).ok()?).split(b'\n');
-        let with_version = |line: Vec<u8>| Some((Version::of_plan(&line)?, line));
+        let with_version = |line: Vec<u8>| Some((JournalVersion::of_plan(&line)?, line));
         let (version, line) = lines
             .map_while(Result::ok)
             .filter_map(with_version)
@@ -170,7 +170,7 @@ impl Journal {
             return Err(files::cannot_write(&self.path, &cause));
         }
 
-        self.version = Version::PRESENT;
+        self.version = JournalVersion::PRESENT;
         self.index(record, line.len());
         Ok(())
     }
@@ -231,7 +231,7 @@ impl Journal {
         self.lines.get(&task.goal)?.get(&task.name)
     }
 
-    fn goals_at(&self, line: Line) -> Result<TaskGoals> {
+    fn goals_at(&self, line: JournalLine) -> Result<TaskGoals> {
         match self.record_at(line)? {
             Record::Goals(goals) => Ok(goals),
             _ => Ok(TaskGoals::default()),
@@ -245,7 +245,7 @@ impl Journal {
             path: path.to_owned(),
             file,
             length: 0,
-            version: Version::PRESENT,
+            version: JournalVersion::PRESENT,
             plan: None,
             is_complete: false,
             lines: HashMap::new(),
@@ -264,7 +264,7 @@ impl Journal {
 
     fn read_line(&mut self, line: &[u8]) -> Result<()> {
         // The version is checked first, as the plan of another version may not parse as ours.
-        if let Some(version) = Version::of_plan(line) {
+        if let Some(version) = JournalVersion::of_plan(line) {
             json::check_schema(&self.path, version.schema, SCHEMA)?;
             self.version = version;
         }
@@ -283,7 +283,7 @@ impl Journal {
 
     /// Takes note of a record whose line follows all that are known.
     fn index(&mut self, record: &Record, length: usize) {
-        let line = Line {
+        let line = JournalLine {
             start: self.length,
             length,
             version: self.version,
@@ -316,7 +316,7 @@ impl Journal {
         by_task.entry(task.to_owned()).or_default()
     }
 
-    fn record_at(&self, line: Line) -> Result<Record> {
+    fn record_at(&self, line: JournalLine) -> Result<Record> {
         let mut bytes = vec![0; line.length];
         self.file
             .read_exact_at(&mut bytes, line.start)

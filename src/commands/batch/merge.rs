@@ -43,7 +43,7 @@ impl Shards {
         let mut plan = Journal::open_completed(first)?.plan;
         let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
 
-        // The shard that all others are held to. One of version 1 does not know its compilers.
+        // All shards are compared with a model. A journal of version 1 names no compilers, and is a poor model.
         let mut model = first;
         let mut numbers = BTreeSet::from([number]);
         let mut journals = vec![first.clone()];

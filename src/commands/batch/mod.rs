@@ -52,7 +52,7 @@ use journal::Journal;
 use merge::Shards;
 pub use output::AGAINST;
 use plan::{Plan, Track};
-use provenance::Provenance;
+use provenance::BatchProvenance;
 pub use ranking::Standing;
 use record::Record;
 use reports::Reports;
@@ -156,7 +156,11 @@ impl Request for Batch<'_> {
             context.warn(Code::Machine, advice);
         }
 
-        let provenance = Some(Provenance::of(&machine.toolchain, &options, &context.stop)?);
+        let provenance = Some(BatchProvenance::of(
+            &machine.toolchain,
+            &options,
+            &context.stop,
+        )?);
         let mut plan = Plan { provenance, ..plan };
         begin(&mut plan, &mut journal, &folder)?;
 

@@ -14,7 +14,7 @@ use model::task::selection::Listed;
 use model::task::{GoalName, property};
 use serde::{Deserialize, Serialize};
 
-use super::provenance::Provenance;
+use super::provenance::BatchProvenance;
 use super::shard::Shard;
 use crate::engine::Options;
 
@@ -75,7 +75,7 @@ pub struct Plan {
     pub attainable: bool,
     /// What the results are made with. Version 1 does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub provenance: Option<Provenance>,
+    pub provenance: Option<BatchProvenance>,
     /// The journals of shards that lay in the folder when this whole batch began, with their lengths.
     /// Release 0.1.0 does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -16,7 +16,7 @@ use crate::prove;
 
 /// What all results of one run have in common. Each result adds its own hashes and its isolation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Provenance {
+pub struct BatchProvenance {
     /// The version of suitecov.
     pub suitecov: String,
     pub rules: Option<Rules>,
@@ -26,9 +26,9 @@ pub struct Provenance {
     pub machines: BTreeSet<Host>,
 }
 
-impl Provenance {
+impl BatchProvenance {
     /// Describes the tools that some options use on this machine.
-    pub fn of(toolchain: &Toolchain, options: &Options, stop: &Stop) -> Result<Provenance> {
+    pub fn of(toolchain: &Toolchain, options: &Options, stop: &Stop) -> Result<BatchProvenance> {
         let mut tools = toolchain.used_by(&options.wanted_backends());
         tools.extend(options.attainable.map(|_| &prove::FRAMA_C));
 
@@ -37,7 +37,7 @@ impl Provenance {
             compilers.extend(Identity::of(tool, stop)?);
         }
 
-        Ok(Provenance {
+        Ok(BatchProvenance {
             suitecov: env!("CARGO_PKG_VERSION").to_owned(),
             rules: options.rules,
             compilers,
@@ -46,7 +46,7 @@ impl Provenance {
     }
 
     /// Says why results of this origin and of another cannot stand in one table, if they cannot.
-    pub fn difference(&self, other: &Provenance) -> Option<String> {
+    pub fn difference(&self, other: &BatchProvenance) -> Option<String> {
         if self.suitecov != other.suitecov {
             let (own, others) = (&self.suitecov, &other.suitecov);
             return Some(format!("version of suitecov: {own} against {others}"));

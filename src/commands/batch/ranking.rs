@@ -14,7 +14,7 @@ use super::journal::Journal;
 use super::plan::{Plan, PlannedTask};
 use super::proofs::{self, Totals};
 use super::record::SuiteResult;
-use super::scheme::{self, Group, Level, Scheme};
+use super::scheme::{self, Group, GroupLevel, Scheme};
 
 /// How one tool did in one group of tasks.
 #[derive(Debug, Clone, Serialize)]
@@ -152,7 +152,7 @@ impl Ranking {
         let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
         let scheme = Scheme::new(&tasks);
 
-        let mut tallies = vec![Tally::new(&scheme); plan.tools.len()];
+        let mut tallies = vec![ToolTally::new(&scheme); plan.tools.len()];
         for (index, task) in tasks.iter().enumerate() {
             let weights: Vec<Option<f64>> = (scheme.groups.iter())
                 .map(|group| group.weights.get(&index).copied())
@@ -190,7 +190,7 @@ impl Ranking {
 
 /// The results of one tool so far.
 #[derive(Clone, Default)]
-struct Tally {
+struct ToolTally {
     points: Vec<f64>,
     errors: usize,
     missing: usize,
@@ -200,11 +200,11 @@ struct Tally {
     losses: BTreeMap<Cause, Loss>,
 }
 
-impl Tally {
-    fn new(scheme: &Scheme) -> Tally {
-        Tally {
+impl ToolTally {
+    fn new(scheme: &Scheme) -> ToolTally {
+        ToolTally {
             figures: vec![Some(Figures::default()); scheme.groups.len()],
-            ..Tally::default()
+            ..ToolTally::default()
         }
     }
 
@@ -259,8 +259,8 @@ impl Tally {
             score: overall.score,
             errors: self.errors,
             missing: self.missing,
-            categories: of_level(Level::Category),
-            tracks: of_level(Level::Track),
+            categories: of_level(GroupLevel::Category),
+            tracks: of_level(GroupLevel::Track),
             figures: overall.figures,
             causes: by_cause(self.losses.values().cloned()),
             attainable_percent: None,

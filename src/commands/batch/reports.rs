@@ -81,7 +81,7 @@ impl<'a> Reports<'a> {
         Ok(())
     }
 
-    /// Gives a result the report that it has in another folder, unless it has one here already.
+    /// Copies a result's report from another folder, unless this folder has that report already.
     pub fn take_from(&self, other: &Reports, result: &SuiteResult) -> Result<()> {
         if self.find(result).is_some() {
             return Ok(());

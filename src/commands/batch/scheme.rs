@@ -15,7 +15,7 @@ use super::plan::PlannedTask;
 pub const OVERALL: &str = "Overall";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Level {
+pub enum GroupLevel {
     Category,
     /// All categories of one goal, in a batch with several goals.
     Track,
@@ -25,7 +25,7 @@ pub enum Level {
 /// Some tasks that have a score together.
 #[derive(Debug, Clone)]
 pub struct Group {
-    pub level: Level,
+    pub level: GroupLevel,
     pub name: String,
     /// The goal of its tasks, if the batch has several and the group lies within one.
     pub goal: Option<GoalName>,
@@ -39,7 +39,7 @@ impl Group {
     /// The name, with that of the track if another track may have a category of this name.
     pub fn label(&self) -> String {
         match self.goal {
-            Some(goal) if self.level == Level::Category => {
+            Some(goal) if self.level == GroupLevel::Category => {
                 format!("{} / {}", track_name(goal), self.name)
             }
             _ => self.name.clone(),
@@ -55,7 +55,7 @@ impl Group {
         settled(weighted.sum())
     }
 
-    fn above(parts: &[Group], level: Level, name: String, goal: Option<GoalName>) -> Group {
+    fn above(parts: &[Group], level: GroupLevel, name: String, goal: Option<GoalName>) -> Group {
         let size: usize = parts.iter().map(|part| part.size).sum();
 
         let mut weights = BTreeMap::new();
@@ -113,7 +113,8 @@ impl Scheme {
             if shown_goal.is_none() {
                 parts = categories;
             } else if !categories.is_empty() {
-                let track = Group::above(&categories, Level::Track, track_name(goal), shown_goal);
+                let track =
+                    Group::above(&categories, GroupLevel::Track, track_name(goal), shown_goal);
                 groups.push(track.clone());
                 parts.push(track);
             }
@@ -121,7 +122,7 @@ impl Scheme {
 
         groups.push(Group::above(
             &parts,
-            Level::Overall,
+            GroupLevel::Overall,
             OVERALL.to_owned(),
             None,
         ));
@@ -143,7 +144,7 @@ fn categories(tasks: &[&PlannedTask], goal: GoalName, shown_goal: Option<GoalNam
     }
 
     let group = |(name, weights): (&String, BTreeMap<usize, f64>)| Group {
-        level: Level::Category,
+        level: GroupLevel::Category,
         name: name.clone(),
         goal: shown_goal,
         size: weights.len(),

@@ -9,26 +9,28 @@ use super::record::Record;
 
 /// The version of the lines that follow a plan, up to the next plan.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
-pub struct Version {
+pub struct JournalVersion {
     pub schema: u32,
     /// Version 1 has one goal, which only its plan names.
     goal: Option<GoalName>,
 }
 
-impl Version {
+impl JournalVersion {
     /// The version that a line states, if it is a plan. That of a damaged plan is 0.
-    pub fn of_plan(line: &[u8]) -> Option<Version> {
+    pub fn of_plan(line: &[u8]) -> Option<JournalVersion> {
         #[derive(Deserialize)]
         struct PlanLine {
-            plan: Version,
+            plan: JournalVersion,
         }
 
-        let read =
-            || serde_json::from_slice(line).map_or(Version::default(), |line: PlanLine| line.plan);
+        let read = || {
+            serde_json::from_slice(line)
+                .map_or(JournalVersion::default(), |line: PlanLine| line.plan)
+        };
         line.starts_with(br#"{"plan""#).then(read)
     }
 
-    pub const PRESENT: Version = Version {
+    pub const PRESENT: JournalVersion = JournalVersion {
         schema: SCHEMA,
         goal: None,
     };

@@ -53,7 +53,7 @@ struct LoadedTask<'a> {
 
 /// Where a result of this run came from.
 #[derive(PartialEq)]
-enum Origin {
+enum Freshness {
     Computed,
     EarlierRun,
 }
@@ -83,7 +83,7 @@ impl<'a> Validation<'a> {
 
                 let mut counts = lock(&counts);
                 counts.done += 1;
-                counts.computed += usize::from(origin == Origin::Computed);
+                counts.computed += usize::from(origin == Freshness::Computed);
                 self.context.progress("suites", counts.done, total, None);
             }
             Ok(())
@@ -130,7 +130,7 @@ impl<'a> Validation<'a> {
         planned: &PlannedTask,
         task: &mut Result<LoadedTask>,
         store: &Store,
-    ) -> Result<Origin> {
+    ) -> Result<Freshness> {
         let tool = &store.name;
         let earlier = lock(&self.journal).result(planned, tool)?;
 
@@ -148,11 +148,11 @@ impl<'a> Validation<'a> {
 
         match report.filter(|_| self.keeps_reports) {
             Some(report) => self.reports.save(&result, &report)?,
-            None if earlier.as_ref() == Some(&result) => return Ok(Origin::EarlierRun),
+            None if earlier.as_ref() == Some(&result) => return Ok(Freshness::EarlierRun),
             None => self.reports.remove(&result)?,
         }
         lock(&self.journal).append(&Record::Result(Box::new(result)))?;
-        Ok(Origin::Computed)
+        Ok(Freshness::Computed)
     }
 
     /// Fills in the result of a generator's suite, if it has one. Returns the report if the suite was

@@ -314,3 +314,67 @@ fn regression(task: &Path, before: &Achievement, now: Option<&Achievement>) -> O
     let message = format!("the coverage of {suites} fell from {old_score} to {new_score}");
     Some(finding::at(task, 1, Code::CoverageFell, message))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn achieved(goal: GoalName, covered: usize, total: usize) -> Achievement {
+        Achievement {
+            suites: "s".to_owned(),
+            goal,
+            covered,
+            total,
+            is_of_no_tests: false,
+        }
+    }
+
+    #[test]
+    fn only_a_lower_share_or_a_missing_suite_is_a_regression() {
+        use GoalName::{Branches, Error};
+        let code = |before, now: Option<Achievement>| {
+            Some(regression(Path::new("t.yml"), &before, now.as_ref())?.code)
+        };
+
+        assert_eq!(
+            code(achieved(Branches, 2, 4), Some(achieved(Branches, 1, 2))),
+            None
+        );
+        assert_eq!(
+            code(achieved(Branches, 2, 4), Some(achieved(Branches, 2, 5))),
+            Some(Code::CoverageFell)
+        );
+        assert_eq!(
+            code(achieved(Error, 1, 1), Some(achieved(Error, 0, 1))),
+            Some(Code::ErrorLost)
+        );
+        assert_eq!(code(achieved(Error, 0, 1), None), Some(Code::Suite));
+    }
+
+    #[test]
+    fn an_empty_suite_keeps_its_line_and_a_missing_one_loses_it() {
+        let mut baseline = Baseline::empty(Path::new("/b.csv"));
+        let mut covered_after = |measurements| {
+            let checked = Checked {
+                measurements: Some(measurements),
+                ..Checked::new(Path::new("/t.yml"))
+            };
+            baseline.record(&checked, &["s"]);
+            baseline
+                .measurements_of(&checked.task)
+                .first()
+                .map(|line| line.covered)
+        };
+        let empty = Achievement {
+            is_of_no_tests: true,
+            ..achieved(GoalName::Branches, 0, 4)
+        };
+
+        assert_eq!(
+            covered_after(vec![achieved(GoalName::Branches, 3, 4)]),
+            Some(3)
+        );
+        assert_eq!(covered_after(vec![empty]), Some(3));
+        assert_eq!(covered_after(Vec::new()), None);
+    }
+}

@@ -20,14 +20,14 @@ pub const COLUMNS: [&str; 5] = ["task", "suites", "goal", "covered", "total"];
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
 /// One line of the table, whose names are as they are written.
-pub struct Line {
+pub struct BaselineLine {
     /// Its number in the file, from 1.
     pub number: u32,
     pub task: String,
     pub measurement: Achievement,
 }
 
-pub fn read(path: &Path) -> Result<Vec<Line>> {
+pub fn read(path: &Path) -> Result<Vec<BaselineLine>> {
     if !path.exists() {
         return Err(Error::input(
             path,
@@ -102,7 +102,7 @@ fn places_of_columns(cells: &[String]) -> Option<[usize; 5]> {
     Some(places)
 }
 
-fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<Line, String> {
+fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<BaselineLine, String> {
     if places.iter().any(|&place| place >= cells.len()) {
         return Err(format!("expected {}", COLUMNS.join(",")));
     }
@@ -112,7 +112,7 @@ fn parse_line(cells: &[String], places: [usize; 5], number: u32) -> Result<Line,
         parsed.map_err(|_| format!("`{}` is not a number of goals", quoted(cell)))
     };
 
-    Ok(Line {
+    Ok(BaselineLine {
         number,
         task: task.to_owned(),
         measurement: Achievement {

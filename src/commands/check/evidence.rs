@@ -8,7 +8,7 @@ use instrument::Criterion;
 use model::error::Result;
 use model::suite::Inputs;
 use model::suite::write::{Contents, NewTest, Provenance};
-use model::support::files::{self, Walk};
+use model::support::files::{self, Descent};
 use model::task::Task;
 use model::task::definition::is_definition;
 use model::task::selection::Listed;
@@ -78,7 +78,7 @@ impl Evidence {
             if is_definition(files::folder_of(entry.path())) && matches!(number, Some(Ok(_))) {
                 found.insert(entry.path().to_owned());
             }
-            Walk::Enter
+            Descent::Enter
         });
         found
     }

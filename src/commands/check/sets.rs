@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use model::diagnostic::{Code, Diagnostic};
 use model::error::Result;
-use model::support::files::{self, Walk};
+use model::support::files::{self, Descent};
 use model::support::repository::{self, Repository};
 use model::task::patterns::{self, Unmatched};
 use model::task::selection::{Selection, identity};
@@ -117,7 +117,7 @@ fn sets_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     files::walk(folder, |entry| {
         found.extend(is_readable_set(entry.path()).then(|| entry.path().to_owned()));
-        Walk::Enter
+        Descent::Enter
     })?;
     Ok(found)
 }

@@ -13,8 +13,8 @@ use strum::{Display, EnumMessage, VariantArray};
 
 use super::config::{Config, Share};
 use super::goals::{NamedGoals, Reducer};
-use super::tester::{Found, Job};
-use super::turns::Turns;
+use super::tester::{Harvest, TesterJob};
+use super::turns::TesterTurns;
 use crate::engine::BuiltTask;
 use crate::passes::reduction::{self, Reduction};
 use crate::search::budget::Budget;
@@ -170,7 +170,7 @@ impl<'a> Campaign<'a> {
     /// Gives each turn to the tester that the turns so far speak for.
     fn adaptively(&mut self, shares: &[Share], time: Duration) -> Result<()> {
         let started = Instant::now();
-        let mut turns = Turns::new(shares.len(), time, self.budget.building);
+        let mut turns = TesterTurns::new(shares.len(), time, self.budget.building);
 
         while let Some((tester, length)) = turns.next(time.saturating_sub(started.elapsed())) {
             let (open, steps) = (self.open(), self.steps.len());
@@ -206,7 +206,7 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Time that a tester leaves unused goes to those after it. One that overruns takes none of theirs.
+    /// Unused time goes to the later testers, and an overrun does not shorten their shares.
     fn in_sequence(&mut self, shares: &[Share], time: Duration) -> Result<()> {
         let started = Instant::now();
 
@@ -232,7 +232,7 @@ impl<'a> Campaign<'a> {
             }
         }
 
-        let results: Vec<Result<Found>> = std::thread::scope(|scope| {
+        let results: Vec<Result<Harvest>> = std::thread::scope(|scope| {
             let threads: Vec<_> = jobs
                 .iter()
                 .map(|(.., job)| scope.spawn(|| job.run(built)))
@@ -260,7 +260,13 @@ impl<'a> Campaign<'a> {
     }
 
     /// Prepares the step with this number.
-    fn job(&self, share: &Share, open: &[usize], time: Duration, number: usize) -> Result<Job> {
+    fn job(
+        &self,
+        share: &Share,
+        open: &[usize],
+        time: Duration,
+        number: usize,
+    ) -> Result<TesterJob> {
         let tester = self.config.tester(&share.name)?;
         let reducer = if tester.verifier {
             Reducer::Annotate
@@ -280,7 +286,7 @@ impl<'a> Campaign<'a> {
             .toolchain
             .preprocessing
             .as_directives();
-        Ok(Job {
+        Ok(TesterJob {
             tester: tester.clone(),
             program: task.program.clone(),
             headers: self.headers.clone(),

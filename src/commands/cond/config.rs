@@ -22,7 +22,7 @@ pub enum CommandLine {
 #[serde(deny_unknown_fields)]
 pub struct Tester {
     pub command: CommandLine,
-    /// It gets the annotated program and a reachability property, and writes a witness.
+    /// A verifier gets the annotated program and a reachability property, and writes a witness.
     #[serde(default)]
     pub verifier: bool,
     /// The limit on the address space of each of its processes.
@@ -32,10 +32,10 @@ pub struct Tester {
     /// The folder of the file that describes it.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// It ships with suitecov, and runs the task in the sandbox alone.
+    /// The tester ships with suitecov, and runs the task only in a sandbox.
     #[serde(skip)]
     pub is_built_in: bool,
-    /// It runs the task itself, and so is put into a sandbox as a whole.
+    /// The tester runs the task itself, and so is put into a sandbox as a whole.
     #[serde(skip)]
     pub runs_task: bool,
 }

@@ -45,7 +45,7 @@ const USUAL_OUTPUTS: [&str; 4] = [
 ];
 
 /// One run of a tester.
-pub struct Job {
+pub struct TesterJob {
     pub tester: Tester,
     /// The original program, beside which the task's own headers are.
     pub program: PathBuf,
@@ -61,14 +61,14 @@ pub struct Job {
 }
 
 /// The result of a tester's run. One that fails may have written tests before.
-pub struct Found {
+pub struct Harvest {
     pub tests: Vec<Inputs>,
     pub trouble: Option<String>,
     pub time: Duration,
 }
 
-impl Job {
-    pub fn run(&self, built: &BuiltTask) -> Result<Found> {
+impl TesterJob {
+    pub fn run(&self, built: &BuiltTask) -> Result<Harvest> {
         let started = Instant::now();
         let folder = WorkFolder::new()?;
         let program = self.set_up(&folder)?;
@@ -102,7 +102,7 @@ impl Job {
             Err(error) => Some(error.to_string()),
         };
 
-        Ok(Found {
+        Ok(Harvest {
             tests,
             trouble: read_error.or(run_error),
             time: started.elapsed(),
@@ -305,7 +305,7 @@ fn outputs(folder: &WorkFolder, is_confined: bool) -> Vec<PathBuf> {
         {
             found.push(entry.path().to_owned());
         }
-        files::Walk::Enter
+        files::Descent::Enter
     });
 
     // The task may have run in this folder, and left a link to a suite of the user's.

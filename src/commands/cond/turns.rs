@@ -10,25 +10,25 @@ const TRIALS_SHARE: f64 = 0.15;
 
 /// What a tester's turns have shown.
 #[derive(Clone, Copy, Default)]
-struct Record {
-    /// The goals that its last turn gained each second. It is `None` before its first.
+struct TesterRecord {
+    /// The goals for each second of the tester's last turn, or `None` before its first turn.
     rate: Option<f64>,
     gained: usize,
     /// Its last turn ended early and gained nothing, so it has nothing more to give.
     is_exhausted: bool,
 }
 
-pub struct Turns {
-    records: Vec<Record>,
+pub struct TesterTurns {
+    records: Vec<TesterRecord>,
     time: Duration,
     shortest: Duration,
 }
 
-impl Turns {
+impl TesterTurns {
     /// `time` is for all turns, and `building` is how long the program takes to build.
-    pub fn new(testers: usize, time: Duration, building: Duration) -> Turns {
-        Turns {
-            records: vec![Record::default(); testers],
+    pub fn new(testers: usize, time: Duration, building: Duration) -> TesterTurns {
+        TesterTurns {
+            records: vec![TesterRecord::default(); testers],
             time,
             shortest: (BUILDS_FOR_A_TURN * building).max(time / 20),
         }
@@ -100,7 +100,7 @@ mod tests {
     /// The seconds of 100 that each of two testers gets, if each gains so much in every turn.
     fn seconds(gains: [usize; 2], building: u64) -> [u64; 2] {
         let mut left = Duration::from_secs(100);
-        let mut turns = Turns::new(2, left, Duration::from_secs(building));
+        let mut turns = TesterTurns::new(2, left, Duration::from_secs(building));
         let mut spent = [Duration::ZERO; 2];
 
         while let Some((tester, length)) = turns.next(left) {

@@ -67,14 +67,14 @@ impl Linted {
 impl Serialize for Linted {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
-        struct Entry<'a> {
+        struct FindingEntry<'a> {
             #[serde(flatten)]
             finding: &'a Diagnostic,
             loses_coverage: bool,
             #[serde(skip_serializing_if = "Option::is_none")]
             place: Option<&'a Place>,
         }
-        let entry = |finding| Entry {
+        let entry = |finding| FindingEntry {
             finding,
             loses_coverage: finding.is_error(),
             place: self.place_of(finding),

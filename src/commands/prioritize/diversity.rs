@@ -16,7 +16,7 @@ const COMPARED_INPUTS: usize = 32;
 
 /// What an input has in common with those that are like it.
 #[derive(PartialEq, Eq, Hash)]
-enum Kind<'a> {
+enum ValueKind<'a> {
     /// The sign and the binary exponent of a number.
     Number(u64),
     Text(&'a str),
@@ -42,7 +42,7 @@ pub fn order(tests: &[&Candidate]) -> Vec<usize> {
 
 /// Orders a group by the number of earlier tests that each is like.
 fn unlike_first(tests: &[&Candidate], group: &[usize]) -> impl Iterator<Item = usize> {
-    let mut counts: HashMap<Vec<Kind>, usize> = HashMap::new();
+    let mut counts: HashMap<Vec<ValueKind>, usize> = HashMap::new();
     let mut places = Vec::with_capacity(group.len());
 
     for &test in group {
@@ -56,8 +56,8 @@ fn unlike_first(tests: &[&Candidate], group: &[usize]) -> impl Iterator<Item = u
     places.into_iter().map(|(_, test)| test)
 }
 
-fn kind_of(input: &str) -> Kind<'_> {
+fn kind_of(input: &str) -> ValueKind<'_> {
     let fraction_bits = f64::MANTISSA_DIGITS - 1;
-    let of_number = |number: f64| Kind::Number(number.to_bits() >> fraction_bits);
-    value::number(input).map_or(Kind::Text(input), of_number)
+    let of_number = |number: f64| ValueKind::Number(number.to_bits() >> fraction_bits);
+    value::number(input).map_or(ValueKind::Text(input), of_number)
 }

@@ -43,7 +43,7 @@ pub enum OrderFailure {
 /// A line to the command.
 #[derive(Serialize)]
 #[serde(tag = "phase", rename_all = "lowercase")]
-enum Request<'a> {
+enum Prompt<'a> {
     Initialize {
         protocol: u32,
         seed: u64,
@@ -54,7 +54,7 @@ enum Request<'a> {
     },
 }
 
-/// A test in a [`Request`].
+/// A test in a [`Prompt`].
 #[derive(Serialize)]
 struct TestMessage<'a> {
     id: usize,
@@ -80,9 +80,9 @@ impl<'a> TestMessage<'a> {
     }
 }
 
-/// The answer to [`Request::Prioritize`].
+/// The answer to [`Prompt::Prioritize`].
 #[derive(Deserialize)]
-struct Answer {
+struct Reply {
     order: Vec<usize>,
 }
 
@@ -119,7 +119,7 @@ impl External {
             tests.push(TestMessage::new(id, test, Some(*faults)));
         }
 
-        let request = Request::Initialize {
+        let request = Prompt::Initialize {
             protocol: PROTOCOL,
             seed,
             tests,
@@ -132,10 +132,10 @@ impl External {
     pub fn order(&mut self, tests: &[&Candidate]) -> Result<Vec<usize>, OrderFailure> {
         let messages = tests.iter().enumerate();
         let messages = messages.map(|(id, test)| TestMessage::new(id, test, None));
-        let request = Request::Prioritize {
+        let request = Prompt::Prioritize {
             tests: messages.collect(),
         };
-        let Answer { order } = self.ask(&request, r#"{"order": [ids]}"#)?;
+        let Reply { order } = self.ask(&request, r#"{"order": [ids]}"#)?;
 
         let mut sorted = order.clone();
         sorted.sort_unstable();
@@ -148,7 +148,7 @@ impl External {
     /// Sends a request and parses the answer. `expected` describes a right answer, for messages.
     fn ask<T: DeserializeOwned>(
         &mut self,
-        request: &Request,
+        request: &Prompt,
         expected: &'static str,
     ) -> Result<T, OrderFailure> {
         let mut line = serde_json::to_vec(request).expect("a request is plain data");
@@ -184,7 +184,7 @@ impl External {
 }
 
 impl Drop for External {
-    /// Ends the command's input, which asks it to end, and gives it a moment before it is killed.
+    /// Closes the command's input as a request to end, and waits a moment before the kill.
     fn drop(&mut self) {
         let (unconnected, _) = mpsc::channel();
         self.requests = unconnected;

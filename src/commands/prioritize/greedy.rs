@@ -13,16 +13,16 @@ const MAX_COMPARISONS: usize = 400_000;
 
 /// What a test costs.
 #[derive(Clone, Copy)]
-pub enum Cost {
+pub enum TestCost {
     Equal,
     CpuTime,
 }
 
-impl Cost {
+impl TestCost {
     fn of(self, test: &Candidate) -> f64 {
         match self {
-            Cost::Equal => 1.0,
-            Cost::CpuTime => test.cost.max(LEAST_COST),
+            TestCost::Equal => 1.0,
+            TestCost::CpuTime => test.cost.max(LEAST_COST),
         }
     }
 }
@@ -30,13 +30,13 @@ impl Cost {
 /// New goals for each unit of cost. It holds the bits of a double, which is never negative, as those
 /// are in the same order as the values and can be the key of a heap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Value(u64);
+struct Merit(u64);
 
-impl Value {
-    const ZERO: Value = Value(0);
+impl Merit {
+    const ZERO: Merit = Merit(0);
 
-    fn new(new_goals: usize, cost: f64) -> Value {
-        Value((new_goals as f64 / cost).to_bits())
+    fn new(new_goals: usize, cost: f64) -> Merit {
+        Merit((new_goals as f64 / cost).to_bits())
     }
 }
 
@@ -44,15 +44,15 @@ impl Value {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Queued {
     /// The test's value when it was last computed. Values only fall, so this is an upper bound.
-    bound: Value,
-    full_value: Value,
+    bound: Merit,
+    full_value: Merit,
     test: Reverse<usize>,
 }
 
 /// Orders the tests with the given indices. When no test adds a goal, a new round starts with
 /// nothing covered.
-pub fn order(tests: &[&Candidate], indices: Vec<usize>, cost: Cost) -> Vec<usize> {
-    let full_value = |test: &&Candidate| Value::new(test.goals.len(), cost.of(test));
+pub fn order(tests: &[&Candidate], indices: Vec<usize>, cost: TestCost) -> Vec<usize> {
+    let full_value = |test: &&Candidate| Merit::new(test.goals.len(), cost.of(test));
     let mut greedy = Greedy {
         tests,
         cost,
@@ -71,7 +71,7 @@ pub fn order(tests: &[&Candidate], indices: Vec<usize>, cost: Cost) -> Vec<usize
 ///
 /// A test with the very goals of an earlier one thus waits until every other set of goals has had as
 /// many turns. Otherwise the tests that stop early, at a boundary, would always come last.
-fn tiers(tests: &[&Candidate], mut indices: Vec<usize>, cost: Cost) -> Vec<Vec<usize>> {
+fn tiers(tests: &[&Candidate], mut indices: Vec<usize>, cost: TestCost) -> Vec<Vec<usize>> {
     indices.sort_by(|&one, &other| cost.of(tests[one]).total_cmp(&cost.of(tests[other])));
 
     let mut tiers: Vec<Vec<usize>> = Vec::new();
@@ -90,9 +90,9 @@ fn tiers(tests: &[&Candidate], mut indices: Vec<usize>, cost: Cost) -> Vec<Vec<u
 /// An order that is being built.
 struct Greedy<'a> {
     tests: &'a [&'a Candidate],
-    cost: Cost,
+    cost: TestCost,
     /// The value of each test when nothing is covered.
-    full_values: Vec<Value>,
+    full_values: Vec<Merit>,
     comparisons: usize,
     order: Vec<usize>,
 }
@@ -103,7 +103,7 @@ impl Greedy<'_> {
         while self.comparisons < MAX_COMPARISONS
             && left
                 .iter()
-                .any(|&test| self.full_values[test] > Value::ZERO)
+                .any(|&test| self.full_values[test] > Merit::ZERO)
         {
             left = self.append_round(left);
         }
@@ -126,10 +126,10 @@ impl Greedy<'_> {
         while let Some(mut best) = heap.pop() {
             let Reverse(index) = best.test;
             let test = self.tests[index];
-            let value = Value::new(test.goals.gain_over(&covered), self.cost.of(test));
+            let value = Merit::new(test.goals.gain_over(&covered), self.cost.of(test));
             self.comparisons += 1;
 
-            if value == Value::ZERO {
+            if value == Merit::ZERO {
                 left.push(index);
             } else if value < best.bound {
                 best.bound = value;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use model::coverage::GoalSet;
 
 use super::candidate::{Candidate, TrainingTest};
-use super::greedy::{self, Cost};
+use super::greedy::{self, TestCost};
 
 /// What training showed to be risky. A test is risky if it showed more faults than is usual.
 pub struct History {
@@ -55,7 +55,7 @@ impl History {
         }
 
         let groups = [by_name, by_goal, rest];
-        let ordered_groups = groups.map(|group| greedy::order(tests, group, Cost::Equal));
+        let ordered_groups = groups.map(|group| greedy::order(tests, group, TestCost::Equal));
         ordered_groups.concat()
     }
 

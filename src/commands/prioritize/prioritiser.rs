@@ -8,15 +8,15 @@ use model::stop::Stop;
 use super::candidate::{Candidate, TrainingTest};
 use super::diversity;
 use super::external::{External, OrderFailure};
-use super::greedy::{self, Cost};
+use super::greedy::{self, TestCost};
 use super::history::History;
 use super::strategy::Ordering;
 
-/// A [`Ordering`] with the state that its training gave it. Only an external one can fail.
+/// An [`Ordering`] after its training. Only an external command can fail.
 pub enum Prioritiser {
     Random(fastrand::Rng),
     Total,
-    Greedy(Cost),
+    Greedy(TestCost),
     Diversity,
     History(History),
     External(External),
@@ -34,8 +34,8 @@ impl Prioritiser {
         Ok(match strategy {
             Ordering::Random => Prioritiser::Random(fastrand::Rng::with_seed(seed)),
             Ordering::Total => Prioritiser::Total,
-            Ordering::Additional => Prioritiser::Greedy(Cost::Equal),
-            Ordering::CostAware => Prioritiser::Greedy(Cost::CpuTime),
+            Ordering::Additional => Prioritiser::Greedy(TestCost::Equal),
+            Ordering::CostAware => Prioritiser::Greedy(TestCost::CpuTime),
             Ordering::Diversity => Prioritiser::Diversity,
             Ordering::History => Prioritiser::History(History::learn(training)),
             Ordering::External(command) => {

@@ -8,6 +8,7 @@ use model::coverage::{GoalSet, Score, Scoring, TestResult};
 use model::report::json::FrontierGoal;
 use model::suite::Inputs;
 use model::task::{DataModel, GoalName};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::tally::Counted;
@@ -16,38 +17,45 @@ use crate::passes::trace::{self, TraceStep};
 use crate::replay::Observation;
 
 /// A whole line: an answer, and the warnings that have come up since the last one.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "answer")]
 pub struct Line<'a> {
     #[serde(flatten)]
     pub answer: Answer<'a>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(default)]
     pub warnings: &'a [String],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Answer<'a> {
+    /// The test as a row of a report has it, without `place`, and the score of the session with this test.
+    #[schemars(title = "run")]
     Run {
         #[serde(flatten)]
         test: TestAnswer<'a>,
         #[serde(flatten)]
         trace: Option<Trace<'a>>,
     },
+    /// Several tests, in the order of the request.
+    #[schemars(title = "run_many")]
     RunMany {
         results: Vec<TestAnswer<'a>>,
         #[serde(flatten)]
         score: Score,
     },
-    Goals {
-        goals: Vec<ListedGoal<'a>>,
-    },
-    Frontier {
-        frontier: Vec<FrontierGoal<'a>>,
-    },
-    Write {
-        written: &'a Path,
-        tests: usize,
-    },
+    /// Every goal.
+    #[schemars(title = "goals")]
+    Goals { goals: Vec<SessionGoal<'a>> },
+    /// The missed goals whose decision was reached.
+    #[schemars(title = "frontier")]
+    Frontier { frontier: Vec<FrontierGoal<'a>> },
+    /// The suite that was written.
+    #[schemars(title = "write")]
+    Write { written: &'a Path, tests: usize },
+    /// The versions, and the coverage so far.
+    #[schemars(title = "info")]
     Info {
         protocol: u32,
         version: &'static str,
@@ -60,20 +68,23 @@ pub enum Answer<'a> {
         #[serde(flatten)]
         score: Score,
     },
-    Error {
-        error: String,
-    },
+    /// Why the request was not carried out. None of its tests counts.
+    #[schemars(title = "error")]
+    Error { error: String },
 }
 
 /// How one test ran, and what it gained.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TestAnswer<'a> {
     #[serde(flatten)]
     test: &'a TestResult,
+    /// The goals that it is the first to cover under the scoring rule.
     new: Vec<&'a str>,
     #[serde(flatten)]
     score: Score,
+    /// If asked for: all goals that it reached, whether or not they count.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
     goals: Option<GoalIds<'a>>,
 }
 
@@ -104,7 +115,7 @@ impl Serialize for GoalIds<'_> {
 }
 
 /// The steps of a test, and what it printed.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Trace<'a> {
     trace: Vec<TraceStep<'a>>,
     output: String,
@@ -119,8 +130,8 @@ impl<'a> Trace<'a> {
     }
 }
 
-#[derive(Serialize)]
-pub struct ListedGoal<'a> {
+#[derive(Serialize, JsonSchema)]
+pub struct SessionGoal<'a> {
     #[serde(flatten)]
     pub goal: &'a Goal,
     /// The id of the nearest goal that every path to this one passes.

@@ -5,6 +5,7 @@
 mod answer;
 mod channel;
 mod request;
+mod schema;
 mod server;
 mod tally;
 
@@ -21,6 +22,8 @@ use super::request::Request;
 use crate::engine::{Machine, Options};
 use channel::Channel;
 use server::Server;
+
+pub use schema::schema;
 
 /// Answers requests, one line of JSON for each, until they end or nobody reads the answers.
 #[derive(bon::Builder)]

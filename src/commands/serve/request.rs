@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use model::suite::{Inputs, testcase};
 use model::support::text;
+use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
 
 /// The version of the protocol. It changes only if a client of the last one would go wrong.
@@ -36,19 +38,48 @@ pub enum Query {
 
 /// The keys of a request. Inputs stay as they are written, so a number loses no digit, and no
 /// nesting is followed beyond that of a list of tests.
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Keys<'a> {
+#[schemars(rename = "request", description = "What a client asks for.", extend("oneOf" = one_request()))]
+#[schemars(extend("dependentRequired" = { "trace": ["run"] }))]
+pub struct Keys<'a> {
+    /// A server that speaks another protocol refuses the request.
+    #[schemars(extend("const" = PROTOCOL))]
     protocol: Option<u32>,
     #[serde(borrow)]
+    #[schemars(with = "Vec<Input>", length(max = testcase::MAX_INPUTS))]
     run: Option<&'a RawValue>,
     #[serde(borrow)]
+    #[schemars(with = "Vec<Vec<Input>>", length(max = MAX_TESTS))]
     run_many: Option<&'a RawValue>,
     goals: bool,
     trace: bool,
     frontier: bool,
+    /// A zip if it ends in .zip, and else a folder.
     write: Option<PathBuf>,
     info: bool,
+}
+
+/// An input, as a test file would have it.
+#[derive(JsonSchema)]
+#[schemars(extend("type" = ["string", "number", "boolean"]))]
+struct Input;
+
+/// The schemas of which a request fits exactly one.
+fn one_request() -> serde_json::Value {
+    let is_set = |key: &str| json!({ "required": [key], "properties": { key: { "const": true } } });
+    let has = |key: &str| json!({ "required": [key] });
+    let only_goals =
+        json!({ "allOf": [is_set("goals")], "not": { "anyOf": [has("run"), has("run_many")] } });
+
+    json!([
+        has("run"),
+        has("run_many"),
+        only_goals,
+        is_set("frontier"),
+        has("write"),
+        is_set("info")
+    ])
 }
 
 impl Query {

@@ -12,9 +12,9 @@ use model::suite::Inputs;
 use model::suite::write::{Contents, Provenance};
 use model::task::GoalName;
 
-use super::answer::{Answer, Line, ListedGoal, TestAnswer, Trace};
+use super::answer::{Answer, Line, SessionGoal, TestAnswer, Trace};
 use super::request::{PROTOCOL, Query};
-use super::tally::{Counted, Finished, Tally};
+use super::tally::{Counted, EndedTest, Tally};
 use crate::build::{Build, Purpose};
 use crate::engine::{BuiltTask, test_result};
 use crate::output::{OutputSuite, Protected};
@@ -128,12 +128,12 @@ impl<'a> Server<'a> {
     /// Runs tests, and counts them in their order, whichever ends first. After an error none counts.
     fn run(&mut self, tests: &[Inputs]) -> Result<Vec<Counted>> {
         let (build, criterion) = (self.build, &self.built.criterion);
-        let mut finished: Vec<Option<Finished>> = tests.iter().map(|_| None).collect();
+        let mut finished: Vec<Option<EndedTest>> = tests.iter().map(|_| None).collect();
         let mut time = Duration::ZERO;
 
         let receive = |index: usize, observation: Observation| {
             let result = test_result(&tests, index, &observation, criterion);
-            finished[index] = Some(Finished::new(result, &observation, build));
+            finished[index] = Some(EndedTest::new(result, &observation, build));
             time += observation.wall;
         };
         let count = tests.len() as u32;
@@ -149,7 +149,7 @@ impl<'a> Server<'a> {
             .context
             .emit_all(self.built.machine.isolator.warnings());
 
-        let finished: Option<Vec<Finished>> = finished.into_iter().collect();
+        let finished: Option<Vec<EndedTest>> = finished.into_iter().collect();
         let pairs = tests.iter().zip(finished.ok_or(Error::Stopped)?);
         let counted = pairs.map(|(inputs, finished)| self.tally.add(inputs, finished));
         Ok(counted.collect())
@@ -170,7 +170,7 @@ impl<'a> Server<'a> {
 
     fn goals(&self) -> Answer<'a> {
         let goals = &self.build.goals;
-        let listed = |index: usize| ListedGoal {
+        let listed = |index: usize| SessionGoal {
             goal: &goals.kept[index],
             parent: goals.parents[index].map(|parent| &*goals.kept[parent as usize].id),
             covered: self.tally.coverage.covered.contains(index),

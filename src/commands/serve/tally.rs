@@ -11,15 +11,15 @@ use crate::engine::columns;
 use crate::replay::Observation;
 
 /// A test that has ended, in a form that is small enough to keep for each test of a request.
-pub struct Finished {
+pub struct EndedTest {
     row: Row,
     slots_hit: FixedBitSet,
 }
 
-impl Finished {
-    pub fn new(test: TestResult, observation: &Observation, build: &Build) -> Finished {
+impl EndedTest {
+    pub fn new(test: TestResult, observation: &Observation, build: &Build) -> EndedTest {
         let goals = observation.goals(&build.goals).collect();
-        Finished {
+        EndedTest {
             row: Row { test, goals },
             slots_hit: observation.slots_hit().collect(),
         }
@@ -69,8 +69,8 @@ impl<'a> Tally<'a> {
     }
 
     /// Takes in the next test of the session, and gives it its number.
-    pub fn add(&mut self, inputs: &Inputs, finished: Finished) -> Counted {
-        let Finished { mut row, slots_hit } = finished;
+    pub fn add(&mut self, inputs: &Inputs, finished: EndedTest) -> Counted {
+        let EndedTest { mut row, slots_hit } = finished;
         row.test.index = self.tests_run;
         self.tests_run += 1;
         row.test.name = format!("test {}", self.tests_run).into();

@@ -19,7 +19,7 @@ use super::request::{Outcome, Request};
 use crate::engine::{Extent, Machine, Options};
 use crate::report::testcov::block;
 use log::{Level, Log};
-use outputs::{Outputs, Places};
+use outputs::{Destinations, Outputs};
 pub use settings::{ResultsFormat, Testcov};
 
 /// How a run has ended.
@@ -79,7 +79,7 @@ impl Request for Testcov<'_> {
     }
 }
 
-fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Places)> {
+fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Destinations)> {
     if !settings.goals.is_empty() {
         settings.options.criterion = property::from_argument(property::last_of(settings.goals))?;
     }
@@ -91,7 +91,7 @@ fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Places)> {
     task.data_model = Some(task.model());
 
     std::fs::metadata(settings.suite).about(settings.suite)?;
-    let places = Places::claim(settings, &task)?;
+    let places = Destinations::claim(settings, &task)?;
     let log_file = settings.output.join("testcov.log");
     log.open(&log_file).about(&log_file)?;
 
@@ -133,7 +133,7 @@ fn drop_missing_formatter(options: &mut Options, log: &Log) {
 
 fn validate(
     settings: &Testcov,
-    places: &Places,
+    places: &Destinations,
     task: Task,
     log: &Log,
     context: &Context,

@@ -31,13 +31,13 @@ const PLOT: &str = "coverage.svg";
 const COVERING_TEST: &str = "covering-test.c";
 
 /// The places to which a run writes.
-pub struct Places {
+pub struct Destinations {
     folder: OutputFolder,
     reduced_suite: Option<OutputSuite>,
 }
 
-impl Places {
-    pub fn claim(settings: &Testcov, task: &Task) -> Result<Places> {
+impl Destinations {
+    pub fn claim(settings: &Testcov, task: &Task) -> Result<Destinations> {
         let inputs = Protected::new(task.paths())
             .and([settings.suite])
             .and(settings.goals);
@@ -52,7 +52,7 @@ impl Places {
 
         let reduced = settings.output.join(settings.reduction_output);
         let is_reduced = settings.reduction.is_some();
-        Ok(Places {
+        Ok(Destinations {
             folder: OutputFolder::claim(settings.output, layouts::TESTCOV, names, inputs.clone())?,
             reduced_suite: (is_reduced.then(|| OutputSuite::claim(&reduced, &inputs)))
                 .transpose()?,
@@ -104,7 +104,7 @@ fn write_results(
 /// A finished validation, whose files are to be written.
 pub struct Outputs<'a> {
     pub settings: &'a Testcov<'a>,
-    pub places: &'a Places,
+    pub places: &'a Destinations,
     pub built: &'a BuiltTask,
     pub tests: &'a Tests<'a>,
     pub report: &'a Report,
@@ -238,7 +238,7 @@ impl Outputs<'_> {
         let folder = self.settings.output.join("info_files");
         files::make_folder(&folder)?;
 
-        let layout = lcov::Layout::new(self.report, Some(matrix));
+        let layout = lcov::LineLayout::new(self.report, Some(matrix));
         let mut taken_names = HashSet::new();
         let mut signalled_at = None;
         let (mut text, mut goals_of_text) = (Vec::new(), None);

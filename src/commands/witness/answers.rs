@@ -5,23 +5,23 @@
 
 use std::collections::{HashMap, HashSet};
 
-use instrument::{Call, INPUT_PREFIX, Site};
+use instrument::{INPUT_PREFIX, InputCall, Site};
 use model::suite::value::InputFunction;
 
 use super::constraint::Constraint;
 use super::expression::{self, Constant};
-use super::path::{Place, Step, Witness};
+use super::path::{Waypoint, Witness, WitnessPlace};
 use super::subject::{Likeness, Subject};
 
 /// A value that a witness has for some call.
-pub struct Answer<'a> {
+pub struct WitnessValue<'a> {
     /// The sites that it may be for. Empty if the witness does not say, or no call is known there.
     sites: Vec<usize>,
     function: Option<&'a str>,
     pub constraints: Vec<&'a Constraint>,
 }
 
-impl Answer<'_> {
+impl WitnessValue<'_> {
     /// Whether it may be meant for a call of `function`, at `site` if that is known.
     pub fn fits(&self, site: Option<usize>, function: &InputFunction) -> bool {
         let is_function = |name: &str| name.strip_prefix(INPUT_PREFIX) == Some(function.name);
@@ -36,8 +36,8 @@ impl Answer<'_> {
 }
 
 /// The answers of a witness, in the order of its path. `source` is the program's text.
-pub fn answers<'a>(witness: &'a Witness, sites: &[Site], source: &[u8]) -> Vec<Answer<'a>> {
-    let mut reader = Reader::new(sites, source);
+pub fn answers<'a>(witness: &'a Witness, sites: &[Site], source: &[u8]) -> Vec<WitnessValue<'a>> {
+    let mut reader = ValueFinder::new(sites, source);
     for step in witness.steps.iter().filter(|step| !step.is_avoided) {
         reader.read(step);
     }
@@ -45,9 +45,9 @@ pub fn answers<'a>(witness: &'a Witness, sites: &[Site], source: &[u8]) -> Vec<A
 }
 
 /// A call whose result is an input, and what the path has said of it so far.
-struct Source<'s> {
+struct ValueSource<'s> {
     site: usize,
-    call: &'s Call,
+    call: &'s InputCall,
     target: Option<Subject>,
     /// The path has passed the call, and has not given its value yet.
     is_pending: bool,
@@ -55,19 +55,19 @@ struct Source<'s> {
     answered: usize,
 }
 
-struct Reader<'a, 's> {
+struct ValueFinder<'a, 's> {
     /// In the order of the text.
-    sources: Vec<Source<'s>>,
+    sources: Vec<ValueSource<'s>>,
     /// The offset at which each line starts.
     line_starts: Vec<usize>,
-    answers: Vec<Answer<'a>>,
+    answers: Vec<WitnessValue<'a>>,
     /// The ways in which the last answer has been stated, each a source and a subject.
     statements: HashSet<(usize, &'a Subject)>,
     /// The last value of each subject, and the line at which it was stated.
     known: HashMap<&'a Subject, (Constant, u32)>,
 }
 
-impl<'a, 's> Reader<'a, 's> {
+impl<'a, 's> ValueFinder<'a, 's> {
     fn new(sites: &'s [Site], text: &[u8]) -> Self {
         let mut sources = Vec::new();
         for (site, calls) in sites.iter().map(|site| &site.calls).enumerate() {
@@ -75,7 +75,7 @@ impl<'a, 's> Reader<'a, 's> {
                 calls
                     .iter()
                     .filter(|call| call.start.file.is_none())
-                    .map(|call| Source {
+                    .map(|call| ValueSource {
                         site,
                         call,
                         target: call
@@ -90,7 +90,7 @@ impl<'a, 's> Reader<'a, 's> {
         sources.sort_by_key(|source| &source.call.start);
 
         let line_ends = memchr::memchr_iter(b'\n', text).map(|offset| offset + 1);
-        Reader {
+        ValueFinder {
             sources,
             line_starts: [0].into_iter().chain(line_ends).collect(),
             answers: Vec::new(),
@@ -99,7 +99,7 @@ impl<'a, 's> Reader<'a, 's> {
         }
     }
 
-    fn read(&mut self, step: &'a Step) {
+    fn read(&mut self, step: &'a Waypoint) {
         let here = self.sources_at(&step.place);
         let line = self.first_line(&step.place);
 
@@ -132,7 +132,7 @@ impl<'a, 's> Reader<'a, 's> {
         )
     }
 
-    fn first_line(&self, place: &Place) -> Option<u32> {
+    fn first_line(&self, place: &WitnessPlace) -> Option<u32> {
         let of_offset = || Some(self.line_and_column(*place.offsets.as_ref()?.start()).0);
         place
             .lines
@@ -142,7 +142,7 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     /// The sources that the statement at a place may call.
-    fn sources_at(&self, place: &Place) -> Vec<usize> {
+    fn sources_at(&self, place: &WitnessPlace) -> Vec<usize> {
         let Some(first) = self.first_line(place) else {
             return Vec::new();
         };
@@ -167,7 +167,7 @@ impl<'a, 's> Reader<'a, 's> {
         {
             (Some([start, end]), _) => {
                 let overlaps = |&source: &usize| {
-                    let Call {
+                    let InputCall {
                         start: from,
                         end: to,
                         ..
@@ -201,7 +201,7 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     /// Takes in what a step says of `\result` and of temporaries.
-    fn read_results(&mut self, step: &'a Step, here: &[usize]) {
+    fn read_results(&mut self, step: &'a Waypoint, here: &[usize]) {
         let mut seen = HashSet::new();
         let subjects = step
             .constraints
@@ -225,8 +225,8 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     /// The subject of a step that is the target of a call at that very step.
-    fn assigned_subject(&self, step: &'a Step, source: usize) -> Option<&'a Subject> {
-        let Source {
+    fn assigned_subject(&self, step: &'a Waypoint, source: usize) -> Option<&'a Subject> {
+        let ValueSource {
             target, answered, ..
         } = &self.sources[source];
         let likeness = |constraint: &Constraint| constraint.subject.likeness(target.as_ref()?);
@@ -254,7 +254,7 @@ impl<'a, 's> Reader<'a, 's> {
     }
 
     /// Takes in what a step says of variables that calls before its line have set.
-    fn read_earlier_values(&mut self, step: &'a Step, line: u32, here: &[usize]) {
+    fn read_earlier_values(&mut self, step: &'a Waypoint, line: u32, here: &[usize]) {
         let mut found: Vec<(usize, &Subject)> = Vec::new();
 
         for subject in step
@@ -263,7 +263,7 @@ impl<'a, 's> Reader<'a, 's> {
             .map(|constraint| &constraint.subject)
         {
             let is_target = |&source: &usize| {
-                let Source { call, target, .. } = &self.sources[source];
+                let ValueSource { call, target, .. } = &self.sources[source];
                 let is_in_scope = step
                     .scope
                     .as_ref()
@@ -301,14 +301,14 @@ impl<'a, 's> Reader<'a, 's> {
 
     /// Whether the path may have passed a call without a step. One that lists the outcome of each
     /// operand lists its calls too, and restates its variables far from them.
-    fn may_be_skipped(&self, step: &Step) -> bool {
+    fn may_be_skipped(&self, step: &Waypoint) -> bool {
         step.branch.is_none() || self.answers.is_empty()
     }
 
     /// Adds an answer for one of some sources, unless it is the last answer in other words.
     fn add(
         &mut self,
-        step: &'a Step,
+        step: &'a Waypoint,
         subject: &'a Subject,
         sources: &[usize],
         function: Option<&'a str>,
@@ -338,7 +338,7 @@ impl<'a, 's> Reader<'a, 's> {
 
         if !is_restated {
             self.statements.clear();
-            self.answers.push(Answer {
+            self.answers.push(WitnessValue {
                 sites,
                 function,
                 constraints,

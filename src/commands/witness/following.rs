@@ -13,11 +13,11 @@ use model::suite::value::InputFunction;
 use model::task::{DataModel, Task};
 use serde::Serialize;
 
-use super::answers::{Answer, answers};
+use super::answers::{WitnessValue, answers};
 use super::constraint;
 use super::guessing::Guesser;
 use super::path::Witness;
-use super::steering::{Course, Progress};
+use super::steering::{Adherence, Course};
 use crate::build::{Build, Purpose};
 use crate::engine::BuiltTask;
 use crate::replay::{Encoder, Event, Mode, Observation, Session, TestSource};
@@ -127,8 +127,8 @@ impl TestSource for FullyTraced<'_> {
 }
 
 impl Steering<'_> {
-    fn progress(&mut self, tests: &[Inputs]) -> Result<Vec<Progress>> {
-        let mut progress = vec![Progress::default(); tests.len()];
+    fn progress(&mut self, tests: &[Inputs]) -> Result<Vec<Adherence>> {
+        let mut progress = vec![Adherence::default(); tests.len()];
         let course = &self.course;
 
         self.session.run_to_end(&FullyTraced(tests), |test, run| {
@@ -143,7 +143,7 @@ struct Follower<'a> {
     session: Session<'a>,
     /// It is there if the witness has branchings.
     steering: Option<Steering<'a>>,
-    answers: &'a [Answer<'a>],
+    answers: &'a [WitnessValue<'a>],
     constants: &'a [i64],
     model: DataModel,
     deadline: Stop,
@@ -155,11 +155,11 @@ struct Attempt<'a> {
     number: u64,
     guesser: Guesser<'a>,
     /// The answers that have not been passed.
-    answers: &'a [Answer<'a>],
+    answers: &'a [WitnessValue<'a>],
     test: Followed,
     /// The value that was guessed, or that was preferred among those allowed, for each input.
     guesses: Vec<i64>,
-    progress: Progress,
+    progress: Adherence,
     /// Another attempt could give another test.
     has_doubt: bool,
 }
@@ -177,7 +177,7 @@ impl<'a> Follower<'a> {
                 ..Followed::default()
             },
             guesses: Vec::new(),
-            progress: Progress::default(),
+            progress: Adherence::default(),
             has_doubt: false,
         };
         let changed = attempt.guesser.random.usize(..=earlier.len());
@@ -283,8 +283,8 @@ impl<'a> Attempt<'a> {
         &mut self,
         site: Option<usize>,
         function: &InputFunction,
-    ) -> Option<&'a Answer<'a>> {
-        // An answer further on is either for a later call, or those before it were for none.
+    ) -> Option<&'a WitnessValue<'a>> {
+        // A later answer that fits may belong to a later call, or the answers before it may belong to no call.
         let may_skip = self.number == 1 || self.number > 2 && self.guesser.random.bool();
         let reach = if may_skip { self.answers.len() } else { 1 };
         let ahead = self

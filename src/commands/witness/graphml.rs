@@ -8,7 +8,7 @@ use model::support::xml_tree;
 use roxmltree::Node;
 
 use super::constraint::Constraint;
-use super::path::{self, Branch, Place, Step, Witness};
+use super::path::{self, Branching, Waypoint, Witness, WitnessPlace};
 
 pub fn parse(text: &str) -> Result<Witness, String> {
     let document = xml_tree::parse(text)?;
@@ -86,16 +86,16 @@ fn path_to_violation<'a, 'text>(graph: Node<'a, 'text>) -> Result<Vec<Node<'a, '
     Ok(path)
 }
 
-fn step_of_edge(edge: Node) -> Step {
+fn step_of_edge(edge: Node) -> Waypoint {
     let branch = match data(edge, "control") {
-        Some("condition-true") => Some(Branch::Operand(true)),
-        Some("condition-false") => Some(Branch::Operand(false)),
+        Some("condition-true") => Some(Branching::Operand(true)),
+        Some("condition-false") => Some(Branching::Operand(false)),
         _ => None,
     };
     let callee = data(edge, "assumption.resultfunction").map(|name| name.trim_end_matches("()"));
 
-    Step {
-        place: Place {
+    Waypoint {
+        place: WitnessPlace {
             lines: range(edge, "startline", "endline"),
             column: None,
             offsets: range(edge, "startoffset", "endoffset"),

@@ -3,7 +3,7 @@
 use instrument::GoalKind;
 
 use super::expression::{self, Constant};
-use super::path::Place;
+use super::path::WitnessPlace;
 use crate::build::Goals;
 
 /// A label's value is looked for within so many bytes.
@@ -15,7 +15,7 @@ struct Label {
     /// The value of a `case`, or `None` for `default`.
     value: Option<Constant>,
     goal: usize,
-    /// The goal that its `switch` lies behind, which tells it from the labels of an inner one.
+    /// The goal behind which the label's `switch` lies. An inner `switch` has another parent.
     parent: Option<u32>,
 }
 
@@ -54,7 +54,11 @@ impl Labels {
 
     /// The goal of the label with this value in the `switch` that starts at a place, after the goal of
     /// the label above it. A run that has passed that one may only have fallen through.
-    pub fn goals_of(&self, switch: &Place, value: Option<Constant>) -> Option<[Option<usize>; 2]> {
+    pub fn goals_of(
+        &self,
+        switch: &WitnessPlace,
+        value: Option<Constant>,
+    ) -> Option<[Option<usize>; 2]> {
         let start = (*switch.lines.as_ref()?.start(), switch.column.unwrap_or(0));
         let later = &self.0[self.0.partition_point(|label| label.position < start)..];
         let parent = later.first()?.parent;

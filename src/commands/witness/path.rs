@@ -10,7 +10,7 @@ use super::expression::Constant;
 /// A verifier's path to a violation.
 #[derive(Debug, Default)]
 pub struct Witness {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<Waypoint>,
     pub data_model: Option<DataModel>,
     /// The function that its property says is never called.
     pub error_function: Option<String>,
@@ -19,21 +19,21 @@ pub struct Witness {
 
 /// What one edge or waypoint says.
 #[derive(Debug, Default)]
-pub(super) struct Step {
-    pub place: Place,
+pub(super) struct Waypoint {
+    pub place: WitnessPlace,
     /// The function that holds the place.
     pub scope: Option<String>,
     /// The function that `\result` stands for.
     pub callee: Option<String>,
     pub constraints: Vec<Constraint>,
     /// The outcome of the decision at the place.
-    pub branch: Option<Branch>,
+    pub branch: Option<Branching>,
     /// The path must not do this.
     pub is_avoided: bool,
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
-pub(super) struct Place {
+pub(super) struct WitnessPlace {
     /// The first and the last line of the statement.
     pub lines: Option<RangeInclusive<u32>>,
     /// The column at which the statement starts, or that of a call's closing parenthesis.
@@ -43,7 +43,7 @@ pub(super) struct Place {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Branch {
+pub(super) enum Branching {
     /// The outcome of a whole condition.
     Whole(bool),
     /// That of a condition or of one of its operands, of which the last decides.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use instrument::{Goal, GoalKind};
 
 use super::labels::Labels;
-use super::path::{Branch, Step, Witness};
+use super::path::{Branching, Waypoint, Witness};
 use crate::build::Goals;
 use crate::replay::Event;
 
@@ -15,7 +15,7 @@ const MOST_LINES: u32 = 3;
 
 /// How a run compares with a witness. More is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
-pub struct Progress {
+pub struct Adherence {
     /// The branchings that it has followed, in their order.
     pub followed: usize,
     /// It has not taken a branch that the witness rules out at that point.
@@ -48,10 +48,10 @@ impl<'a> Course<'a> {
     /// `goals` are those of a build for branches.
     pub fn new<'w>(witness: &'w Witness, goals: &'a Goals, source: &[u8]) -> Self {
         let (decisions, labels) = (decisions(&goals.kept), Labels::new(goals, source));
-        let with_outcomes = |step: &'w Step| {
+        let with_outcomes = |step: &'w Waypoint| {
             let branch = step.branch?;
             let outcomes = match branch {
-                Branch::Label(value) => labels.goals_of(&step.place, value)?,
+                Branching::Label(value) => labels.goals_of(&step.place, value)?,
                 _ => *decision_at(step, &decisions)?,
             };
             Some((step, branch, outcomes))
@@ -62,14 +62,17 @@ impl<'a> Course<'a> {
         let mut segment = Segment::default();
         while let Some((step, branch, outcomes)) = branchings.next() {
             // The next operand of the same condition stands further on in the text.
-            let start = |step: &Step| step.place.offsets.as_ref().map(|offsets| *offsets.start());
-            let goes_on = |(next, _, same): &(&Step, Branch, Outcomes)| {
+            let start =
+                |step: &Waypoint| step.place.offsets.as_ref().map(|offsets| *offsets.start());
+            let goes_on = |(next, _, same): &(&Waypoint, Branching, Outcomes)| {
                 *same == outcomes && start(next) > start(step)
             };
             let outcome = match branch {
-                Branch::Operand(_) if branchings.peek().is_some_and(goes_on) => continue,
-                Branch::Whole(outcome) | Branch::Operand(outcome) => outcome != step.is_avoided,
-                Branch::Label(_) => !step.is_avoided,
+                Branching::Operand(_) if branchings.peek().is_some_and(goes_on) => continue,
+                Branching::Whole(outcome) | Branching::Operand(outcome) => {
+                    outcome != step.is_avoided
+                }
+                Branching::Label(_) => !step.is_avoided,
             };
 
             segment.forbidden.extend(outcomes[usize::from(!outcome)]);
@@ -84,7 +87,7 @@ impl<'a> Course<'a> {
     }
 
     /// Compares a trace that has every visit of each goal.
-    pub fn progress(&self, trace: &[Event]) -> Progress {
+    pub fn progress(&self, trace: &[Event]) -> Adherence {
         let goal_of = |event: &Event| match *event {
             Event::Slot(slot) => self.goals.covered_by(slot),
             Event::Input { .. } => None,
@@ -96,13 +99,13 @@ impl<'a> Course<'a> {
             if segment.goal == Some(goal) {
                 followed += 1;
             } else if segment.forbidden.contains(&goal) {
-                return Progress {
+                return Adherence {
                     followed,
                     is_on_path: false,
                 };
             }
         }
-        Progress {
+        Adherence {
             followed,
             is_on_path: true,
         }
@@ -130,7 +133,7 @@ fn decisions(goals: &[Goal]) -> BTreeMap<(u32, u32), Outcomes> {
 }
 
 fn decision_at<'d>(
-    step: &Step,
+    step: &Waypoint,
     decisions: &'d BTreeMap<(u32, u32), Outcomes>,
 ) -> Option<&'d Outcomes> {
     let line = *step.place.lines.as_ref()?.start();
@@ -145,7 +148,7 @@ fn decision_at<'d>(
         .map(|(_, outcomes)| outcomes);
     let before = || {
         let is_operand =
-            matches!(step.branch, Some(Branch::Operand(_))) && step.place.offsets.is_some();
+            matches!(step.branch, Some(Branching::Operand(_))) && step.place.offsets.is_some();
         let mut earlier = decisions.range((line.saturating_sub(MOST_LINES), 0)..(line, 0));
         earlier
             .next_back()

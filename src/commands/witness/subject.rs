@@ -11,12 +11,12 @@ pub enum Subject {
     /// A verifier's own variable for the result of a call, by its name.
     Temporary(String),
     /// A variable of the program, or a part of one.
-    Path(Vec<Part>),
+    Path(Vec<Selector>),
 }
 
 /// One step from a variable to a part of it. `p->v` and `(*p).v` have the same parts.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Part {
+pub enum Selector {
     Name(String),
     Member(String),
     /// An index, if it is a constant.
@@ -68,9 +68,11 @@ impl Subject {
             return Some(Likeness::Same);
         }
 
-        let may_be_same = |(own, other): (&Part, &Part)| match (own, other) {
-            (Part::Index(None), Part::Index(_)) | (Part::Index(_), Part::Index(None)) => true,
-            (Part::Index(Some(0)), Part::Pointee) | (Part::Pointee, Part::Index(Some(0))) => true,
+        let may_be_same = |(own, other): (&Selector, &Selector)| match (own, other) {
+            (Selector::Index(None), Selector::Index(_))
+            | (Selector::Index(_), Selector::Index(None)) => true,
+            (Selector::Index(Some(0)), Selector::Pointee)
+            | (Selector::Pointee, Selector::Index(Some(0))) => true,
             _ => own == other,
         };
         if own.len() == target.len() && own.iter().zip(target).all(may_be_same) {
@@ -78,7 +80,8 @@ impl Subject {
         }
 
         // What follows the last pointer must still be the same.
-        let is_pointer = |part: &Part| matches!(part, Part::Pointee | Part::Index(None));
+        let is_pointer =
+            |part: &Selector| matches!(part, Selector::Pointee | Selector::Index(None));
         let members = &target[target.iter().rposition(is_pointer)? + 1..];
         own.ends_with(members).then_some(Likeness::Alias)
     }
@@ -89,13 +92,13 @@ fn is_temporary(name: &str) -> bool {
     starts.iter().any(|start| name.starts_with(start)) || name.contains(INPUT_PREFIX)
 }
 
-fn parts(tokens: &[&str], depth: usize) -> Option<Vec<Part>> {
+fn parts(tokens: &[&str], depth: usize) -> Option<Vec<Selector>> {
     const MOST_DEPTH: usize = 32;
     let inner = |tokens| parts(expression::bare(tokens), depth + 1).filter(|_| depth < MOST_DEPTH);
 
     let (mut parts, mut rest) = match tokens {
         _ if depth >= MOST_DEPTH => return None,
-        ["*", rest @ ..] => return Some([inner(rest)?, vec![Part::Pointee]].concat()),
+        ["*", rest @ ..] => return Some([inner(rest)?, vec![Selector::Pointee]].concat()),
         // The name of the variable's function may stand before it.
         [_, "::", rest @ ..] => return inner(rest),
         ["(", ..] => {
@@ -103,7 +106,7 @@ fn parts(tokens: &[&str], depth: usize) -> Option<Vec<Part>> {
             (inner(&tokens[..=end])?, &tokens[end + 1..])
         }
         [name, rest @ ..] if expression::is_name(name) => {
-            (vec![Part::Name((*name).to_owned())], rest)
+            (vec![Selector::Name((*name).to_owned())], rest)
         }
         _ => return None,
     };
@@ -112,13 +115,13 @@ fn parts(tokens: &[&str], depth: usize) -> Option<Vec<Part>> {
         rest = match rest {
             [] => return Some(parts),
             [operator @ ("." | "->"), name, rest @ ..] => {
-                parts.extend((*operator == "->").then_some(Part::Pointee));
-                parts.push(Part::Member((*name).to_owned()));
+                parts.extend((*operator == "->").then_some(Selector::Pointee));
+                parts.push(Selector::Member((*name).to_owned()));
                 rest
             }
             ["[", ..] => {
                 let end = expression::closing(rest)?;
-                parts.push(Part::Index(
+                parts.push(Selector::Index(
                     Constant::of(&rest[1..end]).map(Constant::integer),
                 ));
                 &rest[end + 1..]

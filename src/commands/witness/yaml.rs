@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::constraint::Constraint;
 use super::expression::{self, Constant};
-use super::path::{self, Branch, Place, Step, Witness};
+use super::path::{self, Branching, Waypoint, Witness, WitnessPlace};
 
 pub fn parse(text: &str) -> Result<Witness, String> {
     let document: Value = yaml::parse(text).map_err(|cause| yaml::explain(&cause))?;
@@ -36,22 +36,22 @@ pub fn parse(text: &str) -> Result<Witness, String> {
     })
 }
 
-fn step_of_waypoint(waypoint: &Value) -> Step {
+fn step_of_waypoint(waypoint: &Value) -> Waypoint {
     let (location, value) = (&waypoint["location"], &waypoint["constraint"]["value"]);
     let number = |key| match &location[key] {
         Value::String(quoted) => quoted.trim().parse().ok(),
         value => u32::try_from(value.as_u64()?).ok(),
     };
 
-    let mut step = Step {
-        place: Place {
+    let mut step = Waypoint {
+        place: WitnessPlace {
             lines: number("line").map(|line| line..=line),
             column: number("column"),
             offsets: None,
         },
         scope: location["function"].as_str().map(str::to_owned),
         is_avoided: waypoint["action"] == "avoid",
-        ..Step::default()
+        ..Waypoint::default()
     };
 
     if waypoint["type"] == "branching" {
@@ -63,7 +63,7 @@ fn step_of_waypoint(waypoint: &Value) -> Step {
 }
 
 /// The outcome of a condition is a truth value, and that of a `switch` a number or `default`.
-fn branch_of(value: &Value) -> Option<Branch> {
+fn branch_of(value: &Value) -> Option<Branching> {
     let text = match value {
         Value::Bool(outcome) => outcome.to_string(),
         Value::Number(number) => number.to_string(),
@@ -71,10 +71,10 @@ fn branch_of(value: &Value) -> Option<Branch> {
     };
 
     Some(match text.as_str() {
-        "true" => Branch::Whole(true),
-        "false" => Branch::Whole(false),
-        "default" => Branch::Label(None),
-        _ => Branch::Label(Some(Constant::of(&expression::tokens(
+        "true" => Branching::Whole(true),
+        "false" => Branching::Whole(false),
+        "default" => Branching::Label(None),
+        _ => Branching::Label(Some(Constant::of(&expression::tokens(
             value.as_str().unwrap_or(&text),
         ))?)),
     })

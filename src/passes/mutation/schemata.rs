@@ -8,7 +8,7 @@ use model::suite::Tests;
 use model::support::text;
 
 use super::references;
-use super::trials::{Thoroughness, Trial, Trials};
+use super::trials::{MutantTrial, Thoroughness, Trials};
 use crate::build::{Build, Purpose};
 use crate::engine::BuiltTask;
 
@@ -99,7 +99,7 @@ impl Schemata {
     fn result(
         &self,
         mutant: &Mutant,
-        trial: &Trial,
+        trial: &MutantTrial,
         name: &dyn Fn(usize) -> String,
     ) -> MutantResult {
         let lines = self.build.program.diff(mutant);

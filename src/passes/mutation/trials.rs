@@ -17,7 +17,7 @@ use crate::replay::{Encoder, Mode, TestSource};
 
 /// The most tests that one mutant gets in one round.
 const LARGEST_ROUND: usize = 256;
-/// The value of [`Trial::ended_by`] while no test has ended the trial.
+/// The value of [`MutantTrial::ended_by`] while no test has ended the trial.
 const OPEN: usize = usize::MAX;
 
 /// How long a mutant is tried.
@@ -30,7 +30,7 @@ pub enum Thoroughness {
 }
 
 /// What is known of one mutant.
-pub struct Trial {
+pub struct MutantTrial {
     slot: u32,
     /// The first reference that has not been planned for it.
     next_reference: usize,
@@ -40,7 +40,7 @@ pub struct Trial {
     kills: BTreeMap<usize, Fate>,
 }
 
-impl Trial {
+impl MutantTrial {
     pub fn was_reached(&self) -> bool {
         self.next_reference > 0
     }
@@ -67,7 +67,7 @@ impl Trial {
 
 /// One run of a test with one mutant.
 #[derive(Clone, Copy)]
-struct Run<'a> {
+struct MutantRun<'a> {
     reference: &'a Reference,
     mutant: usize,
 }
@@ -75,14 +75,14 @@ struct Run<'a> {
 /// The runs of a round that have the same time limit.
 struct Runs<'a> {
     tests: &'a dyn TestSource,
-    trials: &'a [Trial],
-    runs: &'a [Run<'a>],
+    trials: &'a [MutantTrial],
+    runs: &'a [MutantRun<'a>],
 }
 
 impl Runs<'_> {
     /// Whether a run can still tell anything. An earlier test may have ended the trial meanwhile.
     fn is_wanted(&self, run: usize) -> bool {
-        let Run { reference, mutant } = self.runs[run];
+        let MutantRun { reference, mutant } = self.runs[run];
         reference.test < self.trials[mutant].ended_by.load(Ordering::Relaxed)
     }
 }
@@ -119,14 +119,14 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     /// Tries the mutants that have these slots.
-    pub fn run(&self, slots: impl Iterator<Item = u32>) -> Result<Vec<Trial>> {
-        let new_trial = |slot| Trial {
+    pub fn run(&self, slots: impl Iterator<Item = u32>) -> Result<Vec<MutantTrial>> {
+        let new_trial = |slot| MutantTrial {
             slot,
             next_reference: 0,
             ended_by: AtomicUsize::new(OPEN),
             kills: BTreeMap::new(),
         };
-        let mut trials: Vec<Trial> = slots.map(new_trial).collect();
+        let mut trials: Vec<MutantTrial> = slots.map(new_trial).collect();
 
         // Most mutants are killed by their first test, so the rounds start small.
         let mut round_size = 1;
@@ -151,8 +151,12 @@ impl<'a> Trials<'a> {
     }
 
     /// Gives each open trial its next `size` references, and groups the runs by their time limit.
-    fn plan_round(&self, trials: &mut [Trial], size: usize) -> BTreeMap<Duration, Vec<Run<'a>>> {
-        let mut round: BTreeMap<Duration, Vec<Run>> = BTreeMap::new();
+    fn plan_round(
+        &self,
+        trials: &mut [MutantTrial],
+        size: usize,
+    ) -> BTreeMap<Duration, Vec<MutantRun<'a>>> {
+        let mut round: BTreeMap<Duration, Vec<MutantRun>> = BTreeMap::new();
 
         let numbered_trials = trials.iter_mut().enumerate();
         for (mutant, trial) in numbered_trials.filter(|(_, trial)| trial.is_open()) {
@@ -163,7 +167,7 @@ impl<'a> Trials<'a> {
 
             for (nth, reference) in reaching.take(size) {
                 let runs = round.entry(reference.limit).or_default();
-                runs.push(Run { reference, mutant });
+                runs.push(MutantRun { reference, mutant });
                 trial.next_reference = nth + 1;
             }
         }
@@ -177,10 +181,10 @@ impl<'a> Trials<'a> {
     /// Does some runs, and returns those that kill their mutant.
     fn kills(
         &self,
-        trials: &[Trial],
-        runs: &[Run<'a>],
+        trials: &[MutantTrial],
+        runs: &[MutantRun<'a>],
         limit: Duration,
-    ) -> Result<Vec<(Run<'a>, Fate)>> {
+    ) -> Result<Vec<(MutantRun<'a>, Fate)>> {
         let source = Runs {
             tests: self.tests,
             trials,

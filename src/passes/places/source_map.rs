@@ -14,7 +14,7 @@ use model::coverage::{Frames, Place};
 use model::error::{Error, Result};
 
 use crate::build::Build;
-use crate::build::symbols::{Function, Line, LineTable, Symbols};
+use crate::build::symbols::{CompiledFunction, DebugLine, LineTable, Symbols};
 use crate::engine::BuiltTask;
 
 /// The harness's functions that abort a test, each with the names that a program calls it by.
@@ -47,7 +47,7 @@ impl<'a> SourceMap<'a> {
         }
     }
 
-    /// Returns the places that it has found, also if it has failed before it had them all.
+    /// Returns the places that were found, even after a failure.
     pub fn places_of(&self, frames: impl Iterator<Item = Frames>) -> (PlacesByFrames, Result<()>) {
         let distinct = frames.filter(|frames| !frames.is_empty()).collect();
         let mut places = PlacesByFrames::new();
@@ -66,7 +66,7 @@ impl<'a> SourceMap<'a> {
 
         let first = own.next();
         let last = own.next_back().or(first);
-        Ok(first.map_or(0, |first| first.start)..last.map_or(0, Function::end))
+        Ok(first.map_or(0, |first| first.start)..last.map_or(0, CompiledFunction::end))
     }
 
     fn look_up(&self, mut open: HashSet<Frames>, places: &mut PlacesByFrames) -> Result<()> {
@@ -119,7 +119,7 @@ impl<'a> SourceMap<'a> {
 
     /// Returns the places of a function's calls that abort, by their last byte. Where the code has
     /// another number of them than the text, as when the compiler has dropped one, they get none.
-    fn aborts_in(&self, caller: &Function, symbols: &Symbols) -> HashMap<u32, Arc<Place>> {
+    fn aborts_in(&self, caller: &CompiledFunction, symbols: &Symbols) -> HashMap<u32, Arc<Place>> {
         let mut places = HashMap::new();
         for (symbol, names) in ABORTING {
             let mut functions = symbols.functions.iter();
@@ -143,7 +143,7 @@ impl<'a> SourceMap<'a> {
         places
     }
 
-    fn place_of_lines(&self, lines: Vec<Line>) -> Option<Arc<Place>> {
+    fn place_of_lines(&self, lines: Vec<DebugLine>) -> Option<Arc<Place>> {
         lines.into_iter().find_map(|line| {
             let position = self
                 .build

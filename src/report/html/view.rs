@@ -46,7 +46,7 @@ pub struct View<'a> {
     tests_run: usize,
     endings: Vec<EndingGroup>,
     places: Vec<Located<PlaceCount>>,
-    tests: Vec<Test<'a>>,
+    tests: Vec<TestView<'a>>,
     reach: PageSets,
 }
 
@@ -80,7 +80,7 @@ struct PlaceCount {
 }
 
 #[derive(Serialize)]
-struct Test<'a> {
+struct TestView<'a> {
     index: usize,
     name: &'a str,
     /// An index into the view's endings.
@@ -239,7 +239,7 @@ fn tests<'a>(
     reach: &PageSets,
     endings: &[EndingGroup],
     places: &[PlaceGroup],
-) -> Vec<Test<'a>> {
+) -> Vec<TestView<'a>> {
     let ending_numbers: HashMap<&str, usize> = (endings.iter().enumerate())
         .map(|(number, group)| (group.words.as_str(), number))
         .collect();
@@ -251,7 +251,7 @@ fn tests<'a>(
 
     let describe = |(step, &set): (&Step<'a>, &usize)| {
         let test = &step.row.test;
-        Test {
+        TestView {
             index: test.index,
             name: &test.name,
             ending: ending_numbers[test.ending_group().as_str()],

@@ -32,7 +32,15 @@ fn merge_whole(fixture: &Fixture, name: &str) -> Value {
         .exits(0);
 
     let new = records(fixture, "out/results.jsonl");
-    for old in records(fixture, &stored) {
+    for mut old in records(fixture, &stored) {
+        // A plan's `goal` is only the first of its `goals`.
+        if let Some(plan) = old.get_mut("plan").and_then(Value::as_object_mut) {
+            let goal = plan.remove("goal").unwrap();
+            assert_eq!(
+                plan.entry("goals").or_insert(vec![goal.clone()].into())[0],
+                goal
+            );
+        }
         assert!(new.iter().any(|new| keeps(&old, new)), "{old} is lost");
     }
     merged.json()

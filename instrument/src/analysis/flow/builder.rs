@@ -36,7 +36,7 @@ impl Graph {
         }
 
         for function in &program.functions {
-            Builder::add_function(program, &mut graph, &entries, function);
+            GraphBuilder::add_function(program, &mut graph, &entries, function);
         }
         graph
     }
@@ -79,7 +79,7 @@ struct Fork {
 }
 
 /// Adds one function to the graph.
-struct Builder<'a> {
+struct GraphBuilder<'a> {
     program: &'a Program,
     graph: &'a mut Graph,
     entries: &'a Entries<'a>,
@@ -99,7 +99,7 @@ struct Builder<'a> {
 }
 
 /// Nodes and edges.
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     fn add_function(
         program: &'a Program,
         graph: &'a mut Graph,
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
     ) {
         let entry = graph.points[&Point::Entry(function.name)];
         let exit = graph.exits[&entry];
-        let mut builder = Builder {
+        let mut builder = GraphBuilder {
             program,
             any_label: graph.edges.add_node(()),
             graph,
@@ -194,7 +194,7 @@ impl<'a> Builder<'a> {
 }
 
 /// Statements.
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     fn statement(&mut self, statement: &Stmt, from: Node) -> Node {
         let start = self.point(Point::Before(statement.span.first), from);
 
@@ -372,7 +372,7 @@ impl Builder<'_> {
 }
 
 /// Expressions.
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     /// Adds an expression that is evaluated only sometimes.
     fn operand(&mut self, expression: &Expr, from: Node) -> Node {
         let start = self.point(Point::Operand(expression.span), from);

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::literals::Integer;
-use crate::syntax::{Keyword, Kind, Tokens, Usage};
+use crate::syntax::{Keyword, Kind, NameUsage, Tokens};
 
 /// Says what is unusual about a type that the program uses, if anything is.
-pub(super) fn unusual_type(tokens: &Tokens, usage: &Usage) -> Option<&'static str> {
+pub(super) fn unusual_type(tokens: &Tokens, usage: &NameUsage) -> Option<&'static str> {
     let mut open_brackets: Vec<usize> = Vec::new();
     let mut enumerators = Vec::new();
 

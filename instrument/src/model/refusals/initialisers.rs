@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::declarations::elements;
 use super::literals::Integer;
 use crate::model::conversions::Conversions;
-use crate::syntax::{Keyword, Program, Tokens, Usage};
+use crate::syntax::{Keyword, NameUsage, Program, Tokens};
 
 /// A `double` holds every integer up to this one.
 const GREATEST_EXACT_INTEGER: u64 = 1 << 53;
@@ -13,7 +13,7 @@ const GREATEST_EXACT_INTEGER: u64 = 1 << 53;
 /// Says what is unusual about an initialiser that the program uses, if anything is.
 pub(super) fn unusual_initialiser(
     program: &Program,
-    usage: &Usage,
+    usage: &NameUsage,
     conversions: Conversions,
 ) -> Option<&'static str> {
     let tokens = &program.tokens;

@@ -16,15 +16,15 @@ use crate::syntax::tree::Function;
 
 /// Why a program has no model. It reads as the rest of a sentence about the program.
 #[derive(Debug)]
-pub struct Refusal(String);
+pub struct ModelRefusal(String);
 
-impl Refusal {
-    pub(super) fn new(reason: impl Into<String>) -> Refusal {
-        Refusal(reason.into())
+impl ModelRefusal {
+    pub(super) fn new(reason: impl Into<String>) -> ModelRefusal {
+        ModelRefusal(reason.into())
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ModelRefusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
@@ -35,35 +35,35 @@ pub(super) fn check(
     linkage: &Linkage,
     callees: &Callees,
     conversions: Conversions,
-) -> Result<(), Refusal> {
+) -> Result<(), ModelRefusal> {
     let program = &marked.program;
     if marked.graph.has_implicit_calls() {
-        return Err(Refusal::new(
+        return Err(ModelRefusal::new(
             "has functions that run without a call, such as handlers",
         ));
     }
 
     let usage = program.usage();
     if let Some(feature) = words::unusual_word(program, &usage) {
-        return Err(Refusal::new(format!("uses `{feature}`")));
+        return Err(ModelRefusal::new(format!("uses `{feature}`")));
     }
     if let Some(name) = function_declared_pure(program) {
-        return Err(Refusal::new(format!("declares `{name}` pure")));
+        return Err(ModelRefusal::new(format!("declares `{name}` pure")));
     }
     let oddity = declarations::unusual_type(&program.tokens, &usage)
         .or_else(|| initialisers::unusual_initialiser(program, &usage, conversions));
     if let Some(oddity) = oddity {
-        return Err(Refusal::new(oddity));
+        return Err(ModelRefusal::new(oddity));
     }
     if let Some(name) = escaping_library_function(program, linkage, callees) {
-        return Err(Refusal::new(format!("takes the address of `{name}`")));
+        return Err(ModelRefusal::new(format!("takes the address of `{name}`")));
     }
 
     let mut functions = program.functions.iter();
     match functions.find(|function| has_old_style_parameters(program, function)) {
         Some(function) => {
             let name = program.tokens.string(function.name);
-            Err(Refusal::new(format!(
+            Err(ModelRefusal::new(format!(
                 "defines `{name}` without a prototype"
             )))
         }

@@ -1,7 +1,7 @@
 //! The keywords, literals and attributes that Frama-C may read in another way than a compiler.
 
 use crate::model::constants::{is_plain_literal, supplied_spans};
-use crate::syntax::{Effect, Kind, Program, Tokens, Usage};
+use crate::syntax::{Effect, Kind, NameUsage, Program, Tokens};
 
 /// The keywords and builtins that the model does not follow, and the variables that the C library
 /// sets behind the program's back.
@@ -38,7 +38,7 @@ const WORDS: [&str; 29] = [
 ];
 
 /// The first such thing that the program uses, other than in a constant that the compiler supplies.
-pub(super) fn unusual_word(program: &Program, usage: &Usage) -> Option<String> {
+pub(super) fn unusual_word(program: &Program, usage: &NameUsage) -> Option<String> {
     let tokens = &program.tokens;
     let supplied = supplied_spans(program);
     let is_supplied = |at: usize| {
@@ -93,7 +93,7 @@ fn has_plain_operand(tokens: &Tokens, keyword: usize) -> bool {
     })
 }
 
-fn unusual_attribute(tokens: &Tokens, usage: &Usage) -> Option<String> {
+fn unusual_attribute(tokens: &Tokens, usage: &NameUsage) -> Option<String> {
     let mut used = tokens.attributes().filter(|own| usage.includes(own.token));
     Some(used.find(|own| own.effect() != Some(Effect::Advice))?.name)
 }

@@ -11,7 +11,7 @@ use super::callees::Callees;
 use super::conversions::Conversions;
 use super::linkage::Arithmetic;
 use super::marked::{END, GOAL_REPORT};
-use super::sites::{Line, OUTSIDE, Site, expressions_of};
+use super::sites::{ModelLine, ModelSite, OUTSIDE, expressions_of};
 use super::types::{Answers, Type};
 use crate::syntax::tree::{Part, Span, Stmt, StmtKind};
 use crate::syntax::{Edits, Program, Tokens};
@@ -74,7 +74,7 @@ pub(super) fn on_one_line(tokens: &Tokens) -> Tokens {
     flat
 }
 
-fn line_marker(line: Line) -> String {
+fn line_marker(line: ModelLine) -> String {
     format!("\n# {line} \"model.i\"\n")
 }
 
@@ -124,7 +124,7 @@ impl<'a> Writer<'a> {
         text
     }
 
-    pub fn site(&mut self, site: &Site, treatment: Treatment) {
+    pub fn site(&mut self, site: &ModelSite, treatment: Treatment) {
         let span = site.statement.span;
         let marker = line_marker(site.line);
         let stop = format!("{HAZARD_REPORT}({}), {END}()", site.line);
@@ -154,7 +154,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn stop_before(&mut self, site: &Site, stop: &str) {
+    fn stop_before(&mut self, site: &ModelSite, stop: &str) {
         let span = site.statement.span;
 
         match site.statement.kind {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::{Edits, Position, Program};
@@ -11,7 +12,7 @@ use crate::syntax::{Edits, Position, Program};
 const CONTEXT_TOKENS: usize = 12;
 
 /// The kind of fault that a mutant has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Operator {
     Relational,

@@ -31,7 +31,7 @@ enum Expects {
     Operator,
 }
 
-type Step = Result<(usize, Expects), Error>;
+type RestateStep = Result<(usize, Expects), Error>;
 
 impl Restater<'_> {
     /// Restates a whole expression, or nothing if the range is empty.
@@ -105,16 +105,16 @@ impl Restater<'_> {
     }
 
     /// Writes a piece after which an operand is complete.
-    fn complete(&mut self, text: &str, end: usize) -> Step {
+    fn complete(&mut self, text: &str, end: usize) -> RestateStep {
         Ok((self.write(text, end)?, Expects::Operator))
     }
 
     /// Writes a piece that an operand must follow.
-    fn incomplete(&mut self, text: &str, end: usize) -> Step {
+    fn incomplete(&mut self, text: &str, end: usize) -> RestateStep {
         Ok((self.write(text, end)?, Expects::Operand))
     }
 
-    fn operand(&mut self, at: usize) -> Step {
+    fn operand(&mut self, at: usize) -> RestateStep {
         let tokens = self.tokens;
 
         match (tokens.kind(at), tokens.spelling(at)) {
@@ -142,7 +142,7 @@ impl Restater<'_> {
         }
     }
 
-    fn operator(&mut self, at: usize) -> Step {
+    fn operator(&mut self, at: usize) -> RestateStep {
         let tokens = self.tokens;
 
         match (tokens.kind(at), tokens.spelling(at)) {
@@ -166,7 +166,7 @@ impl Restater<'_> {
     }
 
     /// Restates parentheses, the arguments of a call or an index.
-    fn group(&mut self, open: usize) -> Step {
+    fn group(&mut self, open: usize) -> RestateStep {
         let tokens = self.tokens;
         let close = tokens.partner(open);
         self.write(&String::from_utf8_lossy(tokens.spelling(open)), open + 1)?;
@@ -189,7 +189,7 @@ impl Restater<'_> {
         first_inside.is_some_and(|at| self.reader.begins_type(at))
     }
 
-    fn cast_or_literal(&mut self, open: usize) -> Step {
+    fn cast_or_literal(&mut self, open: usize) -> RestateStep {
         let tokens = self.tokens;
         let (specifiers, declarator) = self.reader.type_name(open + 1);
         let after_type = tokens.after(open);
@@ -214,7 +214,7 @@ impl Restater<'_> {
         self.complete(")", end)
     }
 
-    fn word(&mut self, at: usize) -> Step {
+    fn word(&mut self, at: usize) -> RestateStep {
         let tokens = self.tokens;
         let has_group = tokens.is(at + 1, "(");
 
@@ -237,7 +237,7 @@ impl Restater<'_> {
         }
     }
 
-    fn size_of(&mut self, keyword: usize) -> Step {
+    fn size_of(&mut self, keyword: usize) -> RestateStep {
         let tokens = self.tokens;
         self.write("sizeof", keyword + 1)?;
         if !tokens.is(keyword + 1, "(") {
@@ -255,7 +255,7 @@ impl Restater<'_> {
     }
 
     /// Restates `_Generic` or `__builtin_choose_expr`. The first argument of either is not evaluated.
-    fn choice(&mut self, keyword: usize) -> Step {
+    fn choice(&mut self, keyword: usize) -> RestateStep {
         let tokens = self.tokens;
         let close = tokens.partner(keyword + 1);
         self.open_list(CHOICE, keyword)?;

@@ -5,7 +5,7 @@ mod statements;
 
 use std::ops::Range;
 
-use super::declarations::{Declarations, Definition};
+use super::declarations::{Declarations, FunctionDefinition};
 use super::error::Error;
 use super::scopes::{FileScope, Scopes};
 use super::skeleton::Skeleton;
@@ -48,7 +48,7 @@ pub(super) struct Restated {
 pub(super) fn restate(
     tokens: &Tokens,
     file: &FileScope,
-    definition: &Definition,
+    definition: &FunctionDefinition,
     detail: Detail,
 ) -> Result<Restated, Error> {
     let mut restater = Restater {
@@ -78,7 +78,7 @@ struct Restater<'a> {
 }
 
 impl Restater<'_> {
-    fn function(&mut self, definition: &Definition) -> Result<(), Error> {
+    fn function(&mut self, definition: &FunctionDefinition) -> Result<(), Error> {
         if self.open_functions > MAX_NESTED_FUNCTIONS {
             let cause =
                 format!("functions are nested more than {MAX_NESTED_FUNCTIONS} deep, the limit");

@@ -6,11 +6,11 @@ use std::path::Path;
 use model::support::files;
 use model::task::{GoalName, property};
 
-use super::result_file::{Header, Run};
+use super::result_file::{BenchExecRun, ResultHeader};
 use crate::commands::batch::plan::Plan;
 
 /// The name of the goal of a run, or `None` if its property is none of coverage.
-pub fn goal(plan: &Plan, header: &Header, run: &Run) -> Option<GoalName> {
+pub fn goal(plan: &Plan, header: &ResultHeader, run: &BenchExecRun) -> Option<GoalName> {
     let stated = if run.property.is_empty() {
         &header.name
     } else {
@@ -31,7 +31,7 @@ pub fn goal(plan: &Plan, header: &Header, run: &Run) -> Option<GoalName> {
 }
 
 /// The value of the option that names the suite of a run, up to the part that names the task.
-pub fn suite_folder<'a>(header: &'a Header, run: &'a Run) -> &'a str {
+pub fn suite_folder<'a>(header: &'a ResultHeader, run: &'a BenchExecRun) -> &'a str {
     let value_in = |options: &'a str| {
         let (_, rest) = options
             .rsplit_once("--test-suite")
@@ -62,7 +62,7 @@ pub enum Owner {
 }
 
 /// Finds the owner of the runs of a file that have one folder of suites.
-pub fn owner(plan: &Plan, suite_folder: &str, header: &Header, file: &Path) -> Owner {
+pub fn owner(plan: &Plan, suite_folder: &str, header: &ResultHeader, file: &Path) -> Owner {
     let own_folder = |tool: &String| {
         let folder = plan.folders.get(tool).map_or("", String::as_str);
         files::file_name(Path::new(folder))
@@ -169,9 +169,9 @@ mod tests {
 
     #[test]
     fn the_name_of_a_task_is_no_part_of_the_folder() {
-        let run = Run {
+        let run = BenchExecRun {
             name: "../c/klee.yml".to_owned(),
-            ..Run::default()
+            ..BenchExecRun::default()
         };
 
         for options in [
@@ -179,9 +179,9 @@ mod tests {
             "--test-suite=my suites/owi/${taskdef_name}/test-suite.zip",
             "--test-suite my suites/owi/klee.zip",
         ] {
-            let header = Header {
+            let header = ResultHeader {
                 options: options.to_owned(),
-                ..Header::default()
+                ..ResultHeader::default()
             };
             assert_eq!(suite_folder(&header, &run), "my suites/owi");
         }

@@ -19,7 +19,7 @@ use serde::{Serialize, Serializer};
 use super::journal::Journal;
 use super::plan::Plan;
 use super::ranking::Ranking;
-use super::scheme::{Group, Level};
+use super::scheme::{Group, GroupLevel};
 use crate::report::csv::cell;
 pub use other_validator::OtherValidator;
 pub use run_sets::ResultFile;
@@ -49,18 +49,18 @@ pub struct Comparison {
     #[serde(serialize_with = "counts_by_name")]
     pub causes: BTreeMap<Cause, usize>,
     /// The tools in the order of our ranking.
-    pub ranking: Vec<Places>,
+    pub ranking: Vec<Ranks>,
     /// Whether some tool has another place overall or in a track.
     pub ranking_changes: bool,
     /// The categories and tracks in which some tool has another place.
     pub reordered: Vec<String>,
     /// The differences, the largest first.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<ScoreDifference>,
 }
 
 /// A tool's overall score and place by both validators. Equal scores share a place.
 #[derive(Serialize)]
-pub struct Places {
+pub struct Ranks {
     pub tool: String,
     /// The number of its results that were compared.
     pub compared: usize,
@@ -72,7 +72,7 @@ pub struct Places {
 
 /// A pair on which the two validators differ.
 #[derive(Serialize)]
-pub struct Difference {
+pub struct ScoreDifference {
     pub tool: Arc<str>,
     pub task: Arc<str>,
     pub goal: GoalName,
@@ -102,7 +102,7 @@ fn counts_by_name<S: Serializer>(
     )
 }
 
-impl Difference {
+impl ScoreDifference {
     pub fn description(&self) -> String {
         Vec::from_iter(self.causes.iter().map(|reason| reason.words())).join("; ")
     }
@@ -116,7 +116,7 @@ impl Comparison {
         other: &OtherValidator,
     ) -> Result<Comparison> {
         let mut differences = differences(plan, journal, ranking, other)?;
-        let size = |difference: &Difference| (difference.score - difference.their_score).abs();
+        let size = |difference: &ScoreDifference| (difference.score - difference.their_score).abs();
         differences.sort_by(|one, other| size(other).total_cmp(&size(one)));
 
         let mut causes = BTreeMap::new();
@@ -137,7 +137,9 @@ impl Comparison {
             not_compared: plan.own_tasks().count() * plan.tools.len() - compared,
             causes,
             ranking: places,
-            ranking_changes: reordered.iter().any(|group| group.level != Level::Category),
+            ranking_changes: reordered
+                .iter()
+                .any(|group| group.level != GroupLevel::Category),
             reordered: reordered.into_iter().map(Group::label).collect(),
             differences,
         })
@@ -176,7 +178,7 @@ fn differences(
     journal: &Journal,
     ranking: &Ranking,
     other: &OtherValidator,
-) -> Result<Vec<Difference>> {
+) -> Result<Vec<ScoreDifference>> {
     let tools: Vec<Arc<str>> = plan.tools.iter().map(|tool| tool.as_str().into()).collect();
     let files: Vec<Arc<str>> = other
         .files
@@ -196,7 +198,7 @@ fn differences(
             };
 
             let ours = journal.required_result(task, tool)?;
-            differences.push(Difference {
+            differences.push(ScoreDifference {
                 tool: tool.clone(),
                 task: name.clone(),
                 goal: task.goal,
@@ -230,7 +232,7 @@ fn places(
     ranking: &Ranking,
     their_points: &[Vec<f64>],
     other: &OtherValidator,
-) -> Vec<Places> {
+) -> Vec<Ranks> {
     let overall = ranking.scheme.overall();
     let (ours, theirs) = (
         scores(overall, &ranking.points),
@@ -238,7 +240,7 @@ fn places(
     );
     let (our_ranks, their_ranks) = (ranks(&ours), ranks(&theirs));
 
-    let of_tool = |(nth, tool): (usize, &String)| Places {
+    let of_tool = |(nth, tool): (usize, &String)| Ranks {
         tool: tool.clone(),
         compared: other.results[nth].iter().flatten().count(),
         score: ours[nth],
@@ -246,7 +248,7 @@ fn places(
         their_score: theirs[nth],
         their_rank: their_ranks[nth],
     };
-    let mut places: Vec<Places> = plan.tools.iter().enumerate().map(of_tool).collect();
+    let mut places: Vec<Ranks> = plan.tools.iter().enumerate().map(of_tool).collect();
     places.sort_by_key(|tool| tool.rank);
     places
 }

@@ -45,7 +45,7 @@ impl OtherValidator {
             files: files.iter().map(|file| file.path.clone()).collect(),
             results: vec![vec![None; tasks.len()]; plan.tools.len()],
         };
-        let claims = Claims::of(&contents);
+        let claims = Ownership::of(&contents);
         let mut complaints = Vec::new();
         for (file, runs) in files.iter().zip(contents) {
             let own = other.take_in(runs, &claims, plan).into_iter();
@@ -63,7 +63,7 @@ impl OtherValidator {
     }
 
     /// Takes in the runs of the next file, and returns what the user should know about them.
-    fn take_in(&mut self, runs: RunSets, claims: &Claims, plan: &Plan) -> BTreeSet<String> {
+    fn take_in(&mut self, runs: RunSets, claims: &Ownership, plan: &Plan) -> BTreeSet<String> {
         let mut complaints = BTreeSet::from_iter(runs.complaint(plan));
 
         for ((goal, folder), set) in runs.sets {
@@ -92,15 +92,15 @@ impl OtherValidator {
 
 /// The runs that each tool may own, by the tool and the goal.
 #[derive(Default)]
-struct Claims {
+struct Ownership {
     certain: HashSet<(usize, GoalName)>,
     /// The folders of suites that may be the tool's.
     likely: HashMap<(usize, GoalName), HashSet<String>>,
 }
 
-impl Claims {
-    fn of(contents: &[RunSets]) -> Claims {
-        let mut claims = Claims::default();
+impl Ownership {
+    fn of(contents: &[RunSets]) -> Ownership {
+        let mut claims = Ownership::default();
 
         for ((goal, folder), set) in contents.iter().flat_map(|runs| &runs.sets) {
             match set.owner {

@@ -20,7 +20,7 @@ const TOTAL_TITLES: [&str; 2] = ["branches_total", "Total"];
 
 /// The attributes of the root element. One that is not there is empty.
 #[derive(Default)]
-pub struct Header {
+pub struct ResultHeader {
     pub benchmark_name: String,
     /// The name of the run definition.
     pub name: String,
@@ -31,7 +31,7 @@ pub struct Header {
 
 /// One run of the other validator.
 #[derive(Default)]
-pub struct Run {
+pub struct BenchExecRun {
     /// The path of the task from the result file.
     pub name: String,
     /// The name of the property's file, without its ending.
@@ -45,7 +45,7 @@ pub struct Run {
 }
 
 /// Calls `visit` with each run of a file.
-pub fn read(path: &Path, mut visit: impl FnMut(&Header, Run)) -> Result<()> {
+pub fn read(path: &Path, mut visit: impl FnMut(&ResultHeader, BenchExecRun)) -> Result<()> {
     let mut reader = Reader::from_reader(open(path).about(path)?);
     reader.config_mut().expand_empty_elements = true;
 
@@ -76,7 +76,7 @@ fn open(path: &Path) -> io::Result<BufReader<io::Take<impl Read>>> {
 fn read_runs(
     reader: &mut Reader<impl BufRead>,
     path: &Path,
-    visit: &mut impl FnMut(&Header, Run),
+    visit: &mut impl FnMut(&ResultHeader, BenchExecRun),
 ) -> Result<()> {
     let damaged =
         |cause: String| Error::input(path, format!("is damaged: {}", text::quoted(&cause)));
@@ -101,7 +101,10 @@ fn read_runs(
 }
 
 /// Reads up to the root element.
-fn read_header(reader: &mut Reader<impl BufRead>, buffer: &mut Vec<u8>) -> Result<Header, String> {
+fn read_header(
+    reader: &mut Reader<impl BufRead>,
+    buffer: &mut Vec<u8>,
+) -> Result<ResultHeader, String> {
     let foreign =
         |why: String| format!("is not a result file of BenchExec: {}", text::quoted(&why));
 
@@ -123,7 +126,7 @@ fn read_header(reader: &mut Reader<impl BufRead>, buffer: &mut Vec<u8>) -> Resul
     }
 
     let value = |name| attribute(&root, name).map_err(|cause| format!("is damaged: {cause}"));
-    Ok(Header {
+    Ok(ResultHeader {
         benchmark_name: value("benchmarkname")?,
         name: value("name")?,
         tool: value("tool")?,
@@ -132,14 +135,14 @@ fn read_header(reader: &mut Reader<impl BufRead>, buffer: &mut Vec<u8>) -> Resul
 }
 
 /// Takes in the start of a run, or one of its columns.
-fn read_element(tag: &BytesStart, run: &mut Option<Run>) -> Result<(), String> {
+fn read_element(tag: &BytesStart, run: &mut Option<BenchExecRun>) -> Result<(), String> {
     match (tag.name().as_ref(), run.as_mut()) {
         ("run", _) => {
-            *run = Some(Run {
+            *run = Some(BenchExecRun {
                 name: attribute(tag, "name")?,
                 property: attribute(tag, "properties")?,
                 options: attribute(tag, "options")?,
-                ..Run::default()
+                ..BenchExecRun::default()
             });
             Ok(())
         }
@@ -148,7 +151,7 @@ fn read_element(tag: &BytesStart, run: &mut Option<Run>) -> Result<(), String> {
     }
 }
 
-fn read_column(tag: &BytesStart, run: &mut Run) -> Result<(), String> {
+fn read_column(tag: &BytesStart, run: &mut BenchExecRun) -> Result<(), String> {
     let title = attribute(tag, "title")?;
     let is_among = |titles: &[&str]| {
         titles

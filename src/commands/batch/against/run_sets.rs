@@ -9,7 +9,7 @@ use model::support::text;
 use model::task::GoalName;
 
 use super::attribution::{self, Owner};
-use super::result_file::{self, COVERAGE_TITLES, Header, Run};
+use super::result_file::{self, BenchExecRun, COVERAGE_TITLES, ResultHeader};
 use crate::commands::batch::plan::Plan;
 use crate::commands::batch::record::points_of_percent;
 use crate::commands::batch::task_names::TaskNames;
@@ -134,8 +134,8 @@ impl RunSets {
     /// The goal of a run and the index of its task, if the batch has them.
     fn place(
         &mut self,
-        header: &Header,
-        run: &Run,
+        header: &ResultHeader,
+        run: &BenchExecRun,
         plan: &Plan,
         names: &TaskNames,
     ) -> Option<(GoalName, usize)> {
@@ -185,7 +185,7 @@ impl RunSets {
 
 /// Scores a run as the competition does. Coverage counts whatever the status, as a validator that
 /// ran out of time keeps what it had measured.
-fn their_result(run: &Run, status: &str, is_call: bool, file: usize) -> TheirResult {
+fn their_result(run: &BenchExecRun, status: &str, is_call: bool, file: usize) -> TheirResult {
     let points = if is_call {
         f64::from(u8::from(status.eq_ignore_ascii_case("true")))
     } else {

@@ -17,7 +17,7 @@ use super::plan::Plan;
 use super::ranking::Ranking;
 use super::reports::Reports;
 use crate::output::Update;
-use names::Content;
+use names::FileContent;
 pub use names::{AGAINST, DIFF, claim, remove_comparisons, remove_stale};
 
 /// A batch that is ready to be written to its folder.
@@ -59,14 +59,14 @@ impl Output<'_> {
 
         for (path, content) in names::of(plan, &ranking.scheme) {
             self.update.write(path, |out| match content {
-                Content::Results { tool, goal } => {
+                FileContent::Results { tool, goal } => {
                     benchexec::write(plan, self.journal, tool, goal, out)
                 }
-                Content::Quantiles { group } => {
+                FileContent::Quantiles { group } => {
                     let group = &ranking.scheme.groups[group];
                     writeln!(out, "{}", figures::quantiles(plan, ranking, group))
                 }
-                Content::Scatter { across, up } => {
+                FileContent::Scatter { across, up } => {
                     writeln!(out, "{}", figures::scatter(plan, ranking, across, up))
                 }
             })?;

@@ -29,14 +29,14 @@ const PLOTS: &str = "plots";
 const MOST_CHARACTERS: usize = 50;
 
 /// What a file holds. Tools are given by their indices in the plan, and groups by theirs in the scheme.
-pub enum Content<'a> {
+pub enum FileContent<'a> {
     Results { tool: &'a str, goal: GoalName },
     Quantiles { group: usize },
     Scatter { across: usize, up: usize },
 }
 
 /// The files of a plan, with their paths from the output folder.
-pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, Content<'a>)> {
+pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, FileContent<'a>)> {
     let mut all = Vec::new();
 
     for tool in &plan.tools {
@@ -47,7 +47,7 @@ pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, Content<'a>)> {
             };
             all.push((
                 files::plain_name(&name).into(),
-                Content::Results { tool, goal },
+                FileContent::Results { tool, goal },
             ));
         }
     }
@@ -55,13 +55,13 @@ pub fn of<'a>(plan: &'a Plan, scheme: &Scheme) -> Vec<(PathBuf, Content<'a>)> {
     let mut taken = HashSet::new();
     for (nth, group) in scheme.groups.iter().enumerate().rev() {
         let path = plot_path(&["quantile", &group.label()], &mut taken);
-        all.push((path, Content::Quantiles { group: nth }));
+        all.push((path, FileContent::Quantiles { group: nth }));
     }
 
     // All pairs of many tools would be hundreds of files, so the first tool meets each other one.
     for (nth, rival) in plan.tools.iter().enumerate().skip(1) {
         let path = plot_path(&["scatter", &plan.tools[0], rival], &mut taken);
-        all.push((path, Content::Scatter { across: nth, up: 0 }));
+        all.push((path, FileContent::Scatter { across: nth, up: 0 }));
     }
     all
 }

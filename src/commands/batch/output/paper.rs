@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use model::support::text;
 
 use crate::commands::batch::ranking::Ranking;
-use crate::commands::batch::scheme::Level;
+use crate::commands::batch::scheme::GroupLevel;
 
 /// How a language writes the parts of a table.
 struct Syntax {
@@ -37,8 +37,8 @@ pub fn write_latex(ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
     for (nth, group) in groups.iter().enumerate() {
         writeln!(out, "{}", row(ranking, nth, &LATEX))?;
 
-        let is_sum = group.level != Level::Category;
-        if is_sum || groups[nth + 1].level == Level::Overall {
+        let is_sum = group.level != GroupLevel::Category;
+        if is_sum || groups[nth + 1].level == GroupLevel::Overall {
             writeln!(out, "\\hline")?;
         }
     }
@@ -68,7 +68,7 @@ fn header(ranking: &Ranking, syntax: &Syntax) -> String {
 fn row(ranking: &Ranking, nth: usize, syntax: &Syntax) -> String {
     let group = &ranking.scheme.groups[nth];
     let name = match group.level {
-        Level::Category => (syntax.escape)(&group.name),
+        GroupLevel::Category => (syntax.escape)(&group.name),
         _ => (syntax.bold)(&(syntax.escape)(&group.name)),
     };
     let mut cells = vec![name, group.size.to_string()];

@@ -13,7 +13,7 @@ use flate2::write::ZlibEncoder;
 use model::coverage::GoalSet;
 use serde::Serialize;
 
-use super::results::{Entry, TaskResults};
+use super::results::{ResultCell, TaskResults};
 
 /// The bytes that a page spends on all details, unless their figures and messages alone take more.
 pub const ROOM: usize = 24_000_000;
@@ -24,7 +24,7 @@ const MOST_GOALS: usize = 16_384;
 const COMPRESSION_LEVEL: u32 = 2;
 
 #[derive(Serialize)]
-pub struct Details {
+pub struct PackedDetails {
     tasks_in_part: usize,
     /// Each is a JSON list of [`TaskDetail`], in zlib's format and then in Base64.
     parts: Vec<String>,
@@ -66,9 +66,9 @@ struct ResultDetail<'a> {
     goals: String,
 }
 
-impl Details {
-    pub fn new(tasks: usize, room: usize) -> Details {
-        Details {
+impl PackedDetails {
+    pub fn new(tasks: usize, room: usize) -> PackedDetails {
+        PackedDetails {
             tasks_in_part: TASKS_IN_PART,
             parts: Vec::new(),
             shortened: 0,
@@ -112,7 +112,7 @@ impl<'a> Differences<'a> {
         let entries = results.entries.iter();
         let measured = entries.filter(|entry| entry.is_measured()).count();
 
-        // Where only one entrant has a score, all its goals are its own.
+        // Where only one entrant has a score, no goal is shared.
         let of_all = measured.max(results.entries.len().min(2));
         let differs = |&goal: &usize| (1..of_all).contains(&results.coverers[goal]);
         let goals = (0..results.goal_ids.len()).filter(differs).collect();
@@ -133,7 +133,7 @@ impl<'a> Differences<'a> {
     }
 }
 
-fn result_detail<'a>(entry: &'a Entry, listed: &[usize]) -> ResultDetail<'a> {
+fn result_detail<'a>(entry: &'a ResultCell, listed: &[usize]) -> ResultDetail<'a> {
     let result = &entry.result;
     let covered = (0..listed.len()).filter(|&nth| entry.covered.contains(listed[nth]));
 
@@ -158,7 +158,7 @@ mod tests {
 
     /// Two results that differ on every goal. The ids are random, so they do not compress.
     fn task(goals: usize, random: &mut fastrand::Rng) -> TaskResults {
-        let entry = |parity: usize| Entry {
+        let entry = |parity: usize| ResultCell {
             result: SuiteResult {
                 verdict: Some(Verdict::Done),
                 ..SuiteResult::default()
@@ -184,7 +184,7 @@ mod tests {
     fn only_the_longest_lists_are_cut_to_fit_the_room_and_their_lengths_stay_known() {
         let (tasks, room) = (TASKS_IN_PART + 8, 20_000);
         let mut random = fastrand::Rng::with_seed(1);
-        let mut details = Details::new(tasks, room);
+        let mut details = PackedDetails::new(tasks, room);
         let sizes = (0..tasks).map(|index| if index == 3 { 5000 } else { 10 });
         let results: Vec<TaskResults> = sizes.map(|goals| task(goals, &mut random)).collect();
         for part in results.chunks(TASKS_IN_PART) {

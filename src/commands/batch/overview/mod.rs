@@ -23,9 +23,9 @@ use super::plan::{Plan, PlannedTask};
 use super::scheme::{Group, Scheme};
 use crate::output::{OutputFolder, Protected, layouts};
 use crate::report::html::{Template, modules};
-use details::Details;
+use details::PackedDetails;
 use results::{ReportLinks, TaskResults};
-use tally::{CauseTotals, Tally, TaskRow};
+use tally::{CauseTotals, OverviewTally, TaskRow};
 
 const TEMPLATE: Template = Template {
     body: include_str!("../assets/overview.html"),
@@ -47,7 +47,7 @@ struct Overview<'a> {
     groups: Vec<GroupScores>,
     tasks: Vec<TaskRow<'a>>,
     causes: Vec<CauseTotals>,
-    details: Details,
+    details: PackedDetails,
 }
 
 #[derive(Serialize)]
@@ -162,8 +162,8 @@ impl<'a> Overview<'a> {
         read: impl Fn(usize) -> Result<TaskResults> + Sync,
     ) -> Result<Overview<'a>> {
         let scorings: Vec<Scoring> = entrants.iter().map(|entrant| entrant.scoring).collect();
-        let mut tally = Tally::new(&scorings);
-        let mut details = Details::new(tasks.len(), details::ROOM);
+        let mut tally = OverviewTally::new(&scorings);
+        let mut details = PackedDetails::new(tasks.len(), details::ROOM);
 
         for first in (0..tasks.len()).step_by(details::TASKS_IN_PART) {
             let part = first..tasks.len().min(first + details::TASKS_IN_PART);

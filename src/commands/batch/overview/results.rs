@@ -16,7 +16,7 @@ use crate::report::Format;
 
 pub struct TaskResults {
     /// One for each entrant.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ResultCell>,
     pub goal_ids: Vec<String>,
     /// For each goal, the number of entrants that cover it.
     pub coverers: Vec<usize>,
@@ -24,7 +24,7 @@ pub struct TaskResults {
     pub program_changed: bool,
 }
 
-pub struct Entry {
+pub struct ResultCell {
     pub result: SuiteResult,
     /// The goals that it covers, as indices into the task's ids.
     pub covered: GoalSet,
@@ -32,7 +32,7 @@ pub struct Entry {
     pub report: Option<String>,
 }
 
-impl Entry {
+impl ResultCell {
     /// Whether there is a suite, and it was replayed.
     pub fn is_measured(&self) -> bool {
         causes::failure(&self.result).is_none()
@@ -47,7 +47,7 @@ impl TaskResults {
         links: &ReportLinks,
     ) -> Result<TaskResults> {
         let results = proofs::settled_results(plan, journal, task)?;
-        let entries = results.into_iter().map(|result| Entry {
+        let entries = results.into_iter().map(|result| ResultCell {
             covered: GoalSet::unpacked(&result.goals),
             report: links.to(&result),
             result,
@@ -59,7 +59,7 @@ impl TaskResults {
         ))
     }
 
-    /// The goals are those of the later batch, and after them those that only the earlier one has.
+    /// The later batch's goals come first, and then the goals that only the earlier batch has.
     pub fn of_diff(diff: &BatchDiff, task: usize, links: &[ReportLinks; 2]) -> Result<TaskResults> {
         let goals = diff.goal_lists(task)?;
         let mut ids = goals.after.clone();
@@ -82,12 +82,12 @@ impl TaskResults {
             };
             let earlier = GoalSet::unpacked(&before.goals);
 
-            entries.push(Entry {
+            entries.push(ResultCell {
                 covered: earlier.iter().filter_map(later_index).collect(),
                 report: links[0].to(&before),
                 result: before,
             });
-            entries.push(Entry {
+            entries.push(ResultCell {
                 covered: GoalSet::unpacked(&after.goals),
                 report: links[1].to(&after),
                 result: after,
@@ -100,7 +100,7 @@ impl TaskResults {
         })
     }
 
-    fn new(entries: Vec<Entry>, goal_ids: Vec<String>) -> TaskResults {
+    fn new(entries: Vec<ResultCell>, goal_ids: Vec<String>) -> TaskResults {
         let mut coverers = vec![0; goal_ids.len()];
         for goal in entries.iter().flat_map(|entry| entry.covered.iter()) {
             // A damaged journal may cover goals that it does not list.
@@ -118,7 +118,7 @@ impl TaskResults {
     }
 
     /// Counts the goals that an entry covers and no other does.
-    pub fn own_goals(&self, entry: &Entry) -> usize {
+    pub fn own_goals(&self, entry: &ResultCell) -> usize {
         let is_own = |&goal: &usize| self.coverers.get(goal) == Some(&1);
         entry.covered.iter().filter(is_own).count()
     }

@@ -39,7 +39,7 @@ pub struct CauseTotals {
     points: Vec<f64>,
 }
 
-pub struct Tally<'a> {
+pub struct OverviewTally<'a> {
     /// The rule of each entrant.
     scorings: Vec<Scoring>,
     pub rows: Vec<TaskRow<'a>>,
@@ -48,9 +48,9 @@ pub struct Tally<'a> {
     pub causes: BTreeMap<Cause, CauseTotals>,
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(scorings: &[Scoring]) -> Tally<'a> {
-        Tally {
+impl<'a> OverviewTally<'a> {
+    pub fn new(scorings: &[Scoring]) -> OverviewTally<'a> {
+        OverviewTally {
             scorings: scorings.to_vec(),
             rows: Vec::new(),
             points: vec![Vec::new(); scorings.len()],

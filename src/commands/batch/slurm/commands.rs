@@ -49,7 +49,7 @@ pub struct Submission<'a> {
 /// What has become of a submission.
 pub enum Submitted {
     Accepted(Job),
-    /// The site allows no array of this size. These are its words.
+    /// The site allows no array of this size, as the message of `sbatch` says.
     TooLarge(String),
 }
 
@@ -63,7 +63,7 @@ pub struct Job {
 
 /// How far a job of an array is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum JobState {
     /// It waits or runs, or will run again.
     Active,
     Succeeded,
@@ -159,7 +159,7 @@ impl Job {
 
     /// The state of each job of the array, by its index. The controller forgets a job some minutes
     /// after its end, so some may be missing.
-    pub fn states(&self) -> Result<BTreeMap<usize, State>> {
+    pub fn states(&self) -> Result<BTreeMap<usize, JobState>> {
         let mut squeue = self.command("squeue", "SQUEUE_");
         squeue.args(["--noheader", "--array", "--states=all", "--format=%K %T"]);
         let (finished, answer) = query(squeue.arg(format!("--jobs={}", self.id)))?;
@@ -174,9 +174,9 @@ impl Job {
         let state_in = |line: &str| {
             let (index, state) = line.trim().split_once(' ')?;
             let state = match state.trim() {
-                "COMPLETED" => State::Succeeded,
-                state if FINAL_STATES.contains(&state) => State::Failed,
-                _ => State::Active,
+                "COMPLETED" => JobState::Succeeded,
+                state if FINAL_STATES.contains(&state) => JobState::Failed,
+                _ => JobState::Active,
             };
             Some((index.parse().ok()?, state))
         };

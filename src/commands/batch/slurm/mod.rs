@@ -20,7 +20,7 @@ use sandbox::process::tool;
 use super::journal;
 use super::shard::Shard;
 use crate::engine::Options;
-use commands::{Job, State, Submission, Submitted};
+use commands::{Job, JobState, Submission, Submitted};
 
 /// How often a shard is submitted before the batch fails.
 const ATTEMPTS: usize = 3;
@@ -179,7 +179,7 @@ impl<'a> Array<'a> {
 
         let states = self.wait_for_end(&job).inspect_err(|_| job.cancel())?;
         let has_not_failed =
-            |&number: &usize| states.get(&(number - offset)) != Some(&State::Failed);
+            |&number: &usize| states.get(&(number - offset)) != Some(&JobState::Failed);
         self.wait_for_files(shards.iter().copied().filter(has_not_failed).collect())?;
         Ok(shards.len())
     }
@@ -233,7 +233,7 @@ impl<'a> Array<'a> {
     }
 
     /// Waits until no job of an array is queued or running, and returns their last known states.
-    fn wait_for_end(&self, job: &Job) -> Result<BTreeMap<usize, State>> {
+    fn wait_for_end(&self, job: &Job) -> Result<BTreeMap<usize, JobState>> {
         let started = Instant::now();
         let mut last_answer = started;
         let mut known = BTreeMap::new();
@@ -241,7 +241,7 @@ impl<'a> Array<'a> {
         loop {
             match job.states() {
                 Ok(states) => {
-                    let is_active = states.values().any(|&state| state == State::Active);
+                    let is_active = states.values().any(|&state| state == JobState::Active);
                     known.extend(states);
                     if !is_active {
                         return Ok(known);

@@ -98,7 +98,7 @@ struct Successes {
     reached: GoalSet,
 }
 
-/// Searches on for a test that does not succeed. It returns `None` if there is one, or may be.
+/// Searches on for a test that does not succeed. `None` means that such a test may exist.
 fn search_for_failure(
     runner: &Runner,
     exploration: &mut Exploration,
