@@ -1,9 +1,10 @@
 """Times `run` on suites whose tests end in different ways, to show what finding their places costs."""
 
+import json
 import tempfile
 from pathlib import Path
 
-from common import SUITECOV, header, medians, row, write_suite
+from common import SUITECOV, header, measure, medians, row, write_suite
 
 TESTS = 5000
 ROUNDS = 9
@@ -25,6 +26,33 @@ SUITES = {
     "all crash": [CRASH] * TESTS,
     "one runs into a limit of 1 s": [SPIN] + [RETURN] * (TESTS - 1),
 }
+CRASHES = """#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+int __VERIFIER_nondet_int(void);
+int *volatile null;
+int deep(int n) { return deep(n + 1) + 1; }
+void overrun(int length) { char name[8]; memset(name, 'A', length); }
+int main(void) {
+  int way = __VERIFIER_nondet_int();
+  char *block = malloc(8);
+  switch (way) {
+  case 0: return *null;
+  case 1: return way / (way - 1);
+  case 2: free(block); free(block);
+  case 3: return deep(0);
+  case 4: ((void (*)(void))null)();
+  case 5: overrun(64);
+  case 6: goto *(void *)null;
+  case 7: raise(SIGKILL);
+  }
+}
+"""
+
+
+def placed_crashes(folder: Path, left_out: str) -> int:
+    command = ["env", f"SUITECOV_WITHOUT={left_out}", SUITECOV, "run", "p.c", "--suite", "s.zip", "--no-stop", "--json"]
+    return sum("place" in test for test in json.loads(measure(command, folder).output)["tests"])
 
 
 def main() -> None:
@@ -42,6 +70,11 @@ def main() -> None:
             write_suite(folder / "s.zip", ([way] for way in ways))
             ours, plain = medians(ROUNDS, folder, [with_places], [without])
             row(title, f"{ours:.3f} s", f"{plain:.3f} s", f"{ours - plain:+.3f} s")
+
+        (folder / "p.c").write_text(CRASHES)
+        write_suite(folder / "s.zip", ([way] for way in range(8)))
+        placed, without_stepping = (placed_crashes(folder, left_out) for left_out in ("", "stepping"))
+        print(f"Of 8 kinds of crash, {placed} get a place, and {without_stepping} without stepping.")
 
 
 if __name__ == "__main__":

@@ -184,17 +184,11 @@ class Benchmark:
     def shortcuts(self) -> None:
         """Each shortcut of a build, on a workload that it is for."""
         for name, program, command, rounds in [
-            ("early", SMALL, RUN, 61),
-            ("early", SMALL, [*RUN, "--backend", "clang"], 61),
-            ("direct-link", SMALL, GCC, 61),
             ("direct-link", SMALL, RUN, 61),
-            ("trimmed-libraries", SMALL, GCC, 61),
-            ("trimmed-libraries", SMALL, RUN, 61),
             ("parts", eca_program(), GCC, 7),
-            ("parts", eca_program(), RUN, 7),
         ]:
             self.set_up(program, 1)
-            jobs = [[["env", f"SUITECOV_BUILD_WITHOUT={left_out}", *command]] for left_out in ("", name)]
+            jobs = [[["env", f"SUITECOV_WITHOUT={left_out}", *command]] for left_out in ("", name)]
             ours, without = medians(rounds, self.folder, *jobs)
             gain = f"{1 - ours / without:.0%} less"
             row(f"the shortcut {name}", f"{ours:.3f} s", f"without it {without:.3f} s", gain, "at least 10% less")

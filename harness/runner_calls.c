@@ -76,7 +76,10 @@ static struct Answer signal_thread(const long *arguments) {
     const long own = is_from_harness ? 0 : GATE(SYS_GETPID, 0);
     const int aborts = arguments[0] == own && arguments[1] == own && arguments[2] == SIGABRT;
 
-    return aborts ? (struct Answer){ENDS_TEST, SIGABRT} : needs_fork;
+    /* Only a forked test can note the place of an abort that the C library has caused. */
+    const int lacks_place = !state->abort_call && setup->watch.level != WATCH_NOTHING;
+
+    return aborts && !lacks_place ? (struct Answer){ENDS_TEST, SIGABRT} : needs_fork;
 }
 
 struct Answer __suitecov_answer_call(const struct Call *call) {

@@ -18,6 +18,7 @@ use super::goals::Goals;
 use super::optimised;
 use super::parts::Parts;
 use super::purpose::{Legend, Purpose};
+use super::shortcuts;
 use super::toolchain::Toolchain;
 
 /// A task as one backend built it, for one purpose.
@@ -338,7 +339,7 @@ impl<'a> Builder<'a> {
     ) -> Result<(Executable, Vec<Option<usize>>)> {
         let parents = LazyLock::new(|| program.parents(&probed.probes));
         let is_divisible = cores > 1
-            && super::shortcuts::is_taken("parts")
+            && shortcuts::is_taken("parts")
             && self
                 .toolchain
                 .is_gcc_itself(self.toolchain.compiler(backend));

@@ -1,7 +1,6 @@
 //! The compiler's command lines, and its failures put in the user's terms.
 
 use std::fs::{File, Permissions};
-use std::io::PipeWriter;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -293,18 +292,6 @@ impl<'a> Compiler<'a> {
         command
             .args(["-c", "-o"])
             .arg(self.folder.path("program.o"));
-        self.run(command)
-    }
-
-    /// Compiles preprocessed text, and sends the object file through a pipe. Only clang can do that.
-    pub fn compile_into(
-        &self,
-        pipe: PipeWriter,
-        text: &[u8],
-        flags: &[String],
-    ) -> Result<Finished> {
-        let mut command = self.on_preprocessed("probed.c", text, flags)?;
-        command.args(["-c", "-o", "-"]).stdout(pipe);
         self.run(command)
     }
 

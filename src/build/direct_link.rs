@@ -164,7 +164,7 @@ impl DirectLink {
         inputs: &[OsString],
     ) -> Result<Vec<OsString>> {
         let mut unneeded = Vec::new();
-        if super::shortcuts::is_taken("trimmed-libraries") && !self.uses_several_variables(object) {
+        if !self.uses_several_variables(object) {
             unneeded = self.write_libraries(folder, object)?;
         }
 

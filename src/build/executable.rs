@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::compiler::Compiler;
-use super::early_object;
 use super::fingerprint;
 use super::imports::{Imports, Mentions};
 use super::link::Linker;
@@ -166,7 +165,8 @@ const THREAD_LOCAL_VARIABLES: [(&str, &str); 2] = [
     ("h_errno", "__h_errno_location"),
 ];
 
-/// Compiles and links the program. The executable is `program` in the compiler's folder.
+/// Compiles the program, and adapts it until it links as it would with the right flags or
+/// definitions. The executable is `program` in the compiler's folder.
 fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Result<Facts> {
     let mut unit = Unit {
         compiler,
@@ -183,21 +183,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         unit.flags.push(format!("-fno-builtin-{name}"));
     }
 
-    let link_early = || link_unit(unit.clone(), unit.read_object()?, recipe);
-    if let Some(facts) =
-        early_object::compile_and_link(compiler, &unit.text, &unit.flags, link_early)?
-    {
-        return Ok(facts);
-    }
-
-    let object = unit.compile_first(recipe, source)?;
-    link_unit(unit, object, recipe)
-}
-
-/// Links a compiled program, and adapts it until it links as it would with the right flags or
-/// definitions.
-fn link_unit(mut unit: Unit, mut object: Object, recipe: &Recipe) -> Result<Facts> {
-    let compiler = unit.compiler;
+    let mut object = unit.compile_first(recipe, source)?;
     if !object.defines_main {
         return Err(Error::input(
             &compiler.task.program,
@@ -250,7 +236,6 @@ fn link_unit(mut unit: Unit, mut object: Object, recipe: &Recipe) -> Result<Fact
 }
 
 /// The text and the flags that are compiled to `program.o`.
-#[derive(Clone)]
 struct Unit<'a> {
     compiler: &'a Compiler<'a>,
     text: Cow<'a, [u8]>,

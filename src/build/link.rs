@@ -20,6 +20,7 @@ use super::imports::{Imports, Mentions};
 use super::object::{Object, SymbolReference};
 use super::purpose::Purpose;
 use super::readable;
+use super::shortcuts;
 
 /// The program's own calls of these go through the harness, which marks how a test ends.
 const WRAPPED: [&str; 5] = [
@@ -182,7 +183,7 @@ impl Linker<'_> {
         let (toolchain, model) = (self.compiler.toolchain, self.compiler.task.model());
         let is_ordinary = self.driver_flags().is_empty() && toolchain.linker.path().is_ok();
         if !is_ordinary
-            || !super::shortcuts::is_taken("direct-link")
+            || !shortcuts::is_taken("direct-link")
             || !toolchain.is_gcc_itself(self.driver())
         {
             return None;

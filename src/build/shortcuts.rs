@@ -1,8 +1,8 @@
-//! The ways in which a build saves time. None changes the executable's behaviour.
+//! Turns off single optimisations. None of them changes a score.
 
-/// Whether a shortcut is taken. `SUITECOV_BUILD_WITHOUT` names those that are not, so that a benchmark
+/// Whether a shortcut is taken. `SUITECOV_WITHOUT` names those that are not, so that a benchmark
 /// can show what each one gains.
 pub fn is_taken(name: &str) -> bool {
-    let left_out = std::env::var("SUITECOV_BUILD_WITHOUT").unwrap_or_default();
+    let left_out = std::env::var("SUITECOV_WITHOUT").unwrap_or_default();
     left_out.split(',').all(|other| other != name)
 }

@@ -311,30 +311,6 @@ fn the_linker_alone_lays_a_program_out_as_its_driver_does() {
 }
 
 #[test]
-fn an_object_file_that_is_taken_early_counts_only_if_clang_ends_well() {
-    let fixture = Fixture::with("", &[&[1]]);
-
-    // clang writes an object file in spite of an error in assembly.
-    for (declarations, statement, compilations, status) in [
-        ("", "", 1, 0),
-        ("char huge[20 << 20] = {1};", "", 2, 0),
-        ("", "asm(\"nonsense\");", 3, 2),
-    ] {
-        let program = format!("{declarations}\nint main(void) {{ {statement} return 7; }}");
-        fixture.write("p.c", program);
-        let run = "-v run p.c --suite s.zip --backend clang --no-cache --no-stop --json";
-        let ran = fixture.suitecov(run).exits(status);
-
-        assert_eq!(ran.stderr.matches(" -c -o ").count(), compilations);
-        if status == 0 {
-            assert_eq!(column(&ran.json()["tests"], "exit_status"), ["7"]);
-        } else {
-            ran.says(&["p.c:2:", "nonsense"]);
-        }
-    }
-}
-
-#[test]
 fn a_header_whose_macros_are_not_used_needs_no_formatting() {
     let fixture = Fixture::with("", &[&[1]]);
     fixture.write("own.h", "#define HERE __LINE__\n");

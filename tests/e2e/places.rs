@@ -175,6 +175,20 @@ fn every_crash_has_its_line_with_both_compilers_and_data_models() {
 }
 
 #[test]
+fn an_abort_in_the_c_library_needs_no_second_run_for_its_place() {
+    let fixture = Fixture::with(
+        "void *malloc(unsigned), free(void *);\nint main(void) { void *p = malloc(1); free(p); free(p); }",
+        &[&[1]],
+    );
+    let ran = fixture
+        .suitecov("-v run p.c --suite s.zip --backend gcc --json")
+        .exits(0);
+
+    assert_eq!(ran.json()["tests"][0]["place"]["function"], "main");
+    assert!(!ran.has_said("again for their places"));
+}
+
+#[test]
 fn a_formatted_backend_gives_the_lines_of_the_original() {
     let flags = "--backend gcc-formatted --goal statements --stack 8MiB";
     assert_places(&fixture(CRASHES, 18), User::Current, flags);

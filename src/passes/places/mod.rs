@@ -16,6 +16,7 @@ use model::report::Report;
 use model::support::text::{count, some_of};
 
 use crate::build::Build;
+use crate::build::shortcuts;
 use crate::engine::BuiltTask;
 use crate::replay::{Flow, Mode, Subset, TestSource, Watch};
 use source_map::SourceMap;
@@ -128,7 +129,7 @@ impl<'a> PlaceSearch<'a> {
             move |test: &TestResult| !test.ending.is_cut_off() && test.cpu_seconds < seconds
         };
         let can_be_followed = crashed_within(FOLLOWING_TEST.as_secs_f64());
-        if !self.open.iter().any(|test| can_be_followed(test)) {
+        if !shortcuts::is_taken("stepping") || !self.open.iter().any(|test| can_be_followed(test)) {
             return Ok(());
         }
 

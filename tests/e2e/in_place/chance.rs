@@ -104,6 +104,7 @@ int main(void) {
 fn ids_from_the_kernel_fit_those_of_getpid_and_repeat_in_a_namespace() {
     let program = "
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 volatile int sender;
 void note(int number, siginfo_t *details, void *context) { sender = details->si_pid; }
@@ -114,6 +115,7 @@ int main(void) {
   if (choice == 0) return sender == getpid();
   if (choice == 1) return sender;
   if (!(child = fork())) _exit(0);
+  wait(0);
   return child;
 }";
     assert_eq!(statuses(&fixture(program, 3), "-32"), ["1", "2", "3"]);
