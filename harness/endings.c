@@ -35,6 +35,12 @@ HIDDEN ARGUMENTS_IN_REGISTERS void __suitecov_undefined(u32 number, u32 is_error
     END_TEST(MARK_UNDEFINED, number);
 }
 
+/* A loop that is endless by its text calls this, with a number that tells which loop it is. */
+HIDDEN void __suitecov_endless(u32 loop) {
+    if (setup->options & OPTION_UNDISTURBED)
+        END_TEST(MARK_ENDLESS, loop);
+}
+
 WEAK void __VERIFIER_assume(int condition) {
     if (condition)
         return;

@@ -64,7 +64,9 @@ constants! {
         MARK_RETURNED = 6;
         /// The exit handlers and destructors have run.
         MARK_ORDERLY = 7;
-        MARKS = 8;
+        /// The test came to a loop that is endless by its text.
+        MARK_ENDLESS = 8;
+        MARKS = 9;
 
         /// The most changes of input function that `Guide::types` holds.
         GUIDE_TYPE_RUNS = 943;
@@ -114,6 +116,8 @@ constants! {
         OPTION_TRUE_THREAD_ID = 16;
         /// Tests run in place even where a fork would be faster.
         OPTION_PATIENT = 32;
+        /// Nothing can get a test out of an endless loop, so it may end there.
+        OPTION_UNDISTURBED = 64;
 
         // What a `RestoreStep` does with its memory.
         /// It is filled from the snapshot.

@@ -4,8 +4,8 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use instrument::{Detail, ProbeOptions, Program, Source};
+use model::context::Context;
 use model::protocol::{CLASS_DOUBLE, CLASS_FLOAT, CLASS_LONGLONG};
-use model::stop::Stop;
 use model::suite::metadata::Metadata;
 use model::suite::value::{self, INPUT_FUNCTIONS};
 use model::suite::{Suite, testcase};
@@ -14,8 +14,8 @@ use model::task::{DataModel, patterns, property};
 
 use crate::commands::batch::diff::BatchDiff;
 use crate::commands::check::baseline_file;
-use crate::commands::lint;
 use crate::commands::witness::constraint::{self, Constraint};
+use crate::commands::{Lint, Request};
 
 /// Gives a reader a file of this name that holds the bytes.
 fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
@@ -35,7 +35,7 @@ pub fn suite(bytes: &[u8]) {
     }
 
     // A suite is opened by its path, and a file in memory has one in `/proc`.
-    let file = sandbox::executable_in_memory(bytes).expect("memory");
+    let file = sandbox::executable_in_memory(bytes, &[]).expect("memory");
     let Ok(suite) = Suite::open(format!("/proc/self/fd/{}", file.as_raw_fd())) else {
         return;
     };

@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicU32;
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{Mmap, MmapOptions, MmapRaw};
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use rustix::io::Errno;
 
@@ -14,9 +15,12 @@ fn memory_file(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
 }
 
+/// An offset in a file, and the bytes that are to stand there.
+pub type Patch = (usize, Vec<u8>);
+
 /// Returns an executable that has no path, so that neither a `noexec` folder nor the cache's
 /// eviction nor a test can get at it.
-pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
+pub fn executable_in_memory(mut image: impl Read, patches: &[Patch]) -> io::Result<File> {
     // `vm.memfd_noexec=1` asks for this flag, which kernels before 6.3 do not know.
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING | MemfdFlags::EXEC;
     let mut file = match memfd_create("program", flags) {
@@ -28,12 +32,21 @@ pub fn executable_in_memory(image: &[u8]) -> io::Result<File> {
         made => made?.into(),
     };
 
-    file.write_all(image)?;
+    io::copy(&mut image, &mut file)?;
+    for (offset, bytes) in patches {
+        file.write_all_at(bytes, *offset as u64)?;
+    }
     fcntl_add_seals(
         &file,
         SealFlags::WRITE | SealFlags::SHRINK | SealFlags::GROW,
     )?;
     Ok(file)
+}
+
+/// Maps a file that nobody changes any more. Only the parts that are read then take memory.
+pub fn map_finished(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the file is sealed, or lies in a private folder whose writers have ended.
+    unsafe { Mmap::map(file) }
 }
 
 /// A mapped file in memory. The other side may write at any time, so it is only ever copied from
@@ -68,7 +81,7 @@ impl Shared {
         Ok(Shared { file, map, length })
     }
 
-    pub fn len(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.length
     }
 

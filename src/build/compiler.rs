@@ -14,7 +14,7 @@ use model::support::text;
 use model::task::{DataModel, Task};
 use sandbox::process::tool::Tool;
 use sandbox::process::{self, ChildEnding, Finished};
-use sandbox::{self, Readable};
+use sandbox::{self, Mmap, Readable};
 
 use super::diagnostics::{self, MissingLibrary};
 use super::{Access, Toolchain};
@@ -293,6 +293,13 @@ impl<'a> Compiler<'a> {
             .args(["-c", "-o"])
             .arg(self.folder.path("program.o"));
         self.run(command)
+    }
+
+    /// Opens a file that a tool has written, and maps it, as a program's data can be very large.
+    pub fn output(&self, name: &str) -> Result<(File, Mmap)> {
+        let file = File::open(self.folder.path(name)).doing("read the compiler's output")?;
+        let bytes = sandbox::map_finished(&file).doing("read the compiler's output")?;
+        Ok((file, bytes))
     }
 
     /// Compiles a part of a program to assembly, if that succeeds. The name of the first part's

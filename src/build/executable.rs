@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use instrument::{Criterion, Program};
 use model::error::{Blame, Error, Result};
 use model::report::Undefined;
 use model::suite::value::InputFunction;
 use model::task::DataModel;
-use sandbox;
+use sandbox::Mmap;
 use sandbox::process::ChildEnding;
 use serde::{Deserialize, Serialize};
 
@@ -82,13 +81,26 @@ impl Executable {
         self.has_assembly || self.imports().notices_time()
     }
 
+    /// Whether only its limit can end a test that is in an endless loop. A function that nothing
+    /// defines cannot, whatever its name.
+    pub fn is_undisturbed(&self) -> bool {
+        let mut names = self.facts.references.clone();
+        names.retain(|name| {
+            self.facts
+                .undefined
+                .iter()
+                .all(|symbol| symbol.name != *name)
+        });
+        Imports {
+            names: &names,
+            ..self.imports()
+        }
+        .is_undisturbed()
+    }
+
     /// The bytes of its file.
-    pub fn image(&self) -> Result<Vec<u8>> {
-        let read = || {
-            let mut image = vec![0; self.file.metadata()?.len() as usize];
-            self.file.read_exact_at(&mut image, 0).map(|()| image)
-        };
-        read().doing("read the executable")
+    pub fn image(&self) -> Result<Mmap> {
+        sandbox::map_finished(&self.file).doing("read the executable")
     }
 
     pub fn uses_threads(&self) -> bool {
@@ -108,6 +120,9 @@ pub struct Recipe<'a> {
     pub parts: Option<Parts<'a>>,
 }
 
+/// A larger executable is nearly all data, which is made again about as fast as it is checked.
+const LARGEST_CACHED: usize = 64 << 20;
+
 /// Takes a cache entry apart. It is one line of JSON, then the executable.
 fn split_entry(entry: &[u8]) -> Option<(Facts, &[u8])> {
     let (facts, image) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
@@ -122,41 +137,46 @@ pub fn build(
     source: &[u8],
     cache: Option<&Cache>,
 ) -> Result<Executable> {
-    let finish = |facts, image: &[u8], from_cache| {
-        let (model, slots) = (compiler.task.model(), recipe.slots as usize);
-
-        // The cache holds the placeholders, so each run has secrets of its own.
-        let secrets = MapSecrets::new(model, slots)?;
-        let mut image = image.to_vec();
-        secrets.write_into(&mut image);
-
-        let file = sandbox::executable_in_memory(&image).doing("hold the executable in memory")?;
-        Ok(Executable {
-            file,
-            purpose: recipe.purpose,
-            model,
-            slots,
-            secrets,
-            guide_bytes: recipe.guide_bytes,
-            has_assembly: recipe.program.chooses_instructions(),
-            facts,
-            from_cache,
-        })
-    };
-
+    let (model, slots) = (compiler.task.model(), recipe.slots as usize);
+    // The cache holds the placeholders, so each run has secrets of its own.
+    let secrets = MapSecrets::new(model, slots)?;
     let settings = (recipe.purpose, recipe.criterion);
     let cached = fingerprint::cache_slot(compiler, cache, settings, recipe.text);
-    let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
-    if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
-        return finish(facts, image, true);
-    }
 
-    let facts = compile_and_link(compiler, recipe, source)?;
-    let image = compiler.folder.read("program")?;
-    if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
-        cache.put(&key, &[&line[..], b"\n", &image].concat());
-    }
-    finish(facts, &image, false)
+    let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
+    let (facts, file, from_cache) = match entry.as_deref().and_then(split_entry) {
+        Some((facts, image)) => (
+            facts,
+            sandbox::executable_in_memory(image, &secrets.patches(image)),
+            true,
+        ),
+        None => {
+            let facts = compile_and_link(compiler, recipe, source)?;
+            let (linked, image) = compiler.output("program")?;
+
+            let cached = cached.filter(|_| image.len() <= LARGEST_CACHED);
+            if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
+                cache.put(&key, &[&line[..], b"\n", &image].concat());
+            }
+            (
+                facts,
+                sandbox::executable_in_memory(linked, &secrets.patches(&image)),
+                false,
+            )
+        }
+    };
+
+    Ok(Executable {
+        file: file.doing("hold the executable in memory")?,
+        purpose: recipe.purpose,
+        model,
+        slots,
+        secrets,
+        guide_bytes: recipe.guide_bytes,
+        has_assembly: recipe.program.chooses_instructions(),
+        facts,
+        from_cache,
+    })
 }
 
 /// The C library's variables that are thread-local, each with the function that finds it.
@@ -224,7 +244,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         object = unit.compile()?;
     };
 
-    let code = compiler.folder.read("program.o")?;
+    let (_, code) = compiler.output("program.o")?;
     Ok(Facts {
         kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize),
         references: object.undefined_names(),
@@ -244,7 +264,7 @@ struct Unit<'a> {
 
 impl Unit<'_> {
     fn read_object(&self) -> Result<Object> {
-        Object::read(&self.compiler.folder.read("program.o")?).about(&self.compiler.task.program)
+        Object::read(&self.compiler.output("program.o")?.1).about(&self.compiler.task.program)
     }
 
     fn compile(&self) -> Result<Object> {

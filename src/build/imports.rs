@@ -4,7 +4,6 @@
 //! as `__clock_gettime64`. A wrong match costs time or leaves a call as it is, and changes no result.
 
 use instrument::Program;
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::purpose::Purpose;
@@ -32,6 +31,9 @@ const OTHER_USES_OF_DATES: Names = "timed _clock clock_nanosleep timer_settime t
 /// These read a clock, set a timer, wait for some time, or notice a signal. `clock` is not among them,
 /// as CPU time stands still during a pause.
 const NOTICING_TIME: Names = "time _clock sleep alarm poll select stat sysinfo getdate syscall signal sigaction sigset sigvec wait";
+/// Through these a program can have a signal sent to itself later.
+const DELAYED_SIGNALS: Names =
+    "alarm setitimer timer_create setrlimit prlimit aio_ lio_ mq_ getaddrinfo_a syscall";
 const ALLOCATING: Names =
     "alloc memalign mmap mremap brk dup asprintf getline getdelim memstream syscall";
 const OPENING: Names = "open creat tmpfile temp dup pipe fcntl syscall";
@@ -46,7 +48,7 @@ pub struct Mentions {
 
 impl Mentions {
     pub fn of(program: &Program) -> Mentions {
-        let has = |text: &str| memmem::find(program.text(), text.as_bytes()).is_some();
+        let has = |text: &str| program.has_in_string(text);
         let enters_kernel = ["syscall", "sysenter", "$0x80", "$128"]
             .into_iter()
             .any(has);
@@ -128,6 +130,11 @@ impl Imports<'_> {
     /// Whether a pause could show, unless the program reads the processor's own clock.
     pub fn notices_time(&self) -> bool {
         self.may_call(NOTICING_TIME)
+    }
+
+    /// Whether only its limit can end a test that is in an endless loop.
+    pub fn is_undisturbed(&self) -> bool {
+        !self.starts_threads() && !self.starts_processes() && !self.may_call(DELAYED_SIGNALS)
     }
 
     /// Whether the program asks for memory of a size that it chooses.

@@ -5,6 +5,9 @@
 //! random value, and both are written into the instructions. Inputs are chosen without knowing
 //! either, so a stray write cannot pass for a probe.
 
+use std::ops::Range;
+
+use goblin::elf::{Elf, SectionHeader};
 use memchr::memmem;
 use model::error::{Blame, Result};
 use model::protocol::{
@@ -12,6 +15,7 @@ use model::protocol::{
     PLACEHOLDER_VALUE,
 };
 use model::task::DataModel;
+use sandbox::Patch;
 
 /// A probe in some machine code.
 struct ProbeSite {
@@ -43,10 +47,25 @@ fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<ProbeSite> {
         .collect()
 }
 
+/// Where in an ELF file its machine code lies. Any other bytes are taken for code as a whole.
+fn code_ranges(file: &[u8]) -> Vec<Range<usize>> {
+    let Ok(elf) = Elf::parse(file) else {
+        return Vec::from_iter(Some(0..file.len()));
+    };
+
+    let sections = elf
+        .section_headers
+        .iter()
+        .filter(|section| section.is_executable());
+    let ranges = sections.filter_map(SectionHeader::file_range);
+    ranges.filter(|range| range.end <= file.len()).collect()
+}
+
 /// The slots whose probes the compiler has kept in an object file, sorted.
 pub fn kept_slots(object: &[u8], model: DataModel, slots: usize) -> Vec<u32> {
-    let mut kept: Vec<u32> = find(object, model, slots)
-        .iter()
+    let mut kept: Vec<u32> = code_ranges(object)
+        .into_iter()
+        .flat_map(|range| find(&object[range], model, slots))
         .filter_map(|probe| Some(probe.word.checked_sub(MARKS)? as u32))
         .collect();
 
@@ -102,8 +121,18 @@ impl MapSecrets {
         })
     }
 
-    /// Replaces the placeholders in every probe of an executable.
-    pub fn write_into(&self, image: &mut [u8]) {
+    /// The code of an executable with its secrets.
+    pub fn patches(&self, image: &[u8]) -> Vec<Patch> {
+        let with_secrets = |range: Range<usize>| {
+            let mut code = image[range.clone()].to_vec();
+            self.write_into(&mut code);
+            (range.start, code)
+        };
+        code_ranges(image).into_iter().map(with_secrets).collect()
+    }
+
+    /// Replaces the placeholders in every probe.
+    fn write_into(&self, image: &mut [u8]) {
         for ProbeSite { operands, word } in find(image, self.model, self.values.len() - MARKS) {
             let address = self.address + 4 * (self.first_word + word) as u32;
             let secrets = [address, self.values[word]].map(u32::to_le_bytes);

@@ -6,12 +6,13 @@
 //! it, so each bit that the offsets span is set in one sum and clear in another.
 
 use std::fs::File;
+use std::os::fd::AsRawFd;
 
 use goblin::elf::{Elf, header, program_header};
 use model::error::{Blame, Result};
 use model::protocol;
 use model::task::DataModel;
-use sandbox;
+use sandbox::Patch;
 
 use crate::build::Executable;
 
@@ -128,17 +129,25 @@ pub(super) fn usual_place(model: DataModel) -> u64 {
 fn pinned_copy(executable: &Executable, place_for: impl Fn(u64) -> u64) -> Result<Option<File>> {
     const WHAT: &str = "move the program in memory";
 
-    let Some(image) = pinned(&executable.image()?, place_for).doing(WHAT)? else {
+    let Some(patches) = pinning(&executable.image()?, place_for).doing(WHAT)? else {
         return Ok(None);
     };
-    Ok(Some(sandbox::executable_in_memory(&image).doing(WHAT)?))
+
+    // Other threads copy the file too, so each needs a position of its own in it.
+    let image = File::open(format!("/proc/self/fd/{}", executable.file.as_raw_fd())).doing(WHAT)?;
+    Ok(Some(
+        sandbox::executable_in_memory(image, &patches).doing(WHAT)?,
+    ))
 }
 
-/// Makes a position-independent executable one that the kernel loads at the place for its size.
+/// The changes that make a position-independent executable one that the kernel loads at the place for its size.
 ///
 /// Only what the kernel reads is changed: the type, the entry and the segments to load. The dynamic
 /// loader learns the place from the header `PT_PHDR`, which stays, and relocates the rest as usual.
-fn pinned(image: &[u8], place_for: impl Fn(u64) -> u64) -> goblin::error::Result<Option<Vec<u8>>> {
+fn pinning(
+    image: &[u8],
+    place_for: impl Fn(u64) -> u64,
+) -> goblin::error::Result<Option<Vec<Patch>>> {
     const TYPE_OFFSET: usize = 16;
     const ENTRY_OFFSET: usize = 24;
 
@@ -153,9 +162,9 @@ fn pinned(image: &[u8], place_for: impl Fn(u64) -> u64) -> goblin::error::Result
     let place = place_for(ends.max().unwrap_or(0));
 
     let word = if elf.is_64 { 8 } else { 4 };
-    let mut pinned = image.to_vec();
+    let mut patches = Vec::new();
     let mut set = |at: usize, value: u64, bytes: usize| {
-        pinned[at..at + bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
+        patches.push((at, value.to_le_bytes()[..bytes].to_vec()));
     };
 
     set(TYPE_OFFSET, header::ET_EXEC.into(), 2);
@@ -166,7 +175,7 @@ fn pinned(image: &[u8], place_for: impl Fn(u64) -> u64) -> goblin::error::Result
             set(entry + 2 * word, segment.p_vaddr + place, word);
         }
     }
-    Ok(Some(pinned))
+    Ok(Some(patches))
 }
 
 #[cfg(test)]

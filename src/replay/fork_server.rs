@@ -11,6 +11,7 @@ use model::coverage::{Ending, Frames};
 use model::error::{Blame, Error, Result};
 use model::isolation::Isolation;
 use model::limits::Limits;
+use model::protocol::MARK_ENDLESS;
 use model::protocol::*;
 use model::stop::Stop;
 use model::suite::value::INPUT_FUNCTIONS;
@@ -63,6 +64,7 @@ fn ending_of(status: ExitStatus, marks: &[bool; MARKS]) -> Ending {
         (Some(_), _) => Ending::Signal,
         (_, Some(1)) if marks[MARK_ERROR] => Ending::ErrorReached,
         (_, Some(1)) if marks[MARK_UNDEFINED] => Ending::UndefinedFunction,
+        (_, Some(1)) if marks[MARK_ENDLESS] => Ending::Timeout,
         (_, Some(1)) if marks[MARK_ASSUMED] => Ending::Aborted,
         (_, Some(1)) if marks[MARK_UNREADABLE] => Ending::UnreadableValue,
         (_, Some(1)) if marks[MARK_EXHAUSTED] => Ending::InputsExhausted,
@@ -291,9 +293,14 @@ impl<'a> ForkServer<'a> {
         self.read_output();
         let trace = self.files.trace(&record.state);
         let abort = Frames::of_abort(&record.state).filter(|_| ending == Ending::Aborted);
+        let proved_endless = ending == Ending::Timeout && map.marks[MARK_ENDLESS];
+        let in_loop = proved_endless.then_some(Frames::Loop(record.state.last_function));
 
         Observation {
-            frames: abort.unwrap_or(Frames::caught(&record.state, self.files.watch())),
+            proved_endless,
+            frames: abort
+                .or(in_loop)
+                .unwrap_or(Frames::caught(&record.state, self.files.watch())),
             inputs_used: record.state.inputs_used,
             lenient: record.state.odd_readings & 1 << READ_LENIENTLY != 0,
             saturated: record.state.odd_readings & 1 << READ_SATURATED != 0,

@@ -1,10 +1,12 @@
 //! How a fork server is set up for an executable and a mode.
 
 use model::limits::Limits;
+use model::protocol::OPTION_UNDISTURBED;
 use model::protocol::*;
 
 use super::addresses::usual_place;
 use super::encode::Encoder;
+use super::settings::takes_shortcuts;
 use super::settings::{Addresses, Mode, is_patient};
 use super::shared_files::{MOST_BYTES_IN_PLACE, Settings};
 use crate::build::Executable;
@@ -73,6 +75,9 @@ pub fn settings(
     }
     if has_plain_heap(executable, mode) {
         options |= OPTION_READY_HEAP;
+    }
+    if takes_shortcuts() && executable.is_undisturbed() {
+        options |= OPTION_UNDISTURBED;
     }
     if is_patient() {
         options |= OPTION_PATIENT;

@@ -222,7 +222,7 @@ impl SharedFiles {
         }
 
         // The sandbox has written these figures, so they are kept within the file and the map.
-        let last_offset = self.replay.len() - size_of::<Replayed>() - record_bytes(&self.layout);
+        let last_offset = self.replay.bytes() - size_of::<Replayed>() - record_bytes(&self.layout);
         let offset = last_offset.min(job.replayed as usize);
         let result: Replayed = read(&self.replay, offset);
         let start = whole_map.end.min(result.map_start as usize);

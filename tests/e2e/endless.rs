@@ -124,3 +124,65 @@ fn a_loop_with_a_system_call_a_counter_or_assembly_gets_its_whole_limit() {
         assert_eq!(test.get("proved_endless"), None, "{body}");
     }
 }
+
+const LOOPS_BY_TEXT: &str = "void barrier(void) { __asm__ volatile(\"\" ::: \"memory\"); }
+int main(void) {
+  int way = __VERIFIER_nondet_int();
+  if (way == 1) STOP: goto STOP;
+  else if (way == 2) { again: ; { goto again; } }
+  else if (way == 3) for (;;);
+  else if (way == 4) while (1) {}
+  enum { done = 5 };
+  switch (way) { case done: goto done; }
+  while (0);
+  done: return way;
+}";
+
+#[test]
+fn a_loop_that_is_endless_by_its_text_ends_its_test_with_the_same_row() {
+    let fixture = Fixture::with(LOOPS_BY_TEXT, &[&[1], &[2], &[3], &[4], &[5], &[6]]);
+    let goals =
+        |report: &serde_json::Value| column(&report["backends"][0]["matrix"]["rows"], "goals");
+
+    for flags in [
+        "--backend gcc -64",
+        "--backend clang -32",
+        "--backend gcc --goal statements",
+    ] {
+        let run = format!("-v run p.c --suite s.zip --no-stop --output out {flags}");
+        let ran = fixture.suitecov(&format!("{run} --timeout 1000")).exits(0);
+        let report = fixture.json("out/report.json");
+
+        assert_eq!(
+            column(&report["tests"], "proved_endless"),
+            ["true", "true", "true", "true", "null", "null"]
+        );
+        let lines =
+            Vec::from_iter((0..4).map(|test| report["tests"][test]["place"]["line"].as_u64()));
+        assert!(
+            lines.is_sorted_by(|one, next| one.map(|line| line + 1) == *next),
+            "{lines:?}"
+        );
+        assert!(lines[0].is_some() && !ran.has_said("-g1"));
+
+        finish(
+            fixture
+                .command(SUITECOV, &format!("{run} --timeout 0.1"))
+                .envs([PLAIN_REPLAY]),
+        )
+        .exits(0);
+        assert_eq!(
+            goals(&report),
+            goals(&fixture.json("out/report.json")),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn a_timer_still_gets_a_test_out_of_such_a_loop() {
+    let program = "#include <signal.h>\n#include <unistd.h>\nvoid leave(int number) { _exit(7); }
+        int main(void) { signal(SIGALRM, leave); ualarm(20000, 0); STOP: goto STOP; }";
+    let report = Fixture::with(program, &[&[1]]).run("--timeout 1000");
+    assert_eq!(report["tests"][0]["exit_status"], 7);
+}

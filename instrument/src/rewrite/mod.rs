@@ -1,6 +1,7 @@
 //! The rewritings of a program. Each is a list of edits over one parse.
 
 mod distances;
+mod endless;
 mod mutants;
 mod operands;
 mod parts;

@@ -154,6 +154,7 @@ impl Program {
             sites = sites::redirect(self, &mut placer.edits, &mut prelude);
         }
 
+        self.hook_endless_loops(&mut placer.edits, &mut prelude);
         prelude.push('\n');
         let bodies = self
             .outermost_functions()

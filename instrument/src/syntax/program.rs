@@ -324,6 +324,17 @@ impl Program {
             .collect()
     }
 
+    /// Whether any string holds a text. Assembly stands in strings.
+    pub fn has_in_string(&self, text: &str) -> bool {
+        let list = &self.tokens.list;
+        memchr::memmem::find_iter(self.text(), text).any(|offset| {
+            let after = list.partition_point(|token| token.start as usize <= offset);
+            after > 0
+                && self.tokens.kind(after - 1) == Some(Kind::String)
+                && offset < list[after - 1].end as usize
+        })
+    }
+
     /// For a function that the program defines as `inline` only, a declaration that makes the
     /// compiler emit it.
     pub fn external_declaration(&self, name: &str) -> Option<String> {

@@ -10,6 +10,8 @@ pub enum Frames {
     Stack([u32; PLACE_FRAMES]),
     /// The last instructions that it began, the latest first.
     Steps([u32; PLACE_FRAMES]),
+    /// No instruction, but the number of a loop that is endless by its text.
+    Loop(u32),
 }
 
 impl Default for Frames {
@@ -35,11 +37,14 @@ impl Frames {
     }
 
     pub fn offsets(self) -> impl Iterator<Item = u32> {
-        let (Frames::Stack(offsets) | Frames::Steps(offsets)) = self;
+        let offsets = match self {
+            Frames::Stack(offsets) | Frames::Steps(offsets) => offsets,
+            Frames::Loop(_) => Default::default(),
+        };
         offsets.into_iter().filter(|&offset| offset != 0)
     }
 
     pub fn is_empty(self) -> bool {
-        self.offsets().next().is_none()
+        !matches!(self, Frames::Loop(_)) && self.offsets().next().is_none()
     }
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use instrument::Position;
 use model::coverage::{Frames, Place};
 use model::error::{Error, Result};
+use sandbox::Mmap;
 
 use crate::build::Build;
 use crate::build::symbols::{CompiledFunction, DebugLine, LineTable, Symbols};
@@ -33,8 +34,8 @@ pub type PlacesByFrames = HashMap<Frames, Arc<Place>>;
 pub struct SourceMap<'a> {
     built: &'a BuiltTask,
     build: &'a Build,
-    image: OnceCell<Result<Vec<u8>>>,
-    image_with_lines: OnceCell<Result<Vec<u8>>>,
+    image: OnceCell<Result<Mmap>>,
+    image_with_lines: OnceCell<Result<Mmap>>,
 }
 
 impl<'a> SourceMap<'a> {
@@ -70,6 +71,18 @@ impl<'a> SourceMap<'a> {
     }
 
     fn look_up(&self, mut open: HashSet<Frames>, places: &mut PlacesByFrames) -> Result<()> {
+        open.retain(|&frames| {
+            let Frames::Loop(number) = frames else {
+                return true;
+            };
+            let found = self.build.program.endless_loop(number);
+            places.extend(
+                found.and_then(|(position, function)| {
+                    Some((frames, self.place(position, &function)?))
+                }),
+            );
+            false
+        });
         if open.is_empty() {
             return Ok(());
         }
@@ -106,7 +119,7 @@ impl<'a> SourceMap<'a> {
                         before.find(|&offset| !table.lines(function, offset).is_empty())?
                     }
                     // Here the step before it is known, which may be a jump from elsewhere.
-                    Frames::Steps(_) => offset,
+                    _ => offset,
                 };
 
                 let look_up = || self.place_of_lines(table.lines(function, offset));
