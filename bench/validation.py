@@ -163,6 +163,12 @@ class Benchmark:
             result = f"{times[1] / times[0]:.1f} x, {own_peak_megabytes(GCC, self.folder):.0f} MB"
             row(name, f"{times[1]:.2f} s", f"a tenth {times[0]:.2f} s", result, "at most 11 x, 200 MB")
 
+    def reading(self) -> None:
+        self.set_up(READER, 300, 30_000)
+        ours, unzip = medians(5, self.folder, [GCC], [["unzip", "-tq", "s.zip"]])
+        name = "300 tests of 30,000 inputs"
+        row(name, f"{ours:.2f} s", f"unzip -t {unzip:.2f} s", f"{ours / unzip:.2f} x", "at most 0.4 x")
+
     def cache(self) -> None:
         self.set_up(eca_program(), 100, 20)
         command = [
@@ -244,6 +250,7 @@ def main() -> None:
             b.loop,
             b.backends,
             b.scale,
+            b.reading,
             b.cache,
             b.shortcuts,
             b.fixed_point,

@@ -2,25 +2,22 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use zip::ZipArchive;
 use zip::result::ZipResult;
 
 use super::archives;
+use super::stream::Stream;
 use super::testcase;
 use crate::error::{Blame, Error, Result};
 use crate::support::{files, text};
 
 const MAX_MEMBERS: usize = 1_000_000;
-/// A zip up to this size is read at once, which saves several system calls for each test.
-const IN_MEMORY_BYTES: u64 = 16 << 20;
-/// A pipe states no length, and is read up to this size.
-const MAX_PIPE_BYTES: u64 = 1 << 30;
 const IS_LINK: &str = "it is a link, and links are not followed";
 
 /// A zip file, a folder or a single test file, as a list of members.
@@ -44,18 +41,15 @@ pub struct Member {
 }
 
 enum Storage {
-    Zip(Mutex<Zip>),
+    Zip(Zip),
     /// The relative path of each member, which need not be UTF-8 as its name is.
     Folder(Vec<PathBuf>),
     /// The file of a test, which is the only member.
-    Single(Mutex<Box<dyn Stream>>),
+    Single(Stream),
     Memory(Vec<Vec<u8>>),
 }
 
-type Zip = ZipArchive<Box<dyn Stream>>;
-
-trait Stream: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Stream for T {}
+type Zip = ZipArchive<Stream>;
 
 /// Returns the last part of a path within a suite. Zips from Windows may have backslashes.
 pub fn file_name(path: &str) -> &str {
@@ -115,7 +109,7 @@ impl Container {
             return Err(too_many_members(path));
         }
 
-        let mut stream = seekable(file, length).about(path)?;
+        let mut stream = Stream::new(file, length).about(path)?;
         let head = read_start(&mut stream, testcase::HEAD_BYTES).about(path)?;
 
         let has_xml_name = path.extension().is_some_and(|ending| ending == "xml");
@@ -126,7 +120,7 @@ impl Container {
         }
     }
 
-    fn of_single_test(path: &Path, mut stream: Box<dyn Stream>) -> Result<Container> {
+    fn of_single_test(path: &Path, mut stream: Stream) -> Result<Container> {
         let member = Member {
             name: files::file_name(path).into(),
             size: stream.seek(SeekFrom::End(0)).about(path)?,
@@ -137,12 +131,12 @@ impl Container {
             path: path.to_owned(),
             members: vec![member],
             repeats_names: false,
-            storage: Storage::Single(Mutex::new(stream)),
+            storage: Storage::Single(stream),
         })
     }
 
     /// `head` is the start of the file, which may explain why it is no zip.
-    fn of_zip(path: &Path, stream: Box<dyn Stream>, head: &[u8]) -> Result<Container> {
+    fn of_zip(path: &Path, stream: Stream, head: &[u8]) -> Result<Container> {
         let damaged = |cause| {
             let cause = match archives::format_of(head) {
                 Some(format) => format!(
@@ -160,7 +154,7 @@ impl Container {
             path: path.to_owned(),
             members: zip_members(&archive).map_err(damaged)?,
             repeats_names: archive.has_duplicate_names(),
-            storage: Storage::Zip(Mutex::new(archive)),
+            storage: Storage::Zip(archive),
         })
     }
 
@@ -202,14 +196,11 @@ impl Container {
                 let file = File::options().read(true).custom_flags(flags).open(&path);
                 read_up_to(file.about(&path)?, length).about(&path)
             }
-            Storage::Single(stream) => {
-                let mut stream = stream.lock().unwrap_or_else(PoisonError::into_inner);
-                read_start(&mut stream, length).about(&self.path)
-            }
+            Storage::Single(stream) => read_start(&mut stream.clone(), length).about(&self.path),
         }
     }
 
-    fn read_from_zip(&self, zip: &Mutex<Zip>, index: usize, length: u64) -> Result<Vec<u8>> {
+    fn read_from_zip(&self, zip: &Zip, index: usize, length: u64) -> Result<Vec<u8>> {
         let member = &self.members[index];
         let damaged = |cause: &dyn Display| {
             let name = text::quoted(&member.name);
@@ -217,7 +208,7 @@ impl Container {
             Error::input(&self.path, cause)
         };
 
-        let mut archive = zip.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut archive = zip.clone();
         let file = archive.by_index(index).map_err(|cause| damaged(&cause))?;
         let bytes = read_up_to(file, length).map_err(|cause| damaged(&cause))?;
 
@@ -234,7 +225,7 @@ fn read_up_to(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_start(stream: &mut Box<dyn Stream>, length: u64) -> io::Result<Vec<u8>> {
+fn read_start(stream: &mut Stream, length: u64) -> io::Result<Vec<u8>> {
     stream.rewind()?;
     read_up_to(stream, length)
 }
@@ -266,17 +257,6 @@ fn claimed_members(file: &File, length: u64) -> Option<u64> {
     let count_start = record_start.checked_add(COUNT_OFFSET)?;
     file.read_exact_at(&mut count, count_start).ok()?;
     Some(u64::from_le_bytes(count))
-}
-
-/// Returns a stream over a file, which is in memory if the file is small or is a pipe.
-fn seekable(file: File, length: u64) -> io::Result<Box<dyn Stream>> {
-    if length > IN_MEMORY_BYTES {
-        return Ok(Box::new(BufReader::with_capacity(1024, file)));
-    }
-
-    let mut bytes = Vec::with_capacity(length as usize);
-    file.take(MAX_PIPE_BYTES).read_to_end(&mut bytes)?;
-    Ok(Box::new(Cursor::new(bytes)))
 }
 
 fn zip_members(archive: &Zip) -> ZipResult<Vec<Member>> {

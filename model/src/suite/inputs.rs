@@ -32,6 +32,15 @@ impl Inputs {
         list.split(is_separator).map(str::trim).collect()
     }
 
+    /// The offset at which each value ends, and the text of all.
+    pub(super) fn as_parts(&self) -> (&[u32], &str) {
+        (&self.ends, &self.text)
+    }
+
+    pub(super) fn from_parts(ends: Vec<u32>, text: String) -> Inputs {
+        Inputs { text, ends }
+    }
+
     pub fn push(&mut self, value: &str) {
         self.text.push_str(value);
         self.ends.push(self.text.len() as u32);
@@ -45,6 +54,7 @@ impl Inputs {
         self.len() == 0
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<&str> {
         let end = *self.ends.get(index)?;
         let start = if index == 0 { 0 } else { self.ends[index - 1] };

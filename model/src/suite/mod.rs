@@ -8,6 +8,7 @@ pub mod metadata;
 mod open;
 mod scan;
 pub mod store;
+mod stream;
 pub mod testcase;
 pub mod value;
 pub mod write;

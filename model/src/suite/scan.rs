@@ -1,7 +1,9 @@
 //! Finds the tests among the files of a suite, and hands out their inputs.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 
@@ -14,7 +16,12 @@ use super::open::{MAX_FILE_BYTES, Suite, check_total_size};
 use super::testcase::{self, Dtd, TestCase};
 use crate::error::{Error, Result};
 use crate::stop::Stop;
-use crate::support::text;
+use crate::support::{parallel, text};
+
+/// Each thread that reads tests holds a whole file in memory, so their number is bounded.
+const MOST_READERS: usize = 8;
+/// For fewer bytes, another thread takes longer to start than it saves.
+const BYTES_PER_READER: u64 = 1 << 20;
 
 /// A readable test.
 pub struct Test {
@@ -45,7 +52,7 @@ pub struct Tests<'a> {
 
 /// What a member of a suite turns out to be.
 enum Content {
-    Test(TestCase),
+    Test(Test),
     /// The member was meant as a test, and is skipped for this reason.
     Unusable(String),
     Other,
@@ -61,11 +68,10 @@ impl Suite {
             cache: InputCache::default(),
         };
 
-        let mut total_bytes = 0;
-        for (index, member) in self.container.members.iter().enumerate() {
-            stop.check()?;
-            match self.examine(index, &mut total_bytes)? {
-                Content::Test(test) => tests.add(index, test),
+        let contents = self.examine_all(&tests.cache, stop)?;
+        for (member, content) in self.container.members.iter().zip(contents) {
+            match content? {
+                Content::Test(test) => tests.list.push(test),
                 Content::Unusable(cause) => {
                     let name = member.name.to_string();
                     tests.skipped.push(Skipped { name, cause });
@@ -78,6 +84,34 @@ impl Suite {
             self.explain_emptiness(&mut tests)?;
         }
         Ok(tests)
+    }
+
+    /// Examines the members, side by side if they are large, and returns the results in their order.
+    fn examine_all(
+        &self,
+        cache: &InputCache,
+        stop: &Stop,
+    ) -> Result<impl Iterator<Item = Result<Content>> + use<>> {
+        let members = &self.container.members;
+        let stated_bytes = members
+            .iter()
+            .map(|member| member.size)
+            .fold(0, u64::saturating_add);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let workers = cores
+            .min(MOST_READERS)
+            .min(1 + (stated_bytes / BYTES_PER_READER) as usize);
+
+        let total_bytes = AtomicU64::new(0);
+        let slots = Vec::from_iter((0..members.len()).map(|index| (index, OnceLock::new())));
+        parallel::for_each(&slots, workers, |(index, content)| {
+            content.get_or_init(|| self.examine(*index, &total_bytes, cache));
+            check_total_size(self.path(), total_bytes.load(Relaxed))?;
+            stop.check()
+        })?;
+        Ok(slots
+            .into_iter()
+            .filter_map(|(_, content)| content.into_inner()))
     }
 
     /// Names the cause if a suite has no test because the user has given the wrong file.
@@ -113,7 +147,12 @@ impl Suite {
     }
 
     /// Reads a member if it may be a test, and then adds its size to `total_bytes`.
-    fn examine(&self, index: usize, total_bytes: &mut u64) -> Result<Content> {
+    fn examine(
+        &self,
+        index: usize,
+        total_bytes: &AtomicU64,
+        cache: &InputCache,
+    ) -> Result<Content> {
         let member = &self.container.members[index];
         let name = member.file_name();
         if name.is_empty() || name == metadata::FILE_NAME || member.is_added_by_macos() {
@@ -131,8 +170,7 @@ impl Suite {
             let cause = format!("it is larger than the limit of {limit} MiB");
             return Ok(Content::Unusable(cause));
         }
-        *total_bytes += member.size;
-        check_total_size(self.path(), *total_bytes)?;
+        total_bytes.fetch_add(member.size, Relaxed);
 
         let bytes = match self.container.read(index, MAX_FILE_BYTES) {
             Ok(bytes) => bytes,
@@ -141,7 +179,7 @@ impl Suite {
         };
 
         Ok(match testcase::parse(&bytes, Dtd::Ignore) {
-            Ok(Some(test)) => Content::Test(test),
+            Ok(Some(test)) => Content::Test(Test::new(index, member, test, cache)),
             Ok(None) => Content::Unusable("its root element is not <testcase>".to_owned()),
             Err(cause) => Content::Unusable(cause),
         })
@@ -153,25 +191,26 @@ impl Suite {
     }
 }
 
-impl Tests<'_> {
-    fn add(&mut self, member: usize, test: TestCase) {
-        let name = self.suite.container.members[member].name.clone();
-        let dropped_by_testcov = if name.ends_with(".xml") {
+impl Test {
+    fn new(index: usize, member: &Member, test: TestCase, cache: &InputCache) -> Test {
+        let dropped_by_testcov = if member.name.ends_with(".xml") {
             test.dropped_by_testcov
         } else {
             Some("its name does not end in `.xml`")
         };
 
-        self.list.push(Test {
-            name,
+        Test {
+            name: member.name.clone(),
             inputs_given: test.inputs.len() as u32,
             covers_error: test.covers_error,
             dropped_by_testcov,
-            member,
-            inputs: self.cache.put(test.inputs),
-        });
+            member: index,
+            inputs: cache.put(test.inputs),
+        }
     }
+}
 
+impl Tests<'_> {
     /// Returns the file of a test, byte for byte.
     pub fn bytes(&self, test: usize) -> Result<Vec<u8>> {
         let member = self.list[test].member;

@@ -187,6 +187,27 @@ mod tests {
     }
 
     #[test]
+    fn bare_inputs_are_read_like_those_with_attributes() {
+        let pieces = [
+            "1", " 2\r\n", "", "&amp;", "é", ">", "<!--c-->", "<b>3</b>", "</x>",
+        ];
+        let mut chance = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut piece = || pieces[chance.usize(..pieces.len())];
+            let inputs = (0..4).map(|_| format!("<input>{}</input>\n{}", piece(), piece()));
+            let bare = format!("<testcase>{}</testcase>", String::from_iter(inputs));
+
+            let read =
+                |text: &str| parse(text.as_bytes(), Dtd::Ignore).map(|it| it.unwrap().inputs);
+            assert_eq!(
+                read(&bare),
+                read(&bare.replace("<input>", "<input type=''>")),
+                "{bare}"
+            );
+        }
+    }
+
+    #[test]
     fn every_encoding_gives_the_same_inputs() {
         let text = "<!-- licence -->\r\n<?xml version=\"1.0\" encoding=\"UTF-16\"?>\r\n<testcase><input>é</input></testcase>";
         let marked = format!("\u{feff}{text}");

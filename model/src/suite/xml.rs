@@ -3,6 +3,7 @@
 //! No DTD is loaded and no entity other than XML's own is expanded.
 
 use std::borrow::Cow;
+use std::io::BufRead;
 
 use encoding_rs::{Encoding, UTF_8};
 use quick_xml::Reader;
@@ -57,7 +58,6 @@ impl XmlDocument<'_> {
     /// Calls `visit` with each child of the root and its trimmed text. An error gives the cause.
     pub fn read_children(
         &self,
-
         mut visit: impl FnMut(&BytesStart, &str) -> Result<(), String>,
     ) -> Result<Root<'_>, String> {
         let mut reader = Reader::from_str(&self.text);
@@ -68,7 +68,12 @@ impl XmlDocument<'_> {
             let is_at_start = reader.buffer_position() == 0;
             match reader.read_event() {
                 Ok(Event::Start(element)) => state.open(element)?,
-                Ok(Event::End(_)) => state.close(&mut visit)?,
+                Ok(Event::End(_)) => {
+                    state.close(&mut visit)?;
+                    if state.depth == 1 {
+                        read_bare_inputs(&mut reader, &self.text, &mut visit)?;
+                    }
+                }
                 Ok(Event::Text(text)) if state.depth == 0 => {
                     state.has_stray_content |= !text.trim().is_empty();
                 }
@@ -163,6 +168,30 @@ impl<'a> XmlState<'a> {
             self.value.push_str(text);
         }
     }
+}
+
+/// Visits the inputs that follow, as long as they have neither attributes nor markup, and moves the
+/// reader past them. Nearly all of a long test is such, and events would cost four times as much.
+fn read_bare_inputs(
+    reader: &mut Reader<&[u8]>,
+    text: &str,
+    visit: &mut impl FnMut(&BytesStart, &str) -> Result<(), String>,
+) -> Result<(), String> {
+    let element = BytesStart::new("input");
+    let unread = reader.get_ref().len();
+    let mut rest = &text[text.len() - unread..];
+
+    while let Some(content) = rest.trim_ascii_start().strip_prefix("<input>")
+        && let Some(end) = content.bytes().position(|byte| matches!(byte, b'<' | b'&'))
+        && let Some(after) = content[end..].strip_prefix("</input>")
+    {
+        let value = &content[..end];
+        let is_trimmed = value.bytes().all(|byte| byte.is_ascii_graphic());
+        visit(&element, if is_trimmed { value } else { value.trim() })?;
+        rest = after;
+    }
+    reader.stream().consume(unread - rest.len());
+    Ok(())
 }
 
 /// The encoding that quick-xml finds in the declaration, or else in the first bytes.

@@ -11,6 +11,7 @@ use crate::task::DataModel;
 const TESTCOV_LINE_BYTES: usize = 2999;
 
 /// Reads a trimmed text as one of the `CLASS_*` classes.
+#[inline]
 pub fn read(text: &str, class: usize, model: DataModel) -> Option<Reading> {
     let long_bits = model.bits();
     let mut reading = match class {

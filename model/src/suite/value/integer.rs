@@ -9,7 +9,16 @@ pub enum Signedness {
 }
 
 /// Reads an integer of `width` bits. A number that does not fit becomes the nearest that does.
+#[inline]
 pub fn read(text: &str, signedness: Signedness, width: u32) -> Option<Reading> {
+    // Most values are a few digits, which mean the same at every width.
+    if matches!(text.len(), 1..=9) && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some(Reading::exact(text.parse::<u32>().ok()?.into()));
+    }
+    read_any(text, signedness, width)
+}
+
+fn read_any(text: &str, signedness: Signedness, width: u32) -> Option<Reading> {
     let unquoted = string(text).trim_start();
     let is_negative = unquoted.starts_with('-');
     let (radix, number) = split_radix(strip_sign(unquoted));
