@@ -53,7 +53,7 @@ fn json_of(request: impl Request) -> Value {
 #[derive(Default)]
 struct Recording {
     diagnostics: Mutex<Vec<Diagnostic>>,
-    /// This context is cancelled at the first progress.
+    /// This context is cancelled once a test has run.
     to_cancel: OnceLock<Context>,
 }
 
@@ -62,8 +62,10 @@ impl Observer for Recording {
         self.diagnostics.lock().unwrap().push(diagnostic.clone());
     }
 
-    fn progress(&self, _: Progress) {
-        self.to_cancel.get().inspect(|context| context.cancel());
+    fn progress(&self, progress: Progress) {
+        if progress.noun == "runs" {
+            self.to_cancel.get().inspect(|context| context.cancel());
+        }
     }
 }
 

@@ -127,6 +127,27 @@ fn a_predefined_macro_needs_the_preprocessor() {
 
     assert!(needs_it("int line = __LINE__;"));
     assert!(!needs_it("int line = 1;"));
+    assert!(!needs_it(
+        "typedef int byte __attribute__((__mode__(__QI__)));"
+    ));
+}
+
+#[test]
+fn layout_matters_only_where_a_line_or_a_spelling_can_show() {
+    for (text, matters) in [
+        ("#define max(a, b) \\\n ((a) > (b) ? (a) : (b))\n", false),
+        ("#if 1\nchar *name = __FILE__;\n#endif\n", false),
+        ("#include <assert.h>\n", true),
+        ("#define here __LINE__\n", true),
+        ("#define spelled(x) #x\n", true),
+        ("#define spelled(x) %:x\n", true),
+        ("#define joined(a, b) a##b\n", true),
+        ("int line = __LI\\\nNE__;", true),
+        ("int line(void) { return __builtin_LINE(); }", true),
+    ] {
+        let source = Source::new(text.as_bytes(), "p.c");
+        assert_eq!(source.depends_on_layout(), matters, "{text}");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! How a caller watches long work and ends it, without the work knowing of terminals.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,7 +22,7 @@ pub trait Observer: Send + Sync {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Progress {
-    /// What is counted, such as `runs` or `tasks`.
+    /// What is counted, such as `builds`, `runs` or `tasks`.
     pub noun: &'static str,
     pub done: usize,
     pub total: usize,
@@ -102,6 +104,28 @@ impl Context {
             .iter()
             .map(Diagnostic::to_string)
             .collect()
+    }
+
+    /// Does work of a few long steps, which it counts, and meanwhile tells the observer that it goes on.
+    #[doc(hidden)]
+    pub fn showing_progress<T>(
+        &self,
+        noun: &'static str,
+        total: usize,
+        work: impl FnOnce(&AtomicUsize) -> T,
+    ) -> T {
+        const PAUSE: Duration = Duration::from_millis(250);
+        let done = &AtomicUsize::new(0);
+
+        std::thread::scope(|scope| {
+            let (_until_done, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
+                    self.progress(noun, done.load(Ordering::Relaxed), total, None);
+                }
+            });
+            work(done)
+        })
     }
 
     pub fn progress(&self, noun: &'static str, done: usize, total: usize, score: Option<Score>) {

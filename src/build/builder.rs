@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Source};
@@ -51,6 +52,8 @@ pub struct Builder<'a> {
     formatted: OnceLock<Result<Source>>,
     /// The parsed program of each backend.
     programs: [OnceLock<Result<Arc<Program>>>; Backend::ALL.len()],
+    /// The program of every backend that neither formats nor preprocesses it.
+    as_written: OnceLock<Result<Arc<Program>, instrument::Error>>,
 }
 
 impl<'a> Builder<'a> {
@@ -70,6 +73,7 @@ impl<'a> Builder<'a> {
             source: Source::new(&task.source, &task.file_name()),
             formatted: OnceLock::new(),
             programs: Default::default(),
+            as_written: OnceLock::new(),
         }
     }
 
@@ -78,6 +82,7 @@ impl<'a> Builder<'a> {
     pub fn with_goal_labels(mut self) -> Self {
         if self.criterion == Criterion::Statements {
             self.programs = Default::default();
+            self.as_written.take();
         }
 
         self.criterion = Criterion::Labels;
@@ -85,17 +90,24 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds for coverage with each backend, side by side if there is more than one worker. The
-    /// results are in the order of `backends`.
-    pub fn build_all(&self, backends: &[Backend], workers: usize) -> Vec<BackendBuild> {
+    /// results are in the order of `backends`. `done` counts those that are ready.
+    pub fn build_all(
+        &self,
+        backends: &[Backend],
+        workers: usize,
+        done: &AtomicUsize,
+    ) -> Vec<BackendBuild> {
         let cores = self.cores_for_gcc(backends, workers);
 
         // `None` stands for the build of the twin.
         let build = |&backend: &Backend| {
-            if let Some(missing) = self.toolchain.lacks(backend) {
-                return Some(Err(missing));
-            }
-            let is_shared = backends.contains(&backend.plain()) && self.equals_twin(backend);
-            (!is_shared).then(|| self.build(backend, cores).map(Arc::new))
+            let build = match self.toolchain.lacks(backend) {
+                Some(missing) => Some(Err(missing)),
+                None if backends.contains(&backend.plain()) && self.equals_twin(backend) => None,
+                None => Some(self.build(backend, cores).map(Arc::new)),
+            };
+            done.fetch_add(1, Ordering::Relaxed);
+            build
         };
 
         let on_this_thread = if workers > 1 { 1 } else { backends.len() };
@@ -150,6 +162,7 @@ impl<'a> Builder<'a> {
             purpose,
             guide_bytes: rewriting.guide_bytes,
             parts: None,
+            precedent: None,
         };
         let executable = self.compile(backend, &recipe)?;
 
@@ -174,6 +187,7 @@ impl<'a> Builder<'a> {
             purpose: Purpose::Lines,
             guide_bytes: 0,
             parts: None,
+            precedent: Some(&build.executable.facts),
         };
         self.compile(build.backend, &recipe)
     }
@@ -303,12 +317,22 @@ impl<'a> Builder<'a> {
             })?);
         }
 
-        match Program::parse(source, preprocessed, original, Detail::of(&self.criterion)) {
+        let is_as_written = preprocessed.is_none() && original.is_none();
+        let parse = || {
+            Program::parse(source, preprocessed, original, Detail::of(&self.criterion))
+                .map(Arc::new)
+        };
+        let parsed = match is_as_written {
+            true => self.as_written.get_or_init(parse).clone(),
+            false => parse(),
+        };
+
+        match parsed {
             Ok(program) => {
                 if self.toolchain.must_check_reading() {
                     self.compiler(backend)?.check_assembly(program.text())?;
                 }
-                Ok(Arc::new(program))
+                Ok(program)
             }
             Err(error) => {
                 // If it is not C at all, the compiler says best why.
@@ -363,6 +387,7 @@ impl<'a> Builder<'a> {
                 purpose: Purpose::Coverage,
                 guide_bytes: 0,
                 parts: is_divisible.then_some(parts),
+                precedent: None,
             };
             self.compile(backend, &recipe)
         })?;

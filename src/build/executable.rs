@@ -37,6 +37,8 @@ pub struct Facts {
     /// In the order in which their stubs are numbered.
     pub undefined: Vec<Undefined>,
     pub compiler: String,
+    /// The flags that the program turned out to need.
+    pub remedies: Vec<String>,
 }
 
 /// A program with the harness, ready to be a fork server.
@@ -118,6 +120,8 @@ pub struct Recipe<'a> {
     pub guide_bytes: usize,
     /// How to compile it on several cores. The executable is the same either way.
     pub parts: Option<Parts<'a>>,
+    /// What an earlier build of the same text has learned, which saves the attempts that failed.
+    pub precedent: Option<&'a Facts>,
 }
 
 /// A larger executable is nearly all data, which is made again about as fast as it is checked.
@@ -203,6 +207,11 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         unit.flags.push(format!("-fno-builtin-{name}"));
     }
 
+    let own_flags = unit.flags.len();
+    let known = recipe.precedent;
+    unit.flags
+        .extend(known.iter().flat_map(|facts| facts.remedies.clone()));
+
     let mut object = unit.compile_first(recipe, source)?;
     if !object.defines_main {
         return Err(Error::input(
@@ -229,7 +238,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
             criterion: recipe.criterion,
             purpose: recipe.purpose,
         };
-        let undefined = linker.link()?;
+        let undefined = linker.link(known.map_or(&[], |facts| &facts.undefined))?;
 
         // Without optimisation, a call of a plain `inline` function needs an external definition.
         // Emitting one may leave further such functions undefined.
@@ -252,6 +261,7 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         follows_pointers: pointers::follows_pointers(recipe.program),
         undefined,
         compiler: object.compiler,
+        remedies: unit.flags.split_off(own_flags),
     })
 }
 

@@ -99,12 +99,13 @@ pub struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// Writes `program` in the compiler's folder, and returns what had to be made up.
-    pub fn link(&self) -> Result<Vec<Undefined>> {
+    /// Writes `program` in the compiler's folder, and returns what had to be made up. That
+    /// includes the symbols that are `known` to be undefined.
+    pub fn link(&self, known: &[Undefined]) -> Result<Vec<Undefined>> {
         let model = self.compiler.task.model();
         self.compiler.folder.write("harness.o", harness(model))?;
 
-        let mut undefined = Vec::new();
+        let mut undefined = known.to_vec();
         if let Some(direct) = self.direct_link() {
             let attempt = |undefined: &[Undefined]| self.attempt_directly(direct, undefined);
             if self.repeat(&mut undefined, attempt)?.success() {

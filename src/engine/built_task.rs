@@ -104,7 +104,9 @@ impl Machine {
             options.wanted_backends(),
         );
         let builder = choose_goals(self.builder(&task, &options.criterion, &context.stop));
-        let backends = builder.build_all(&wanted, options.workers()).into();
+        let backends = context.showing_progress("builds", wanted.len(), |done| {
+            builder.build_all(&wanted, options.workers(), done).into()
+        });
         let criterion = builder.criterion.clone();
         drop(builder);
 

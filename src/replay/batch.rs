@@ -11,7 +11,9 @@ use super::observation::Observation;
 use super::queue::Turn;
 
 /// How often the time and the memory of a running test are read.
-pub const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(10);
+/// The same while an endless loop is expected.
+const QUICK_POLL: Duration = Duration::from_millis(1);
 /// What a test may spend asleep or blocked, beyond its limit on CPU time.
 const WALL_MARGIN: Duration = Duration::from_secs(1);
 
@@ -41,6 +43,8 @@ pub struct RunningBatch<'a> {
     /// The running test.
     pub turn: Turn,
     pub started: Instant,
+    /// The last slow test was proved endless, so the next one is tried for a proof at first sight.
+    pub expects_loop: bool,
     tests: Vec<usize>,
     /// The job number of the running test. All before it have been reported.
     job: usize,
@@ -55,10 +59,16 @@ impl<'a> RunningBatch<'a> {
             executor,
             turn,
             started: Instant::now(),
+            expects_loop: false,
             tests,
             job: 0,
             cost: Cost::default(),
         }
+    }
+
+    /// How long to wait before the running test is looked at again.
+    pub fn poll(&self) -> Duration {
+        if self.expects_loop { QUICK_POLL } else { POLL }
     }
 
     /// The running test and those behind it.
@@ -90,7 +100,10 @@ impl<'a> RunningBatch<'a> {
 
     /// Reads the cost of the running test, and says which limit it has passed.
     pub fn check_limits(&mut self, limits: &Limits) -> Option<Ending> {
-        let age = self.executor.age(self.job).filter(|&age| age >= POLL / 2)?;
+        let age = self
+            .executor
+            .age(self.job)
+            .filter(|&age| age >= self.poll() / 2)?;
         let usage = self.executor.usage(self.job);
         if self.executor.jobs_done() != self.job {
             // The figures may be those of the next test.
@@ -122,7 +135,9 @@ impl<'a> RunningBatch<'a> {
     /// Tries to prove that the running test never ends, if a try is due.
     pub fn is_proved_endless(&mut self, limits: &Limits) -> bool {
         let cost = &mut self.cost;
-        if !cost.is_runnable || cost.cpu < FIRST_PROOF.max(2 * cost.last_proof) {
+        let is_expected = cost.read_at.is_some() && std::mem::take(&mut self.expects_loop);
+        let is_due = is_expected || cost.cpu >= FIRST_PROOF.max(2 * cost.last_proof);
+        if !cost.is_runnable || !is_due {
             return false;
         }
         cost.last_proof = cost.cpu;

@@ -92,7 +92,10 @@ impl Encoder {
                     cell = (strings_start + strings.len()) as u128 | (string.len() as u128) << 32;
                     strings.extend(string.as_bytes());
                 }
-                out.extend(&cell.to_le_bytes()[..cell_bytes(class)]);
+                out.extend((cell as u64).to_le_bytes());
+                if cell_bytes(class) == 16 {
+                    out.extend(((cell >> 64) as u64).to_le_bytes());
+                }
             }
 
             out[start..][..size_of::<InputRecord>()].copy_from_slice(bytes_of(&record));

@@ -1,5 +1,6 @@
 //! One worker: takes tests from the queue, runs them in batches, and keeps the limits for them.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use model::coverage::Ending;
@@ -7,7 +8,7 @@ use model::error::{Error, Result};
 use model::limits::Limits;
 use model::stop::{ENDING_SIGNALS, Stop};
 
-use super::batch::{Ended, POLL, RunningBatch};
+use super::batch::{Ended, RunningBatch};
 use super::confirmation::Confirm;
 use super::executor::{BatchState, Executor};
 use super::inherited_limits;
@@ -53,6 +54,8 @@ pub struct Worker<'a, 'run> {
     queue: &'run Queue<Box<RunningBatch<'a>>>,
     report: &'run dyn Fn(usize, usize, Observation),
     idle: &'run mut IdleExecutors<'a>,
+    /// Whether the last slow test that this worker has seen was proved endless.
+    expects_loop: Cell<bool>,
 }
 
 impl<'a, 'run> Worker<'a, 'run> {
@@ -70,6 +73,7 @@ impl<'a, 'run> Worker<'a, 'run> {
             queue,
             report,
             idle,
+            expects_loop: Cell::new(false),
         }
     }
 
@@ -131,9 +135,11 @@ impl<'a, 'run> Worker<'a, 'run> {
     fn follow(&mut self, mut batch: RunningBatch<'a>) -> Result<()> {
         let target = batch.turn.target;
         let mut is_dirty = false;
+        batch.expects_loop = self.expects_loop.get();
 
         loop {
-            let state = batch.executor.wait(POLL)?;
+            self.expects_loop.set(batch.expects_loop);
+            let state = batch.executor.wait(batch.poll())?;
             while let Some(ended) = batch.take_ended(&self.plan.limits) {
                 inherited_limits::check_ending(&ended.observation, &self.plan.limits)?;
                 is_dirty |= ended.is_dirty;
@@ -250,6 +256,7 @@ impl<'a, 'run> Worker<'a, 'run> {
             Interruption::ProvedEndless => {
                 let mut observation = batch.last_snapshot(Ending::Timeout);
                 observation.proved_endless = true;
+                self.expects_loop.set(true);
                 self.report(batch.turn, observation);
                 return None;
             }

@@ -350,3 +350,28 @@ fn a_header_whose_macros_are_not_used_needs_no_formatting() {
         );
     }
 }
+
+#[test]
+fn a_large_initialised_array_is_measured_and_stays_out_of_the_cache() {
+    let program = "char table[100 << 20] = {1};
+        int main(void) { if (table[__VERIFIER_nondet_int()]) return 1; return 0; }";
+    let fixture = Fixture::with(program, &[&[0], &[100_000_000]]);
+
+    for _ in 0..2 {
+        let run = fixture.suitecov("run p.c --suite s.zip --backend gcc --json");
+        let report = run.exits(0).json();
+        assert_eq!(report["backends"][0]["covered"], 2, "{report}");
+        assert_eq!(report["backends"][0]["cached"], false);
+    }
+}
+
+#[test]
+fn macros_that_cannot_see_the_layout_are_not_formatted() {
+    let program = "#define max(a, b) ((a) > (b) ? (a) : (b))
+        int main(void) { return max(__VERIFIER_nondet_int(), 0); }";
+    let fixture = Fixture::with(program, &[&[1]]);
+
+    let ran = fixture.suitecov("-v run p.c --suite s.zip").exits(0);
+    assert!(ran.has_said(" -E ") && !ran.has_said("clang-format "));
+    ran.says(&["same tokens as gcc", "same tokens as clang"]);
+}

@@ -327,6 +327,11 @@ fn colour_and_progress_are_for_terminals() {
         coloured.contains("\x1b[32m") && coloured.contains("/1 runs"),
         "{coloured:?}"
     );
+    fixture.script(
+        "slow/gcc",
+        "case \"$*\" in *probed.c*) sleep 1;; esac; exec /usr/bin/gcc \"$@\"",
+    );
+    assert!(on_terminal("PATH=$PWD/slow:$PATH").contains("0/1 builds"));
     assert!(!on_terminal("NO_COLOR=1").contains("\x1b[3"));
     let piped = fixture.suitecov("run p.c --suite s.zip --backend gcc");
     assert!(

@@ -1,6 +1,8 @@
 //! A program's text as it is handed to the preprocessor.
 
-use super::lexer::Kind;
+use memchr::memmem;
+
+use super::lexer::{Directive, Kind};
 use super::line_markers;
 use super::tokens::Tokens;
 
@@ -61,22 +63,56 @@ impl Source {
     /// Whether the preprocessor could change the structure of the text. If not, it need not run.
     pub fn needs_preprocessor(&self) -> bool {
         let tokens = &self.tokens;
-        let has_splice = || {
-            let mut backslashes = memchr::memchr_iter(b'\\', &tokens.text);
-            backslashes.any(|at| matches!(tokens.text.get(at + 1), Some(b'\n' | b'\r')))
-        };
-
         tokens
             .directives
             .iter()
             .any(|directive| directive.name != "pragma")
-            || has_splice()
+            || self.splices().next().is_some()
             || (0..tokens.len()).any(|index| is_predefined(tokens.spelling(index)))
     }
 
-    /// Whether moving tokens to other lines could change what the program does.
+    /// Whether moving tokens could change what the program does. Only the number of a line or the
+    /// spelling of an argument can show that, and a header or a pasted name may hide either.
     pub fn depends_on_layout(&self) -> bool {
-        self.needs_preprocessor() || asks_for_position(&self.tokens)
+        let text = &self.tokens.text;
+        let may_show_it = |directive: &Directive| {
+            let after_sign = &text[directive.bytes.clone()][1..];
+            let is_simple = matches!(
+                directive.name.as_str(),
+                "define"
+                    | "undef"
+                    | "if"
+                    | "ifdef"
+                    | "ifndef"
+                    | "elif"
+                    | "else"
+                    | "endif"
+                    | "pragma"
+            );
+            !is_simple || after_sign.contains(&b'#') || memmem::find(after_sign, b"%:").is_some()
+        };
+        let splits_word =
+            |at: usize| at > 0 && (text[at - 1].is_ascii_alphanumeric() || text[at - 1] == b'_');
+
+        let macros_may_show_it = || {
+            self.tagged.is_some()
+                || self.tokens.directives.iter().any(may_show_it)
+                || self.splices().any(splits_word)
+                || memmem::find(text, b"__LINE__").is_some()
+        };
+
+        let names = ["__builtin_LINE", "__builtin_COLUMN"];
+        names
+            .iter()
+            .any(|name| memmem::find(text, name.as_bytes()).is_some())
+            || self.needs_preprocessor() && macros_may_show_it()
+    }
+
+    /// The offset of each backslash that joins two lines.
+    fn splices(&self) -> impl Iterator<Item = usize> {
+        let text = &self.tokens.text;
+        memchr::memchr_iter(b'\\', text)
+            .filter(|at| matches!(text.get(at + 1), Some(b'\n' | b'\r')))
     }
 
     /// Whether its only directive includes a system header, and it has no `assert`, which would expand
@@ -153,6 +189,9 @@ fn joined(tokens: &Tokens) -> Vec<u8> {
 fn is_predefined(word: &[u8]) -> bool {
     match word {
         b"__FUNCTION__" | b"__PRETTY_FUNCTION__" => false,
+        // These are the machine modes in the C library's `mode` attributes.
+        b"__QI__" | b"__HI__" | b"__SI__" | b"__DI__" | b"__TI__" => false,
+        b"__SF__" | b"__DF__" | b"__XF__" | b"__TF__" | b"__TC__" => false,
         b"_Pragma" | b"_LP64" | b"_ILP32" => true,
         b"__clang__" | b"__linux__" | b"__unix__" | b"__i386__" | b"__x86_64__" => true,
         b"__has_attribute" | b"__has_builtin" | b"__has_c_attribute" => true,
