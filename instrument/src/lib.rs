@@ -29,7 +29,7 @@ pub use model::{
 };
 pub use rewrite::{
     Dialect, Division, Formula, Guided, INPUT_PREFIX, InputCall, Mutant, Mutated, Operator,
-    PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
+    PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, Plain, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
     slots_in_order,
 };
 pub use syntax::{Declaration, Detail, Error, Position, Program, Source};

@@ -115,7 +115,7 @@ fn probed(input: &str, options: &ProbeOptions) -> String {
 }
 
 fn guided(input: &str, criterion: &Criterion) -> String {
-    let guided = parse(input, Detail::Operators).guide(criterion);
+    let guided = parse(input, Detail::Operators).guide(criterion, &instrument::Plain::default());
 
     let sorted: BTreeMap<_, _> = guided.formulas.iter().collect();
     let formulas = sorted.iter().map(|(id, how)| format!("{id}: {how:?}"));

@@ -17,6 +17,7 @@ mod fuzzers;
 mod group_guard;
 mod handshake;
 mod host_files;
+mod idling;
 mod launch;
 mod libraries;
 mod limits;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use instrument::{Criterion, Detail, ProbeOptions, Probed, Program, Source};
+use instrument::{Criterion, Detail, Plain, ProbeOptions, Probed, Program, Source};
 use model::backend::Backend;
 use model::error::{Error, Result};
 use model::stop::Stop;
@@ -133,35 +133,52 @@ impl<'a> Builder<'a> {
         workers.saturating_sub(clang.len()) / gcc.len().max(1)
     }
 
-    /// Builds the program of an earlier build for another purpose.
+    /// Builds the program of an earlier build for another purpose. Where the rewriting does not
+    /// compile and can be done without, the program stays plain.
     pub fn rebuild(&self, build: &Build, purpose: Purpose) -> Result<Build> {
         let backend = build.backend;
         let program = build
             .program
             .in_detail(purpose.detail(&self.criterion))
             .map_err(Error::unparsable)?;
-        let rewriting = purpose.rewrite(&program, &self.criterion, backend.dialect());
+        let rewrite =
+            |plain: &Plain| purpose.rewrite(&program, &self.criterion, backend.dialect(), plain);
 
-        let recipe = Recipe {
-            program: &program,
-            text: &rewriting.text,
-            slots: rewriting.slots,
-            criterion: &self.criterion,
-            purpose,
-            guide_bytes: rewriting.guide_bytes,
-            parts: None,
+        let build_with = |plain: &Plain| {
+            let rewriting = rewrite(plain);
+            let recipe = Recipe {
+                program: &program,
+                text: &rewriting.text,
+                slots: rewriting.slots,
+                criterion: &self.criterion,
+                purpose,
+                guide_bytes: rewriting.guide_bytes,
+                parts: None,
+            };
+            let executable = self.compile(backend, &recipe)?;
+
+            Ok(Build {
+                backend,
+                program: program.clone(),
+                text: rewriting.text,
+                executable,
+                goals: build.goals.clone(),
+                legend: Legend {
+                    plain_functions: plain.function_names(&program),
+                    ..rewriting.legend
+                },
+                is_self_contained: build.is_self_contained,
+            })
         };
-        let executable = self.compile(backend, &recipe)?;
 
-        Ok(Build {
-            backend,
-            program,
-            text: rewriting.text,
-            executable,
-            goals: build.goals.clone(),
-            legend: rewriting.legend,
-            is_self_contained: build.is_self_contained,
-        })
+        match build_with(&Plain::default()) {
+            Err(error @ Error::Input(_)) if purpose.additions().is_some() => {
+                let text = |plain: &Plain| rewrite(plain).text;
+                let plain = super::plain::find(&self.compiler(backend)?, &program, &text)?;
+                build_with(&plain.ok_or(error)?)
+            }
+            built => built,
+        }
     }
 
     /// Compiles the very text of a build again, with debugging information.

@@ -117,6 +117,29 @@ pub fn first_line_named(messages: &str, file: &str) -> Option<u32> {
     after_each_mention.find_map(|rest| rest.split(':').next()?.parse().ok())
 }
 
+/// The file and the line of each error of a compiler or an assembler, as in `file:12:5: error: `.
+pub fn rejected_lines(messages: &str) -> Vec<(&str, u32)> {
+    own_lines(messages).filter_map(rejected_line).collect()
+}
+
+fn rejected_line(message: &str) -> Option<(&str, u32)> {
+    let signs = [
+        ": error: ",
+        ": Error: ",
+        ": fatal error: ",
+        ": internal compiler error: ",
+    ];
+    let (place, _) = signs.iter().find_map(|sign| message.split_once(sign))?;
+
+    let split = |place| {
+        let (before, number) = str::rsplit_once(place, ':')?;
+        Some((before, number.parse().ok()?))
+    };
+    // The assembler gives no column.
+    let (before, last) = split(place)?;
+    split(before).or(Some((before, last)))
+}
+
 /// The files in the rule for `make` that a compiler writes under `-M`.
 pub fn prerequisites(rule: &str) -> Option<Vec<String>> {
     let names = rule.strip_prefix("program:")?.replace("\\\n", " ");

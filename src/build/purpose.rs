@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use instrument::{Criterion, Detail, Dialect, Formula, Mutant, ProbeOptions, Program, Site};
+use instrument::{Criterion, Detail, Dialect, Formula, Mutant, Plain, ProbeOptions, Program, Site};
 use model::protocol::Guide;
 
 /// What a build is for. Scores come from [`Purpose::Coverage`] alone.
@@ -23,10 +23,32 @@ pub enum Purpose {
     ZeroInLocals,
     /// It has no probes, and reports branch distances to the generator.
     Distances,
-    /// It holds every mutant, and a test switches one on. Each slot belongs to a mutant.
-    Mutants,
+    /// It holds a sample of the mutants, and a test switches one on. Each slot belongs to a mutant,
+    /// in the order in which they were drawn.
+    Mutants(Sample),
     /// It has the code of another build, and says which line each instruction belongs to.
     Lines,
+}
+
+/// Which of a program's mutants to use.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sample {
+    /// If `None`, all of them.
+    pub most: Option<usize>,
+    /// The seed of the choice.
+    pub seed: u64,
+}
+
+impl Sample {
+    /// Draws from the ids up to `count`. A larger sample with the same seed begins with the same ids.
+    fn draw(self, count: u32) -> Vec<u32> {
+        let mut ids = Vec::from_iter(1..=count);
+        if let Some(most) = self.most {
+            fastrand::Rng::with_seed(self.seed).shuffle(&mut ids);
+            ids.truncate(most);
+        }
+        ids
+    }
 }
 
 /// What the numbers in a build's observations refer to, apart from goals. Each part is empty
@@ -41,6 +63,10 @@ pub struct Legend {
     pub formulas: HashMap<String, Formula>,
     /// For [`Purpose::Mutants`].
     pub mutants: Vec<Mutant>,
+    /// For [`Purpose::Mutants`], the number of mutants that the sample was drawn from.
+    pub mutant_count: usize,
+    /// The functions that lack some of the rewriting, as it did not compile.
+    pub plain_functions: Vec<String>,
 }
 
 /// A program as it is compiled for some purpose.
@@ -76,14 +102,24 @@ impl Purpose {
             Purpose::PatternInLocals => &["-ftrivial-auto-var-init=pattern"],
             Purpose::ZeroInLocals => &["-ftrivial-auto-var-init=zero"],
             Purpose::Lines => &["-g1"],
-            Purpose::Coverage | Purpose::Trace | Purpose::Distances | Purpose::Mutants => &[],
+            Purpose::Coverage | Purpose::Trace | Purpose::Distances | Purpose::Mutants(_) => &[],
+        }
+    }
+
+    /// What its rewriting adds that a function can do without, if anything.
+    pub fn additions(self) -> Option<&'static str> {
+        match self {
+            Purpose::Trace => Some("the places of inputs"),
+            Purpose::Distances => Some("branch distances"),
+            Purpose::Mutants(_) => Some("mutants"),
+            _ => None,
         }
     }
 
     /// How much of the program must be parsed.
     pub(super) fn detail(self, criterion: &Criterion) -> Detail {
         match self {
-            Purpose::Distances | Purpose::Mutants => Detail::Operators,
+            Purpose::Distances | Purpose::Mutants(_) => Detail::Operators,
             _ => Detail::of(criterion),
         }
     }
@@ -93,10 +129,11 @@ impl Purpose {
         program: &Program,
         criterion: &Criterion,
         dialect: Dialect,
+        plain: &Plain,
     ) -> Rewriting {
         match self {
             Purpose::Distances => {
-                let guided = program.guide(criterion);
+                let guided = program.guide(criterion, plain);
                 let outcomes = 2 * guided.choices.len();
 
                 Rewriting {
@@ -110,15 +147,17 @@ impl Purpose {
                     },
                 }
             }
-            Purpose::Mutants => {
-                let mutated = program.mutate(criterion);
+            Purpose::Mutants(sample) => {
+                let count = program.mutant_count(criterion);
+                let mutated = program.mutate_some(criterion, &sample.draw(count), plain);
 
                 Rewriting {
                     text: mutated.text,
-                    slots: mutated.mutants.len() as u32 + 1,
+                    slots: mutated.slots,
                     guide_bytes: 0,
                     legend: Legend {
                         mutants: mutated.mutants,
+                        mutant_count: count as usize,
                         ..Legend::default()
                     },
                 }
@@ -126,6 +165,7 @@ impl Purpose {
             _ => {
                 let mut options = ProbeOptions::new(criterion.clone(), dialect);
                 options.trace = self == Purpose::Trace;
+                options.plain = plain.clone();
                 let probed = program.probe(&options);
 
                 Rewriting {

@@ -17,6 +17,7 @@ use model::report::Report;
 use model::stop::Stop;
 use model::suite::{Suite, Tests};
 use model::support::parallel::{join, lock};
+use model::support::text;
 use model::task::Task;
 
 use super::proofs::Ledger;
@@ -185,9 +186,20 @@ impl BuiltTask {
         self.backends.iter().map(|(name, _)| *name).collect()
     }
 
-    /// Builds the task again, with the backend of one of its builds, for another purpose.
+    /// Builds the task again, with the backend of one of its builds, for another purpose. A warning
+    /// names the functions that could not be rewritten in full.
     pub fn rebuild(&self, build: &Build, purpose: Purpose) -> Result<Build> {
-        self.builder().rebuild(build, purpose)
+        let rebuilt = self.builder().rebuild(build, purpose)?;
+
+        let functions = &rebuilt.legend.plain_functions;
+        if let Some(additions) = purpose.additions().filter(|_| !functions.is_empty()) {
+            let (backend, names) = (build.backend, text::some_of(functions, 10));
+            let message = format!(
+                "{backend} cannot compile {additions} in {names}, so some or all are left out there"
+            );
+            self.context.warn(Code::Incomplete, message);
+        }
+        Ok(rebuilt)
     }
 
     /// The same for a purpose that older compilers cannot serve, which then gives no build.

@@ -133,6 +133,8 @@ impl Findings {
             .starts_with("Warning: Unspecified sequence with side effect")
         {
             // Eva has an alarm if it comes there and the accesses overlap.
+        } else if message.text.starts_with("Warning: block-level typedefs") {
+            // A program has a model only if its typedefs mean the same outside their functions.
         } else if message.is_complaint() {
             self.alarms.insert(message.line.filter(|_| is_from_eva)?);
         }

@@ -367,9 +367,12 @@ impl Executor for ForkServer<'_> {
         }
     }
 
-    fn proves_endless(&self, effort: Effort) -> bool {
-        if !takes_shortcuts() || self.executable.reads_hardware() {
+    fn proves_endless(&self, mut effort: Effort) -> bool {
+        if !takes_shortcuts() {
             return false;
+        }
+        if self.executable.reads_hardware() {
+            effort = effort.without_samples();
         }
 
         let proof = self.sandbox.prove_endless(effort);

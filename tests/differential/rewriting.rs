@@ -63,7 +63,11 @@ impl Rewriting {
         let goals: Vec<&Probe> = probed.probes.iter().collect();
 
         let bytes = match self {
-            Rewriting::Distances => program.guide(&criterion).text,
+            Rewriting::Distances => {
+                program
+                    .guide(&criterion, &instrument::Plain::default())
+                    .text
+            }
             Rewriting::MutantZero => program.mutate(&criterion).text,
             Rewriting::Label => label_all(&program, &criterion, &goals),
             Rewriting::Annotate => program.annotate(&criterion, &goals),

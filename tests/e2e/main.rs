@@ -38,6 +38,7 @@ mod random_proofs;
 mod reduction;
 mod reports;
 mod repository;
+mod rewritings;
 mod run;
 mod sandbox;
 mod scheduling;

@@ -53,7 +53,7 @@ fn mutants_compiled_one_by_one_get_the_same_verdicts() {
         let original: Vec<_> = behaviour(text.as_bytes()).collect();
 
         for result in report["mutants"]["list"].as_array().unwrap() {
-            let mutant = mutants.iter().find(|mutant| result["id"] == mutant.slot);
+            let mutant = mutants.iter().find(|mutant| result["id"] == mutant.id);
             let killer = behaviour(&program.with_mutant(mutant.unwrap()))
                 .zip(&original)
                 .position(|(seen, expected)| seen != *expected)

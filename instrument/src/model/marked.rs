@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::linkage::Linkage;
+use super::modes::spell_out_modes;
 use crate::analysis::{Reached, TrustedGraph};
 use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer};
 use crate::syntax::{Detail, Error, Program, Source};
@@ -62,7 +63,8 @@ impl Program {
             return Ok(Err(format!("the program uses the reserved name `{name}`")));
         }
 
-        let placer = self.place_marks(criterion);
+        let mut placer = self.place_marks(criterion);
+        spell_out_modes(&self.tokens, linkage.arithmetic, &mut placer.edits);
         let probes = placer.probes.iter();
         let ids: HashMap<u32, String> =
             (probes.map(|probe| (probe.slot, probe.goal.id.clone()))).collect();
@@ -74,7 +76,7 @@ impl Program {
             slots.remove(&ERROR_SLOT);
         }
 
-        let source = Source::new(&placer.edits.apply(""), &self.tokens.files[0]);
+        let source = Source::preprocessed(&placer.edits.apply(""), &self.tokens.files[0]);
         let program = Program::parse(&source, None, None, Detail::Operators)?;
         let graph = match TrustedGraph::new(&program) {
             Ok(graph) => graph,

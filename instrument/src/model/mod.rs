@@ -16,6 +16,7 @@ mod conversions;
 mod hazards;
 mod linkage;
 mod marked;
+mod modes;
 mod operations;
 mod order;
 mod refusals;

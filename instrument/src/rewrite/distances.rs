@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::fragile::Fragile;
 use super::operands::OPERAND_MACROS;
+use super::plain::Plain;
 use crate::analysis::flow::{Branch, Point};
 use crate::goals::Criterion;
 use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
@@ -47,12 +49,14 @@ pub struct Guided {
 }
 
 impl Program {
-    /// Makes every comparison report its distance.
+    /// Makes every comparison report its distance, apart from those that are to stay `plain`.
     ///
     /// Needs [`Detail::Operators`](crate::Detail::Operators).
-    pub fn guide(&self, criterion: &Criterion) -> Guided {
+    pub fn guide(&self, criterion: &Criterion, plain: &Plain) -> Guided {
         let mut rewriter = Rewriter {
             program: self,
+            plain,
+            fragile: Fragile::of(self),
             edits: Edits::new(&self.tokens),
             choices: Vec::new(),
             formulas: HashMap::new(),
@@ -181,6 +185,8 @@ impl SwitchLabels {
 /// Walks the functions, numbers their comparisons and inserts the reports.
 struct Rewriter<'a> {
     program: &'a Program,
+    plain: &'a Plain,
+    fragile: Fragile<'a>,
     edits: Edits<'a>,
     choices: Vec<bool>,
     formulas: HashMap<Point, Formula>,
@@ -193,21 +199,24 @@ impl Rewriter<'_> {
         self.choices.len() as u32 - 1
     }
 
-    /// Opens a block that starts with a mark, which is a comparison that is always true. Every
-    /// cycle of control passes a mark or a comparison, so counting them bounds a run.
-    fn open_marked_block(&mut self, token: usize) {
+    /// Puts a statement into a block that starts with a mark, which is a comparison that is always
+    /// true. Every cycle of control passes a mark or a comparison, so counting them bounds a run.
+    fn marked(&mut self, statement: Span, inside: impl FnOnce(&mut Self)) {
+        if self.plain.has(statement.first) && self.plain.has(statement.last) {
+            return inside(self);
+        }
         let number = self.choices.len();
         self.choices.push(false);
 
         let opening = format!("{{ __suitecov_integers({number}, 1, 0, 0);");
-        self.edits.before(token, opening);
+        self.edits.before(statement.first, opening);
+        inside(self);
+        self.edits.after(statement.last, "}");
     }
 
     /// Rewrites a statement, and puts a mark before it.
     fn counted(&mut self, statement: &Stmt) {
-        self.open_marked_block(statement.span.first);
-        self.statement(statement);
-        self.edits.after(statement.span.last, "}");
+        self.marked(statement.span, |rewriter| rewriter.statement(statement));
     }
 
     fn parts(&mut self, whole: Part) {
@@ -258,14 +267,18 @@ impl Rewriter<'_> {
                 self.counted(body);
                 self.decision(condition, keyword, OF_LOOP);
             }
-            StmtKind::Goto(_) | StmtKind::ComputedGoto(_) => {
-                self.open_marked_block(keyword);
-                self.edits.after(statement.span.last, "}");
+            StmtKind::Goto(_) | StmtKind::ComputedGoto(_) => self.marked(statement.span, |_| {}),
+            StmtKind::Switch { value, body } if !self.is_spared(value) => {
+                self.switch(keyword, value, body)
             }
-            StmtKind::Switch { value, body } => self.switch(keyword, value, body),
             StmtKind::Asm(_) => {}
             _ => self.parts(Part::Stmt(statement)),
         }
+    }
+
+    /// Whether a condition or the value of a `switch` reports nothing.
+    fn is_spared(&self, condition: &Expr) -> bool {
+        self.plain.has(condition.span.first) || self.fragile.is_constant(condition)
     }
 
     /// Rewrites a `while` or `for`. Its body needs a mark only if its condition reports nothing.
@@ -274,7 +287,7 @@ impl Rewriter<'_> {
             self.decision(condition, keyword, OF_LOOP);
         }
 
-        if condition.is_none_or(|condition| self.program.is_constant(condition)) {
+        if condition.is_none_or(|condition| self.is_spared(condition)) {
             self.counted(body);
         } else {
             self.statement(body);
@@ -336,10 +349,15 @@ impl Rewriter<'_> {
     /// `assume(x > 5)` decides in another function.
     fn value(&mut self, expression: &Expr) {
         match &expression.kind {
+            _ if self.fragile.must_stay(expression) => self.blocks_within(expression),
             ExprKind::Logical { .. } => {
                 self.condition(expression);
             }
-            ExprKind::Binary { operator, .. } if self.program.is_comparison(*operator) => {
+            // Only a comparison whose value is taken can be one of vectors.
+            ExprKind::Binary { operator, .. }
+                if self.program.is_comparison(*operator)
+                    && !self.fragile.may_have_vector(expression) =>
+            {
                 self.condition(expression);
             }
             ExprKind::Ternary {
@@ -359,7 +377,9 @@ impl Rewriter<'_> {
     /// Rewrites an expression whose truth matters.
     fn condition(&mut self, expression: &Expr) -> Truth {
         let tokens = &self.program.tokens;
-        if self.program.is_constant(expression) {
+        if self.is_spared(expression) {
+            // A loop in a block within it still needs its mark.
+            self.blocks_within(expression);
             return Truth::of_constant();
         }
 
@@ -381,6 +401,15 @@ impl Rewriter<'_> {
                 self.condition(operand).negated()
             }
             _ => self.atomic_condition(expression),
+        }
+    }
+
+    fn blocks_within(&mut self, expression: &Expr) {
+        for part in Part::Expr(expression).parts() {
+            match part {
+                Part::Stmt(statement) => self.statement(statement),
+                Part::Expr(inner) => self.blocks_within(inner),
+            }
         }
     }
 

@@ -1,9 +1,11 @@
 //! The rewritings of a program. Each is a list of edits over one parse.
 
 mod distances;
+mod fragile;
 mod mutants;
 mod operands;
 mod parts;
+mod plain;
 mod probes;
 mod pruning;
 mod refolding;
@@ -13,6 +15,7 @@ mod sites;
 pub use distances::{Formula, Guided};
 pub use mutants::{Mutant, Mutated, Operator};
 pub use parts::{Division, SAMPLE_PREFIX};
+pub use plain::Plain;
 pub use probes::{
     Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
 };

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::plain::Plain;
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
 use crate::goals::{
@@ -30,6 +31,8 @@ pub struct ProbeOptions {
     pub dialect: Dialect,
     /// Also report each probe and the place of each input call to the harness, in order.
     pub trace: bool,
+    /// Where input calls are not reported.
+    pub plain: Plain,
 }
 
 impl ProbeOptions {
@@ -39,6 +42,7 @@ impl ProbeOptions {
             criterion,
             dialect,
             trace: false,
+            plain: Plain::default(),
         }
     }
 
@@ -151,7 +155,7 @@ impl Program {
         let mut prelude = PRELUDE.to_owned();
         let mut sites = Vec::new();
         if options.trace {
-            sites = sites::redirect(self, &mut placer.edits, &mut prelude);
+            sites = sites::redirect(self, &options.plain, &mut placer.edits, &mut prelude);
         }
 
         prelude.push('\n');

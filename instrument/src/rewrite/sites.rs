@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::plain::Plain;
 use crate::syntax::tree::Function;
 use crate::syntax::{Edits, Position, Program, Tokens};
 
@@ -34,14 +35,19 @@ pub struct InputCall {
 
 /// Sends each call through a stub that notes its number and jumps on. The call stays a plain call,
 /// so the compiler's order of evaluation, and with it the order of the inputs, does not change.
-pub(super) fn redirect(program: &Program, edits: &mut Edits, prelude: &mut String) -> Vec<Site> {
+pub(super) fn redirect(
+    program: &Program,
+    plain: &Plain,
+    edits: &mut Edits,
+    prelude: &mut String,
+) -> Vec<Site> {
     let tokens = &program.tokens;
     let calls = InputCalls::new(program);
     let mut sites = Vec::new();
 
     for at in program
         .body_tokens()
-        .filter(|&at| is_input_call(program, at))
+        .filter(|&at| is_input_call(program, at) && !plain.has(at))
     {
         let name = tokens.string(at);
         let stub = format!("__suitecov_site_{}", sites.len());

@@ -38,6 +38,14 @@ impl Source {
         source
     }
 
+    /// Takes a text that has been through the preprocessor, so that no name in it is a macro.
+    pub(crate) fn preprocessed(bytes: &[u8], name: &str) -> Source {
+        Source {
+            tagged: None,
+            ..Source::new(bytes, name)
+        }
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.tokens.files[0]
     }

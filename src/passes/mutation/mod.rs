@@ -7,7 +7,8 @@ mod references;
 mod schemata;
 mod trials;
 
-pub use schemata::{Sample, Schemata};
+pub use crate::build::Sample;
+pub use schemata::Schemata;
 pub use trials::Thoroughness;
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! One build with every mutant in it, and the verdict on each.
+//! One build with the mutants in it, and the verdict on each.
 
 use instrument::Mutant;
 use model::error::{Error, Result};
@@ -9,17 +9,13 @@ use model::support::text;
 
 use super::references;
 use super::trials::{MutantTrial, Thoroughness, Trials};
-use crate::build::{Build, Purpose};
+use crate::build::{Build, Purpose, Sample};
 use crate::engine::BuiltTask;
 
-/// Which of a program's mutants to use.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Sample {
-    /// If `None`, all of them.
-    pub most: Option<usize>,
-    /// The seed of the choice.
-    pub seed: u64,
-}
+/// How many mutants are built beyond those that are wanted, as the compiler may drop some.
+const SPARE_MUTANTS: usize = 32;
+/// The factor by which a sample grows if the compiler has kept too few of it.
+const GROWTH: usize = 8;
 
 /// What a suite did to the mutants.
 pub struct Judgement {
@@ -28,7 +24,7 @@ pub struct Judgement {
     pub killers: Vec<Vec<usize>>,
 }
 
-/// One program with every mutant in it. It can serve many suites.
+/// One program with the mutants in it. It can serve many suites.
 pub struct Schemata {
     build: Build,
     /// The mutants to try, in the order of the text.
@@ -38,18 +34,29 @@ pub struct Schemata {
 impl Schemata {
     /// Builds the mutants with the task's first backend.
     pub fn new(built: &BuiltTask, sample: &Sample) -> Result<Schemata> {
-        let mut build = built.rebuild(built.first()?, Purpose::Mutants)?;
-        let mut mutants = std::mem::take(&mut build.legend.mutants);
+        let wanted = sample.most.unwrap_or(usize::MAX);
+        let mut most = sample
+            .most
+            .map(|most| most.saturating_add(most / 4 + SPARE_MUTANTS));
 
-        // The compiler drops the mutants in dead code, and those on the arithmetic of pointers.
-        let kept_slots = &build.executable.facts.kept_slots;
-        mutants.retain(|mutant| kept_slots.binary_search(&mutant.slot).is_ok());
+        loop {
+            let purpose = Purpose::Mutants(Sample { most, ..*sample });
+            let mut build = built.rebuild(built.first()?, purpose)?;
+            let mut mutants = std::mem::take(&mut build.legend.mutants);
 
-        fastrand::Rng::with_seed(sample.seed).shuffle(&mut mutants);
-        mutants.truncate(sample.most.unwrap_or(usize::MAX));
-        mutants.sort_by_key(|mutant| (mutant.position.clone(), mutant.slot));
+            // The compiler drops the mutants in dead code, and those on the arithmetic of pointers.
+            let kept_slots = &build.executable.facts.kept_slots;
+            mutants.retain(|mutant| kept_slots.binary_search(&mutant.slot).is_ok());
 
-        Ok(Schemata { build, mutants })
+            if mutants.len() >= wanted || most.is_none_or(|most| most >= build.legend.mutant_count)
+            {
+                mutants.sort_by_key(|mutant| mutant.slot);
+                mutants.truncate(wanted);
+                mutants.sort_by_key(|mutant| (mutant.position.clone(), mutant.id));
+                return Ok(Schemata { build, mutants });
+            }
+            most = most.map(|most| most.saturating_mul(GROWTH));
+        }
     }
 
     /// Tries a suite on the mutants. `report` is the suite's own on `built`.
@@ -111,7 +118,7 @@ impl Schemata {
             None => (Fate::NotReached, None),
         };
         MutantResult {
-            id: mutant.slot,
+            id: mutant.id,
             operator: mutant.operator,
             function: mutant.function.clone(),
             position: mutant.position.clone(),

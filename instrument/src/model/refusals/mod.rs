@@ -3,6 +3,7 @@
 mod declarations;
 mod initialisers;
 mod literals;
+mod typedefs;
 mod words;
 
 use std::fmt;
@@ -54,6 +55,11 @@ pub(super) fn check(
         .or_else(|| initialisers::unusual_initialiser(program, &usage, conversions));
     if let Some(oddity) = oddity {
         return Err(ModelRefusal::new(oddity));
+    }
+    if let Some(name) = typedefs::immovable_typedef(program) {
+        return Err(ModelRefusal::new(format!(
+            "has a typedef `{name}` that cannot leave its function"
+        )));
     }
     if let Some(name) = escaping_library_function(program, linkage, callees) {
         return Err(ModelRefusal::new(format!("takes the address of `{name}`")));

@@ -5,7 +5,10 @@ use crate::syntax::{Effect, Kind, NameUsage, Program, Tokens};
 
 /// The keywords and builtins that the model does not follow, and the variables that the C library
 /// sets behind the program's back.
-const WORDS: [&str; 29] = [
+const WORDS: [&str; 32] = [
+    "__int128",
+    "__int128_t",
+    "__uint128_t",
     "_Alignas",
     "_Alignof",
     "__alignof",

@@ -24,8 +24,10 @@ pub const MODEL_ALLOCATORS: &str = "__suitecov_malloc:Frama_C_malloc,\
 
 const PRELUDE: &str = include_str!("prelude.h");
 const NEVER_RETURNS: &str = r"/*@ assigns \nothing; ensures \false; */";
-/// gcc's floating types, which the C library's headers use and Frama-C lacks.
-const GCC_TYPES: [&str; 6] = [
+/// gcc's own types, which the C library's headers use and Frama-C lacks.
+const GCC_TYPES: [&str; 8] = [
+    "__int128_t",
+    "__uint128_t",
     "_Float32",
     "_Float32x",
     "_Float64",
@@ -69,7 +71,12 @@ pub(super) fn on_one_line(tokens: &Tokens) -> Tokens {
     flat.text.fill(b' ');
     for token in &tokens.list {
         let bytes = token.start as usize..token.end as usize;
-        flat.text[bytes.clone()].copy_from_slice(&tokens.text[bytes]);
+        // Frama-C lacks this type. A program whose `main` depends on it has no model.
+        let spelling = match &tokens.text[bytes.clone()] {
+            b"__int128" => b"long    ",
+            other => other,
+        };
+        flat.text[bytes].copy_from_slice(spelling);
     }
     flat
 }

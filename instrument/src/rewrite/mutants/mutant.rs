@@ -32,6 +32,8 @@ impl fmt::Display for Operator {
 /// One small fault in a program.
 #[derive(Debug, Clone)]
 pub struct Mutant {
+    /// Its number among all mutants of the program, from 1.
+    pub id: u32,
     /// The slot that shows that it was reached, and the number that switches it on.
     pub slot: u32,
     pub operator: Operator,

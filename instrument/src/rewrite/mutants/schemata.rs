@@ -1,11 +1,13 @@
 //! Mutant schemata: finds the mutants of a program, and puts them all into one text, where the
 //! harness switches one on for each test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::mutant::{Change, Mutant, Operator};
 use crate::goals::{Criterion, ERROR_SLOT};
+use crate::rewrite::fragile::Fragile;
 use crate::rewrite::operands::OPERAND_MACROS;
+use crate::rewrite::plain::Plain;
 use crate::rewrite::probes::{error_hook, store, store_prefix};
 use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
 use crate::syntax::{Edits, Kind, Program, Tokens};
@@ -25,10 +27,12 @@ __builtin_choose_expr(__suitecov_is(5, left) || __suitecov_is(5, right), 0, __su
 __suitecov_number(left) op __suitecov_number(right)
 ";
 
-/// A program that holds all of its mutants.
+/// A program that holds some of its mutants.
 pub struct Mutated {
     pub text: Vec<u8>,
     pub mutants: Vec<Mutant>,
+    /// The number of slots in its coverage map.
+    pub slots: u32,
 }
 
 impl Program {
@@ -36,8 +40,43 @@ impl Program {
     ///
     /// Needs [`Detail::Operators`](crate::Detail::Operators).
     pub fn mutate(&self, criterion: &Criterion) -> Mutated {
+        let all = Vec::from_iter(1..=self.mutant_count(criterion));
+        self.mutate_some(criterion, &all, &Plain::default())
+    }
+
+    /// The greatest id of a mutant.
+    pub fn mutant_count(&self, criterion: &Criterion) -> u32 {
+        self.walk_mutants(criterion, &[], &Plain::default()).count
+    }
+
+    /// Inserts only the mutants with some ids, unless they are where the program is to stay `plain`.
+    /// Their slots are in the order of the ids.
+    pub fn mutate_some(&self, criterion: &Criterion, ids: &[u32], plain: &Plain) -> Mutated {
+        let mutator = self.walk_mutants(criterion, ids, plain);
+
+        let store = store_prefix();
+        let store_macro = format!("#define __suitecov_store(n) ({{ {store}\" #n); }})\n");
+        let prelude = [OPERAND_MACROS, &store_macro, PRELUDE].concat();
+        Mutated {
+            text: mutator.edits.apply(&prelude),
+            mutants: mutator.mutants,
+            slots: ERROR_SLOT + 1 + ids.len() as u32,
+        }
+    }
+
+    fn walk_mutants<'a>(
+        &'a self,
+        criterion: &Criterion,
+        ids: &[u32],
+        plain: &'a Plain,
+    ) -> Mutator<'a> {
         let mut mutator = Mutator {
             program: self,
+            plain,
+            fragile: Fragile::of(self),
+            slots: ids.iter().copied().zip(ERROR_SLOT + 1..).collect(),
+            count: 0,
+            keeps_jumps: false,
             edits: Edits::new(&self.tokens),
             mutants: Vec::new(),
             function: String::new(),
@@ -55,14 +94,7 @@ impl Program {
                 self.with_deep_stack(|| mutator.statement(body));
             }
         }
-
-        let store = store_prefix();
-        let store_macro = format!("#define __suitecov_store(n) ({{ {store}\" #n); }})\n");
-        let prelude = [OPERAND_MACROS, &store_macro, PRELUDE].concat();
-        Mutated {
-            text: mutator.edits.apply(&prelude),
-            mutants: mutator.mutants,
-        }
+        mutator
     }
 }
 
@@ -143,6 +175,14 @@ fn condition_of(whole: Part<'_>) -> Option<&Expr> {
 /// Walks the functions, and both records and inserts each mutant.
 struct Mutator<'a> {
     program: &'a Program,
+    plain: &'a Plain,
+    fragile: Fragile<'a>,
+    /// The slot of each mutant that is wanted, by its id.
+    slots: HashMap<u32, u32>,
+    /// The number of mutants so far, wanted or not.
+    count: u32,
+    /// Whether the walk is within a `switch` on a constant, whose jumps keep its other cases dead.
+    keeps_jumps: bool,
     edits: Edits<'a>,
     mutants: Vec<Mutant>,
     /// The name of the function that is being walked.
@@ -150,12 +190,22 @@ struct Mutator<'a> {
 }
 
 impl Mutator<'_> {
-    /// Records a mutant at the position of a token, and returns its slot.
-    fn add(&mut self, operator: Operator, token: usize, patch: Patch) -> u32 {
-        let slot = ERROR_SLOT + 1 + self.mutants.len() as u32;
-        let changes = patch.0.into_iter();
+    /// Counts a mutant at the position of a token. If it is wanted, records it and returns its slot.
+    fn add(
+        &mut self,
+        operator: Operator,
+        token: usize,
+        patch: impl FnOnce(&Self) -> Patch,
+    ) -> Option<u32> {
+        self.count += 1;
+        let slot = *self
+            .slots
+            .get(&self.count)
+            .filter(|_| !self.plain.has(token))?;
+        let changes = patch(self).0.into_iter();
 
         self.mutants.push(Mutant {
+            id: self.count,
             slot,
             operator,
             function: self.function.clone(),
@@ -164,29 +214,49 @@ impl Mutator<'_> {
                 .map(|(token, text)| Change { token, text })
                 .collect(),
         });
-        slot
+        Some(slot)
+    }
+
+    /// Puts the two texts of a mutant, if it is wanted, around a span and the mutants within it.
+    fn wrap(
+        &mut self,
+        span: Span,
+        opening: Option<String>,
+        closing: &str,
+        inside: impl FnOnce(&mut Self),
+    ) {
+        let Some(opening) = opening else {
+            return inside(self);
+        };
+        self.edits.before(span.first, opening);
+        inside(self);
+        self.edits.after(span.last, closing);
     }
 
     fn statement(&mut self, statement: &Stmt) {
-        if is_deletable(statement) {
-            self.deletion(statement);
-        } else if !matches!(statement.kind, StmtKind::Asm(_)) {
-            self.parts(Part::Stmt(statement));
+        match &statement.kind {
+            StmtKind::Asm(_) => {}
+            StmtKind::Break | StmtKind::Continue if self.keeps_jumps => {}
+            StmtKind::Switch { value, body } if self.fragile.is_constant(value) => {
+                let outer = std::mem::replace(&mut self.keeps_jumps, true);
+                self.statement(body);
+                self.keeps_jumps = outer;
+            }
+            _ if is_deletable(statement) => self.deletion(statement),
+            _ => self.parts(Part::Stmt(statement)),
         }
     }
 
     fn deletion(&mut self, statement: &Stmt) {
         let span = statement.span;
-        let slot = self.add(
-            Operator::DeletedStatement,
-            span.first,
-            Patch::deleting(span),
-        );
+        let slot = self.add(Operator::DeletedStatement, span.first, |_| {
+            Patch::deleting(span)
+        });
 
-        let guard = format!("{{ if (!__suitecov_is_on({slot}))");
-        self.edits.before(span.first, guard);
-        self.parts(Part::Stmt(statement));
-        self.edits.after(span.last, "}");
+        let guard = slot.map(|slot| format!("{{ if (!__suitecov_is_on({slot}))"));
+        self.wrap(span, guard, "}", |mutator| {
+            mutator.parts(Part::Stmt(statement))
+        });
     }
 
     fn parts(&mut self, whole: Part) {
@@ -202,25 +272,27 @@ impl Mutator<'_> {
     }
 
     fn condition(&mut self, condition: &Expr) {
-        if self.program.is_constant(condition) {
+        if self.fragile.is_constant(condition) || self.fragile.may_guard_dead_code(condition) {
             return;
         }
 
         let span = condition.span;
-        let mut patch = Patch::default();
-        patch.enclose(&self.program.tokens, span, "!(");
-        let slot = self.add(Operator::NegatedCondition, span.first, patch);
+        let slot = self.add(Operator::NegatedCondition, span.first, |mutator| {
+            let mut patch = Patch::default();
+            patch.enclose(&mutator.program.tokens, span, "!(");
+            patch
+        });
 
-        let negation = format!("(__suitecov_is_on({slot}) ^ !!(");
-        self.edits.before(span.first, negation);
-        self.value(condition);
-        self.edits.after(span.last, "))");
+        let negation = slot.map(|slot| format!("(__suitecov_is_on({slot}) ^ !!("));
+        self.wrap(span, negation, "))", |mutator| mutator.value(condition));
     }
 
     fn value(&mut self, expression: &Expr) {
         let tokens = &self.program.tokens;
 
         match &expression.kind {
+            _ if self.fragile.must_stay(expression)
+                || self.fragile.may_guard_dead_code(expression) => {}
             ExprKind::Constant(token) => self.constant(*token),
             // A constant in a cast may be a null pointer constant, and would stop being one.
             ExprKind::Cast { operand, .. } if operand.is_constant_expression(tokens) => {}
@@ -229,28 +301,38 @@ impl Mutator<'_> {
                 left,
                 right,
             } => self.logical(expression, *operator, left, right),
+            ExprKind::Binary { left, right, .. } if self.fragile.may_have_vector(expression) => {
+                self.all_but_constants([&**left, right]);
+            }
             ExprKind::Binary {
                 operator,
                 left,
                 right,
             } => self.binary(*operator, left, right),
             ExprKind::Call { callee, arguments } if self.keeps_its_constants(callee) => {
-                for argument in arguments {
-                    if !argument.is_constant_expression(tokens) {
-                        self.value(argument);
-                    }
-                }
+                self.all_but_constants(arguments);
             }
             ExprKind::Block(block) => self.statement_expression(block),
             _ => self.parts(Part::Expr(expression)),
         }
     }
 
-    /// Whether the constant arguments of a callee stay as they are. A builtin may require
-    /// constants, and those of a failed assertion are only its message.
+    fn all_but_constants<'e>(&mut self, operands: impl IntoIterator<Item = &'e Expr>) {
+        for operand in operands {
+            let is_constant = operand.is_constant_expression(&self.program.tokens);
+            if !is_constant && !self.fragile.is_constant(operand) {
+                self.value(operand);
+            }
+        }
+    }
+
+    /// Whether the constant arguments of a callee stay as they are. A builtin or a transparent union
+    /// may require constants, and those of a failed assertion are only its message.
     fn keeps_its_constants(&self, callee: &Expr) -> bool {
         let name = self.program.tokens.spelling(callee.span.first);
-        name.starts_with(b"__builtin") || name.starts_with(b"__assert")
+        name.starts_with(b"__builtin")
+            || name.starts_with(b"__assert")
+            || self.fragile.may_take_transparent_union(callee)
     }
 
     fn constant(&mut self, token: usize) {
@@ -260,11 +342,11 @@ impl Mutator<'_> {
         }
 
         let text = tokens.string(token);
-        let patch = Patch::replacing(token, &format!("({text} + 1)"));
-        let slot = self.add(Operator::Constant, token, patch);
-
-        let choice = format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})");
-        self.edits.replace(token, choice);
+        let patch = |_: &Self| Patch::replacing(token, &format!("({text} + 1)"));
+        if let Some(slot) = self.add(Operator::Constant, token, patch) {
+            let choice = format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})");
+            self.edits.replace(token, choice);
+        }
     }
 
     /// Mutates `({ ... })`. Its last statement gives the value, so only its parts are mutated.
@@ -297,9 +379,14 @@ impl Mutator<'_> {
             ("&&", "==")
         };
 
-        let mut patch = Patch::replacing(operator, replacement);
-        self.keep_grouping(&mut patch, whole, [left, right]);
-        let slot = self.add(Operator::Logical, operator, patch);
+        let slot = self.add(Operator::Logical, operator, |mutator| {
+            let mut patch = Patch::replacing(operator, replacement);
+            mutator.keep_grouping(&mut patch, whole, [left, right]);
+            patch
+        });
+        let Some(slot) = slot else {
+            return self.parts(Part::Expr(whole));
+        };
 
         let middle = format!("); __suitecov_l {comparison} __suitecov_is_on({slot}) ? !!(");
         self.edits
@@ -331,16 +418,16 @@ impl Mutator<'_> {
     /// Puts the mutants of an operation before it, as in `(is_on(1) ? a - b : a + b)`.
     fn binary(&mut self, operator: usize, left: &Expr, right: &Expr) {
         let alternatives = self.alternatives(operator, left.span, right.span);
+        let opening = alternatives.map(|alternatives| format!("({alternatives}"));
 
-        if let Some(alternatives) = &alternatives {
-            self.edits
-                .before(left.span.first, format!("({alternatives}"));
-        }
-        self.value(left);
-        self.value(right);
-        if alternatives.is_some() {
-            self.edits.after(right.span.last, ")");
-        }
+        let span = Span {
+            first: left.span.first,
+            last: right.span.last,
+        };
+        self.wrap(span, opening, ")", |mutator| {
+            mutator.value(left);
+            mutator.value(right);
+        });
     }
 
     /// Records the mutants of an operation, and returns a `switch ? mutant :` for each.
@@ -358,21 +445,28 @@ impl Mutator<'_> {
             return None;
         }
 
-        let copy = |span: Span| tokens.joined(span.first..=span.last);
-        let left = format!("({} )", copy(left));
-        let right = format!("({} )", copy(right));
+        let is_comparison = self.program.is_comparison(operator);
+        let kind = if is_comparison {
+            Operator::Relational
+        } else {
+            Operator::Arithmetic
+        };
+        let copy = |span: Span| format!("({} )", tokens.joined(span.first..=span.last));
 
         let mut alternatives = String::new();
         for replacement in replacements {
-            let patch = Patch::replacing(operator, replacement);
-            alternatives += &if self.program.is_comparison(operator) {
-                let slot = self.add(Operator::Relational, operator, patch);
+            let Some(slot) = self.add(kind, operator, |_| Patch::replacing(operator, replacement))
+            else {
+                continue;
+            };
+
+            let (left, right) = (copy(left), copy(right));
+            alternatives += &if is_comparison {
                 format!("__suitecov_is_on({slot}) ? {left} {replacement} {right} : ")
             } else {
-                let slot = self.add(Operator::Arithmetic, operator, patch);
                 format!("__suitecov_arithmetic({slot}, {left}, {replacement}, {right}) : ")
             };
         }
-        Some(alternatives)
+        (!alternatives.is_empty()).then_some(alternatives)
     }
 }
