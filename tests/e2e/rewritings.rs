@@ -51,7 +51,7 @@ fn constants_stay_constant_and_dead_code_stays_dead() {
         (
             "gcc",
             "",
-            "const int a = 3; const int b = a > 2 ? a : 2; static int c = b; x = c;",
+            "const int a = 3; const int b = (a > 2) + 1; static int c = b; x = c;",
         ),
         (
             "clang",

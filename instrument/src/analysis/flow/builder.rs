@@ -503,7 +503,9 @@ impl GraphBuilder<'_> {
         let name = self.program.tokens.spelling(callee.first);
         if name.ends_with(b"setjmp") || name == b"getcontext" {
             self.graph.setjmps.push(self.expression_start);
-        } else if !self.entries.contains_key(name) && !name.starts_with(b"__VERIFIER_") {
+        } else if self.entries.contains_key(name) {
+            self.graph.own_calls.insert(callee.first, end);
+        } else if !name.starts_with(b"__VERIFIER_") {
             self.graph.unknown_calls.push(end);
             self.graph.foreign_calls.insert(callee.first, end);
         }

@@ -1,5 +1,9 @@
 //! What the C library, the start-up code and the compiler do to the flow of control.
 
+/// What `getc` and `putc` stand for in older headers. Unlike other names with this prefix, they are
+/// no inner part of the library.
+const OLD_STREAM_FUNCTIONS: [&str; 2] = ["_IO_getc", "_IO_putc"];
+
 /// Whether a function or a builtin lets control go where no graph shows.
 #[rustfmt::skip]
 pub(super) fn leaves_graph(name: &str, is_builtin: bool) -> bool {
@@ -48,7 +52,7 @@ pub(super) fn belongs_to_runtime(name: &str) -> bool {
         "__strto", "__register_", "_IO_", "_dl_", "_ITM_", "_Unwind_",
     ];
 
-    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !OLD_STREAM_FUNCTIONS.contains(&name)
         || matches!(
             name,
             "_start" | "_init" | "_fini" | "__gmon_start__" | "__tls_get_addr" | "___tls_get_addr"
@@ -77,7 +81,7 @@ pub(super) fn is_interposed(name: &str) -> bool {
             || rest.starts_with("sync_")
     });
 
-    is_builtin || is_helper || matches!(
+    is_builtin || is_helper || OLD_STREAM_FUNCTIONS.contains(&name) || matches!(
         name,
         "malloc" | "calloc" | "realloc" | "free" | "aligned_alloc" | "posix_memalign" | "bcmp"
             | "matherr" | "qsort"

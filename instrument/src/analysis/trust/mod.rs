@@ -140,13 +140,44 @@ fn returning_noreturn_function(program: &Program, graph: &Graph) -> Option<Strin
         noreturn.contains(tokens.spelling(callee)) || library::ends_run(&tokens.string(callee))
     };
     let calls = graph.foreign_calls.iter();
-    let ends: HashSet<Node> = calls.filter(ends_run).map(|(_, &node)| node).collect();
+    let mut ends: HashSet<Node> = calls.filter(ends_run).map(|(_, &node)| node).collect();
 
     let returning = program.functions.iter().find(|function| {
-        noreturn.contains(tokens.spelling(function.name)) && may_return(graph, function, &ends)
+        noreturn.contains(tokens.spelling(function.name)) && {
+            ends.extend(calls_that_end(program, graph, function, &ends));
+            may_return(graph, function, &ends)
+        }
     })?;
     let name = tokens.string(returning.name);
     Some(format!("`{name}` is declared noreturn, but may return"))
+}
+
+/// The nodes after those calls in `caller` whose callee always comes to one of `ends`, as
+/// `reach_error` often does. A call with arguments does not count, as it may be that of a builtin.
+fn calls_that_end(
+    program: &Program,
+    graph: &Graph,
+    caller: &Function,
+    ends: &HashSet<Node>,
+) -> Vec<Node> {
+    let tokens = &program.tokens;
+    let body = caller.body.span.first..caller.body.span.last;
+
+    let ending_call = |at: usize| {
+        let node = *graph
+            .own_calls
+            .get(&at)
+            .filter(|_| tokens.is(at + 2, ")"))?;
+        let name = tokens.string(at);
+        let callee = program.function(&name)?;
+
+        // A variable may hide the function, and a library may stand in for one that is inline.
+        let is_variable = |other| tokens.is(other, &name) && !tokens.is(other + 1, "(");
+        let is_plain = tokens.joined(callee.start..callee.name) == "void"
+            && !(0..tokens.len()).any(is_variable);
+        (is_plain && !may_return(graph, callee, ends)).then_some(node)
+    };
+    body.filter_map(ending_call).collect()
 }
 
 /// Whether a path that passes none of `ends` leads from the entry of a function to its exit.

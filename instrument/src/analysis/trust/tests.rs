@@ -125,6 +125,11 @@ fn the_runtime_may_not_be_replaced_or_left() {
         &[
             ("_Noreturn void g(int x) { if (x) exit(1); }", ""),
             ("void g() __attribute__((noreturn)); void g() {}", ""),
+            ("_Noreturn void g(void) { f(); }", ""),
+            (
+                "void h() { abort(); } _Noreturn void g(void (*h)()) { h(); }",
+                "",
+            ),
         ],
     );
 }
@@ -143,6 +148,8 @@ fn what_headers_and_ordinary_tasks_have_is_trusted() {
         ("__attribute__(()) int g(int constructor);", ""),
         ("#pragma pack(1)\n#pragma warning(push)", ""),
         ("_Noreturn void g(void) { f(); abort(); }", ""),
+        ("void h() { abort(); } _Noreturn void g(void) { h(); }", ""),
+        ("int _IO_getc(void *stream) { return 0; }", ""),
         ("[[noreturn]] void g(void) { for (;;); }", ""),
         ("int __ieee754_exp() {} int _BLAST_init() {}", ""),
         ("", "asm volatile(\"\" ::: \"memory\");"),

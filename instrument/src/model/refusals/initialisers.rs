@@ -112,5 +112,6 @@ fn ends_wide_cast(tokens: &Tokens, close: usize) -> bool {
 
     tokens.is(close, ")")
         && !tokens.is(close - 1, "*")
+        && !matches!(tokens.spelling(close + 1), b";" | b"," | b"}" | b")")
         && (tokens.partner(close)..close).any(may_be_wide)
 }

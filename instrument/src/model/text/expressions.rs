@@ -67,7 +67,7 @@ impl Writer<'_> {
     /// Gives an expression any value of its type. It is evaluated only if that has an effect.
     fn havoc(&mut self, expression: &Expr) {
         let Span { first, last } = expression.span;
-        let copy = self.known.program.tokens.joined(first..=last);
+        let copy = self.of_same_type(expression);
         let any = format!("(__typeof__({copy}))__suitecov_any_integer())");
         self.havocked += 1;
 
@@ -81,6 +81,29 @@ impl Writer<'_> {
                 writer.erase(first..=last)
             });
         }
+    }
+
+    /// A copy with an `int` in the place of each `&&` and `||`. Frama-C makes labels for these, and
+    /// finds its own tree inconsistent if they stand in a type.
+    fn of_same_type(&self, expression: &Expr) -> String {
+        if matches!(expression.kind, ExprKind::Logical { .. }) {
+            return "(1)".to_owned();
+        }
+        let tokens = &self.known.program.tokens;
+
+        let (mut pieces, mut next) = (Vec::new(), expression.span.first);
+        for part in Part::Expr(expression).parts() {
+            if let Part::Expr(inner) = part {
+                pieces.extend([
+                    tokens.joined(next..inner.span.first),
+                    self.of_same_type(inner),
+                ]);
+                next = inner.span.last + 1;
+            }
+        }
+        pieces.push(tokens.joined(next..=expression.span.last));
+        pieces.retain(|piece| !piece.is_empty());
+        pieces.join(" ")
     }
 
     fn has_effect(&self, expression: &Expr) -> bool {
