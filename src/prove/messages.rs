@@ -135,6 +135,11 @@ impl Findings {
             // Eva has an alarm if it comes there and the accesses overlap.
         } else if message.text.starts_with("Warning: block-level typedefs") {
             // A program has a model only if its typedefs mean the same outside their functions.
+        } else if message
+            .text
+            .starts_with("Warning: expected '_Bool' but got argument of type")
+        {
+            // Frama-C compares such a pointer with null, as a compiler does.
         } else if message.is_complaint() {
             self.alarms.insert(message.line.filter(|_| is_from_eva)?);
         }

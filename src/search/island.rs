@@ -155,6 +155,16 @@ impl<'a> Island<'a> {
             self.archive.add_unreachable(unreachable);
         }
         if let (None, Some(Some(guided))) = (&self.search, exchange.guided.get()) {
+            // Where a function reports no distances, only the walk sees which goals a test reaches.
+            if self.walk.is_none() && !guided.legend.plain_functions.is_empty() {
+                let SearchState {
+                    searching,
+                    ordinary,
+                    ..
+                } = self.shared;
+                self.walk = Some(Walk::new(searching, ordinary, self.seed));
+            }
+
             let mut search = Search::new(
                 &self.shared.searching,
                 self.shared.ordinary,

@@ -51,12 +51,12 @@ fn constants_stay_constant_and_dead_code_stays_dead() {
         (
             "gcc",
             "",
-            "const int a = 3; const int b = (a > 2) + 1; static int c = b; x = c;",
+            "const int a = 3; static int c = a; x = c;",
         ),
         (
             "clang",
             "",
-            "const int n = 2; int a[n] = { 0 }; switch (x) { case n: x = a[0]; }",
+            "const int m = 3, k = 0; const int n = (m > 2) + k; int a[n] = { 0 }; switch (x) { case n: x = a[0]; }",
         ),
         ("gcc", VECTORS, "V v = { 1 }; v = same(v + 1, v) < v;"),
         ("clang", VECTORS, "V v = { 1 }; v += 2;"),
@@ -86,6 +86,15 @@ fn a_line_whose_rewriting_does_not_compile_stays_plain() {
 }
 
 #[test]
+fn a_condition_that_only_the_compiler_folds_stays_plain() {
+    let fixture = program(FORBIDDEN, "if (x * 0)\nwrong();");
+
+    for said in warnings(&fixture, "gcc") {
+        assert!(said.contains(&format!("in main, {LEFT_OUT}")), "{said}");
+    }
+}
+
+#[test]
 fn a_function_stays_plain_if_its_error_has_another_line_or_none() {
     let above = format!(
         r#"{FORBIDDEN}
@@ -100,6 +109,24 @@ fn a_function_stays_plain_if_its_error_has_another_line_or_none() {
         mutated.contains(&format!("mutants in call, assemble, {LEFT_OUT}")),
         "{mutated}"
     );
+}
+
+#[test]
+fn the_goals_of_a_plain_function_are_still_searched_for() {
+    let fixture = Fixture::with(
+        &format!(
+            "{FORBIDDEN}\nint main(void) {{ int x = __VERIFIER_nondet_int();
+            if (x * 0 == 0) goto end;
+            wrong();
+            end: if (x == 9) return 1; }}"
+        ),
+        &[&[0]],
+    );
+
+    fixture
+        .suitecov("generate p.c -64 --backend gcc --seed 1 --executions 3000 --output found.zip")
+        .exits(0)
+        .says(&["Branch coverage 100.0%"]);
 }
 
 #[test]

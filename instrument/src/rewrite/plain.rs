@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::syntax::Program;
+use crate::syntax::tree::{Function, Part, Span};
 
 /// Some lines and functions that get no distances, mutants or input sites. A function is known by its
 /// number among those that are not nested.
@@ -20,7 +21,8 @@ impl Plain {
     }
 
     /// Adds the lines that a compiler has rejected, each given by its file and number. A line that is
-    /// plain already is not the cause, so its whole function is added. Says whether anything is new.
+    /// plain already is not the cause. Then the conditions around it are added, as they may have kept it
+    /// dead, and after those its whole function. Says whether anything is new.
     pub fn add_lines(&mut self, program: &Program, lines: &[(&str, u32)]) -> bool {
         let tokens = &program.tokens;
         let files: HashMap<&str, u32> = tokens.files.iter().map(String::as_str).zip(0..).collect();
@@ -34,12 +36,17 @@ impl Plain {
             let whole = function.start..=function.body.span.last;
             let rejected: Vec<usize> = whole.clone().filter(is_rejected).collect();
 
-            if rejected.iter().any(|&at| self.has(at)) {
-                self.tokens.extend(whole);
-            } else if !rejected.is_empty() {
-                self.tokens.extend(rejected);
-                self.functions.insert(number);
+            if rejected.is_empty() {
+                continue;
             }
+
+            let guards = conditions_around(function, &rejected);
+            let steps = [rejected, guards, whole.collect()];
+            let next = steps
+                .into_iter()
+                .find(|step| step.iter().any(|&at| !self.has(at)));
+            self.tokens.extend(next.into_iter().flatten());
+            self.functions.insert(number);
         }
         self.tokens.len() > known
     }
@@ -65,6 +72,26 @@ impl Plain {
         own.map(|(_, function)| program.tokens.string(function.name))
             .collect()
     }
+}
+
+/// The tokens of the expressions that govern a statement with one of some tokens, which are in order.
+fn conditions_around(function: &Function, tokens: &[usize]) -> Vec<usize> {
+    let holds_any = |span: Span| {
+        let next = tokens.partition_point(|&at| at < span.first);
+        tokens.get(next).is_some_and(|&at| at <= span.last)
+    };
+
+    let (mut found, mut pending) = (Vec::new(), vec![&function.body]);
+    while let Some(statement) = pending.pop() {
+        for part in Part::Stmt(statement).parts() {
+            match part {
+                Part::Stmt(inner) if holds_any(inner.span) => pending.push(inner),
+                Part::Stmt(_) => {}
+                Part::Expr(own) => found.extend(own.span.first..=own.span.last),
+            }
+        }
+    }
+    found
 }
 
 impl Program {
