@@ -84,6 +84,13 @@ impl Message<'_> {
         argument.strip_suffix('}')?.parse().ok()
     }
 
+    /// The type of a parameter, if it says that the argument is a pointer of another type.
+    fn parameter_given_a_pointer(&self) -> Option<&str> {
+        let types = self.text.strip_prefix("Warning: expected '")?;
+        let (parameter, rest) = types.split_once("' but got argument of type '")?;
+        rest.split('\'').next()?.contains('*').then_some(parameter)
+    }
+
     fn quoted(&self) -> String {
         text::quoted(&text::shortened(&self.text, 160))
     }
@@ -135,11 +142,11 @@ impl Findings {
             // Eva has an alarm if it comes there and the accesses overlap.
         } else if message.text.starts_with("Warning: block-level typedefs") {
             // A program has a model only if its typedefs mean the same outside their functions.
-        } else if message
-            .text
-            .starts_with("Warning: expected '_Bool' but got argument of type")
-        {
-            // Frama-C compares such a pointer with null, as a compiler does.
+        } else if let Some(parameter) = message.parameter_given_a_pointer() {
+            // Frama-C converts the argument as in an assignment, and so does a compiler.
+            self.converts_pointers |= !parameter.contains('*') && parameter != "_Bool";
+        } else if message.text.starts_with("Warning: Clobber list contains") {
+            // Assembly is a hazard, so every path ends before it.
         } else if message.is_complaint() {
             self.alarms.insert(message.line.filter(|_| is_from_eva)?);
         }

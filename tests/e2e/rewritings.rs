@@ -48,11 +48,7 @@ fn constants_stay_constant_and_dead_code_stays_dead() {
             FORBIDDEN,
             "if (WIDTH != 4) wrong(); if (sizeof x == 2 && x) wrong();",
         ),
-        (
-            "gcc",
-            "",
-            "const int a = 3; static int c = a; x = c;",
-        ),
+        ("gcc", "", "const int a = 3; static int c = a; x = c;"),
         (
             "clang",
             "",
