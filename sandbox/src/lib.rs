@@ -17,7 +17,6 @@ mod fuzzers;
 mod group_guard;
 mod handshake;
 mod host_files;
-mod idling;
 mod launch;
 mod libraries;
 mod limits;

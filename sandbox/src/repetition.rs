@@ -13,7 +13,6 @@
 //! | another process, an instruction such as `rdtsc` | the caller rules them out |
 //!
 //! The process is stopped at random moments. A cycle of `n` states shows within about `√n` samples.
-//! A loop that does nothing shows in its code, and needs no samples.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -24,7 +23,6 @@ use model::protocol::{OWN_STACK_ADDRESS, PAGE_BYTES};
 use rustix::process::Pid;
 use sha2::{Digest, Sha256};
 
-use crate::idling::is_idle_loop;
 use crate::memory::{Mapping, Memory};
 use crate::tracee::Tracee;
 use crate::usage::in_proc;
@@ -58,11 +56,6 @@ impl Effort {
             horizon: limit,
         }
     }
-
-    /// The effort for a program that may read the hardware. Only a loop that does nothing is proved.
-    pub fn without_samples(self) -> Effort {
-        Effort { samples: 0, ..self }
-    }
 }
 
 /// Succeeds if the process never ends. The error says why there is no proof.
@@ -84,10 +77,6 @@ pub fn prove_endless(process: Pid, effort: Effort, is_alone: impl Fn() -> bool) 
         tracee.set_breakpoint(function)?;
     }
 
-    tracee.advance()?;
-    if is_idle_loop(memory, &mappings, tracee.registers()?.rip) {
-        return Ok(());
-    }
     find_repetition(&mut tracee, memory, &mappings, effort)?;
 
     // A stack grows without a system call.

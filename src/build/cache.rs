@@ -74,8 +74,8 @@ impl Cache {
     }
 
     /// Stores an entry, and removes old ones if the cache has grown past its limit.
-    pub fn put(&self, key: &str, mut entry: Vec<u8>) {
-        entry.extend(text::sha256(&entry).bytes());
+    pub fn put(&self, key: &str, bytes: &[u8]) {
+        let entry = [bytes, text::sha256(bytes).as_bytes()].concat();
         if let Err(error) = self.write(key, &entry) {
             log::debug!("cache entry not stored: {error}");
             return;

@@ -109,8 +109,8 @@ pub struct Recipe<'a> {
 }
 
 /// Takes a cache entry apart. It is one line of JSON, then the executable.
-fn split_entry(entry: &mut [u8]) -> Option<(Facts, &mut [u8])> {
-    let (facts, image) = entry.split_at_mut(entry.iter().position(|&byte| byte == b'\n')? + 1);
+fn split_entry(entry: &[u8]) -> Option<(Facts, &[u8])> {
+    let (facts, image) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
     Some((serde_json::from_slice(facts).ok()?, image))
 }
 
@@ -122,14 +122,15 @@ pub fn build(
     source: &[u8],
     cache: Option<&Cache>,
 ) -> Result<Executable> {
-    let finish = |facts, image: &mut [u8], from_cache| {
+    let finish = |facts, image: &[u8], from_cache| {
         let (model, slots) = (compiler.task.model(), recipe.slots as usize);
 
         // The cache holds the placeholders, so each run has secrets of its own.
         let secrets = MapSecrets::new(model, slots)?;
-        secrets.write_into(image);
+        let mut image = image.to_vec();
+        secrets.write_into(&mut image);
 
-        let file = sandbox::executable_in_memory(image).doing("hold the executable in memory")?;
+        let file = sandbox::executable_in_memory(&image).doing("hold the executable in memory")?;
         Ok(Executable {
             file,
             purpose: recipe.purpose,
@@ -145,19 +146,17 @@ pub fn build(
 
     let settings = (recipe.purpose, recipe.criterion);
     let cached = fingerprint::cache_slot(compiler, cache, settings, recipe.text);
-    let mut entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
-    if let Some((facts, image)) = entry.as_deref_mut().and_then(split_entry) {
+    let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
+    if let Some((facts, image)) = entry.as_deref().and_then(split_entry) {
         return finish(facts, image, true);
     }
 
     let facts = compile_and_link(compiler, recipe, source)?;
-    // An executable with a large array is read twice, so that it is in memory only once.
+    let image = compiler.folder.read("program")?;
     if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
-        let mut entry = compiler.folder.read("program")?;
-        entry.splice(..0, line.into_iter().chain([b'\n']));
-        cache.put(&key, entry);
+        cache.put(&key, &[&line[..], b"\n", &image].concat());
     }
-    finish(facts, &mut compiler.folder.read("program")?, false)
+    finish(facts, &image, false)
 }
 
 /// The C library's variables that are thread-local, each with the function that finds it.

@@ -98,7 +98,7 @@ fn analyse(
     if !analysis.is_cut_short
         && let (Some((cache, key)), Ok(entry)) = (slot, serde_json::to_vec(&analysis))
     {
-        cache.put(&key, entry);
+        cache.put(&key, &entry);
     }
     Ok(analysis)
 }

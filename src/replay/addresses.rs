@@ -128,7 +128,7 @@ pub(super) fn usual_place(model: DataModel) -> u64 {
 fn pinned_copy(executable: &Executable, place_for: impl Fn(u64) -> u64) -> Result<Option<File>> {
     const WHAT: &str = "move the program in memory";
 
-    let Some(image) = pinned(executable.image()?, place_for).doing(WHAT)? else {
+    let Some(image) = pinned(&executable.image()?, place_for).doing(WHAT)? else {
         return Ok(None);
     };
     Ok(Some(sandbox::executable_in_memory(&image).doing(WHAT)?))
@@ -138,15 +138,12 @@ fn pinned_copy(executable: &Executable, place_for: impl Fn(u64) -> u64) -> Resul
 ///
 /// Only what the kernel reads is changed: the type, the entry and the segments to load. The dynamic
 /// loader learns the place from the header `PT_PHDR`, which stays, and relocates the rest as usual.
-fn pinned(
-    mut image: Vec<u8>,
-    place_for: impl Fn(u64) -> u64,
-) -> goblin::error::Result<Option<Vec<u8>>> {
+fn pinned(image: &[u8], place_for: impl Fn(u64) -> u64) -> goblin::error::Result<Option<Vec<u8>>> {
     const TYPE_OFFSET: usize = 16;
     const ENTRY_OFFSET: usize = 24;
 
     // To write addresses into the code, the loader would need the segments as they were.
-    let elf = Elf::parse(&image)?;
+    let elf = Elf::parse(image)?;
     let relocates_code = elf.dynamic.as_ref().is_some_and(|own| own.info.textrel);
     if elf.header.e_type != header::ET_DYN || relocates_code {
         return Ok(None);
@@ -156,20 +153,20 @@ fn pinned(
     let place = place_for(ends.max().unwrap_or(0));
 
     let word = if elf.is_64 { 8 } else { 4 };
-    let (head, segments) = (elf.header, elf.program_headers);
+    let mut pinned = image.to_vec();
     let mut set = |at: usize, value: u64, bytes: usize| {
-        image[at..at + bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
+        pinned[at..at + bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
     };
 
     set(TYPE_OFFSET, header::ET_EXEC.into(), 2);
-    set(ENTRY_OFFSET, head.e_entry + place, word);
-    for (number, segment) in segments.iter().enumerate() {
+    set(ENTRY_OFFSET, elf.entry + place, word);
+    for (number, segment) in elf.program_headers.iter().enumerate() {
         if segment.p_type == program_header::PT_LOAD {
-            let entry = head.e_phoff as usize + number * usize::from(head.e_phentsize);
+            let entry = elf.header.e_phoff as usize + number * usize::from(elf.header.e_phentsize);
             set(entry + 2 * word, segment.p_vaddr + place, word);
         }
     }
-    Ok(Some(image))
+    Ok(Some(pinned))
 }
 
 #[cfg(test)]

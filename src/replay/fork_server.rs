@@ -367,12 +367,9 @@ impl Executor for ForkServer<'_> {
         }
     }
 
-    fn proves_endless(&self, mut effort: Effort) -> bool {
-        if !takes_shortcuts() {
+    fn proves_endless(&self, effort: Effort) -> bool {
+        if !takes_shortcuts() || self.executable.reads_hardware() {
             return false;
-        }
-        if self.executable.reads_hardware() {
-            effort = effort.without_samples();
         }
 
         let proof = self.sandbox.prove_endless(effort);

@@ -111,37 +111,11 @@ fn a_test_that_waits_for_a_clock_a_timer_a_thread_or_a_process_runs_to_its_end()
 }
 
 #[test]
-fn a_loop_that_does_nothing_is_proved_beside_assembly() {
-    let program = r#"void barrier(void) { __asm__("" ::: "memory"); }
-int main(void) {
-  int x = __VERIFIER_nondet_int();
-  if (x == 0) { STOP: goto STOP; }
-  if (x == 1) while (1) {}
-}"#;
-    let fixture = Fixture::with(program, &[&[0], &[1]]);
-
-    for flags in [
-        "--backend gcc -32",
-        "--backend gcc -64",
-        "--backend clang -64",
-    ] {
-        let report = fixture
-            .replay(&format!("p.c {flags} --timeout 30"), &[])
-            .report;
-        assert_eq!(
-            column(&report["tests"], "proved_endless"),
-            ["true"; 2],
-            "{flags}"
-        );
-    }
-}
-
-#[test]
 fn a_loop_with_a_system_call_a_counter_or_assembly_gets_its_whole_limit() {
     for body in [
         "int getppid(void); for (;;) getppid();",
         "for (unsigned long long n = 0;; n++) {}",
-        "for (;;) __asm__(\"rdtsc\" ::: \"eax\", \"edx\");",
+        "for (;;) __asm__(\"nop\");",
     ] {
         let fixture = Fixture::with(&format!("int main(void) {{ {body} }}"), &[&[0]]);
         let test = &fixture.run("--timeout 0.2")["tests"][0];
