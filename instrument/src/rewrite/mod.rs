@@ -2,9 +2,11 @@
 
 mod distances;
 mod endless;
+mod fragile;
 mod mutants;
 mod operands;
 mod parts;
+mod plain;
 mod probes;
 mod pruning;
 mod refolding;
@@ -14,6 +16,7 @@ mod sites;
 pub use distances::{Formula, Guided};
 pub use mutants::{Mutant, Mutated, Operator};
 pub use parts::{Division, SAMPLE_PREFIX};
+pub use plain::Plain;
 pub use probes::{
     Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
 };
