@@ -21,14 +21,14 @@ mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
 pub use goals::{
-    Anchor, Criterion, Decision, ERROR_SLOT, Goal, GoalKind, Probe, Reachability, is_goal_label,
+    Anchor, Criterion, Decision, Dialect, ERROR_SLOT, Goal, GoalKind, Jump, Notes, Probe, Reachability, is_goal_label,
 };
 pub use model::{
     Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Linkage, MODEL_ALLOCATORS, Marked, Model,
     ModelLine, ModelRefusal,
 };
 pub use rewrite::{
-    Dialect, Division, Formula, Guided, INPUT_PREFIX, InputCall, Mutant, Mutated, Operator,
+    Division, Formula, Guided, INPUT_PREFIX, InputCall, LISTING_PREFIX, Mutant, Mutated, Operator,
     PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, SAMPLE_PREFIX, Site,
     slots_in_order,
 };

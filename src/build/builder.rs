@@ -15,6 +15,7 @@ use super::cache::Cache;
 use super::compiler::Compiler;
 use super::executable::{self, Executable, Recipe};
 use super::goals::Goals;
+use super::notes;
 use super::optimised;
 use super::parts::Parts;
 use super::purpose::{Legend, Purpose};
@@ -381,11 +382,22 @@ impl<'a> Builder<'a> {
         let is_optimised = !backend.is_clang()
             && self.criterion == Criterion::Branches
             && program.asks_for_optimisation();
-        if is_optimised {
-            executable.facts.kept_slots = tried_twice(|| {
-                optimised::kept_slots(&self.compiler(backend)?, &program, &probed.probes)
-            })?;
-        }
+        let facts = &executable.facts;
+        let notes = || {
+            tried_twice(|| notes::of_program(&self.compiler(backend)?, &program, facts, self.cache))
+        };
+        let (probes, decisions) = (&probed.probes, &probed.decisions);
+        executable.facts.kept_slots = match self.criterion {
+            Criterion::Statements => notes()?.statement_slots(&program, probes),
+            Criterion::Conditions => {
+                notes()?.condition_slots(backend.dialect(), probes, decisions, &facts.kept_slots)
+            }
+            _ if is_optimised => {
+                tried_twice(|| optimised::kept_slots(&self.compiler(backend)?, &program, probes))?
+            }
+            _ => executable.facts.kept_slots,
+        };
+
         let mut goals = Goals::new(&probed, &parents, &executable.facts, &self.criterion);
         if is_optimised {
             goals.merge_arms(&probed);

@@ -54,6 +54,8 @@ pub fn flags(backend: Backend, model: DataModel) -> Vec<String> {
             "-Wno-everything",
             "-fbracket-depth=4096",
             "-fno-crash-diagnostics",
+            // A store through a null pointer must crash even where probes have dead code dropped.
+            "-fno-delete-null-pointer-checks",
         ]);
     } else {
         flags.push("-fpermissive");

@@ -18,20 +18,12 @@ pub struct Goals {
 }
 
 /// Whether a probe is a goal, given the slots that the compiler has kept.
-fn is_goal(probe: &Probe, probed: &Probed, facts: &Facts, criterion: &Criterion) -> bool {
-    let is_kept = |slot: &u32| facts.kept_slots.binary_search(slot).is_ok();
+fn is_goal(probe: &Probe, facts: &Facts, criterion: &Criterion) -> bool {
+    let is_kept = |slot: u32| facts.kept_slots.binary_search(&slot).is_ok();
 
-    match (criterion, probe.decision) {
-        (Criterion::Call(name), _) => is_kept(&ERROR_SLOT) || facts.references.contains(name),
-        // One outcome alone is no branch.
-        (Criterion::Conditions, Some(decision)) => {
-            let mut outcomes = probed.decisions[decision]
-                .slots
-                .iter()
-                .filter(|slot| is_kept(slot));
-            is_kept(&probe.slot) && outcomes.nth(1).is_some()
-        }
-        _ => is_kept(&probe.slot),
+    match criterion {
+        Criterion::Call(name) => is_kept(ERROR_SLOT) || facts.references.contains(name),
+        _ => is_kept(probe.slot) || is_kept(probe.listed_with),
     }
 }
 
@@ -44,7 +36,7 @@ impl Goals {
         criterion: &Criterion,
     ) -> Goals {
         let kept: Vec<(&Probe, &Option<usize>)> = (probed.probes.iter().zip(parents))
-            .filter(|(probe, _)| is_goal(probe, probed, facts, criterion))
+            .filter(|(probe, _)| is_goal(probe, facts, criterion))
             .collect();
 
         let mut of_slot = vec![None; probed.slots as usize];

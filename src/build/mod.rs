@@ -11,6 +11,7 @@ pub mod fingerprint;
 mod goals;
 mod imports;
 pub mod link;
+mod notes;
 mod object;
 mod optimised;
 mod parts;

@@ -6,21 +6,20 @@
 
 use std::collections::HashSet;
 
-use instrument::{Criterion, Probe, Program};
-use memchr::memmem;
+use instrument::{Criterion, LISTING_PREFIX, Probe, Program};
 use model::error::Result;
 
 use super::compiler::Compiler;
-
-/// Each label's `goto` is said to stand in a file of this name, followed by its slot. gcc's notes
-/// for gcov then hold the name if and only if some block has that line, whatever their version.
-const FILE_PREFIX: &str = "suitecov-slot-";
+use super::probes;
 
 /// The slots whose labels gcov would list, sorted.
+///
+/// Each label's `goto` is said to stand in a file that is named after its slot. gcc's notes for gcov
+/// then hold the name if and only if some block has that line, whatever their version.
 pub fn kept_slots(compiler: &Compiler, program: &Program, probes: &[Probe]) -> Result<Vec<u32>> {
     let label = |Probe { slot, .. }: &Probe| {
         let name = format!("__suitecov_{slot}");
-        format!("\n#line 1 \"{FILE_PREFIX}{slot}\"\ngoto {name};\n#line 1 \"program\"\n{name}")
+        format!("\n#line 1 \"{LISTING_PREFIX}{slot}\"\ngoto {name};\n#line 1 \"program\"\n{name}")
     };
     let labels: Vec<String> = probes.iter().map(label).collect();
     let goals: Vec<(&Probe, &str)> = probes
@@ -35,15 +34,7 @@ pub fn kept_slots(compiler: &Compiler, program: &Program, probes: &[Probe]) -> R
     }
 
     let notes = compiler.folder.read("program.gcno")?;
-    let slot_at = |start: usize| {
-        let digits = notes[start + FILE_PREFIX.len()..]
-            .split(|&byte| byte == 0)
-            .next()?;
-        str::from_utf8(digits).ok()?.parse::<u32>().ok()
-    };
-    let listed: HashSet<u32> = memmem::find_iter(&notes, FILE_PREFIX)
-        .filter_map(slot_at)
-        .collect();
+    let listed: HashSet<u32> = probes::listed_slots(&notes).collect();
 
     let slots = probes.iter().map(|probe| probe.slot);
     Ok(slots.filter(|slot| listed.contains(slot)).collect())

@@ -5,6 +5,7 @@
 //! random value, and both are written into the instructions. Inputs are chosen without knowing
 //! either, so a stray write cannot pass for a probe.
 
+use instrument::LISTING_PREFIX;
 use memchr::memmem;
 use model::error::{Blame, Result};
 use model::protocol::{
@@ -43,11 +44,21 @@ fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<ProbeSite> {
         .collect()
 }
 
-/// The slots whose probes the compiler has kept in an object file, sorted.
+/// The slots that a compiler's output names, each in a string of its own.
+pub fn listed_slots(output: &[u8]) -> impl Iterator<Item = u32> {
+    memmem::find_iter(output, LISTING_PREFIX).filter_map(|start| {
+        let rest = &output[start + LISTING_PREFIX.len()..];
+        let digits = rest.split(|&byte| byte == 0).next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    })
+}
+
+/// The slots whose probes or listings the compiler has kept in an object file, sorted.
 pub fn kept_slots(object: &[u8], model: DataModel, slots: usize) -> Vec<u32> {
     let mut kept: Vec<u32> = find(object, model, slots)
         .iter()
         .filter_map(|probe| Some(probe.word.checked_sub(MARKS)? as u32))
+        .chain(listed_slots(object).filter(|&slot| (slot as usize) < slots))
         .collect();
 
     kept.sort_unstable();

@@ -1,7 +1,7 @@
 //! What can be told of a program without running it.
 
+mod expressions;
 pub(crate) mod flow;
-mod folding;
 pub(crate) mod liveness;
 #[cfg(test)]
 mod marked;
@@ -9,7 +9,6 @@ mod reach;
 mod staleness;
 mod trust;
 
-pub(crate) use folding::Folding;
 pub(crate) use reach::Reached;
 pub use staleness::{Staleness, staleness, staleness_prelude};
 pub(crate) use trust::TrustedGraph;

@@ -124,6 +124,12 @@ impl BranchFinder {
     }
 
     fn expression(self, placer: &mut Placer, expression: &Expr) {
+        let was_in_expression = std::mem::replace(&mut placer.is_in_expression, true);
+        self.within(placer, expression);
+        placer.is_in_expression = was_in_expression;
+    }
+
+    fn within(self, placer: &mut Placer, expression: &Expr) {
         let ExprKind::Ternary {
             condition,
             then: Some(then),

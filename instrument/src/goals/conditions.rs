@@ -1,26 +1,65 @@
 //! Condition goals: both outcomes of each atomic condition, and each target of a `switch`.
 //!
-//! They follow the branches that gcov reports for unoptimised code. A decision of which the
-//! compiler leaves fewer than two outcomes is no branch there, and the caller drops it.
+//! Each condition that may leave a jump gets marks, and the compiler's notes say which do.
 
 use super::goal::GoalKind;
-use super::placer::{Placer, ProbeReader};
-use crate::analysis::Folding;
+use super::notes::{Hint, Hints, JumpSite};
+use super::placer::Placer;
 use crate::analysis::flow::{Branch, Point};
-use crate::syntax::Program;
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, Stmt, StmtKind};
 
-/// The class that `__builtin_classify_type` gives to floating types.
-const REAL_TYPE_CLASS: u32 = 8;
-
 pub(super) fn place(placer: &mut Placer, function: &Function) {
-    ConditionFinder { switch: None }.statement(placer, &function.body);
+    let finder = ConditionFinder {
+        switch: None,
+        head: function.body.span,
+    };
+    finder.statement(placer, &function.body);
 }
 
 #[derive(Clone, Copy)]
 struct ConditionFinder {
     /// The decision of the enclosing `switch`.
     switch: Option<usize>,
+    /// The tokens of the enclosing statement, without its arms or its body.
+    head: Span,
+}
+
+/// What the truth of an expression is used for.
+#[derive(Clone, Copy)]
+struct Test {
+    hints: Hints,
+    /// Where control is after it has been true, and after it has been false.
+    points: [Point; 2],
+    /// Whether it is an operand of `&&` or `||`.
+    is_in_chain: bool,
+}
+
+impl Test {
+    fn of(condition: &Expr, hints: Hints) -> Test {
+        Test {
+            hints,
+            points: [true, false].map(|outcome| Point::Outcome(condition.span, outcome)),
+            is_in_chain: false,
+        }
+    }
+}
+
+fn head_of(statement: &Stmt) -> Span {
+    let Span { first, last } = statement.span;
+
+    match &statement.kind {
+        StmtKind::If { then: body, .. }
+        | StmtKind::Loop { body, .. }
+        | StmtKind::Switch { body, .. } => Span {
+            first,
+            last: body.span.first - 1,
+        },
+        StmtKind::DoWhile { body, .. } => Span {
+            first: body.span.last + 1,
+            last,
+        },
+        _ => statement.span,
+    }
 }
 
 /// Whether the body of a `switch` has a `default` of its own.
@@ -35,52 +74,6 @@ fn has_default(statement: &Stmt) -> bool {
     }
 }
 
-/// Whether it is worth asking gcc if it folds a condition. A plain chain of `&&` and `||` is not
-/// asked about as a whole, which would copy each operand once for every operator.
-fn may_fold(program: &Program, condition: &Expr) -> bool {
-    let may_settle = |operand: &Expr| match operand.kind {
-        ExprKind::Logical { .. } => may_fold(program, operand),
-        ExprKind::Ternary { .. } => true,
-        _ => program.has_constant_truth(operand),
-    };
-
-    match &condition.kind {
-        ExprKind::Name => false,
-        ExprKind::Logical { left, right, .. } => may_settle(right) || may_settle(left),
-        _ => true,
-    }
-}
-
-/// Runs `walk`, and has gcc discard its marks if it folds the condition to a constant.
-fn unless_folded(placer: &mut Placer, condition: &Expr, walk: impl FnOnce(&mut Placer)) {
-    let copy = placer.copy_for_gcc(condition);
-    let Some(copy) = copy.filter(|_| may_fold(placer.program, condition)) else {
-        return walk(placer);
-    };
-
-    let opening = format!("__builtin_choose_expr(__builtin_constant_p(!({copy})), !!({copy}),");
-    placer.edits.before(condition.span.first, opening);
-    walk(placer);
-    placer.edits.after(condition.span.last, ")");
-}
-
-/// Adds the goals of an atomic condition, and gives the marks for true and for false. `decided` is
-/// the condition that takes its outcome: itself, or a `?:` of which it is an arm.
-fn outcomes(placer: &mut Placer, condition: &Expr, decided: Span) -> [String; 2] {
-    let decision = Some(placer.decision(None));
-    let token = placer.program.bare(condition).first;
-
-    [(GoalKind::True, true), (GoalKind::False, false)].map(|(kind, outcome)| {
-        let slot = placer.goal(kind, token, Point::Outcome(decided, outcome), decision);
-        placer.statement_mark(slot)
-    })
-}
-
-/// The same marks, as what stands before the last operand of a comma.
-fn operands(placer: &mut Placer, condition: &Expr, decided: Span) -> [String; 2] {
-    outcomes(placer, condition, decided).map(|mark| placer.as_operand(&mark))
-}
-
 impl ConditionFinder {
     fn parts(self, placer: &mut Placer, whole: Part) {
         for part in whole.parts() {
@@ -91,17 +84,22 @@ impl ConditionFinder {
         }
     }
 
-    fn statement(self, placer: &mut Placer, statement: &Stmt) {
+    fn statement(mut self, placer: &mut Placer, statement: &Stmt) {
+        self.head = head_of(statement);
+        let keyword = self.head.first;
+        let of_loop = Hints::both(Hint::At(keyword));
+
         match &statement.kind {
-            StmtKind::If { condition, .. } if placer.program.has_no_jump(statement) => {
-                self.without_last_jump(placer, condition);
-            }
             StmtKind::If {
                 condition,
                 then,
                 otherwise,
             } => {
-                self.condition(placer, condition);
+                let hints = Hints {
+                    gcc: Hint::At(keyword + 1),
+                    clang: Hint::At(condition.span.first),
+                };
+                self.condition(placer, condition, hints, false);
                 self.statement(placer, then);
                 otherwise.iter().for_each(|arm| self.statement(placer, arm));
             }
@@ -112,15 +110,17 @@ impl ConditionFinder {
                 body,
             } => {
                 init.iter().for_each(|value| self.value(placer, value));
-                condition
-                    .iter()
-                    .for_each(|condition| self.condition(placer, condition));
+                if let Some(condition) = condition {
+                    self.condition(placer, condition, of_loop, false);
+                }
                 step.iter().for_each(|value| self.value(placer, value));
                 self.statement(placer, body);
             }
             StmtKind::DoWhile { body, condition } => {
                 self.statement(placer, body);
-                self.condition(placer, condition);
+                // clang puts the jump at the end of the body.
+                self.head.first -= 1;
+                self.condition(placer, condition, of_loop, false);
             }
             StmtKind::Switch { value, body } => {
                 self.switch(placer, statement.span.first, value, body)
@@ -136,7 +136,7 @@ impl ConditionFinder {
     }
 
     fn switch(self, placer: &mut Placer, keyword: usize, value: &Expr, body: &Stmt) {
-        let decision = Some(placer.decision(None));
+        let decision = Some(self.decision(placer, value, Hints::both(Hint::Switch(keyword))));
         self.value(placer, value);
 
         let mut opening = "{".to_owned();
@@ -146,7 +146,7 @@ impl ConditionFinder {
         }
 
         placer.edits.before_statement(body.span.first, opening);
-        ConditionFinder { switch: decision }.statement(placer, body);
+        ConditionFinder { switch: decision, ..self }.statement(placer, body);
         placer.edits.after(body.span.last, "}");
     }
 
@@ -172,55 +172,50 @@ impl ConditionFinder {
         placer.edits.after(labelled.span.last, close);
     }
 
-    /// Walks a condition whose final outcome leads to no jump.
-    fn without_last_jump(self, placer: &mut Placer, expression: &Expr) {
-        match &expression.kind {
-            ExprKind::Logical { left, right, .. } if placer.program.is_bare_jump(right) => {
-                self.without_last_jump(placer, left);
-            }
-            ExprKind::Logical { left, right, .. } => {
-                unless_folded(placer, expression, |placer| {
-                    self.condition(placer, left);
-                    self.without_last_jump(placer, right);
-                });
-            }
-            _ => self.value(placer, expression),
-        }
+    fn decision(self, placer: &mut Placer, condition: &Expr, hints: Hints) -> usize {
+        let decision = placer.decision(None);
+        placer.decisions[decision].jump = Some(JumpSite {
+            head: self.head,
+            condition: condition.span,
+            hints,
+            parts: 0,
+        });
+        decision
+    }
+
+    /// Adds the goals of an atomic condition, and gives the marks for true and for false.
+    fn outcomes(self, placer: &mut Placer, condition: &Expr, test: Test) -> [String; 2] {
+        let decision = Some(self.decision(placer, condition, test.hints));
+        let token = placer.program.bare(condition).first;
+
+        let [yes, no] = test.points;
+        [(GoalKind::True, yes), (GoalKind::False, no)].map(|(kind, point)| {
+            let slot = placer.goal(kind, token, point, decision);
+            placer.statement_mark(slot)
+        })
     }
 
     /// Walks an expression whose value is used.
     fn value(self, placer: &mut Placer, expression: &Expr) {
         match &expression.kind {
-            ExprKind::Logical { left, right, .. } => {
-                match placer.program.sole_operand(left, right) {
-                    Some(operand) => {
-                        unless_folded(placer, expression, |placer| self.value(placer, operand))
-                    }
-                    None => self.condition(placer, expression),
-                }
+            ExprKind::Logical { .. } => {
+                self.condition(placer, expression, Hints::both(Hint::Unlikely), false)
             }
             ExprKind::Ternary {
                 condition,
                 then: Some(then),
                 otherwise,
             } => {
-                match placer.program.folding(condition, then, otherwise) {
-                    Folding::Never => self.condition(placer, condition),
-                    Folding::Always => self.value(placer, condition),
-                    Folding::UnlessFloating { operands, .. } => {
-                        self.floating_condition(placer, condition, operands)
-                    }
-                }
-                self.value(placer, then);
-                self.value(placer, otherwise);
+                let hints = Hints::of_choice(condition.span, then.span.last + 1);
+                self.condition(placer, condition, hints, false);
+                self.arm_as_value(placer, then, otherwise);
+                self.arm_as_value(placer, otherwise, then);
             }
             ExprKind::Ternary {
                 condition,
                 then: None,
                 otherwise,
-            } if !placer.program.has_constant_truth(condition)
-                && !placer.program.is_zero(otherwise) =>
-            {
+            } if !placer.program.is_constant(condition) => {
                 self.condition_and_result(placer, condition);
                 self.value(placer, otherwise);
             }
@@ -228,9 +223,29 @@ impl ConditionFinder {
         }
     }
 
+    /// Walks an arm of `?:`. A truth value beside a constant may become an operand of `&&` or `||`.
+    fn arm_as_value(self, placer: &mut Placer, arm: &Expr, other: &Expr) {
+        let program = placer.program;
+        let is_truth = match arm.kind {
+            ExprKind::Binary { operator, .. } => program.is_comparison(operator),
+            ExprKind::Unary { operator, .. } => placer.tokens.is(operator, "!"),
+            _ => false,
+        };
+        if !is_truth || program.is_constant(arm) || !program.is_constant(other) {
+            return self.value(placer, arm);
+        }
+
+        let test = Test {
+            points: [Point::Operand(arm.span); 2],
+            ..Test::of(arm, Hints::both(Hint::Unlikely))
+        };
+        self.atom(placer, arm, test, |placer| self.value(placer, arm));
+    }
+
     /// Walks the first operand of GNU's `a ?: b`, whose value must pass through.
     fn condition_and_result(self, placer: &mut Placer, operand: &Expr) {
-        let [yes, no] = outcomes(placer, operand, operand.span);
+        let hints = Hints::of_choice(operand.span, operand.span.last + 2);
+        let [yes, no] = self.outcomes(placer, operand, Test::of(operand, hints));
 
         // The `?:` promotes a bit-field and turns an array into a pointer.
         placer.edits.before(
@@ -244,142 +259,101 @@ impl ConditionFinder {
         placer.edits.after(operand.span.last, tail);
     }
 
-    /// Walks a comparison that is a jump only if an operand is floating, volatile or atomic. The
-    /// compiler knows whether one is, and drops the marks if not.
-    fn floating_condition(self, placer: &mut Placer, comparison: &Expr, operands: [Span; 2]) {
-        let tokens = placer.tokens;
-        let has_block = (comparison.span.first..comparison.span.last).any(|at| tokens.is(at, "{"));
-        if has_block || placer.program.is_constant(comparison) {
-            return self.value(placer, comparison);
-        }
-
-        let [left, right] = operands.map(|operand| tokens.joined(operand.first..=operand.last));
-        let mut is_jump =
-            format!("__builtin_classify_type(1 ? ({left}) : ({right})) == {REAL_TYPE_CLASS}");
-        if let Some(copy) = placer.copy_for_gcc(comparison) {
-            // gcc folds `x && 0` unless reading `x` is an effect.
-            is_jump +=
-                &format!(" || __builtin_choose_expr(__builtin_constant_p(({copy}) && 0), 0, 1)");
-        }
-
-        self.atom_if(placer, comparison, &is_jump);
-    }
-
-    /// Walks an atomic condition that is a jump only if the constant expression `is_jump` holds.
-    fn atom_if(self, placer: &mut Placer, condition: &Expr, is_jump: &str) {
-        let marks = outcomes(placer, condition, condition.span);
-        let operands = marks.map(|mark| match placer.as_operand(&mark) {
-            operand if operand.is_empty() || placer.reader() == ProbeReader::Tool => operand,
-            operand => format!("{is_jump} ? ({operand}0) : 0, "),
-        });
-        self.atom(placer, condition, operands, Self::value);
-    }
-
     /// Walks an expression whose truth decides a jump.
-    fn condition(self, placer: &mut Placer, expression: &Expr) {
+    fn condition(self, placer: &mut Placer, expression: &Expr, hints: Hints, is_in_chain: bool) {
         match &expression.kind {
             ExprKind::Unary { operator, operand } if placer.tokens.is(*operator, "!") => {
-                self.condition(placer, operand)
+                self.condition(placer, operand, hints, is_in_chain)
             }
-            _ => self.deciding(placer, expression, expression.span),
+            _ => {
+                let test = Test {
+                    is_in_chain,
+                    ..Test::of(expression, hints)
+                };
+                self.tested(placer, expression, test)
+            }
         }
     }
 
-    /// Walks an expression whose truth is that of the condition `decided`.
-    fn deciding(self, placer: &mut Placer, expression: &Expr, decided: Span) {
+    fn tested(self, placer: &mut Placer, expression: &Expr, test: Test) {
         let program = placer.program;
 
-        // It is left alone, so that the compiler still drops the arm that it rules out.
-        if program.has_constant_truth(expression) {
-            return;
-        }
-
-        unless_folded(placer, expression, |placer| match &expression.kind {
+        match &expression.kind {
+            // It is left alone, so that the compiler still drops the arm that it rules out.
+            _ if program.is_constant(expression) => {}
             ExprKind::Logical {
                 operator,
                 left,
                 right,
-            } => self.logical(placer, *operator, left, right),
-            // gcc takes the truth of each arm before it folds, so a minimum keeps its jump here.
+            } => {
+                let [mut of_left, of_right] = test.hints.of_operands(*operator);
+                if program.is_constant(right) {
+                    of_left.gcc = Hint::Unlikely;
+                }
+                self.condition(placer, left, of_left, true);
+                self.condition(placer, right, of_right, true);
+            }
             ExprKind::Ternary {
                 condition,
                 then: Some(then),
                 otherwise,
-            } if program.tests_each_arm(condition, then, otherwise) => {
-                if [condition, then, otherwise]
-                    .iter()
-                    .any(|part| program.has_constant_truth(part))
-                {
-                    self.as_logical(placer, condition, [then, otherwise], decided);
-                } else {
-                    let operands = operands(placer, expression, decided);
-                    self.atom(placer, expression, operands, |walk, placer, _| {
-                        walk.condition(placer, condition);
-                        walk.value(placer, then);
-                        walk.value(placer, otherwise);
-                    });
-                }
-            }
-            // Even `a ?: 0` keeps its jump as a condition.
-            ExprKind::Ternary {
-                condition,
-                then: None,
-                otherwise,
-            } if program.is_zero(otherwise) => {
-                let operands = operands(placer, expression, decided);
-                self.atom(placer, expression, operands, |walk, placer, _| {
-                    walk.condition(placer, condition)
-                });
-            }
-            _ => {
-                let operands = operands(placer, expression, decided);
-                self.atom(placer, expression, operands, Self::value);
-            }
-        });
-    }
-
-    /// Walks the operands of `&&` or `||`. In `f() && 0` and `f() || 1` the call decides nothing.
-    fn logical(self, placer: &mut Placer, operator: usize, left: &Expr, right: &Expr) {
-        let program = placer.program;
-        let is_operation = matches!(left.kind, ExprKind::Binary { .. } | ExprKind::Call { .. });
-
-        let is_settled = is_operation && program.is_constant(right) && program.has_effect(left);
-        if let Some(constant) = is_settled.then(|| program.copy(right)).flatten() {
-            let negation = if placer.tokens.is(operator, "||") {
-                "!"
-            } else {
-                ""
-            };
-            return self.atom_if(placer, left, &format!("{negation}({constant})"));
-        }
-
-        self.condition(placer, left);
-        self.condition(placer, right);
-    }
-
-    /// Walks a condition such as `a ? b : 0`, which gcc turns into `a && b`.
-    fn as_logical(self, placer: &mut Placer, condition: &Expr, arms: [&Expr; 2], decided: Span) {
-        self.condition(placer, condition);
-
-        // An arm with marks is an `int`, so the other must be one too.
-        for arm in arms {
-            placer.edits.before(arm.span.first, "!!(");
-            self.deciding(placer, arm, decided);
-            placer.edits.after(arm.span.last, ")");
+            } => self.tested_choice(placer, expression, [condition, then, otherwise], test),
+            _ => self.atom(placer, expression, test, |placer| {
+                self.value(placer, expression)
+            }),
         }
     }
 
-    /// Evaluates `yes` or `no`, each empty or with a comma at its end, after an atomic condition.
-    /// `inside` walks the condition itself.
+    /// Walks a `?:` whose truth is tested. A compiler tests either its value or each of its arms.
+    fn tested_choice(self, placer: &mut Placer, whole: &Expr, parts: [&Expr; 3], test: Test) {
+        let [condition, then, otherwise] = parts;
+        let has_constant = parts.iter().any(|part| placer.program.is_constant(part));
+        let is_in_chain = test.is_in_chain || has_constant;
+        let [of_whole, of_condition, of_then, of_otherwise] =
+            (test.hints).of_tested_choice(condition.span, then.span.last + 1, is_in_chain);
+
+        let walk_parts = |placer: &mut Placer| {
+            self.condition(placer, condition, of_condition, is_in_chain);
+
+            // An arm with marks is an `int`, so the other must be one too.
+            for (arm, hints) in [(then, of_then), (otherwise, of_otherwise)] {
+                let test = Test {
+                    hints,
+                    is_in_chain,
+                    ..test
+                };
+                placer.edits.before(arm.span.first, "!!(");
+                self.tested(placer, arm, test);
+                placer.edits.after(arm.span.last, ")");
+            }
+        };
+        if has_constant {
+            return walk_parts(placer);
+        }
+
+        let decision = placer.decisions.len();
+        let hints = of_whole;
+        self.atom(placer, whole, Test { hints, ..test }, walk_parts);
+
+        let parts = placer.decisions.len() - decision - 1;
+        if let Some(site) = &mut placer.decisions[decision].jump {
+            site.parts = parts;
+        }
+    }
+
+    /// Marks both outcomes of an atomic condition. `inside` walks the condition itself.
     fn atom(
         self,
         placer: &mut Placer,
         condition: &Expr,
-        [yes, no]: [String; 2],
-        inside: impl FnOnce(Self, &mut Placer, &Expr),
+        test: Test,
+        inside: impl FnOnce(&mut Placer),
     ) {
+        let marks = self.outcomes(placer, condition, test);
+        let [yes, no] = marks.map(|mark| placer.as_operand(&mark));
+
         placer.edits.before(condition.span.first, "((");
-        inside(self, placer, condition);
+        inside(placer);
         placer
             .edits
             .after(condition.span.last, format!(") ? ({yes}1) : ({no}0))"));

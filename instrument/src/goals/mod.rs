@@ -8,6 +8,7 @@ mod branches;
 mod conditions;
 mod goal;
 mod labels;
+mod notes;
 mod placer;
 mod reachability;
 mod statements;
@@ -17,7 +18,8 @@ use std::collections::HashMap;
 pub use anchor::Anchor;
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
-pub(crate) use placer::{ArmStyle, Marker, Placer, ProbeReader};
+pub use notes::{Dialect, Jump, Notes};
+pub(crate) use placer::{ArmStyle, Marker, Placer};
 pub use placer::{Decision, ERROR_SLOT, Probe};
 pub use reachability::Reachability;
 

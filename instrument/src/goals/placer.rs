@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::goal::{Goal, GoalKind};
+use super::notes::JumpSite;
 use crate::analysis::flow::{Branch, Point};
 use crate::syntax::tree::{Expr, ExprKind, Span};
 use crate::syntax::{Edits, Kind, Program, Tokens};
@@ -21,6 +22,10 @@ pub struct Probe {
     pub label: Option<String>,
     /// Where control passes it. A line may have several such places.
     pub(crate) points: Vec<Point>,
+    /// The token at which users see it.
+    pub(crate) token: usize,
+    /// The slot whose listing shows that the compiler has emitted this one, reachable or not.
+    pub listed_with: u32,
 }
 
 /// A choice between goals.
@@ -30,6 +35,8 @@ pub struct Decision {
     pub slots: Vec<u32>,
     /// The earlier `if` of an `else if`. That decision has a lower index, and was reached as well.
     pub chained_to: Option<usize>,
+    /// Where to look for its jump, under [`Criterion::Conditions`](super::Criterion::Conditions).
+    pub(crate) jump: Option<JumpSite>,
 }
 
 /// How a mark is put before an arm of `?:`.
@@ -40,16 +47,6 @@ pub(crate) enum ArmStyle {
     Block,
     /// `(mark, arm)`. In clang only this keeps the type of a bit-field or an atomic operand.
     Comma,
-}
-
-/// What reads a program with marks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ProbeReader {
-    /// It can be asked what it folds, and so settles which marks are goals.
-    Gcc,
-    Clang,
-    /// Another tool, for which only goals have marks.
-    Tool,
 }
 
 /// The text that stands at a goal.
@@ -69,8 +66,9 @@ pub(crate) trait Marker {
 
     fn arm_style(&self) -> ArmStyle;
 
-    fn reader(&self) -> ProbeReader {
-        ProbeReader::Tool
+    /// A statement that leaves a trace of a slot in the object file even if nothing can jump to it.
+    fn listing(&self, _slot: u32) -> String {
+        String::new()
     }
 }
 
@@ -83,6 +81,10 @@ pub(crate) struct Placer<'a> {
     pub decisions: Vec<Decision>,
     /// The number of slots so far.
     pub slots: u32,
+    /// Whether the walk is within an expression, which the compiler may leave unevaluated.
+    pub(super) is_in_expression: bool,
+    /// The listed slot that stands for the function's branches.
+    listed_for_function: Option<u32>,
     marker: &'a dyn Marker,
     /// How often each id has been asked for.
     id_counts: HashMap<String, u32>,
@@ -98,6 +100,8 @@ impl<'a> Placer<'a> {
             probes: Vec::new(),
             decisions: Vec::new(),
             slots: ERROR_SLOT + 1,
+            is_in_expression: false,
+            listed_for_function: None,
             marker,
             id_counts: HashMap::new(),
             function: String::new(),
@@ -107,19 +111,11 @@ impl<'a> Placer<'a> {
     /// The goals that follow belong to the function with this name.
     pub(super) fn enter(&mut self, name: usize) {
         self.function = self.tokens.string(name);
+        self.listed_for_function = None;
     }
 
     pub fn statement_mark(&self, slot: u32) -> String {
         self.marker.statement(slot)
-    }
-
-    pub(super) fn reader(&self) -> ProbeReader {
-        self.marker.reader()
-    }
-
-    /// The text of an expression, if gcc can be asked whether it folds to a constant.
-    pub(super) fn copy_for_gcc(&self, expression: &Expr) -> Option<String> {
-        (self.reader() == ProbeReader::Gcc).then(|| self.program.copy(expression))?
     }
 
     /// Marks that are statements, as what stands before the last operand of a comma.
@@ -135,6 +131,7 @@ impl<'a> Placer<'a> {
         self.decisions.push(Decision {
             slots: Vec::new(),
             chained_to,
+            jump: None,
         });
         self.decisions.len() - 1
     }
@@ -179,10 +176,28 @@ impl<'a> Placer<'a> {
         );
 
         if self.program.initialises_range(token) {
-            self.marker.repeated_statement(slot)
-        } else {
-            self.marker.statement(slot)
+            return self.marker.repeated_statement(slot);
         }
+
+        let listing = self.marker.listing(slot);
+        if listing.is_empty() {
+            return self.marker.statement(slot);
+        }
+
+        // Listings take time to compile. A compiler that emits a function emits each arm with a
+        // label in it, so those share one.
+        let is_arm = branch != Branch::LoopExit && !self.is_in_expression;
+        if is_arm
+            && let Some(listed) = self.listed_for_function
+            && let Some(probe) = self.probes.last_mut()
+        {
+            probe.listed_with = listed;
+            return self.marker.statement(slot);
+        }
+        if is_arm {
+            self.listed_for_function = Some(slot);
+        }
+        listing + &self.marker.statement(slot)
     }
 
     /// Adds another place at which control passes the goal of a slot.
@@ -240,6 +255,8 @@ impl<'a> Placer<'a> {
             decision,
             label: (kind == GoalKind::Label).then(|| self.tokens.string(token)),
             points: vec![point],
+            token,
+            listed_with: slot,
         });
     }
 

@@ -1,4 +1,6 @@
 //! Statement goals: the lines of the program's own file that hold code, as gcov counts them.
+//!
+//! Each line that may hold code gets marks, and the compiler's notes say which lines are goals.
 
 use std::collections::HashMap;
 
@@ -74,12 +76,10 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
 
     match &statement.kind {
         StmtKind::Block(_) => Vec::new(),
-        _ if program.vanishes(statement) => Vec::new(),
-        StmtKind::Expression(value) => operations(program, value),
+        _ if statement.is_empty() => Vec::new(),
+        StmtKind::Expression(value) => with_first(operations(program, value)),
         StmtKind::Declaration { initialisers, .. } => with_first(operations(program, initialisers)),
         StmtKind::Return(value) => with_first(operations(program, value)),
-        StmtKind::If { condition, .. } if program.has_constant_truth(condition) => Vec::new(),
-        StmtKind::Switch { value, .. } if program.is_constant(value) => Vec::new(),
         StmtKind::If {
             condition: value, ..
         }
@@ -130,47 +130,13 @@ impl StatementFinder<'_, '_> {
         self.placer.edits.after(arm.span.last, "}");
     }
 
-    /// Has the compiler drop the marks before a statement for which it leaves no code.
-    fn unless_folded(&self, statement: &Stmt, marks: String) -> String {
-        let placer = &*self.placer;
-
-        let (value, truth) = match &statement.kind {
-            // A loop that is never entered leaves a jump past it, and an endless one leaves nothing.
-            StmtKind::Loop {
-                init,
-                condition: Some(condition),
-                ..
-            } if init.is_empty() && placer.program.is_constant(condition) => {
-                let copy = placer.program.copy(condition);
-                return copy
-                    .map_or_else(String::new, |copy| format!("if (!({copy})) {{ {marks} }}"));
-            }
-            StmtKind::If { condition, .. } => (condition, "!"),
-            StmtKind::Switch { value, .. } => (value, ""),
-            StmtKind::Expression(Some(value)) if matches!(value.kind, ExprKind::Logical { .. }) => {
-                (value, "")
-            }
-            _ => return marks,
-        };
-
-        match placer.copy_for_gcc(value) {
-            Some(copy) => format!(
-                "if (__builtin_choose_expr(__builtin_constant_p({truth}({copy})), 0, 1)) {{ {marks} }}"
-            ),
-            None => marks,
-        }
-    }
-
     fn statement(&mut self, statement: &Stmt) {
         let first = statement.span.first;
         let marks = self.marks(
             tokens_that_run(self.placer.program, statement),
             Point::Before(first),
         );
-        if !marks.is_empty() {
-            let marks = self.unless_folded(statement, marks);
-            self.placer.edits.before_statement(first, marks);
-        }
+        self.placer.edits.before_statement(first, marks);
 
         match &statement.kind {
             StmtKind::Block(items) => self.block(first, items),

@@ -14,6 +14,6 @@ pub use distances::{Formula, Guided};
 pub use mutants::{Mutant, Mutated, Operator};
 pub use parts::{Division, SAMPLE_PREFIX};
 pub use probes::{
-    Dialect, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
+    LISTING_PREFIX, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
 };
 pub use sites::{INPUT_PREFIX, InputCall, Site};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
 use crate::goals::{
-    ArmStyle, Criterion, Decision, ERROR_SLOT, Marker, Placement, Placer, Probe, ProbeReader,
+    ArmStyle, Criterion, Decision, Dialect, ERROR_SLOT, Marker, Placement, Placer, Probe,
 };
 use crate::syntax::Program;
 
@@ -14,14 +14,14 @@ pub const PLACEHOLDER_ADDRESS: u32 = 0x1000_0000;
 /// What every probe stores. The validator puts a secret value into the machine code.
 pub const PLACEHOLDER_VALUE: u32 = 0x5c0f_e7a1;
 
-const PRELUDE: &str = "extern void __suitecov_error(void), __suitecov_trace(unsigned);";
+/// What stands before the number of a slot that a compiler's output lists.
+pub const LISTING_PREFIX: &str = "suitecov-slot-";
 
-/// The compiler that a rewritten program is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Gcc,
-    Clang,
-}
+/// Labels keep clang's front end from dropping the arms that a constant rules out, and those need
+/// not build. Its back end settles this condition, and then drops all dead code in the function.
+const DROP_DEAD_CODE: &str = "if (__builtin_constant_p((long)&__suitecov_error)) ; else ;";
+
+const PRELUDE: &str = "extern void __suitecov_error(void), __suitecov_trace(unsigned);";
 
 /// What to insert.
 #[derive(Debug, Clone)]
@@ -76,11 +76,15 @@ impl Marker for ProbeOptions {
         }
     }
 
-    fn reader(&self) -> ProbeReader {
-        match self.dialect {
-            Dialect::Gcc => ProbeReader::Gcc,
-            Dialect::Clang => ProbeReader::Clang,
+    /// `llvm-cov` counts the labels that clang's front end emits, but its back end drops those that
+    /// nothing can jump to. A static variable outlives them.
+    fn listing(&self, slot: u32) -> String {
+        if self.dialect == Dialect::Gcc || self.criterion != Criterion::Branches {
+            return String::new();
         }
+        format!(
+            "({{ static const char __suitecov_listed[] __attribute__((section(\".suitecov\"))) = \"{LISTING_PREFIX}{slot}\"; }}); "
+        )
     }
 }
 
@@ -137,12 +141,21 @@ impl Program {
         let mut placer = Placer::new(self, options);
         let mut placement = Placement::new(criterion);
 
+        let drops_dead_code = options.dialect == Dialect::Clang && self.may_have_unbuildable_code();
+
         for function in &self.functions {
+            let slots_before = placer.slots;
             let mut hook = String::new();
             if self.tokens.is(function.name, criterion.error_function()) {
                 hook = error_hook(criterion, options.statement(ERROR_SLOT));
             }
             self.with_deep_stack(|| placement.place(&mut placer, function, &hook));
+
+            if drops_dead_code && placer.slots > slots_before {
+                let body = function.body.span;
+                placer.edits.before(body.first, format!("{{ {DROP_DEAD_CODE}"));
+                placer.edits.after(body.last, "}");
+            }
         }
         if let Criterion::Call(name) = criterion {
             placer.call_goal(name);
@@ -166,6 +179,11 @@ impl Program {
             slots: placer.slots,
             sites,
         }
+    }
+
+    /// Whether some code may be valid only as long as it is dead.
+    fn may_have_unbuildable_code(&self) -> bool {
+        self.has_inline_assembly() || self.tokens.attributes().any(|it| it.name == "error")
     }
 
     /// The goals of a criterion, each with its slot.
