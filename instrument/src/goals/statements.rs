@@ -30,75 +30,77 @@ pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut H
         .after(body.span.last, format!("{exit} }}"));
 }
 
-/// Adds the tokens of the operations that run whenever the expression does.
-fn add_operations(program: &Program, expression: &Expr, found: &mut Vec<usize>) {
-    match &expression.kind {
-        _ if program.is_constant(expression) => return,
-        ExprKind::Choice(_) => return,
-        ExprKind::Logical { left: first, .. }
-        | ExprKind::Ternary {
-            condition: first, ..
-        } => {
-            found.push(first.span.last + 1);
-            return add_operations(program, first, found);
+/// Adds the tokens that run whenever a simple statement or an expression does.
+fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
+    let span_of = |part: Part| match part {
+        Part::Stmt(statement) => statement.span,
+        Part::Expr(expression) => expression.span,
+    };
+
+    if let Part::Expr(expression) = whole {
+        match &expression.kind {
+            ExprKind::Logical { left: first, .. }
+            | ExprKind::Ternary {
+                condition: first, ..
+            } => {
+                found.push(first.span.last + 1);
+                return add_operations(program, Part::Expr(first), found);
+            }
+            ExprKind::Choice(_) | ExprKind::Block(_) => return found.push(span_of(whole).first),
+            _ => {}
         }
-        ExprKind::Binary { operator, .. } | ExprKind::Unary { operator, .. } => {
-            found.push(*operator)
-        }
-        ExprKind::Call { callee, .. } => found.push(callee.span.first),
-        _ => {}
     }
 
-    for part in Part::Expr(expression).parts() {
-        if let Part::Expr(inner) = part {
-            add_operations(program, inner, found);
-        }
+    // A token that only ends an operand may share a line with code that runs just sometimes.
+    let may_hold_code =
+        |&at: &usize| !matches!(program.tokens.spelling(at), b")" | b"]" | b"}" | b"," | b";");
+    let mut next = span_of(whole).first;
+    for part in whole.parts() {
+        found.extend((next..span_of(part).first).filter(may_hold_code));
+        add_operations(program, part, found);
+        next = span_of(part).last + 1;
     }
+    found.extend((next..=span_of(whole).last).filter(may_hold_code));
 }
 
-fn operations<'a>(
-    program: &Program,
-    expressions: impl IntoIterator<Item = &'a Expr>,
-) -> Vec<usize> {
-    let mut found = Vec::new();
-    for expression in expressions {
-        add_operations(program, expression, &mut found);
-    }
-    found
+/// Whether a loop has no condition, or a number other than zero in its place.
+fn is_endless(program: &Program, condition: Option<&Expr>) -> bool {
+    condition.is_none_or(|condition| match &condition.kind {
+        ExprKind::Cast { operand, .. } => is_endless(program, Some(operand)),
+        ExprKind::Constant(token) => matches!(program.tokens.spelling(*token), [b'1'..=b'9', ..]),
+        _ => false,
+    })
 }
 
 /// The tokens whose lines run whenever a statement begins.
 fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
-    let with_first = |mut tokens: Vec<usize>| {
-        tokens.push(statement.span.first);
-        tokens
-    };
+    let mut found = vec![statement.span.first];
+    let mut add = |part| add_operations(program, part, &mut found);
 
     match &statement.kind {
-        StmtKind::Block(_) => Vec::new(),
-        _ if statement.is_empty() => Vec::new(),
-        StmtKind::Expression(value) => with_first(operations(program, value)),
-        StmtKind::Declaration { initialisers, .. } => with_first(operations(program, initialisers)),
-        StmtKind::Return(value) => with_first(operations(program, value)),
-        StmtKind::If {
-            condition: value, ..
-        }
-        | StmtKind::Switch { value, .. }
-        | StmtKind::ComputedGoto(value) => with_first(operations(program, [value])),
+        _ if statement.is_empty() => return Vec::new(),
+        StmtKind::Block(_)
+        | StmtKind::DoWhile { .. }
+        | StmtKind::Label { .. }
+        | StmtKind::Case { .. } => return Vec::new(),
         StmtKind::Loop {
             init, condition, ..
         } => {
-            if condition.is_some() || !init.is_empty() {
-                with_first(operations(program, init))
-            } else {
-                Vec::new()
+            if init.is_empty() && is_endless(program, condition.as_ref()) {
+                return Vec::new();
             }
+            init.iter().map(Part::Expr).for_each(add);
         }
-        StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => {
-            with_first(Vec::new())
+        StmtKind::If {
+            condition: value, ..
         }
-        _ => Vec::new(),
+        | StmtKind::Switch { value, .. } => {
+            add(Part::Expr(value));
+            found.push(statement.span.first + 1);
+        }
+        _ => add(Part::Stmt(statement)),
     }
+    found
 }
 
 struct StatementFinder<'a, 'p> {
@@ -158,10 +160,19 @@ impl StatementFinder<'_, '_> {
                     .iter()
                     .chain(step)
                     .for_each(|value| self.separate(value));
+                if step.is_none() && is_endless(self.placer.program, condition.as_ref()) {
+                    self.jump_back(first, body);
+                }
                 self.arm(body);
             }
             StmtKind::DoWhile { body, condition } => {
                 self.arm(body);
+                if is_endless(self.placer.program, Some(condition)) {
+                    let tokens = vec![body.span.first];
+                    let marks = self.marks(tokens, Point::Operand(condition.span));
+                    let operand = self.placer.as_operand(&marks);
+                    self.placer.edits.before(condition.span.first, operand);
+                }
                 self.separate(condition);
             }
             _ => {
@@ -173,6 +184,25 @@ impl StatementFinder<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Marks the only code of an endless loop, which is its jump back. That has the line of the
+    /// keyword or of the opening brace, and only a step runs just when it does.
+    fn jump_back(&mut self, keyword: usize, body: &Stmt) {
+        let (tokens, start) = (self.placer.tokens, body.span.first);
+        let marks = self.marks(vec![keyword, start], Point::Repeat(keyword));
+        let operand = self.placer.as_operand(&marks);
+        if operand.is_empty() {
+            return;
+        }
+
+        let (edits, close) = (&mut self.placer.edits, tokens.partner(keyword + 1));
+        if tokens.is(keyword, "while") {
+            edits.replace(keyword, "for");
+            edits.after(keyword + 1, ";");
+            edits.before(close, ";");
+        }
+        edits.before(close, format!("{operand}0"));
     }
 
     fn block(&mut self, open: usize, items: &[Stmt]) {
@@ -214,9 +244,9 @@ impl StatementFinder<'_, '_> {
     fn own_marks(&mut self, expression: &Expr) -> String {
         let program = self.placer.program;
 
-        let mut tokens = operations(program, [expression]);
-        if tokens.is_empty() && !program.is_constant(expression) {
-            tokens.push(expression.span.first);
+        let mut tokens = Vec::new();
+        if !program.is_constant(expression) {
+            add_operations(program, Part::Expr(expression), &mut tokens);
         }
         self.marks(tokens, Point::Operand(expression.span))
     }

@@ -290,7 +290,10 @@ impl GraphBuilder<'_> {
         self.loop_body(body, enter, repeat, exit);
 
         self.begin_expression(repeat);
-        let step_end = step.map_or(repeat, |step| self.operand(step, repeat));
+        let step_end = match step {
+            Some(step) => self.operand(step, repeat),
+            None => self.point(Point::Repeat(keyword), repeat),
+        };
         self.edge(step_end, head);
         exit
     }

@@ -36,6 +36,8 @@ pub(crate) enum Point {
     Before(usize),
     /// A branch of the construct that has this keyword or `?`.
     Branch(usize, Branch),
+    /// The jump back of the loop with this keyword, if it has no step.
+    Repeat(usize),
     /// The start of an expression that is evaluated only sometimes.
     Operand(Span),
     /// The place where an atomic condition has turned out true or false.
