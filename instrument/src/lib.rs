@@ -21,7 +21,8 @@ mod syntax;
 
 pub use analysis::{Staleness, staleness, staleness_prelude};
 pub use goals::{
-    Anchor, Criterion, Decision, Dialect, ERROR_SLOT, Goal, GoalKind, Jump, Notes, Probe, Reachability, is_goal_label,
+    Anchor, Criterion, Decision, Dialect, ERROR_SLOT, Goal, GoalKind, Jump, Notes, Probe,
+    Reachability, is_goal_label,
 };
 pub use model::{
     Arithmetic, GOAL_REPORT, HAZARD_REPORT, InputKind, Linkage, MODEL_ALLOCATORS, Marked, Model,

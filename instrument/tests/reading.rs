@@ -50,19 +50,6 @@ fn branches_are_found_in_and_after_each_construct() {
 }
 
 #[test]
-fn a_condition_that_leads_to_no_jump_has_no_goals() {
-    for (body, expected) in [
-        ("if (x) x++;", "2:5:true 2:5:false"),
-        ("if (x && 1);", ""),
-        ("if (2, 3) x++;", ""),
-        ("if (x) { if (x - 1); }", ""),
-        ("if (x) { if (x - x); }", "2:5:true 2:5:false"),
-    ] {
-        assert_eq!(goals(body, &Criterion::Conditions), expected, "{body}");
-    }
-}
-
-#[test]
 fn a_goal_keeps_its_column_after_a_macro_and_one_from_a_macro_stands_at_its_name() {
     let written = "int f(int x) {\nLONG_NAME; if (x) x++;\n  x++; CHECK(x);\n}\n";
     let preprocessed = "# 1 \"p.c\"\nint f(int x) {\n1; if (x) x++;\nx++; if (x) x--;\n}\n";

@@ -388,7 +388,7 @@ impl<'a> Builder<'a> {
         };
         let (probes, decisions) = (&probed.probes, &probed.decisions);
         executable.facts.kept_slots = match self.criterion {
-            Criterion::Statements => notes()?.statement_slots(&program, probes),
+            Criterion::Statements => notes()?.statement_slots(&program, probes, &facts.kept_slots),
             Criterion::Conditions => {
                 notes()?.condition_slots(backend.dialect(), probes, decisions, &facts.kept_slots)
             }

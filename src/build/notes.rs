@@ -36,10 +36,16 @@ pub fn of_program(
         cache.put(&key, &file);
     }
     let name = compiler.tool().name;
-    read(&file).ok_or_else(|| Error::Tool(format!("cannot read the notes that {name} wrote for gcov")))
+    read(&file)
+        .ok_or_else(|| Error::Tool(format!("cannot read the notes that {name} wrote for gcov")))
 }
 
-fn compile(compiler: &Compiler, program: &Program, facts: &Facts, mut text: Vec<u8>) -> Result<Vec<u8>> {
+fn compile(
+    compiler: &Compiler,
+    program: &Program,
+    facts: &Facts,
+    mut text: Vec<u8>,
+) -> Result<Vec<u8>> {
     // Inline assembly may need code with a fixed place, which changes no block.
     let flags = ["-ftest-coverage", "-fno-pie"].map(str::to_owned);
     let mut settled = facts.references.clone();
@@ -140,7 +146,9 @@ fn read(bytes: &[u8]) -> Option<Notes> {
                         last_line = Some(line);
                     }
                 }
-                if let (Some(line), Some(&targets @ 2..)) = (last_line, targets_of_block.get(&block)) {
+                if let (Some(line), Some(&targets @ 2..)) =
+                    (last_line, targets_of_block.get(&block))
+                {
                     notes.jumps.push(Jump { line, targets });
                 }
             }

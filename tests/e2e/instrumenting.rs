@@ -147,6 +147,173 @@ int main(void)
     );
 }
 
+#[test]
+fn choices_within_chains_are_counted_as_gcov_counts_them() {
+    assert_counted_as_gcov_counts(
+        "int global;
+int main(void)
+{
+  int x = __VERIFIER_nondet_int(), y = 2, z = 0;
+  if (x > 0 && (y ? x : z))
+    global = 1;
+  if (y ? z : x)
+    global = 2;
+  if ((x < 0 ? -x : x) && y)
+    global = 3;
+  if ((x < y ? x : y) < z)
+    global = 4;
+  global = y ? x < z : 0;
+  global = (x + 1 < y ? x + 1 : y) * 2;
+  return 0;
+}
+",
+    );
+}
+
+#[test]
+fn lines_without_an_operator_are_counted_as_gcov_counts_them() {
+    assert_counted_as_gcov_counts(
+        "int global;
+int first(char a, char b) { return a; }
+int main(void)
+{
+  int x = __VERIFIER_nondet_int(),
+      y =
+      2;
+  first(x,
+        (char)y);
+  while (1)
+  {
+    int next = x++;
+    if (next == 1)
+      continue;
+    break;
+  }
+  do
+  {
+    int last = x;
+    if (last)
+      break;
+  } while ((_Bool)1);
+  return
+    0;
+}
+",
+    );
+}
+
+/// The score of one test with the input 1.
+fn score_with(program: &str, flags: &str) -> (u64, u64) {
+    let ran =
+        Fixture::with(program, &[&[1]]).suitecov(&format!("run p.c --suite s.zip --json {flags}"));
+    score(&ran.exits(0).json())
+}
+
+#[test]
+fn a_condition_that_leads_to_no_jump_has_no_goals() {
+    for (body, goals) in [
+        ("if (x) x++;", 2),
+        ("if (x && 1);", 0),
+        ("if (2, 3) x++;", 0),
+        ("if (x) { if (x - 1); }", 0),
+    ] {
+        let program =
+            format!("int main(void) {{ int x = __VERIFIER_nondet_int(); {body} return x; }}");
+        assert_eq!(
+            score_with(&program, "--backend gcc --goal conditions").1,
+            goals,
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn clang_has_goals_where_nothing_can_jump() {
+    let program = "static int unused(int x) { if (x) return 1; return 0; }
+int main(void) {
+  int x = __VERIFIER_nondet_int();
+  x = _Generic(x, int: 1, default: x ? 2 : 3);
+  while (1) {
+    if (x) return 0;
+  }
+  if (x) x = x ? 2 : 3;
+  do { return 1; } while (0);
+}";
+    // The endless loop has its body and two arms, and five goals follow it.
+    assert_eq!(score_with(program, "--backend clang"), (2, 8));
+    assert_eq!(score_with(program, "--backend gcc"), (2, 5));
+}
+
+#[test]
+fn a_closing_brace_is_a_line_under_clang() {
+    let program = "int sign(int x) {
+  if (x > 0)
+    return 1;
+  return 0;
+}
+int main(void) {
+  int x = __VERIFIER_nondet_int();
+  if (sign(x)) {
+    x = 2;
+  }
+  return 0;
+}";
+    assert_eq!(
+        score_with(program, "--backend clang --goal statements"),
+        (10, 12)
+    );
+    assert_eq!(
+        score_with(program, "--backend gcc --goal statements"),
+        (8, 10)
+    );
+}
+
+#[test]
+fn dead_code_need_not_build() {
+    let program = r#"extern void wrong_width(void) __attribute__((error("no such width")));
+int main(void) {
+  int x = __VERIFIER_nondet_int();
+  switch (sizeof x) {
+  case 4: __asm__("incl %0" : "+r"(x)); break;
+  case 8: __asm__("incq %0" : "+r"(x)); break;
+  }
+  if (sizeof x != 4) wrong_width();
+  if (x != 2) return 1;
+  return 0;
+}"#;
+    assert_eq!(score_with(program, "--backend clang -64"), (3, 6));
+    assert_eq!(score_with(program, "--backend gcc -64"), (3, 4));
+    for backend in ["gcc", "clang"] {
+        let flags = format!("--backend {backend} -64 --goal conditions");
+        assert_eq!(score_with(program, &flags), (1, 2), "{backend}");
+    }
+}
+
+#[test]
+fn a_store_through_null_crashes_where_dead_code_is_dropped() {
+    let program = r#"int main(void) {
+  __asm__("");
+  if (__VERIFIER_nondet_int()) *(int *)0 = 1;
+  if (__VERIFIER_nondet_int()) return 1;
+  return 0;
+}"#;
+    let ran =
+        Fixture::with(program, &[&[1, 1]]).suitecov("run p.c --suite s.zip --json --backend clang");
+    assert_eq!(score(&ran.json()), (1, 4));
+    assert_eq!(ran.json()["tests"][0]["signal"], 11);
+}
+
+#[test]
+fn an_inline_function_without_an_external_definition_has_conditions() {
+    let program = "inline int inner(int x) { if (x) return 2; return 3; }
+inline int outer(int x) { if (x > 5) return 1; return inner(x); }
+int main(void) { return outer(__VERIFIER_nondet_int()); }";
+    for backend in ["gcc", "clang"] {
+        let flags = format!("--backend {backend} --goal conditions");
+        assert_eq!(score_with(program, &flags), (2, 4), "{backend}");
+    }
+}
+
 /// Compares the conditions and the statements of a program with those of the original TestCov.
 fn assert_counted_as_gcov_counts(program: &str) {
     let fixture = Fixture::with(program, &[&[1]]);

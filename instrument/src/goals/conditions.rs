@@ -146,7 +146,11 @@ impl ConditionFinder {
         }
 
         placer.edits.before_statement(body.span.first, opening);
-        ConditionFinder { switch: decision, ..self }.statement(placer, body);
+        ConditionFinder {
+            switch: decision,
+            ..self
+        }
+        .statement(placer, body);
         placer.edits.after(body.span.last, "}");
     }
 

@@ -138,15 +138,18 @@ impl Candidate<'_> {
 }
 
 impl Notes {
-    /// The slots of the statement goals, sorted.
-    pub fn statement_slots(&self, program: &Program, probes: &[Probe]) -> Vec<u32> {
+    /// The slots of the statement goals, sorted. `built` has the sorted slots that the build has.
+    pub fn statement_slots(&self, program: &Program, probes: &[Probe], built: &[u32]) -> Vec<u32> {
         let tokens = &program.tokens;
         let lines: HashSet<u32> = (0..tokens.len())
             .filter(|&at| tokens.is_in_own_file(at) && self.lines.contains(&line_of(at)))
             .map(|at| tokens.list[at].line)
             .collect();
 
-        let has_code = |probe: &&Probe| lines.contains(&tokens.list[probe.token].line);
+        let has_code = |probe: &&Probe| {
+            lines.contains(&tokens.list[probe.token].line)
+                && built.binary_search(&probe.slot).is_ok()
+        };
         Vec::from_iter(probes.iter().filter(has_code).map(|probe| probe.slot))
     }
 

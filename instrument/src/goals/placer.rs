@@ -66,6 +66,11 @@ pub(crate) trait Marker {
 
     fn arm_style(&self) -> ArmStyle;
 
+    /// Whether a `return` may run code on the line of its function's closing brace.
+    fn shares_returns(&self) -> bool {
+        true
+    }
+
     /// A statement that leaves a trace of a slot in the object file even if nothing can jump to it.
     fn listing(&self, _slot: u32) -> String {
         String::new()
@@ -116,6 +121,10 @@ impl<'a> Placer<'a> {
 
     pub fn statement_mark(&self, slot: u32) -> String {
         self.marker.statement(slot)
+    }
+
+    pub(super) fn shares_returns(&self) -> bool {
+        self.marker.shares_returns()
     }
 
     /// Marks that are statements, as what stands before the last operand of a comma.

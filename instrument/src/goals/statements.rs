@@ -12,7 +12,11 @@ use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 /// `line_slots` has the slot of each line that is a goal so far.
 pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut HashMap<u32, u32>) {
-    let mut walk = StatementFinder { placer, line_slots };
+    let mut walk = StatementFinder {
+        placer,
+        line_slots,
+        function,
+    };
     let body = &function.body;
 
     let entry = walk.marks(vec![function.name], Point::Entry(function.name));
@@ -21,10 +25,7 @@ pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut H
         .before(body.span.first, format!("{{ {entry}"));
     walk.statement(body);
 
-    // The closing brace holds the return, unless `main` gets its implicit `return 0`.
-    let is_main = walk.placer.tokens.is(function.name, "main");
-    let closing_brace = Vec::from_iter((!is_main).then_some(body.span.last));
-    let exit = walk.marks(closing_brace, Point::End(function.name));
+    let exit = walk.marks(vec![body.span.last], Point::End(function.name));
     walk.placer
         .edits
         .after(body.span.last, format!("{exit} }}"));
@@ -52,8 +53,12 @@ fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
     }
 
     // A token that only ends an operand may share a line with code that runs just sometimes.
-    let may_hold_code =
-        |&at: &usize| !matches!(program.tokens.spelling(at), b")" | b"]" | b"}" | b"," | b";");
+    let may_hold_code = |&at: &usize| {
+        !matches!(
+            program.tokens.spelling(at),
+            b")" | b"]" | b"}" | b"," | b";"
+        )
+    };
     let mut next = span_of(whole).first;
     for part in whole.parts() {
         found.extend((next..span_of(part).first).filter(may_hold_code));
@@ -61,6 +66,14 @@ fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
         next = span_of(part).last + 1;
     }
     found.extend((next..=span_of(whole).last).filter(may_hold_code));
+}
+
+/// Whether a statement or an expression holds a call or another statement.
+fn may_not_end(whole: Part) -> bool {
+    whole.parts().into_iter().any(|part| match part {
+        Part::Expr(inner) => matches!(inner.kind, ExprKind::Call { .. }) || may_not_end(part),
+        Part::Stmt(_) => true,
+    })
 }
 
 /// Whether a loop has no condition, or a number other than zero in its place.
@@ -79,10 +92,11 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
 
     match &statement.kind {
         _ if statement.is_empty() => return Vec::new(),
-        StmtKind::Block(_)
-        | StmtKind::DoWhile { .. }
-        | StmtKind::Label { .. }
-        | StmtKind::Case { .. } => return Vec::new(),
+        StmtKind::Block(_) | StmtKind::Label { .. } | StmtKind::Case { .. } => return Vec::new(),
+        StmtKind::DoWhile { condition, .. } if is_endless(program, Some(condition)) => {
+            return Vec::new();
+        }
+        StmtKind::DoWhile { .. } => {}
         StmtKind::Loop {
             init, condition, ..
         } => {
@@ -106,6 +120,7 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
 struct StatementFinder<'a, 'p> {
     placer: &'a mut Placer<'p>,
     line_slots: &'a mut HashMap<u32, u32>,
+    function: &'a Function,
 }
 
 impl StatementFinder<'_, '_> {
@@ -129,7 +144,34 @@ impl StatementFinder<'_, '_> {
     fn arm(&mut self, arm: &Stmt) {
         self.placer.edits.before_statement(arm.span.first, "{");
         self.statement(arm);
-        self.placer.edits.after(arm.span.last, "}");
+
+        // clang gives the jump out of a block the line of the closing brace.
+        let (tokens, close) = (self.placer.tokens, arm.span.last);
+        let mut rest_of_line = (close + 1..tokens.len())
+            .take_while(|&at| tokens.list[at].line == tokens.list[close].line);
+        let is_alone = matches!(arm.kind, StmtKind::Block(_))
+            && tokens.list[close - 1].line != tokens.list[close].line
+            && rest_of_line.all(|at| tokens.is(at, "else") || tokens.is(at, "{"));
+        let marks = self.marks(
+            Vec::from_iter(is_alone.then_some(close)),
+            Point::Close(close),
+        );
+        self.placer.edits.after(close, marks + "}");
+    }
+
+    /// Marks the function's closing brace, which holds the code that all returns share under clang.
+    /// A return that calls may never come there.
+    fn shared_return(&mut self, statement: &Stmt) {
+        if may_not_end(Part::Stmt(statement)) {
+            return;
+        }
+
+        let (close, first) = (self.function.body.span.last, statement.span.first);
+        self.marks(vec![close], Point::End(self.function.name));
+        let marks = self.marks(vec![close], Point::Before(first));
+        if self.placer.shares_returns() {
+            self.placer.edits.before_statement(first, marks);
+        }
     }
 
     fn statement(&mut self, statement: &Stmt) {
@@ -139,6 +181,9 @@ impl StatementFinder<'_, '_> {
             Point::Before(first),
         );
         self.placer.edits.before_statement(first, marks);
+        if matches!(statement.kind, StmtKind::Return(_)) {
+            self.shared_return(statement);
+        }
 
         match &statement.kind {
             StmtKind::Block(items) => self.block(first, items),
@@ -168,7 +213,7 @@ impl StatementFinder<'_, '_> {
             StmtKind::DoWhile { body, condition } => {
                 self.arm(body);
                 if is_endless(self.placer.program, Some(condition)) {
-                    let tokens = vec![body.span.first];
+                    let tokens = vec![first, body.span.first];
                     let marks = self.marks(tokens, Point::Operand(condition.span));
                     let operand = self.placer.as_operand(&marks);
                     self.placer.edits.before(condition.span.first, operand);
@@ -282,10 +327,15 @@ impl StatementFinder<'_, '_> {
                 otherwise,
             } if spans_lines && !self.placer.program.is_constant(expression) => {
                 let marks = [then, otherwise].map(|arm| self.own_marks(arm));
-                let line_slots = &mut *self.line_slots;
+                let (line_slots, function) = (&mut *self.line_slots, self.function);
                 self.placer
                     .ternary([condition, then, otherwise], marks, |placer, operand| {
-                        StatementFinder { placer, line_slots }.within(operand);
+                        StatementFinder {
+                            placer,
+                            line_slots,
+                            function,
+                        }
+                        .within(operand);
                     });
             }
             ExprKind::Block(block) if spans_lines => {

@@ -76,6 +76,10 @@ impl Marker for ProbeOptions {
         }
     }
 
+    fn shares_returns(&self) -> bool {
+        self.dialect == Dialect::Clang
+    }
+
     /// `llvm-cov` counts the labels that clang's front end emits, but its back end drops those that
     /// nothing can jump to. A static variable outlives them.
     fn listing(&self, slot: u32) -> String {
@@ -153,7 +157,9 @@ impl Program {
 
             if drops_dead_code && placer.slots > slots_before {
                 let body = function.body.span;
-                placer.edits.before(body.first, format!("{{ {DROP_DEAD_CODE}"));
+                placer
+                    .edits
+                    .before(body.first, format!("{{ {DROP_DEAD_CODE}"));
                 placer.edits.after(body.last, "}");
             }
         }

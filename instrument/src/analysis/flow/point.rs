@@ -32,6 +32,8 @@ pub(crate) enum Point {
     Entry(usize),
     /// The closing brace of the function with this name.
     End(usize),
+    /// The closing brace of an arm or of the body of a loop. The graph does not have it.
+    Close(usize),
     /// The start of a statement.
     Before(usize),
     /// A branch of the construct that has this keyword or `?`.
