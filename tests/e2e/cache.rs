@@ -53,7 +53,7 @@ fn a_damaged_entry_is_built_again_and_the_size_is_bounded() {
     );
 
     fixture.write("cache/not-ours", "kept");
-    for goal in ["conditions", "statements"] {
+    for goal in ["error", "branches -64"] {
         let mut run = fixture.command(
             SUITECOV,
             &format!("run p.c --suite s.zip --backend gcc --goal {goal}"),

@@ -136,7 +136,7 @@ impl ConditionFinder {
     }
 
     fn switch(self, placer: &mut Placer, keyword: usize, value: &Expr, body: &Stmt) {
-        let decision = Some(self.decision(placer, value, Hints::both(Hint::Switch(keyword))));
+        let decision = Some(self.decision(placer, value, Hints::both(Hint::At(keyword))));
         self.value(placer, value);
 
         let mut opening = "{".to_owned();

@@ -38,12 +38,10 @@ fn line_of(token: usize) -> u32 {
 /// The token at which a compiler notes the jump of a condition, if it leaves one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Hint {
-    /// The jump is there, unless folding around the condition has moved it.
+    /// The jump is there, or elsewhere in the head of its statement.
     At(usize),
     /// The jump of a `?:` is there, and is more often folded away than moved.
     Choice(usize),
-    /// The jump of a `switch` is there or nowhere.
-    Switch(usize),
     /// The condition has a jump only if one is left over.
     Unlikely,
 }
@@ -129,7 +127,7 @@ impl Candidate<'_> {
         let doubt = match self.hint {
             Hint::At(_) => 0,
             Hint::Choice(_) => 1,
-            Hint::Switch(_) | Hint::Unlikely => 2,
+            Hint::Unlikely => 2,
         };
         let Span { first, last } = self.site.condition;
         let (first, last) = (line_of(first), line_of(last));
@@ -204,15 +202,14 @@ impl Notes {
         let mut waiting = Vec::new();
         for candidate in candidates {
             let expected = match candidate.hint {
-                Hint::At(token) | Hint::Choice(token) | Hint::Switch(token) => {
+                Hint::At(token) | Hint::Choice(token) => {
                     jumps.get_mut(&line_of(token)).and_then(Vec::pop)
                 }
                 Hint::Unlikely => None,
             };
-            match (expected, candidate.hint) {
-                (Some(count), _) => targets[candidate.decision] = count,
-                (None, Hint::Switch(_)) => {}
-                (None, _) => waiting.push(candidate),
+            match expected {
+                Some(count) => targets[candidate.decision] = count,
+                None => waiting.push(candidate),
             }
         }
 
