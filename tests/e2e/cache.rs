@@ -53,10 +53,10 @@ fn a_damaged_entry_is_built_again_and_the_size_is_bounded() {
     );
 
     fixture.write("cache/not-ours", "kept");
-    for goal in ["error", "branches -64"] {
+    for flags in ["-64", "-D OTHER"] {
         let mut run = fixture.command(
             SUITECOV,
-            &format!("run p.c --suite s.zip --backend gcc --goal {goal}"),
+            &format!("run p.c --suite s.zip --backend gcc {flags}"),
         );
         finish(run.env("SUITECOV_CACHE_SIZE", (bytes.len() * 3 / 2).to_string())).exits(0);
     }

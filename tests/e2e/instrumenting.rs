@@ -171,22 +171,26 @@ int main(void)
 }
 
 #[test]
-fn a_switch_on_a_member_after_a_return_is_counted_as_gcov_counts_it() {
+fn a_nested_switch_on_a_member_is_counted_as_gcov_counts_it() {
     assert_counted_as_gcov_counts(
         "struct pair { unsigned char kind; } one, *first = &one;
 int main(void)
 {
   struct pair *pair = first;
   one.kind = __VERIFIER_nondet_int();
-  if (pair->kind == 0 || pair->kind == 9)
-    return 1;
-  switch (pair->kind) {
+  switch (one.kind) {
   case 1:
-    return 2;
-  case 2:
+    if (pair->kind == 0)
+      return 1;
+    switch (pair->kind) {
+    case 1:
+      return 2;
+    case 2:
+      break;
+    default:
+      return 3;
+    }
     break;
-  default:
-    return 3;
   }
   return 0;
 }
