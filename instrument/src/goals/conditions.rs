@@ -3,7 +3,7 @@
 //! Each condition that may leave a jump gets marks, and the compiler's notes say which do.
 
 use super::goal::GoalKind;
-use super::notes::{Hint, Hints, JumpSite};
+use super::jump_site::{Hint, Hints, JumpSite};
 use super::placer::Placer;
 use crate::analysis::flow::{Branch, Point};
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, Stmt, StmtKind};

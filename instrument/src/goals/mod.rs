@@ -7,6 +7,7 @@ mod anchor;
 mod branches;
 mod conditions;
 mod goal;
+mod jump_site;
 mod labels;
 mod notes;
 mod placer;

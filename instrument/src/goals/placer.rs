@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::goal::{Goal, GoalKind};
-use super::notes::JumpSite;
+use super::jump_site::JumpSite;
 use crate::analysis::flow::{Branch, Point};
 use crate::syntax::tree::{Expr, ExprKind, Span};
 use crate::syntax::{Edits, Kind, Program, Tokens};
