@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use goblin::elf::{Elf, SectionHeader};
+use instrument::LISTING_PREFIX;
 use memchr::memmem;
 use model::error::{Blame, Result};
 use model::protocol::{
@@ -61,12 +62,22 @@ fn code_ranges(file: &[u8]) -> Vec<Range<usize>> {
     ranges.filter(|range| range.end <= file.len()).collect()
 }
 
-/// The slots whose probes the compiler has kept in an object file, sorted.
+/// The slots that a compiler's output names, each in a string of its own.
+pub fn listed_slots(output: &[u8]) -> impl Iterator<Item = u32> {
+    memmem::find_iter(output, LISTING_PREFIX).filter_map(|start| {
+        let rest = &output[start + LISTING_PREFIX.len()..];
+        let digits = rest.split(|&byte| byte == 0).next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    })
+}
+
+/// The slots whose probes or listings the compiler has kept in an object file, sorted.
 pub fn kept_slots(object: &[u8], model: DataModel, slots: usize) -> Vec<u32> {
     let mut kept: Vec<u32> = code_ranges(object)
         .into_iter()
         .flat_map(|range| find(&object[range], model, slots))
         .filter_map(|probe| Some(probe.word.checked_sub(MARKS)? as u32))
+        .chain(listed_slots(object).filter(|&slot| (slot as usize) < slots))
         .collect();
 
     kept.sort_unstable();

@@ -1,4 +1,6 @@
 //! Statement goals: the lines of the program's own file that hold code, as gcov counts them.
+//!
+//! Each line that may hold code gets marks, and the compiler's notes say which lines are goals.
 
 use std::collections::HashMap;
 
@@ -10,7 +12,11 @@ use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
 
 /// `line_slots` has the slot of each line that is a goal so far.
 pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut HashMap<u32, u32>) {
-    let mut walk = StatementFinder { placer, line_slots };
+    let mut walk = StatementFinder {
+        placer,
+        line_slots,
+        function,
+    };
     let body = &function.body;
 
     let entry = walk.marks(vec![function.name], Point::Entry(function.name));
@@ -19,91 +25,102 @@ pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut H
         .before(body.span.first, format!("{{ {entry}"));
     walk.statement(body);
 
-    // The closing brace holds the return, unless `main` gets its implicit `return 0`.
-    let is_main = walk.placer.tokens.is(function.name, "main");
-    let closing_brace = Vec::from_iter((!is_main).then_some(body.span.last));
-    let exit = walk.marks(closing_brace, Point::End(function.name));
+    let exit = walk.marks(vec![body.span.last], Point::End(function.name));
     walk.placer
         .edits
         .after(body.span.last, format!("{exit} }}"));
 }
 
-/// Adds the tokens of the operations that run whenever the expression does.
-fn add_operations(program: &Program, expression: &Expr, found: &mut Vec<usize>) {
-    match &expression.kind {
-        _ if program.is_constant(expression) => return,
-        ExprKind::Choice(_) => return,
-        ExprKind::Logical { left: first, .. }
-        | ExprKind::Ternary {
-            condition: first, ..
-        } => {
-            found.push(first.span.last + 1);
-            return add_operations(program, first, found);
+/// Adds the tokens that run whenever a simple statement or an expression does.
+fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
+    let span_of = |part: Part| match part {
+        Part::Stmt(statement) => statement.span,
+        Part::Expr(expression) => expression.span,
+    };
+
+    if let Part::Expr(expression) = whole {
+        match &expression.kind {
+            ExprKind::Logical { left: first, .. }
+            | ExprKind::Ternary {
+                condition: first, ..
+            } => {
+                found.push(first.span.last + 1);
+                return add_operations(program, Part::Expr(first), found);
+            }
+            ExprKind::Choice(_) | ExprKind::Block(_) => return found.push(span_of(whole).first),
+            _ => {}
         }
-        ExprKind::Binary { operator, .. } | ExprKind::Unary { operator, .. } => {
-            found.push(*operator)
-        }
-        ExprKind::Call { callee, .. } => found.push(callee.span.first),
-        _ => {}
     }
 
-    for part in Part::Expr(expression).parts() {
-        if let Part::Expr(inner) = part {
-            add_operations(program, inner, found);
-        }
+    // A token that only ends an operand may share a line with code that runs just sometimes.
+    let may_hold_code = |&at: &usize| {
+        !matches!(
+            program.tokens.spelling(at),
+            b")" | b"]" | b"}" | b"," | b";"
+        )
+    };
+    let mut next = span_of(whole).first;
+    for part in whole.parts() {
+        found.extend((next..span_of(part).first).filter(may_hold_code));
+        add_operations(program, part, found);
+        next = span_of(part).last + 1;
     }
+    found.extend((next..=span_of(whole).last).filter(may_hold_code));
 }
 
-fn operations<'a>(
-    program: &Program,
-    expressions: impl IntoIterator<Item = &'a Expr>,
-) -> Vec<usize> {
-    let mut found = Vec::new();
-    for expression in expressions {
-        add_operations(program, expression, &mut found);
-    }
-    found
+/// Whether a statement or an expression holds a call or another statement.
+fn may_not_end(whole: Part) -> bool {
+    whole.parts().into_iter().any(|part| match part {
+        Part::Expr(inner) => matches!(inner.kind, ExprKind::Call { .. }) || may_not_end(part),
+        Part::Stmt(_) => true,
+    })
+}
+
+/// Whether a loop has no condition, or a number other than zero in its place.
+fn is_endless(program: &Program, condition: Option<&Expr>) -> bool {
+    condition.is_none_or(|condition| match &condition.kind {
+        ExprKind::Cast { operand, .. } => is_endless(program, Some(operand)),
+        ExprKind::Constant(token) => matches!(program.tokens.spelling(*token), [b'1'..=b'9', ..]),
+        _ => false,
+    })
 }
 
 /// The tokens whose lines run whenever a statement begins.
 fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
-    let with_first = |mut tokens: Vec<usize>| {
-        tokens.push(statement.span.first);
-        tokens
-    };
+    let mut found = vec![statement.span.first];
+    let mut add = |part| add_operations(program, part, &mut found);
 
     match &statement.kind {
-        StmtKind::Block(_) => Vec::new(),
-        _ if program.vanishes(statement) => Vec::new(),
-        StmtKind::Expression(value) => operations(program, value),
-        StmtKind::Declaration { initialisers, .. } => with_first(operations(program, initialisers)),
-        StmtKind::Return(value) => with_first(operations(program, value)),
-        StmtKind::If { condition, .. } if program.has_constant_truth(condition) => Vec::new(),
-        StmtKind::Switch { value, .. } if program.is_constant(value) => Vec::new(),
-        StmtKind::If {
-            condition: value, ..
+        _ if statement.is_empty() => return Vec::new(),
+        StmtKind::Block(_) | StmtKind::Label { .. } | StmtKind::Case { .. } => return Vec::new(),
+        StmtKind::DoWhile { condition, .. } if is_endless(program, Some(condition)) => {
+            return Vec::new();
         }
-        | StmtKind::Switch { value, .. }
-        | StmtKind::ComputedGoto(value) => with_first(operations(program, [value])),
+        StmtKind::DoWhile { .. } => {}
         StmtKind::Loop {
             init, condition, ..
         } => {
-            if condition.is_some() || !init.is_empty() {
-                with_first(operations(program, init))
-            } else {
-                Vec::new()
+            if init.is_empty() && is_endless(program, condition.as_ref()) {
+                return Vec::new();
             }
+            init.iter().map(Part::Expr).for_each(add);
         }
-        StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Asm(_) => {
-            with_first(Vec::new())
+        StmtKind::If {
+            condition: value, ..
         }
-        _ => Vec::new(),
+        | StmtKind::Switch { value, .. } => {
+            add(Part::Expr(value));
+            found.push(statement.span.first + 1);
+        }
+        _ => add(Part::Stmt(statement)),
     }
+    found
 }
 
 struct StatementFinder<'a, 'p> {
     placer: &'a mut Placer<'p>,
     line_slots: &'a mut HashMap<u32, u32>,
+    function: &'a Function,
 }
 
 impl StatementFinder<'_, '_> {
@@ -127,37 +144,33 @@ impl StatementFinder<'_, '_> {
     fn arm(&mut self, arm: &Stmt) {
         self.placer.edits.before_statement(arm.span.first, "{");
         self.statement(arm);
-        self.placer.edits.after(arm.span.last, "}");
+
+        // clang gives the jump out of a block the line of the closing brace.
+        let (tokens, close) = (self.placer.tokens, arm.span.last);
+        let mut rest_of_line = (close + 1..tokens.len())
+            .take_while(|&at| tokens.list[at].line == tokens.list[close].line);
+        let is_alone = matches!(arm.kind, StmtKind::Block(_))
+            && tokens.list[close - 1].line != tokens.list[close].line
+            && rest_of_line.all(|at| tokens.is(at, "else") || tokens.is(at, "{"));
+        let marks = self.marks(
+            Vec::from_iter(is_alone.then_some(close)),
+            Point::Close(close),
+        );
+        self.placer.edits.after(close, marks + "}");
     }
 
-    /// Has the compiler drop the marks before a statement for which it leaves no code.
-    fn unless_folded(&self, statement: &Stmt, marks: String) -> String {
-        let placer = &*self.placer;
+    /// Marks the function's closing brace, which holds the code that all returns share under clang.
+    /// A return that calls may never come there.
+    fn shared_return(&mut self, statement: &Stmt) {
+        if may_not_end(Part::Stmt(statement)) {
+            return;
+        }
 
-        let (value, truth) = match &statement.kind {
-            // A loop that is never entered leaves a jump past it, and an endless one leaves nothing.
-            StmtKind::Loop {
-                init,
-                condition: Some(condition),
-                ..
-            } if init.is_empty() && placer.program.is_constant(condition) => {
-                let copy = placer.program.copy(condition);
-                return copy
-                    .map_or_else(String::new, |copy| format!("if (!({copy})) {{ {marks} }}"));
-            }
-            StmtKind::If { condition, .. } => (condition, "!"),
-            StmtKind::Switch { value, .. } => (value, ""),
-            StmtKind::Expression(Some(value)) if matches!(value.kind, ExprKind::Logical { .. }) => {
-                (value, "")
-            }
-            _ => return marks,
-        };
-
-        match placer.copy_for_gcc(value) {
-            Some(copy) => format!(
-                "if (__builtin_choose_expr(__builtin_constant_p({truth}({copy})), 0, 1)) {{ {marks} }}"
-            ),
-            None => marks,
+        let (close, first) = (self.function.body.span.last, statement.span.first);
+        self.marks(vec![close], Point::End(self.function.name));
+        let marks = self.marks(vec![close], Point::Before(first));
+        if self.placer.shares_returns() {
+            self.placer.edits.before_statement(first, marks);
         }
     }
 
@@ -167,9 +180,9 @@ impl StatementFinder<'_, '_> {
             tokens_that_run(self.placer.program, statement),
             Point::Before(first),
         );
-        if !marks.is_empty() {
-            let marks = self.unless_folded(statement, marks);
-            self.placer.edits.before_statement(first, marks);
+        self.placer.edits.before_statement(first, marks);
+        if matches!(statement.kind, StmtKind::Return(_)) {
+            self.shared_return(statement);
         }
 
         match &statement.kind {
@@ -192,10 +205,19 @@ impl StatementFinder<'_, '_> {
                     .iter()
                     .chain(step)
                     .for_each(|value| self.separate(value));
+                if step.is_none() && is_endless(self.placer.program, condition.as_ref()) {
+                    self.jump_back(first, body);
+                }
                 self.arm(body);
             }
             StmtKind::DoWhile { body, condition } => {
                 self.arm(body);
+                if is_endless(self.placer.program, Some(condition)) {
+                    let tokens = vec![first, body.span.first];
+                    let marks = self.marks(tokens, Point::Operand(condition.span));
+                    let operand = self.placer.as_operand(&marks);
+                    self.placer.edits.before(condition.span.first, operand);
+                }
                 self.separate(condition);
             }
             _ => {
@@ -207,6 +229,25 @@ impl StatementFinder<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Marks the only code of an endless loop, which is its jump back. That has the line of the
+    /// keyword or of the opening brace, and only a step runs just when it does.
+    fn jump_back(&mut self, keyword: usize, body: &Stmt) {
+        let (tokens, start) = (self.placer.tokens, body.span.first);
+        let marks = self.marks(vec![keyword, start], Point::Repeat(keyword));
+        let operand = self.placer.as_operand(&marks);
+        if operand.is_empty() {
+            return;
+        }
+
+        let (edits, close) = (&mut self.placer.edits, tokens.partner(keyword + 1));
+        if tokens.is(keyword, "while") {
+            edits.replace(keyword, "for");
+            edits.after(keyword + 1, ";");
+            edits.before(close, ";");
+        }
+        edits.before(close, format!("{operand}0"));
     }
 
     fn block(&mut self, open: usize, items: &[Stmt]) {
@@ -248,9 +289,9 @@ impl StatementFinder<'_, '_> {
     fn own_marks(&mut self, expression: &Expr) -> String {
         let program = self.placer.program;
 
-        let mut tokens = operations(program, [expression]);
-        if tokens.is_empty() && !program.is_constant(expression) {
-            tokens.push(expression.span.first);
+        let mut tokens = Vec::new();
+        if !program.is_constant(expression) {
+            add_operations(program, Part::Expr(expression), &mut tokens);
         }
         self.marks(tokens, Point::Operand(expression.span))
     }
@@ -286,10 +327,15 @@ impl StatementFinder<'_, '_> {
                 otherwise,
             } if spans_lines && !self.placer.program.is_constant(expression) => {
                 let marks = [then, otherwise].map(|arm| self.own_marks(arm));
-                let line_slots = &mut *self.line_slots;
+                let (line_slots, function) = (&mut *self.line_slots, self.function);
                 self.placer
                     .ternary([condition, then, otherwise], marks, |placer, operand| {
-                        StatementFinder { placer, line_slots }.within(operand);
+                        StatementFinder {
+                            placer,
+                            line_slots,
+                            function,
+                        }
+                        .within(operand);
                     });
             }
             ExprKind::Block(block) if spans_lines => {

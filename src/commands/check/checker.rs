@@ -40,7 +40,7 @@ impl Checker<'_> {
             // A repository may hold tasks in other languages too.
             Ok(_) => return Ok(checked),
             Err(finding) => {
-                checked.findings.push(finding.clone());
+                checked.findings.push(finding.as_ref().clone());
                 checked.add_distinct(file.unknown_keys.clone());
                 return Ok(checked);
             }
@@ -53,7 +53,7 @@ impl Checker<'_> {
         let task = match load_program(definition) {
             Ok(task) => task,
             Err(finding) => {
-                checked.findings.push(finding);
+                checked.findings.push(*finding);
                 return Ok(checked);
             }
         };
@@ -81,10 +81,15 @@ impl Checker<'_> {
     }
 }
 
-fn load_program(definition: &Definition) -> Result<Task, Diagnostic> {
+fn load_program(definition: &Definition) -> Result<Task, Box<Diagnostic>> {
     let finding = |message: String| {
         let line = definition.line_of("input_files");
-        finding::at(&definition.path, line, Code::Definition, message)
+        Box::new(finding::at(
+            &definition.path,
+            line,
+            Code::Definition,
+            message,
+        ))
     };
 
     let program = definition

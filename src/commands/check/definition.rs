@@ -26,7 +26,7 @@ const TERMINATION: &str = "LTL(Fend)";
 pub struct TaskFile {
     pub path: PathBuf,
     /// The definition, or the finding that says why the file is none.
-    pub definition: Result<Definition, Diagnostic>,
+    pub definition: Result<Definition, Box<Diagnostic>>,
     /// A warning for each unknown key, which may be why the file is no definition.
     pub unknown_keys: Vec<Diagnostic>,
 }
@@ -34,7 +34,7 @@ pub struct TaskFile {
 impl TaskFile {
     pub fn load(listed: &Listed) -> TaskFile {
         let path = &listed.path;
-        let finding = |line, cause| finding::at(path, line, Code::Definition, cause);
+        let finding = |line, cause| Box::new(finding::at(path, line, Code::Definition, cause));
         let parse = |text| {
             let parsed = Definition::parse(path, text);
             parsed.map_err(|error| finding(error.line.unwrap_or(1), error.cause().to_owned()))

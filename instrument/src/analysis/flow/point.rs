@@ -32,10 +32,14 @@ pub(crate) enum Point {
     Entry(usize),
     /// The closing brace of the function with this name.
     End(usize),
+    /// The closing brace of an arm or of the body of a loop. The graph does not have it.
+    Close(usize),
     /// The start of a statement.
     Before(usize),
     /// A branch of the construct that has this keyword or `?`.
     Branch(usize, Branch),
+    /// The jump back of the loop with this keyword, if it has no step.
+    Repeat(usize),
     /// The start of an expression that is evaluated only sometimes.
     Operand(Span),
     /// The place where an atomic condition has turned out true or false.
