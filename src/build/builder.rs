@@ -167,7 +167,8 @@ impl<'a> Builder<'a> {
                 purpose,
                 guide_bytes: rewriting.guide_bytes,
                 parts: None,
-                precedent: None,
+                // The sanitizers' libraries define symbols of their own.
+                precedent: (!purpose.has_sanitizers()).then_some(&build.executable.facts),
             };
             let executable = self.compile(backend, &recipe)?;
 

@@ -120,7 +120,7 @@ pub struct Recipe<'a> {
     pub guide_bytes: usize,
     /// How to compile it on several cores. The executable is the same either way.
     pub parts: Option<Parts<'a>>,
-    /// What an earlier build of the same text has learned, which saves the attempts that failed.
+    /// What an earlier build of the same program has learned, which saves the attempts that failed.
     pub precedent: Option<&'a Facts>,
 }
 

@@ -125,14 +125,14 @@ pub fn map_warning<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Diagnostic
     })
 }
 
-/// Names the tests that got further only by knowing an address, if any did.
+/// Names the tests that got further only in their first run, if any did.
 pub fn address_warning(tests: &dyn TestSource, dependent: &BTreeSet<usize>) -> Option<Diagnostic> {
     let names = Vec::from_iter(dependent.iter().map(|&test| tests.name(test)));
     let names = text::some_of(&Vec::from_iter(names.iter().map(|name| &**name)), 20);
 
     (!names.is_empty()).then(|| {
         Diagnostic::warning(Code::Test, format!(
-            "{names} relied on where the program lies in memory, which varies under TestCov; a run at another address is counted instead"
+            "{names} relied on where the program lies in memory, or on the order of its threads; either varies under TestCov, so a second run at another address is counted instead"
         ))
     })
 }
