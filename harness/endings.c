@@ -4,14 +4,10 @@
 /* Slot 0, which follows the marks, records entry into the error function. */
 #define RECORD_ERROR_HIT() PROBE(MARKS)
 
-/* Notes the last byte of the call that has led to this function. */
-#define NOTE_CALL() \
-    (state->abort_call = offset_in_executable((unsigned long)__builtin_return_address(0) - 1))
-
 #define MARK_ABORT() \
     do { \
         if (is_test_process()) { \
-            NOTE_CALL(); \
+            state->abort_call = OWN_CALL(); \
             PROBE(MARK_ABORTED); \
         } \
     } while (0)
@@ -46,7 +42,7 @@ WEAK void __VERIFIER_assume(int condition) {
         return;
 
     if (is_test_process())
-        NOTE_CALL();
+        state->abort_call = OWN_CALL();
     END_TEST(MARK_ASSUMED, 0);
 }
 

@@ -33,11 +33,24 @@ typedef union __attribute__((packed)) {
 #endif
 } cell;
 
+/* Where the program has called an input function. Only a traced build tells the site. */
+struct Caller {
+    u32 site, call;
+};
+
+static u32 take_site(void) {
+    const u32 site = state->site;
+    state->site = 0;
+    return site;
+}
+
+#define CALLER() ((struct Caller){take_site(), OWN_CALL()})
+
 /* Takes the next input, or ends the test if there is none. */
-static const struct InputRecord *next_record(u32 function, u32 site) {
+static const struct InputRecord *next_record(u32 function, struct Caller caller) {
     const u32 number = __atomic_fetch_add(&state->inputs_used, 1, __ATOMIC_RELAXED);
     if (state->trace_capacity)
-        __suitecov_record_event(site, function + 1);
+        __suitecov_record_event(caller.site, function + 1, caller.call);
 
     const struct InputsHeader *inputs = test_inputs();
     if (number >= inputs->count)
@@ -46,12 +59,6 @@ static const struct InputRecord *next_record(u32 function, u32 site) {
         __suitecov_note_type(number, function);
 
     return (const struct InputRecord *)((const char *)(inputs + 1) + number * inputs->stride);
-}
-
-static u32 take_site(void) {
-    const u32 site = state->site;
-    state->site = 0;
-    return site;
 }
 
 static u32 reading_of(const struct InputRecord *input, u32 class) {
@@ -69,9 +76,7 @@ static const cell *read_as(const struct InputRecord *input, u32 class, u32 funct
     return (const cell *)((const char *)input + test_inputs()->cells[class]);
 }
 
-static const cell *next_cell(u32 class, u32 function) {
-    return read_as(next_record(function, take_site()), class, function);
-}
+#define NEXT_CELL(class, function) read_as(next_record(function, CALLER()), class, function)
 
 /* The string is a copy, because the program may write to it, as it may to TestCov's. */
 static char *new_string(const cell *value) {
@@ -85,7 +90,7 @@ static char *new_string(const cell *value) {
 /* The generator gives a string one input for each character, and then one that is none. For a
  * function that may return an address, a first input of zero is the null pointer. */
 static char *string_of_characters(u32 function, int may_be_null) {
-    unsigned char next = (unsigned char)next_cell(CLASS_ULONG, function)->integer;
+    unsigned char next = (unsigned char)NEXT_CELL(CLASS_ULONG, function)->integer;
     if (may_be_null && !next)
         return 0;
 
@@ -93,7 +98,7 @@ static char *string_of_characters(u32 function, int may_be_null) {
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (u32 at = 0; text && at < GUIDE_STRING_CHARACTERS && next >= ' ' && next <= '~'; at++) {
         text[at] = (char)next;
-        next = (unsigned char)next_cell(CLASS_ULONG, function)->integer;
+        next = (unsigned char)NEXT_CELL(CLASS_ULONG, function)->integer;
     }
     return text;
 }
@@ -101,8 +106,8 @@ static char *string_of_characters(u32 function, int may_be_null) {
 #ifdef __x86_64__
 /* The generator gives a 128-bit integer as two inputs, the lower half first. */
 static unsigned __int128 wide_of_halves(u32 function) {
-    const u64 lower = (u64)next_cell(CLASS_ULONG, function)->integer;
-    const u64 upper = (u64)next_cell(CLASS_ULONG, function)->integer;
+    const u64 lower = (u64)NEXT_CELL(CLASS_ULONG, function)->integer;
+    const u64 upper = (u64)NEXT_CELL(CLASS_ULONG, function)->integer;
     return (unsigned __int128)upper << 64 | lower;
 }
 #endif
@@ -115,31 +120,31 @@ static int is_for_generator(void) {
  * the right value. */
 #define INTEGER(name, type, class) \
     WEAK long long __VERIFIER_nondet_##name(void) { \
-        return (long long)(type)next_cell(CLASS_##class, FUNCTION_##name)->integer; \
+        return (long long)(type)NEXT_CELL(CLASS_##class, FUNCTION_##name)->integer; \
     }
 #ifdef __x86_64__
 #define WIDE(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
         if (is_for_generator()) \
             return (type)wide_of_halves(FUNCTION_##name); \
-        return (type)next_cell(CLASS_##class, FUNCTION_##name)->wide; \
+        return (type)NEXT_CELL(CLASS_##class, FUNCTION_##name)->wide; \
     }
 #else
 #define WIDE(name, type, class)
 #endif
 #define REAL(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
-        return next_cell(CLASS_##class, FUNCTION_##name)->real_##class; \
+        return NEXT_CELL(CLASS_##class, FUNCTION_##name)->real_##class; \
     }
 #define ADDRESS(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
-        return (type)(unsigned long)next_cell(CLASS_##class, FUNCTION_##name)->integer; \
+        return (type)(unsigned long)NEXT_CELL(CLASS_##class, FUNCTION_##name)->integer; \
     }
 #define ADDRESS_OR_STRING(name, type, class) \
     WEAK type __VERIFIER_nondet_##name(void) { \
         if (is_for_generator()) \
             return string_of_characters(FUNCTION_##name, 1); \
-        const struct InputRecord *input = next_record(FUNCTION_##name, take_site()); \
+        const struct InputRecord *input = next_record(FUNCTION_##name, CALLER()); \
         if (reading_of(input, CLASS_##class) != READ_FAILS) \
             return (type)(unsigned long)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
         return new_string(read_as(input, CLASS_STRING, FUNCTION_##name)); \
@@ -148,13 +153,13 @@ static int is_for_generator(void) {
     WEAK type __VERIFIER_nondet_##name(void) { \
         if (is_for_generator()) \
             return string_of_characters(FUNCTION_##name, 0); \
-        return new_string(next_cell(CLASS_##class, FUNCTION_##name)); \
+        return new_string(NEXT_CELL(CLASS_##class, FUNCTION_##name)); \
     }
 #define BYTES(name, type, class) \
     WEAK void __VERIFIER_nondet_##name(void *block, unsigned long size) { \
-        u32 site = take_site(); \
+        const struct Caller caller = CALLER(); \
         for (unsigned long at = 0; at < size; at++) { \
-            const struct InputRecord *input = next_record(FUNCTION_##name, site); \
+            const struct InputRecord *input = next_record(FUNCTION_##name, caller); \
             ((type *)block)[at] = (type)read_as(input, CLASS_##class, FUNCTION_##name)->integer; \
         } \
     }

@@ -303,6 +303,8 @@ structs! {
         subject: u32,
         /// 0 for a probe, or 1 + the number of the input function.
         function: u32,
+        /// For an input, the last byte of the call that asked for it, as an offset in the executable.
+        call: u32,
     }
 
     /// The header of a test's inputs. The records follow it, then the bytes of strings.

@@ -57,8 +57,11 @@ static inline u32 offset_in_executable(unsigned long address) {
     return offset >> 30 ? 0 : (u32)offset;
 }
 
+/* The last byte of the call that has led to the function in which this stands. */
+#define OWN_CALL() offset_in_executable((unsigned long)__builtin_return_address(0) - 1)
+
 /* trace.c: adds an event to the trace, if one is kept. */
-HIDDEN void __suitecov_record_event(u32 subject, u32 function);
+HIDDEN void __suitecov_record_event(u32 subject, u32 function, u32 call);
 
 /* guide.c: notes which function reads an input, in a build for the generator. */
 HIDDEN void __suitecov_note_type(u32 input, u32 function);

@@ -1,7 +1,7 @@
 /* Keeps the order in which a test reads inputs and reaches goals. */
 #include "runtime.h"
 
-HIDDEN void __suitecov_record_event(u32 subject, u32 function) {
+HIDDEN void __suitecov_record_event(u32 subject, u32 function, u32 call) {
     const u32 capacity = state->trace_capacity;
     if (!capacity)
         return;
@@ -11,6 +11,7 @@ HIDDEN void __suitecov_record_event(u32 subject, u32 function) {
         volatile struct TraceEvent *events = (void *)((char *)state + state->trace_offset);
         events[number].subject = subject;
         events[number].function = function;
+        events[number].call = call;
     }
 }
 
@@ -21,7 +22,7 @@ HIDDEN void __suitecov_trace(u32 slot) {
 
     if (!extra_bytes_of_state[slot] || test_inputs()->parameter == TRACE_EVERY_VISIT) {
         extra_bytes_of_state[slot] = 1;
-        __suitecov_record_event(slot, 0);
+        __suitecov_record_event(slot, 0, 0);
     }
 }
 

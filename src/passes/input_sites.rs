@@ -1,18 +1,17 @@
 //! Adds to the excerpts of a report where each input is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::coverage::Matrix;
+use model::coverage::{Frames, Matrix};
 use model::error::Result;
 use model::report::{InputSite, Report};
 
 use super::excerpts::{SMALL_PROGRAM, tests_by_interest};
-use super::trace;
-use crate::build::Purpose;
+use super::places::source_map::SourceMap;
 use crate::engine::BuiltTask;
-use crate::replay::{Mode, Observation, Subset, TestSource};
+use crate::replay::{Event, Mode, Observation, Subset, TestSource};
 
 /// A slow test is traced for no longer than this, which shows its first inputs.
 const TIME_LIMIT: Duration = Duration::from_millis(100);
@@ -20,48 +19,65 @@ const TIME_LIMIT: Duration = Duration::from_millis(100);
 const MOST_TESTS: usize = 300;
 const MOST_SECONDS: f64 = 0.5;
 
-/// It needs one more build, so a large program goes without.
+/// A call that has read an input, and the C type that it asked for.
+type InputCall = (Frames, &'static str);
+
+/// Runs some tests again on the build that gave the score, and looks up the calls in their traces.
 pub fn add_to_report(built: &BuiltTask, tests: &dyn TestSource, report: &mut Report) -> Result<()> {
     let Some((build, matrix)) = built.best(report) else {
         return Ok(());
     };
-    let is_worth_it = build.program.text().len() <= SMALL_PROGRAM;
     let chosen = Subset {
         source: tests,
         tests: affordable_tests(report, matrix),
     };
-    if !is_worth_it || chosen.tests.is_empty() || built.stop().requested() {
-        return Ok(());
-    }
-
-    let traced = built.quiet().rebuild(build, Purpose::Trace)?;
-    let session = built.session(&[&traced], Mode::TRACED);
-    let observations = session.with_time_limit(TIME_LIMIT).observe(&chosen)?;
-
     let Some(excerpts) = report.excerpts.as_mut().and_then(Arc::get_mut) else {
         return Ok(());
     };
+    if chosen.tests.is_empty() || built.stop().requested() {
+        return Ok(());
+    }
+
+    let session = built.session(&[build], Mode::TRACED);
+    let runs = session.with_time_limit(TIME_LIMIT).observe(&chosen)?;
+    let calls_of = |(test, run): (usize, Option<Observation>)| {
+        let shown = excerpts.inputs.get(&test).map_or(0, Vec::len);
+        Some((test, Vec::from_iter(input_calls(&run?).take(shown))))
+    };
+    let traces = Vec::from_iter(chosen.tests.into_iter().zip(runs).filter_map(calls_of));
+
+    let calls = traces.iter().flat_map(|(_, calls)| calls);
+    let mut open = HashSet::from_iter(calls.map(|&(call, _)| call));
+    let source_map = SourceMap::new(built, build);
+    let mut origins = source_map.without_lines(&open)?;
+    if build.program.text().len() <= SMALL_PROGRAM {
+        open.retain(|call| !origins.contains_key(call));
+        origins.extend(source_map.by_lines(&open)?);
+    }
+
     let mut numbers = HashMap::new();
-    let mut number_of = |read: trace::Read| {
-        let site = InputSite {
-            position: read.site?.clone(),
-            r#type: read.function.c_type.to_owned(),
-        };
-        Some(*numbers.entry(site).or_insert_with_key(|site| {
-            excerpts.sites.push(site.clone());
+    let mut number_of = |(call, c_type): InputCall| {
+        let position = &origins.get(&call)?.position;
+        Some(*numbers.entry((call, c_type)).or_insert_with(|| {
+            excerpts.sites.push(InputSite {
+                position: position.clone(),
+                r#type: c_type.to_owned(),
+            });
             excerpts.sites.len() - 1
         }))
     };
-
-    let ran = |(test, run): (usize, Option<Observation>)| Some((test, run?));
-    for (test, observation) in chosen.tests.into_iter().zip(observations).filter_map(ran) {
-        let (inputs, shown) = (tests.inputs(test)?, excerpts.inputs.get(&test));
-        let reads = trace::reads(&traced, &inputs, &observation).take(shown.map_or(0, Vec::len));
-        excerpts
-            .reads
-            .insert(test, reads.map(&mut number_of).collect());
+    for (test, calls) in traces {
+        let sites = calls.into_iter().map(&mut number_of).collect();
+        excerpts.reads.insert(test, sites);
     }
     Ok(())
+}
+
+fn input_calls(run: &Observation) -> impl Iterator<Item = InputCall> {
+    run.trace.iter().filter_map(|event| match *event {
+        Event::Input { call, function, .. } => Some((Frames::of_call(call), function.c_type)),
+        Event::Slot(_) => None,
+    })
 }
 
 /// The tests that a reader will look for first, of those that have read an input.

@@ -100,7 +100,7 @@ pub fn steps<'a>(
             let goal = build.goals.covered_by(slot)?;
             Some(TraceStep::Goal(&build.goals.kept[goal]))
         }
-        Event::Input { site, function } => {
+        Event::Input { site, function, .. } => {
             let text = inputs.get(number);
             number += 1;
 

@@ -467,6 +467,7 @@ fn event_of(event: &TraceEvent) -> Option<Event> {
         0 => Event::Slot(subject),
         function => Event::Input {
             site: subject.checked_sub(1),
+            call: event.call,
             function: INPUT_FUNCTIONS.get(function - 1)?,
         },
     })

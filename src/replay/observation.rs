@@ -15,6 +15,8 @@ pub enum Event {
     /// The next input was asked for, at a site of a traced build if that is known.
     Input {
         site: Option<usize>,
+        /// The last byte of the call, as an offset in the executable.
+        call: u32,
         function: &'static InputFunction,
     },
 }

@@ -344,3 +344,45 @@ fn line_formats_have_functions_and_lead_to_the_headers_own_file() {
         assert!(cobertura.contains(part), "{part}: {cobertura}");
     }
 }
+
+#[test]
+fn each_input_has_the_line_of_its_call_and_most_need_no_further_build() {
+    let read = "__VERIFIER_nondet_int()";
+    let plain =
+        format!("int x = {read};\nwhile ({read}) {{ x++; }}\nif ({read}) {{\nx = {read}; }}");
+    let moved = format!("int x;\nwhile ({read}) {{\nx = {read}; }}\nx = {read} +\n0 * x;");
+
+    for (body, lines, needs_build) in [
+        (plain, &[1, 2, 2, 3, 4][..], false),
+        (moved, &[2, 3, 2, 4], true),
+    ] {
+        let program = format!("int main(void) {{ {body} return 0; }}");
+        let fixture = Fixture::with(&program, &[&[1, 1, 0, 1, 1]]);
+        let start = fixture
+            .read("p.c")
+            .lines()
+            .position(|line| line.contains("main"))
+            .unwrap() as u64;
+
+        for backend in ["gcc", "clang"] {
+            let ran = fixture.suitecov(&format!(
+                "run p.c --suite s.zip -o out -v --backend {backend}"
+            ));
+            assert_eq!(ran.exits(0).has_said("-g1"), needs_build, "{body}");
+
+            let excerpts = &fixture.json("out/report.json")["excerpts"];
+            let line_of = |site: &serde_json::Value| {
+                let site = &excerpts["sites"][site.as_u64().unwrap() as usize];
+                site["line"].as_u64().unwrap() - start
+            };
+            let found = Vec::from_iter(
+                excerpts["reads"]["0"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(line_of),
+            );
+            assert_eq!(found, lines, "{backend}: {body}");
+        }
+    }
+}

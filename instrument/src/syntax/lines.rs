@@ -27,24 +27,35 @@ impl Program {
             return None;
         }
 
+        // Other braces may hold an initialiser, which is part of an expression.
+        let is_body = |brace: usize| {
+            let is_after = |word| tokens.is(tokens.partner(brace - 1) - 1, word);
+            tokens.is(brace - 1, ")") && ["if", "switch", "while"].into_iter().any(is_after)
+        };
+
         let mut calls = Vec::new();
-        // These are the end of the outermost open parenthesis, and whether it is a loop's head.
-        let (mut group_end, mut is_loop_head) = (0, false);
-        let mut statement_has_call = false;
+        // These are the end of the outermost open parenthesis, and the end of the loop that it heads.
+        let (mut group_end, mut loop_end) = (0, None);
+        // A compiler may reorder the parts of an expression, and move the head of a loop behind its body.
+        let (mut statement_has_call, mut may_move_to) = (false, 0);
 
         for at in body.first..body.last {
             if at > group_end && tokens.is(at, "(") {
                 group_end = tokens.partner(at);
-                is_loop_head = tokens.is(at - 1, "for") || tokens.is(at - 1, "while");
-            } else if at > group_end && tokens.is(at, ";") {
+                let is_loop_head = tokens.is(at - 1, "for") || tokens.is(at - 1, "while");
+                loop_end = is_loop_head.then(|| match tokens.spelling(group_end + 1) {
+                    b"{" => tokens.partner(group_end + 1),
+                    b";" => group_end,
+                    _ => body.last,
+                });
+            } else if at > group_end && (tokens.is(at, ";") || tokens.is(at, "{") && is_body(at)) {
                 statement_has_call = false;
             } else if callees.iter().any(|callee| tokens.is(at, callee)) {
-                // A compiler may reorder the parts of an expression, and move the head of a loop.
-                let may_move = statement_has_call || at < group_end && is_loop_head;
-                if may_move || !tokens.is(at + 1, "(") {
+                if statement_has_call || at < may_move_to || !tokens.is(at + 1, "(") {
                     return None;
                 }
                 statement_has_call = true;
+                may_move_to = loop_end.filter(|_| at < group_end).unwrap_or(0);
                 calls.push(self.position(at));
             }
         }
@@ -78,6 +89,11 @@ mod tests {
         for (body, expected) in [
             ("if (x) abort();\nE: abort();", Some(vec![1, 2])),
             ("while (x)\n({ if (x) ; else abort(); });", Some(vec![2])),
+            ("while (abort(), x) { x--; }\nabort();", Some(vec![1, 2])),
+            ("while (abort(), x) { x--;\nabort(); }", None),
+            ("while (abort(), x) if (x) x--; else\nabort();", None),
+            ("if (abort(), x) {\nabort(); }", Some(vec![1, 2])),
+            ("x = (abort(), 1) + (int){\n(abort(), 1)};", None),
             ("x ? abort()\n: abort();", None),
             ("for (;; abort())\nabort();", None),
             ("void (*f)(void) = abort; f();", None),

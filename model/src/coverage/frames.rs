@@ -31,9 +31,14 @@ impl Frames {
 
     /// The call with which the program has aborted. There is none if the C library made it.
     pub fn of_abort(state: &State) -> Option<Frames> {
+        (state.abort_call != 0).then(|| Frames::of_call(state.abort_call))
+    }
+
+    /// One call, by its last byte.
+    pub fn of_call(offset: u32) -> Frames {
         let mut offsets = [0; PLACE_FRAMES];
-        offsets[0] = state.abort_call;
-        (state.abort_call != 0).then_some(Frames::Stack(offsets))
+        offsets[0] = offset;
+        Frames::Stack(offsets)
     }
 
     pub fn offsets(self) -> impl Iterator<Item = u32> {

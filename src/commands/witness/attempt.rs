@@ -298,7 +298,7 @@ impl<'a> Follower<'a> {
 /// The calls of a run. The last one may have found no input left.
 fn calls(run: &Observation) -> impl Iterator<Item = Call> {
     run.trace.iter().filter_map(|event| match *event {
-        Event::Input { site, function } => Some((site, function)),
+        Event::Input { site, function, .. } => Some((site, function)),
         Event::Slot(_) => None,
     })
 }

@@ -3,8 +3,9 @@
 //! Nearly every such test has noted its frames in the run that gave its row. The others run again
 //! and are watched more closely, which tells their place and nothing else.
 
-mod source_map;
+pub(super) mod source_map;
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,7 @@ use crate::build::Build;
 use crate::build::shortcuts;
 use crate::engine::BuiltTask;
 use crate::replay::{Flow, Mode, Subset, TestSource, Watch};
-use source_map::SourceMap;
+use source_map::{Origins, SourceMap};
 
 /// A test that passed its memory limit unseen runs again only if it took fewer seconds than this.
 const BRIEF_FOR_MEMORY: f64 = 0.25;
@@ -179,14 +180,26 @@ impl<'a> PlaceSearch<'a> {
 
     /// Gives a place to each open test whose frames tell one.
     fn resolve(&mut self) -> Result<()> {
-        let frames = self.open.iter().map(|test| test.frames);
-        let (places, outcome) = self.source_map.places_of(frames);
+        self.assign(self.source_map.without_lines(&self.open_frames())?);
+        self.assign(self.source_map.by_lines(&self.open_frames())?);
+        Ok(())
+    }
+
+    fn open_frames(&self) -> HashSet<Frames> {
+        self.open.iter().map(|test| test.frames).collect()
+    }
+
+    fn assign(&mut self, origins: Origins) {
+        let program = &self.built.task.program;
+        let places: HashMap<_, _> = origins
+            .into_iter()
+            .map(|(frames, origin)| (frames, Arc::new(origin.place(program))))
+            .collect();
 
         self.open.retain_mut(|test| {
             test.place = places.get(&test.frames).cloned();
             test.place.is_none()
         });
-        outcome
     }
 }
 

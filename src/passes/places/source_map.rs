@@ -1,16 +1,15 @@
 //! Turns the frames that tests have noted into places in the user's source.
 //!
 //! Lines come from a second build with debugging information, which in a large program has the
-//! bodies of only the functions in question. Most aborts do without it, as the n-th
-//! call of `abort` in a function's code is the n-th in its text.
+//! bodies of only the functions in question. Most calls of the harness do without that build, as the
+//! n-th call of `abort` in a function's code is the n-th in its text.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
-use instrument::Position;
+use instrument::{INPUT_PREFIX, Position};
 use model::coverage::{Frames, Place};
 use model::error::{Error, Result};
 use sandbox::Mmap;
@@ -28,8 +27,37 @@ const ABORTING: [(&str, &[&str]); 5] = [
     ("__VERIFIER_assume", &["__VERIFIER_assume"]),
 ];
 
-/// The place of each stack of frames that has one.
-pub type PlacesByFrames = HashMap<Frames, Arc<Place>>;
+/// Where in the user's own files some code comes from.
+#[derive(Clone)]
+pub struct CodeOrigin {
+    pub position: Position,
+    function: String,
+}
+
+impl CodeOrigin {
+    /// Gives `None` for a header of the system, which is known by its absolute path.
+    fn new(position: Position, function: &str) -> Option<CodeOrigin> {
+        let is_own = (position.file.as_deref()).is_none_or(|file| Path::new(file).is_relative());
+        let function = function.to_owned();
+        is_own.then_some(CodeOrigin { position, function })
+    }
+
+    /// The place that a report gives, for a task with this `program`.
+    pub fn place(self, program: &Path) -> Place {
+        let file = match self.position.file.as_deref().map(Path::new) {
+            None => program.to_owned(),
+            Some(header) => program.with_file_name(header.strip_prefix(".").unwrap_or(header)),
+        };
+        Place {
+            file: file.display().to_string(),
+            line: self.position.line,
+            function: self.function,
+        }
+    }
+}
+
+/// The origin of each stack of frames that has one.
+pub type Origins = HashMap<Frames, CodeOrigin>;
 
 /// The way from one build's executable to its source. Nothing is read or built before it is needed.
 pub struct SourceMap<'a> {
@@ -49,15 +77,6 @@ impl<'a> SourceMap<'a> {
         }
     }
 
-    /// Returns the places that were found, even after a failure.
-    pub fn places_of(&self, frames: impl Iterator<Item = Frames>) -> (PlacesByFrames, Result<()>) {
-        let distinct = frames.filter(|frames| !frames.is_empty()).collect();
-        let mut places = PlacesByFrames::new();
-
-        let outcome = self.look_up(distinct, &mut places);
-        (places, outcome)
-    }
-
     /// Returns the offsets between which the program's own functions lie.
     pub fn program_code(&self) -> Result<Range<u32>> {
         let (symbols, table) = (self.symbols()?, self.line_table()?);
@@ -71,44 +90,45 @@ impl<'a> SourceMap<'a> {
         Ok(first.map_or(0, |first| first.start)..last.map_or(0, CompiledFunction::end))
     }
 
-    fn look_up(&self, mut open: HashSet<Frames>, places: &mut PlacesByFrames) -> Result<()> {
-        open.retain(|&frames| {
-            let Frames::Loop(number) = frames else {
-                return true;
-            };
-            let found = self.build.program.endless_loop(number);
-            places.extend(
-                found.and_then(|(position, function)| {
-                    Some((frames, self.place(position, &function)?))
-                }),
-            );
-            false
-        });
-        if open.is_empty() {
-            return Ok(());
+    /// Returns the origins that the text and the code of the build tell, which needs no compiler.
+    pub fn without_lines(&self, stacks: &HashSet<Frames>) -> Result<Origins> {
+        let mut origins = Origins::new();
+        let mut calls = HashMap::new();
+        for &frames in stacks {
+            if let Frames::Loop(number) = frames {
+                let found = self.build.program.endless_loop(number);
+                let origin = found.and_then(|(at, function)| CodeOrigin::new(at, &function));
+                origins.extend(origin.map(|origin| (frames, origin)));
+            }
+            calls.extend(frames.offsets().next().map(|innermost| (frames, innermost)));
+        }
+        if calls.is_empty() {
+            return Ok(origins);
         }
 
         let symbols = self.symbols()?;
-        let mut aborts_by_function = HashMap::new();
-        for &frames in &open {
-            let innermost = frames.offsets().next().unwrap_or_default();
-            let Some(function) = symbols.function_at(innermost) else {
+        let mut by_caller = HashMap::new();
+        for (frames, offset) in calls {
+            let Some(caller) = symbols.function_at(offset) else {
                 continue;
             };
-            let aborts = aborts_by_function
-                .entry(function.start)
-                .or_insert_with(|| self.aborts_in(function, &symbols));
-            places.extend(aborts.get(&innermost).map(|place| (frames, place.clone())));
+            let known = by_caller
+                .entry(caller.start)
+                .or_insert_with(|| self.calls_of_harness(caller, &symbols));
+            origins.extend(known.get(&offset).map(|origin| (frames, origin.clone())));
+        }
+        Ok(origins)
+    }
+
+    /// Returns the origins that a build with debugging information tells.
+    pub fn by_lines(&self, stacks: &HashSet<Frames>) -> Result<Origins> {
+        if stacks.iter().all(|frames| frames.offsets().count() == 0) {
+            return Ok(Origins::new());
         }
 
-        open.retain(|frames| !places.contains_key(frames));
-        if open.is_empty() {
-            return Ok(());
-        }
-
-        let functions = open.iter().flat_map(|frames| frames.offsets());
-        let mut functions =
-            Vec::from_iter(functions.filter_map(|offset| symbols.function_at(offset)));
+        let symbols = self.symbols()?;
+        let offsets = stacks.iter().flat_map(|frames| frames.offsets());
+        let mut functions = Vec::from_iter(offsets.filter_map(|at| symbols.function_at(at)));
         functions.retain(|function| self.build.program.defines(function.name()));
 
         let part = self.image_of_part(&functions);
@@ -120,9 +140,9 @@ impl<'a> SourceMap<'a> {
             None => self.line_table()?,
         };
 
-        let mut by_offset = HashMap::new();
-        for frames in open {
-            let place = frames.offsets().find_map(|offset| {
+        let (mut origins, mut by_offset) = (Origins::new(), HashMap::new());
+        for &frames in stacks {
+            let origin = frames.offsets().find_map(|offset| {
                 let function = symbols
                     .function_at(offset)
                     .filter(|it| table.describes(it))?;
@@ -136,64 +156,51 @@ impl<'a> SourceMap<'a> {
                     _ => offset,
                 };
 
-                let look_up = || self.place_of_lines(table.lines(function, offset));
+                let look_up = || self.origin_of_lines(table.lines(function, offset));
                 by_offset.entry(offset).or_insert_with(look_up).clone()
             });
-            places.extend(place.map(|place| (frames, place)));
+            origins.extend(origin.map(|origin| (frames, origin)));
         }
-        Ok(())
+        Ok(origins)
     }
 
-    /// Returns the places of a function's calls that abort, by their last byte. Where the code has
-    /// another number of them than the text, as when the compiler has dropped one, they get none.
-    fn aborts_in(&self, caller: &CompiledFunction, symbols: &Symbols) -> HashMap<u32, Arc<Place>> {
-        let mut places = HashMap::new();
-        for (symbol, names) in ABORTING {
-            let mut functions = symbols.functions.iter();
-            let callee = functions.find(|function| function.symbol == symbol);
-            let is_its_call =
-                |&(_, target): &(u32, u32)| callee.is_some_and(|callee| callee.start == target);
-            let in_code: Vec<_> = caller.calls().filter(is_its_call).collect();
-            if in_code.is_empty() {
-                continue;
+    /// Returns a function's calls that abort or read an input, by their last byte. Where the code has
+    /// another number of them than the text, as when the compiler has dropped one, they are left out.
+    fn calls_of_harness(
+        &self,
+        caller: &CompiledFunction,
+        symbols: &Symbols,
+    ) -> HashMap<u32, CodeOrigin> {
+        let mut by_callee: HashMap<&str, Vec<u32>> = HashMap::new();
+        for (offset, target) in caller.calls() {
+            if let Some(callee) = symbols.function_at(target).filter(|it| it.start == target) {
+                by_callee.entry(callee.symbol).or_default().push(offset);
             }
+        }
+
+        let mut origins = HashMap::new();
+        for (symbol, in_code) in by_callee {
+            let names = match ABORTING.iter().find(|(aborting, _)| *aborting == symbol) {
+                Some((_, names)) => names,
+                None if symbol.starts_with(INPUT_PREFIX) => &[symbol][..],
+                None => continue,
+            };
 
             let in_text = self.build.program.calls_in_order(caller.symbol, names);
             let in_text = in_text.filter(|calls| calls.len() == in_code.len());
-            for ((offset, _), position) in in_code.into_iter().zip(in_text.unwrap_or_default()) {
-                places.extend(
-                    self.place(position, caller.name())
-                        .map(|place| (offset, place)),
-                );
+            for (offset, position) in in_code.into_iter().zip(in_text.unwrap_or_default()) {
+                origins.extend(CodeOrigin::new(position, caller.name()).map(|own| (offset, own)));
             }
         }
-        places
+        origins
     }
 
-    fn place_of_lines(&self, lines: Vec<DebugLine>) -> Option<Arc<Place>> {
+    fn origin_of_lines(&self, lines: Vec<DebugLine>) -> Option<CodeOrigin> {
+        let program = &self.build.program;
         lines.into_iter().find_map(|line| {
-            let position = self
-                .build
-                .program
-                .position_of_line(&line.path, line.number)?;
-            self.place(position, &line.function)
+            let position = program.position_of_line(&line.path, line.number)?;
+            CodeOrigin::new(position, &line.function)
         })
-    }
-
-    /// Returns `None` for a line in a header of the system, which is known by its absolute path.
-    fn place(&self, position: Position, function: &str) -> Option<Arc<Place>> {
-        let program = &self.built.task.program;
-        let file = match position.file.as_deref().map(Path::new) {
-            None => program.clone(),
-            Some(header) if header.is_absolute() => return None,
-            Some(header) => program.with_file_name(header.strip_prefix(".").unwrap_or(header)),
-        };
-
-        Some(Arc::new(Place {
-            file: file.display().to_string(),
-            line: position.line,
-            function: function.to_owned(),
-        }))
     }
 
     fn symbols(&self) -> Result<Symbols<'_>> {
