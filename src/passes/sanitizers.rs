@@ -52,6 +52,8 @@ pub struct Fault {
     pub description: String,
     /// AddressSanitizer's name for the fault, if the report is its.
     pub address_error: Option<String>,
+    /// What tells it from a fault elsewhere in the same build, in a report without source lines too.
+    pub spot: String,
     /// The places of the calls that were active, innermost first, as far as the report has them.
     pub stack: Vec<SourceLine>,
 }
@@ -92,6 +94,10 @@ fn undefined_behaviour(line: &str) -> Option<Fault> {
         kind,
         description: text::shortened(what, 200),
         address_error: None,
+        spot: place
+            .rsplit_once(':')
+            .map_or(place, |(line, _)| line)
+            .to_owned(),
         stack: Vec::from_iter(source_line(place)),
     })
 }
@@ -114,7 +120,10 @@ fn address_error(line: &str, following: &[&str]) -> Option<Fault> {
     // Later stacks of the report tell where the object was made and freed.
     let is_frame = |line: &&&str| line.trim_start().starts_with('#');
     let frames = following.iter().skip_while(|line| !is_frame(line));
-    let places = frames.take_while(is_frame).filter_map(|frame| {
+    let frames = frames.take_while(is_frame);
+    let own_frame = frames.clone().find(|frame| !frame.contains(".so"));
+    let offset = own_frame.and_then(|frame| frame.rsplit_once("+0x"));
+    let places = frames.filter_map(|frame| {
         let (_, function_and_place) = frame.split_once(" in ")?;
         source_line(function_and_place.split_once(' ')?.1)
     });
@@ -123,6 +132,7 @@ fn address_error(line: &str, following: &[&str]) -> Option<Fault> {
         kind,
         description: format!("AddressSanitizer: {}", text::shortened(name, 100)),
         address_error: Some(name.to_owned()),
+        spot: offset.map_or("", |(_, offset)| offset).to_owned(),
         stack: places.collect(),
     })
 }

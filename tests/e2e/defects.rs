@@ -263,6 +263,15 @@ fn the_prover_shows_that_an_error_is_unreachable_or_unavoidable() {
         "violated.yml:4 error verdict",
     ];
     assert_eq!(summaries(&search(&fixture, 1)), expected);
+
+    // A machine without the provers cannot tell that what they have proved is gone.
+    let update = format!("check tasks/never.yml {SEARCH} --baseline b.csv");
+    fixture
+        .suitecov(&format!("{update} --accept-findings"))
+        .exits(0);
+    let mut without = fixture.command(SUITECOV, &format!("{update} --update-baseline"));
+    finish(without.env("PATH", fixture.path_with_compilers_and(&[]))).exits(0);
+    assert!(fixture.read("b.csv").contains("never.yml,,,,,verdict,"));
 }
 
 #[test]
@@ -412,4 +421,63 @@ fn cbmc_refutes_verdicts_behind_a_hash() {
         "call.yml:4: error: [verdict] unreach-call is said to hold",
         "free.yml:4: error: [verdict] valid-memsafety is said to hold",
     ]);
+}
+
+const OVERFLOW: &str = "if (x == 2147483647) x = x + 1;";
+const OTHER_OVERFLOW: &str = "if (x == 2147483646) x = x + 2;";
+
+#[test]
+fn a_known_fault_hides_no_other_of_its_kind() {
+    let fixture = Fixture::new();
+    let overruns = "int *p = malloc(4); if (x == 5) p[1] = 0;\nif (x == 6) p[2] = 0;";
+    let body = format!("{OVERFLOW}\n{OTHER_OVERFLOW}\n{overruns}");
+    task(&fixture, "p", "branches", &body);
+
+    let lines = [4, 5, 6, 7].map(|line| format!("p.c:{line} warning undefined-behaviour"));
+    assert_eq!(summaries(&search(&fixture, 0)), lines);
+}
+
+#[test]
+fn a_change_fails_only_for_the_defects_that_it_brings() {
+    let fixture = Fixture::new();
+    let write = |body: &str| {
+        task(
+            &fixture,
+            "p",
+            "branches",
+            &format!("{body}\n#include \"h/a.h\""),
+        )
+    };
+    write("");
+    fixture.write("tasks/h/a.h", "#include \"b.h\"\n");
+    fixture.write("tasks/h/b.h", OVERFLOW);
+    let gate = "check tasks --baseline tasks/b.csv --strict --json";
+    fixture
+        .suitecov(&format!("{gate} --accept-findings"))
+        .exits(0);
+    fixture.commit("tasks");
+
+    let check = |status| {
+        let ran = fixture.suitecov(&format!("{gate} {SEARCH} --changed-since HEAD"));
+        let result = ran.exits(status).json();
+        let new = result["tasks"][0]["findings"].as_array().unwrap();
+        (summaries(new).join(", "), result["known"].as_u64().unwrap())
+    };
+    write("// A comment");
+    assert_eq!(check(0), (String::new(), 1));
+    write(OTHER_OVERFLOW);
+    assert_eq!(check(1), ("p.c:4 error undefined-behaviour".to_owned(), 1));
+
+    // A defect that has been on record fails once the change takes its line away.
+    write("");
+    let empty = fixture.read("tasks/b.csv");
+    fixture
+        .suitecov(&format!("{gate} {SEARCH} --accept-findings"))
+        .exits(0);
+    fixture.commit("tasks");
+    fixture.write("tasks/b.csv", empty);
+    assert_eq!(
+        check(1),
+        ("h/b.h:1 error undefined-behaviour".to_owned(), 0)
+    );
 }

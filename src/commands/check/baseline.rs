@@ -20,12 +20,13 @@ use model::task::selection::identity;
 use super::baseline_file::{self, BaselineLine, COLUMNS, Entry, FIRST_COLUMNS, HEADER, SCHEMA};
 use super::checked::{Achievement, Checked};
 use super::finding;
+use super::git::Changes;
 use super::known::{self, Known};
 use super::suites::StoredSuites;
 use crate::output;
 
 /// The measurements and the findings that are on record. The default has none.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Baseline {
     path: PathBuf,
     /// The resolved folder of the file.
@@ -104,8 +105,16 @@ impl Baseline {
         Baseline::parse(path, &baseline_file::read_text(path)?, given)
     }
 
-    /// Parses a text that the baseline at `path` has, or once had.
-    pub fn parse(path: &Path, text: &str, given: &[&str]) -> Result<Baseline> {
+    /// The baseline before a change. If it was not there or cannot be read, it has no lines.
+    pub fn before(&self, changes: &Changes, given: &[&str]) -> Baseline {
+        let Some(path) = self.path().filter(|path| changes.touch(path)) else {
+            return self.clone();
+        };
+        let text = changes.before(path).unwrap_or_default();
+        Baseline::parse(path, &text, given).unwrap_or_else(|_| Baseline::empty(path))
+    }
+
+    fn parse(path: &Path, text: &str, given: &[&str]) -> Result<Baseline> {
         let mut baseline = Baseline::empty(path);
 
         for line in baseline_file::parse(path, text)? {

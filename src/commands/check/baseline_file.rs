@@ -26,6 +26,7 @@ pub const FIRST_COLUMNS: usize = 5;
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
 /// One line of the table, whose names are as they are written.
+#[derive(Clone)]
 pub struct BaselineLine {
     /// Its number in the file, from 1.
     pub number: u32,
@@ -33,6 +34,7 @@ pub struct BaselineLine {
     pub entry: Entry,
 }
 
+#[derive(Clone)]
 pub enum Entry {
     Measurement(Achievement),
     Finding(Known),

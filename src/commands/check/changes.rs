@@ -30,6 +30,7 @@ pub struct Effects<'a> {
     pub sets: &'a Sets,
     pub suites: &'a StoredSuites,
     pub baseline: &'a Baseline,
+    pub earlier_baseline: &'a Baseline,
 }
 
 impl Effects<'_> {
@@ -40,7 +41,7 @@ impl Effects<'_> {
         }
 
         let mut named = self.tasks_moved_in_sets();
-        named.extend(self.tasks_edited_in_baseline());
+        named.extend(self.baseline.tasks_that_differ(self.earlier_baseline));
         let is_affected = |task: &TaskFile| {
             named.contains(&identity(&task.path))
                 || self.changes.touch(&task.path)
@@ -82,17 +83,6 @@ impl Effects<'_> {
             moved.extend(&before ^ &now);
         }
         moved
-    }
-
-    fn tasks_edited_in_baseline(&self) -> BTreeSet<PathBuf> {
-        let Some(path) = self.baseline.path().filter(|path| self.changes.touch(path)) else {
-            return BTreeSet::new();
-        };
-
-        // If the earlier baseline cannot be read, every line is new.
-        let text = self.changes.before(path).unwrap_or_default();
-        let before = Baseline::parse(path, &text, &self.suites.names()).unwrap_or_default();
-        self.baseline.tasks_that_differ(&before)
     }
 
     /// Whether a suite of a task has changed, or is in the baseline and cannot be found any more.

@@ -4,9 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
-use model::backend::Backend;
 use model::context::Context;
-use model::diagnostic::{Diagnostic, Severity};
+use model::diagnostic::{Code, Diagnostic, Severity};
 use model::report::{SCHEMA, json};
 use model::suite::Inputs;
 use model::support::files;
@@ -18,7 +17,7 @@ use super::finding::Stage;
 use crate::commands::request::Outcome;
 
 /// The result of checking one task.
-#[derive(Serialize)]
+#[derive(Serialize, Default)]
 pub struct Checked {
     /// The path of the task's definition.
     #[serde(serialize_with = "serialize_shown")]
@@ -35,12 +34,17 @@ pub struct Checked {
     #[serde(skip)]
     pub(super) damaged_suites: Vec<(String, GoalName)>,
 
+    /// The findings of the search that the task had before the change, and that were not on record.
+    #[serde(skip)]
+    pub(super) inherited: Vec<Diagnostic>,
+
     /// How far the check came. This and the rest tell a finding that has gone from one that was
     /// not looked for.
     #[serde(skip)]
     pub(super) stage: Stage,
+    /// The kinds, and the first words, of the findings that need a tool which was not used.
     #[serde(skip)]
-    pub(super) unused_compilers: Vec<Backend>,
+    pub(super) out_of_reach: Vec<(Code, String)>,
     #[serde(skip)]
     pub(super) was_given_suites: bool,
 }
@@ -70,14 +74,7 @@ impl Checked {
     pub fn new(task: &Path) -> Checked {
         Checked {
             task: task.to_owned(),
-            findings: Vec::new(),
-            known: Vec::new(),
-            measurements: None,
-            proposals: Vec::new(),
-            damaged_suites: Vec::new(),
-            stage: Stage::Read,
-            unused_compilers: Vec::new(),
-            was_given_suites: false,
+            ..Checked::default()
         }
     }
 

@@ -7,6 +7,7 @@ use model::backend::Backend;
 use model::context::Context;
 use model::diagnostic::{Code, Diagnostic};
 use model::error::Result;
+use model::suite::Inputs;
 use model::task::Task;
 use model::task::definition::Definition;
 
@@ -68,7 +69,7 @@ impl Checker<'_> {
             .build(task, &self.options, &self.context.quiet());
         checked.add_distinct(program::check(&built, &claims)?);
         checked.stage = Stage::Compiled;
-        checked.unused_compilers = unused_compilers(&built);
+        checked.out_of_reach = unused_compilers(&built);
         if built.failure().is_some() {
             return Ok(checked);
         }
@@ -82,20 +83,36 @@ impl Checker<'_> {
 
         // The program of a task for validators has a task of its own, which has its verdicts.
         if let (Some(effort), None) = (self.effort, &definition.witness) {
-            search::run(&built, &claims, effort, &mut checked, self.context)?;
+            search::run(&built, &claims, effort, &[], &mut checked, self.context)?;
         }
         Ok(checked)
     }
+
+    /// Only searches a task, and tries the `given` tests too. One that cannot be built has no findings.
+    pub fn search(&self, definition: &Definition, given: &[Inputs]) -> Result<Vec<Diagnostic>> {
+        let (Some(effort), Ok(task)) = (self.effort, load_program(definition)) else {
+            return Ok(Vec::new());
+        };
+        let (quiet, mut checked) = (self.context.quiet(), Checked::default());
+
+        let claims = definition::check(definition, &mut Vec::new());
+        let built = self.machine.build(task, &self.options, &quiet);
+        if built.failure().is_none() {
+            search::run(&built, &claims, effort, given, &mut checked, &quiet)?;
+        }
+        Ok(checked.findings)
+    }
 }
 
-/// The compilers that have not tried to build a task.
-fn unused_compilers(built: &BuiltTask) -> Vec<Backend> {
+/// How the findings start of each compiler that has not tried to build a task.
+fn unused_compilers(built: &BuiltTask) -> Vec<(Code, String)> {
     let backends = built.backends.iter().map(|(backend, _)| backend);
     let tried = backends.filter(|backend| !built.skipped.contains(backend));
     let tried = Vec::from_iter(tried.map(|backend| backend.plain()));
 
     let compilers = [Backend::Gcc, Backend::Clang].into_iter();
-    compilers.filter(|own| !tried.contains(own)).collect()
+    let unused = compilers.filter(|own| !tried.contains(own));
+    unused.map(|own| (Code::Build, own.to_string())).collect()
 }
 
 fn load_program(definition: &Definition) -> Result<Task, Box<Diagnostic>> {

@@ -16,8 +16,9 @@ pub struct Kind {
 }
 
 /// The steps of the check of a task, in their order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Stage {
+    #[default]
     Read,
     Parsed,
     Compiled,

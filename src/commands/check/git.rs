@@ -63,13 +63,18 @@ impl Changes {
         repositories.any(|repository| repository.holds(file))
     }
 
-    /// The text that a file had before, if it was there.
-    pub fn before(&self, file: &Path) -> Option<String> {
+    /// The bytes that a file had before, if it was there.
+    pub fn bytes_before(&self, file: &Path) -> Option<Vec<u8>> {
         let file = files::resolved(file);
         let (top, base) = self.bases.iter().rfind(|(top, _)| file.starts_with(top))?;
 
         let object = format!("{base}:{}", file.strip_prefix(top).ok()?.display());
-        let bytes = git(top, &["cat-file", "blob", &object]).ok()?;
+        git(top, &["cat-file", "blob", &object]).ok()
+    }
+
+    /// The same as text.
+    pub fn before(&self, file: &Path) -> Option<String> {
+        let bytes = self.bytes_before(file)?;
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }

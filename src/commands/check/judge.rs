@@ -53,6 +53,7 @@ impl Judge<'_> {
             checked.was_given_suites &= has_all_suites;
             ignored += self.config.ignore_in(checked);
             gone.extend(self.baseline.set_known_apart(checked));
+            known::set_inherited_apart(checked);
             if self.usage == BaselineUse::Accept {
                 known::accept(checked);
             }

@@ -30,12 +30,15 @@ impl Known {
 
     /// Whether a check would have found it, were it still there.
     pub fn was_looked_for(&self, checked: &Checked) -> bool {
-        let mut unused = checked.unused_compilers.iter();
-        let needs_more = match self.code {
-            Code::Build => unused.any(|compiler| self.gist.starts_with(&compiler.to_string())),
-            Code::Suite | Code::CoverageFell | Code::ErrorLost => !checked.was_given_suites,
-            _ => false,
-        };
+        let is_about_suite = matches!(
+            self.code,
+            Code::Suite | Code::CoverageFell | Code::ErrorLost
+        );
+        let is_own =
+            |(code, words): &(Code, String)| *code == self.code && self.gist.starts_with(words);
+
+        let needs_more =
+            is_about_suite && !checked.was_given_suites || checked.out_of_reach.iter().any(is_own);
         !needs_more && Kind::of(self.code).is_some_and(|kind| kind.stage <= checked.stage)
     }
 }
@@ -58,6 +61,12 @@ pub fn set_apart(checked: &mut Checked, on_record: &[Known]) -> Vec<Known> {
     checked.known.extend(known);
     checked.findings = new;
     unmet
+}
+
+/// Sets apart the findings that a task had before the change too.
+pub fn set_inherited_apart(checked: &mut Checked) {
+    let inherited = Vec::from_iter(checked.inherited.iter().map(Known::of));
+    set_apart(checked, &inherited);
 }
 
 /// Makes every finding of a task known that could fail a check.

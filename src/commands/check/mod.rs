@@ -16,6 +16,7 @@ mod evidence;
 mod finding;
 mod git;
 mod includes;
+mod inheritance;
 mod input_types;
 mod judge;
 mod known;
@@ -52,6 +53,7 @@ use definition::TaskFile;
 use evidence::Evidence;
 use git::Changes;
 use includes::Includes;
+use inheritance::Inheritance;
 pub use judge::BaselineUse;
 use judge::Judge;
 use search::Effort;
@@ -120,8 +122,13 @@ impl Request for Check<'_> {
         ));
 
         let mut tasks: Vec<TaskFile> = listed.par_iter().map(TaskFile::load).collect();
-        if let Some(revision) = self.changed_since {
-            let changes = &Changes::since(revision, self.paths)?;
+        let since = |revision| Changes::since(revision, self.paths);
+        let changes = self.changed_since.map(since).transpose()?;
+        let earlier_baseline = changes
+            .as_ref()
+            .map(|own| baseline.before(own, &suites.names()));
+        let mut inheritance = None;
+        if let (Some(changes), Some(earlier_baseline)) = (&changes, &earlier_baseline) {
             let effects = Effects {
                 changes,
                 includes: Includes {
@@ -135,8 +142,16 @@ impl Request for Check<'_> {
                 sets: &sets,
                 suites: &suites,
                 baseline: &baseline,
+                earlier_baseline,
             };
             tasks = effects.select(tasks);
+
+            let is_gate = baseline.path().is_some() && self.baseline_use == BaselineUse::Compare;
+            inheritance = is_gate.then_some(Inheritance {
+                changes,
+                baseline: &baseline,
+                earlier_baseline,
+            });
         }
 
         let effort = Effort::new(config.search_time, config.executions);
@@ -159,7 +174,7 @@ impl Request for Check<'_> {
             usage: self.baseline_use,
             given: suites.names(),
         };
-        let checked = check_all(&tasks, &checker, workers)?;
+        let checked = check_all(&tasks, &checker, inheritance, workers)?;
         let mut results = judge.results(checked, sets.results(), context)?;
         if let Some(output) = output {
             output.save(&mut results)?;
@@ -212,12 +227,20 @@ impl Check<'_> {
     }
 }
 
-fn check_all(tasks: &[TaskFile], checker: &Checker, workers: usize) -> Result<Vec<Checked>> {
+fn check_all(
+    tasks: &[TaskFile],
+    checker: &Checker,
+    inheritance: Option<Inheritance>,
+    workers: usize,
+) -> Result<Vec<Checked>> {
     let context = checker.context;
 
     let finished = Mutex::new(Vec::new());
     parallel::for_each(tasks, workers, |task| {
-        let checked = checker.check(task)?;
+        let mut checked = checker.check(task)?;
+        if let Some(inheritance) = &inheritance {
+            inheritance.add_to(&mut checked, checker)?;
+        }
 
         let mut finished = lock(&finished);
         finished.push(checked);

@@ -14,16 +14,6 @@ fn git(fixture: &Fixture, command: &str) {
     fixture.tool("git", &format!("-C tasks {command}")).exits(0);
 }
 
-/// Makes the folder `tasks` a repository.
-fn commit(fixture: &Fixture) {
-    git(fixture, "init");
-    git(fixture, "add .");
-    git(
-        fixture,
-        "-c user.name=test -c user.email=test@example.invalid commit -m first",
-    );
-}
-
 /// The tasks that are checked for the uncommitted changes.
 fn touched(fixture: &Fixture, flags: &str) -> String {
     let command = format!("check tasks --changed-since HEAD --backend gcc --json {flags}");
@@ -41,7 +31,7 @@ fn a_change_selects_the_tasks_that_it_touches() {
     fixture.write("tasks/a/inner.h", "");
     fixture.suite("tasks/suites/r.zip", &[[1]]);
 
-    commit(&fixture);
+    fixture.commit("tasks");
 
     let touched = || touched(&fixture, "--suites tasks/suites");
     assert_eq!(touched(), "");
@@ -82,7 +72,7 @@ fn the_compiler_says_which_headers_a_task_has() {
     }
     let headers = ["a/a.tab", "a/b.h", "include/c.h"].map(|name| format!("tasks/{name}"));
     headers.iter().for_each(|header| fixture.write(header, ""));
-    commit(&fixture);
+    fixture.commit("tasks");
 
     for (header, task) in headers
         .iter()
@@ -105,7 +95,7 @@ fn a_change_of_the_baseline_a_set_or_the_settings_selects_the_tasks_that_it_is_a
     fixture
         .suitecov("check tasks --backend gcc --accept-findings")
         .exits(0);
-    commit(&fixture);
+    fixture.commit("tasks");
 
     let (p, q) = ("tasks/a/p.yml", "tasks/a/q.yml");
     for (file, old, new, tasks) in [

@@ -1,5 +1,6 @@
 //! Confirms the tests that reach the error or that a sanitizer ends, and holds them to the verdicts.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use model::diagnostic::{Code, Diagnostic};
@@ -15,6 +16,9 @@ use crate::commands::check::definition::{Claims, Expected};
 use crate::commands::check::finding;
 use crate::passes::sanitizers::{Fault, FaultKind, SourceLine};
 use crate::replay::{Mode, Observation};
+
+/// The most places that are looked into for each kind of fault.
+const MOST_SPOTS: usize = 10;
 
 /// Finds a test that reaches the error although the definition says that none can.
 ///
@@ -55,37 +59,45 @@ pub fn reached_error(
     Ok(None)
 }
 
-/// Gives one finding for each kind of fault that no verdict owns up to.
+/// Gives a finding for each line with a fault that no verdict owns up to, or one for the verdict that
+/// those faults refute.
 pub fn sanitizer_reports(
     runner: &Runner,
     survey: &Survey,
     claims: &Claims,
 ) -> Result<Vec<Diagnostic>> {
     let mut findings = Vec::new();
-    for (&kind, suspects) in &survey.faulty_tests {
+    for (&kind, by_spot) in &survey.faulty_tests {
         let verdict = verdict_on(kind, claims);
         let is_admitted = verdict.is_some_and(|(_, expected)| !expected.holds);
         if kind == FaultKind::Exhaustion || is_admitted || claims.admits_undefined_behaviour() {
             continue;
         }
 
-        let Some((test, fault)) = confirm(runner, kind, suspects)? else {
-            continue;
-        };
-        let (file, line) = place(&fault, &runner.built.task);
-        let what = &fault.description;
-
-        let finding = match verdict {
-            Some((property, expected)) => {
-                let name = files::file_name(&file);
-                let message = format!(
-                    "{property} is said to hold, but a test fails at {name}:{line}: {what}"
-                );
-                finding::at(&claims.path, expected.line, Code::Verdict, message)
+        let mut by_place = BTreeMap::new();
+        for (spot, suspects) in by_spot.iter().take(MOST_SPOTS) {
+            if let Some((test, fault)) = confirm(runner, kind, spot, suspects)? {
+                let place = place(&fault, &runner.built.task);
+                by_place.entry(place).or_insert((test, fault.description));
             }
-            None => finding::at(&file, line, Code::UndefinedBehaviour, what),
-        };
-        findings.push(finding.shown_by(test.iter()));
+            if verdict.is_some() && !by_place.is_empty() {
+                break;
+            }
+        }
+
+        for ((file, line), (test, what)) in by_place {
+            let finding = match verdict {
+                Some((property, expected)) => {
+                    let name = files::file_name(&file);
+                    let message = format!(
+                        "{property} is said to hold, but a test fails at {name}:{line}: {what}"
+                    );
+                    finding::at(&claims.path, expected.line, Code::Verdict, message)
+                }
+                None => finding::at(&file, line, Code::UndefinedBehaviour, what),
+            };
+            findings.push(finding.shown_by(test.iter()));
+        }
     }
     Ok(findings)
 }
@@ -100,10 +112,11 @@ fn verdict_on(kind: FaultKind, claims: &Claims) -> Option<(&'static str, Expecte
     }
 }
 
-/// Shrinks the first suspect that has a fault of this kind again, and runs it in a fresh process.
+/// Shrinks the first suspect that has a fault of this kind at this spot again, and runs it in a fresh process.
 fn confirm(
     runner: &Runner,
     kind: FaultKind,
+    spot: &str,
     suspects: &[Inputs],
 ) -> Result<Option<(Inputs, Fault)>> {
     let fault_of = |test: &Inputs, run: &Observation| {
@@ -114,7 +127,9 @@ fn confirm(
     let mut session = runner.built.lone_session(runner.sanitized, REPORTED);
     let mut run = |test: &Inputs| {
         let run = session.observe_one(test)?;
-        Ok(Trial::of(&run, |run| fault_of(test, run).is_some()))
+        Ok(Trial::of(&run, |run| {
+            fault_of(test, run).is_some_and(|fault| fault.spot == spot)
+        }))
     };
 
     for suspect in suspects {

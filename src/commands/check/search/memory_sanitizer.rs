@@ -56,25 +56,27 @@ pub fn find(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {
         return Ok(None);
     }
 
-    match search(runner, survey) {
+    let (code, warning) = match search(runner, survey) {
         // The task cannot be built so. The fillings have looked at it all the same.
-        Err(Error::Input(_)) => Ok(None),
+        Err(Error::Input(_)) => return Ok(None),
         Err(cause @ (Error::Tool(_) | Error::NotInstalled(_))) => {
             log::debug!("MemorySanitizer does not run: {cause}");
             let advice = "MemorySanitizer does not run, so some uses of uninitialised memory go \
                           unseen; it needs clang 14 or later and libclang-rt-dev, and -v says more";
-            runner.user.warn(Code::Machine, advice);
-            Ok(None)
+            (Code::Machine, advice.to_owned())
         }
         Err(Error::Stopped) if !runner.built.stop().requested() => {
             let program = files::shown(&runner.built.task.program);
             let message =
                 format!("{program}: MemorySanitizer is left out, as its build takes too long");
-            runner.user.warn(Code::Incomplete, message);
-            Ok(None)
+            (Code::Incomplete, message)
         }
-        found => found,
-    }
+        found => return found,
+    };
+
+    runner.user.warn(code, warning);
+    runner.is_unwatched.set(true);
+    Ok(None)
 }
 
 fn search(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {

@@ -21,10 +21,11 @@ use std::time::{Duration, Instant};
 
 use model::context::Context;
 use model::coverage::Scoring;
-use model::diagnostic::{Code, Diagnostic};
+use model::diagnostic::Code;
 use model::error::{Error, Result};
+use model::suite::Inputs;
 
-use super::checked::{Checked, Proposal};
+use super::checked::Checked;
 use super::definition::{Claims, CoverageClaim};
 use super::finding::{self, Stage};
 use crate::engine::BuiltTask;
@@ -46,44 +47,55 @@ const MOST_STACK_BYTES: u64 = 16 << 20;
 const LEAST_WALL_TIME: Duration = Duration::from_secs(30);
 const PATIENCE: u32 = 10;
 
-/// Searches with the first backend that built the task, and adds what it finds to `checked`. If this
-/// task cannot be searched, that is a finding. Warnings about the machine go to the `user`.
+/// Searches with the first backend that built the task, starting with the `given` tests, and adds what it
+/// finds to `checked`. If this task cannot be searched, that is a finding. Warnings about the machine go to
+/// the `user`.
 pub fn run(
     built: &BuiltTask,
     claims: &Claims,
     effort: Effort,
+    given: &[Inputs],
     checked: &mut Checked,
     user: &Context,
 ) -> Result<()> {
     let builds = Builds::new(built, effort.time.is_some());
-    let found = std::thread::scope(|scope| {
+    let searched = std::thread::scope(|scope| {
         if built.workers > 1 {
             build_ahead(scope, &builds, built, claims);
         }
-        find(built, &builds, claims, effort, &checked.findings, user)
+
+        let started = Instant::now();
+        let guided = match builds
+            .guided()
+            .and_then(|guided| builds.sanitized().and(Ok(guided)))
+        {
+            // Any other error of a build is the machine's, and ends the check.
+            Err(error @ Error::Input(_)) => return Ok(Err(error)),
+            guided => guided?,
+        };
+
+        let patience = |time: Duration| LEAST_WALL_TIME + (time + started.elapsed()) * PATIENCE;
+        let hurried = for_short_tests(built, effort.scale()).with_budget(effort.time.map(patience));
+        let runner = Runner::new(&hurried, &builds, user)?;
+        let mut search = Search {
+            exploration: Exploration::new(&hurried, runner.ordinary, guided),
+            runner,
+            prover: SearchProofs::new(built, effort.time),
+            claims,
+        };
+        Ok::<_, Error>(search.add_to(checked, effort, given, built.scoring))
     });
 
     // Tests that a signal has cut short would make the task look sound.
     built.stop().check()?;
-    match found? {
-        Ok(Found { defects, proposals }) => {
-            checked.stage = Stage::Searched;
-            checked.findings.extend(defects);
-            checked
-                .findings
-                .extend(proposals.iter().map(|own| own.note.clone()));
-            checked.proposals = proposals;
-        }
-        Err(error) => {
-            let program = &built.task.program;
-            let message = match error {
-                Error::Stopped => "cannot be searched: its tests take too long".to_owned(),
-                error => format!("cannot be searched: {}", error.seen_from(program)),
-            };
-            checked
-                .findings
-                .push(finding::at(program, 1, Code::NotSearched, message));
-        }
+    if let Err(error) = searched? {
+        let program = &built.task.program;
+        let message = match error {
+            Error::Stopped => "cannot be searched: its tests take too long".to_owned(),
+            error => format!("cannot be searched: {}", error.seen_from(program)),
+        };
+        let finding = finding::at(program, 1, Code::NotSearched, message);
+        checked.findings.push(finding);
     }
     Ok(())
 }
@@ -104,42 +116,6 @@ fn build_ahead<'s>(
     }
 }
 
-/// What a search has found.
-struct Found {
-    defects: Vec<Diagnostic>,
-    proposals: Vec<Proposal>,
-}
-
-/// The outer error is a build that the machine spoilt, and the inner one is about this task.
-fn find(
-    built: &BuiltTask,
-    builds: &Builds,
-    claims: &Claims,
-    effort: Effort,
-    earlier: &[Diagnostic],
-    user: &Context,
-) -> Result<Result<Found>> {
-    let started = Instant::now();
-    let guided = match builds
-        .guided()
-        .and_then(|guided| builds.sanitized().map(|_| guided))
-    {
-        Err(error @ Error::Input(_)) => return Ok(Err(error)),
-        guided => guided?,
-    };
-
-    let patience = |time: Duration| LEAST_WALL_TIME + (time + started.elapsed()) * PATIENCE;
-    let hurried = for_short_tests(built, effort.scale()).with_budget(effort.time.map(patience));
-    let runner = Runner::new(&hurried, builds, user)?;
-    let mut search = Search {
-        exploration: Exploration::new(&hurried, runner.ordinary, guided),
-        runner,
-        prover: SearchProofs::new(built, effort.time),
-        claims,
-    };
-    Ok(search.find(effort, earlier, built.scoring))
-}
-
 /// The search of one task.
 struct Search<'a> {
     runner: Runner<'a>,
@@ -149,16 +125,21 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Returns the defects, and the properties that the task lacks. `earlier` are the findings of
-    /// the other checks, and `scoring` is the user's.
-    fn find(&mut self, effort: Effort, earlier: &[Diagnostic], scoring: Scoring) -> Result<Found> {
+    /// Adds the defects, and the properties that the task lacks. `scoring` is the user's.
+    fn add_to(
+        &mut self,
+        checked: &mut Checked,
+        effort: Effort,
+        given: &[Inputs],
+        scoring: Scoring,
+    ) -> Result<()> {
         let Search {
             runner,
             exploration,
             prover,
             claims,
         } = self;
-        let survey = Survey::take(runner, exploration, claims, effort)?;
+        let survey = Survey::take(runner, exploration, claims, effort, given)?;
 
         let mut findings = Vec::new();
         findings.extend(faults::reached_error(runner, &survey, claims)?);
@@ -177,25 +158,26 @@ impl Search<'_> {
             findings.extend(prover.unreachable_error(claims)?);
         }
 
-        let mut proposals = Vec::new();
-        for criterion in proposals::lacking(runner, claims, &[earlier, &findings].concat()) {
+        checked.findings.extend(findings);
+
+        for criterion in proposals::lacking(runner, claims, &checked.findings) {
             // A property that would make the task trivial is not worth having.
             let claim = CoverageClaim { criterion, line: 1 };
             if triviality::find(runner, exploration, prover, &claim, claims)?.is_none() {
                 let tests = [survey.error_tests.clone(), exploration.best_tests()].concat();
                 let measuring = runner.built.with_scoring(scoring);
-                proposals.push(proposals::propose(
-                    &measuring,
-                    claim.criterion,
-                    tests,
-                    claims,
-                )?);
+                let proposal = proposals::propose(&measuring, claim.criterion, tests, claims)?;
+                checked.findings.push(proposal.note.clone());
+                checked.proposals.push(proposal);
             }
         }
-        Ok(Found {
-            defects: findings,
-            proposals,
-        })
+
+        checked.stage = Stage::Searched;
+        checked.out_of_reach.extend(prover.out_of_reach());
+        checked
+            .out_of_reach
+            .extend(uninitialised::out_of_reach(runner));
+        Ok(())
     }
 }
 

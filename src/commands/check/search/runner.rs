@@ -1,5 +1,7 @@
 //! The builds of one task on which a search runs its tests.
 
+use std::cell::Cell;
+
 use model::context::Context;
 use model::coverage::GoalSet;
 use model::error::Result;
@@ -46,6 +48,8 @@ pub struct Runner<'a> {
     pub builds: &'a Builds<'a>,
     /// The context in which warnings reach the user. The task's own is quiet.
     pub user: &'a Context,
+    /// MemorySanitizer suits the task, but this machine could not use it.
+    pub is_unwatched: Cell<bool>,
 }
 
 impl<'a> Runner<'a> {
@@ -57,6 +61,7 @@ impl<'a> Runner<'a> {
             sanitized: builds.sanitized()?,
             builds,
             user,
+            is_unwatched: Cell::new(false),
         })
     }
 

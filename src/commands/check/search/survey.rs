@@ -30,7 +30,8 @@ pub struct Survey {
     pub reaches_error: bool,
     /// Tests that reached it under the sanitizers too, and so before any fault.
     pub error_tests: Vec<Inputs>,
-    pub faulty_tests: BTreeMap<FaultKind, Vec<Inputs>>,
+    /// For each kind of fault, the tests by the [spot](Fault::spot) at which they have it.
+    pub faulty_tests: BTreeMap<FaultKind, BTreeMap<String, Vec<Inputs>>>,
     /// Tests that ended without a fault, each with the goals that it reached under the sanitizers.
     /// They are the first few, and every later one that reached a new goal.
     pub clean_tests: Vec<(Inputs, GoalSet)>,
@@ -38,12 +39,14 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Gives half of the `effort` to covering goals, and the rest to the sanitizers. CBMC comes on top.
+    /// Gives half of the `effort` to covering goals, and the rest to the sanitizers. CBMC comes on top,
+    /// as do the `given` tests.
     pub fn take(
         runner: &Runner,
         exploration: &mut Exploration,
         claims: &Claims,
         effort: Effort,
+        given: &[Inputs],
     ) -> Result<Survey> {
         let mut surveyor = Surveyor {
             runner,
@@ -52,6 +55,8 @@ impl Survey {
             meter: Meter::for_half_of(effort, exploration),
             survey: Survey::default(),
         };
+
+        surveyor.try_each(given)?;
 
         loop {
             exploration.advance()?;
@@ -72,10 +77,8 @@ impl Survey {
             error: surveyor.survey.reaches_error,
             goals: &surveyor.survey.goals_of_clean_tests,
         };
-        for test in model_checking::suggestions(runner.built, claims, reached, effort)? {
-            let run = surveyor.sanitized.observe_one(&test)?;
-            surveyor.survey.record(&test, &run, runner);
-        }
+        let suggested = model_checking::suggestions(runner.built, claims, reached, effort)?;
+        surveyor.try_each(&suggested)?;
         Ok(surveyor.survey)
     }
 }
@@ -144,6 +147,15 @@ impl Surveyor<'_> {
         Ok(())
     }
 
+    /// Runs tests under the sanitizers, however much of the effort is left.
+    fn try_each(&mut self, tests: &[Inputs]) -> Result<()> {
+        for test in tests {
+            let run = self.sanitized.observe_one(test)?;
+            self.survey.record(test, &run, self.runner);
+        }
+        Ok(())
+    }
+
     /// Gives tests that may never end a short time, as a fault may come early in an endless loop.
     fn try_unfinished(&mut self, tests: &[Inputs], time: Duration) -> Result<()> {
         let session = self
@@ -169,7 +181,8 @@ impl Survey {
         }
 
         if let Some(fault) = runner.fault_of(test, run) {
-            keep_shortest(self.faulty_tests.entry(fault.kind).or_default(), test);
+            let by_spot = self.faulty_tests.entry(fault.kind).or_default();
+            keep_shortest(by_spot.entry(fault.spot).or_default(), test);
         } else if !run.ending.is_cut_off() && !Fault::may_have_ended(run) {
             self.record_clean(test, runner.goals(run));
         }

@@ -10,7 +10,7 @@ use model::diagnostic::{Code, Diagnostic};
 use model::error::Result;
 use model::suite::Inputs;
 
-use super::proofs::SearchProofs;
+use super::proofs::{EVERY_TEST, SearchProofs};
 use super::runner::{Runner, SANITIZED};
 use super::shrinking::{Trial, shrink};
 use crate::commands::check::definition::{Claims, CoverageClaim};
@@ -56,9 +56,9 @@ pub fn find(
     let message = if exploration.reads_nothing() {
         format!("the program {aim} without reading an input")
     } else if !exploration.may_have_missed_an_outcome() {
-        format!("every test {aim}, and no input brings another outcome nearer")
+        format!("{EVERY_TEST} {aim}, and no input brings another outcome nearer")
     } else if prover.rules_out_all_but(&reached)? {
-        format!("every test {aim}, and all other branches are proved unreachable")
+        format!("{EVERY_TEST} {aim}, and all other branches are proved unreachable")
     } else {
         return Ok(None);
     };

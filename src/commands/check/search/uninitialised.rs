@@ -20,6 +20,7 @@ use crate::engine::stability::{self, FILLINGS};
 use crate::passes::sanitizers::Fault;
 use crate::replay::{Addresses, Layout, Mode, Observation};
 
+const MESSAGE: &str = "a branch or an address depends on uninitialised memory";
 /// The most suspects that are looked into for each filling.
 const MOST_SUSPECTS: usize = 2;
 
@@ -46,10 +47,15 @@ pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<
         found => found,
     };
     Ok(found.map(|Use { test, position }| {
-        let message = "a branch or an address depends on uninitialised memory".to_owned();
-        let program = &runner.built.task.program;
+        let (program, message) = (&runner.built.task.program, MESSAGE.to_owned());
         finding_at(program, position, Code::UndefinedBehaviour, message).shown_by(test.iter())
     }))
+}
+
+/// The finding that may have gone unseen, for want of MemorySanitizer.
+pub fn out_of_reach(runner: &Runner) -> Option<(Code, String)> {
+    let finding = (Code::UndefinedBehaviour, MESSAGE.to_owned());
+    runner.is_unwatched.get().then_some(finding)
 }
 
 fn by_fillings(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {
