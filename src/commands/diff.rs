@@ -8,7 +8,8 @@ use model::report::Report;
 use model::report::diff::ReportDiff;
 use serde::Serialize;
 
-use super::batch::diff::{BatchDiff, is_batch};
+use super::batch::diff::BatchDiff;
+use super::batch::finished::is_batch;
 use super::batch::overview;
 use super::request::{Outcome, Request};
 

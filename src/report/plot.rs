@@ -31,15 +31,8 @@ const LEGEND_SAMPLE_WIDTH: f64 = 46.0;
 const CHARACTER_WIDTH: f64 = 8.0;
 const LEGEND_ROW_HEIGHT: f64 = 20.0;
 
-/// What a plot of coverage shows.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Series {
-    Accumulated,
-    IndividualAndAccumulated,
-}
-
-/// Plots each test's own coverage as bars, and the accumulated coverage as a line.
-pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, series: Series) -> String {
+/// Plots the accumulated coverage as a line, and each test's own coverage as bars if `has_bars`.
+pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, has_bars: bool) -> String {
     let mut individual = Vec::new();
     let mut accumulated = Vec::new();
     for step in matrix.accumulated(scoring) {
@@ -49,19 +42,21 @@ pub fn coverage(matrix: &Matrix, scoring: Scoring, y_label: &str, series: Series
 
     let tests = matrix.rows.len();
     let mut plot = Plot::new(("# Test Executed", tests as f64 + 0.5), (y_label, 100.0));
-    if series == Series::IndividualAndAccumulated {
+    if has_bars {
         plot.bars("Individual coverage", "#4c8ed9", &individual);
     }
-    if series == Series::Accumulated || tests > 1 {
-        plot.steps("Accumulated coverage", "#b04fd6", &accumulated);
+    if !has_bars || tests > 1 {
+        let path = plot.staircase(&accumulated, 0.0, 1, 1.0);
+        let line = Paint::Stroke(DASHES[0]);
+        plot.add("Accumulated coverage", "#b04fd6", line, path);
     }
     plot.finish("Coverage by test")
 }
 
 /// Returns the colour of the n-th line. All show on light and on dark, and are spelled so that any
 /// program for SVG reads them.
-pub fn colour(nth: usize) -> String {
-    COLOURS[nth % COLOURS.len()].to_owned()
+fn colour(nth: usize) -> &'static str {
+    COLOURS[nth % COLOURS.len()]
 }
 
 /// A plot whose axes start at zero. Text and axes take the colour of their surroundings.
@@ -85,7 +80,7 @@ struct Axis {
 /// One series of values, as it is drawn.
 struct Shape {
     name: String,
-    colour: String,
+    colour: &'static str,
     paint: Paint,
     /// The outline, in the syntax of SVG's paths.
     path: String,
@@ -144,7 +139,7 @@ impl Plot {
 
     /// Adds a bar for the n-th value at n, from 1. Where values are denser than pixels, one bar
     /// shows the highest of several.
-    pub fn bars(&mut self, name: &str, colour: &str, values: &[f64]) {
+    fn bars(&mut self, name: &str, colour: &'static str, values: &[f64]) {
         let per_bar = values.len().div_ceil(MAX_BARS).max(1);
         let filled_share = if per_bar == 1 { 0.7 } else { 1.0 };
         let width = (self.x(per_bar as f64) - LEFT) * filled_share;
@@ -159,47 +154,35 @@ impl Plot {
         self.add(name, colour, Paint::Fill, path);
     }
 
-    /// Adds a line that rises to the n-th value at n, from 1, and keeps its height until the next.
-    pub fn steps(&mut self, name: &str, colour: &str, values: &[f64]) {
-        let path = self.staircase(values, 0.0, 1, 1.0);
-        self.add(name, colour, Paint::Stroke(DASHES[0]), path);
-    }
-
     /// Adds a line that has the n-th largest value between n - 1 and n.
-    pub fn quantiles(&mut self, name: &str, colour: &str, mut values: Vec<f64>) {
+    pub fn quantiles(&mut self, name: &str, mut values: Vec<f64>) {
         values.sort_by(|one, other| other.total_cmp(one));
         let largest = values.first().copied().unwrap_or(0.0);
 
         let path = self.staircase(&values, largest, 0, 1.0);
         let dashes = DASHES[self.shapes.len() % DASHES.len()];
-        self.add(name, colour, Paint::Stroke(dashes), path);
+        self.add(name, colour(self.shapes.len()), Paint::Stroke(dashes), path);
     }
 
     /// Adds a line that has the n-th value from n times `width` on, from 0.
-    pub fn growth(&mut self, name: &str, colour: &str, values: &[f64], width: f64) {
+    pub fn growth(&mut self, name: &str, nth_colour: usize, values: &[f64], width: f64) {
         let path = self.staircase(values, 0.0, 0, width);
         let dashes = DASHES[self.shapes.len() % DASHES.len()];
-        self.add(name, colour, Paint::Stroke(dashes), path);
+        self.add(name, colour(nth_colour), Paint::Stroke(dashes), path);
     }
 
     /// Adds a dot for each point, and the diagonal. Points on one pixel share a dot with their number.
-    pub fn scatter(&mut self, name: &str, colour: &str, points: impl Iterator<Item = (f64, f64)>) {
+    pub fn scatter(&mut self, name: &str, points: impl Iterator<Item = (f64, f64)>) {
         let pixel = |(x, y)| (self.x(x).round() as i32, self.y(y).round() as i32);
         let mut pixels: BTreeMap<(i32, i32), usize> = BTreeMap::new();
         for point in points {
             *pixels.entry(pixel(point)).or_default() += 1;
         }
 
-        let path = pixels
-            .keys()
-            .map(|(x, y)| format!("M{x} {y}h.01"))
-            .collect();
-        self.add(name, colour, Paint::Dots, path);
+        let dots = pixels.keys().map(|(x, y)| format!("M{x} {y}h.01"));
+        self.add(name, colour(0), Paint::Dots, dots.collect());
         self.has_diagonal = true;
-        self.crowds = pixels
-            .into_iter()
-            .filter(|&(_, points)| points > 1)
-            .collect();
+        self.crowds = Vec::from_iter(pixels.into_iter().filter(|&(_, points)| points > 1));
         self.crowds.sort_by_key(|&(_, points)| Reverse(points));
     }
 
@@ -239,10 +222,10 @@ impl Plot {
         self.bottom - value / self.y_axis.end * (self.bottom - TOP)
     }
 
-    fn add(&mut self, name: &str, colour: &str, paint: Paint, path: String) {
+    fn add(&mut self, name: &str, colour: &'static str, paint: Paint, path: String) {
         self.shapes.push(Shape {
             name: name.to_owned(),
-            colour: colour.to_owned(),
+            colour,
             paint,
             path,
         });
@@ -262,12 +245,8 @@ impl Plot {
             }
         }
 
-        let _ = write!(
-            path,
-            "H{:.1}",
-            self.x(values.len() as f64 * width).min(self.right)
-        );
-        path
+        let end = self.x(values.len() as f64 * width).min(self.right);
+        format!("{path}H{end:.1}")
     }
 
     /// Returns the shapes that the legend names. A single one needs no legend.
@@ -307,13 +286,8 @@ impl Plot {
 
     fn write_axes(&self, svg: &mut XmlWriter) -> io::Result<()> {
         let Plot { right, bottom, .. } = self;
-        write_text(
-            svg,
-            (LEFT + right) / 2.0,
-            bottom + 42.0,
-            "middle",
-            &self.x_axis.label,
-        )?;
+        let centre = (LEFT + right) / 2.0;
+        write_text(svg, centre, bottom + 42.0, "middle", &self.x_axis.label)?;
 
         let middle = (TOP + self.bottom) / 2.0;
         let upright: &[Attribute] = &[

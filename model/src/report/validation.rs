@@ -338,6 +338,12 @@ impl Report {
             .filter_map(|result| Some((result.name, result.matrix.as_deref()?)))
     }
 
+    /// The score of the backend that is best under a rule, which need not be the report's own.
+    pub fn best_score(&self, scoring: Scoring) -> Score {
+        let scores = self.measured().map(|(_, matrix)| matrix.score(scoring));
+        scores.max_by(Score::compare).unwrap_or_default()
+    }
+
     /// Returns the paths of the headers that hold a goal, a mutant or the place of a test.
     pub fn header_paths(&self) -> BTreeSet<String> {
         let matrices = || self.measured().map(|(_, matrix)| matrix);

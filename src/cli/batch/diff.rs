@@ -8,7 +8,7 @@ use model::task::GoalName;
 
 use crate::cli::terminal;
 use crate::commands::batch::changed_tasks::ChangedTasks;
-use crate::commands::batch::diff::{BatchDiff, ChangeKind, Explanation, ResultSide};
+use crate::commands::batch::diff::{BatchDiff, ChangeDetails, ChangeKind, ResultSide};
 use crate::commands::batch::statistics;
 
 /// The most tasks that are listed for one kind of change. `--json` has all of them.
@@ -36,7 +36,7 @@ pub fn write(diff: &BatchDiff, out: &mut dyn Write) -> io::Result<()> {
             listed.extend(largest);
         }
     }
-    write_goals(diff, listed.iter(), out)
+    write_goals(diff, &listed, out)
 }
 
 /// Writes each tool's overall score, after those of its categories that have changed.
@@ -74,7 +74,7 @@ fn write_categories(diff: &BatchDiff, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_tasks(
     all: &ChangedTasks,
-    largest: &[Explanation],
+    largest: &[ChangeDetails],
     verb: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -84,36 +84,27 @@ fn write_tasks(
     }
     writeln!(out)?;
 
-    let row = |task: &Explanation| {
-        let edit = task
-            .program_changed
-            .then(|| "the program has changed".to_owned());
+    let row = |task: &ChangeDetails| {
+        let edit = (task.program_changed).then(|| "the program has changed".to_owned());
         let suite = (task.suite_changed && !all.diff.has_repetitions())
             .then(|| "the suite has changed".to_owned());
         let change = task.after.score - task.before.score;
         let spread = spread(all.diff, change, task.beyond_spread);
         let words = Vec::from_iter(task.after.message.split_whitespace()).join(" ");
         let message = (!words.is_empty()).then(|| quoted(&shortened(&words, 200)));
+        let [before, after] = [&task.before, &task.after].map(|side| result(side, task.goal));
 
         vec![
             format!("  {change:+.4}"),
             name(all.diff, task),
-            format!(
-                "{} -> {}",
-                result(&task.before, task.goal),
-                result(&task.after, task.goal)
-            ),
+            format!("{before} -> {after}"),
             Vec::from_iter([spread, edit, suite, message].into_iter().flatten()).join("; "),
         ]
     };
     terminal::columns(&Vec::from_iter(largest.iter().map(row)), out)
 }
 
-fn write_goals<'a>(
-    diff: &BatchDiff,
-    tasks: impl Iterator<Item = &'a Explanation>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+fn write_goals(diff: &BatchDiff, tasks: &[ChangeDetails], out: &mut dyn Write) -> io::Result<()> {
     for task in tasks {
         let lists = [
             (&task.gained, style("gained ").green()),
@@ -138,7 +129,7 @@ fn spread(diff: &BatchDiff, change: f64, is_beyond: bool) -> Option<String> {
     (diff.has_repetitions() && change != 0.0).then(|| format!("{side} the spread"))
 }
 
-fn name(diff: &BatchDiff, task: &Explanation) -> String {
+fn name(diff: &BatchDiff, task: &ChangeDetails) -> String {
     let mut name = format!("{} on {}", task.tool, task.task);
     if diff.has_several_goals() {
         name += &format!(" ({})", task.goal);

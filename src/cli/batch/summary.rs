@@ -39,12 +39,8 @@ fn write_ranking(ranking: &[Standing], out: &mut dyn Write) -> io::Result<()> {
             standing.missing.to_string(),
             standing.errors.to_string(),
         ];
-        row.extend(
-            standing
-                .tracks
-                .iter()
-                .map(|track| in_words(track.score, track.interval)),
-        );
+        let tracks = standing.tracks.iter();
+        row.extend(tracks.map(|track| in_words(track.score, track.interval)));
         row
     });
     terminal::columns(&Vec::from_iter([header].into_iter().chain(rows)), out)
@@ -65,10 +61,7 @@ fn write_remarks(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
             ));
         }
 
-        let under_testcov = standing
-            .figures
-            .as_ref()
-            .map(|figures| figures.score_testcov);
+        let under_testcov = standing.figures.as_ref().map(|own| own.score_testcov);
         if let Some(score) = under_testcov.filter(|&score| score < standing.score)
             && summary.scoring == Scoring::Reached
         {
@@ -103,10 +96,8 @@ fn write_causes(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    let (differing, compared) = (
-        comparison.differences.len(),
-        count(comparison.compared, "result"),
-    );
+    let differing = comparison.differences.len();
+    let compared = count(comparison.compared, "result");
     writeln!(
         out,
         "\nThe other validator differs on {differing} of {compared}."
@@ -148,16 +139,10 @@ fn write_differences(comparison: &Comparison, out: &mut dyn Write) -> io::Result
         ]
     });
     writeln!(out)?;
-    terminal::table(
-        ["TOOL", "TASK", "GOAL", "OURS", "THEIRS", "CAUSE"],
-        rows,
-        out,
-    )?;
+    let header = ["TOOL", "TASK", "GOAL", "OURS", "THEIRS", "CAUSE"];
+    terminal::table(header, rows, out)?;
 
-    let more = comparison
-        .differences
-        .len()
-        .saturating_sub(MOST_DIFFERENCES);
+    let more = (comparison.differences.len()).saturating_sub(MOST_DIFFERENCES);
     if more == 0 {
         return Ok(());
     }

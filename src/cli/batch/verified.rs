@@ -8,21 +8,16 @@ use strum::EnumMessage;
 use super::diff::result;
 use crate::cli::terminal;
 use crate::commands::Verified;
-use crate::commands::batch::verify::Mismatch;
+use crate::commands::batch::verify::{AlteredTable, ResultMismatch};
 
 /// The most differences that are listed. `--json` has all of them.
 const MOST_DIFFERENCES: usize = 50;
 
 pub fn write(verified: &Verified, out: &mut dyn Write) -> io::Result<()> {
     write_results(verified, out)?;
-    for table in &verified.altered_tables {
-        writeln!(
-            out,
-            "{} does not follow from the journal: {}",
-            table.file, table.message
-        )?;
+    for AlteredTable { file, message } in &verified.altered_tables {
+        writeln!(out, "{file} does not follow from the journal: {message}")?;
     }
-
     Ok(())
 }
 
@@ -41,39 +36,29 @@ fn write_results(verified: &Verified, out: &mut dyn Write) -> io::Result<()> {
         "REPLAYED",
         "CAUSE",
     ];
-    terminal::table(
-        header,
-        differences.iter().take(MOST_DIFFERENCES).map(row),
-        out,
-    )?;
+    let rows = differences.iter().take(MOST_DIFFERENCES).map(row);
+    terminal::table(header, rows, out)?;
 
-    write!(
-        out,
-        "\nThe replay differs on {} of {results}",
-        differences.len()
-    )?;
+    let differing = differences.len();
+    write!(out, "\nThe replay differs on {differing} of {results}")?;
     if differences.len() > MOST_DIFFERENCES {
         write!(out, "; --json has all")?;
     }
     writeln!(out)
 }
 
-fn row(mismatch: &Mismatch) -> [String; 7] {
+fn row(mismatch: &ResultMismatch) -> [String; 7] {
     let [recorded, mut replayed] =
         [&mismatch.recorded, &mismatch.replayed].map(|side| result(side, mismatch.goal));
     if replayed == recorded {
-        replayed += ", with other goals or mutants";
+        replayed += ", with other goals, mutants or times";
     }
 
-    let causes = mismatch
-        .causes
-        .iter()
-        .filter_map(|cause| cause.get_documentation());
+    let causes = (mismatch.causes.iter()).filter_map(|cause| cause.get_documentation());
     let mut causes = Vec::from_iter(causes.map(str::to_owned));
-    if mismatch.replayed.message != mismatch.recorded.message
-        && !mismatch.replayed.message.is_empty()
-    {
-        causes.push(quoted(&shortened(&mismatch.replayed.message, 100)));
+    let message = &mismatch.replayed.message;
+    if !message.is_empty() && *message != mismatch.recorded.message {
+        causes.push(quoted(&shortened(message, 100)));
     }
 
     [

@@ -1,11 +1,98 @@
-//! Why a result is short of a full point.
+//! Why a result is short of a full point, and what each cause costs in all.
+
+use std::collections::BTreeMap;
 
 use model::cause::Cause;
 use model::coverage::Scoring;
 use model::report::Verdict;
+use model::task::GoalName;
+use serde::Serialize;
 
 use super::record::SuiteResult;
+use super::scheme::settled;
 use crate::commands::lint::Stops;
+
+/// What one cause has taken from a score.
+#[derive(Debug, Clone, Serialize)]
+pub struct Loss {
+    #[serde(serialize_with = "Cause::serialize_name")]
+    pub cause: Cause,
+    pub points: f64,
+    /// Whether the cause may be to blame for only some of the points.
+    pub at_most: bool,
+    /// The number of results that the cause has lowered.
+    pub results: usize,
+    pub worst: WorstCase,
+}
+
+/// The result on which a cause costs most.
+#[derive(Debug, Clone, Serialize)]
+pub struct WorstCase {
+    pub tool: String,
+    pub task: String,
+    pub goal: GoalName,
+    pub points: f64,
+}
+
+impl Loss {
+    /// What one result has lost to one cause.
+    pub fn of(result: &SuiteResult, cause: Cause, points: f64) -> Loss {
+        Loss {
+            cause,
+            points,
+            at_most: cause.is_upper_bound(),
+            results: 1,
+            worst: WorstCase {
+                tool: result.tool.clone(),
+                task: result.task.clone(),
+                goal: result.goal,
+                points,
+            },
+        }
+    }
+}
+
+/// Losses, added up by their cause.
+#[derive(Clone, Default)]
+pub struct Losses(BTreeMap<Cause, Loss>);
+
+impl Losses {
+    pub fn add(&mut self, loss: &Loss, weight: f64) {
+        let worst = || WorstCase {
+            points: settled(weight * loss.worst.points),
+            ..loss.worst.clone()
+        };
+        let sum = self.0.entry(loss.cause).or_insert_with(|| Loss {
+            points: 0.0,
+            results: 0,
+            worst: worst(),
+            ..*loss
+        });
+
+        sum.points += weight * loss.points;
+        sum.results += loss.results;
+        if settled(weight * loss.worst.points) > sum.worst.points {
+            sum.worst = worst();
+        }
+    }
+
+    pub fn causes(&self) -> impl Iterator<Item = Cause> {
+        self.0.keys().copied()
+    }
+
+    pub fn points_of(&self, cause: Cause) -> f64 {
+        self.0.get(&cause).map_or(0.0, |sum| settled(sum.points))
+    }
+
+    pub fn costliest_first(&self) -> Vec<Loss> {
+        let mut sums = Vec::from_iter(self.0.values().cloned());
+        for sum in &mut sums {
+            sum.points = settled(sum.points);
+        }
+        sums.sort_by(|one, other| other.points.total_cmp(&one.points));
+        sums
+    }
+}
 
 /// Why a result has no score at all, if it has none.
 pub fn failure(result: &SuiteResult) -> Option<Cause> {
@@ -15,6 +102,11 @@ pub fn failure(result: &SuiteResult) -> Option<Cause> {
         Some(Verdict::Error) => result.failure.or(Some(Cause::OtherError)),
         Some(_) => result.failure,
     }
+}
+
+/// Whether a cause is one that [`failure`] gives. Those come first in the list of causes.
+pub fn is_failure(cause: Cause) -> bool {
+    cause <= Cause::OtherError
 }
 
 /// Shares out among its causes what a result lacks of a full point.

@@ -4,7 +4,7 @@ use model::error::Result;
 use serde::ser::{Error as _, SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use super::diff::{BatchDiff, ChangeKind, Explanation, TaskChange};
+use super::diff::{BatchDiff, ChangeDetails, ChangeKind, TaskChange};
 
 /// The tasks with one kind of change.
 pub struct ChangedTasks<'a> {
@@ -22,7 +22,7 @@ impl<'a> ChangedTasks<'a> {
     }
 
     /// The largest changes with their goals. Those beyond the spread come first.
-    pub fn largest(&self, most: usize) -> Result<Vec<Explanation>> {
+    pub fn largest(&self, most: usize) -> Result<Vec<ChangeDetails>> {
         let mut changes = self.changes.clone();
         changes.sort_by(|one, other| other.change.abs().total_cmp(&one.change.abs()));
         changes.sort_by_key(|change| !change.is_beyond_spread);

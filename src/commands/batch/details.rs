@@ -48,7 +48,7 @@ impl Details {
     pub fn new(report: &Report, second: Option<&Report>, task: &Task, tests: &Tests) -> Details {
         let reports = || [report].into_iter().chain(second);
         let best_percent = |scoring| {
-            let each = reports().map(|report| best_score(report, scoring).percent);
+            let each = reports().map(|report| report.best_score(scoring).percent);
             each.fold(0.0, f64::max)
         };
 
@@ -64,7 +64,6 @@ impl Details {
             stops.add(test.ending, test.error_hit);
         }
 
-        let lint = lint::count_losses(task, tests, matrix).into_iter();
         Details {
             isolation: report.isolation,
             crashed: count(matrix, Ending::Signal),
@@ -73,7 +72,7 @@ impl Details {
             stops: Some(stops),
             reached_percent: best_percent(Scoring::Reached),
             testcov_percent: best_percent(Scoring::Testcov),
-            lint: lint.map(|(kind, count)| (kind.to_owned(), count)).collect(),
+            lint: lint::count_losses(task, tests, matrix),
             goals_by_flaw: goals_by_flaw(matrix, tests),
             other_backends: other_backends(report),
             ran_out_of_budget: report.stopped == Some(Stopped::Budget),
@@ -98,13 +97,8 @@ pub fn needs_second_run(report: &Report) -> bool {
         Some(Stopped::FullCoverage | Stopped::ScoreSettled)
     );
     let [reached, testcov] =
-        [Scoring::Reached, Scoring::Testcov].map(|rule| best_score(report, rule));
+        [Scoring::Reached, Scoring::Testcov].map(|rule| report.best_score(rule));
     is_settled && reached.compare(&testcov).is_gt()
-}
-
-fn best_score(report: &Report, scoring: Scoring) -> Score {
-    let scores = report.measured().map(|(_, matrix)| matrix.score(scoring));
-    scores.max_by(Score::compare).unwrap_or_default()
 }
 
 fn count(matrix: &Matrix, ending: Ending) -> usize {
@@ -131,10 +125,7 @@ fn goals_by_flaw(matrix: &Matrix, tests: &Tests) -> BTreeMap<Cause, usize> {
 }
 
 fn other_backends(report: &Report) -> BTreeMap<Backend, Score> {
-    let scores = report
-        .measured()
-        .map(|(name, matrix)| (name, matrix.score(report.scoring)));
-    scores
-        .filter(|(_, score)| *score != report.coverage.score)
-        .collect()
+    let score = |(name, matrix): (_, &Matrix)| (name, matrix.score(report.scoring));
+    let differs = |(_, score): &(_, Score)| *score != report.coverage.score;
+    report.measured().map(score).filter(differs).collect()
 }

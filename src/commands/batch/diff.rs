@@ -2,20 +2,20 @@
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use instrument::Anchor;
 use model::context::Context;
 use model::coverage::alignment::{self, GoalChanges};
 use model::diagnostic::Code;
-use model::error::{Error, Result};
+use model::error::{Blame, Error, Result};
 use model::support::text;
-use model::task::{GoalName, patterns};
+use model::task::GoalName;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::journal::{self, Completed, Journal};
-use super::plan::PlannedTask;
+use super::finished::{FinishedBatch, is_batch};
+use super::plan::{Plan, PlannedTask};
 use super::points::ToolPoints;
 use super::record::{SuiteResult, TaskGoals};
 use super::repeated::Repeated;
@@ -27,44 +27,21 @@ use super::task_names::TaskNames;
 const TASKS_AT_ONCE: usize = 256;
 
 /// The points of each repetition before and after, and what has changed.
-type Compared = ([Vec<f64>; 2], Option<ChangeKind>);
+type TaskOutcome = ([Vec<f64>; 2], Option<ChangeKind>);
 
-/// Whether a path is the folder or the journal of a batch, or of some of its shards.
-pub fn is_batch(path: &Path) -> bool {
-    if !path.is_dir() {
-        return path.extension().is_some_and(|ending| ending == "jsonl");
-    }
-    whole_journal(path).is_file() || has_shards(path)
-}
-
-fn whole_journal(folder: &Path) -> PathBuf {
-    folder.join(journal::file_name(None))
-}
-
-fn has_shards(folder: &Path) -> bool {
-    !patterns::expand(folder, journal::SHARD_PATTERN).is_empty()
-}
-
-pub(super) fn open(path: &Path) -> Result<Completed> {
+fn open(path: &Path) -> Result<FinishedBatch> {
     if !is_batch(path) {
-        std::fs::metadata(path).map_err(|cause| Error::input(path, cause))?;
+        std::fs::metadata(path).about(path)?;
         let cause = "is not a batch, as the other side is; give two batches or two reports";
         return Err(Error::input(path, cause));
     }
-    if !path.is_dir() {
-        return Journal::open_completed(path);
-    }
-    if !whole_journal(path).is_file() {
-        let cause = "holds only shards; join them with `suitecov merge` first";
-        return Err(Error::input(path, cause));
-    }
-    Journal::open_completed(&whole_journal(path))
+    FinishedBatch::open(path)
 }
 
 /// Two batches, and how their common tools have changed on their common tasks.
 pub struct BatchDiff {
-    before: Completed,
-    after: Completed,
+    before: FinishedBatch,
+    after: FinishedBatch,
     /// The tasks that both have, in the order of the later batch.
     tasks: Vec<TaskPair>,
     pub tools: Vec<ToolChange>,
@@ -81,7 +58,7 @@ struct TaskPair {
 #[derive(Serialize)]
 pub struct ToolChange {
     pub tool: String,
-    /// Its name in the earlier batch.
+    /// The tool's name in the earlier batch.
     pub tool_before: String,
     /// Each category, each track and the overall score, over the common tasks.
     pub categories: Vec<CategoryChange>,
@@ -125,7 +102,7 @@ pub struct TaskChange {
 
 /// All that is known of a [`TaskChange`].
 #[derive(Serialize)]
-pub struct Explanation {
+pub struct ChangeDetails {
     pub tool: String,
     pub task: String,
     pub goal: GoalName,
@@ -187,7 +164,7 @@ impl BatchDiff {
 
         let mut warnings = Vec::new();
         let tools = common_tools(&before.plan.tools, &after.plan.tools, &mut warnings);
-        let tasks = common_tasks(&before, &after, &mut warnings);
+        let tasks = common_tasks(&before.plan, &after.plan, &mut warnings);
         if tools.is_empty() || tasks.is_empty() {
             let what = if tools.is_empty() {
                 "tool"
@@ -197,10 +174,8 @@ impl BatchDiff {
             let cause = format!("has no {what} in common with {}", before_path.display());
             return Err(Error::input(after_path, cause));
         }
-        for warning in warnings
-            .into_iter()
-            .chain(other_conditions(&before, &after))
-        {
+        warnings.extend(other_conditions(&before.plan, &after.plan));
+        for warning in warnings {
             context.warn(Code::Comparison, warning);
         }
 
@@ -239,7 +214,7 @@ impl BatchDiff {
     }
 
     /// The earlier batch, and the later one.
-    pub(super) fn batches(&self) -> [&Completed; 2] {
+    pub(super) fn batches(&self) -> [&FinishedBatch; 2] {
         [&self.before, &self.after]
     }
 
@@ -250,12 +225,9 @@ impl BatchDiff {
 
     /// A tool's earlier and later results on a task.
     pub(super) fn results(&self, task: usize, tool: &ToolChange) -> Result<[Repeated; 2]> {
-        let (before, after, pair) = (&self.before, &self.after, &self.tasks[task]);
-
-        Ok([
-            (before.journal).repeated(&pair.before, &before.plan, &tool.tool_before)?,
-            (after.journal).repeated(&pair.after, &after.plan, &tool.tool)?,
-        ])
+        let pair = &self.tasks[task];
+        let before = self.before.repeated(&pair.before, &tool.tool_before)?;
+        Ok([before, self.after.repeated(&pair.after, &tool.tool)?])
     }
 
     fn compare_scores(&mut self) -> Result<()> {
@@ -267,10 +239,8 @@ impl BatchDiff {
 
         for first in (0..self.tasks.len()).step_by(TASKS_AT_ONCE) {
             let tasks = first..self.tasks.len().min(first + TASKS_AT_ONCE);
-            let compared = tasks
-                .clone()
-                .into_par_iter()
-                .map(|task| self.compare_task(task));
+            let compare = |task| self.compare_task(task);
+            let compared = tasks.clone().into_par_iter().map(compare);
 
             for (task, of_tools) in tasks.zip(compared.collect::<Result<Vec<_>>>()?) {
                 for (tool, (own_points, kind)) in of_tools.into_iter().enumerate() {
@@ -290,11 +260,7 @@ impl BatchDiff {
         }
 
         let scheme = Scheme::new(&self.later_tasks());
-        let spreads = Vec::from_iter(
-            points
-                .iter()
-                .map(|[before, after]| Spread::new(before, after)),
-        );
+        let spreads = Vec::from_iter(points.iter().map(|[old, new]| Spread::new(old, new)));
         for change in &mut self.changes {
             change.is_beyond_spread = spreads[change.tool].is_exceeded_on(change.task);
         }
@@ -305,7 +271,7 @@ impl BatchDiff {
     }
 
     /// For each tool, its earlier and later points on a task, and what has changed.
-    fn compare_task(&self, task: usize) -> Result<Vec<Compared>> {
+    fn compare_task(&self, task: usize) -> Result<Vec<TaskOutcome>> {
         let mut lists = None;
         let mut of_tools = Vec::new();
 
@@ -332,7 +298,7 @@ impl BatchDiff {
     pub fn explain<'a>(
         &'a self,
         changes: impl Iterator<Item = &'a TaskChange>,
-    ) -> impl Iterator<Item = Result<Explanation>> {
+    ) -> impl Iterator<Item = Result<ChangeDetails>> {
         let mut last_task: Option<(usize, GoalLists)> = None;
 
         changes.map(move |change| {
@@ -365,29 +331,22 @@ impl BatchDiff {
         })
     }
 
-    fn explanation(&self, change: &TaskChange, goals: &GoalLists) -> Result<Explanation> {
+    fn explanation(&self, change: &TaskChange, goals: &GoalLists) -> Result<ChangeDetails> {
         let (pair, tool) = (&self.tasks[change.task], &self.tools[change.tool]);
         let [before, after] = self.results(change.task, tool)?;
         let across_edit = goals.across_edit(&before, &after);
 
         let changes = goals.changes(&before, &after);
-        let ids = |list: &[String], goals: &[usize]| -> Vec<String> {
-            goals
-                .iter()
-                .filter_map(|&goal| list.get(goal).cloned())
-                .collect()
-        };
+        let earlier_id = |&goal: &usize| goals.before.get(goal).cloned();
+        let later_id = |&goal: &usize| goals.after.get(goal).cloned();
 
-        let mut lost = ids(
-            &goals.after,
-            &Vec::from_iter(changes.lost.iter().map(|&(_, now)| now)),
-        );
-        let mut removed = ids(&goals.before, &changes.unmatched);
+        let mut lost = Vec::from_iter(changes.lost.iter().filter_map(|(_, now)| later_id(now)));
+        let mut removed = Vec::from_iter(changes.unmatched.iter().filter_map(earlier_id));
         if across_edit.is_none() {
             lost.append(&mut removed);
         }
 
-        Ok(Explanation {
+        Ok(ChangeDetails {
             tool: tool.tool.clone(),
             task: pair.after.name.clone(),
             goal: pair.after.goal,
@@ -396,7 +355,7 @@ impl BatchDiff {
             beyond_spread: change.is_beyond_spread,
             program_changed: before.has_other_program(&after) == Some(true),
             suite_changed: before.has_other_suite(&after) == Some(true),
-            gained: ids(&goals.after, &changes.gained),
+            gained: changes.gained.iter().filter_map(later_id).collect(),
             lost,
             removed,
         })
@@ -408,7 +367,7 @@ pub(super) struct GoalLists {
     pub before: Vec<String>,
     pub after: Vec<String>,
     pub by_id: Vec<Option<usize>>,
-    /// It is there if the goals differ and both journals have their anchors.
+    /// The partners across an edit, if the goals differ and both journals have their anchors.
     by_anchor: Option<Vec<Option<usize>>>,
 }
 
@@ -431,13 +390,8 @@ fn change_at_equal_scores(
     after: &Repeated,
     goals: &GoalLists,
 ) -> Option<ChangeKind> {
-    let GoalChanges {
-        gained,
-        lost,
-        unmatched,
-    } = goals.changes(before, after);
-
-    if !(gained.is_empty() && lost.is_empty() && unmatched.is_empty()) {
+    let changes = goals.changes(before, after);
+    if changes.gained.len() + changes.lost.len() + changes.unmatched.len() > 0 {
         return Some(ChangeKind::Swapped);
     }
     (before.has_other_suite(after) == Some(true)).then_some(ChangeKind::OtherSuite)
@@ -491,15 +445,11 @@ fn common_tools(
     common.map(|tool| pair(tool, tool)).collect()
 }
 
-fn common_tasks(
-    before: &Completed,
-    after: &Completed,
-    warnings: &mut Vec<String>,
-) -> Vec<TaskPair> {
-    let [earlier, later] = [before, after].map(|side| Vec::from_iter(side.plan.own_tasks()));
+fn common_tasks(before: &Plan, after: &Plan, warnings: &mut Vec<String>) -> Vec<TaskPair> {
+    let [earlier, later] = [before, after].map(|plan| Vec::from_iter(plan.own_tasks()));
     let (earlier_names, later_names) = (TaskNames::new(&earlier), TaskNames::new(&later));
 
-    let has_one_goal = before.plan.goals == after.plan.goals && after.plan.goals.len() == 1;
+    let has_one_goal = before.goals == after.goals && after.goals.len() == 1;
     let name = |task: &PlannedTask| match has_one_goal {
         true => task.name.clone(),
         false => format!("{} ({})", task.name, task.goal),
@@ -539,15 +489,12 @@ fn left_out(names: &[impl AsRef<str>], noun: &str, side: &str) -> Option<String>
 }
 
 /// Warns of what may have changed scores although no suite has changed.
-fn other_conditions(before: &Completed, after: &Completed) -> Vec<String> {
-    let (before, after) = (&before.plan, &after.plan);
+fn other_conditions(before: &Plan, after: &Plan) -> Vec<String> {
     let mut differences = Vec::new();
 
     if before.scoring != after.scoring {
-        differences.push(format!(
-            "scoring rules: {} against {}",
-            before.scoring, after.scoring
-        ));
+        let (old, new) = (before.scoring, after.scoring);
+        differences.push(format!("scoring rules: {old} against {new}"));
     } else if before.goals == after.goals && before.settings != after.settings {
         differences.push("limits or backends".to_owned());
     }

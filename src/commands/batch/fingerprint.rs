@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use model::support::text;
-use model::task::{GoalName, property};
+use model::task::property;
 use sha2::Digest;
 
-use super::plan::Plan;
+use super::plan::{self, Plan};
 use super::record::SuiteResult;
 use crate::build::{Builder, fingerprint};
 use crate::commands::cond::alone::TesterInfo;
@@ -23,7 +23,7 @@ pub struct TaskFingerprint {
 }
 
 impl TaskFingerprint {
-    /// The options are those of the task's goal.
+    /// The options are those of the task's goal alone, so a result stays when another goal is added.
     pub fn new(builder: &Builder, plan: &Plan, options: &Options) -> Self {
         let headers = builder.headers(&options.wanted_backends());
         let context_sha256 = context_sha256(builder, headers.as_deref().unwrap_or_default());
@@ -33,7 +33,7 @@ impl TaskFingerprint {
 
         // A compiler is identified by its hash and not by its path, so that all nodes agree.
         let settings = serde_json::json!([
-            plan.settings_by_goal.get(&GoalName::of(&options.criterion)),
+            plan::settings(options, &[&options.criterion]),
             plan.provenance.as_ref().map(|known| &known.compilers),
             options.rules,
             options.isolation,

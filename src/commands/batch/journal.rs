@@ -20,13 +20,9 @@ use model::task::{GoalName, patterns};
 use super::entry::Entry;
 use super::plan::{Plan, PlannedTask, SCHEMA};
 use super::record::{Record, SuiteResult, TaskGoals};
-use super::repeated::Repeated;
 use super::shard::Shard;
 use super::upgrade::JournalVersion;
 use crate::output;
-
-/// A glob pattern that matches the [`file_name`] of every shard.
-pub const SHARD_PATTERN: &str = "shard-*-of-*.jsonl";
 
 /// The name of the journal of a shard, or of a whole batch.
 pub fn file_name(shard: Option<Shard>) -> String {
@@ -36,11 +32,21 @@ pub fn file_name(shard: Option<Shard>) -> String {
     }
 }
 
+/// The path that the journal of a whole batch has in a folder.
+pub fn whole_in(folder: &Path) -> PathBuf {
+    folder.join(file_name(None))
+}
+
+/// The journals of the shards in a folder.
+pub fn shards_in(folder: &Path) -> Vec<PathBuf> {
+    patterns::expand(folder, "shard-*-of-*.jsonl")
+}
+
 /// The length of each shard's journal in a folder, by its name. A journal only grows, so this tells
 /// whether a shard has run since.
 pub fn shard_lengths(folder: &Path) -> BTreeMap<String, u64> {
     let with_length = |path: PathBuf| Some((files::file_name(&path), path.metadata().ok()?.len()));
-    let shards = patterns::expand(folder, SHARD_PATTERN);
+    let shards = shards_in(folder);
     shards.into_iter().filter_map(with_length).collect()
 }
 
@@ -93,12 +99,6 @@ pub struct Journal {
     entry_numbers: HashMap<Entry, u32>,
 }
 
-/// A journal whose latest run came to its end, with the plan of that run.
-pub struct Completed {
-    pub plan: Plan,
-    pub journal: Journal,
-}
-
 impl Journal {
     /// Opens the journal of a shard, or of a whole batch, for another run. It waits for any other
     /// run that has the journal open.
@@ -129,8 +129,9 @@ impl Journal {
         files::folder_of(&self.path)
     }
 
-    pub fn is_at(&self, path: &Path) -> bool {
-        files::same_file(&self.path, path)
+    /// Whether this is the journal that its folder's tables are made from.
+    pub fn is_whole(&self) -> bool {
+        files::same_file(&self.path, &whole_in(self.folder()))
     }
 
     /// Reads only the latest plan of the journal at `path`, if there is such a file.
@@ -148,25 +149,13 @@ impl Journal {
         }
     }
 
-    /// Opens a journal for reading. One that is not complete is an error.
-    pub fn open_completed(path: &Path) -> Result<Completed> {
-        if !path.exists() {
-            return Err(Error::input(
-                path,
-                "does not exist; give the --output folder of a batch",
-            ));
-        }
+    /// Opens a journal for reading, and returns it with its latest plan. That run must have ended.
+    pub fn open_complete(path: &Path) -> Result<(Plan, Journal)> {
+        let mut journal = Journal::read(path, File::open(path).about(path)?)?;
 
-        let file = File::open(path).about(path)?;
-        let mut journal = Journal::read(path, file)?;
-
-        match journal.plan.take() {
-            Some(plan) if journal.is_complete => Ok(Completed { plan, journal }),
-            _ => Err(Error::input(
-                path,
-                "is not complete; run its batch again to finish it",
-            )),
-        }
+        let plan = journal.plan.take().filter(|_| journal.is_complete);
+        let cause = "is not complete; run its batch again to finish it";
+        Ok((plan.ok_or_else(|| Error::input(path, cause))?, journal))
     }
 
     /// Adds a record as one whole line, or not at all.
@@ -215,18 +204,6 @@ impl Journal {
             let cause = format!("lacks the result of {tool} on {task}; run its batch again");
             Error::input(&self.path, cause)
         })
-    }
-
-    /// The results of all repetitions of a tool on a task. Each of them must be there.
-    pub fn repeated(&self, task: &PlannedTask, plan: &Plan, tool: &str) -> Result<Repeated> {
-        let results = (plan.entries_of(tool)).map(|entry| self.required_result(task, &entry));
-        results.collect::<Result<_>>().map(Repeated)
-    }
-
-    /// The results of a task, in the order of the tools.
-    pub fn results(&self, task: &PlannedTask, plan: &Plan) -> Result<Vec<Repeated>> {
-        let results = (plan.tools.iter()).map(|tool| self.repeated(task, plan, tool));
-        results.collect()
     }
 
     /// The goals of a task. One that was never built has none.
@@ -317,10 +294,8 @@ impl Journal {
             }
             Record::Result(result) => {
                 let next_number = self.entry_numbers.len() as u32;
-                let number = *self
-                    .entry_numbers
-                    .entry(result.entry())
-                    .or_insert(next_number);
+                let known = self.entry_numbers.entry(result.entry());
+                let number = *known.or_insert(next_number);
 
                 let lines = self.lines_of(result.goal, &result.task);
                 let goals = lines.goals;

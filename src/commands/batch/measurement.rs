@@ -1,36 +1,49 @@
 //! Measures one suite after another on the builds of a task, and makes each report a result.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use instrument::{Anchor, Goal};
 use model::cause::Cause;
+use model::context::Context;
 use model::coverage::{GoalSet, Scoring};
 use model::error::{Error, Result};
 use model::report::Report;
 use model::suite::{Suite, Tests};
-use model::support::text;
+use model::task::Task;
 
 use super::details::{self, Details};
-use super::plan::{Plan, PlannedTask};
+use super::plan::PlannedTask;
 use super::record::{SuiteResult, TaskGoals};
 use super::timeline::Timeline;
-use crate::engine::{BuiltTask, Extent, Options};
+use crate::engine::{BuiltTask, Extent, Machine, Options};
 use crate::passes::Pass;
 use crate::passes::mutation::{Sample, Schemata, Thoroughness};
 
 /// The builds of a task, which serve all its suites.
-pub struct Measurer<'a> {
+pub struct Measurer {
     pub built: BuiltTask,
-    options: &'a Options,
+    options: Options,
+    /// Whether each suite also gets a mutation score.
+    mutates: bool,
     /// The goals that any backend keeps, in the order of the text. Results number goals by this list.
     goals: Vec<Goal>,
     /// The mutants, which are built when the first suite needs them.
     schemata: Option<Result<Schemata>>,
 }
 
-impl<'a> Measurer<'a> {
-    pub fn new(built: BuiltTask, options: &'a Options) -> Self {
+impl Measurer {
+    /// Builds a task with every backend.
+    pub fn new(
+        machine: &Arc<Machine>,
+        task: Task,
+        options: &Options,
+        mutates: bool,
+        context: &Context,
+    ) -> Self {
+        let built = machine.build(task, &without_budget(options), &context.quiet());
+
         let of_all_backends = built.distinct().flat_map(|build| &build.goals.kept);
         let mut goals: Vec<Goal> = of_all_backends.cloned().collect();
         goals.sort_by(Goal::in_text_order);
@@ -38,7 +51,8 @@ impl<'a> Measurer<'a> {
 
         Measurer {
             built,
-            options,
+            options: options.clone(),
+            mutates,
             goals,
             schemata: None,
         }
@@ -63,7 +77,6 @@ impl<'a> Measurer<'a> {
         &mut self,
         suite: &Suite,
         shares: Option<&[f64]>,
-        plan: &Plan,
         wants_report: bool,
         result: &mut SuiteResult,
     ) -> Result<Option<Report>> {
@@ -76,21 +89,18 @@ impl<'a> Measurer<'a> {
             result.set_error(Cause::Build, &error);
 
             // The report has each compiler's whole message.
-            let report = || {
-                self.built
-                    .measure(&suite.scan(self.built.stop())?, Extent::Score, &[])
-            };
+            let built = &self.built;
+            let report = || built.measure(&suite.scan(built.stop())?, Extent::Score, &[]);
             return Ok(wants_report.then(report).and_then(Result::ok));
         }
 
         let (started, backends) = (Instant::now(), self.built.distinct().count() as u32);
-        let timed = self
-            .built
-            .with_budget(plan.budget.map(|each| each.saturating_mul(backends)));
+        let budget = self.options.budget;
+        let timed = (self.built).with_budget(budget.map(|each| each.saturating_mul(backends)));
         let tests = suite.scan(self.built.stop())?;
 
         // Mutants and timelines need the rows of all tests.
-        let extent = if plan.mutation || shares.is_some() {
+        let extent = if self.mutates || shares.is_some() {
             Extent::EveryTest
         } else {
             self.options.extent()
@@ -107,17 +117,13 @@ impl<'a> Measurer<'a> {
         if let Some(time) = self.options.attainable {
             match self.built.try_pass(Pass::Proofs(time), &tests, &mut report) {
                 Ok(()) => result.attainable = report.attainable.clone(),
-                Err(error) => {
-                    result.retry_if_transient(&error);
-                    let cause = text::shortened(&error.to_string(), 300);
-                    result.add_remark(&format!("no proofs: {cause}"));
-                }
+                Err(error) => result.set_lacking("proofs", &error),
             }
         }
-        if plan.mutation {
-            match self.mutation_score(plan, &tests, &report) {
+        if self.mutates {
+            match self.mutation_score(&tests, &report) {
                 Ok(percent) => result.mutation_percent = percent,
-                Err(error) => result.set_mutation_error(&error),
+                Err(error) => result.set_lacking("mutation score", &error),
             }
         }
 
@@ -143,19 +149,22 @@ impl<'a> Measurer<'a> {
         indices.packed()
     }
 
-    fn mutation_score(
-        &mut self,
-        plan: &Plan,
-        tests: &Tests,
-        report: &Report,
-    ) -> Result<Option<f64>> {
+    fn mutation_score(&mut self, tests: &Tests, report: &Report) -> Result<Option<f64>> {
         let make_schemata = || Schemata::new(&self.built, &Sample::default());
         let schemata = self.schemata.get_or_insert_with(make_schemata);
         let schemata = schemata.as_ref().map_err(Error::clone)?;
 
-        let timed = self.built.with_budget(plan.budget);
+        let timed = self.built.with_budget(self.options.budget);
         let judgement = schemata.judge(&timed, tests, report, Thoroughness::FirstKill)?;
         Ok(judgement.mutants.percent)
+    }
+}
+
+/// The budget of a batch is for each suite on each backend, so no build counts against it.
+pub fn without_budget(options: &Options) -> Options {
+    Options {
+        budget: None,
+        ..options.clone()
     }
 }
 
@@ -166,11 +175,8 @@ fn details_of(built: &BuiltTask, tests: &Tests, report: &Report) -> Result<Detai
         Scoring::Reached => Scoring::Testcov,
         Scoring::Testcov => Scoring::Reached,
     };
-    let run_again = || {
-        built
-            .with_scoring(other_rule)
-            .measure(tests, Extent::Score, &[])
-    };
+    let under_other_rule = built.with_scoring(other_rule);
+    let run_again = || under_other_rule.measure(tests, Extent::Score, &[]);
     let second = details::needs_second_run(report)
         .then(run_again)
         .transpose()?;

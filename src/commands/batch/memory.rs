@@ -27,21 +27,14 @@ pub fn share_machine(
     let of_task = of_testers.fold(options.limits.memory_bytes, u64::max);
     let tasks_in_memory = memory.map_or(u64::MAX, |bytes| bytes / of_task.max(1));
 
-    // The budget is for each suite and not for the whole batch, so the plan holds it.
-    let options = Options {
-        budget: None,
-        ..options.clone()
-    };
-    options.shared_out(plan.own_tasks().count().min(tasks_in_memory as usize))
+    let tasks = plan.own_tasks().count().min(tasks_in_memory as usize);
+    options.clone().shared_out(tasks)
 }
 
 /// The bytes that the machine has free, or the limit of this process's cgroups if that is lower.
 fn available() -> Option<u64> {
     let cgroups = Process::myself().and_then(|own| own.cgroups());
-    let files = cgroups
-        .into_iter()
-        .flatten()
-        .flat_map(|own| limit_files(&own));
+    let files = cgroups.iter().flat_map(|all| &all.0).flat_map(limit_files);
     let limits = files.filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok());
 
     limits.chain(Meminfo::current().ok()?.mem_available).min()

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use model::context::Context;
 use model::error::{Error, Result};
+use model::report::json;
 use model::support::{files, text};
-use model::task::patterns::expand;
 
 use super::against::OtherValidator;
-use super::journal::{self, Completed, Journal};
+use super::finished::FinishedBatch;
+use super::journal::{self, Journal};
 use super::output;
 use super::plan::{Plan, PlannedTask};
 use super::record::Record;
@@ -35,13 +36,13 @@ impl Shards {
     /// given twice counts once.
     pub fn gather(paths: &[PathBuf]) -> Result<Shards> {
         let paths: Vec<PathBuf> = match paths {
-            [only] if has_newer_whole(only)? => vec![only.join(journal::file_name(None))],
+            [only] if has_newer_whole(only)? => vec![journal::whole_in(only)],
             _ => paths.iter().flat_map(|path| journals_at(path)).collect(),
         };
         let Some((first, others)) = paths.split_first() else {
             return Err(Error::usage("nothing to merge".to_owned()));
         };
-        let mut plan = Journal::open_completed(first)?.plan;
+        let mut plan = FinishedBatch::open(first)?.plan;
         let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
 
         // All shards are compared with a model. A journal of version 1 names no compilers, and is a poor model.
@@ -49,7 +50,7 @@ impl Shards {
         let mut numbers = BTreeSet::from([number]);
         let mut journals = vec![first.clone()];
         for path in others {
-            let other = Journal::open_completed(path)?.plan;
+            let other = FinishedBatch::open(path)?.plan;
             if let Some(what) = other.difference(&plan) {
                 let (model, what) = (model.display(), text::one_line(&what));
                 let cause = format!("differs from {model} in its {what}");
@@ -77,13 +78,13 @@ impl Shards {
         other_validator: Option<&OtherValidator>,
         context: &Context,
     ) -> Result<Summary> {
-        let journal = self.join(folder, context)?;
-        summary::make(&self.plan, &journal, Some(folder), other_validator, context)
+        let batch = self.join(folder, context)?;
+        summary::make(&batch, Some(folder), other_validator, context)
     }
 
-    /// Writes the journal and the reports of the whole batch to a folder, and opens that journal.
-    fn join(&self, folder: &OutputFolder, context: &Context) -> Result<Journal> {
-        let whole = folder.path().join(journal::file_name(None));
+    /// Writes the journal and the reports of the whole batch to a folder, and opens that batch.
+    fn join(&self, folder: &OutputFolder, context: &Context) -> Result<FinishedBatch> {
+        let whole = journal::whole_in(folder.path());
 
         // A finished batch that is merged into its own folder only gets its tables again.
         if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
@@ -96,7 +97,9 @@ impl Shards {
                 output::remove_stale(&earlier, &self.plan, folder)?;
             }
         }
-        Ok(Journal::open_completed(&whole)?.journal)
+        let journal = FinishedBatch::open(&whole)?.journal;
+        let plan = self.plan.clone();
+        Ok(FinishedBatch { plan, journal })
     }
 
     fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
@@ -104,21 +107,23 @@ impl Shards {
             earlier_shards: Some(journal::shard_lengths(folder)),
             ..self.plan.clone()
         };
-        write_record(&Record::Plan(Box::new(plan)), out)?;
+        json::write_line(&Record::Plan(Box::new(plan)), out)?;
 
         for path in &self.journals {
-            let shard = Journal::open_completed(path).map_err(io::Error::other)?;
-            let own_folder = files::folder_of(path);
-            let reports = [own_folder, folder].map(Reports::in_folder);
-            let reports = Some(&reports).filter(|_| !files::same_file(own_folder, folder));
-            if let Some([from, to]) = reports {
-                to.take_scripts_from(from).map_err(io::Error::other)?;
+            let shard = FinishedBatch::open(path).map_err(io::Error::other)?;
+            let own_folder = shard.journal.folder();
+            let is_elsewhere = !files::same_file(own_folder, folder);
+            let [from, to] = [own_folder, folder].map(Reports::in_folder);
+            if is_elsewhere {
+                to.take_scripts_from(&from).map_err(io::Error::other)?;
             }
 
             for task in shard.plan.own_tasks() {
                 for record in records_of(task, &shard).map_err(io::Error::other)? {
-                    if let (Record::Result(result), Some([from, to])) = (&record, reports) {
-                        to.take_from(from, result).map_err(io::Error::other)?;
+                    if let Record::Result(result) = &record
+                        && is_elsewhere
+                    {
+                        to.take_from(&from, result).map_err(io::Error::other)?;
 
                         if self.plan.testers.contains_key(&result.tool) {
                             let [from, to] =
@@ -126,12 +131,12 @@ impl Shards {
                             to.take_from(&from).map_err(io::Error::other)?;
                         }
                     }
-                    write_record(&record, out)?;
+                    json::write_line(&record, out)?;
                 }
             }
         }
 
-        write_record(&Record::Complete, out)
+        json::write_line(&Record::Complete, out)
     }
 }
 
@@ -142,9 +147,9 @@ fn journals_at(path: &Path) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
 
-    let shards = expand(path, journal::SHARD_PATTERN);
+    let shards = journal::shards_in(path);
     if shards.is_empty() {
-        return vec![path.join(journal::file_name(None))];
+        return vec![journal::whole_in(path)];
     }
     shards
 }
@@ -152,7 +157,7 @@ fn journals_at(path: &Path) -> Vec<PathBuf> {
 /// Removes what the shards in a folder have written for tools and tasks that a plan no longer has,
 /// whatever their number was.
 pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) -> Result<()> {
-    for path in expand(folder, journal::SHARD_PATTERN) {
+    for path in journal::shards_in(folder) {
         if let Some(earlier) = Journal::latest_plan(&path) {
             output::remove_stale(&earlier, plan, &OutputFolder::at(folder, layouts::BATCH))?;
         }
@@ -162,39 +167,35 @@ pub fn remove_stale_in_shards(plan: &Plan, folder: &Path) -> Result<()> {
 
 /// Whether a folder holds a whole batch that was written after all its shards, which would undo it.
 fn has_newer_whole(folder: &Path) -> Result<bool> {
-    let whole = folder.join(journal::file_name(None));
+    let whole = journal::whole_in(folder);
     let shards = journal::shard_lengths(folder);
     let Some(plan) = Journal::latest_plan(&whole) else {
         return Ok(false);
     };
 
-    match plan.earlier_shards {
-        Some(earlier) => Ok((shards.iter()).all(|(name, now)| earlier.get(name) == Some(now))),
-        None if shards
-            .keys()
-            .all(|name| agree(&folder.join(name), &whole).unwrap_or(false)) =>
-        {
-            Ok(true)
-        }
-        None => {
-            let cause = "holds a whole batch and shards with other results; \
-                         name results.jsonl, or the journals of the shards";
-            Err(Error::input(folder, cause))
-        }
+    if let Some(earlier) = plan.earlier_shards {
+        return Ok((shards.iter()).all(|(name, now)| earlier.get(name) == Some(now)));
     }
+
+    // Release 0.1.0 did not record the shards, so their results must tell.
+    if (shards.keys()).all(|name| agree(&folder.join(name), &whole).unwrap_or(false)) {
+        return Ok(true);
+    }
+    let cause = "holds a whole batch and shards with other results; \
+                 name results.jsonl, or the journals of the shards";
+    Err(Error::input(folder, cause))
 }
 
 /// Whether the journal of a whole batch has every result of a shard.
 fn agree(shard: &Path, whole: &Path) -> Result<bool> {
-    let (shard, whole) = (
-        Journal::open_completed(shard)?,
-        Journal::open_completed(whole)?,
-    );
-    let plan = &shard.plan;
+    let (shard, whole) = (FinishedBatch::open(shard)?, FinishedBatch::open(whole)?);
 
     for task in shard.plan.own_tasks() {
-        if shard.journal.results(task, plan)? != whole.journal.results(task, plan)? {
-            return Ok(false);
+        for entry in shard.plan.entries() {
+            let own = shard.journal.required_result(task, &entry)?;
+            if own != whole.journal.required_result(task, &entry)? {
+                return Ok(false);
+            }
         }
     }
     Ok(true)
@@ -216,16 +217,11 @@ fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {
 }
 
 /// The latest records of a task: its goals, and then each entry's result.
-fn records_of(task: &PlannedTask, shard: &Completed) -> Result<Vec<Record>> {
+fn records_of(task: &PlannedTask, shard: &FinishedBatch) -> Result<Vec<Record>> {
     let mut records = vec![Record::Goals(shard.journal.goals(task)?)];
     for entry in shard.plan.entries() {
         let result = shard.journal.required_result(task, &entry)?;
         records.push(Record::Result(Box::new(result)));
     }
     Ok(records)
-}
-
-fn write_record(record: &Record, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, record)?;
-    writeln!(out)
 }

@@ -14,6 +14,7 @@ mod details;
 pub mod diff;
 mod entry;
 mod fingerprint;
+pub mod finished;
 mod journal;
 mod measurement;
 mod memory;
@@ -36,6 +37,7 @@ mod spread;
 pub mod statistics;
 mod summary;
 mod supply;
+mod tally;
 mod task_names;
 mod testers;
 mod timeline;
@@ -51,7 +53,7 @@ use model::context::Context;
 use model::coverage::Rules;
 use model::diagnostic::Code;
 use model::error::{Error, Result};
-use model::suite::store::{Named, Namesakes, Store};
+use model::suite::store::{Named, Namesakes};
 use model::support::text;
 
 use super::request::Request;
@@ -60,10 +62,11 @@ use crate::output::{OutputFolder, Protected};
 use crate::prove;
 use against::{OtherValidator, ResultFile};
 use entry::Entry;
+use finished::FinishedBatch;
 use journal::Journal;
 use merge::Shards;
 pub use output::AGAINST;
-use plan::{Plan, Track};
+use plan::Plan;
 use provenance::BatchProvenance;
 pub use ranking::{Standing, in_words};
 use record::Record;
@@ -71,7 +74,6 @@ use reports::Reports;
 pub use shard::Shard;
 pub use slurm::Cluster;
 pub use summary::Summary;
-use supply::Supply;
 pub use testers::Experiment;
 use validation::Validation;
 
@@ -91,7 +93,7 @@ pub struct Batch<'a> {
     /// and stands in for the criterion of the options.
     #[builder(default = vec!["branches".into()])]
     goals: Vec<PathBuf>,
-    /// Their budget is for one suite on one backend.
+    /// The budget of the options is for one suite on one backend.
     #[builder(default)]
     options: Options,
     /// Each suite also gets a mutation score.
@@ -119,7 +121,7 @@ pub struct Batch<'a> {
 /// Joins the shards of a batch, and writes the tables of the whole.
 #[derive(bon::Builder)]
 pub struct Merge<'a> {
-    /// Their journals, or the folders that hold those.
+    /// The journals of the shards, or the folders that hold those.
     shards: &'a [PathBuf],
     output: &'a Path,
     /// Another validator's results, to compare with.
@@ -149,10 +151,9 @@ impl Batch<'_> {
     }
 
     fn summary(mut self, context: &Context) -> Result<Summary> {
-        self.options.budget = self
-            .options
-            .budget
-            .or(self.options.rules.map(Rules::budget));
+        let usual_budget = self.options.rules.map(Rules::budget);
+        self.options.budget = self.options.budget.or(usual_budget);
+
         let tracks = tracks::list(&self.goals, self.tasks, context)?;
         let mut plan = Plan {
             shard: self.shard,
@@ -161,20 +162,15 @@ impl Batch<'_> {
         };
         let mut supplies = supply::add_folders(&mut plan, self.suites, context)?;
         if let Some(experiment) = &self.experiment {
-            supplies.extend(supply::add_testers(
-                &mut plan,
-                experiment,
-                &self.options,
-                context,
-            )?);
+            let testers = supply::add_testers(&mut plan, experiment, &self.options, context)?;
+            supplies.extend(testers);
         }
         if supplies.is_empty() {
-            return Err(Error::usage(
-                "a batch needs a folder of suites or a tester to run",
-            ));
+            let cause = "a batch needs a folder of suites or a tester to run";
+            return Err(Error::usage(cause));
         }
         tracks::require_tasks(&tracks, &plan)?;
-        tracks::warn_of_unused_suites(&tracks, &plan, &supplies, context);
+        let without_suites = tracks::entries_without_suites(&tracks, &plan, &supplies, context);
 
         let is_job = self.is_job();
         let against = if is_job { &[] } else { self.against };
@@ -182,11 +178,7 @@ impl Batch<'_> {
 
         let folder = claim(self.output, &plan, against)?;
         let mut journal = Journal::resume(folder.path(), plan.shard, context)?;
-        keep_earlier_scores(
-            &journal,
-            &plan,
-            &empty_handed(&supplies, &tracks, &self.options),
-        )?;
+        keep_earlier_scores(&journal, &plan, &without_suites, &self.options)?;
 
         if let Some(cluster) = self.cluster.as_ref().filter(|_| !is_job) {
             drop(journal);
@@ -197,10 +189,11 @@ impl Batch<'_> {
         let (workers, options) =
             memory::share_machine(&plan, &self.options, self.max_memory, context);
         let machine = Machine::new(&options);
+        let (toolchain, backends) = (&machine.toolchain, options.wanted_backends());
         context.emit_all(missing_backend_warnings(
             options.rules,
-            &machine.toolchain,
-            &options.wanted_backends(),
+            toolchain,
+            &backends,
         ));
         if let Some(advice) = prove::installation_advice().filter(|_| plan.attainable) {
             context.warn(Code::Machine, advice);
@@ -208,20 +201,14 @@ impl Batch<'_> {
 
         plan.provenance = Some(BatchProvenance {
             command: self.command_line.clone(),
-            ..BatchProvenance::of(&machine.toolchain, &options, &context.stop)?
+            ..BatchProvenance::of(toolchain, &options, &context.stop)?
         });
         begin(&mut plan, &mut journal, &folder)?;
-
-        let for_track = |track: &Track| Options {
-            criterion: track.criterion.clone(),
-            ..options.clone()
-        };
-        let options = Vec::from_iter(tracks.iter().map(for_track));
-        plan.use_options(&options);
 
         let validation = Validation {
             machine: &machine,
             options: &options,
+            criteria: &Vec::from_iter(tracks.iter().map(|track| track.criterion.clone())),
             context,
             plan: &plan,
             supplies: &supplies,
@@ -233,7 +220,6 @@ impl Batch<'_> {
             isolation: OnceLock::new(),
         };
         let computed = validation.run(workers);
-        context.emit_all(machine.isolator.warnings());
 
         let resumption = "the results so far are kept, and the same command resumes";
         let computed = computed.inspect_err(|_| context.warn(Code::Incomplete, resumption))?;
@@ -242,12 +228,13 @@ impl Batch<'_> {
         }
 
         // The tables of a part must not take the place of those of a whole batch.
-        let has_whole = self.output.join(journal::file_name(None)).exists();
+        let has_whole = journal::whole_in(self.output).exists();
         let has_tables = self.shard.is_none() || !(is_job || has_whole);
         let folder = has_tables.then_some(&folder);
+        let batch = FinishedBatch { plan, journal };
         Ok(Summary {
             computed: Some(computed),
-            ..summary::make(&plan, &journal, folder, other_validator.as_ref(), context)?
+            ..summary::make(&batch, folder, other_validator.as_ref(), context)?
         })
     }
 
@@ -268,9 +255,9 @@ impl Batch<'_> {
             plan.tasks.len(),
             &of_shards,
             &self.options,
-            &context.stop,
+            context,
         )?;
-        Shards::gather(&array.run(context)?)
+        Shards::gather(&array.run()?)
     }
 }
 
@@ -292,44 +279,29 @@ fn claim(path: &Path, plan: &Plan, against: &[ResultFile]) -> Result<OutputFolde
     output::claim(path, plan, !against.is_empty(), inputs)
 }
 
-/// The entries that can get no score at all: they have no suite, or there is no compiler.
-fn empty_handed<'a>(supplies: &'a [Supply], tracks: &[Track], options: &Options) -> Vec<&'a Entry> {
+/// Fails if nothing would take the place of a tool's scores, or of all scores, in a journal.
+fn keep_earlier_scores(
+    journal: &Journal,
+    plan: &Plan,
+    without_suites: &[&Entry],
+    options: &Options,
+) -> Result<()> {
     let backends = options.wanted_backends();
     let has_no_compiler = options.toolchain().missing(&backends) == backends;
+    let scores_nothing = has_no_compiler || without_suites.len() == plan.entries().count();
 
-    let lacks_suites = |store: &Store, track: &Track| {
-        let tasks = Vec::from_iter(track.listed.iter().map(|task| task.path.as_path()));
-        store.mismatch(&tasks, &track.criterion).is_some()
-    };
-    let lacks_all = |store| tracks.iter().all(|track| lacks_suites(store, track));
-    let has_nothing =
-        |supply: &&'a Supply| has_no_compiler || supply.store().is_some_and(lacks_all);
-
-    let empty = supplies.iter().filter(has_nothing);
-    empty.map(|supply| &supply.entry).collect()
-}
-
-/// Fails if nothing would take the place of a tool's scores, or of all scores, in a journal.
-fn keep_earlier_scores(journal: &Journal, plan: &Plan, empty_handed: &[&Entry]) -> Result<()> {
-    let is_replaced = |entry: &Entry| {
-        empty_handed.len() == plan.entries().count() || empty_handed.contains(&entry)
-    };
     let earlier = journal.plan().into_iter().flat_map(Plan::entries);
+    let mut emptied = earlier.filter(|entry| scores_nothing || without_suites.contains(&entry));
+    let Some(entry) = emptied.find(|entry| journal.has_scores_of(entry)) else {
+        return Ok(());
+    };
 
-    match earlier
-        .filter(is_replaced)
-        .find(|entry| journal.has_scores_of(entry))
-    {
-        Some(entry) => {
-            let cause = format!(
-                "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
-                 choose another --output to run it all the same",
-                text::quoted(&entry.to_string())
-            );
-            Err(Error::input(journal.folder(), cause))
-        }
-        None => Ok(()),
-    }
+    let cause = format!(
+        "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
+         choose another --output to run it all the same",
+        text::quoted(&entry.to_string())
+    );
+    Err(Error::input(journal.folder(), cause))
 }
 
 /// Clears away what the plan before has left, and records the new one.

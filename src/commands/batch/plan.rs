@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::entry::{Entry, MOST_REPETITIONS};
 use super::provenance::BatchProvenance;
 use super::shard::Shard;
+use crate::build::is_define;
 use crate::commands::cond::alone::TesterInfo;
 use crate::engine::Options;
 
@@ -48,14 +49,14 @@ pub struct PlannedTask {
 }
 
 impl PlannedTask {
-    /// What tells it from every other task of the batch.
+    /// What tells this task from every other task of the batch.
     pub fn key(&self) -> (GoalName, &str) {
         (self.goal, &self.name)
     }
 }
 
 /// The work of a batch. It is the first record of every run in the journal.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub schema: u32,
     pub goals: Vec<GoalName>,
@@ -95,13 +96,6 @@ pub struct Plan {
     /// Release 0.1.0 does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_shards: Option<BTreeMap<String, u64>>,
-    /// The settings of each goal alone. Its results depend on no more, so they stay when another goal
-    /// is added.
-    #[serde(skip)]
-    pub settings_by_goal: BTreeMap<GoalName, String>,
-    /// The wall time for one suite on one backend.
-    #[serde(skip)]
-    pub budget: Option<Duration>,
 }
 
 impl Plan {
@@ -119,33 +113,19 @@ impl Plan {
             goals,
             scoring: options.scoring,
             settings: settings(options, &criteria),
-            settings_by_goal: BTreeMap::new(),
-            tools: Vec::new(),
-            repetitions: BTreeMap::new(),
-            folders: BTreeMap::new(),
-            testers: BTreeMap::new(),
             task_folder: Some(files::shown(root)),
             include_folders: options.include_folders.iter().map(shown).collect(),
             tasks: tasks.collect(),
-            shard: None,
-            mutation: false,
             attainable: options.attainable.is_some(),
-            provenance: None,
-            earlier_shards: None,
-            budget: options.budget,
+            ..Plan::default()
         }
     }
 
     /// Adds a tool, or one more repetition of it.
     pub fn add_entry(&mut self, tool: &str) -> Result<Entry> {
-        let is_known = self.tools.iter().any(|known| known == tool);
         let entry = Entry {
             tool: tool.to_owned(),
-            repetition: if is_known {
-                self.repetitions_of(tool) + 1
-            } else {
-                1
-            },
+            repetition: 1 + self.entries().filter(|entry| entry.tool == tool).count(),
         };
 
         let name = entry.to_string();
@@ -160,7 +140,7 @@ impl Plan {
             )));
         }
 
-        if is_known {
+        if entry.repetition > 1 {
             self.repetitions.insert(tool.to_owned(), entry.repetition);
         } else {
             self.tools.push(tool.to_owned());
@@ -203,28 +183,16 @@ impl Plan {
         }
     }
 
-    /// Sets the options of each goal, on which its results depend.
-    pub fn use_options(&mut self, of_goals: &[Options]) {
-        let of_goal = |options: &Options| {
-            let timed = Options {
-                budget: self.budget,
-                ..options.clone()
-            };
-            let own = &options.criterion;
-            (GoalName::of(own), settings(&timed, &[own]))
-        };
-        self.settings_by_goal = of_goals.iter().map(of_goal).collect();
+    /// The number of results, which is one for each entry on each task of this plan's shard.
+    pub fn result_count(&self) -> usize {
+        self.own_tasks().count() * self.entries().count()
     }
 
-    /// The options that the plan was made with, for each goal. `local` has those that concern only this
-    /// machine. It is `None` if the settings are damaged.
-    pub fn recorded_options(&self, local: &Options) -> Option<Vec<Options>> {
+    /// The options that the plan was made with, and the criterion of each goal, unless the settings are
+    /// damaged. `local` has the options that concern only this machine.
+    pub fn recorded_options(&self, local: &Options) -> Option<(Options, Vec<Criterion>)> {
         let stored: StoredSettings = serde_json::from_str(&self.settings).ok()?;
-        if !stored
-            .defines
-            .iter()
-            .all(|own| crate::build::is_define(own))
-        {
+        if !stored.defines.iter().all(|own| is_define(own)) {
             return None;
         }
         let budget = stored.budget_seconds.map(Duration::try_from_secs_f64);
@@ -239,20 +207,11 @@ impl Plan {
             rules: self.provenance.as_ref().and_then(|known| known.rules),
             ..local.clone()
         };
-        let for_goal = |line| {
-            Some(Options {
-                criterion: property::parse(line)?,
-                ..options.clone()
-            })
-        };
-        let all: Vec<Options> = stored
-            .property
-            .lines()
-            .map(for_goal)
-            .collect::<Option<_>>()?;
+        let criteria = stored.property.lines().map(property::parse);
+        let criteria: Vec<Criterion> = criteria.collect::<Option<_>>()?;
 
-        let goals = all.iter().map(|options| GoalName::of(&options.criterion));
-        (!all.is_empty() && goals.eq(self.goals.iter().copied())).then_some(all)
+        let goals = Vec::from_iter(criteria.iter().map(GoalName::of));
+        (!goals.is_empty() && goals == self.goals).then_some((options, criteria))
     }
 
     /// The tasks of this plan's shard.
@@ -311,7 +270,8 @@ struct StoredSettings {
     every_test: bool,
 }
 
-fn settings(options: &Options, criteria: &[&Criterion]) -> String {
+/// All that the results for some criteria depend on, apart from task, suite and compilers, as JSON.
+pub fn settings(options: &Options, criteria: &[&Criterion]) -> String {
     let properties = criteria.iter().copied().map(property::specification);
 
     let mut settings = serde_json::json!({

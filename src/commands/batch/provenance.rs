@@ -31,7 +31,7 @@ pub struct BatchProvenance {
     pub machines: BTreeSet<Host>,
     /// The C libraries of those machines. Version 2 has neither these nor what follows.
     #[serde(default)]
-    pub libc: BTreeSet<Library>,
+    pub libc: BTreeSet<CLibrary>,
     /// When the first run of the batch began, and the latest.
     #[serde(default)]
     pub dates: BTreeSet<String>,
@@ -56,18 +56,17 @@ impl BatchProvenance {
             compilers.extend(Identity::of(tool, stop)?);
         }
 
+        let here = std::env::current_dir().ok();
         Ok(BatchProvenance {
             suitecov: env!("CARGO_PKG_VERSION").to_owned(),
             rules: options.rules,
             compilers,
             machines: BTreeSet::from([Host::this()]),
-            libc: Library::all_of(toolchain, options, stop),
+            libc: CLibrary::all_of(toolchain, options, stop),
             dates: BTreeSet::from([format!("{:.0}", jiff::Timestamp::now())]),
             suitecov_sha256: sha256_of(Path::new("/proc/self/exe")),
             command: None,
-            directory: std::env::current_dir()
-                .ok()
-                .map(|here| here.display().to_string()),
+            directory: here.map(|here| here.display().to_string()),
         })
     }
 
@@ -83,16 +82,18 @@ impl BatchProvenance {
 
     /// Says why results of this origin and of another cannot stand in one table, if they cannot.
     pub fn difference(&self, other: &BatchProvenance) -> Option<String> {
-        if self.suitecov != other.suitecov {
-            let (own, others) = (&self.suitecov, &other.suitecov);
-            return Some(format!("version of suitecov: {own} against {others}"));
-        }
-        if self.rules != other.rules {
+        let other_rules = || {
             let (own, others) = (self.rules_in_words(), other.rules_in_words());
-            return Some(format!("rules: {own} against {others}"));
-        }
+            (own != others).then(|| format!("rules: {own} against {others}"))
+        };
+        let difference = self.other_version(other).or_else(other_rules);
+        difference.or_else(|| self.other_compiler(other))
+    }
 
-        self.other_compiler(other)
+    /// Names the versions of suitecov, if two origins differ in them.
+    pub fn other_version(&self, other: &BatchProvenance) -> Option<String> {
+        let [own, others] = [self, other].map(|side| text::quoted(&side.suitecov));
+        (own != others).then(|| format!("version of suitecov: {own} against {others}"))
     }
 
     /// Names a compiler or another tool in which two origins differ, if there is one.
@@ -127,24 +128,24 @@ fn sha256_of(path: &Path) -> Option<String> {
 
 /// The C library that programs of one data model are linked with.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Library {
+pub struct CLibrary {
     pub bits: u32,
-    /// The line with which it names itself when it is run.
+    /// The line with which the library names itself when it is run.
     pub version: String,
     pub sha256: String,
 }
 
-impl Library {
-    fn all_of(toolchain: &Toolchain, options: &Options, stop: &Stop) -> BTreeSet<Library> {
+impl CLibrary {
+    fn all_of(toolchain: &Toolchain, options: &Options, stop: &Stop) -> BTreeSet<CLibrary> {
         let backends = options.wanted_backends().into_iter();
         let mut drivers = Vec::from_iter(backends.map(|backend| toolchain.link_driver(backend)));
         drivers.dedup_by_key(|driver| driver.name);
 
-        let of_driver = |driver| [32, 64].map(|bits| Library::of(driver, bits, stop));
+        let of_driver = |driver| [32, 64].map(|bits| CLibrary::of(driver, bits, stop));
         drivers.into_iter().flat_map(of_driver).flatten().collect()
     }
 
-    fn of(driver: &Tool, bits: u32, stop: &Stop) -> Option<Library> {
+    fn of(driver: &Tool, bits: u32, stop: &Stop) -> Option<CLibrary> {
         let mut command = driver.command().ok()?;
         command.args([&format!("-m{bits}"), "-print-file-name=libc.so.6"]);
         let run = |command| process::run(command, Toolchain::limits()?, stop);
@@ -154,7 +155,7 @@ impl Library {
         let banner = memmem::find(&bytes, b"GNU C Library").map_or(&[][..], |at| &bytes[at..]);
         let version = banner.split(|byte| b"\n\0".contains(byte)).next()?;
 
-        Some(Library {
+        Some(CLibrary {
             bits,
             version: String::from_utf8_lossy(version).into_owned(),
             sha256: text::sha256(&bytes),

@@ -1,23 +1,17 @@
 //! Adds up the results of a batch: each tool's scores, and what has cost it the rest.
 
-use std::collections::BTreeMap;
-
-use model::cause::Cause;
-use model::coverage::Scoring;
+use model::context::Context;
+use model::diagnostic::{Code, Diagnostic};
 use model::error::Result;
-use model::report::Verdict;
 use model::task::GoalName;
 use serde::Serialize;
 
-use super::causes;
-use super::journal::Journal;
-use super::plan::{Plan, PlannedTask};
+use super::causes::{Loss, Losses};
+use super::finished::FinishedBatch;
 use super::points::ToolPoints;
-use super::proofs::{self, Totals};
-use super::record::SuiteResult;
 use super::repeated::Repeated;
-use super::scheme::{self, Group, GroupLevel, Scheme};
-use super::timeline::Gains;
+use super::scheme::{Group, GroupLevel, Scheme, settled};
+use super::tally::{Figures, GroupTally, ToolTally};
 
 /// How one tool did in one group of tasks.
 #[derive(Debug, Clone, Serialize)]
@@ -32,7 +26,7 @@ pub struct CategoryScore {
     /// The 95% interval of that mean, if there are several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<Interval>,
-    /// They are unknown if some result is from a journal of version 1.
+    /// The figures are unknown if some result is from a journal of version 1.
     #[serde(flatten)]
     pub figures: Option<Figures>,
 }
@@ -51,86 +45,6 @@ pub fn in_words(score: f64, interval: Option<Interval>) -> String {
     match interval {
         Some(Interval { margin, .. }) => format!("{score:.2} ± {margin:.2}"),
         None => format!("{score:.2}"),
-    }
-}
-
-/// The details of some results. Scores are means over the repetitions, and counts are sums.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Figures {
-    pub score_reached: f64,
-    pub score_testcov: f64,
-    pub crashed: usize,
-    pub timed_out: usize,
-    pub skipped: usize,
-    pub lint: BTreeMap<String, usize>,
-}
-
-impl Figures {
-    fn add(&mut self, result: &SuiteResult, weight: f64) {
-        self.score_reached += weight * result.points_under(Scoring::Reached);
-        self.score_testcov += weight * result.points_under(Scoring::Testcov);
-
-        let Some(details) = &result.details else {
-            return;
-        };
-        self.crashed = self.crashed.saturating_add(details.crashed);
-        self.timed_out = self.timed_out.saturating_add(details.timed_out);
-        self.skipped = self.skipped.saturating_add(details.skipped);
-        for (kind, &count) in &details.lint {
-            let sum = self.lint.entry(kind.clone()).or_default();
-            *sum = sum.saturating_add(count);
-        }
-    }
-}
-
-/// What one cause has taken from the overall score.
-#[derive(Debug, Clone, Serialize)]
-pub struct Loss {
-    #[serde(serialize_with = "Cause::serialize_name")]
-    pub cause: Cause,
-    pub points: f64,
-    /// Whether the cause may be to blame for only some of the points.
-    pub at_most: bool,
-    /// The number of results that it has lowered.
-    pub results: usize,
-    /// The result on which it costs most.
-    pub worst: Example,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Example {
-    pub tool: String,
-    pub task: String,
-    pub goal: GoalName,
-    pub points: f64,
-}
-
-/// Adds losses of the same cause up, and returns the sums, the costliest first.
-fn by_cause(losses: impl Iterator<Item = Loss>) -> Vec<Loss> {
-    let mut sums: BTreeMap<Cause, Loss> = BTreeMap::new();
-    for loss in losses {
-        add_loss(&mut sums, loss);
-    }
-
-    let mut sums: Vec<Loss> = sums.into_values().collect();
-    for sum in &mut sums {
-        sum.points = scheme::settled(sum.points);
-        sum.worst.points = scheme::settled(sum.worst.points);
-    }
-    sums.sort_by(|one, other| other.points.total_cmp(&one.points));
-    sums
-}
-
-fn add_loss(sums: &mut BTreeMap<Cause, Loss>, loss: Loss) {
-    let Some(sum) = sums.get_mut(&loss.cause) else {
-        sums.insert(loss.cause, loss);
-        return;
-    };
-
-    sum.points += loss.points;
-    sum.results += loss.results;
-    if loss.worst.points > sum.worst.points {
-        sum.worst = loss.worst;
     }
 }
 
@@ -166,195 +80,124 @@ pub struct Standing {
 }
 
 /// What follows from all results of a batch.
-pub struct Ranking {
+pub struct Ranking<'a> {
+    pub batch: &'a FinishedBatch,
     pub scheme: Scheme,
-    /// The points of each tool of the plan on each of the plan's own tasks.
-    pub points: Vec<ToolPoints>,
-    /// For each tool of the plan and each group, what its score gains over time if it is a tester.
-    pub gains: Vec<Vec<Gains>>,
+    /// One for each tool of the plan, in the plan's order.
+    pub tallies: Vec<ToolTally>,
     /// The tools, best first.
     pub standings: Vec<Standing>,
-    /// The number of results that are from a journal of version 1, and lack details.
-    pub untraced: usize,
 }
 
-impl Ranking {
-    pub fn new(plan: &Plan, journal: &Journal, proofs: &Totals) -> Result<Ranking> {
-        let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
-        let scheme = Scheme::new(&tasks);
+impl<'a> Ranking<'a> {
+    /// Reads every result, and warns of each task whose proofs are withdrawn.
+    pub fn new(batch: &'a FinishedBatch, context: &Context) -> Result<Ranking<'a>> {
+        let plan = &batch.plan;
+        let scheme = Scheme::new(&Vec::from_iter(plan.own_tasks()));
 
-        let new_tally = |tool: &String| ToolTally::new(&scheme, plan.repetitions_of(tool));
+        let new_tally = |tool: &String| ToolTally::new(plan, tool, &scheme);
         let mut tallies = Vec::from_iter(plan.tools.iter().map(new_tally));
-        for (index, task) in tasks.iter().enumerate() {
-            let weights: Vec<Option<f64>> = (scheme.groups.iter())
-                .map(|group| group.weights.get(&index).copied())
-                .collect();
-
-            let results = proofs::settled_results(plan, journal, task)?;
+        for task in plan.own_tasks() {
+            let results = batch.results(task)?;
             for (tally, repeated) in tallies.iter_mut().zip(&results) {
-                tally.add(repeated, &weights, plan.scoring);
+                tally.add(repeated, &scheme);
             }
+
+            let proofs = results.iter().flat_map(Repeated::proofs).next();
+            let withdrawal = proofs.and_then(|proofs| proofs.withdrawal(&task.name));
+            context.emit_all(withdrawal.map(|words| Diagnostic::warning(Code::Proof, words)));
         }
 
-        let mut standings = Vec::new();
-        for (nth, (tool, tally)) in plan.tools.iter().zip(&tallies).enumerate() {
-            standings.push(Standing {
-                attainable_percent: proofs.mean_percents.get(nth).copied(),
-                ..tally.standing(tool, &scheme)
-            });
-        }
+        let tools = plan.tools.iter().zip(&tallies);
+        let standings = tools.map(|(tool, tally)| standing(tool, tally, &scheme, plan.attainable));
+        let mut standings = Vec::from_iter(standings);
         standings.sort_by(|one, other| other.score.total_cmp(&one.score));
 
         Ok(Ranking {
+            batch,
             scheme,
+            tallies,
             standings,
-            untraced: tallies.iter().map(|tally| tally.untraced).sum(),
-            gains: tallies.iter().map(|tally| tally.gains.clone()).collect(),
-            points: tallies.into_iter().map(|tally| tally.points).collect(),
         })
     }
 
+    /// The points of the plan's n-th tool.
+    pub fn points(&self, tool: usize) -> &ToolPoints {
+        &self.tallies[tool].points
+    }
+
+    /// The number of results that an earlier release has made, with compilers unknown.
+    pub fn untraced(&self) -> usize {
+        self.tallies.iter().map(|tally| tally.untraced).sum()
+    }
+
     /// The name of each tester, with its mean score in a group at the start and after each step of its time.
-    pub fn over_time<'a>(&self, plan: &'a Plan, group: usize) -> Vec<(&'a String, Vec<f64>)> {
-        let tools = plan.tools.iter().zip(&self.gains);
+    pub fn over_time(&self, group: usize) -> Vec<(&'a String, Vec<f64>)> {
+        let plan = &self.batch.plan;
+        let tools = plan.tools.iter().zip(&self.tallies);
         let testers = tools.filter(|(tool, _)| plan.testers.contains_key(*tool));
         testers
-            .map(|(tool, gains)| (tool, gains[group].scores()))
+            .map(|(tool, tally)| (tool, tally.groups[group].gains.scores()))
             .collect()
     }
 
     /// What all tools together have lost, by cause, the costliest first.
     pub fn causes(&self) -> Vec<Loss> {
-        let of_all_tools = self.standings.iter().flat_map(|standing| &standing.causes);
-        by_cause(of_all_tools.cloned())
+        let mut losses = Losses::default();
+        for loss in self.standings.iter().flat_map(|standing| &standing.causes) {
+            losses.add(loss, 1.0);
+        }
+        losses.costliest_first()
     }
 }
 
-/// The results of one tool so far.
-struct ToolTally {
-    points: ToolPoints,
-    errors: usize,
-    missing: usize,
-    untraced: usize,
-    /// The figures of each group of the scheme.
-    figures: Vec<Option<Figures>>,
-    gains: Vec<Gains>,
-    losses: BTreeMap<Cause, Loss>,
+fn standing(tool: &str, tally: &ToolTally, scheme: &Scheme, has_proofs: bool) -> Standing {
+    let groups: Vec<CategoryScore> = (scheme.groups.iter().zip(&tally.groups))
+        .map(|(group, sums)| score_in(group, &tally.points, sums))
+        .collect();
+    let of_level = |level| {
+        let all = scheme.groups.iter().zip(&groups);
+        let own = all.filter(|(group, _)| group.level == level);
+        own.map(|(_, score)| score.clone()).collect()
+    };
+
+    let overall = groups.len() - 1;
+    let results = tally.points.means.len() * tally.points.repetitions();
+    Standing {
+        tool: tool.to_owned(),
+        score: groups[overall].score,
+        repetitions: tally.points.repetitions(),
+        interval: groups[overall].interval,
+        errors: tally.errors,
+        missing: tally.missing,
+        categories: of_level(GroupLevel::Category),
+        tracks: of_level(GroupLevel::Track),
+        figures: groups[overall].figures.clone(),
+        causes: tally.groups[overall].losses.costliest_first(),
+        attainable_percent: has_proofs.then(|| tally.attainable_percents / results.max(1) as f64),
+        groups,
+    }
 }
 
-impl ToolTally {
-    fn new(scheme: &Scheme, repetitions: usize) -> ToolTally {
-        ToolTally {
-            points: ToolPoints::new(repetitions),
-            errors: 0,
-            missing: 0,
-            untraced: 0,
-            figures: vec![Some(Figures::default()); scheme.groups.len()],
-            gains: vec![Gains::default(); scheme.groups.len()],
-            losses: BTreeMap::new(),
-        }
-    }
+fn score_in(group: &Group, points: &ToolPoints, sums: &GroupTally) -> CategoryScore {
+    let score = points.score(group);
+    let interval = |margin: f64| Interval {
+        low: settled(score - margin),
+        high: settled(score + margin),
+        margin,
+    };
+    let figures = Figures {
+        score_reached: settled(sums.figures.score_reached),
+        score_testcov: settled(sums.figures.score_testcov),
+        ..sums.figures.clone()
+    };
 
-    /// Takes in the results on the next task. `weights` has the task's weight in each group that
-    /// holds it.
-    fn add(&mut self, repeated: &Repeated, weights: &[Option<f64>], scoring: Scoring) {
-        self.points.push(&repeated.points());
-
-        let share = |weight: &Option<f64>| Some((*weight)? / repeated.0.len() as f64);
-        let shares = Vec::from_iter(weights.iter().map(share));
-        for result in &repeated.0 {
-            self.add_result(result, &shares, scoring);
-        }
-    }
-
-    fn add_result(&mut self, result: &SuiteResult, weights: &[Option<f64>], scoring: Scoring) {
-        self.errors += usize::from(result.verdict == Some(Verdict::Error));
-        self.missing += usize::from(result.verdict.is_none());
-        self.untraced += usize::from(result.is_untraced());
-
-        for (figures, &weight) in self.figures.iter_mut().zip(weights) {
-            match (figures.as_mut(), weight) {
-                (Some(_), Some(_)) if result.lacks_details() => *figures = None,
-                (Some(figures), Some(weight)) => figures.add(result, weight),
-                _ => {}
-            }
-        }
-
-        if let Some(timeline) = &result.timeline {
-            for (gains, weight) in self.gains.iter_mut().zip(weights) {
-                if let Some(weight) = *weight {
-                    timeline.add_to(gains, weight);
-                }
-            }
-        }
-
-        let overall_weight = weights.last().copied().flatten().unwrap_or(0.0);
-        for (cause, points) in causes::losses(result, scoring) {
-            let points = overall_weight * points;
-            let loss = Loss {
-                cause,
-                points,
-                at_most: cause.is_upper_bound(),
-                results: 1,
-                worst: Example {
-                    tool: result.tool.clone(),
-                    task: result.task.clone(),
-                    goal: result.goal,
-                    points,
-                },
-            };
-            add_loss(&mut self.losses, loss);
-        }
-    }
-
-    fn standing(&self, tool: &str, scheme: &Scheme) -> Standing {
-        let groups: Vec<CategoryScore> = (scheme.groups.iter().zip(&self.figures))
-            .map(|(group, figures)| self.score_in(group, figures))
-            .collect();
-        let of_level = |level| {
-            let all = scheme.groups.iter().zip(&groups);
-            let own = all.filter(|(group, _)| group.level == level);
-            own.map(|(_, score)| score.clone()).collect()
-        };
-        let overall = groups[groups.len() - 1].clone();
-
-        Standing {
-            tool: tool.to_owned(),
-            score: overall.score,
-            repetitions: self.points.repetitions(),
-            interval: overall.interval,
-            errors: self.errors,
-            missing: self.missing,
-            categories: of_level(GroupLevel::Category),
-            tracks: of_level(GroupLevel::Track),
-            figures: overall.figures,
-            causes: by_cause(self.losses.values().cloned()),
-            attainable_percent: None,
-            groups,
-        }
-    }
-
-    fn score_in(&self, group: &Group, figures: &Option<Figures>) -> CategoryScore {
-        let settled = |figures: Figures| Figures {
-            score_reached: scheme::settled(figures.score_reached),
-            score_testcov: scheme::settled(figures.score_testcov),
-            ..figures
-        };
-
-        let score = self.points.score(group);
-        let interval = |margin: f64| Interval {
-            low: scheme::settled(score - margin),
-            high: scheme::settled(score + margin),
-            margin,
-        };
-
-        CategoryScore {
-            category: group.name.clone(),
-            goal: group.goal,
-            tasks: group.size,
-            score,
-            interval: self.points.margin(group).map(interval),
-            figures: figures.clone().map(settled),
-        }
+    CategoryScore {
+        category: group.name.clone(),
+        goal: group.goal,
+        tasks: group.size,
+        score,
+        interval: points.margin(group).map(interval),
+        figures: (!sums.lacks_details).then_some(figures),
     }
 }

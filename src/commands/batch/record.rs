@@ -57,8 +57,7 @@ pub struct SuiteResult {
     /// The number of the tool's repetition, from 1. Versions 1 and 2 have only the first.
     #[serde(default = "first_repetition")]
     pub repetition: usize,
-    /// A hash of all that the result depends on. It is empty if the next run must not reuse the
-    /// result.
+    /// A hash of all that the result depends on, or nothing if the next run must not reuse the result.
     pub fingerprint: String,
     /// The verdict, or `None` if there is no suite.
     pub verdict: Option<Verdict>,
@@ -151,13 +150,12 @@ impl SuiteResult {
         self.cpu_seconds = rows.fold(0.0, |sum, row| sum + row.test.cpu_seconds);
     }
 
-    /// Records why there is no mutation score. The coverage stands all the same.
-    pub fn set_mutation_error(&mut self, error: &Error) {
+    /// Records why the result lacks something that was asked for, such as `proofs`. The coverage stands.
+    pub fn set_lacking(&mut self, what: &str, error: &Error) {
         self.retry_if_transient(error);
 
         let cause = text::shortened(&error.to_string(), 300);
-        let message = format!("{} no mutation score: {cause}", self.message);
-        self.message = message.trim().to_owned();
+        self.add_remark(&format!("no {what}: {cause}"));
     }
 
     pub fn add_remark(&mut self, remark: &str) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use model::coverage::GoalSet;
+use model::report::Attainable;
 
 use super::record::SuiteResult;
 use super::statistics;
@@ -28,6 +29,11 @@ impl Repeated {
             covered.add(&GoalSet::unpacked(&result.goals));
         }
         covered
+    }
+
+    /// The attainable coverage of each repetition that has one.
+    pub fn proofs(&self) -> impl Iterator<Item = &Attainable> {
+        self.0.iter().flat_map(|result| &result.attainable)
     }
 
     /// The first of the results with the most points.

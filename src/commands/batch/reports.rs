@@ -27,7 +27,7 @@ const FOLDER: &str = "reports";
 const PARTS: &str = "report-parts";
 const SCRIPTS: &str = "page-*.js";
 const FORMATS: [Format; 2] = [Format::Html, Format::Json];
-/// It is written last and removed first, so the report is whole if it is there.
+/// This file is written last and removed first, so a report that has it is whole.
 const FINGERPRINT: &str = ".fingerprint";
 
 /// The reports in one output folder.
@@ -52,7 +52,7 @@ impl<'a> Reports<'a> {
             return None;
         }
 
-        let folder = folder_of(result);
+        let folder = result.place_below(FOLDER);
         let fingerprint = fs::read_to_string(self.output.join(&folder).join(FINGERPRINT)).ok()?;
         let path = folder.join(Format::Json.file_name());
         (fingerprint == result.fingerprint && self.output.join(&path).is_file()).then_some(path)
@@ -70,7 +70,7 @@ impl<'a> Reports<'a> {
         self.share(script, &SCRIPT.1)?;
         self.share(&source, &shared_source::script(&report.program))?;
 
-        let place = folder_of(result);
+        let place = result.place_below(FOLDER);
         let way_up: PathBuf = place.iter().map(|_| "..").collect();
         let address = |path: &Path| encoded(&way_up.join(path).to_string_lossy());
         let (task, tool) = (encoded(&result.task), encoded(&result.tool));
@@ -108,7 +108,7 @@ impl<'a> Reports<'a> {
     /// Removes the report in a result's place. Its folder stays, as another worker may be about to
     /// write beside it.
     pub fn remove(&self, result: &SuiteResult) -> Result<()> {
-        let folder = self.output.join(folder_of(result));
+        let folder = self.output.join(result.place_below(FOLDER));
         if !self.may_have_any || !folder.is_dir() {
             return Ok(());
         }
@@ -123,7 +123,7 @@ impl<'a> Reports<'a> {
         self.remove(&place)?;
 
         if self.may_have_any {
-            remove_empty_folders(self.output, &folder_of(&place));
+            remove_empty_folders(self.output, &place.place_below(FOLDER));
         }
         Ok(())
     }
@@ -139,15 +139,13 @@ impl<'a> Reports<'a> {
             let mut places = plan
                 .entries()
                 .map(|entry| SuiteResult::missing(&task, &entry));
-            places.any(|place| self.output.join(folder_of(&place)).is_dir())
+            places.any(|place| self.output.join(place.place_below(FOLDER)).is_dir())
         };
         if !self.may_have_any || plan.goals.iter().any(has_report) {
             return Ok(());
         }
-        let (folder, source) = (
-            OutputFolder::at(self.output, layouts::BATCH),
-            source_of(task),
-        );
+        let folder = OutputFolder::at(self.output, layouts::BATCH);
+        let source = source_of(task);
 
         let update = folder.update();
         update.remove([&source]);
@@ -179,9 +177,13 @@ impl<'a> Reports<'a> {
             return Ok(());
         }
 
-        let [from, to] = [other, self].map(|side| side.output.join(folder_of(result)));
+        let [from, to] = [other, self].map(|side| side.output.join(result.place_below(FOLDER)));
         ReportFolder::claim(&to, &FORMATS, Protected::default())?;
-        for name in file_names() {
+        for name in FORMATS
+            .map(Format::file_name)
+            .into_iter()
+            .chain([FINGERPRINT])
+        {
             carry(&from.join(name), &to.join(name))?;
         }
         self.take_part(other, &source_of(&result.task))
@@ -198,16 +200,4 @@ fn source_of(task: &str) -> PathBuf {
 fn encoded(text: &str) -> String {
     const SPECIAL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
     utf8_percent_encode(text, SPECIAL).to_string()
-}
-
-fn file_names() -> impl Iterator<Item = &'static str> {
-    FORMATS
-        .map(Format::file_name)
-        .into_iter()
-        .chain([FINGERPRINT])
-}
-
-/// The folder of a report, from the output folder. No name in a journal can lead out of it.
-fn folder_of(result: &SuiteResult) -> PathBuf {
-    result.place_below(FOLDER)
 }

@@ -11,9 +11,6 @@ use model::task::GoalName;
 
 use super::plan::PlannedTask;
 
-/// The name under which all tasks together are shown.
-pub const OVERALL: &str = "Overall";
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GroupLevel {
     Category,
@@ -89,7 +86,7 @@ pub fn settled(score: f64) -> f64 {
 }
 
 /// The competition's name for the track of a goal, such as `Cover-Error`.
-pub fn track_name(goal: GoalName) -> String {
+fn track_name(goal: GoalName) -> String {
     let mut letters = goal.as_str().chars();
     let initial = letters.next().unwrap_or(' ').to_uppercase();
     format!("Cover-{initial}{}", letters.as_str())
@@ -126,12 +123,8 @@ impl Scheme {
             }
         }
 
-        groups.push(Group::above(
-            &parts,
-            GroupLevel::Overall,
-            OVERALL.to_owned(),
-            None,
-        ));
+        let overall = Group::above(&parts, GroupLevel::Overall, "Overall".to_owned(), None);
+        groups.push(overall);
         Scheme { groups }
     }
 

@@ -4,17 +4,14 @@ use model::context::Context;
 use model::coverage::Scoring;
 use model::diagnostic::{Code, Diagnostic};
 use model::error::Result;
-use model::support::parallel::join;
 use model::support::text;
 use serde::Serialize;
 
 use super::against::{Comparison, OtherValidator};
-use super::journal::Journal;
-use super::output::{AGAINST, Output};
-use super::overview;
-use super::plan::Plan;
-use super::proofs::Totals;
-use super::ranking::{Loss, Ranking, Standing};
+use super::causes::Loss;
+use super::finished::FinishedBatch;
+use super::output::{self, AGAINST};
+use super::ranking::{Ranking, Standing};
 use crate::commands::request::Outcome;
 use crate::output::OutputFolder;
 
@@ -47,17 +44,15 @@ impl Summary {
         self.tasks * entries
     }
 
-    /// If it `is_strict`, a result that is missing or an error makes the answer no, and the context is told.
+    /// Under `--strict`, a result that is missing or an error makes the answer no, and the context is told.
     pub(super) fn judged(mut self, is_strict: bool, context: &Context) -> Summary {
         let missing: usize = self.ranking.iter().map(|tool| tool.missing).sum();
         let errors: usize = self.ranking.iter().map(|tool| tool.errors).sum();
 
         self.is_negative = is_strict && missing + errors > 0;
         if self.is_negative {
-            let (missing, errors) = (
-                text::count(missing, "missing suite"),
-                text::count(errors, "error"),
-            );
+            let missing = text::count(missing, "missing suite");
+            let errors = text::count(errors, "error");
             let message = format!("the batch has {missing} and {errors}, and --strict is given");
             context.emit(Diagnostic::error(Code::Incomplete, message));
         }
@@ -71,59 +66,38 @@ impl Outcome for Summary {
     }
 }
 
-/// Sums up a complete journal, and writes every table to a folder if one is given.
+/// Sums up a batch, and writes all its files to a folder if one is given.
 pub fn make(
-    plan: &Plan,
-    journal: &Journal,
+    batch: &FinishedBatch,
     folder: Option<&OutputFolder>,
     other_validator: Option<&OtherValidator>,
     context: &Context,
 ) -> Result<Summary> {
-    let proofs = Totals::of(plan, journal, context)?;
-    let ranking = Ranking::new(plan, journal, &proofs)?;
-
-    let compare = |other| Comparison::new(plan, journal, &ranking, other);
+    let ranking = Ranking::new(batch, context)?;
+    let compare = |other| Comparison::new(&ranking, other);
     let against = other_validator.map(compare).transpose()?;
+
     if let Some(folder) = folder {
         let update = folder.update();
-        let output = Output {
-            plan,
-            journal,
-            ranking: &ranking,
-            folder: folder.path(),
-            update: &update,
-        };
-        write(&output, against.as_ref())?;
+        if let Some(comparison) = &against {
+            update.write(AGAINST, |out| comparison.write_table(out))?;
+        }
+        output::write_all(&ranking, &update)?;
         update.commit()?;
     }
 
-    if ranking.untraced > 0 {
-        context.warn(Code::Comparison, untraced_warning(ranking.untraced));
+    let untraced = ranking.untraced();
+    if untraced > 0 {
+        context.warn(Code::Comparison, untraced_warning(untraced));
     }
     Ok(Summary {
-        scoring: plan.scoring,
-        tasks: plan.own_tasks().count(),
+        scoring: batch.plan.scoring,
+        tasks: batch.plan.own_tasks().count(),
         computed: None,
         causes: ranking.causes(),
         ranking: ranking.standings,
         against,
         is_negative: false,
-    })
-}
-
-fn write(output: &Output, against: Option<&Comparison>) -> Result<()> {
-    if let Some(comparison) = against {
-        output
-            .update
-            .write(AGAINST, |out| comparison.write_table(out))?;
-    }
-
-    // Each of these reads the whole journal.
-    std::thread::scope(|scope| {
-        let tables = scope.spawn(|| output.write_tables());
-        let xml = scope.spawn(|| output.write_plots_and_xml());
-        let overview = scope.spawn(|| overview::of_batch(output));
-        [tables, xml, overview].into_iter().try_for_each(join)
     })
 }
 

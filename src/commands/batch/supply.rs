@@ -19,16 +19,15 @@ use crate::engine::Options;
 /// An entry with its suites.
 pub struct Supply {
     pub entry: Entry,
-    pub source: Source,
+    pub source: SuiteSource,
 }
 
-pub enum Source {
+pub enum SuiteSource {
     /// A folder that the user has filled.
     Folder(Store),
-    /// A tester, which runs with the number of the repetition as its seed.
-    Tester(Arc<LoneTester>),
-    /// What a tester has left in the output of a finished batch.
-    Kept,
+    /// A tester, which runs with the number of the repetition as its seed. Without one, only the runs
+    /// that the output has kept count.
+    Tester(Option<Arc<LoneTester>>),
 }
 
 impl Supply {
@@ -37,15 +36,8 @@ impl Supply {
         let mut stores = Store::open_all(slice::from_ref(named), context)?;
         Ok(Supply {
             entry,
-            source: Source::Folder(stores.remove(0)),
+            source: SuiteSource::Folder(stores.remove(0)),
         })
-    }
-
-    pub fn store(&self) -> Option<&Store> {
-        match &self.source {
-            Source::Folder(store) => Some(store),
-            _ => None,
-        }
     }
 }
 
@@ -54,10 +46,7 @@ pub fn add_folders(plan: &mut Plan, folders: &[Named], context: &Context) -> Res
     let mut supplies = Vec::new();
 
     for (nth, named) in folders.iter().enumerate() {
-        for earlier in folders[..nth]
-            .iter()
-            .filter(|earlier| earlier.name == named.name)
-        {
+        for earlier in folders[..nth].iter().filter(|own| own.name == named.name) {
             check_repetition(earlier, named, context)?;
         }
 
@@ -95,7 +84,7 @@ pub fn add_testers(
         for _ in 0..experiment.seeds.get() {
             supplies.push(Supply {
                 entry: plan.add_entry(name)?,
-                source: Source::Tester(tester.clone()),
+                source: SuiteSource::Tester(Some(tester.clone())),
             });
         }
     }

@@ -30,7 +30,7 @@ const SCHEMA: u32 = 1;
 /// The testers of `cond run` that a batch is to run on each task.
 #[derive(bon::Builder)]
 pub struct Experiment<'a> {
-    /// Their names in the configuration.
+    /// The names of the testers in the configuration.
     pub(super) testers: &'a [String],
     /// A file with further testers.
     pub(super) config: Option<&'a Path>,
@@ -64,7 +64,7 @@ pub struct Appearance {
 /// The folder for one run of a tester.
 pub struct RunFolder {
     path: PathBuf,
-    /// The same from the output folder.
+    /// That path from the output folder.
     place: PathBuf,
 }
 
@@ -88,10 +88,8 @@ impl RunFolder {
 
     /// The message of a result whose tester has failed.
     pub fn failure_message(&self, failure: &str) -> String {
-        format!(
-            "the tester {failure}; see {}",
-            self.place.join(LOG).display()
-        )
+        let log = self.place.join(LOG);
+        format!("the tester {failure}; see {}", log.display())
     }
 
     pub fn record(&self) -> Option<RunRecord> {
@@ -128,10 +126,7 @@ impl RunFolder {
             key: if run.is_spoilt { String::new() } else { key },
             seed,
             seconds: in_seconds(run.time),
-            failure: run
-                .failure
-                .as_ref()
-                .map(|failure| text::shortened(failure, 500)),
+            failure: (run.failure.as_ref()).map(|words| text::shortened(words, 500)),
             tests: run.tests.iter().zip(1..).map(appearance).collect(),
         };
 
@@ -170,11 +165,12 @@ impl RunFolder {
     }
 
     fn refuse_foreign_files(&self) -> Result<()> {
-        let mut paths = [SUITE, EARLIER_SUITE, LOG, RECORD]
-            .into_iter()
-            .map(|name| self.path.join(name));
+        let paths = [SUITE, EARLIER_SUITE, LOG, RECORD].map(|name| self.path.join(name));
 
-        match paths.find(|path| path.symlink_metadata().is_ok()) {
+        match paths
+            .into_iter()
+            .find(|path| path.symlink_metadata().is_ok())
+        {
             Some(path) if self.record().is_none() => {
                 let cause = "is not from a tester that a batch has run, so it is not replaced; \
                              move it away, or choose another --output";
@@ -189,10 +185,8 @@ impl RunFolder {
             inputs,
             covers_error: false,
         });
-        let (tests, about) = (
-            Vec::from_iter(tests),
-            Provenance::new(&built.task, &built.criterion),
-        );
+        let tests = Vec::from_iter(tests);
+        let about = Provenance::new(&built.task, &built.criterion);
 
         // With a fixed date, the same tests give the same hash.
         let contents = Contents::new(&tests, &about, Some(Timestamp::UNIX_EPOCH))?;

@@ -9,10 +9,11 @@ use model::diagnostic::{Code, Diagnostic};
 use model::error::{Error, Result};
 use model::support::text;
 use model::task::definition::Definition;
-use model::task::{property, selection};
+use model::task::{GoalName, property, selection};
 
+use super::entry::Entry;
 use super::plan::{Plan, Track};
-use super::supply::Supply;
+use super::supply::{SuiteSource, Supply};
 
 /// Makes one track for each goal. `paths` name the tasks. A goal that is given twice counts once, in
 /// its last spelling.
@@ -52,10 +53,8 @@ fn warn_of_unknown_keys(tracks: &[Track], context: &Context) {
     context.emit_all(warnings.iter().take(MOST_WARNINGS).cloned());
     if warnings.len() > MOST_WARNINGS {
         let more = warnings.len() - MOST_WARNINGS;
-        context.warn(
-            Code::Usage,
-            format!("{more} more keys are unknown; `suitecov check` lists them all"),
-        );
+        let message = format!("{more} more keys are unknown; `suitecov check` lists them all");
+        context.warn(Code::Usage, message);
     }
 }
 
@@ -94,21 +93,33 @@ pub fn require_tasks(tracks: &[Track], plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Warns of each generator that has no suite for any task of a track.
-pub fn warn_of_unused_suites(
+/// Warns of each folder that has no suite for any task of a track. Returns the entries whose folders
+/// have none for any track.
+pub fn entries_without_suites<'a>(
     tracks: &[Track],
     plan: &Plan,
-    supplies: &[Supply],
+    supplies: &'a [Supply],
     context: &Context,
-) {
-    for (track, goal) in tracks.iter().zip(&plan.goals) {
-        let own = plan.tasks.iter().filter(|task| task.goal == *goal);
-        let tasks: Vec<&Path> = own.map(|task| task.path.as_path()).collect();
+) -> Vec<&'a Entry> {
+    let mut without_suites = Vec::new();
 
-        for store in supplies.iter().filter_map(Supply::store) {
-            if let Some(warning) = store.mismatch(&tasks, &track.criterion) {
-                context.warn(Code::Usage, warning);
-            }
+    for Supply { entry, source } in supplies {
+        let SuiteSource::Folder(store) = source else {
+            continue;
+        };
+        let mismatch = |(track, goal): (&Track, &GoalName)| {
+            let own = plan.tasks.iter().filter(|task| task.goal == *goal);
+            let tasks: Vec<&Path> = own.map(|task| task.path.as_path()).collect();
+            store.mismatch(&tasks, &track.criterion)
+        };
+
+        let warnings = Vec::from_iter(tracks.iter().zip(&plan.goals).filter_map(mismatch));
+        if warnings.len() == tracks.len() {
+            without_suites.push(entry);
+        }
+        for warning in warnings {
+            context.warn(Code::Usage, warning);
         }
     }
+    without_suites
 }

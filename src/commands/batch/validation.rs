@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use instrument::Criterion;
 use model::cause::Cause;
 use model::context::Context;
 use model::error::{Error, Result};
@@ -12,16 +13,16 @@ use model::report::Report;
 use model::suite::Suite;
 use model::suite::store::{Namesakes, Store};
 use model::support::parallel::{self, lock};
-use model::task::Task;
+use model::task::{GoalName, Task};
 use sha2::Sha256;
 
 use super::fingerprint::TaskFingerprint;
 use super::journal::Journal;
-use super::measurement::Measurer;
+use super::measurement::{Measurer, without_budget};
 use super::plan::{Plan, PlannedTask};
 use super::record::{Record, SuiteResult};
 use super::reports::Reports;
-use super::supply::{Source, Supply};
+use super::supply::{SuiteSource, Supply};
 use super::testers::RunFolder;
 use crate::commands::cond::alone::LoneTester;
 use crate::engine::{Machine, Options};
@@ -29,8 +30,9 @@ use crate::engine::{Machine, Options};
 /// One run of a plan.
 pub struct Validation<'a> {
     pub machine: &'a Arc<Machine>,
-    /// The options for each of the plan's goals.
-    pub options: &'a [Options],
+    pub options: &'a Options,
+    /// The criterion of each of the plan's goals.
+    pub criteria: &'a [Criterion],
     pub context: &'a Context,
     pub plan: &'a Plan,
     pub supplies: &'a [Supply],
@@ -46,21 +48,16 @@ pub struct Validation<'a> {
 }
 
 /// A task whose suites are being validated.
-struct LoadedTask<'a> {
+struct LoadedTask<'a, 'v> {
+    run: &'a Validation<'v>,
     planned: &'a PlannedTask,
-    options: &'a Options,
+    /// The options of the run, with the criterion of this task's goal.
+    options: Options,
     task: Task,
     sha256: String,
     fingerprint: TaskFingerprint,
     /// The builds, which are made when the first suite needs replaying.
-    built: Option<Measurer<'a>>,
-}
-
-/// Where a result of this run came from.
-#[derive(PartialEq)]
-enum Freshness {
-    Computed,
-    EarlierRun,
+    measurer: Option<Measurer>,
 }
 
 /// The numbers of results so far.
@@ -70,113 +67,129 @@ struct Counts {
     computed: usize,
 }
 
-impl<'a> Validation<'a> {
+impl Validation<'_> {
     /// Brings every result in the journal up to date, with `workers` tasks at once. Returns how many
     /// results had to be computed.
     pub fn run(self, workers: usize) -> Result<usize> {
-        let tasks: Vec<(&PlannedTask, &Options)> = (self.plan.own_tasks())
-            .filter_map(|planned| Some((planned, self.options_for(planned)?)))
-            .collect();
-        let total = tasks.len() * self.supplies.len();
+        let criterion_of = |goal| self.criteria.iter().find(|own| GoalName::of(own) == goal);
+        let tasks = self.plan.own_tasks();
+        let tasks = Vec::from_iter(tasks.filter_map(|task| Some((task, criterion_of(task.goal)?))));
+        let total = self.plan.result_count();
         let counts = Mutex::new(Counts::default());
 
-        parallel::for_each(&tasks, workers, |&(planned, options)| {
-            let mut task = self.load(planned, options);
+        let validated = parallel::for_each(&tasks, workers, |&(planned, criterion)| {
+            let mut task = LoadedTask::new(&self, planned, criterion);
             for supply in self.supplies {
                 self.context.stop.check()?;
-                let origin = self.update_result(planned, &mut task, supply)?;
+                let is_computed = self.update_result(planned, &mut task, supply)?;
 
                 let mut counts = lock(&counts);
                 counts.done += 1;
-                counts.computed += usize::from(origin == Freshness::Computed);
+                counts.computed += usize::from(is_computed);
                 self.context.progress("suites", counts.done, total, None);
             }
             Ok(())
-        })?;
+        });
+        self.context.emit_all(self.machine.isolator.warnings());
+        validated?;
 
         lock(&self.journal).append(&Record::Complete)?;
         Ok(lock(&counts).computed)
     }
 
-    fn options_for(&self, planned: &PlannedTask) -> Option<&'a Options> {
-        let goal = self
-            .plan
-            .goals
-            .iter()
-            .position(|goal| *goal == planned.goal)?;
-        self.options.get(goal)
-    }
-
-    fn load(&self, planned: &'a PlannedTask, options: &'a Options) -> Result<LoadedTask<'a>> {
-        if let Some(error) = &planned.error {
-            return Err(error.clone());
-        }
-
-        let task = Task::load(&planned.path, None)?;
-        Ok(LoadedTask {
-            planned,
-            options,
-            sha256: task.digest::<Sha256>(),
-            fingerprint: TaskFingerprint::new(
-                &self
-                    .machine
-                    .builder(&task, &options.criterion, &self.context.stop),
-                self.plan,
-                options,
-            ),
-            task,
-            built: None,
-        })
-    }
-
-    /// Makes sure that the journal has the present result of one entry on one task.
+    /// Makes sure that the journal has the present result of one entry on one task. Returns whether that
+    /// took a new record.
     fn update_result(
         &self,
         planned: &PlannedTask,
         task: &mut Result<LoadedTask>,
         supply: &Supply,
-    ) -> Result<Freshness> {
+    ) -> Result<bool> {
         let earlier = lock(&self.journal).result(planned, &supply.entry)?;
+        let earlier = earlier.as_ref();
 
         let mut result = SuiteResult::missing(planned, &supply.entry);
-        let mut report = None;
-        match task {
-            Err(error) => result.set_error(Cause::UnreadableTask, error),
-            Ok(task) => {
-                let earlier = earlier.as_ref();
-                report = match &supply.source {
-                    Source::Folder(store) => self.fill_in(&mut result, task, store, earlier),
-                    Source::Tester(tester) => {
-                        self.fill_in_from_tester(&mut result, task, Some(tester), earlier)?
-                    }
-                    Source::Kept => self.fill_in_from_tester(&mut result, task, None, earlier)?,
-                };
-
-                // A result that a signal has cut short must not be kept.
-                self.context.stop.check()?;
+        let report = match (task, &supply.source) {
+            (Err(error), _) => {
+                result.set_error(Cause::UnreadableTask, error);
+                None
             }
-        }
+            (Ok(task), SuiteSource::Folder(store)) => task.fill_in(&mut result, store, earlier),
+            (Ok(task), SuiteSource::Tester(tester)) => {
+                task.fill_in_from_tester(&mut result, tester.as_deref(), earlier)?
+            }
+        };
 
-        match report.filter(|_| self.keeps_reports) {
+        // A result that a signal has cut short must not be kept.
+        self.context.stop.check()?;
+
+        match report {
             Some(report) => self.reports.save(&result, report)?,
-            None if earlier.as_ref() == Some(&result) => return Ok(Freshness::EarlierRun),
+            None if earlier == Some(&result) => return Ok(false),
             None => self.reports.remove(&result)?,
         }
         lock(&self.journal).append(&Record::Result(Box::new(result)))?;
-        Ok(Freshness::Computed)
+        Ok(true)
+    }
+
+    /// Whether an earlier result can stand for a new one, of which only the fingerprint is known.
+    fn can_reuse(&self, earlier: &SuiteResult, fingerprint: &str) -> bool {
+        !fingerprint.is_empty()
+            && earlier.fingerprint == fingerprint
+            && (earlier.isolation()).is_none_or(|level| self.would_isolate_at(level))
+            && (!self.keeps_reports || self.reports.find(earlier).is_some())
+    }
+
+    /// Whether tests would get this sandbox now. A machine may have allowed less than was asked for, and
+    /// tests behave differently in a weaker one.
+    fn would_isolate_at(&self, level: Isolation) -> bool {
+        let options = without_budget(self.options);
+        let find_out = || self.machine.isolation(&options, self.context);
+        let available = || *self.isolation.get_or_init(find_out);
+
+        level >= options.required_isolation
+            && (level == options.isolation || available() == Some(level))
+    }
+}
+
+impl<'a, 'v> LoadedTask<'a, 'v> {
+    fn new(
+        run: &'a Validation<'v>,
+        planned: &'a PlannedTask,
+        criterion: &Criterion,
+    ) -> Result<Self> {
+        if let Some(error) = &planned.error {
+            return Err(error.clone());
+        }
+
+        let task = Task::load(&planned.path, None)?;
+        let options = Options {
+            criterion: criterion.clone(),
+            ..run.options.clone()
+        };
+        let builder = run.machine.builder(&task, criterion, &run.context.stop);
+
+        Ok(LoadedTask {
+            run,
+            planned,
+            sha256: task.digest::<Sha256>(),
+            fingerprint: TaskFingerprint::new(&builder, run.plan, &options),
+            options,
+            task,
+            measurer: None,
+        })
     }
 
     /// Fills in the result of a generator's suite, if it has one. Returns the report if the suite was
-    /// replayed.
+    /// replayed and the batch keeps reports.
     fn fill_in(
-        &self,
+        &mut self,
         result: &mut SuiteResult,
-        task: &mut LoadedTask,
         store: &Store,
         earlier: Option<&SuiteResult>,
     ) -> Option<Report> {
-        let criterion = &task.options.criterion;
-        let path = match store.find(&task.planned.path, self.namesakes, criterion) {
+        let criterion = &self.options.criterion;
+        let path = match store.find(&self.planned.path, self.run.namesakes, criterion) {
             Ok(path) => path?,
             Err(error) => {
                 result.set_error(Cause::AmbiguousSuite, &error);
@@ -184,35 +197,35 @@ impl<'a> Validation<'a> {
             }
         };
         result.suite = path.display().to_string();
-        result.program_sha256 = task.sha256.clone();
+        result.program_sha256 = self.sha256.clone();
 
-        self.validate(result, task, path, None, earlier)
+        self.validate(result, path, None, earlier)
     }
 
-    /// The same for a tester's suite. The tester runs unless its run is kept. Without one, only that counts.
+    /// Does the same for a tester's suite. The tester runs unless the output has its run already.
     fn fill_in_from_tester(
-        &self,
+        &mut self,
         result: &mut SuiteResult,
-        task: &mut LoadedTask,
         tester: Option<&LoneTester>,
         mut earlier: Option<&SuiteResult>,
     ) -> Result<Option<Report>> {
-        let folder = RunFolder::of(result, self.output);
-        result.program_sha256 = task.sha256.clone();
+        let folder = RunFolder::of(result, self.run.output);
+        result.program_sha256 = self.sha256.clone();
 
-        let key = tester.map(|tester| task.fingerprint.of_run(result, &tester.info, task.options));
-        let kept = key
-            .as_ref()
-            .map_or_else(|| folder.record(), |key| folder.finished_run(key));
-        let record = match (kept, tester.zip(key)) {
-            (Some(record), _) => record,
-            (None, to_run) => {
-                let built = &self.builds(task)?.built;
+        let key = tester.map(|tester| self.fingerprint.of_run(result, &tester.info, &self.options));
+        let kept = match &key {
+            Some(key) => folder.finished_run(key),
+            None => folder.record(),
+        };
+        let record = match kept {
+            Some(record) => record,
+            None => {
+                let built = &self.measurer()?.built;
                 if let Some(error) = built.failure() {
                     result.set_error(Cause::Build, &error);
                     return Ok(None);
                 }
-                let Some((tester, key)) = to_run else {
+                let Some((tester, key)) = tester.zip(key) else {
                     return Ok(None);
                 };
                 earlier = None;
@@ -226,13 +239,13 @@ impl<'a> Validation<'a> {
             return Ok(None);
         }
 
-        let seconds = self.plan.tester_seconds().unwrap_or(1.0);
+        let seconds = self.run.plan.tester_seconds().unwrap_or(1.0);
         let shares = Vec::from_iter(record.tests.iter().map(|test| test.seconds / seconds));
         result.suite = folder.suite_name();
 
         // The same tests may have appeared at other times in an earlier run.
         let earlier = earlier.filter(|earlier| earlier.run == record.key);
-        let report = self.validate(result, task, &folder.suite(), Some(&shares), earlier);
+        let report = self.validate(result, &folder.suite(), Some(&shares), earlier);
         if earlier != Some(result) {
             result.run = record.key;
 
@@ -245,85 +258,49 @@ impl<'a> Validation<'a> {
         Ok(report)
     }
 
+    /// Takes over the earlier result if it is for these very inputs, and otherwise replays the suite.
     fn validate(
-        &self,
+        &mut self,
         result: &mut SuiteResult,
-        task: &mut LoadedTask,
         path: &Path,
         shares: Option<&[f64]>,
         earlier: Option<&SuiteResult>,
     ) -> Option<Report> {
-        self.reuse_or_replay(result, task, path, shares, earlier)
-            .unwrap_or_else(|error| {
-                // Without a fingerprint, the next run tries again.
-                result.fingerprint.clear();
-                result.set_error(Cause::UnreadableSuite, &error);
-                None
-            })
-    }
+        let run = self.run;
+        let validated = Suite::open(path).and_then(|suite| {
+            result.suite_sha256 = suite.digest::<Sha256>()?;
+            result.fingerprint = self.fingerprint.of_result(result);
 
-    /// Takes over the earlier result if it is for these very inputs, and otherwise replays the suite.
-    fn reuse_or_replay(
-        &self,
-        result: &mut SuiteResult,
-        task: &mut LoadedTask,
-        path: &Path,
-        shares: Option<&[f64]>,
-        earlier: Option<&SuiteResult>,
-    ) -> Result<Option<Report>> {
-        let suite = Suite::open(path)?;
-        result.suite_sha256 = suite.digest::<Sha256>()?;
-        result.fingerprint = task.fingerprint.of_result(result);
-
-        if let Some(earlier) = earlier
-            && !result.fingerprint.is_empty()
-            && earlier.fingerprint == result.fingerprint
-            && self.has_same_isolation(earlier, task.options)
-            && !self.lacks_report(earlier)
-        {
-            result.clone_from(earlier);
-            return Ok(None);
-        }
-
-        (self.builds(task)?).measure(&suite, shares, self.plan, self.keeps_reports, result)
-    }
-
-    /// The builds of a task, which are made now if nothing has needed them yet.
-    fn builds<'t, 'o>(&self, task: &'t mut LoadedTask<'o>) -> Result<&'t mut Measurer<'o>> {
-        Ok(match &mut task.built {
-            Some(built) => built,
-            unbuilt => {
-                let built =
-                    self.machine
-                        .build(task.task.clone(), task.options, &self.context.quiet());
-                self.context.stop.check()?;
-                let built = Measurer::new(built, task.options);
-                lock(&self.journal).append(&Record::Goals(
-                    built.record(task.planned, &task.fingerprint.context_sha256),
-                ))?;
-                unbuilt.insert(built)
+            if let Some(earlier) = earlier.filter(|own| run.can_reuse(own, &result.fingerprint)) {
+                result.clone_from(earlier);
+                return Ok(None);
             }
+            (self.measurer()?).measure(&suite, shares, run.keeps_reports, result)
+        });
+
+        validated.unwrap_or_else(|error| {
+            // Without a fingerprint, the next run tries again.
+            result.fingerprint.clear();
+            result.set_error(Cause::UnreadableSuite, &error);
+            None
         })
     }
 
-    /// Whether the sandbox of a result is the one that its tests would get now. A machine may have
-    /// allowed less than was asked for, and tests behave differently in a weaker one.
-    fn has_same_isolation(&self, result: &SuiteResult, options: &Options) -> bool {
-        let Some(level) = result.isolation() else {
-            return true;
-        };
+    /// The builds of the task, which are made now if nothing has needed them yet.
+    fn measurer(&mut self) -> Result<&mut Measurer> {
+        let run = self.run;
+        Ok(match &mut self.measurer {
+            Some(measurer) => measurer,
+            unbuilt => {
+                let (task, mutates) = (self.task.clone(), run.plan.mutation);
+                let measurer =
+                    Measurer::new(run.machine, task, &self.options, mutates, run.context);
+                run.context.stop.check()?;
 
-        let available = || {
-            *self
-                .isolation
-                .get_or_init(|| self.machine.isolation(options, self.context))
-        };
-
-        level >= options.required_isolation
-            && (level == options.isolation || available() == Some(level))
-    }
-
-    fn lacks_report(&self, result: &SuiteResult) -> bool {
-        self.keeps_reports && self.reports.find(result).is_none()
+                let goals = measurer.record(self.planned, &self.fingerprint.context_sha256);
+                lock(&run.journal).append(&Record::Goals(goals))?;
+                unbuilt.insert(measurer)
+            }
+        })
     }
 }

@@ -221,14 +221,10 @@ impl Outputs<'_> {
             instrument::Criterion::Statements => "Line",
             _ => self.report.criterion_noun(),
         };
-        let series = if self.settings.individual_coverage {
-            plot::Series::IndividualAndAccumulated
-        } else {
-            plot::Series::Accumulated
-        };
 
+        let has_bars = self.settings.individual_coverage;
         let title = format!("{noun} Coverage (%)");
-        let svg = plot::coverage(matrix, self.report.scoring, &title, series);
+        let svg = plot::coverage(matrix, self.report.scoring, &title, has_bars);
         update.write(PLOT, |out| out.write_all(svg.as_bytes()))
     }
 

@@ -74,14 +74,21 @@ fn testers_run_with_each_seed_and_resume_shard_and_verify_as_any_batch() {
     );
 
     fixture.suitecov("batch --verify merged").exits(0);
+    fixture.edit("merged/timeline.csv", "Overall,60.000,", "Overall,6.000,");
+    fixture.edit(
+        "merged/results.jsonl",
+        r#""timeline":[["#,
+        r#""timeline":[[0,0.1],["#,
+    );
     fixture.suite(
         "merged/suites/mine/branches/a/q.yml/test-suite.zip",
         &[[1], [7]],
     );
-    fixture
-        .suitecov("batch --verify merged")
-        .exits(1)
-        .says(&["the suite has changed"]);
+    fixture.suitecov("batch --verify merged").exits(1).says(&[
+        "the suite has changed",
+        "timeline.csv does not follow",
+        "other goals, mutants or times",
+    ]);
     assert_eq!(fixture.read("runs").lines().count(), 8);
 
     // A tester that is rebuilt runs again. If it is broken now, its earlier suites stay.

@@ -85,3 +85,28 @@ fn a_command_that_takes_one_goal_says_which_it_drops() {
         .exits(0);
     assert_eq!(repeated.stderr, "");
 }
+
+#[test]
+fn suites_only_for_tasks_without_the_goal_do_not_replace_earlier_scores() {
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+    fixture.task("tasks/a/q", SIGN);
+    fixture.edit(
+        "tasks/a/q.yml",
+        "coverage-branches.prp",
+        "coverage-error-call.prp",
+    );
+    fixture.suite("right/p.zip", &[[1]]);
+    fixture.suite("wrong/q.zip", &[[1]]);
+
+    let batch = |suites| {
+        fixture.suitecov(&format!(
+            "batch --tasks tasks --suites t={suites} --backend gcc -o out"
+        ))
+    };
+    batch("right").exits(0);
+    batch("wrong")
+        .exits(2)
+        .says(&["keeps the earlier results of t"]);
+    assert_eq!(fixture.csv("out/results.csv", "verdict"), ["DONE"]);
+}

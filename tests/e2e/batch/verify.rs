@@ -80,7 +80,11 @@ fn a_forged_number_is_found_in_the_journal_and_in_the_tables() {
             table.replace('\n', "\r\n").replace("0.5000", "0.5")
         ),
     );
+    let paper = fixture.read("out/scores.tex");
+    let saved = format!("\u{feff}{}\r\n", paper.replace('\n', " \r\n"));
+    fixture.write("out/scores.tex", saved);
     verify().exits(0);
+    fixture.write("out/scores.tex", paper);
 
     fixture.edit(
         "out/scores.csv",
@@ -90,6 +94,22 @@ fn a_forged_number_is_found_in_the_journal_and_in_the_tables() {
     verify()
         .exits(1)
         .says(&["scores.csv does not follow from the journal: row 7 has the score `3.6667`"]);
+
+    let forgeries = [
+        ("scores.tex", "0.67", "3.67"),
+        ("scores.md", "0.67", "3.67"),
+        ("provenance.json", "branches", "error"),
+        ("two.results.xml", "0.0000", "1.0000"),
+        ("plots/quantile-Overall.svg", ">two<", ">one<"),
+    ];
+    for (file, old, new) in forgeries {
+        fixture.edit(&format!("out/{file}"), old, new);
+    }
+    let verified = fixture.suitecov("batch --verify out --json").exits(1);
+    assert_eq!(
+        column(&verified.json()["altered_tables"], "file")[1..],
+        forgeries.map(|(file, _, _)| file)
+    );
 
     fixture.edit(
         "out/results.jsonl",

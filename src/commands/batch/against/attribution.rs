@@ -10,17 +10,20 @@ use super::result_file::{BenchExecRun, ResultHeader};
 use crate::commands::batch::entry::Entry;
 use crate::commands::batch::plan::Plan;
 
+/// The property of a run, for which the name of its run definition may stand.
+pub fn stated_property<'a>(header: &'a ResultHeader, run: &'a BenchExecRun) -> &'a str {
+    match run.property.as_str() {
+        "" => &header.name,
+        property => property,
+    }
+}
+
 /// The name of the goal of a run, or `None` if its property is none of coverage.
 pub fn goal(plan: &Plan, header: &ResultHeader, run: &BenchExecRun) -> Option<GoalName> {
-    let stated = if run.property.is_empty() {
-        &header.name
-    } else {
-        &run.property
-    };
-
+    let stated = stated_property(header, run);
     let mut criteria = property::criteria().into_iter();
     let named = criteria.find(|criterion| {
-        stated.contains(property::file_stem(criterion)) || *stated == criterion.to_string()
+        stated.contains(property::file_stem(criterion)) || stated == criterion.to_string()
     });
 
     // Without a property, a validator measures what it is told by its options.
@@ -57,7 +60,7 @@ pub fn suite_folder<'a>(header: &'a ResultHeader, run: &'a BenchExecRun) -> &'a 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
     Certain(usize),
-    /// It is this tool unless other runs have as good a claim.
+    /// The suites are this entry's unless other runs have as good a claim.
     Likely(usize),
     Unknown,
 }
@@ -119,17 +122,11 @@ fn only_mention(names: &[String], text: &str) -> Option<usize> {
 /// does not also stand for `klee`.
 fn only_longest(names: &[String], fits: impl Fn(&str) -> bool) -> Option<usize> {
     let fitting: Vec<usize> = (0..names.len()).filter(|&nth| fits(&names[nth])).collect();
-    let is_within_another = |&nth: &usize| {
-        let mut longer = fitting
-            .iter()
-            .filter(|&&other| names[other].len() > names[nth].len());
-        longer.any(|&other| has_word(&names[other], &names[nth]))
-    };
+    let is_within = |name: &str, other: &str| other.len() > name.len() && has_word(other, name);
+    let is_whole =
+        |&nth: &usize| !(fitting.iter()).any(|&other| is_within(&names[nth], &names[other]));
 
-    let mut whole = fitting
-        .iter()
-        .copied()
-        .filter(|nth| !is_within_another(nth));
+    let mut whole = fitting.iter().copied().filter(is_whole);
     whole.next().filter(|_| whole.next().is_none())
 }
 

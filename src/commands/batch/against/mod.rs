@@ -16,7 +16,7 @@ use model::error::Result;
 use model::task::GoalName;
 use serde::{Serialize, Serializer};
 
-use super::journal::Journal;
+use super::finished::FinishedBatch;
 use super::plan::Plan;
 use super::points::ToolPoints;
 use super::ranking::Ranking;
@@ -96,11 +96,8 @@ fn counts_by_name<S: Serializer>(
     counts: &BTreeMap<Cause, usize>,
     to: S,
 ) -> Result<S::Ok, S::Error> {
-    to.collect_map(
-        counts
-            .iter()
-            .map(|(cause, count)| (cause.name_in_comparison(), count)),
-    )
+    let names = counts.keys().map(|cause| cause.name_in_comparison());
+    to.collect_map(names.zip(counts.values()))
 }
 
 impl ScoreDifference {
@@ -110,13 +107,8 @@ impl ScoreDifference {
 }
 
 impl Comparison {
-    pub fn new(
-        plan: &Plan,
-        journal: &Journal,
-        ranking: &Ranking,
-        other: &OtherValidator,
-    ) -> Result<Comparison> {
-        let mut differences = differences(plan, journal, ranking, other)?;
+    pub fn new(ranking: &Ranking, other: &OtherValidator) -> Result<Comparison> {
+        let mut differences = differences(ranking, other)?;
         let size = |difference: &ScoreDifference| (difference.score - difference.their_score).abs();
         differences.sort_by(|one, other| size(other).total_cmp(&size(one)));
 
@@ -125,17 +117,24 @@ impl Comparison {
             *causes.entry(reason).or_default() += 1;
         }
 
-        let their_points = their_points(ranking, other);
-        let is_reordered = |group: &&Group| {
-            ranks(&scores(group, &ranking.points)) != ranks(&scores(group, &their_points))
-        };
+        let ours = Vec::from_iter(ranking.tallies.iter().map(|tally| tally.points.clone()));
+        let theirs = their_points(&ours, other);
+        let is_reordered =
+            |group: &&Group| ranks(&scores(group, &ours)) != ranks(&scores(group, &theirs));
         let reordered: Vec<&Group> = ranking.scheme.groups.iter().filter(is_reordered).collect();
 
-        let places = places(plan, ranking, &their_points, other);
+        let overall = ranking.scheme.overall();
+        let plan = &ranking.batch.plan;
+        let places = places(
+            plan,
+            &scores(overall, &ours),
+            &scores(overall, &theirs),
+            other,
+        );
         let compared = places.iter().map(|tool| tool.compared).sum();
         Ok(Comparison {
             compared,
-            not_compared: plan.own_tasks().count() * plan.entries().count() - compared,
+            not_compared: plan.result_count() - compared,
             causes,
             ranking: places,
             ranking_changes: reordered
@@ -152,10 +151,8 @@ impl Comparison {
         table.write_record(COLUMNS)?;
 
         for difference in &self.differences {
-            let names = difference
-                .causes
-                .iter()
-                .map(|cause| cause.name_in_comparison());
+            let causes = difference.causes.iter();
+            let names = causes.map(|cause| cause.name_in_comparison());
             table.serialize((
                 cell(&difference.tool),
                 cell(&difference.task),
@@ -174,28 +171,16 @@ impl Comparison {
     }
 }
 
-fn differences(
-    plan: &Plan,
-    journal: &Journal,
-    ranking: &Ranking,
-    other: &OtherValidator,
-) -> Result<Vec<ScoreDifference>> {
+fn differences(ranking: &Ranking, other: &OtherValidator) -> Result<Vec<ScoreDifference>> {
+    let FinishedBatch { plan, journal } = ranking.batch;
     let entries = Vec::from_iter(plan.entries());
-    let tools: Vec<Arc<str>> = entries
-        .iter()
-        .map(|entry| entry.to_string().into())
-        .collect();
-    let files: Vec<Arc<str>> = other
-        .files
-        .iter()
-        .map(|file| file.to_string_lossy().into())
-        .collect();
+    let tools = Vec::from_iter(plan.entry_names().into_iter().map(Arc::<str>::from));
 
     let mut differences = Vec::new();
     for (index, task) in plan.own_tasks().enumerate() {
         let name = Arc::<str>::from(task.name.as_str());
 
-        let scores = ranking.points.iter().flat_map(|points| points.on(index));
+        let scores = ranking.tallies.iter().flat_map(|own| own.points.on(index));
         for (nth, (tool, &score)) in tools.iter().zip(scores).enumerate() {
             let theirs = other.results[nth][index].as_ref();
             let Some(theirs) = theirs.filter(|theirs| theirs.points != score) else {
@@ -213,7 +198,7 @@ fn differences(
                 their_total: theirs.total,
                 their_status: theirs.status.clone(),
                 causes: reasons::of(&ours, theirs, plan.scoring),
-                file: files[theirs.file].clone(),
+                file: theirs.file.clone(),
             });
         }
     }
@@ -221,7 +206,7 @@ fn differences(
 }
 
 /// Our points, with the other validator's in their place wherever it has some.
-fn their_points(ranking: &Ranking, other: &OtherValidator) -> Vec<ToolPoints> {
+fn their_points(ours: &[ToolPoints], other: &OtherValidator) -> Vec<ToolPoints> {
     let mut of_entries = other.results.iter();
 
     let of_tool = |ours: &ToolPoints| {
@@ -230,35 +215,22 @@ fn their_points(ranking: &Ranking, other: &OtherValidator) -> Vec<ToolPoints> {
         for task in 0..ours.means.len() {
             let theirs = repetitions.iter().map(|results| results[task].as_ref());
             let both = theirs.zip(ours.on(task));
-            points.push(&Vec::from_iter(
-                both.map(|(theirs, &own)| theirs.map_or(own, |theirs| theirs.points)),
-            ));
+            let mixed = both.map(|(theirs, &own)| theirs.map_or(own, |theirs| theirs.points));
+            points.push(&Vec::from_iter(mixed));
         }
         points
     };
-    ranking.points.iter().map(of_tool).collect()
+    ours.iter().map(of_tool).collect()
 }
 
-fn places(
-    plan: &Plan,
-    ranking: &Ranking,
-    their_points: &[ToolPoints],
-    other: &OtherValidator,
-) -> Vec<Ranks> {
-    let overall = ranking.scheme.overall();
-    let (ours, theirs) = (
-        scores(overall, &ranking.points),
-        scores(overall, their_points),
-    );
-    let (our_ranks, their_ranks) = (ranks(&ours), ranks(&theirs));
+/// Ranks the tools of a plan by their overall scores from both validators.
+fn places(plan: &Plan, ours: &[f64], theirs: &[f64], other: &OtherValidator) -> Vec<Ranks> {
+    let (our_ranks, their_ranks) = (ranks(ours), ranks(theirs));
 
     let compared = |tool: &String| {
-        let own = plan
-            .entries()
-            .zip(&other.results)
-            .filter(|(entry, _)| entry.tool == *tool);
-        own.flat_map(|(_, results)| results.iter().flatten())
-            .count()
+        let entries = plan.entries().zip(&other.results);
+        let own = entries.filter(|(entry, _)| entry.tool == *tool);
+        own.flat_map(|(_, results)| results).flatten().count()
     };
     let of_tool = |(nth, tool): (usize, &String)| Ranks {
         tool: tool.clone(),

@@ -1,7 +1,6 @@
 //! Another validator's results for the tools and tasks of a batch.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use model::context::Context;
 use model::diagnostic::Code;
@@ -18,7 +17,6 @@ use crate::commands::batch::task_names::TaskNames;
 /// The results of some files. Where several are about one suite, the best counts, as it does among
 /// the competition's validators.
 pub struct OtherValidator {
-    pub files: Vec<PathBuf>,
     /// For each entry of the plan, the result on each of the plan's own tasks.
     pub results: Vec<Vec<Option<TheirResult>>>,
 }
@@ -37,18 +35,16 @@ impl OtherValidator {
 
         let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
         let names = TaskNames::new(&tasks);
-        let read = |(nth, file)| RunSets::read(file, nth, plan, &names);
-        let contents: Vec<Result<RunSets>> = files.par_iter().enumerate().map(read).collect();
+        let read = |file| RunSets::read(file, plan, &names);
+        let contents: Vec<Result<RunSets>> = files.par_iter().map(read).collect();
         let contents: Vec<RunSets> = contents.into_iter().collect::<Result<_>>()?;
 
         let mut other = OtherValidator {
-            files: files.iter().map(|file| file.path.clone()).collect(),
             results: vec![vec![None; tasks.len()]; plan.entries().count()],
         };
-        let claims = Ownership::of(&contents);
         let mut complaints = Vec::new();
-        for (file, runs) in files.iter().zip(contents) {
-            let own = other.take_in(runs, &claims, plan).into_iter();
+        for (file, runs) in files.iter().zip(&contents) {
+            let own = other.take_in(runs, &contents, plan).into_iter();
             complaints.extend(own.map(|cause| Error::input(&file.path, cause)));
         }
 
@@ -62,27 +58,27 @@ impl OtherValidator {
         Ok(Some(other))
     }
 
-    /// Takes in the runs of the next file, and returns what the user should know about them.
-    fn take_in(&mut self, runs: RunSets, claims: &Ownership, plan: &Plan) -> BTreeSet<String> {
+    /// Takes in the runs of one of `all` files, and returns what the user should know about them.
+    fn take_in(&mut self, runs: &RunSets, all: &[RunSets], plan: &Plan) -> BTreeSet<String> {
         let mut complaints = BTreeSet::from_iter(runs.complaint(plan));
 
-        for ((goal, folder), set) in runs.sets {
+        for ((goal, folder), set) in &runs.sets {
             let tool = match set.owner {
                 Owner::Certain(tool) => tool,
-                Owner::Likely(tool) if claims.is_undisputed(tool, goal) => {
-                    complaints.extend(assumption(&folder, &plan.entry_names()[tool]));
+                Owner::Likely(tool) if is_undisputed(folder, tool, *goal, all) => {
+                    complaints.extend(assumption(folder, &plan.entry_names()[tool]));
                     tool
                 }
                 _ => {
-                    complaints.insert(left_out(&folder, plan));
+                    complaints.insert(left_out(folder, plan));
                     continue;
                 }
             };
 
-            for (task, new) in set.results {
-                let best = &mut self.results[tool][task];
+            for (task, new) in &set.results {
+                let best = &mut self.results[tool][*task];
                 if best.as_ref().is_none_or(|old| new.points > old.points) {
-                    *best = Some(new);
+                    *best = Some(new.clone());
                 }
             }
         }
@@ -90,36 +86,16 @@ impl OtherValidator {
     }
 }
 
-/// The runs that each tool may own, by the tool and the goal.
-#[derive(Default)]
-struct Ownership {
-    certain: HashSet<(usize, GoalName)>,
-    /// The folders of suites that may be the tool's.
-    likely: HashMap<(usize, GoalName), HashSet<String>>,
-}
+/// Whether a folder of suites alone may be a tool's for a goal. A rival's runs must not pass for the tool's own.
+fn is_undisputed(folder: &str, tool: usize, goal: GoalName, all: &[RunSets]) -> bool {
+    let mut sets = all.iter().flat_map(|runs| &runs.sets);
 
-impl Ownership {
-    fn of(contents: &[RunSets]) -> Ownership {
-        let mut claims = Ownership::default();
-
-        for ((goal, folder), set) in contents.iter().flat_map(|runs| &runs.sets) {
-            match set.owner {
-                Owner::Certain(tool) => _ = claims.certain.insert((tool, *goal)),
-                Owner::Likely(tool) => {
-                    let folders = claims.likely.entry((tool, *goal)).or_default();
-                    folders.insert(folder.clone());
-                }
-                Owner::Unknown => {}
-            }
-        }
-        claims
-    }
-
-    /// Whether just one folder may be the tool's. A rival's runs must not pass for its own.
-    fn is_undisputed(&self, tool: usize, goal: GoalName) -> bool {
-        let key = (tool, goal);
-        !self.certain.contains(&key) && self.likely.get(&key).is_some_and(|all| all.len() == 1)
-    }
+    !sets.any(|((other_goal, other_folder), set)| match set.owner {
+        _ if *other_goal != goal => false,
+        Owner::Certain(owner) => owner == tool,
+        Owner::Likely(owner) => owner == tool && other_folder != folder,
+        Owner::Unknown => false,
+    })
 }
 
 fn assumption(folder: &str, tool: &str) -> Option<String> {

@@ -38,7 +38,7 @@ pub struct BenchExecRun {
     pub property: String,
     /// The options that only this run has.
     pub options: String,
-    /// It is `None` if the run never ended.
+    /// A run that never ended has no status.
     pub status: Option<String>,
     pub percent: Option<f64>,
     pub total: Option<usize>,
@@ -51,10 +51,8 @@ pub fn read(path: &Path, mut visit: impl FnMut(&ResultHeader, BenchExecRun)) -> 
 
     let outcome = read_runs(&mut reader, path, &mut visit);
     if reader.get_ref().get_ref().limit() == 0 {
-        let cause = format!(
-            "holds more than the limit of {} MiB of XML",
-            MOST_BYTES >> 20
-        );
+        let mebibytes = MOST_BYTES >> 20;
+        let cause = format!("holds more than the limit of {mebibytes} MiB of XML");
         return Err(Error::input(path, cause));
     }
     outcome
@@ -68,9 +66,8 @@ fn open(path: &Path) -> io::Result<BufReader<io::Take<impl Read>>> {
     } else {
         Box::new(file)
     };
-    Ok(BufReader::new(
-        DecodeReaderBytes::new(bytes).take(MOST_BYTES),
-    ))
+    let text = DecodeReaderBytes::new(bytes);
+    Ok(BufReader::new(text.take(MOST_BYTES)))
 }
 
 fn read_runs(
@@ -153,11 +150,7 @@ fn read_element(tag: &BytesStart, run: &mut Option<BenchExecRun>) -> Result<(), 
 
 fn read_column(tag: &BytesStart, run: &mut BenchExecRun) -> Result<(), String> {
     let title = attribute(tag, "title")?;
-    let is_among = |titles: &[&str]| {
-        titles
-            .iter()
-            .any(|known| known.eq_ignore_ascii_case(&title))
-    };
+    let is_among = |titles: &[&str]| titles.iter().any(|own| own.eq_ignore_ascii_case(&title));
     if !is_among(&["status"]) && !is_among(&COVERAGE_TITLES) && !is_among(&TOTAL_TITLES) {
         return Ok(());
     }
@@ -183,10 +176,8 @@ fn read_column(tag: &BytesStart, run: &mut BenchExecRun) -> Result<(), String> {
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Result<String, String> {
-    let Some(found) = tag
-        .try_get_attribute(name)
-        .map_err(|cause| cause.to_string())?
-    else {
+    let found = tag.try_get_attribute(name);
+    let Some(found) = found.map_err(|cause| cause.to_string())? else {
         return Ok(String::new());
     };
     let value = found.normalized_value(quick_xml::XmlVersion::Implicit1_0);

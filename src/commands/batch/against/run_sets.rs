@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use model::error::{Error, Result};
 use model::support::text;
@@ -59,10 +60,10 @@ impl ResultFile {
 pub struct TheirResult {
     pub points: f64,
     pub status: String,
-    /// The number of goals, if it names one.
+    /// The number of goals, if the validator names one.
     pub total: Option<usize>,
-    /// The index of the file that has this result.
-    pub file: usize,
+    /// The path of the file that has this result.
+    pub file: Arc<str>,
 }
 
 /// The runs of a file that have one goal and one folder of suites.
@@ -85,9 +86,9 @@ pub struct RunSets {
 }
 
 impl RunSets {
-    /// Reads the n-th file.
-    pub fn read(file: &ResultFile, nth: usize, plan: &Plan, names: &TaskNames) -> Result<RunSets> {
+    pub fn read(file: &ResultFile, plan: &Plan, names: &TaskNames) -> Result<RunSets> {
         let stated_tool = file.stated_tool(plan)?;
+        let path = Arc::<str>::from(file.path.to_string_lossy());
         let mut runs = RunSets::default();
         let (mut needs_coverage, mut has_coverage) = (false, false);
 
@@ -106,15 +107,13 @@ impl RunSets {
 
             let folder = attribution::suite_folder(header, &run);
             let owner = || attribution::owner(plan, folder, header, &file.path);
-            let set = runs
-                .sets
-                .entry((goal, folder.to_owned()))
-                .or_insert_with(|| RunSet {
-                    owner: stated_tool.map_or_else(owner, Owner::Certain),
-                    results: Vec::new(),
-                });
-            set.results
-                .push((task, their_result(&run, status, is_call, nth)));
+            let set = runs.sets.entry((goal, folder.to_owned()));
+            let set = set.or_insert_with(|| RunSet {
+                owner: stated_tool.map_or_else(owner, Owner::Certain),
+                results: Vec::new(),
+            });
+            let result = their_result(&run, status, is_call, path.clone());
+            set.results.push((task, result));
         })?;
 
         if needs_coverage && !has_coverage {
@@ -138,10 +137,10 @@ impl RunSets {
     ) -> Option<(GoalName, usize)> {
         let goal = attribution::goal(plan, header, run);
         let Some(goal) = goal.filter(|goal| plan.goals.contains(goal)) else {
-            let property = [&run.property, &header.name]
-                .into_iter()
-                .find(|name| !name.is_empty());
-            let property = property.map_or("no property", String::as_str);
+            let stated = Some(attribution::stated_property(header, run));
+            let property = stated
+                .filter(|name| !name.is_empty())
+                .unwrap_or("no property");
             self.other_properties.insert(text::quoted(property));
             return None;
         };
@@ -182,7 +181,7 @@ impl RunSets {
 
 /// Scores a run as the competition does. Coverage counts whatever the status, as a validator that
 /// ran out of time keeps what it had measured.
-fn their_result(run: &BenchExecRun, status: &str, is_call: bool, file: usize) -> TheirResult {
+fn their_result(run: &BenchExecRun, status: &str, is_call: bool, file: Arc<str>) -> TheirResult {
     let points = if is_call {
         f64::from(u8::from(status.eq_ignore_ascii_case("true")))
     } else {

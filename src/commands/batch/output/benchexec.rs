@@ -3,14 +3,13 @@
 
 use std::io::{self, Write};
 
-use model::coverage::Scoring;
 use model::report::Verdict;
 use model::support::xml::{self, Attribute, XmlWriter};
 use model::task::{GoalName, property};
 
-use super::tables::lint_cell;
+use super::tables::detail_cells;
 use crate::commands::batch::entry::Entry;
-use crate::commands::batch::journal::Journal;
+use crate::commands::batch::finished::FinishedBatch;
 use crate::commands::batch::plan::Plan;
 use crate::commands::batch::provenance::Host;
 use crate::commands::batch::record::SuiteResult;
@@ -30,8 +29,7 @@ const SHOWN_COLUMNS: [&str; 6] = [
 
 /// Writes a document with one `run` for each task of the goal.
 pub fn write(
-    plan: &Plan,
-    journal: &Journal,
+    FinishedBatch { plan, journal }: &FinishedBatch,
     entry: &Entry,
     goal: GoalName,
     out: &mut dyn Write,
@@ -161,20 +159,9 @@ fn hidden_columns(result: &SuiteResult) -> Vec<(&'static str, String)> {
     ];
 
     if let Some(details) = &result.details {
-        let points = |scoring| format!("{:.4}", result.points_under(scoring));
-        columns.extend(
-            details
-                .isolation
-                .map(|level| ("isolation", level.to_string())),
-        );
-        columns.extend([
-            ("score_reached", points(Scoring::Reached)),
-            ("score_testcov", points(Scoring::Testcov)),
-            ("crashed", details.crashed.to_string()),
-            ("timed_out", details.timed_out.to_string()),
-            ("skipped", details.skipped.to_string()),
-            ("lint", lint_cell(&details.lint)),
-        ]);
+        let isolation = details.isolation;
+        columns.extend(isolation.map(|level| ("isolation", level.to_string())));
+        columns.extend(detail_cells(result));
     }
     columns
 }

@@ -1,103 +1,56 @@
 //! The files that are made from a complete journal.
 
 mod benchexec;
-pub mod figures;
+mod figures;
 mod names;
 mod pairs;
 mod paper;
 mod tables;
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use model::error::Result;
 use model::report::SCHEMA;
-use strum::VariantArray;
+use model::support::parallel;
 
-use super::journal::Journal;
-use super::plan::Plan;
+use super::overview;
 use super::ranking::Ranking;
-use super::reports::Reports;
 use crate::output::Update;
-use names::FileContent;
-pub use names::{AGAINST, DIFF, Table, claim, remove_comparisons, remove_stale};
+pub use names::{AGAINST, BatchFile, DIFF, claim, files_of, remove_comparisons, remove_stale};
 
-impl Table {
-    /// Writes the table of the batch in a folder.
-    pub fn write(
-        self,
-        plan: &Plan,
-        journal: &Journal,
-        ranking: &Ranking,
-        folder: &Path,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        match self {
-            Table::Results => {
-                tables::write_results(plan, journal, &Reports::in_folder(folder), out)
-            }
-            Table::Scores => tables::write_scores(plan, &ranking.standings, out),
-            Table::Causes => tables::write_causes(&ranking.standings, out),
-            Table::Statistics => pairs::write(plan, ranking, out),
-            Table::Latex => paper::write_latex(ranking, out),
-            Table::Markdown => paper::write_markdown(ranking, out),
+/// The files that are written at once. Several of them read the whole journal.
+const WRITERS: usize = 3;
+
+/// Writes every file of a batch.
+pub fn write_all(ranking: &Ranking, update: &Update) -> Result<()> {
+    let files = files_of(&ranking.batch.plan, &ranking.scheme);
+    parallel::for_each(&files, WRITERS, |(path, file)| {
+        update.write(path, |out| write(file, ranking, out))
+    })
+}
+
+pub fn write(file: &BatchFile, ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
+    match *file {
+        BatchFile::Overview => overview::write_batch(ranking, out),
+        BatchFile::Results => tables::write_results(ranking.batch, out),
+        BatchFile::Scores => tables::write_scores(ranking, out),
+        BatchFile::Causes => tables::write_causes(ranking, out),
+        BatchFile::Timeline => tables::write_timeline(ranking, out),
+        BatchFile::Statistics => pairs::write(ranking, out),
+        BatchFile::Latex => paper::write_latex(ranking, out),
+        BatchFile::Markdown => paper::write_markdown(ranking, out),
+        BatchFile::Provenance => write_provenance(ranking, out),
+        BatchFile::BenchExec(ref entry, goal) => benchexec::write(ranking.batch, entry, goal, out),
+        BatchFile::Quantiles { group } => writeln!(out, "{}", figures::quantiles(ranking, group)),
+        BatchFile::OverTime { group } => writeln!(out, "{}", figures::over_time(ranking, group)),
+        BatchFile::Scatter { group, across } => {
+            writeln!(out, "{}", figures::scatter(ranking, group, across))
         }
     }
 }
 
-/// A batch that is ready to be written to its folder.
-pub struct Output<'a> {
-    pub plan: &'a Plan,
-    pub journal: &'a Journal,
-    pub ranking: &'a Ranking,
-    pub folder: &'a Path,
-    pub update: &'a Update<'a>,
-}
-
-impl Output<'_> {
-    /// Writes the tables, and the record of where their numbers come from.
-    pub fn write_tables(&self) -> Result<()> {
-        let Output { plan, ranking, .. } = self;
-
-        for table in Table::VARIANTS {
-            self.update.write(table.file_name(), |out| {
-                table.write(plan, self.journal, ranking, self.folder, out)
-            })?;
-        }
-        self.update.write("provenance.json", |out| {
-            write_provenance(plan, ranking.untraced, out)
-        })
-    }
-
-    /// Writes the plots, and each tool's results for BenchExec.
-    pub fn write_plots_and_xml(&self) -> Result<()> {
-        let Output { plan, ranking, .. } = self;
-
-        for (path, content) in names::of(plan, &ranking.scheme) {
-            self.update.write(path, |out| match content {
-                FileContent::Results { entry, goal } => {
-                    benchexec::write(plan, self.journal, &entry, goal, out)
-                }
-                FileContent::Quantiles { group } => {
-                    let group = &ranking.scheme.groups[group];
-                    writeln!(out, "{}", figures::quantiles(plan, ranking, group))
-                }
-                FileContent::OverTime { group } => {
-                    writeln!(out, "{}", figures::over_time(plan, ranking, group))
-                }
-                FileContent::Timeline => tables::write_timeline(plan, ranking, out),
-                FileContent::Scatter { group, across } => {
-                    let group = &ranking.scheme.groups[group];
-                    writeln!(out, "{}", figures::scatter(plan, ranking, group, across))
-                }
-            })?;
-        }
-        Ok(())
-    }
-}
-
-/// `untraced` is the number of results that an earlier release has made, with compilers unknown.
-fn write_provenance(plan: &Plan, untraced: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_provenance(ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
+    let plan = &ranking.batch.plan;
     let known = plan.provenance.as_ref();
     let settings: serde_json::Value = serde_json::from_str(&plan.settings).unwrap_or_default();
 
@@ -115,7 +68,7 @@ fn write_provenance(plan: &Plan, untraced: usize, out: &mut dyn Write) -> io::Re
         "settings": settings,
         "compilers": known.map(|known| &known.compilers),
         "testers": plan.testers,
-        "untraced_results": untraced,
+        "untraced_results": ranking.untraced(),
         "machines": known.map(|known| &known.machines),
     });
     serde_json::to_writer_pretty(&mut *out, &document)?;

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use model::error::Result;
 use model::support::files;
 use model::task::GoalName;
-use strum::VariantArray;
 
 use crate::commands::batch::entry::Entry;
 use crate::commands::batch::journal;
@@ -17,59 +16,40 @@ use crate::output::{OutputFolder, Protected, layouts};
 
 pub const AGAINST: &str = "against.csv";
 pub const DIFF: &str = "diff.html";
-const OTHER_FILES: [&str; 2] = ["index.html", "provenance.json"];
 const PLOTS: &str = "plots";
 /// The most characters that a name from the user adds to the name of a plot.
 const MOST_CHARACTERS: usize = 50;
 
-/// The tables of a batch, which are the same whenever its results are.
-#[derive(Clone, Copy, VariantArray)]
-pub enum Table {
+/// A file that follows from a journal. Tools are given by their indices in the plan, and groups by theirs
+/// in the scheme.
+pub enum BatchFile {
+    Overview,
     Results,
     Scores,
     Causes,
     Statistics,
     Latex,
     Markdown,
-}
-
-impl Table {
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Table::Results => "results.csv",
-            Table::Scores => "scores.csv",
-            Table::Causes => "causes.csv",
-            Table::Statistics => "statistics.csv",
-            Table::Latex => "scores.tex",
-            Table::Markdown => "scores.md",
-        }
-    }
-}
-
-/// What a file holds. Tools are given by their indices in the plan, and groups by theirs in the scheme.
-pub enum FileContent {
-    Results {
-        entry: Entry,
-        goal: GoalName,
-    },
-    Quantiles {
-        group: usize,
-    },
-    /// The scores of the testers over time: in one group, and as a table of all.
-    OverTime {
-        group: usize,
-    },
+    Provenance,
     Timeline,
-    /// The first tool against another.
-    Scatter {
-        group: usize,
-        across: usize,
-    },
+    BenchExec(Entry, GoalName),
+    Quantiles { group: usize },
+    OverTime { group: usize },
+    Scatter { group: usize, across: usize },
 }
 
-/// The files of a plan, with their paths from the output folder.
-pub fn of(plan: &Plan, scheme: &Scheme) -> Vec<(PathBuf, FileContent)> {
-    let mut all = Vec::new();
+/// The one list of what a batch claims, writes, removes and verifies, with paths from the output folder.
+pub fn files_of(plan: &Plan, scheme: &Scheme) -> Vec<(PathBuf, BatchFile)> {
+    let mut all: Vec<(PathBuf, BatchFile)> = vec![
+        ("index.html".into(), BatchFile::Overview),
+        ("results.csv".into(), BatchFile::Results),
+        ("scores.csv".into(), BatchFile::Scores),
+        ("causes.csv".into(), BatchFile::Causes),
+        ("statistics.csv".into(), BatchFile::Statistics),
+        ("scores.tex".into(), BatchFile::Latex),
+        ("scores.md".into(), BatchFile::Markdown),
+        ("provenance.json".into(), BatchFile::Provenance),
+    ];
 
     for entry in plan.entries() {
         for &goal in &plan.goals {
@@ -77,20 +57,15 @@ pub fn of(plan: &Plan, scheme: &Scheme) -> Vec<(PathBuf, FileContent)> {
                 1 => format!("{entry}.results.xml"),
                 _ => format!("{entry}.{goal}.results.xml"),
             };
-            all.push((
-                files::plain_name(&name).into(),
-                FileContent::Results {
-                    entry: entry.clone(),
-                    goal,
-                },
-            ));
+            let path = files::plain_name(&name).into();
+            all.push((path, BatchFile::BenchExec(entry.clone(), goal)));
         }
     }
 
     let mut taken = HashSet::new();
     for (nth, group) in scheme.groups.iter().enumerate().rev() {
         let path = plot_path(&["quantile", &group.label()], &mut taken);
-        all.push((path, FileContent::Quantiles { group: nth }));
+        all.push((path, BatchFile::Quantiles { group: nth }));
     }
 
     // All pairs of many tools would be hundreds of files, so the first tool meets each other one.
@@ -101,19 +76,17 @@ pub fn of(plan: &Plan, scheme: &Scheme) -> Vec<(PathBuf, FileContent)> {
             GroupLevel::Overall => "",
         };
         if !plan.testers.is_empty() {
-            all.push((
-                plot_path(&["time", &own.name], &mut taken),
-                FileContent::OverTime { group },
-            ));
+            let path = plot_path(&["time", &own.name], &mut taken);
+            all.push((path, BatchFile::OverTime { group }));
         }
         for (across, rival) in plan.tools.iter().enumerate().skip(1) {
             let path = plot_path(&["scatter", &plan.tools[0], rival, track], &mut taken);
-            all.push((path, FileContent::Scatter { group, across }));
+            all.push((path, BatchFile::Scatter { group, across }));
         }
     }
 
     if !plan.testers.is_empty() {
-        all.push(("timeline.csv".into(), FileContent::Timeline));
+        all.push(("timeline.csv".into(), BatchFile::Timeline));
     }
     all
 }
@@ -140,15 +113,13 @@ fn plot_path(parts: &[&str], taken: &mut HashSet<String>) -> PathBuf {
 
 fn paths(plan: &Plan) -> HashSet<PathBuf> {
     let scheme = Scheme::new(&Vec::from_iter(plan.own_tasks()));
-    let files = of(plan, &scheme).into_iter();
+    let files = files_of(plan, &scheme).into_iter();
     files.map(|(path, _)| path).collect()
 }
 
-/// Claims the folder of a batch. `compares` says that it gets the table of `--against`.
+/// Claims the folder of a batch. `compares` says that the folder gets the table of `--against`.
 pub fn claim(path: &Path, plan: &Plan, compares: bool, inputs: Protected) -> Result<OutputFolder> {
     let mut names = paths(plan);
-    names.extend(OTHER_FILES.map(PathBuf::from));
-    names.extend(Table::VARIANTS.iter().map(|table| table.file_name().into()));
     names.extend([plan.shard, None].map(|shard| journal::file_name(shard).into()));
     names.extend(compares.then(|| AGAINST.into()));
 

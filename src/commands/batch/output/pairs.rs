@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use crate::commands::batch::plan::Plan;
 use crate::commands::batch::points::ToolPoints;
 use crate::commands::batch::ranking::Ranking;
 use crate::commands::batch::scheme::{Group, settled};
@@ -21,41 +20,35 @@ const COLUMNS: [&str; 6] = [
 ];
 
 /// How one tool compares with another in one group.
-struct Comparison {
+struct PairFigures {
     difference: f64,
-    /// It is not yet corrected for the number of comparisons.
+    /// The p-value before its correction for the number of comparisons.
     p_value: f64,
     a12: f64,
 }
 
 /// Writes each pair once, in the order of the plan's tools.
-pub fn write(plan: &Plan, ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
-    let tools = plan.tools.len();
+pub fn write(ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
+    let (tools, groups) = (&ranking.batch.plan.tools, &ranking.scheme.groups);
     let mut rows = Vec::new();
-    for one in 0..tools {
-        for other in one + 1..tools {
-            rows.extend(
-                ranking
-                    .scheme
-                    .groups
-                    .iter()
-                    .map(|group| (one, other, group)),
-            );
+    for one in 0..tools.len() {
+        for other in one + 1..tools.len() {
+            rows.extend(groups.iter().map(|group| (one, other, group)));
         }
     }
 
     let compare_row = |&(one, other, group): &(usize, usize, &Group)| {
-        compare(&ranking.points[one], &ranking.points[other], group)
+        compare(ranking.points(one), ranking.points(other), group)
     };
-    let comparisons: Vec<Comparison> = rows.par_iter().map(compare_row).collect();
+    let comparisons: Vec<PairFigures> = rows.par_iter().map(compare_row).collect();
     let p_values = statistics::holm(&Vec::from_iter(comparisons.iter().map(|each| each.p_value)));
 
     let mut table = csv::Writer::from_writer(out);
     table.write_record(COLUMNS)?;
     for (nth, &(one, other, group)) in rows.iter().enumerate() {
         table.write_record([
-            cell(&plan.tools[one]),
-            cell(&plan.tools[other]),
+            cell(&tools[one]),
+            cell(&tools[other]),
             cell(&group.label()),
             format!("{:.4}", comparisons[nth].difference),
             significant_digits(p_values[nth]),
@@ -66,7 +59,7 @@ pub fn write(plan: &Plan, ranking: &Ranking, out: &mut dyn Write) -> io::Result<
 }
 
 /// Each task weighs what it does in the group's score, so that all three figures are about that score.
-fn compare(one: &ToolPoints, other: &ToolPoints, group: &Group) -> Comparison {
+fn compare(one: &ToolPoints, other: &ToolPoints, group: &Group) -> PairFigures {
     // Repeated means have more digits than rounding keeps, so ties are found from the points themselves.
     let exact_mean = |points: &[f64]| points.iter().sum::<f64>() / points.len() as f64;
     let weighted_difference = |(&task, weight): (&usize, &f64)| {
@@ -74,7 +67,7 @@ fn compare(one: &ToolPoints, other: &ToolPoints, group: &Group) -> Comparison {
     };
     let weighted_a12 = group.score(|task| statistics::a12(one.on(task), other.on(task)));
 
-    Comparison {
+    PairFigures {
         difference: settled(one.score(group) - other.score(group)),
         p_value: statistics::signed_rank_test(
             group.weights.iter().map(weighted_difference).collect(),

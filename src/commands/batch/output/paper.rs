@@ -59,10 +59,7 @@ pub fn write_markdown(ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> 
 }
 
 fn header(ranking: &Ranking, syntax: &Syntax) -> String {
-    let tools = ranking
-        .standings
-        .iter()
-        .map(|standing| standing.tool.as_str());
+    let tools = ranking.standings.iter().map(|own| own.tool.as_str());
     let titles = ["Category", "Tasks"].into_iter().chain(tools);
     (syntax.row)(&Vec::from_iter(titles.map(syntax.escape)))
 }
@@ -76,10 +73,7 @@ fn row(ranking: &Ranking, nth: usize, syntax: &Syntax) -> String {
     };
     let mut cells = vec![name, group.size.to_string()];
 
-    let scores = ranking
-        .standings
-        .iter()
-        .map(|standing| &standing.groups[nth]);
+    let scores = ranking.standings.iter().map(|own| &own.groups[nth]);
     let best = scores.clone().map(|own| own.score).fold(0.0, f64::max);
     let has_winner = ranking.standings.len() > 1 && best > 0.0;
     for own in scores {

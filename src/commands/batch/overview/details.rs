@@ -57,7 +57,7 @@ struct ResultDetail<'a> {
 
 #[derive(Serialize)]
 struct DifferingGoals<'a> {
-    /// Their number, and the ids of the first.
+    /// The number of differing goals, and the ids of the first.
     differing: usize,
     goals: Vec<&'a str>,
     /// Which of the listed goals each entrant covers, and which an edit has removed, packed.
@@ -92,10 +92,8 @@ impl PackedDetails {
             most /= 2;
         };
 
-        self.shortened += tasks
-            .iter()
-            .filter(|task| task.differing.len() > most)
-            .count();
+        let shortened = tasks.iter().filter(|task| task.differing.len() > most);
+        self.shortened += shortened.count();
         self.tasks_left -= tasks.len();
         self.room = self.room.saturating_sub(figures.len() + goals.len());
         self.parts.push([figures, goals]);
@@ -140,17 +138,13 @@ fn differing_goals(task: &TaskResults, most: usize) -> DifferingGoals<'_> {
         GoalSet::from_iter(own).packed()
     };
 
+    let ids = listed.iter().map(|&goal| task.goal_ids[goal].as_str());
+    let covered = task.entries.iter().map(|cell| among_listed(&cell.covered));
+
     DifferingGoals {
         differing: task.differing.len(),
-        goals: listed
-            .iter()
-            .map(|&goal| task.goal_ids[goal].as_str())
-            .collect(),
-        covered: task
-            .entries
-            .iter()
-            .map(|entry| among_listed(&entry.covered))
-            .collect(),
+        goals: ids.collect(),
+        covered: covered.collect(),
         removed: among_listed(&task.removed),
     }
 }

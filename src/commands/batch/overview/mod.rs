@@ -5,12 +5,11 @@
 
 mod details;
 mod results;
-mod tally;
+mod rows;
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use model::coverage::Scoring;
 use model::error::{Blame, Result};
 use model::support::text;
 use model::task::GoalName;
@@ -18,16 +17,18 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::diff::BatchDiff;
-use super::output::{DIFF, Output};
+use super::output::DIFF;
 use super::plan::{Plan, PlannedTask};
 use super::provenance::Host;
+use super::ranking::Ranking;
 use super::scheme::{Group, GroupLevel, Scheme};
+use super::tally::ToolTally;
 use crate::engine::Options;
 use crate::output::{OutputFolder, Protected, layouts};
 use crate::report::html::{Template, modules};
 use details::PackedDetails;
 use results::{ReportLinks, TaskResults};
-use tally::{CauseTotals, OverviewTally, TaskRow};
+use rows::{CauseRow, TaskRow};
 
 const TEMPLATE: Template = Template {
     body: include_str!("../assets/overview.html"),
@@ -48,9 +49,9 @@ struct Overview<'a> {
     /// The categories and the tracks, and last all tasks together.
     groups: Vec<GroupScores>,
     tasks: Vec<TaskRow<'a>>,
-    causes: Vec<CauseTotals>,
+    causes: Vec<CauseRow>,
     details: PackedDetails,
-    /// It is there if the batch has run testers.
+    /// The scores over time, if the batch has run testers.
     over_time: Option<OverTime<'a>>,
 }
 
@@ -77,8 +78,6 @@ struct Entrant {
     tool: String,
     repetitions: usize,
     attainable_percent: Option<f64>,
-    #[serde(skip)]
-    scoring: Scoring,
 }
 
 #[derive(Serialize)]
@@ -95,15 +94,9 @@ struct GroupScores {
     margins: Vec<Option<f64>>,
 }
 
-/// Writes `index.html` to the folder of a batch.
-pub(super) fn of_batch(output: &Output) -> Result<()> {
-    let Output {
-        plan,
-        journal,
-        ranking,
-        folder,
-        update,
-    } = *output;
+/// Writes the page of a batch, for its folder.
+pub(super) fn write_batch(ranking: &Ranking, out: &mut dyn Write) -> io::Result<()> {
+    let (plan, folder) = (&ranking.batch.plan, ranking.batch.journal.folder());
     let tasks: Vec<&PlannedTask> = plan.own_tasks().collect();
     let heading = Heading {
         title: format!("Batch of {}", extent(plan.tools.len(), tasks.len())),
@@ -116,29 +109,27 @@ pub(super) fn of_batch(output: &Output) -> Result<()> {
     let entrant = |tool: &String| {
         let mut standings = ranking.standings.iter();
         let standing = standings.find(|standing| standing.tool == *tool);
-        Entrant {
+        let entrant = Entrant {
             name: tool.clone(),
             tool: tool.clone(),
             repetitions: plan.repetitions_of(tool),
             attainable_percent: standing.and_then(|standing| standing.attainable_percent),
-            scoring: plan.scoring,
-        }
+        };
+        (entrant, ToolTally::new(plan, tool, &ranking.scheme))
     };
     let entrants = plan.tools.iter().map(entrant).collect();
 
     let links = ReportLinks::new(folder, folder);
-    let read = |task: usize| TaskResults::of_batch(plan, journal, tasks[task], &links);
-    let over_time = |seconds| OverTime {
+    let read = |task: usize| TaskResults::of_batch(ranking.batch, tasks[task], &links);
+    let overview = Overview::new(heading, entrants, &tasks, &ranking.scheme, read);
+    let mut overview = overview.map_err(io::Error::other)?;
+
+    let groups = (0..ranking.scheme.groups.len()).map(|group| ranking.over_time(group));
+    overview.over_time = plan.tester_seconds().map(|seconds| OverTime {
         seconds,
-        groups: (0..ranking.scheme.groups.len())
-            .map(|group| ranking.over_time(plan, group))
-            .collect(),
-    };
-    let overview = Overview {
-        over_time: plan.tester_seconds().map(over_time),
-        ..Overview::new(heading, entrants, &tasks, &ranking.scheme, read)?
-    };
-    update.write("index.html", |out| overview.write(out))
+        groups: groups.collect(),
+    });
+    overview.write(out)
 }
 
 /// Writes `diff.html` to a folder, which may be that of either batch.
@@ -150,11 +141,7 @@ pub fn of_diff(diff: &BatchDiff, warnings: Vec<String>, folder: &Path) -> Result
     let [from, to] = [before, after].map(|batch| batch.journal.folder());
     let heading = Heading {
         title: format!("Change from {} to {}", from.display(), to.display()),
-        facts: format!(
-            "{} · {}",
-            extent(diff.tools.len(), tasks.len()),
-            facts(&after.plan)
-        ),
+        facts: [extent(diff.tools.len(), tasks.len()), facts(&after.plan)].join(" · "),
         origins: [("Before", before), ("After", after)]
             .iter()
             .filter_map(|(side, batch)| Some(format!("{side}: {}", origin(&batch.plan)?)))
@@ -163,24 +150,26 @@ pub fn of_diff(diff: &BatchDiff, warnings: Vec<String>, folder: &Path) -> Result
         warnings,
     };
 
+    let scheme = Scheme::new(&tasks);
     let mut entrants = Vec::new();
     for change in &diff.tools {
         let sides = [
             (&change.tool_before, "before", before),
             (&change.tool, "after", after),
         ];
-        entrants.extend(sides.map(|(name, side, batch)| Entrant {
-            name: format!("{name} {side}"),
-            tool: change.tool.clone(),
-            repetitions: batch.plan.repetitions_of(name),
-            attainable_percent: None,
-            scoring: batch.plan.scoring,
-        }));
+        for (name, side, batch) in sides {
+            let entrant = Entrant {
+                name: format!("{name} {side}"),
+                tool: change.tool.clone(),
+                repetitions: batch.plan.repetitions_of(name),
+                attainable_percent: None,
+            };
+            entrants.push((entrant, ToolTally::new(&batch.plan, name, &scheme)));
+        }
     }
 
     let links = [from, to].map(|batch| ReportLinks::new(batch, folder));
     let read = |task: usize| TaskResults::of_diff(diff, task, &links);
-    let scheme = Scheme::new(&tasks);
     let overview = Overview::new(heading, entrants, &tasks, &scheme, read)?;
 
     let update = output.update();
@@ -192,13 +181,13 @@ impl<'a> Overview<'a> {
     /// `read` gives the results on a task by its index. Those of all tasks need not fit in memory.
     fn new(
         heading: Heading,
-        entrants: Vec<Entrant>,
+        entrants: Vec<(Entrant, ToolTally)>,
         tasks: &[&'a PlannedTask],
-        scheme: &'a Scheme,
+        scheme: &Scheme,
         read: impl Fn(usize) -> Result<TaskResults> + Sync,
     ) -> Result<Overview<'a>> {
-        let kinds = (entrants.iter()).map(|entrant| (entrant.scoring, entrant.repetitions));
-        let mut tally = OverviewTally::new(kinds, scheme);
+        let (entrants, mut tallies): (Vec<Entrant>, Vec<ToolTally>) = entrants.into_iter().unzip();
+        let mut rows = Vec::new();
         let mut details = PackedDetails::new(tasks.len(), details::ROOM);
 
         for first in (0..tasks.len()).step_by(details::TASKS_IN_PART) {
@@ -207,26 +196,30 @@ impl<'a> Overview<'a> {
             let all = all?;
 
             for (index, results) in part.zip(&all) {
-                tally.add(tasks[index], results);
+                rows.push(TaskRow::new(tasks[index], results, &tallies));
+                for (tally, cell) in tallies.iter_mut().zip(&results.entries) {
+                    tally.add(&cell.repeated, scheme);
+                }
             }
             details.add_part(&all).doing("pack the tasks' details")?;
         }
 
+        let points = || tallies.iter().map(|tally| &tally.points);
         let scores_in = |group: &Group| GroupScores {
             name: group.label(),
             own_name: group.name.clone(),
             is_category: group.level == GroupLevel::Category,
             maximum: group.size,
             tasks: group.weights.keys().copied().collect(),
-            scores: tally.points.iter().map(|all| all.score(group)).collect(),
-            margins: tally.points.iter().map(|all| all.margin(group)).collect(),
+            scores: points().map(|all| all.score(group)).collect(),
+            margins: points().map(|all| all.margin(group)).collect(),
         };
         Ok(Overview {
             heading,
             entrants,
             groups: scheme.groups.iter().map(scores_in).collect(),
-            causes: tally.take_causes(),
-            tasks: tally.rows,
+            causes: rows::cause_rows(&tallies, scheme.groups.len()),
+            tasks: rows,
             details,
             over_time: None,
         })
@@ -247,19 +240,16 @@ fn facts(plan: &Plan) -> String {
         format!("goal: {}", GoalName::join(&plan.goals, ", ")),
         format!("scoring: {}", plan.scoring),
     ];
-    facts.extend(
-        (plan.provenance.as_ref()).map(|known| format!("rules: {}", known.rules_in_words())),
-    );
+    let (known, seconds) = (plan.provenance.as_ref(), plan.tester_seconds());
+    facts.extend(known.map(|known| format!("rules: {}", known.rules_in_words())));
     facts.extend(limits(plan));
-    facts.extend(
-        (plan.tester_seconds()).map(|seconds| format!("{seconds} CPU seconds for a tester")),
-    );
+    facts.extend(seconds.map(|seconds| format!("{seconds} CPU seconds for a tester")));
     facts.extend(plan.shard.map(|shard| format!("shard {shard}")));
     facts.join(" · ")
 }
 
 fn limits(plan: &Plan) -> Option<String> {
-    let limits = plan.recorded_options(&Options::default())?.first()?.limits;
+    let limits = plan.recorded_options(&Options::default())?.0.limits;
     let (seconds, gigabytes) = (limits.time?.as_secs_f64(), limits.memory_bytes as f64 / 1e9);
     Some(format!("{seconds} s and {gigabytes} GB for a test"))
 }
@@ -268,12 +258,8 @@ fn limits(plan: &Plan) -> Option<String> {
 fn origin(plan: &Plan) -> Option<String> {
     let known = plan.provenance.as_ref()?;
     let minute = |date: &String| {
-        Some(
-            date.parse::<jiff::Timestamp>()
-                .ok()?
-                .strftime("%Y-%m-%d %H:%M UTC")
-                .to_string(),
-        )
+        let date: jiff::Timestamp = date.parse().ok()?;
+        Some(date.strftime("%Y-%m-%d %H:%M UTC").to_string())
     };
     let mut dates = Vec::from_iter(known.dates.iter().filter_map(minute));
     dates.dedup();

@@ -7,13 +7,13 @@ use model::error::Result;
 use model::support::files;
 use serde::Serialize;
 
+use crate::commands::batch::causes;
 use crate::commands::batch::diff::{BatchDiff, ChangeKind, TaskChange};
-use crate::commands::batch::journal::Journal;
-use crate::commands::batch::plan::{Plan, PlannedTask};
+use crate::commands::batch::finished::FinishedBatch;
+use crate::commands::batch::plan::PlannedTask;
 use crate::commands::batch::record::SuiteResult;
 use crate::commands::batch::repeated::Repeated;
 use crate::commands::batch::reports::Reports;
-use crate::commands::batch::{causes, proofs};
 use crate::report::Format;
 
 pub struct TaskResults {
@@ -40,7 +40,7 @@ pub struct ResultCell {
     pub note: Option<Note>,
 }
 
-/// Its serialised name is what the page shows.
+/// A remark on a change. The page shows its serialised name.
 #[derive(Clone, Copy, Serialize)]
 pub enum Note {
     #[serde(rename = "program edited")]
@@ -83,14 +83,13 @@ impl ResultCell {
 
 impl TaskResults {
     pub fn of_batch(
-        plan: &Plan,
-        journal: &Journal,
+        batch: &FinishedBatch,
         task: &PlannedTask,
         links: &ReportLinks,
     ) -> Result<TaskResults> {
-        let results = proofs::settled_results(plan, journal, task)?.into_iter();
+        let results = batch.results(task)?.into_iter();
         let entries = results.map(|repeated| ResultCell::new(repeated, links));
-        let mut all = TaskResults::new(entries.collect(), journal.goals(task)?.ids);
+        let mut all = TaskResults::new(entries.collect(), batch.journal.goals(task)?.ids);
 
         // Where only one entrant has a score, no goal is shared.
         let measured = all.entries.iter().filter(|entry| entry.is_measured());
@@ -125,22 +124,15 @@ impl TaskResults {
                 partner.or_else(|| Some(*added[goal].get_or_insert_with(add)))
             };
 
-            let (mut before, mut after) = (
-                ResultCell::new(before, &links[0]),
-                ResultCell::new(after, &links[1]),
-            );
+            let mut before = ResultCell::new(before, &links[0]);
+            let mut after = ResultCell::new(after, &links[1]);
             before.covered = before.covered.iter().filter_map(later_index).collect();
             after.note = Note::of(diff.change_of(task, nth), is_edited);
 
             differing.add(&before.covered.symmetric_difference(&after.covered));
             if across_edit.is_some() {
-                removed.add(
-                    &before
-                        .covered
-                        .iter()
-                        .filter(|&goal| goal >= goals.after.len())
-                        .collect(),
-                );
+                let is_removed = |&goal: &usize| goal >= goals.after.len();
+                removed.add(&before.covered.iter().filter(is_removed).collect());
             }
             entries.extend([before, after]);
         }

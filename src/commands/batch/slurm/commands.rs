@@ -57,14 +57,14 @@ pub enum Submitted {
 #[derive(Debug, PartialEq)]
 pub struct Job {
     id: String,
-    /// The cluster that has it, if `sbatch` was told of several. The id means nothing on another.
+    /// The cluster that has the array, if `sbatch` was told of several. The id means nothing on another.
     cluster: Option<String>,
 }
 
 /// How far a job of an array is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobState {
-    /// It waits or runs, or will run again.
+    /// The job waits or runs, or will run again.
     Active,
     Succeeded,
     Failed,
@@ -77,17 +77,14 @@ impl Submission<'_> {
             array += &format!("%{most}");
         }
 
+        let arguments = self.arguments.iter().filter(|own| !hides_the_id(own));
         let mut sbatch = Command::new("sbatch");
         sbatch
             .env_remove("SBATCH_WAIT")
             .args(["--parsable", "--job-name=suitecov", "--open-mode=append"])
             .arg("--output")
             .arg(log_pattern(self.log_prefix))
-            .args(
-                self.arguments
-                    .iter()
-                    .filter(|argument| !hides_the_id(argument)),
-            )
+            .args(arguments)
             .arg(array)
             .arg(self.script)
             .arg(self.argument.to_string());
@@ -134,11 +131,8 @@ fn ranges(numbers: &[usize]) -> String {
 
 /// The name of the logs as `sbatch` takes it, in which a `%` of the folder's own must be doubled.
 fn log_pattern(prefix: &Path) -> OsString {
-    let parts: Vec<&[u8]> = prefix
-        .as_os_str()
-        .as_bytes()
-        .split(|&byte| byte == b'%')
-        .collect();
+    let bytes = prefix.as_os_str().as_bytes();
+    let parts: Vec<&[u8]> = bytes.split(|&byte| byte == b'%').collect();
 
     let mut pattern = OsString::from_vec(parts.join(&b"%%"[..]));
     pattern.push("%a.log");
@@ -197,11 +191,7 @@ impl Job {
                 command.env_remove(name);
             }
         }
-        command.args(
-            self.cluster
-                .as_ref()
-                .map(|name| format!("--clusters={name}")),
-        );
+        command.args(self.cluster.iter().map(|name| format!("--clusters={name}")));
         command
     }
 }

@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use model::context::Context;
 use model::diagnostic::Code;
 use model::error::{Blame, Error, Result};
-use model::stop::Stop;
 use model::support::{files, text};
 use sandbox::process::tool;
 
@@ -60,7 +59,7 @@ pub struct Array<'a> {
     highest_index: usize,
     /// The latest log of each shard.
     logs: BTreeMap<usize, PathBuf>,
-    stop: &'a Stop,
+    context: &'a Context,
 }
 
 impl<'a> Array<'a> {
@@ -69,7 +68,7 @@ impl<'a> Array<'a> {
         tasks: usize,
         folder: &Path,
         options: &Options,
-        stop: &'a Stop,
+        context: &'a Context,
     ) -> Result<Self> {
         let program = tool::suitecov()?;
         let mut command = vec![program.into_os_string()];
@@ -89,23 +88,17 @@ impl<'a> Array<'a> {
             folder: std::path::absolute(folder).about(folder)?,
             highest_index: USUAL_ARRAY_SIZE,
             logs: BTreeMap::new(),
-            stop,
+            context,
         })
     }
 
     /// Runs all shards to their end, and returns the paths of their journals.
-    pub fn run(mut self, context: &Context) -> Result<Vec<PathBuf>> {
+    pub fn run(mut self) -> Result<Vec<PathBuf>> {
         files::write(&self.script_path(), self.script()?)?;
-        if self
-            .cluster
-            .sbatch_arguments
-            .iter()
-            .any(|argument| sets_array(argument))
-        {
-            context.warn(
-                Code::Usage,
-                "--sbatch=--array has no effect; use --shards and --throttle",
-            );
+        let sets_array = |own: &String| own.starts_with("--array") || own.starts_with("-a");
+        if self.cluster.sbatch_arguments.iter().any(sets_array) {
+            let message = "--sbatch=--array has no effect; use --shards and --throttle";
+            self.context.warn(Code::Usage, message);
         }
 
         // Earlier results may be out of date, so every shard runs and finds that out for itself.
@@ -117,7 +110,7 @@ impl<'a> Array<'a> {
         for _ in 0..ATTEMPTS {
             let mut waiting = &unfinished[..];
             while !waiting.is_empty() {
-                let taken = self.run_one_array(waiting, context)?;
+                let taken = self.run_one_array(waiting)?;
                 waiting = &waiting[taken..];
             }
 
@@ -132,7 +125,7 @@ impl<'a> Array<'a> {
     }
 
     /// Runs as many of some shards as one array can hold, from the first. Returns how many those are.
-    fn run_one_array(&mut self, waiting: &[usize], context: &Context) -> Result<usize> {
+    fn run_one_array(&mut self, waiting: &[usize]) -> Result<usize> {
         // A job's index is the number of its shard, less an offset that keeps indices within bounds.
         let offset = (waiting[0] - 1) / self.highest_index * self.highest_index;
         let indices = waiting.iter().map(|number| number - offset);
@@ -141,10 +134,9 @@ impl<'a> Array<'a> {
             .collect();
         let shards = &waiting[..indices.len()];
 
-        let log_start = if offset == 0 {
-            String::new()
-        } else {
-            format!("{offset}+")
+        let log_start = match offset {
+            0 => String::new(),
+            _ => format!("{offset}+"),
         };
         let submission = Submission {
             script: &self.script_path(),
@@ -166,15 +158,11 @@ impl<'a> Array<'a> {
         };
 
         let numbers = text::some_of(&Vec::from_iter(shards.iter().map(usize::to_string)), 20);
-        context.note(
-            Code::Machine,
-            format!("Submitted job {job} for shards {numbers}"),
-        );
+        let message = format!("Submitted job {job} for shards {numbers}");
+        self.context.note(Code::Machine, message);
         for index in &indices {
-            self.logs.insert(
-                offset + index,
-                self.folder.join(format!("{log_start}{index}.log")),
-            );
+            let log = self.folder.join(format!("{log_start}{index}.log"));
+            self.logs.insert(offset + index, log);
         }
 
         let states = self.wait_for_end(&job).inspect_err(|_| job.cancel())?;
@@ -277,7 +265,7 @@ impl<'a> Array<'a> {
     fn pause(&self, length: Duration) -> Result<()> {
         let end = Instant::now() + length;
         while Instant::now() < end {
-            self.stop.check()?;
+            self.context.stop.check()?;
             std::thread::sleep(Duration::from_millis(100));
         }
         Ok(())
@@ -288,10 +276,6 @@ impl<'a> Array<'a> {
         let logs = text::some_of(&Vec::from_iter(logs.map(|log| files::shown(log))), 5);
         Error::Tool(format!("some shards failed {ATTEMPTS} times; see {logs}"))
     }
-}
-
-fn sets_array(argument: &str) -> bool {
-    argument.starts_with("--array") || argument.starts_with("-a")
 }
 
 fn shell_quoted(words: &[OsString]) -> Result<Vec<u8>> {

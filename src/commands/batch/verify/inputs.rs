@@ -11,10 +11,10 @@ use model::task::selection::{self, Listed};
 
 use crate::commands::batch::entry::Entry;
 use crate::commands::batch::plan::Plan;
-use crate::commands::batch::supply::{Source, Supply};
+use crate::commands::batch::supply::{SuiteSource, Supply};
 use crate::commands::batch::task_names::TaskNames;
 
-pub struct Inputs {
+pub struct RecordedInputs {
     pub supplies: Vec<Supply>,
     pub namesakes: Namesakes,
     pub include_folders: Vec<PathBuf>,
@@ -28,9 +28,8 @@ impl Origins {
     fn new(plan: &Plan, batch: &Path) -> Origins {
         let mut folders = vec![PathBuf::new()];
         folders.extend(files::resolved(batch).ancestors().map(Path::to_owned));
-        folders.extend(
-            (plan.provenance.iter()).filter_map(|known| Some(known.directory.as_ref()?.into())),
-        );
+        let known = plan.provenance.iter();
+        folders.extend(known.flat_map(|known| &known.directory).map(PathBuf::from));
         Origins(folders)
     }
 
@@ -40,7 +39,7 @@ impl Origins {
     }
 }
 
-impl Inputs {
+impl RecordedInputs {
     /// Also gives each task of the plan its path. `tasks` and `suites` take the place of what was recorded.
     pub fn find(
         plan: &mut Plan,
@@ -48,7 +47,7 @@ impl Inputs {
         tasks: &[PathBuf],
         suites: &[Named],
         context: &Context,
-    ) -> Result<Inputs> {
+    ) -> Result<RecordedInputs> {
         let origins = Origins::new(plan, batch);
         if tasks.is_empty() {
             place_as_recorded(plan, batch, &origins)?;
@@ -59,7 +58,7 @@ impl Inputs {
         refuse_unknown_tools(plan, suites)?;
         let supply = |entry: Entry| {
             if plan.testers.contains_key(&entry.tool) {
-                let source = Source::Kept;
+                let source = SuiteSource::Tester(None);
                 return Ok(Supply { entry, source });
             }
             let mut given = suites.iter().filter(|named| named.name == entry.tool);
@@ -75,7 +74,7 @@ impl Inputs {
             categories: BTreeSet::new(),
         });
         let headers = plan.include_folders.iter();
-        Ok(Inputs {
+        Ok(RecordedInputs {
             supplies: plan.entries().map(supply).collect::<Result<_>>()?,
             namesakes: Namesakes::new(&Vec::from_iter(listed)),
             include_folders: headers
@@ -85,15 +84,11 @@ impl Inputs {
     }
 }
 
-/// Whether a journal may open a folder of headers to the compilers. It is a stranger's, so the folder
+/// Whether a journal may open a folder of headers to the compilers. The journal is a stranger's, so the folder
 /// must lie beside the batch or in the working folder. Others are for the verifier to name with `-I`.
 fn may_be_read(folder: &Path, batch: &Path) -> bool {
     let (folder, batch) = (files::resolved(folder), files::resolved(batch));
-    let is_visible = |inner: &Path| {
-        inner
-            .iter()
-            .all(|part| !part.as_encoded_bytes().starts_with(b"."))
-    };
+    let is_visible = |inner: &Path| !inner.iter().any(files::is_hidden);
     let is_within =
         |top: &Path| top.parent().is_some() && folder.strip_prefix(top).is_ok_and(is_visible);
 
@@ -110,10 +105,8 @@ fn place_as_recorded(plan: &mut Plan, batch: &Path, origins: &Origins) -> Result
     let has_tasks =
         |folder: &Path| (plan.tasks.iter()).any(|task| folder.join(&task.name).is_file());
     let folder = origins.find(recorded, has_tasks).ok_or_else(|| {
-        let cause = format!(
-            "its tasks are no longer in `{}`; name them with --tasks",
-            text::quoted(recorded)
-        );
+        let recorded = text::quoted(recorded);
+        let cause = format!("its tasks are no longer in `{recorded}`; name them with --tasks");
         Error::input(batch, cause)
     })?;
 
@@ -130,44 +123,33 @@ fn place_among(plan: &mut Plan, listed: &[Listed]) -> Result<()> {
 
     let mut paths = vec![None; planned.len()];
     for Listed { path, .. } in listed {
-        let tasks = plan
-            .goals
-            .iter()
-            .filter_map(|&goal| names.find(goal, &path.to_string_lossy()));
-        tasks.for_each(|task| paths[task] = Some(path));
+        let name = path.to_string_lossy();
+        for task in (plan.goals.iter()).filter_map(|&goal| names.find(goal, &name)) {
+            paths[task] = Some(path);
+        }
     }
 
     for (task, path) in plan.tasks.iter_mut().zip(paths) {
-        let absent = || {
-            Error::usage(format!(
-                "--tasks lacks {}, which the batch has",
-                text::quoted(&task.name)
-            ))
-        };
+        let name = text::quoted(&task.name);
+        let absent = || Error::usage(format!("--tasks lacks {name}, which the batch has"));
         task.path = path.ok_or_else(absent)?.clone();
     }
     Ok(())
 }
 
 fn refuse_unknown_tools(plan: &Plan, suites: &[Named]) -> Result<()> {
-    let with_folders = plan
-        .entries()
-        .filter(|entry| !plan.testers.contains_key(&entry.tool));
-    let with_folders = Vec::from_iter(with_folders.map(|entry| entry.to_string()));
+    let has_folder = |entry: &Entry| !plan.testers.contains_key(&entry.tool);
+    let with_folders = Vec::from_iter(plan.entries().filter(has_folder));
 
-    for named in suites {
-        let given = suites
-            .iter()
-            .filter(|other| other.name == named.name)
-            .count();
-        let has_folders =
-            plan.tools.contains(&named.name) && !plan.testers.contains_key(&named.name);
-        if !has_folders || given > plan.repetitions_of(&named.name) {
+    for Named { name, .. } in suites {
+        let given = suites.iter().filter(|other| other.name == *name).count();
+        if given > with_folders.iter().filter(|own| own.tool == *name).count() {
+            let entries = Vec::from_iter(with_folders.iter().map(Entry::to_string));
             return Err(Error::usage(format!(
                 "--suites has {} for `{}`, but the batch has folders for: {}",
                 text::count(given, "folder"),
-                text::quoted(&named.name),
-                text::some_of(&with_folders, 30)
+                text::quoted(name),
+                text::some_of(&entries, 30)
             )));
         }
     }

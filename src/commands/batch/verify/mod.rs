@@ -18,8 +18,9 @@ use model::task::GoalName;
 use serde::Serialize;
 use strum::EnumMessage;
 
-use super::diff::{self, ResultSide};
-use super::journal::{Completed, Journal};
+use super::diff::ResultSide;
+use super::finished::{FinishedBatch, is_batch};
+use super::journal::Journal;
 use super::memory;
 use super::plan::Plan;
 use super::provenance::BatchProvenance;
@@ -28,7 +29,8 @@ use super::reports::Reports;
 use super::validation::Validation;
 use crate::commands::request::{Outcome, Request};
 use crate::engine::{Machine, Options};
-use inputs::Inputs;
+use crate::prove::FRAMA_C;
+use inputs::RecordedInputs;
 pub use tables::AlteredTable;
 
 /// Replays a finished batch with its recorded settings. Nothing in the batch is changed.
@@ -36,10 +38,10 @@ pub use tables::AlteredTable;
 pub struct Verify<'a> {
     /// The folder of the batch, or its journal.
     batch: &'a Path,
-    /// Where its tasks are, if they are not where it found them.
+    /// Where the batch's tasks are, if they have moved.
     #[builder(default)]
     tasks: &'a [PathBuf],
-    /// The same for the suites of some tools.
+    /// Where the suites of some tools are, if they have moved.
     #[builder(default)]
     suites: &'a [Named],
     /// The compilers, the sandbox and the number of jobs. A stranger's journal chooses none of these.
@@ -56,27 +58,27 @@ pub struct Verified {
     /// The number of results that were replayed.
     pub results: usize,
     /// The results whose replay gives another.
-    pub differences: Vec<Mismatch>,
-    /// The tables that do not say what the journal does.
+    pub differences: Vec<ResultMismatch>,
+    /// The tables and other files that do not say what the journal does.
     pub altered_tables: Vec<AlteredTable>,
 }
 
 /// A result whose replay gives another.
 #[derive(Serialize)]
-pub struct Mismatch {
+pub struct ResultMismatch {
     pub tool: String,
     pub repetition: usize,
     pub task: String,
     pub goal: GoalName,
     pub recorded: ResultSide,
     pub replayed: ResultSide,
-    pub causes: Vec<Change>,
+    pub causes: Vec<ChangedInput>,
 }
 
 /// What is not as it was when a result was recorded. Its documentation is what users read.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, EnumMessage)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum ChangedInput {
     /// the suite has changed
     Suite,
     /// the program has changed
@@ -99,14 +101,18 @@ impl Request for Verify<'_> {
     type Outcome = Verified;
 
     fn run(self, context: &Context) -> Result<Verified> {
-        let recorded = self.open()?;
+        if !is_batch(self.batch) {
+            let cause = "holds no results.jsonl; give the --output folder of a batch";
+            return Err(Error::input(self.batch, cause));
+        }
+        let recorded = FinishedBatch::open(self.batch)?;
         let altered_tables = tables::altered(&recorded, &context.quiet())?;
 
         let scratch = WorkFolder::new()?;
         let replayed = self.replay(&recorded, scratch.root(), context)?;
 
         Ok(Verified {
-            results: recorded.plan.own_tasks().count() * recorded.plan.entries().count(),
+            results: recorded.plan.result_count(),
             differences: compare(&recorded, &replayed, context)?,
             altered_tables,
         })
@@ -114,51 +120,37 @@ impl Request for Verify<'_> {
 }
 
 impl Verify<'_> {
-    fn open(&self) -> Result<Completed> {
-        if diff::is_batch(self.batch) {
-            return diff::open(self.batch);
-        }
-        let cause = "holds no results.jsonl; give the --output folder of a batch";
-        Err(Error::input(self.batch, cause))
-    }
-
     /// Computes every result of a batch again, into a journal in the folder `scratch`.
-    fn replay(&self, recorded: &Completed, scratch: &Path, context: &Context) -> Result<Completed> {
-        let damaged = || {
-            Error::input(
-                self.batch,
-                "its journal does not hold settings that can be read",
-            )
+    fn replay(
+        &self,
+        recorded: &FinishedBatch,
+        scratch: &Path,
+        context: &Context,
+    ) -> Result<FinishedBatch> {
+        let Some((mut options, criteria)) = recorded.plan.recorded_options(&self.options) else {
+            let cause = "its journal does not hold settings that can be read";
+            return Err(Error::input(self.batch, cause));
         };
-        let mut options = (recorded.plan.recorded_options(&self.options)).ok_or_else(damaged)?;
 
         // Proofs change no score, and what they find depends on the machine's speed.
         let mut plan = Plan {
             attainable: false,
-            budget: options[0].budget,
             ..recorded.plan.clone()
         };
         let folder = recorded.journal.folder();
-        let inputs = Inputs::find(&mut plan, folder, self.tasks, self.suites, context)?;
+        let inputs = RecordedInputs::find(&mut plan, folder, self.tasks, self.suites, context)?;
 
-        let mut workers = 1;
-        for of_goal in &mut options {
-            of_goal
-                .include_folders
-                .extend_from_slice(&inputs.include_folders);
-            (workers, *of_goal) = memory::share_machine(&plan, of_goal, self.max_memory, context);
-        }
-        let machine = Machine::new(&options[0]);
-        plan.provenance = Some(BatchProvenance::of(
-            &machine.toolchain,
-            &options[0],
-            &context.stop,
-        )?);
+        options.include_folders.extend(inputs.include_folders);
+        let (workers, options) = memory::share_machine(&plan, &options, self.max_memory, context);
+        let machine = Machine::new(&options);
+        let provenance = BatchProvenance::of(&machine.toolchain, &options, &context.stop)?;
+        plan.provenance = Some(provenance);
 
         let mut journal = Journal::resume(scratch, None, context)?;
         let validation = Validation {
             machine: &machine,
             options: &options,
+            criteria: &criteria,
             context,
             plan: &plan,
             supplies: &inputs.supplies,
@@ -170,8 +162,7 @@ impl Verify<'_> {
             isolation: OnceLock::new(),
         };
         validation.run(workers)?;
-        context.emit_all(machine.isolator.warnings());
-        Ok(Completed { plan, journal })
+        Ok(FinishedBatch { plan, journal })
     }
 }
 
@@ -190,7 +181,11 @@ impl Side<'_> {
     }
 }
 
-fn compare(recorded: &Completed, replayed: &Completed, context: &Context) -> Result<Vec<Mismatch>> {
+fn compare(
+    recorded: &FinishedBatch,
+    replayed: &FinishedBatch,
+    context: &Context,
+) -> Result<Vec<ResultMismatch>> {
     let has_other_compiler = warn_of_other_tools(&recorded.plan, &replayed.plan, context);
     let mut differences = Vec::new();
     let mut without_effect = Vec::new();
@@ -199,30 +194,28 @@ fn compare(recorded: &Completed, replayed: &Completed, context: &Context) -> Res
         let (old_goals, new_goals) = (recorded.journal.goals(task)?, replayed.journal.goals(task)?);
 
         for entry in recorded.plan.entries() {
-            let side = |batch: &Completed, goals| {
+            let side = |batch: &FinishedBatch, goals| {
                 let result = batch.journal.required_result(task, &entry)?;
                 Ok::<_, Error>(Side { result, goals })
             };
             let (old, new) = (side(recorded, &old_goals)?, side(replayed, &new_goals)?);
 
             let mut causes = changed_inputs(&old, &new);
-            if agree(&old, &new, causes.contains(&Change::Program)) {
+            if agree(&old, &new, causes.contains(&ChangedInput::Program)) {
                 without_effect
                     .extend((!causes.is_empty()).then(|| format!("{entry} on {}", task.name)));
                 continue;
             }
 
-            causes.extend(
-                (has_other_compiler && new.result.verdict.is_some()).then_some(Change::Compiler),
-            );
-            if causes.is_empty() {
-                causes.push(if old.result.is_untraced() {
-                    Change::NotRecorded
-                } else {
-                    Change::None
-                });
+            if has_other_compiler && new.result.verdict.is_some() {
+                causes.push(ChangedInput::Compiler);
             }
-            differences.push(Mismatch {
+            match (causes.is_empty(), old.result.is_untraced()) {
+                (true, true) => causes.push(ChangedInput::NotRecorded),
+                (true, false) => causes.push(ChangedInput::None),
+                (false, _) => {}
+            }
+            differences.push(ResultMismatch {
                 tool: entry.tool,
                 repetition: entry.repetition,
                 task: task.name.clone(),
@@ -235,10 +228,8 @@ fn compare(recorded: &Completed, replayed: &Completed, context: &Context) -> Res
     }
 
     if !without_effect.is_empty() {
-        let (results, names) = (
-            text::count(without_effect.len(), "result"),
-            text::some_of(&without_effect, 5),
-        );
+        let results = text::count(without_effect.len(), "result");
+        let names = text::some_of(&without_effect, 5);
         let message =
             format!("the suite or the program has changed without effect for {results}: {names}");
         context.warn(Code::Comparison, message);
@@ -248,33 +239,29 @@ fn compare(recorded: &Completed, replayed: &Completed, context: &Context) -> Res
 
 /// Whether a replay gives the recorded result. The ids of goals move with an edit, and then tell nothing.
 fn agree(old: &Side, new: &Side, has_other_program: bool) -> bool {
-    let figures = |Side { result, .. }: &Side| {
-        // Which other backends and tests have run by the time of a hit depends on their speed.
-        let coverage = (result.goal != GoalName::Error).then_some(result.coverage);
-        (result.verdict, coverage, result.mutation_percent)
-    };
-    let ids_tell = !has_other_program
-        && old.result.goal != GoalName::Error
-        && old.result.backend == new.result.backend;
+    let (before, now) = (&old.result, &new.result);
+    let outcomes_agree = before.verdict == now.verdict
+        && before.mutation_percent == now.mutation_percent
+        && before.timeline == now.timeline;
 
-    let under_both_rules = |side: &Side| {
-        let details = side
-            .result
-            .details
-            .as_ref()
-            .filter(|_| side.result.goal != GoalName::Error)?;
-        Some((details.reached_percent, details.testcov_percent))
-    };
-    let rules_agree = under_both_rules(old)
-        .zip(under_both_rules(new))
-        .is_none_or(|(old, new)| old == new);
+    // Which other backends and tests have run by the time of a hit depends on their speed.
+    if before.goal == GoalName::Error {
+        return outcomes_agree;
+    }
 
-    figures(old) == figures(new)
+    let details = before.details.as_ref().zip(now.details.as_ref());
+    let rules_agree = details.is_none_or(|(old, new)| {
+        old.reached_percent == new.reached_percent && old.testcov_percent == new.testcov_percent
+    });
+    let ids_tell = !has_other_program && before.backend == now.backend;
+
+    outcomes_agree
+        && before.coverage == now.coverage
         && rules_agree
         && (!ids_tell || old.covered_ids() == new.covered_ids())
 }
 
-fn changed_inputs(old: &Side, new: &Side) -> Vec<Change> {
+fn changed_inputs(old: &Side, new: &Side) -> Vec<ChangedInput> {
     let differ = |old: &str, new: &str| old != new && !old.is_empty() && !new.is_empty();
     let is_unreadable = |side: &Side| side.result.failure == Some(Cause::UnreadableTask);
 
@@ -286,60 +273,39 @@ fn changed_inputs(old: &Side, new: &Side) -> Vec<Change> {
     let is_suite_known = !(is_unreadable(old) || is_unreadable(new) || old.result.is_untraced());
     let has_other_suite = is_suite_known && old.result.suite_sha256 != new.result.suite_sha256;
 
-    let changes = [
-        (has_other_suite, Change::Suite),
-        (has_other_program, Change::Program),
-    ];
-    (changes.into_iter())
-        .filter_map(|(holds, change)| holds.then_some(change))
-        .collect()
+    let mut changes = Vec::from_iter(has_other_suite.then_some(ChangedInput::Suite));
+    changes.extend(has_other_program.then_some(ChangedInput::Program));
+    changes
 }
 
 /// Warns of what the replay uses in place of the recorded tools. Returns whether a compiler or its C
 /// library is among that.
 fn warn_of_other_tools(recorded: &Plan, replayed: &Plan, context: &Context) -> bool {
-    let Some((old, new)) = recorded
-        .provenance
-        .as_ref()
-        .zip(replayed.provenance.as_ref())
-    else {
+    let (Some(old), Some(new)) = (&recorded.provenance, &replayed.provenance) else {
         return false;
     };
     let warn = |what: String| {
-        context.warn(
-            Code::Comparison,
-            format!("the batch and its replay differ in their {what}"),
-        )
+        let message = format!("the batch and its replay differ in their {what}");
+        context.warn(Code::Comparison, message);
     };
 
-    if old.suitecov != new.suitecov {
-        warn(format!(
-            "version of suitecov: {} against {}",
-            text::quoted(&old.suitecov),
-            new.suitecov
-        ));
+    if let Some(difference) = old.other_version(new) {
+        warn(difference);
     }
 
+    // The replay proves nothing.
     let mut old = old.clone();
-    old.compilers
-        .retain(|tool| tool.name != crate::prove::FRAMA_C.name);
+    old.compilers.retain(|tool| tool.name != FRAMA_C.name);
     let compiler = old.other_compiler(new);
-    if let Some(difference) = &compiler {
-        warn(format!(
-            "{difference}; --gcc and --clang choose the compilers"
-        ));
+    if let Some(what) = &compiler {
+        warn(format!("{what}; --gcc and --clang choose the compilers"));
     }
 
-    let library = new
-        .libc
-        .difference(&old.libc)
-        .next()
-        .filter(|_| !old.libc.is_empty());
+    let library = new.libc.difference(&old.libc).next();
+    let library = library.filter(|_| !old.libc.is_empty());
     if let Some(library) = library {
-        warn(format!(
-            "C library: this one is `{}`",
-            text::quoted(&library.version)
-        ));
+        let version = text::quoted(&library.version);
+        warn(format!("C library: this one is `{version}`"));
     }
     compiler.is_some() || library.is_some()
 }

@@ -11,7 +11,7 @@ use super::measures::{Detection, Measure, Statistics};
 use super::pool::Faults;
 use crate::output::OutputFolder;
 use crate::report::csv::cell;
-use crate::report::plot::{self, Plot};
+use crate::report::plot::Plot;
 
 pub const FILES: [&str; 3] = ["evaluation.json", "evaluation.csv", "evaluation.svg"];
 
@@ -147,10 +147,10 @@ impl Evaluation {
         let subjects = judged_subjects.max().unwrap_or(0);
         let mut plot = Plot::new(("n-th best subject", subjects as f64), ("APFD (%)", 100.0));
 
-        for (nth, standing) in self.strategies.iter().enumerate() {
+        for standing in &self.strategies {
             let label = text::shortened(&standing.strategy, 24);
             let percents = standing.detections.iter().map(|order| 100.0 * order.apfd);
-            plot.quantiles(&label, &plot::colour(nth), percents.collect());
+            plot.quantiles(&label, percents.collect());
         }
         plot.finish("APFD by strategy")
     }
