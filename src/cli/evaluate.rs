@@ -8,6 +8,7 @@ use clap::Args;
 use model::context::Context;
 use model::error::Result;
 use model::support::text::{self, quoted, shortened};
+use strum::VariantArray;
 
 use super::arguments::{EngineArgs, SuiteArg, TaskArgs};
 use super::choice::choice;
@@ -59,11 +60,8 @@ pub struct EvaluateArgs {
 
 impl EvaluateArgs {
     pub fn execute(&self, context: &Context) -> Result<Exit> {
-        let (options, task, suite) = (
-            self.engine.options(context)?,
-            self.task.load()?,
-            self.suite.open()?,
-        );
+        let options = self.engine.options(context)?;
+        let (task, suite) = (self.task.load()?, self.suite.open()?);
         let request = Evaluate::builder()
             .task(task)
             .suite(&suite)
@@ -83,23 +81,23 @@ impl EvaluateArgs {
 }
 
 /// Writes the rows of one measure together, so that the strategies are easy to compare.
-fn write_table(standings: &[StrategyResult], out: &mut dyn Write) -> io::Result<()> {
+fn write_table(results: &[StrategyResult], out: &mut dyn Write) -> io::Result<()> {
     let mut rows = Vec::new();
-    for measure in Measure::ALL {
-        rows.extend(standings.iter().map(|standing| row(measure, standing)));
+    for &measure in Measure::VARIANTS {
+        rows.extend(results.iter().map(|result| row(measure, result)));
     }
     terminal::table(COLUMNS, rows.into_iter(), out)
 }
 
-fn row(measure: Measure, standing: &StrategyResult) -> [String; COLUMNS.len()] {
-    let [min, mean, max, std] = match standing.statistics(measure) {
+fn row(measure: Measure, result: &StrategyResult) -> [String; COLUMNS.len()] {
+    let [min, mean, max, std] = match result.statistics(measure) {
         Some(statistics) => statistics.columns().map(|value| cell(measure, value)),
         None => ["undefined"; 4].map(str::to_owned),
     };
 
-    let name = measure.name().to_owned();
-    let strategy = quoted(&shortened(&standing.strategy, 40));
-    let failures = standing.failures.len().to_string();
+    let name = measure.to_string();
+    let strategy = quoted(&shortened(&result.strategy, 40));
+    let failures = result.failures.len().to_string();
     [name, strategy, min, mean, max, std, failures]
 }
 

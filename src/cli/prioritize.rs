@@ -52,11 +52,8 @@ pub struct PrioritizeArgs {
 
 impl PrioritizeArgs {
     pub fn execute(&self, context: &Context) -> Result<Exit> {
-        let (options, task, suite) = (
-            self.engine.options(context)?,
-            self.task.load()?,
-            self.suite.open()?,
-        );
+        let options = self.engine.options(context)?;
+        let (task, suite) = (self.task.load()?, self.suite.open()?);
         let request = Prioritize::builder()
             .task(task)
             .suite(&suite)
@@ -73,11 +70,8 @@ impl PrioritizeArgs {
                 return Ok(());
             };
             let (tests, output) = (count(order.len(), "test"), self.output.display());
-            writeln!(
-                out,
-                "Wrote {tests} to {output}, ordered by {}",
-                self.strategy
-            )
+            let strategy = &reordered.strategy;
+            writeln!(out, "Wrote {tests} to {output}, ordered by {strategy}")
         })
     }
 }

@@ -9,7 +9,6 @@ use model::coverage::Matrix;
 use model::diagnostic::{Code, Diagnostic};
 use model::error::{Error, Result};
 use model::report::Report;
-use model::stop::Stop;
 use model::suite::write::{Contents, Provenance};
 use model::suite::{Suite, Tests};
 use model::task::Task;
@@ -71,18 +70,12 @@ impl Request for Prioritize<'_> {
 
     fn run(mut self, context: &Context) -> Result<Reordered> {
         self.task.data_model = self.task.data_model.or(self.suite.data_model());
-        let inputs = self
-            .options
-            .inputs(&self.task)
-            .and([self.suite.path()])
-            .and(self.history)
-            .and(self.matrix);
+        let inputs = self.options.inputs(&self.task).and([self.suite.path()]);
+        let inputs = inputs.and(self.history).and(self.matrix);
         let output = OutputSuite::claim(self.output, &inputs)?;
         if !output.is_zip() {
-            return Err(Error::input(
-                self.output,
-                "must end in .zip, as a folder keeps no order",
-            ));
+            let cause = "must end in .zip, as a folder keeps no order";
+            return Err(Error::input(self.output, cause));
         }
 
         self.strategy.check_isolation(&self.options)?;
@@ -92,23 +85,20 @@ impl Request for Prioritize<'_> {
             let advice = "--history changes nothing here; only --strategy history and cmd:COMMAND learn from it";
             context.warn(Code::Usage, advice);
         }
-        let history: Vec<Report> = self
-            .history
-            .iter()
-            .map(Report::load)
-            .collect::<Result<_>>()?;
+        let history = self.history.iter().map(Report::load);
+        let history = history.collect::<Result<Vec<Report>>>()?;
 
-        let (tests, report) = scan(&self, context)?;
+        let (tests, report) = self.scan(context)?;
         let no_coverage = Matrix::default();
-        let matrix = report
-            .as_ref()
-            .and_then(Report::matrix)
-            .unwrap_or(&no_coverage);
+        let matrix = report.as_ref().and_then(Report::matrix);
+        let matrix = matrix.unwrap_or(&no_coverage);
         let candidates = candidate::of_suite(&tests, matrix)?;
         let training = training_tests(&history, matrix);
 
         let started = Instant::now();
-        let order = find_order(&self, &candidates, &training, &context.stop);
+        let (timeout, stop) = (self.strategy_timeout, &context.stop);
+        let order = Prioritiser::initialise(&self.strategy, &training, self.seed, timeout, stop)
+            .and_then(|mut prioritiser| prioritiser.order(&Vec::from_iter(&candidates)));
         let (strategy, seconds) = (self.strategy.to_string(), started.elapsed().as_secs_f64());
         context.stop.check()?;
 
@@ -135,35 +125,25 @@ impl Request for Prioritize<'_> {
     }
 }
 
-/// Reads the suite, and runs it only if the strategy needs coverage that no saved report gives.
-fn scan<'s>(request: &Prioritize<'s>, context: &Context) -> Result<(Tests<'s>, Option<Report>)> {
-    let Prioritize {
-        task,
-        suite,
-        matrix,
-        ..
-    } = request;
-    if matrix.is_none() && request.strategy.needs_coverage() {
-        let options = request.options.clone().with_one_backend();
-        let (built, tests) =
-            Machine::new(&options).build_for(task.clone(), suite, &options, context)?;
-        return built
-            .measure_whole(&tests, &[])
-            .map(|report| (tests, Some(report)));
+impl<'a> Prioritize<'a> {
+    /// Reads the suite, and runs it only if the strategy needs coverage that no saved report gives.
+    fn scan(&self, context: &Context) -> Result<(Tests<'a>, Option<Report>)> {
+        let (task, suite) = (&self.task, self.suite);
+        if self.matrix.is_none() && self.strategy.needs_coverage() {
+            let options = self.options.clone().with_one_backend();
+            let (built, tests) =
+                Machine::new(&options).build_for(task.clone(), suite, &options, context)?;
+            let report = built.measure_whole(&tests, &[])?;
+            return Ok((tests, Some(report)));
+        }
+
+        let tests = suite.scan(&context.stop)?;
+        context.emit_all(task.diagnostics.iter().cloned());
+        context.emit_all(suite_warnings(task, &tests));
+
+        let report = self.matrix.map(|path| load_report_of(path, task, &tests));
+        Ok((tests, report.transpose()?))
     }
-
-    let tests = suite.scan(&context.stop)?;
-    context.emit_all(
-        task.diagnostics
-            .iter()
-            .cloned()
-            .chain(suite_warnings(task, &tests)),
-    );
-
-    let report = matrix
-        .map(|path| load_report_of(path, task, &tests))
-        .transpose()?;
-    Ok((tests, report))
 }
 
 /// Loads a saved report, which must be of this very program and have a row for each of these tests.
@@ -200,18 +180,4 @@ fn training_tests(history: &[Report], present: &Matrix) -> Vec<TrainingTest> {
         }
     }
     training
-}
-
-fn find_order(
-    request: &Prioritize,
-    candidates: &[Candidate],
-    training: &[TrainingTest],
-    stop: &Stop,
-) -> Result<Vec<usize>, OrderFailure> {
-    let timeout = request.strategy_timeout;
-    let mut prioritiser =
-        Prioritiser::initialise(&request.strategy, training, request.seed, timeout, stop)?;
-
-    let tests: Vec<&Candidate> = candidates.iter().collect();
-    prioritiser.order(&tests)
 }

@@ -1,7 +1,8 @@
 //! The strategies for ordering tests, and their names.
 
-use std::fmt;
 use std::str::FromStr;
+
+use strum::Display;
 
 use crate::engine::Options;
 
@@ -9,7 +10,8 @@ use crate::engine::Options;
 const COMMAND_PREFIX: &str = "cmd:";
 
 /// A way to order tests.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Ordering {
     /// A shuffle, with which the others are compared.
     Random,
@@ -19,11 +21,12 @@ pub enum Ordering {
     Additional,
     /// The next test is the one that adds the most goals for its time.
     CostAware,
-    /// The next test is the one whose inputs differ most from all before it.
+    /// Tests with different numbers of inputs take turns, and one that is like an earlier one waits.
     Diversity,
     /// The tests that resemble earlier failures come first.
     History,
     /// A shell command gives the order.
+    #[strum(to_string = "cmd:{0}")]
     External(String),
 }
 
@@ -46,7 +49,7 @@ impl Ordering {
         text.split(',').map(str::parse).collect()
     }
 
-    /// Fails if it is a command, and the user allows none outside the sandbox.
+    /// Fails if the strategy is a command, and the user allows none outside the sandbox.
     pub(crate) fn check_isolation(&self, options: &Options) -> model::error::Result<()> {
         match self {
             Ordering::External(_) => {
@@ -76,20 +79,6 @@ impl FromStr for Ordering {
         match names.iter().position(|name| name == text) {
             Some(index) => Ok(Ordering::BUILT_IN[index].clone()),
             None => Err(format!("expected {} or cmd:COMMAND", names.join(", "))),
-        }
-    }
-}
-
-impl fmt::Display for Ordering {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Ordering::Random => f.write_str("random"),
-            Ordering::Total => f.write_str("total"),
-            Ordering::Additional => f.write_str("additional"),
-            Ordering::CostAware => f.write_str("cost-aware"),
-            Ordering::Diversity => f.write_str("diversity"),
-            Ordering::History => f.write_str("history"),
-            Ordering::External(command) => write!(f, "{COMMAND_PREFIX}{command}"),
         }
     }
 }

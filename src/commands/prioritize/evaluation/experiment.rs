@@ -6,7 +6,7 @@ use model::error::Result;
 use model::stop::Stop;
 
 use super::measures::Detection;
-use super::pool::{Pool, PoolTest};
+use super::pool::PoolTest;
 use super::results::StrategyResult;
 use crate::commands::prioritize::candidate::{Candidate, TrainingTest};
 use crate::commands::prioritize::external::OrderFailure;
@@ -14,7 +14,7 @@ use crate::commands::prioritize::prioritiser::Prioritiser;
 use crate::commands::prioritize::strategy::Ordering;
 
 /// The subjects, which are the same for every strategy.
-pub struct Experiment<'a> {
+pub struct Subjects<'a> {
     /// The first subject.
     training: Vec<TrainingTest>,
     /// The subjects on which strategies are judged.
@@ -23,12 +23,12 @@ pub struct Experiment<'a> {
     seed: u64,
 }
 
-impl<'a> Experiment<'a> {
+impl<'a> Subjects<'a> {
     /// Draws subjects of `size` tests. The pool must have twice as many, as the tests of the first
     /// subject appear in no other.
-    pub fn new(pool: &'a Pool, size: usize, subject_count: usize, seed: u64) -> Self {
+    pub fn new(pool: &'a [PoolTest], size: usize, subject_count: usize, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut tests: Vec<&PoolTest> = pool.tests.iter().collect();
+        let mut tests: Vec<&PoolTest> = pool.iter().collect();
 
         random.shuffle(&mut tests);
         let for_training = |test: &PoolTest| TrainingTest {
@@ -43,7 +43,7 @@ impl<'a> Experiment<'a> {
             subjects.push(tests[..size].to_vec());
         }
 
-        Experiment {
+        Subjects {
             training,
             subjects,
             // With the same seed, a random order would repeat the shuffles above.
@@ -60,43 +60,35 @@ impl<'a> Experiment<'a> {
         timeout: Duration,
         stop: &Stop,
     ) -> Result<StrategyResult> {
-        let mut standing = StrategyResult::new(strategy.to_string());
+        let mut result = StrategyResult {
+            strategy: strategy.to_string(),
+            ..StrategyResult::default()
+        };
         let mut trained = None;
 
         for subject in &self.subjects {
-            let train = || self.train(strategy, timeout, stop, &mut standing);
+            let train = || -> Result<_, OrderFailure> {
+                let (started, seed) = (Instant::now(), self.seed);
+                let ready = Prioritiser::initialise(strategy, &self.training, seed, timeout, stop)?;
+                let seconds = started.elapsed().as_secs_f64();
+                result.initialisation_times.push(seconds);
+                Ok(ready)
+            };
             match trained.get_or_insert_with(train) {
                 Ok(prioritiser) => {
-                    if let Err(failure) = judge_on(subject, prioritiser, &mut standing) {
-                        standing.failures.push(failure.to_string());
+                    if let Err(failure) = judge_on(subject, prioritiser, &mut result) {
+                        result.failures.push(failure.to_string());
                         trained = None;
                     }
                 }
                 Err(failure) => {
                     let cause = format!("in initialisation {failure}");
-                    standing.failures.push(cause);
+                    result.failures.push(cause);
                 }
             }
             stop.check()?;
         }
-        Ok(standing)
-    }
-
-    /// Trains a strategy, and records how long that took.
-    fn train(
-        &self,
-        strategy: &Ordering,
-        timeout: Duration,
-        stop: &Stop,
-        standing: &mut StrategyResult,
-    ) -> Result<Prioritiser, OrderFailure> {
-        let started = Instant::now();
-        let prioritiser =
-            Prioritiser::initialise(strategy, &self.training, self.seed, timeout, stop)?;
-
-        let seconds = started.elapsed().as_secs_f64();
-        standing.initialisation_times.push(seconds);
-        Ok(prioritiser)
+        Ok(result)
     }
 }
 
@@ -104,19 +96,19 @@ impl<'a> Experiment<'a> {
 fn judge_on(
     subject: &[&PoolTest],
     prioritiser: &mut Prioritiser,
-    standing: &mut StrategyResult,
+    result: &mut StrategyResult,
 ) -> Result<(), OrderFailure> {
     let tests: Vec<&Candidate> = subject.iter().map(|test| &test.test).collect();
 
     let started = Instant::now();
     let order = prioritiser.order(&tests)?;
     let seconds = started.elapsed().as_secs_f64();
-    standing.prioritisation_times.push(seconds);
+    result.prioritisation_times.push(seconds);
 
     let in_order = order.into_iter().map(|index| subject[index]);
     match Detection::of(in_order.map(|test| (test.test.cost, &test.judged_faults))) {
-        Some(detection) => standing.detections.push(detection),
-        None => standing.undefined += 1,
+        Some(detection) => result.detections.push(detection),
+        None => result.undefined += 1,
     }
     Ok(())
 }

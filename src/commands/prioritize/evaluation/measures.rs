@@ -2,9 +2,11 @@
 
 use model::coverage::GoalSet;
 use serde::Serialize;
+use strum::{Display, VariantArray};
 
-/// A figure by which strategies are compared.
-#[derive(Debug, Clone, Copy)]
+/// A figure by which strategies are compared. Tables and JSON have these names, in this order.
+#[derive(Debug, Clone, Copy, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Measure {
     Apfd,
     ApfdC,
@@ -15,28 +17,6 @@ pub enum Measure {
 }
 
 impl Measure {
-    /// All measures, in the order of the tables.
-    pub const ALL: [Measure; 6] = [
-        Measure::Apfd,
-        Measure::ApfdC,
-        Measure::TimeToFirstFault,
-        Measure::TimeToLastFault,
-        Measure::InitialisationTime,
-        Measure::PrioritisationTime,
-    ];
-
-    /// The name in the tables, which is also the key in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Measure::Apfd => "apfd",
-            Measure::ApfdC => "apfd_c",
-            Measure::TimeToFirstFault => "time_to_first_fault",
-            Measure::TimeToLastFault => "time_to_last_fault",
-            Measure::InitialisationTime => "initialisation_time",
-            Measure::PrioritisationTime => "prioritisation_time",
-        }
-    }
-
     /// Whether the measure is in seconds. The others are ratios.
     pub fn is_time(self) -> bool {
         !matches!(self, Measure::Apfd | Measure::ApfdC)

@@ -22,14 +22,14 @@ use model::task::Task;
 
 use super::candidate;
 use super::strategy::Ordering;
-use crate::commands::request::{Outcome, Request};
+use crate::commands::request::Request;
 use crate::engine::{BuiltTask, Machine, Options};
 use crate::output::{OutputFolder, layouts};
 use crate::passes::mutation::{Sample, Schemata, Thoroughness};
-use experiment::Experiment;
+use experiment::Subjects;
 pub use measures::Measure;
 pub use pool::Faults;
-use pool::Pool;
+use pool::PoolTest;
 pub use results::{Evaluation, StrategyResult};
 
 /// Runs a pool of tests once, and judges each strategy on the same subjects.
@@ -50,7 +50,7 @@ pub struct Evaluate<'a> {
     /// The number of subjects, including the first, which is for training.
     #[builder(default = 21)]
     subjects: usize,
-    /// The mutants, if they are the faults. Its seed is that of all random choices.
+    /// The mutants, if they are the faults. The seed of the sample is that of all random choices.
     #[builder(default)]
     sample: Sample,
     /// The wall time for each phase of an external strategy.
@@ -60,18 +60,16 @@ pub struct Evaluate<'a> {
     output: Option<&'a Path>,
 }
 
-impl Outcome for Evaluation {}
-
 impl Request for Evaluate<'_> {
     type Outcome = Evaluation;
 
     fn run(self, context: &Context) -> Result<Evaluation> {
         if self.subjects < 2 {
-            return Err(Error::usage(
-                "an evaluation needs a subject for training, and at least one more",
-            ));
+            let cause = "an evaluation needs a subject for training, and at least one more";
+            return Err(Error::usage(cause));
         }
-        for strategy in strategies(&self) {
+        let strategies = self.strategies();
+        for strategy in &strategies {
             strategy.check_isolation(&self.options)?;
         }
         let inputs = self.options.inputs(&self.task);
@@ -82,19 +80,16 @@ impl Request for Evaluate<'_> {
         let (built, tests) =
             Machine::new(&options).build_for(self.task.clone(), self.suite, &options, context)?;
         let report = built.measure_whole(&tests, &[])?;
-        let size = subject_size(&self, &tests)?;
-        let pool = make_pool(&self, &built, &tests, &report)?;
+        let size = self.subject_size(&tests)?;
+        let pool = self.pool(&built, &tests, &report)?;
 
-        let experiment = Experiment::new(&pool, size, self.subjects, self.sample.seed);
-        let judge = |strategy| experiment.judge(&strategy, self.strategy_timeout, &context.stop);
+        let subjects = Subjects::new(&pool, size, self.subjects, self.sample.seed);
+        let judge = |strategy| subjects.judge(strategy, self.strategy_timeout, &context.stop);
         let evaluation = Evaluation {
-            strategies: strategies(&self)
-                .into_iter()
-                .map(judge)
-                .collect::<Result<_>>()?,
+            strategies: strategies.iter().map(judge).collect::<Result<_>>()?,
             faults: self.faults,
-            fault_count: pool.fault_count(),
-            pool: pool.tests.len(),
+            fault_count: pool::fault_count(&pool),
+            pool: pool.len(),
             size,
             subjects: self.subjects,
             seed: self.sample.seed,
@@ -102,81 +97,74 @@ impl Request for Evaluate<'_> {
         warn(&evaluation, context);
 
         if let Some(folder) = &output {
-            evaluation.save(folder, |out| evaluation.write_json(context, out))?;
+            evaluation.save(folder, context)?;
         }
         Ok(evaluation)
     }
 }
 
-/// Returns the number of tests in a subject, if the pool is large enough for it.
-fn subject_size(request: &Evaluate, tests: &Tests) -> Result<usize> {
-    let pool_size = tests.list.len();
-    let size = request.size.map_or((pool_size / 2).max(1), NonZero::get);
+impl Evaluate<'_> {
+    /// Returns the number of tests in a subject, if the pool is large enough for it.
+    fn subject_size(&self, tests: &Tests) -> Result<usize> {
+        let pool_size = tests.list.len();
+        let size = self.size.map_or((pool_size / 2).max(1), NonZero::get);
 
-    if pool_size < 2 * size {
-        let cause = format!(
-            "has {}; subjects of {size} need {}, as the tests for training are in no other",
-            count(pool_size, "test"),
-            2 * size
-        );
-        return Err(Error::input(tests.suite.path(), cause));
+        if pool_size < 2 * size {
+            let cause = format!(
+                "has {}; subjects of {size} need {}, as the tests for training are in no other",
+                count(pool_size, "test"),
+                2 * size
+            );
+            return Err(Error::input(tests.suite.path(), cause));
+        }
+        Ok(size)
     }
-    Ok(size)
-}
 
-fn make_pool(
-    request: &Evaluate,
-    built: &BuiltTask,
-    suite: &Tests,
-    report: &Report,
-) -> Result<Pool> {
-    let matrix = report.matrix().ok_or(Error::Stopped)?;
-    let tests = candidate::of_suite(suite, matrix)?;
+    fn pool(&self, built: &BuiltTask, suite: &Tests, report: &Report) -> Result<Vec<PoolTest>> {
+        let matrix = report.matrix().ok_or(Error::Stopped)?;
+        let tests = candidate::of_suite(suite, matrix)?;
 
-    // The subjects are drawn with the seed itself, and the faults must not follow that draw.
-    let mut random = fastrand::Rng::with_seed(!request.sample.seed);
+        // The subjects are drawn with the seed itself, and the faults must not follow that draw.
+        let mut random = fastrand::Rng::with_seed(!self.sample.seed);
 
-    match request.faults {
-        Faults::Failing => Ok(Pool::of_failures(tests, matrix)),
-        Faults::Goals => Ok(Pool::of_goals(tests, matrix.goals.len(), &mut random)),
-        Faults::Mutants => {
-            let schemata = Schemata::new(built, &request.sample)?;
-            let judgement = schemata.judge(built, suite, report, Thoroughness::EveryKill)?;
-            Ok(Pool::of_mutants(tests, judgement.killers, &mut random))
+        match self.faults {
+            Faults::Failing => Ok(pool::of_failures(tests, matrix)),
+            Faults::Goals => Ok(pool::of_goals(tests, matrix.goals.len(), &mut random)),
+            Faults::Mutants => {
+                let schemata = Schemata::new(built, &self.sample)?;
+                let judgement = schemata.judge(built, suite, report, Thoroughness::EveryKill)?;
+                Ok(pool::of_mutants(tests, &judgement.killers, &mut random))
+            }
         }
     }
-}
 
-/// Returns the strategies to judge, each once. `random` comes first, as the point of comparison.
-fn strategies(request: &Evaluate) -> Vec<Ordering> {
-    let requested = if request.strategies.is_empty() {
-        Ordering::BUILT_IN.to_vec()
-    } else {
-        request.strategies.clone()
-    };
-
-    let mut strategies = vec![Ordering::Random];
-    for strategy in requested {
-        if !strategies.contains(&strategy) {
-            strategies.push(strategy);
+    /// Returns the strategies to judge, each once. `random` comes first, as the point of comparison.
+    fn strategies(&self) -> Vec<Ordering> {
+        if self.strategies.is_empty() {
+            return Ordering::BUILT_IN.to_vec();
         }
+
+        let mut strategies = vec![Ordering::Random];
+        for strategy in &self.strategies {
+            if !strategies.contains(strategy) {
+                strategies.push(strategy.clone());
+            }
+        }
+        strategies
     }
-    strategies
 }
 
 fn warn(evaluation: &Evaluation, context: &Context) {
-    for standing in &evaluation.strategies {
-        if let Some(cause) = standing.failures.first() {
-            let times = count(standing.failures.len(), "time");
-            context.warn(
-                Code::Usage,
-                format!("{} failed {times}: {cause}", standing.strategy),
-            );
+    for result in &evaluation.strategies {
+        if let Some(cause) = result.failures.first() {
+            let (strategy, times) = (&result.strategy, count(result.failures.len(), "time"));
+            context.warn(Code::Usage, format!("{strategy} failed {times}: {cause}"));
         }
     }
 
     if evaluation.fault_count == 0 {
-        context.warn(Code::Usage, "no test of the pool shows a fault, so the measures are undefined; try --faults mutants",
-        );
+        let message = "no test of the pool shows a fault, so the measures are undefined; \
+                       try --faults mutants";
+        context.warn(Code::Usage, message);
     }
 }

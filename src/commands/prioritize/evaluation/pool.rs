@@ -3,7 +3,8 @@
 //! A strategy must never see a fault that it is judged on. So each fault is either for training or
 //! for judging.
 
-use model::coverage::{GoalSet, Matrix};
+use fastrand::Rng;
+use model::coverage::{GoalSet, Matrix, Row};
 use serde::Serialize;
 use strum::{Display, EnumMessage, VariantArray};
 
@@ -22,11 +23,6 @@ pub enum Faults {
     Goals,
 }
 
-/// All tests of an evaluation.
-pub struct Pool {
-    pub tests: Vec<PoolTest>,
-}
-
 /// A test with its faults.
 pub struct PoolTest {
     /// All that a strategy sees of the test.
@@ -37,67 +33,57 @@ pub struct PoolTest {
     pub judged_faults: GoalSet,
 }
 
-impl Pool {
-    /// Makes each failing test a fault of its own. The tests for training are in no other subject,
-    /// so their faults are never judged.
-    pub fn of_failures(tests: Vec<Candidate>, matrix: &Matrix) -> Pool {
-        let mut pool = Vec::new();
-        for (test, row) in tests.into_iter().zip(&matrix.rows) {
-            let fault = candidate::fails(row).then_some(row.test.index);
-            pool.push(PoolTest {
-                test,
-                training_faults: usize::from(fault.is_some()),
-                judged_faults: fault.into_iter().collect(),
-            });
+/// Makes each failing test a fault of its own. The tests for training are in no other subject, so their
+/// faults are never judged.
+pub fn of_failures(tests: Vec<Candidate>, matrix: &Matrix) -> Vec<PoolTest> {
+    let with_fault = |(test, row): (Candidate, &Row)| {
+        let fault = candidate::fails(row).then_some(row.test.index);
+        PoolTest {
+            test,
+            training_faults: usize::from(fault.is_some()),
+            judged_faults: fault.into_iter().collect(),
         }
-        Pool { tests: pool }
-    }
+    };
+    Vec::from_iter(tests.into_iter().zip(&matrix.rows).map(with_fault))
+}
 
-    /// Makes each goal a fault, and hides the judged goals from the strategies.
-    pub fn of_goals(tests: Vec<Candidate>, goals: usize, random: &mut fastrand::Rng) -> Pool {
-        let judged = random_half(goals, random);
+/// Makes each goal a fault, and hides the judged goals from the strategies.
+pub fn of_goals(tests: Vec<Candidate>, goals: usize, random: &mut Rng) -> Vec<PoolTest> {
+    let judged = random_half(goals, random);
 
-        let mut pool = Vec::new();
-        for mut test in tests {
-            let faults: Vec<usize> = test.goals.iter().collect();
-            let visible = test.goals.iter().filter(|&goal| !judged.contains(goal));
-            test.goals = visible.collect();
-            pool.push(PoolTest::new(test, &faults, &judged));
-        }
-        Pool { tests: pool }
-    }
+    let with_faults = |mut test: Candidate| {
+        let faults: Vec<usize> = test.goals.iter().collect();
+        let visible = test.goals.iter().filter(|&goal| !judged.contains(goal));
+        test.goals = visible.collect();
+        PoolTest::new(test, &faults, &judged)
+    };
+    tests.into_iter().map(with_faults).collect()
+}
 
-    /// Makes each killed mutant a fault. `killers` has, for each mutant, the tests that kill it.
-    pub fn of_mutants(
-        tests: Vec<Candidate>,
-        mut killers: Vec<Vec<usize>>,
-        random: &mut fastrand::Rng,
-    ) -> Pool {
-        killers.retain(|tests| !tests.is_empty());
-        let judged = random_half(killers.len(), random);
+/// Makes each killed mutant a fault. `killers` has, for each mutant, the tests that kill it.
+pub fn of_mutants(
+    tests: Vec<Candidate>,
+    killers: &[Vec<usize>],
+    random: &mut Rng,
+) -> Vec<PoolTest> {
+    let killed = Vec::from_iter(killers.iter().filter(|tests| !tests.is_empty()));
+    let judged = random_half(killed.len(), random);
 
-        let mut killed_by_test = vec![Vec::new(); tests.len()];
-        for (mutant, tests) in killers.iter().enumerate() {
-            for &test in tests {
-                killed_by_test[test].push(mutant);
-            }
-        }
-
-        let pool = tests.into_iter().zip(killed_by_test);
-        let pool = pool.map(|(test, killed)| PoolTest::new(test, &killed, &judged));
-        Pool {
-            tests: pool.collect(),
+    let mut killed_by_test = vec![Vec::new(); tests.len()];
+    for (mutant, tests) in killed.into_iter().enumerate() {
+        for &test in tests {
+            killed_by_test[test].push(mutant);
         }
     }
 
-    /// The number of judged faults that some test shows.
-    pub fn fault_count(&self) -> usize {
-        let mut all = GoalSet::default();
-        for test in &self.tests {
-            all.add(&test.judged_faults);
-        }
-        all.len()
-    }
+    let pool = tests.into_iter().zip(killed_by_test);
+    Vec::from_iter(pool.map(|(test, killed)| PoolTest::new(test, &killed, &judged)))
+}
+
+/// The number of judged faults that some test shows.
+pub fn fault_count(pool: &[PoolTest]) -> usize {
+    let mut all = GoalSet::default();
+    pool.iter().map(|test| all.add(&test.judged_faults)).sum()
 }
 
 impl PoolTest {
@@ -115,7 +101,7 @@ impl PoolTest {
 }
 
 /// Chooses half of the numbers below `count`, rounded up.
-fn random_half(count: usize, random: &mut fastrand::Rng) -> GoalSet {
+fn random_half(count: usize, random: &mut Rng) -> GoalSet {
     let mut is_chosen: Vec<bool> = (0..count).map(|nth| nth % 2 == 0).collect();
     random.shuffle(&mut is_chosen);
     (0..count).filter(|&number| is_chosen[number]).collect()

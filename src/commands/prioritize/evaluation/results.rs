@@ -2,13 +2,16 @@
 
 use std::io::{self, Write};
 
+use model::context::Context;
 use model::error::Result;
 use model::support::text;
 use serde::{Serialize, Serializer};
 use serde_json::json;
+use strum::VariantArray;
 
 use super::measures::{Detection, Measure, Statistics};
 use super::pool::Faults;
+use crate::commands::request::Outcome;
 use crate::output::OutputFolder;
 use crate::report::csv::cell;
 use crate::report::plot::Plot;
@@ -63,28 +66,18 @@ pub struct StrategyResult {
 }
 
 impl StrategyResult {
-    pub fn new(strategy: String) -> StrategyResult {
-        StrategyResult {
-            strategy,
-            ..StrategyResult::default()
-        }
-    }
-
     /// Returns the statistics of a measure, or `None` if it has no values.
     pub fn statistics(&self, measure: Measure) -> Option<Statistics> {
-        Statistics::of(&self.values(measure))
-    }
-
-    fn values(&self, measure: Measure) -> Vec<f64> {
         let of_each = |field: fn(&Detection) -> f64| self.detections.iter().map(field).collect();
-        match measure {
+        let values: Vec<f64> = match measure {
             Measure::Apfd => of_each(|order| order.apfd),
             Measure::ApfdC => of_each(|order| order.apfd_c),
             Measure::TimeToFirstFault => of_each(|order| order.time_to_first_fault),
             Measure::TimeToLastFault => of_each(|order| order.time_to_last_fault),
             Measure::InitialisationTime => self.initialisation_times.clone(),
             Measure::PrioritisationTime => self.prioritisation_times.clone(),
-        }
+        };
+        Statistics::of(&values)
     }
 }
 
@@ -97,22 +90,20 @@ impl Serialize for StrategyResult {
             "undefined": self.undefined,
         });
 
-        for measure in Measure::ALL {
-            object[measure.name()] = json!(self.statistics(measure));
+        for &measure in Measure::VARIANTS {
+            object[measure.to_string()] = json!(self.statistics(measure));
         }
         object.serialize(to)
     }
 }
 
+impl Outcome for Evaluation {}
+
 impl Evaluation {
     /// Writes the [`FILES`].
-    pub(super) fn save(
-        &self,
-        folder: &OutputFolder,
-        write_json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<()> {
+    pub(super) fn save(&self, folder: &OutputFolder, context: &Context) -> Result<()> {
         let (update, [json, csv, plot]) = (folder.update(), FILES);
-        update.write(json, write_json)?;
+        update.write(json, |out| self.write_json(context, out))?;
         update.write(csv, |out| self.write_csv(out))?;
         update.write(plot, |out| write!(out, "{}", self.plot()))?;
         update.commit()
@@ -123,18 +114,18 @@ impl Evaluation {
         let mut table = csv::Writer::from_writer(out);
         table.write_record(CSV_COLUMNS)?;
 
-        for standing in &self.strategies {
-            for measure in Measure::ALL {
-                let figures = match standing.statistics(measure) {
+        for result in &self.strategies {
+            for &measure in Measure::VARIANTS {
+                let figures = match result.statistics(measure) {
                     Some(statistics) => statistics.columns().map(Some),
                     None => [None; 4],
                 };
                 table.serialize((
-                    cell(&standing.strategy),
-                    measure.name(),
+                    cell(&result.strategy),
+                    measure.to_string(),
                     figures,
-                    standing.failures.len(),
-                    standing.undefined,
+                    result.failures.len(),
+                    result.undefined,
                 ))?;
             }
         }
@@ -147,9 +138,9 @@ impl Evaluation {
         let subjects = judged_subjects.max().unwrap_or(0);
         let mut plot = Plot::new(("n-th best subject", subjects as f64), ("APFD (%)", 100.0));
 
-        for standing in &self.strategies {
-            let label = text::shortened(&standing.strategy, 24);
-            let percents = standing.detections.iter().map(|order| 100.0 * order.apfd);
+        for result in &self.strategies {
+            let label = text::shortened(&result.strategy, 24);
+            let percents = result.detections.iter().map(|order| 100.0 * order.apfd);
             plot.quantiles(&label, percents.collect());
         }
         plot.finish("APFD by strategy")
