@@ -12,7 +12,7 @@ use super::lines::{LineLayout, Lines};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let coverage = LineCoverage {
-        layout: LineLayout::new(report, report.matrix()),
+        layout: LineLayout::new(report),
         hits: report.hits(),
         unreachable: report.unreachable(),
     };

@@ -5,11 +5,7 @@ use std::io::{self, Write};
 use model::report::{Report, compact, json};
 use strum::{Display, EnumMessage, VariantArray};
 
-use super::cobertura;
-use super::csv;
-use super::html;
-use super::junit;
-use super::lcov;
+use super::{cobertura, csv, html, junit, lcov};
 
 /// A format in which a report can be saved.
 #[non_exhaustive]

@@ -49,17 +49,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let reason = format!("skipped: {}", file.cause);
         cases.push(case(&file.name, 0.0, CaseResult::Failed(reason)));
     }
-    for id in report
-        .attainable
-        .iter()
-        .flat_map(|found| &found.unreachable)
-    {
-        let reason = "proved unreachable".to_owned();
-        cases.push(case(
-            &format!("goal {id}"),
-            0.0,
-            CaseResult::Skipped(reason),
-        ));
+    for id in report.attainable.iter().flat_map(|own| &own.unreachable) {
+        let result = CaseResult::Skipped("proved unreachable".to_owned());
+        cases.push(case(&format!("goal {id}"), 0.0, result));
     }
     if matches!(report.verdict, Verdict::Unknown | Verdict::Error) {
         cases.push(case("verdict", 0.0, CaseResult::Failed(report.headline())));

@@ -6,14 +6,13 @@ use std::io::{self, Write};
 use model::report::Report;
 use model::support::text;
 
-pub use super::lines::LineLayout;
-use super::lines::Lines;
+use super::lines::{LineLayout, Lines};
 
 /// Gives the number of tests that cover the goal with some index.
 type Hits<'a> = &'a dyn Fn(usize) -> usize;
 
 /// A function, as far as its goals show it.
-struct Function<'a> {
+struct FunctionRecord<'a> {
     name: &'a str,
     first_line: u32,
     last_line: u32,
@@ -23,14 +22,14 @@ struct Function<'a> {
 
 /// The functions of a file, in the order of their first lines.
 struct FileFunctions<'a> {
-    functions: Vec<Function<'a>>,
+    functions: Vec<FunctionRecord<'a>>,
     /// lcov 1 takes an end line for the function's name, so they are given only where lcov 2 needs them.
     needs_ends: bool,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let hits = report.hits();
-    LineLayout::new(report, report.matrix()).write(&|goal| hits[goal], out)
+    LineLayout::new(report).write(&|goal| hits[goal], out)
 }
 
 impl LineLayout<'_> {
@@ -38,11 +37,8 @@ impl LineLayout<'_> {
     pub fn write(&self, hits: Hits, out: &mut dyn Write) -> io::Result<()> {
         for (file, lines) in &self.files {
             let path = std::path::absolute(file).unwrap_or_else(|_| file.into());
-            writeln!(
-                out,
-                "TN:suitecov\nSF:{}",
-                text::one_line(&path.to_string_lossy())
-            )?;
+            let path = text::one_line(&path.to_string_lossy());
+            writeln!(out, "TN:suitecov\nSF:{path}")?;
             self.functions_in(file, lines, hits).write(out)?;
             self.write_lines(lines, hits, out)?;
             writeln!(out, "end_of_record")?;
@@ -63,16 +59,16 @@ impl LineLayout<'_> {
         }
 
         let functions = self.functions.get(file).into_iter().flatten();
-        let with_lines = functions.filter_map(|(&name, function)| {
-            let hits = function.goals.iter().map(|&goal| hits(goal)).max()?;
-            let mut own = BTreeSet::from_iter(function.goals.iter().map(|goal| line_of_goal[goal]));
+        let with_lines = functions.filter_map(|(&name, goals)| {
+            let hits = goals.iter().map(|&goal| hits(goal)).max()?;
+            let mut own = BTreeSet::from_iter(goals.iter().map(|goal| line_of_goal[goal]));
             if hits == 0 {
                 own.retain(|line| !hit_lines.contains(line));
                 let next_hit = hit_lines.range(own.first()?..).next();
                 own.retain(|line| next_hit.is_none_or(|hit| line < hit));
             }
 
-            Some(Function {
+            Some(FunctionRecord {
                 name,
                 first_line: *own.first()?,
                 last_line: *own.last()?,
@@ -84,7 +80,7 @@ impl LineLayout<'_> {
         // Without end lines, genhtml ends each function where the next one starts.
         functions.sort_by_key(|function| function.first_line);
         let starts = Vec::from_iter(functions.iter().map(|function| function.first_line));
-        let is_misread = |function: &Function| {
+        let is_misread = |function: &FunctionRecord| {
             let next = starts.get(starts.partition_point(|&start| start <= function.first_line));
             let first_hit = hit_lines.range(function.first_line..).next();
             let holds_hit = first_hit.is_some_and(|hit| next.is_none_or(|next| hit < next));
@@ -146,7 +142,7 @@ impl FileFunctions<'_> {
             }
         }
 
-        for Function { name, hits, .. } in functions {
+        for FunctionRecord { name, hits, .. } in functions {
             writeln!(out, "FNDA:{hits},{}", text::one_line(name))?;
         }
         let hit = functions.iter().filter(|function| function.hits > 0);

@@ -3,24 +3,17 @@
 use std::collections::BTreeMap;
 
 use instrument::GoalKind;
-use model::coverage::Matrix;
 use model::report::Report;
 
 /// The indices of the goals on each line of one file.
 pub type Lines = BTreeMap<u32, Vec<usize>>;
 
-/// The goals of a function, and the line of the first one.
-pub struct CoveredFunction {
-    pub line: u32,
-    pub goals: Vec<usize>,
-}
-
-/// The goals of a matrix by file and line.
+/// The goals of the best backend by file and line.
 pub struct LineLayout<'a> {
     /// The program's own file is here even if it has no goals.
     pub files: BTreeMap<String, Lines>,
     /// For each file, the goals of each of its functions.
-    pub functions: BTreeMap<String, BTreeMap<&'a str, CoveredFunction>>,
+    pub functions: BTreeMap<String, BTreeMap<&'a str, Vec<usize>>>,
     /// The goals are branches or conditions, and not whole lines or calls.
     pub has_branches: bool,
     /// Some test counts.
@@ -28,7 +21,8 @@ pub struct LineLayout<'a> {
 }
 
 impl<'a> LineLayout<'a> {
-    pub fn new(report: &'a Report, matrix: Option<&'a Matrix>) -> Self {
+    pub fn new(report: &'a Report) -> Self {
+        let matrix = report.matrix();
         let mut layout = LineLayout {
             files: BTreeMap::from([(report.program.path.clone(), Lines::new())]),
             functions: BTreeMap::new(),
@@ -42,14 +36,10 @@ impl<'a> LineLayout<'a> {
             let file = report.program.path_of(position);
 
             let functions = layout.functions.entry(file.clone()).or_default();
-            let function = functions
+            functions
                 .entry(&column.goal.function)
-                .or_insert(CoveredFunction {
-                    line: position.line,
-                    goals: Vec::new(),
-                });
-            function.line = function.line.min(position.line);
-            function.goals.push(index);
+                .or_default()
+                .push(index);
 
             let lines = layout.files.entry(file).or_default();
             lines.entry(position.line).or_default().push(index);

@@ -5,7 +5,7 @@ pub mod csv;
 mod format;
 pub mod html;
 pub mod junit;
-pub mod lcov;
+mod lcov;
 mod lines;
 pub mod packed;
 pub mod plot;
@@ -14,3 +14,4 @@ pub mod testcov;
 pub mod wording;
 
 pub use format::Format;
+pub use lines::LineLayout;

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use model::coverage::{Ending, Matrix, Score, Scoring, Step, TestResult};
 use model::report::Report;
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -46,11 +45,7 @@ struct ResultRow(Vec<(&'static str, Value)>);
 
 impl Serialize for ResultRow {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut map = to.serialize_map(Some(self.0.len()))?;
-        for (title, value) in &self.0 {
-            map.serialize_entry(title, value)?;
-        }
-        map.end()
+        to.collect_map(self.0.iter().map(|(title, value)| (title, value)))
     }
 }
 
@@ -72,29 +67,22 @@ fn rounded_percent(score: Score) -> Value {
     score.rounded().parse::<f64>().unwrap_or(0.0).into()
 }
 
-/// What the rows of the table are made from.
-struct Table<'a> {
-    matrix: &'a Matrix,
-    scoring: Scoring,
-    columns: &'a Columns<'a>,
-}
-
-impl Table<'_> {
-    fn record(&self, id: usize, step: Step) -> ResultRow {
-        let columns = self.columns;
+impl Columns<'_> {
+    fn row(&self, id: usize, step: Step, matrix: &Matrix, scoring: Scoring) -> ResultRow {
         let test = &step.row.test;
         let code = return_code(test);
-        let has_failed = test.ending.is_cut_off() || (columns.measured && code < 0);
-        let if_measured = |value: Value| if columns.measured { value } else { "".into() };
+        let has_failed = test.ending.is_cut_off() || (self.measured && code < 0);
+        let if_measured = |value: Value| if self.measured { value } else { "".into() };
 
         let mut fields = vec![("id", id.into())];
-        if columns.individual {
+        if self.individual {
+            let coverage = individual_coverage(&step, matrix, scoring);
             fields.push(("Test", (*test.name).into()));
-            fields.push(("Coverage (individual)", self.individual_coverage(&step)));
+            fields.push(("Coverage (individual)", coverage));
         }
         fields.push(("Coverage (accumulated)", rounded_percent(step.score)));
-        if !columns.reduced.is_empty() {
-            let is_chosen = columns.reduced.binary_search(&test.index).is_ok();
+        if !self.reduced.is_empty() {
+            let is_chosen = self.reduced.binary_search(&test.index).is_ok();
             fields.push(("Part of reduced suite", is_chosen.into()));
         }
 
@@ -107,15 +95,15 @@ impl Table<'_> {
         ]);
         ResultRow(fields)
     }
+}
 
-    /// Returns a test's own coverage. TestCov gives a whole number where it has measured nothing.
-    fn individual_coverage(&self, step: &Step) -> Value {
-        let score = self.matrix.score_of(step.row, self.scoring);
-        if self.scoring.counts(step.row.test.ending) && score.total > 0 {
-            rounded_percent(score)
-        } else {
-            Value::from(score.percent as u8)
-        }
+/// Returns a test's own coverage. TestCov gives a whole number where it has measured nothing.
+fn individual_coverage(step: &Step, matrix: &Matrix, scoring: Scoring) -> Value {
+    let score = matrix.score_of(step.row, scoring);
+    if scoring.counts(step.row.test.ending) && score.total > 0 {
+        rounded_percent(score)
+    } else {
+        Value::from(score.percent as u8)
     }
 }
 
@@ -124,17 +112,11 @@ fn records<'a>(
     report: Option<&'a Report>,
     columns: &'a Columns,
 ) -> impl Iterator<Item = ResultRow> {
-    let table = report.and_then(|report| {
-        Some(Table {
-            matrix: report.matrix()?,
-            scoring: report.scoring,
-            columns,
-        })
-    });
+    let measured = report.and_then(|report| Some((report.matrix()?, report.scoring)));
 
-    table.into_iter().flat_map(|table| {
-        let steps = table.matrix.accumulated(table.scoring).zip(1..);
-        steps.map(move |(step, id)| table.record(id, step))
+    measured.into_iter().flat_map(move |(matrix, scoring)| {
+        let steps = matrix.accumulated(scoring).zip(1..);
+        steps.map(move |(step, id)| columns.row(id, step, matrix, scoring))
     })
 }
 
@@ -142,7 +124,7 @@ fn records<'a>(
 pub fn write_json(
     report: Option<&Report>,
     columns: &Columns,
-    out: &mut impl Write,
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut serializer = serde_json::Serializer::pretty(out);
     Ok(serializer.collect_seq(records(report, columns))?)
@@ -152,7 +134,7 @@ pub fn write_json(
 pub fn write_csv(
     report: Option<&Report>,
     columns: &Columns,
-    out: &mut impl Write,
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut table = csv::WriterBuilder::new()
         .delimiter(b';')

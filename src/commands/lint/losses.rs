@@ -35,11 +35,11 @@ pub fn refusal(tests: &Tests) -> Option<Diagnostic> {
 
 /// Returns, for each kind, the number of files that have such a finding. What only running a test
 /// can show is counted for the tests that the matrix has.
-pub fn count_losses(task: &Task, tests: &Tests, matrix: &Matrix) -> BTreeMap<&'static str, usize> {
+pub fn count_losses(task: &Task, tests: &Tests, matrix: &Matrix) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     let mut count = |code: Code, holds: bool| {
         if holds {
-            *counts.entry(code.name()).or_default() += 1;
+            *counts.entry(code.name().to_owned()).or_default() += 1;
         }
     };
 
@@ -54,15 +54,11 @@ pub fn count_losses(task: &Task, tests: &Tests, matrix: &Matrix) -> BTreeMap<&'s
     }
     for test in matrix.tests() {
         let ends_badly = !Scoring::Testcov.counts(test.ending) && test.ending != Ending::Unfinished;
+        let is_unreadable = test.ending == Ending::UnreadableValue;
+        let is_rejected = test.lenient && !is_dropped(tests, test.index);
         count(Cause::OtherEnding.into(), ends_badly);
-        count(
-            Cause::UnreadableValue.into(),
-            test.ending == Ending::UnreadableValue,
-        );
-        count(
-            Cause::Spelling.into(),
-            test.lenient && !is_dropped(tests, test.index),
-        );
+        count(Cause::UnreadableValue.into(), is_unreadable);
+        count(Cause::Spelling.into(), is_rejected);
         count(Cause::SaturatedValue.into(), test.read_saturated_value);
     }
     counts

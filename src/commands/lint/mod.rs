@@ -53,17 +53,15 @@ pub struct Linted {
     pub places: Vec<PlaceGroup>,
     /// How many tests have stopped early, if they were run.
     pub stops: Option<Stops>,
-    /// Where each of those tests ended, by its name.
+    /// Where each test of the `places` ended, by its name.
     place_of_test: BTreeMap<Arc<str>, Arc<Place>>,
 }
 
 impl Linted {
     /// Where the test ended, if a finding is about its ending.
     pub fn place_of(&self, finding: &Diagnostic) -> Option<&Place> {
-        let test = finding
-            .file
-            .as_deref()
-            .filter(|_| finding.code == Cause::OtherEnding.into())?;
+        let is_ending = finding.code == Cause::OtherEnding.into();
+        let test = finding.file.as_deref().filter(|_| is_ending)?;
         self.place_of_test.get(test).map(Arc::as_ref)
     }
 }
@@ -153,9 +151,8 @@ fn lint_with_program(built: &BuiltTask, tests: &Tests) -> Result<Linted> {
     })?;
 
     built.context.emit_all(built.machine.isolator.warnings());
-    built
-        .context
-        .emit_all(PlaceSearch::new(built, &build, tests, halted.values_mut()).complete());
+    let search = PlaceSearch::new(built, &build, tests, halted.values_mut());
+    built.context.emit_all(search.complete());
 
     Ok(Linted {
         findings: in_order(tests, Some(&built.task), by_test),

@@ -5,6 +5,7 @@ use model::coverage::{Ending, Scoring};
 use model::diagnostic::{Code, Diagnostic};
 use model::suite::{Inputs, Test};
 use model::support::text::{count, quoted};
+use signal_hook::low_level::signal_name;
 
 use super::stops::is_assumed;
 use super::values;
@@ -50,11 +51,8 @@ impl LintedRun<'_> {
         match self.observation.ending {
             Ending::InputsExhausted => {
                 let call = self.reads().last().map_or(String::new(), |read| {
-                    format!(
-                        " ({} at {})",
-                        read.function.c_type,
-                        read.place(self.program)
-                    )
+                    let (c_type, place) = (read.function.c_type, read.place(self.program));
+                    format!(" ({c_type} at {place})")
                 });
                 let message =
                     format!("has {given}, and ends where the program asks for another{call}");
@@ -82,10 +80,7 @@ impl LintedRun<'_> {
 
     /// The signal or the function that ended the test, in brackets.
     fn cause(&self) -> String {
-        let signal = self
-            .observation
-            .signal
-            .and_then(signal_hook::low_level::signal_name);
+        let signal = self.observation.signal.and_then(signal_name);
 
         match signal.or(self.observation.function.as_deref()) {
             Some(name) => format!(" ({})", quoted(name)),

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 /// The numbers of tests by what has stopped them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stops {
-    /// The program asked for more inputs than they have.
+    /// The program asked for more inputs than the test has.
     pub out_of_inputs: usize,
     /// An assumption was false.
     pub assumed: usize,
-    /// They ended in any other way.
+    /// The test ended in any other way.
     pub other: usize,
 }
 

@@ -1,6 +1,6 @@
 //! The lines of the log that let organisers audit a score.
 
-use model::coverage::{Ending, Matrix, Row, Score, Scoring};
+use model::coverage::{Ending, Matrix, Row, Scoring};
 use model::error::Result;
 use model::report::{Report, Status, Stopped, Verdict};
 use model::suite::Tests;
@@ -8,7 +8,7 @@ use model::support::text::{count, one_line, quoted};
 use model::task::property;
 use sha2::Sha256;
 
-use super::log::{Level, Log};
+use super::log::{Log, LogLevel};
 use crate::commands::lint;
 use crate::engine::BuiltTask;
 
@@ -20,9 +20,8 @@ pub fn log_command(command: &str, log: &Log) {
     let folder = std::env::current_dir().unwrap_or_default();
     let folder = folder.to_string_lossy();
     let folder = shlex::try_quote(&folder).unwrap_or_default();
-    log.info(&one_line(&format!(
-        "To repeat this run: cd {folder} && {command}"
-    )));
+    let line = format!("To repeat this run: cd {folder} && {command}");
+    log.info(&one_line(&line));
 }
 
 /// Logs what is about to be measured, and with what.
@@ -137,8 +136,7 @@ fn result_with_every_test(report: &Report) -> String {
         return "With them the result would be the same".to_owned();
     }
 
-    let scores = (report.measured()).map(|(_, matrix)| matrix.score(Scoring::Reached));
-    let best = scores.max_by(Score::compare).unwrap_or_default();
+    let best = report.best_score(Scoring::Reached);
     let may_be_more = report.stopped.is_some() && !best.is_full();
     let bound = if may_be_more { "at least " } else { "" };
     format!("With them (--scoring reached) coverage would be {bound}{best}")
@@ -153,5 +151,5 @@ fn name_some(lines: impl Iterator<Item = String>, log: &Log) {
     if lines.peek().is_some() {
         log.info("More such tests are named in testcov.log");
     }
-    log.append(Level::Info, lines);
+    log.append(LogLevel::Info, lines);
 }

@@ -11,33 +11,24 @@ use model::coverage::Score;
 use model::diagnostic::{Code, Diagnostic};
 use model::support::parallel::lock;
 use model::support::text;
+use strum::Display;
 
 /// The most that is printed apart from errors and scores. The competition allows 2 MB in all, and
 /// the scored line has at most 10,001 values, or 0.6 MB.
 const OTHER_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+#[derive(Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum LogLevel {
     Debug,
     Info,
     Warning,
     Error,
 }
 
-impl Level {
-    fn name(self) -> &'static str {
-        match self {
-            Level::Debug => "DEBUG",
-            Level::Info => "INFO",
-            Level::Warning => "WARNING",
-            Level::Error => "ERROR",
-        }
-    }
-}
-
 pub struct Log {
-    /// The lowest level that is printed. The file gets every line.
-    least_printed: Level,
+    /// Whether debug lines are printed. The file gets every line.
+    is_verbose: bool,
     file: OnceLock<File>,
     zone: jiff::tz::TimeZone,
     /// An upper bound on what has been printed, apart from scores.
@@ -47,9 +38,9 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(least_printed: Level) -> Log {
+    pub fn new(is_verbose: bool) -> Log {
         Log {
-            least_printed,
+            is_verbose,
             file: OnceLock::new(),
             zone: jiff::tz::TimeZone::system(),
             printed_bytes: AtomicUsize::new(0),
@@ -59,53 +50,52 @@ impl Log {
 
     /// From now on, also appends each line to a file.
     pub fn open(&self, path: &Path) -> io::Result<()> {
-        let _ = self
-            .file
-            .set(File::options().create(true).append(true).open(path)?);
+        let file = File::options().create(true).append(true).open(path)?;
+        let _ = self.file.set(file);
         Ok(())
     }
 
     pub fn debug(&self, message: &str) {
-        self.write(Level::Debug, message);
+        self.write(LogLevel::Debug, message);
     }
 
     pub fn info(&self, message: &str) {
-        self.write(Level::Info, message);
+        self.write(LogLevel::Info, message);
     }
 
     pub fn warning(&self, message: &str) {
-        self.write(Level::Warning, message);
+        self.write(LogLevel::Warning, message);
     }
 
     pub fn error(&self, message: &str) {
-        self.write(Level::Error, message);
+        self.write(LogLevel::Error, message);
     }
 
     /// Writes the line that the competition scores.
     pub fn final_score(&self, score: Score) {
         let message = format!("Accumulated coverage: {}%", score.rounded());
-        self.print(Level::Debug, &message);
-        self.append(Level::Debug, [message]);
+        self.print(LogLevel::Debug, &message);
+        self.append(LogLevel::Debug, [message]);
     }
 
     /// Writes to the file alone, for what may be too much for standard error.
-    pub fn append(&self, level: Level, messages: impl IntoIterator<Item = String>) {
+    pub fn append(&self, level: LogLevel, messages: impl IntoIterator<Item = String>) {
         let Some(mut file) = self.file.get() else {
             return;
         };
         let now = self.zone.to_datetime(jiff::Timestamp::now());
-        let (time, level) = (now.strftime("%Y-%m-%d %H:%M:%S").to_string(), level.name());
+        let time = now.strftime("%Y-%m-%d %H:%M:%S").to_string();
 
         let line = |message: String| format!("{time} {level:<8} {}\n", text::indented(&message));
         let lines: String = messages.into_iter().map(line).collect();
         let _ = file.write_all(lines.as_bytes());
     }
 
-    fn write(&self, level: Level, message: &str) {
+    fn write(&self, level: LogLevel, message: &str) {
         // Escaping can make a character nine bytes long.
         let bytes = 9 * message.len() + 32;
         if self.printed_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes < OTHER_BYTES
-            || level == Level::Error
+            || level == LogLevel::Error
         {
             self.print(level, message);
         }
@@ -113,13 +103,9 @@ impl Log {
     }
 
     /// Each line is one write, so a kill never leaves half of one.
-    fn print(&self, level: Level, message: &str) {
-        if level >= self.least_printed {
-            let line = format!(
-                "{}:suite_validation:{}\n",
-                level.name(),
-                text::indented(message)
-            );
+    fn print(&self, level: LogLevel, message: &str) {
+        if self.is_verbose || level != LogLevel::Debug {
+            let line = format!("{level}:suite_validation:{}\n", text::indented(message));
             let _ = io::stderr().write_all(line.as_bytes());
         }
     }

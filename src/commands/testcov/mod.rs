@@ -18,7 +18,7 @@ use serde::Serialize;
 use super::request::{Outcome, Request};
 use crate::engine::{Extent, Machine, Options};
 use crate::report::testcov::block;
-use log::{Level, Log};
+use log::Log;
 use outputs::{Destinations, Outputs};
 pub use settings::{ResultsFormat, Testcov};
 
@@ -43,11 +43,7 @@ impl Request for Testcov<'_> {
     type Outcome = Conclusion;
 
     fn run(mut self, context: &Context) -> Result<Conclusion> {
-        let log = Arc::new(Log::new(if self.verbose {
-            Level::Debug
-        } else {
-            Level::Info
-        }));
+        let log = Arc::new(Log::new(self.verbose));
         let context = Context::new(log.clone()).with_stop(context.stop.clone());
         let failed = |result_block| Conclusion {
             result_block,
@@ -62,20 +58,17 @@ impl Request for Testcov<'_> {
             }
         };
 
-        Ok(
-            validate(&self, &places, task, &log, &context).unwrap_or_else(|error| {
-                match error {
-                    Error::Stopped => log.info("Execution interrupted before any test ran"),
-                    _ => log.error(&error.to_string()),
-                }
-                log.final_score(Score::default());
+        match validate(&self, &places, task, &log, &context) {
+            Ok(conclusion) => return Ok(conclusion),
+            Err(Error::Stopped) => log.info("Execution interrupted before any test ran"),
+            Err(error) => log.error(&error.to_string()),
+        }
+        log.final_score(Score::default());
 
-                if let Err(error) = places.write_nothing(&self) {
-                    log.error(&error.to_string());
-                }
-                failed(block(None, "ERROR"))
-            }),
-        )
+        if let Err(error) = places.write_nothing(&self) {
+            log.error(&error.to_string());
+        }
+        Ok(failed(block(None, "ERROR")))
     }
 }
 
@@ -95,6 +88,9 @@ fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Destinations)> {
     let log_file = settings.output.join("testcov.log");
     log.open(&log_file).about(&log_file)?;
 
+    for warning in &settings.warnings {
+        log.warning(warning);
+    }
     if let Some(warning) = property::surplus_warning(settings.goals) {
         log.diagnostic(&warning);
     }
@@ -103,15 +99,13 @@ fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Destinations)> {
 }
 
 /// How many tests must run for the score and for the reduced suite.
-fn extent(
-    Testcov {
-        options, reduction, ..
-    }: &Testcov,
-) -> Extent {
+fn extent(settings: &Testcov) -> Extent {
+    let options = &settings.options;
+
     // Crashing tests could end the run before those that keep the reduced suite's score under TestCov's rule.
     let may_stop = options.scoring == Scoring::Testcov || options.criterion.is_call();
 
-    match reduction {
+    match settings.reduction {
         Some(_) if !(may_stop && options.stop_early) => Extent::EveryRow,
         _ => options.extent(),
     }

@@ -19,7 +19,7 @@ use crate::engine::BuiltTask;
 use crate::output::{OutputFolder, OutputSuite, Protected, Update, layouts};
 use crate::passes::reduction;
 use crate::report::testcov::{self, Columns};
-use crate::report::{lcov, plot, reproducer};
+use crate::report::{LineLayout, plot, reproducer};
 
 /// The time for info files once a signal has come. Everything must then be done within a second,
 /// and a suite can have very many tests.
@@ -93,12 +93,11 @@ fn write_results(
         measured: settings.resources,
     };
 
-    update.write(results_name(settings), |mut out| {
-        match settings.results_format {
-            ResultsFormat::Json => testcov::write_json(report, &columns, &mut out),
-            ResultsFormat::Csv => testcov::write_csv(report, &columns, &mut out),
-        }
-    })
+    let write = match settings.results_format {
+        ResultsFormat::Json => testcov::write_json,
+        ResultsFormat::Csv => testcov::write_csv,
+    };
+    update.write(results_name(settings), |out| write(report, &columns, out))
 }
 
 /// A finished validation, whose files are to be written.
@@ -112,37 +111,24 @@ pub struct Outputs<'a> {
 
 impl Outputs<'_> {
     pub fn write(&self, log: &Log) -> Result<()> {
-        let Outputs {
-            settings,
-            places,
-            built,
-            report,
-            ..
-        } = *self;
+        let (settings, places, report) = (self.settings, self.places, self.report);
         let has_rows = |(_, matrix): &(_, &Matrix)| !matrix.rows.is_empty();
-        let Some((build, matrix)) = built.best(report).filter(has_rows) else {
+        let Some((build, matrix)) = self.built.best(report).filter(has_rows) else {
             return places.write_nothing(settings);
         };
 
         let chosen = self.chosen_tests(matrix);
-        let marked: &[usize] = if self.can_reduce(matrix) {
-            &chosen
-        } else {
-            &[]
-        };
-
+        let marked = Some(&chosen[..]).filter(|_| self.can_reduce(matrix));
         let has_reduced_suite = self.write_reduced_suite(&chosen)?;
 
         let update = places.folder.update();
-        write_results(&update, settings, Some(report), marked)?;
-        update.write(instrumented_name(&built.task), |out| {
+        write_results(&update, settings, Some(report), marked.unwrap_or_default())?;
+        update.write(instrumented_name(&self.built.task), |out| {
             out.write_all(&build.text)
         })?;
 
-        if let Some(test) = matrix
-            .error_test()
-            .filter(|_| report.is_call() && !chosen.is_empty())
-        {
+        let has_covering_test = report.is_call() && !chosen.is_empty();
+        if let Some(test) = matrix.error_test().filter(|_| has_covering_test) {
             self.write_covering_test(&update, build, test, log)?;
         }
         if settings.plots {
@@ -179,7 +165,7 @@ impl Outputs<'_> {
         useful.map(|test| test.index).collect()
     }
 
-    /// Returns whether there is one. An earlier run's does not stay in either case.
+    /// Returns whether there is a reduced suite. That of an earlier run does not stay in either case.
     fn write_reduced_suite(&self, chosen: &[usize]) -> Result<bool> {
         let Some(output) = &self.places.reduced_suite else {
             return Ok(false);
@@ -209,10 +195,8 @@ impl Outputs<'_> {
 
         let path = self.settings.output.join(COVERING_TEST);
         update.write(COVERING_TEST, |out| out.write_all(&text))?;
-        log.info(&format!(
-            "Function-covering test case written to {}",
-            path.display()
-        ));
+        let path = path.display();
+        log.info(&format!("Function-covering test case written to {path}"));
         Ok(())
     }
 
@@ -233,7 +217,7 @@ impl Outputs<'_> {
         let folder = self.settings.output.join("info_files");
         files::make_folder(&folder)?;
 
-        let layout = lcov::LineLayout::new(self.report, Some(matrix));
+        let layout = LineLayout::new(self.report);
         let mut taken_names = HashSet::new();
         let mut signalled_at = None;
         let (mut text, mut goals_of_text) = (Vec::new(), None);
