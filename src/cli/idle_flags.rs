@@ -13,6 +13,7 @@ use super::help::WITH_ONE_BACKEND;
 
 /// Long flags without their dashes, separated by spaces.
 type Flags = &'static str;
+type Condition = fn(&Given) -> bool;
 
 const COMPILER: Flags = "gcc clang I D confine-build";
 const BUILD: Flags = "backend no-cache";
@@ -33,7 +34,7 @@ const NEVER_USED: [(&str, Flags, &str); 5] = [
 struct Idle {
     command: &'static str,
     flags: &'static [Flags],
-    is_so: fn(&Given) -> bool,
+    is_so: Condition,
     when: &'static str,
 }
 
@@ -86,6 +87,19 @@ const IDLE: [Idle; 8] = [
         is_so: |given| given.has("unpack-script"),
         when: "on the script",
     },
+];
+
+/// `testcov` refuses no flag, as TestCov's command lines must keep working.
+/// Each entry has some flags, what leaves them without effect, and that in words.
+#[rustfmt::skip]
+const IDLE_IN_TESTCOV: [(Flags, Condition, &str); 7] = [
+    ("cov-tool", |_| true, "here, as coverage comes from probes"),
+    ("prep-cgroup", |_| true, "here, as no cgroup is needed"),
+    ("cpu-cores", |_| true, "here; --jobs says how many tests run at once"),
+    ("no-cache", |_| true, "here, as no build cache is kept"),
+    ("format", |given| given.is_among("compiler", &["all"]), "under --compiler all, which tries both"),
+    ("reduction reduction-output", |given| given.has("fast") || given.has("use-gcov"), "under --fast or --use-gcov"),
+    ("reduction-output", |given| given.is_among("reduction", &["none"]), "under --reduction NONE"),
 ];
 
 /// A command, and the arguments that it was given.
@@ -191,6 +205,21 @@ pub fn examine(root: &Command, matches: &ArgMatches, context: &Context) -> Resul
         );
     }
     Ok(())
+}
+
+/// The warnings about a command line of `testcov`.
+pub fn of_testcov(command: &Command, matches: &ArgMatches) -> Vec<String> {
+    let given = Given::new(command, matches);
+    let mut warnings = Vec::new();
+
+    for (flags, is_so, when) in IDLE_IN_TESTCOV {
+        let idle = given
+            .those_of(&[flags])
+            .into_iter()
+            .filter(|_| is_so(&given));
+        warnings.extend(idle.map(|flag| format!("{flag} has no effect {when}")));
+    }
+    warnings
 }
 
 /// The flags that a rule names and its command does not have.

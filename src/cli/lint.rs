@@ -48,16 +48,10 @@ impl LintArgs {
     }
 
     fn write_findings(&self, linted: &Linted, out: &mut dyn Write) -> io::Result<()> {
-        let Linted {
-            findings, places, ..
-        } = linted;
+        let (findings, places) = (&linted.findings, &linted.places);
         for Folded { first, others } in lint::fold(findings) {
-            writeln!(
-                out,
-                "{}{}",
-                self.line(first, linted),
-                more_of_its_kind(&others)
-            )?;
+            let (line, more) = (self.line(first, linted), more_of_its_kind(&others));
+            writeln!(out, "{line}{more}")?;
         }
         if !places.is_empty() {
             summary::write_places(places, places.len(), out)?;
@@ -107,11 +101,8 @@ impl LintArgs {
         if let Some(line) = linted.place_of(finding) {
             message += &format!(" (at {line})");
         }
-        format!(
-            "{place}: {severity}: {} [{}]",
-            one_line(&message),
-            finding.code.name()
-        )
+        let (message, kind) = (one_line(&message), finding.code.name());
+        format!("{place}: {severity}: {message} [{kind}]")
     }
 }
 
@@ -121,14 +112,8 @@ fn more_of_its_kind(others: &[&Diagnostic]) -> String {
         return String::new();
     }
 
-    let mut files: Vec<&str> = others
-        .iter()
-        .filter_map(|other| other.file.as_deref())
-        .collect();
+    let mut files = Vec::from_iter(others.iter().filter_map(|other| other.file.as_deref()));
     files.dedup();
-    format!(
-        " ({} more of this kind, in {})",
-        others.len(),
-        some_of(&files, 3)
-    )
+    let (more, files) = (others.len(), some_of(&files, 3));
+    format!(" ({more} more of this kind, in {files})")
 }

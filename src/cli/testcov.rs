@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 use model::backend::Backend;
 use model::context::Context;
 use model::coverage::{Rules, Scoring};
@@ -15,8 +15,7 @@ use model::support::{text, ulimits};
 
 use super::arguments::{CompilerArgs, ModelArgs, SandboxArgs, command_line, shell_command};
 use super::choice::choice;
-use super::exit;
-use super::terminal;
+use super::{exit, idle_flags, terminal};
 use crate::commands::testcov::ResultsFormat;
 use crate::commands::{Reduction, Request, Testcov};
 use crate::engine::Options;
@@ -152,7 +151,12 @@ fn parse_time_limit(text: &str) -> Result<Duration, String> {
 
 impl TestcovArgs {
     /// Spells out what the flags ask for, also those that stand for others.
-    fn request<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Testcov<'a> {
+    fn request<'a>(
+        &'a self,
+        program: &'a Path,
+        suite: &'a Path,
+        warnings: Vec<String>,
+    ) -> Testcov<'a> {
         let is_fast = self.fast || self.use_gcov;
         let reduction = match self.reduction {
             ReductionName::None => None,
@@ -168,6 +172,7 @@ impl TestcovArgs {
             .options(self.options())
             .verbose(self.verbose)
             .command_line(shell_command())
+            .warnings(warnings)
             .output(&self.output)
             .results_format(self.results_format)
             .maybe_reduction(reduction.filter(|_| !is_fast))
@@ -210,7 +215,10 @@ impl TestcovArgs {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = TestcovArgs::parse_from(command_line());
+    let mut command = TestcovArgs::command();
+    let matches = command.try_get_matches_from_mut(command_line());
+    let matches = matches.unwrap_or_else(|error| error.exit());
+    let arguments = TestcovArgs::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (Some(program), Some(suite), false) =
         (&arguments.file, &arguments.test_suite, arguments.version)
     else {
@@ -221,7 +229,8 @@ pub fn main() -> ExitCode {
 
     exit::end_on_panic(1);
     let context = Context::default().with_stop(Stop::on_signals().unwrap_or_default());
-    let Ok(conclusion) = arguments.request(program, suite).run(&context) else {
+    let warnings = idle_flags::of_testcov(&command, &matches);
+    let Ok(conclusion) = arguments.request(program, suite, warnings).run(&context) else {
         return ExitCode::FAILURE;
     };
 

@@ -47,6 +47,23 @@ fn the_competitions_command_works_as_it_stands() {
 }
 
 #[test]
+fn a_flag_without_effect_gets_a_warning_and_changes_no_result() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let plain = fixture.testcov("--fast --test-suite s.zip p.c").exits(0);
+    assert!(!plain.stderr.contains("has no effect"), "{}", plain.stderr);
+
+    let flags = "--cov-tool gcov --prep-cgroup --cpu-cores 2 --no-cache --reduction NONE --reduction-output r.zip";
+    let idle = fixture
+        .testcov(&format!("--fast {flags} --test-suite s.zip p.c"))
+        .exits(0);
+    assert_eq!(idle.stdout, plain.stdout);
+    for flag in flags.split(' ').filter(|word| word.starts_with("--")) {
+        let warning = format!("WARNING:suite_validation:{flag} has no effect");
+        assert!(idle.stderr.contains(&warning), "{flag}: {}", idle.stderr);
+    }
+}
+
+#[test]
 fn the_table_of_results_is_that_of_testcov() {
     let fixture = Fixture::with(
         SIGN,
