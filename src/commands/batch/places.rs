@@ -1,10 +1,23 @@
-//! Moves and clears the files that a batch keeps for each result.
+//! Places, moves and clears the files that a batch keeps for each result.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use model::error::{Blame, Result};
 use model::support::files;
+use model::task::GoalName;
+
+use super::entry::Entry;
+
+/// The folder `TOP/ENTRY/GOAL/TASK`. No name in a journal can lead out of `top`.
+pub fn below(top: &str, entry: &Entry, goal: GoalName, task: &str) -> PathBuf {
+    let entry = entry.to_string();
+    let names = [top, &entry, goal.as_str()].into_iter();
+    names
+        .chain(task.split('/'))
+        .map(files::plain_name)
+        .collect()
+}
 
 /// Gives one folder the file of another, if there is one. Such a file is replaced and never changed, so
 /// the two can share it.

@@ -8,12 +8,13 @@ use model::coverage::{Score, Scoring};
 use model::error::Error;
 use model::isolation::Isolation;
 use model::report::{Attainable, Report, Status, Stopped, Verdict};
-use model::support::{files, text};
+use model::support::text;
 use model::task::GoalName;
 use serde::{Deserialize, Serialize};
 
 use super::details::Details;
 use super::entry::Entry;
+use super::places;
 use super::plan::{Plan, PlannedTask};
 use super::scheme::points_of_percent;
 use super::timeline::Timeline;
@@ -119,12 +120,9 @@ impl SuiteResult {
         }
     }
 
-    /// The folder `TOP/ENTRY/GOAL/TASK` for its files. No name in a journal can lead out of `top`.
+    /// The folder for this result's files within `top`.
     pub fn place_below(&self, top: &str) -> PathBuf {
-        let entry = self.entry().to_string();
-        let names = [top, &entry, self.goal.as_str()].into_iter();
-        let names = names.chain(self.task.split('/'));
-        names.map(files::plain_name).collect()
+        places::below(top, &self.entry(), self.goal, &self.task)
     }
 
     /// Records that the suite could not be measured. `failure` holds unless the machine is to blame.
@@ -254,4 +252,21 @@ fn first_refusal(report: &Report) -> Option<String> {
     let calls = test.refused_calls.join(", ");
     let name = text::quoted(&test.name);
     Some(format!("the sandbox refused {calls} in {name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn remarks_on_what_a_result_lacks_stand_apart() {
+        let mut result = SuiteResult::default();
+        result.add_remark("1 file skipped");
+        result.set_lacking("mutation score", &Error::usage("it failed"));
+
+        assert_eq!(
+            result.message,
+            "1 file skipped; no mutation score: it failed"
+        );
+    }
 }

@@ -16,7 +16,7 @@ use model::task::patterns;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::entry::Entry;
-use super::places::{carry, remove_empty_folders};
+use super::places::{self, carry, remove_empty_folders};
 use super::plan::{Plan, PlannedTask};
 use super::record::SuiteResult;
 use crate::output::{OutputFolder, Protected, ReportFolder, layouts};
@@ -130,17 +130,11 @@ impl<'a> Reports<'a> {
 
     /// Removes the text of a task's program, unless a tool of the plan has a report on that task.
     pub fn remove_unused_source(&self, task: &str, plan: &Plan) -> Result<()> {
-        let has_report = |&goal| {
-            let task = PlannedTask {
-                name: task.to_owned(),
-                goal,
-                ..PlannedTask::default()
-            };
-            let mut places = plan
-                .entries()
-                .map(|entry| SuiteResult::missing(&task, &entry));
-            places.any(|place| self.output.join(place.place_below(FOLDER)).is_dir())
+        let is_kept = |entry: Entry, goal| {
+            let place = places::below(FOLDER, &entry, goal, task);
+            self.output.join(place).is_dir()
         };
+        let has_report = |&goal| plan.entries().any(|entry| is_kept(entry, goal));
         if !self.may_have_any || plan.goals.iter().any(has_report) {
             return Ok(());
         }
