@@ -31,6 +31,6 @@ pub use model::{
 pub use rewrite::{
     Division, Formula, Guided, InputCall, LISTING_PREFIX, MODEL_CHECKED_INPUT, Mutant, Mutated,
     OperandType, Operator, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, Plain, ProbeOptions, Probed,
-    SAMPLE_PREFIX, Site, slots_in_order,
+    SAMPLE_PREFIX, Site, listed_slots, slots_in_order,
 };
 pub use syntax::{Declaration, Detail, Error, Position, Program, Source};

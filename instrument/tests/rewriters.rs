@@ -169,8 +169,7 @@ fn a_null_pointer_constant_keeps_the_type_of_its_choice() {
 fn slots_are_read_back_in_the_order_of_the_text() {
     let probed = parse(TASK, Detail::Decisions).probe(&for_gcc(Criterion::Branches));
 
-    let slots: Vec<u32> = slots_in_order(&probed.text).collect();
-    assert_eq!(slots, [0, 1, 3, 4, 2]);
+    assert_eq!(slots_in_order(&probed.text), [0, 1, 3, 4, 2]);
 }
 
 #[test]
@@ -220,6 +219,16 @@ again:
 }
 ";
     assert_snapshot!(guided(input, &Criterion::Conditions));
+}
+
+#[test]
+fn an_enumerator_is_a_constant_only_within_its_scope() {
+    let input = "int f(void) { enum { n }; return n ? 1 : 2; } int g(int n) { return n ? 1 : 2; }";
+    let program = parse(input, Detail::Operators);
+
+    let guided = program.guide(&Criterion::Branches, &instrument::Plain::default());
+    // Each function has a mark, and only `g` has a comparison.
+    assert_eq!(guided.operators, ["", "", "!="]);
 }
 
 #[test]

@@ -37,10 +37,7 @@ pub fn choose(report: &Report, built: &BuiltTask, strategy: Reduction) -> Vec<us
             for goals in &mut tests {
                 *goals = match goals.gain_over(&covered) {
                     0 => GoalSet::default(),
-                    _ => goals
-                        .iter()
-                        .filter(|&goal| !covered.contains(goal))
-                        .collect(),
+                    _ => GoalSet::from_iter(goals.iter().filter(|&goal| !covered.contains(goal))),
                 };
             }
         }
@@ -108,7 +105,7 @@ fn lines_of_all_backends(report: &Report, built: &BuiltTask) -> Vec<Vec<usize>> 
 fn lines(build: &Build, criterion: &Criterion) -> Vec<Vec<usize>> {
     // A branch label has a line to itself, where its probe stands.
     if *criterion == Criterion::Branches {
-        let slots = instrument::slots_in_order(&build.text);
+        let slots = instrument::slots_in_order(&build.text).into_iter();
         let goals = slots.filter_map(|slot| build.goals.covered_by(slot as usize));
         return goals.map(|goal| vec![goal]).collect();
     }

@@ -13,4 +13,4 @@ mod trust;
 pub use pointers::INPUT_PREFIX;
 pub(crate) use reach::Reached;
 pub use staleness::{Staleness, staleness, staleness_prelude};
-pub(crate) use trust::{TrustedGraph, hidden_entries};
+pub(crate) use trust::{TrustedGraph, hidden_entries, never_returns};

@@ -7,27 +7,24 @@ use crate::syntax::{Kind, Program};
 
 /// The beginning of the name of every input function.
 pub const INPUT_PREFIX: &str = "__VERIFIER_nondet_";
-/// A `*` after one of these words dereferences, and a `(` calls nothing.
-const KEYWORDS: &str = "if else while do for switch case return goto sizeof __extension__";
+
 /// These functions write to no memory that their caller names.
 const HARMLESS: &str = "abort exit __assert_fail reach_error __VERIFIER_error __VERIFIER_assume \
     _exit abs rand srand puts putchar sleep usleep alarm clock getpid";
-
-fn is_among(words: &str, word: &[u8]) -> bool {
-    words.split(' ').any(|own| own.as_bytes() == word)
-}
 
 impl Program {
     /// Whether some function may read, write or call through a pointer.
     pub fn follows_pointers(&self) -> bool {
         let tokens = &self.tokens;
+        // A `*` after anything else dereferences, and a `(` calls nothing.
         let is_operand = |at: usize| {
             matches!(tokens.kind(at), Some(Kind::Word | Kind::Number))
-                && !is_among(KEYWORDS, tokens.spelling(at))
+                && !tokens.is_statement_keyword(at)
+                && !matches!(tokens.spelling(at), b"sizeof" | b"__extension__")
         };
         let is_harmless = |name: String| {
             let is_input = name.starts_with(INPUT_PREFIX) && !name.ends_with("memory");
-            is_input || self.defines(&name) || is_among(HARMLESS, name.as_bytes())
+            is_input || self.defines(&name) || HARMLESS.split(' ').any(|own| own == name)
         };
 
         self.body_tokens().any(|at| match tokens.spelling(at) {

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use petgraph::Direction::Outgoing;
+
 use super::flow::{Branch, Graph, Node, Point};
 use super::trust::TrustedGraph;
 
@@ -40,7 +42,7 @@ impl TrustedGraph {
         let mut pending = Vec::new();
         for (point, function) in places {
             pending.push(*graph.points.get(point)?);
-            pending.push(graph.exits[&graph.points[&Point::Entry(*function)]]);
+            pending.push(graph.exits[&graph.entry(*function)]);
         }
 
         self.after_nodes(pending)
@@ -104,11 +106,7 @@ impl TrustedGraph {
         pending.extend(&self.escapes.entries);
 
         let mut nodes = HashSet::new();
-        while let Some(node) = pending.pop() {
-            if nodes.insert(node) {
-                pending.extend(graph.edges.neighbors(node));
-            }
-        }
+        graph.search(pending, Outgoing, |_| false, &mut nodes);
         Reached { graph, nodes }
     }
 }

@@ -137,7 +137,7 @@ fn includes_system_header(tokens: &Tokens) -> bool {
 /// The tokens of a text with their origins. Attributes are left out, as headers define them away.
 fn pieces(tokens: &Tokens) -> Vec<SourcePiece<'_>> {
     let markers = tokens.directives.iter();
-    let mut markers = markers.filter(|line| line.name == "line").peekable();
+    let mut markers = markers.filter(|line| line.is_marker()).peekable();
     let mut system_headers = HashSet::new();
     let mut origin = TokenOrigin::Own;
 

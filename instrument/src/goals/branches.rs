@@ -2,7 +2,7 @@
 
 use super::placer::Placer;
 use crate::analysis::flow::Branch;
-use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
+use crate::syntax::tree::{Expr, ExprKind, Function, IfStatement, Part, Stmt, StmtKind};
 
 pub(super) fn place(placer: &mut Placer, function: &Function) {
     BranchFinder { switch: None }.statement(placer, &function.body);
@@ -38,24 +38,17 @@ impl BranchFinder {
         let keyword = statement.span.first;
 
         match &statement.kind {
-            StmtKind::If { .. } => self.if_statement(placer, statement, None),
-            StmtKind::Loop {
-                init,
-                condition,
-                step,
-                body,
-            } => {
+            StmtKind::If(own) => self.if_statement(placer, keyword, own, None),
+            StmtKind::Loop(own) => {
                 let decision = Some(placer.decision(None));
                 let body_mark = placer.branch(Branch::LoopBody, keyword, keyword, decision);
                 let exit_mark = placer.branch(Branch::LoopExit, keyword, keyword, decision);
 
-                for expression in init.iter().chain(condition).chain(step) {
+                for expression in own.head() {
                     self.expression(placer, expression);
                 }
-                self.arm(placer, body, &body_mark);
-                placer
-                    .edits
-                    .after(body.span.last, format!("{{ {exit_mark} }}"));
+                self.arm(placer, &own.body, &body_mark);
+                mark_exit(placer, statement, &exit_mark);
             }
             StmtKind::DoWhile { body, condition } => {
                 let decision = Some(placer.decision(None));
@@ -65,9 +58,7 @@ impl BranchFinder {
 
                 self.arm(placer, body, "");
                 self.expression(placer, condition);
-                placer
-                    .edits
-                    .after(statement.span.last, format!("{{ {exit_mark} }}"));
+                mark_exit(placer, statement, &exit_mark);
             }
             StmtKind::Switch { value, body } => {
                 let decision = Some(placer.decision(None));
@@ -86,40 +77,30 @@ impl BranchFinder {
     }
 
     /// An `else if` chain has no goal on the step from `else` to the next `if`.
-    fn if_statement(self, placer: &mut Placer, statement: &Stmt, chained_to: Option<usize>) {
-        let StmtKind::If {
-            condition,
-            then,
-            otherwise,
-        } = &statement.kind
-        else {
-            return;
-        };
-        let keyword = statement.span.first;
+    fn if_statement(
+        self,
+        placer: &mut Placer,
+        keyword: usize,
+        statement: &IfStatement,
+        chained_to: Option<usize>,
+    ) {
         let decision = Some(placer.decision(chained_to));
+        let then_end = statement.then.span.last;
         let then_mark = placer.branch(Branch::Then, keyword, keyword, decision);
-
-        let next_if = otherwise
-            .as_deref()
-            .filter(|arm| matches!(arm.kind, StmtKind::If { .. }));
-        let else_token = if otherwise.is_some() {
-            then.span.last + 1
-        } else {
-            keyword
-        };
-        let else_mark = match next_if {
-            Some(_) => String::new(),
-            None => placer.branch(Branch::Else, keyword, else_token, decision),
+        let else_mark = match (statement.next_in_chain(), &statement.otherwise) {
+            (Some(_), _) => String::new(),
+            (None, Some(_)) => placer.branch(Branch::Else, keyword, then_end + 1, decision),
+            (None, None) => placer.branch(Branch::Else, keyword, keyword, decision),
         };
 
-        self.expression(placer, condition);
-        self.arm(placer, then, &then_mark);
-        match (next_if, otherwise) {
-            (Some(next_if), _) => self.if_statement(placer, next_if, decision),
+        self.expression(placer, &statement.condition);
+        self.arm(placer, &statement.then, &then_mark);
+        match (statement.next_in_chain(), &statement.otherwise) {
+            (Some((keyword, next)), _) => self.if_statement(placer, keyword, next, decision),
             (None, Some(arm)) => self.arm(placer, arm, &else_mark),
             (None, None) => placer
                 .edits
-                .after(then.span.last, format!("else {{ {else_mark} }}")),
+                .after(then_end, format!("else {{ {else_mark} }}")),
         }
     }
 
@@ -150,6 +131,12 @@ impl BranchFinder {
             self.expression(placer, operand)
         });
     }
+}
+
+fn mark_exit(placer: &mut Placer, of_loop: &Stmt, mark: &str) {
+    placer
+        .edits
+        .after(of_loop.span.last, format!("{{ {mark} }}"));
 }
 
 /// Marks that a `switch` or `do` was reached, which can happen without any of its goals.

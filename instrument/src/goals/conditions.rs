@@ -6,7 +6,9 @@ use super::goal::GoalKind;
 use super::jump_site::{Hint, Hints, JumpSite};
 use super::placer::Placer;
 use crate::analysis::flow::{Branch, Point};
-use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, Stmt, StmtKind};
+use crate::syntax::tree::{
+    Expr, ExprKind, Function, IfStatement, LoopStatement, Part, Span, Stmt, StmtKind,
+};
 
 pub(super) fn place(placer: &mut Placer, function: &Function) {
     let finder = ConditionFinder {
@@ -26,7 +28,7 @@ struct ConditionFinder {
 
 /// What the truth of an expression is used for.
 #[derive(Clone, Copy)]
-struct Test {
+struct TruthUse {
     hints: Hints,
     /// Where control is after it has been true, and after it has been false.
     points: [Point; 2],
@@ -34,9 +36,9 @@ struct Test {
     is_in_chain: bool,
 }
 
-impl Test {
-    fn of(condition: &Expr, hints: Hints) -> Test {
-        Test {
+impl TruthUse {
+    fn of(condition: &Expr, hints: Hints) -> TruthUse {
+        TruthUse {
             hints,
             points: [true, false].map(|outcome| Point::Outcome(condition.span, outcome)),
             is_in_chain: false,
@@ -48,8 +50,8 @@ fn head_of(statement: &Stmt) -> Span {
     let Span { first, last } = statement.span;
 
     match &statement.kind {
-        StmtKind::If { then: body, .. }
-        | StmtKind::Loop { body, .. }
+        StmtKind::If(IfStatement { then: body, .. })
+        | StmtKind::Loop(LoopStatement { body, .. })
         | StmtKind::Switch { body, .. } => Span {
             first,
             last: body.span.first - 1,
@@ -59,18 +61,6 @@ fn head_of(statement: &Stmt) -> Span {
             last,
         },
         _ => statement.span,
-    }
-}
-
-/// Whether the body of a `switch` has a `default` of its own.
-fn has_default(statement: &Stmt) -> bool {
-    match &statement.kind {
-        StmtKind::Switch { .. } => false,
-        StmtKind::Case {
-            is_default: true, ..
-        } => true,
-        _ => (Part::Stmt(statement).parts().into_iter())
-            .any(|part| matches!(part, Part::Stmt(inner) if has_default(inner))),
     }
 }
 
@@ -90,31 +80,23 @@ impl ConditionFinder {
         let of_loop = Hints::both(Hint::At(keyword));
 
         match &statement.kind {
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
+            StmtKind::If(own) => {
                 let hints = Hints {
                     gcc: Hint::At(keyword + 1),
-                    clang: Hint::At(condition.span.first),
+                    clang: Hint::At(own.condition.span.first),
                 };
-                self.condition(placer, condition, hints, false);
-                self.statement(placer, then);
-                otherwise.iter().for_each(|arm| self.statement(placer, arm));
+                self.condition(placer, &own.condition, hints, false);
+                statement
+                    .inner()
+                    .for_each(|arm| self.statement(placer, arm));
             }
-            StmtKind::Loop {
-                init,
-                condition,
-                step,
-                body,
-            } => {
-                init.iter().for_each(|value| self.value(placer, value));
-                if let Some(condition) = condition {
+            StmtKind::Loop(own) => {
+                own.init.iter().for_each(|value| self.value(placer, value));
+                if let Some(condition) = &own.condition {
                     self.condition(placer, condition, of_loop, false);
                 }
-                step.iter().for_each(|value| self.value(placer, value));
-                self.statement(placer, body);
+                own.step.iter().for_each(|value| self.value(placer, value));
+                self.statement(placer, &own.body);
             }
             StmtKind::DoWhile { body, condition } => {
                 self.statement(placer, body);
@@ -125,7 +107,7 @@ impl ConditionFinder {
             StmtKind::Switch { value, body } => {
                 self.switch(placer, statement.span.first, value, body)
             }
-            StmtKind::Case { .. } => self.cases(placer, statement, Branch::of_case(statement)),
+            StmtKind::Case { .. } => self.cases(placer, statement),
             // A `fallthrough` attribute is an error unless a label comes next, and now none does.
             StmtKind::Expression(None) => {
                 (statement.span.first..statement.span.last)
@@ -140,7 +122,8 @@ impl ConditionFinder {
         self.value(placer, value);
 
         let mut opening = "{".to_owned();
-        if !has_default(body) {
+        let is_default = |label| Branch::of_case(label) == Branch::Default;
+        if !body.case_labels().any(is_default) {
             let mark = placer.branch(Branch::Default, keyword, keyword, decision);
             opening = format!("{{ default: {mark} break;");
         }
@@ -155,9 +138,9 @@ impl ConditionFinder {
     }
 
     /// Stacked labels are one target. A fall-through must not count as a jump there, hence the `if (0)`.
-    fn cases(self, placer: &mut Placer, first: &Stmt, branch: Branch) {
+    fn cases(self, placer: &mut Placer, first: &Stmt) {
         let keyword = first.span.first;
-        let mark = placer.branch(branch, keyword, keyword, self.switch);
+        let mark = placer.branch(Branch::of_case(first), keyword, keyword, self.switch);
 
         let (mut labelled, mut last_colon) = (first, keyword);
         while let StmtKind::Case { colon, then, .. } = &labelled.kind {
@@ -188,11 +171,11 @@ impl ConditionFinder {
     }
 
     /// Adds the goals of an atomic condition, and gives the marks for true and for false.
-    fn outcomes(self, placer: &mut Placer, condition: &Expr, test: Test) -> [String; 2] {
-        let decision = Some(self.decision(placer, condition, test.hints));
+    fn outcomes(self, placer: &mut Placer, condition: &Expr, used: TruthUse) -> [String; 2] {
+        let decision = Some(self.decision(placer, condition, used.hints));
         let token = placer.program.bare(condition).first;
 
-        let [yes, no] = test.points;
+        let [yes, no] = used.points;
         [(GoalKind::True, yes), (GoalKind::False, no)].map(|(kind, point)| {
             let slot = placer.goal(kind, token, point, decision);
             placer.statement_mark(slot)
@@ -239,17 +222,17 @@ impl ConditionFinder {
             return self.value(placer, arm);
         }
 
-        let test = Test {
+        let used = TruthUse {
             points: [Point::Operand(arm.span); 2],
-            ..Test::of(arm, Hints::both(Hint::Unlikely))
+            ..TruthUse::of(arm, Hints::both(Hint::Unlikely))
         };
-        self.atom(placer, arm, test, |placer| self.value(placer, arm));
+        self.atom(placer, arm, used, |placer| self.value(placer, arm));
     }
 
     /// Walks the first operand of GNU's `a ?: b`, whose value must pass through.
     fn condition_and_result(self, placer: &mut Placer, operand: &Expr) {
         let hints = Hints::of_choice(operand.span, operand.span.last + 2);
-        let [yes, no] = self.outcomes(placer, operand, Test::of(operand, hints));
+        let [yes, no] = self.outcomes(placer, operand, TruthUse::of(operand, hints));
 
         // The `?:` promotes a bit-field and turns an array into a pointer.
         placer.edits.before(
@@ -270,16 +253,16 @@ impl ConditionFinder {
                 self.condition(placer, operand, hints, is_in_chain)
             }
             _ => {
-                let test = Test {
+                let used = TruthUse {
                     is_in_chain,
-                    ..Test::of(expression, hints)
+                    ..TruthUse::of(expression, hints)
                 };
-                self.tested(placer, expression, test)
+                self.tested(placer, expression, used)
             }
         }
     }
 
-    fn tested(self, placer: &mut Placer, expression: &Expr, test: Test) {
+    fn tested(self, placer: &mut Placer, expression: &Expr, used: TruthUse) {
         let program = placer.program;
 
         match &expression.kind {
@@ -290,7 +273,7 @@ impl ConditionFinder {
                 left,
                 right,
             } => {
-                let [mut of_left, of_right] = test.hints.of_operands(*operator);
+                let [mut of_left, of_right] = used.hints.of_operands(*operator);
                 if program.is_constant(right) {
                     of_left.gcc = Hint::Unlikely;
                 }
@@ -301,33 +284,33 @@ impl ConditionFinder {
                 condition,
                 then: Some(then),
                 otherwise,
-            } => self.tested_choice(placer, expression, [condition, then, otherwise], test),
-            _ => self.atom(placer, expression, test, |placer| {
+            } => self.tested_choice(placer, expression, [condition, then, otherwise], used),
+            _ => self.atom(placer, expression, used, |placer| {
                 self.value(placer, expression)
             }),
         }
     }
 
     /// Walks a `?:` whose truth is tested. A compiler tests either its value or each of its arms.
-    fn tested_choice(self, placer: &mut Placer, whole: &Expr, parts: [&Expr; 3], test: Test) {
+    fn tested_choice(self, placer: &mut Placer, whole: &Expr, parts: [&Expr; 3], used: TruthUse) {
         let [condition, then, otherwise] = parts;
         let has_constant = parts.iter().any(|part| placer.program.is_constant(part));
-        let is_in_chain = test.is_in_chain || has_constant;
+        let is_in_chain = used.is_in_chain || has_constant;
         let [of_whole, of_condition, of_then, of_otherwise] =
-            (test.hints).of_tested_choice(condition.span, then.span.last + 1, is_in_chain);
+            (used.hints).of_tested_choice(condition.span, then.span.last + 1, is_in_chain);
 
         let walk_parts = |placer: &mut Placer| {
             self.condition(placer, condition, of_condition, is_in_chain);
 
             // An arm with marks is an `int`, so the other must be one too.
             for (arm, hints) in [(then, of_then), (otherwise, of_otherwise)] {
-                let test = Test {
+                let used = TruthUse {
                     hints,
                     is_in_chain,
-                    ..test
+                    ..used
                 };
                 placer.edits.before(arm.span.first, "!!(");
-                self.tested(placer, arm, test);
+                self.tested(placer, arm, used);
                 placer.edits.after(arm.span.last, ")");
             }
         };
@@ -337,7 +320,7 @@ impl ConditionFinder {
 
         let decision = placer.decisions.len();
         let hints = of_whole;
-        self.atom(placer, whole, Test { hints, ..test }, walk_parts);
+        self.atom(placer, whole, TruthUse { hints, ..used }, walk_parts);
 
         let parts = placer.decisions.len() - decision - 1;
         if let Some(site) = &mut placer.decisions[decision].jump {
@@ -350,10 +333,10 @@ impl ConditionFinder {
         self,
         placer: &mut Placer,
         condition: &Expr,
-        test: Test,
+        used: TruthUse,
         inside: impl FnOnce(&mut Placer),
     ) {
-        let marks = self.outcomes(placer, condition, test);
+        let marks = self.outcomes(placer, condition, used);
         let [yes, no] = marks.map(|mark| placer.as_operand(&mark));
 
         placer.edits.before(condition.span.first, "((");

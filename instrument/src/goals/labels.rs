@@ -3,7 +3,7 @@
 use super::goal::GoalKind;
 use super::placer::Placer;
 use crate::analysis::flow::Point;
-use crate::syntax::Program;
+
 use crate::syntax::tree::{Function, Part, StatementPlace, StmtKind};
 
 /// Whether a name is `GOAL_` and a decimal number.
@@ -40,28 +40,5 @@ fn walk(placer: &mut Placer, part: Part, standing: StatementPlace) {
 fn walk_parts(placer: &mut Placer, whole: Part, standing: StatementPlace) {
     for part in whole.parts() {
         walk(placer, part, standing);
-    }
-}
-
-impl Program {
-    /// Whether any function has a label named `GOAL_n`.
-    pub fn has_goal_labels(&self) -> bool {
-        let mut bodies = self
-            .functions
-            .iter()
-            .map(|function| Part::Stmt(&function.body));
-        self.with_deep_stack(|| bodies.any(|body| self.holds_goal_label(body)))
-    }
-
-    fn holds_goal_label(&self, part: Part) -> bool {
-        if let Part::Stmt(statement) = part
-            && let StmtKind::Label { name, .. } = statement.kind
-            && is_goal_label(self.tokens.spelling(name))
-        {
-            return true;
-        }
-        part.parts()
-            .into_iter()
-            .any(|inner| self.holds_goal_label(inner))
     }
 }

@@ -15,8 +15,6 @@ mod placer;
 mod reachability;
 mod statements;
 
-use std::collections::HashMap;
-
 pub use anchor::Anchor;
 pub use goal::{Criterion, Goal, GoalKind};
 pub use labels::is_goal_label;
@@ -28,42 +26,27 @@ pub use reachability::Reachability;
 
 use crate::syntax::tree::Function;
 
-/// Places the goals of one criterion, function by function.
-pub(crate) struct Placement<'a> {
-    criterion: &'a Criterion,
-    /// The slot of each line that is a statement goal. Functions may share a line.
-    line_slots: HashMap<u32, u32>,
-}
-
-impl Placement<'_> {
-    pub fn new(criterion: &Criterion) -> Placement<'_> {
-        Placement {
-            criterion,
-            line_slots: HashMap::new(),
-        }
-    }
-
+impl Placer<'_> {
     /// Places the goals of a function. `entry_code`, if there is any, runs before its body, in a
     /// block around it.
-    pub fn place(&mut self, placer: &mut Placer, function: &Function, entry_code: &str) {
-        placer.enter(function.name);
+    pub fn place(&mut self, criterion: &Criterion, function: &Function, entry_code: &str) {
+        let body = function.body.span;
+        self.enter(function.name);
         if !entry_code.is_empty() {
-            placer
-                .edits
-                .before(function.body.span.first, format!("{{ {entry_code}"));
+            self.edits.before(body.first, format!("{{ {entry_code}"));
         }
 
-        match self.criterion {
-            Criterion::Branches => branches::place(placer, function),
-            Criterion::Conditions => conditions::place(placer, function),
-            Criterion::Statements => statements::place(placer, function, &mut self.line_slots),
-            Criterion::Labels => labels::place(placer, function),
+        self.program.with_deep_stack(|| match criterion {
+            Criterion::Branches => branches::place(self, function),
+            Criterion::Conditions => conditions::place(self, function),
+            Criterion::Statements => statements::place(self, function),
+            Criterion::Labels => labels::place(self, function),
             // Its one goal is the entry of a function, which need not have a body.
             Criterion::Call(_) => {}
-        }
+        });
 
         if !entry_code.is_empty() {
-            placer.edits.after(function.body.span.last, "}");
+            self.edits.after(body.last, "}");
         }
     }
 }

@@ -11,12 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::goal::Goal;
 use super::placer::Probe;
 use crate::analysis::flow::{Graph, Node, Point};
-use crate::analysis::hidden_entries;
+use crate::analysis::{hidden_entries, never_returns};
 use crate::syntax::tree::{Expr, ExprKind, Part, Span, StmtKind};
 use crate::syntax::{Position, Program};
-
-/// The functions of the library that never return.
-const FINAL_CALLS: [&str; 5] = ["abort", "exit", "_exit", "_Exit", "__assert_fail"];
 
 /// A piece of the user's text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
@@ -53,8 +50,8 @@ impl Program {
                 }
             }
 
-            let runs = Runs::search(self, &graph, starts, &missed);
-            let spans = runs.spans_left_out().into_iter();
+            let visited = Visited::search(self, &graph, starts, &missed);
+            let spans = visited.spans_left_out().into_iter();
             spans.filter_map(|span| self.as_written(span)).collect()
         })
     }
@@ -74,19 +71,19 @@ impl Program {
 }
 
 /// The nodes that the tests may have come to.
-struct Runs<'a> {
+struct Visited<'a> {
     program: &'a Program,
     graph: &'a Graph,
     nodes: HashSet<Node>,
 }
 
-impl<'a> Runs<'a> {
+impl<'a> Visited<'a> {
     fn search(
         program: &'a Program,
         graph: &'a Graph,
         mut pending: Vec<Node>,
         missed: &HashSet<Node>,
-    ) -> Runs<'a> {
+    ) -> Visited<'a> {
         let calls = calls_that_are_statements(program, graph);
         // For the exit of a function, the calls that go on once it is reached.
         let mut waiting: HashMap<Option<Node>, Vec<Node>> = HashMap::new();
@@ -110,7 +107,7 @@ impl<'a> Runs<'a> {
                     .flat_map(|at| graph.edges.neighbors(at)),
             );
         }
-        Runs {
+        Visited {
             program,
             graph,
             nodes,
@@ -141,9 +138,10 @@ impl<'a> Runs<'a> {
     /// Whether any of a construct may have run, which a label within it can bring about. Adds the
     /// largest parts of it that did not. `is_entered` tells of the start of the construct around it.
     fn may_have_run(&self, part: Part, is_entered: bool, spans: &mut Vec<Span>) -> bool {
-        let (span, start) = match part {
-            Part::Stmt(statement) => (statement.span, Point::Before(statement.span.first)),
-            Part::Expr(expression) => (expression.span, Point::Operand(expression.span)),
+        let span = part.span();
+        let start = match part {
+            Part::Stmt(_) => Point::Before(span.first),
+            Part::Expr(_) => Point::Operand(span),
         };
         let is_entered = self.includes(start).unwrap_or(is_entered);
 
@@ -163,21 +161,10 @@ impl<'a> Runs<'a> {
 /// it has any. Within a larger expression, the compiler chooses what runs before a call.
 fn calls_that_are_statements(program: &Program, graph: &Graph) -> HashMap<Node, Option<Node>> {
     let tokens = &program.tokens;
-    let exit_of = |name| graph.exits[&graph.points[&Point::Entry(name)]];
-    let names = program.functions.iter().map(|function| function.name);
-    let exits: HashMap<&[u8], Node> = names
-        .map(|name| (tokens.spelling(name), exit_of(name)))
-        .collect();
+    let bodies = program.functions.iter().map(|function| &function.body);
 
     let mut calls = HashMap::new();
-    let bodies = program.functions.iter();
-    let mut parts = Vec::from_iter(bodies.map(|function| Part::Stmt(&function.body)));
-    while let Some(part) = parts.pop() {
-        let Part::Stmt(statement) = part else {
-            continue;
-        };
-        parts.extend(part.parts());
-
+    for statement in bodies.flat_map(|body| body.walk(|_| true)) {
         let StmtKind::Expression(Some(Expr {
             kind: ExprKind::Call { callee, .. },
             ..
@@ -187,8 +174,9 @@ fn calls_that_are_statements(program: &Program, graph: &Graph) -> HashMap<Node, 
         };
         let name = callee.span.first;
         if let Some(&after) = graph.own_calls.get(&name) {
-            calls.insert(after, Some(exits[tokens.spelling(name)]));
-        } else if FINAL_CALLS.iter().any(|own| tokens.is(name, own)) {
+            let entry = graph.entries[tokens.spelling(name)];
+            calls.insert(after, Some(graph.exits[&entry]));
+        } else if never_returns(&tokens.string(name)) {
             calls.extend(graph.foreign_calls.get(&name).map(|&after| (after, None)));
         }
     }
@@ -233,6 +221,15 @@ mod tests {
 
         assert_eq!(lines_left_out(text, &["2:1:then"]), [(5, 5)]);
         assert_eq!(lines_left_out(text, &["2:1:then", "2:1:else"]), []);
+    }
+
+    #[test]
+    fn nothing_ran_after_a_trap_but_a_pointer_may_have_that_name() {
+        let after =
+            |call| format!("void (*trap)(void); int main(void) {{\n{call}();\nreturn 0; }}");
+
+        assert_eq!(lines_left_out(&after("__builtin_trap"), &[]), [(3, 3)]);
+        assert_eq!(lines_left_out(&after("trap"), &[]), []);
     }
 
     #[test]

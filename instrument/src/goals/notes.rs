@@ -37,13 +37,13 @@ fn line_of(token: usize) -> u32 {
 }
 
 /// A decision of which the build has at least two outcomes.
-struct Candidate<'a> {
+struct JumpCandidate<'a> {
     decision: usize,
     site: &'a JumpSite,
     hint: Hint,
 }
 
-impl Candidate<'_> {
+impl JumpCandidate<'_> {
     /// Orders the candidates for a jump that is not where any was expected. The least gets it.
     fn remoteness(&self, line: u32) -> (u8, u32, u32) {
         let doubt = match self.hint {
@@ -94,7 +94,7 @@ impl Notes {
                 Dialect::Gcc => site.hints.gcc,
                 Dialect::Clang => site.hints.clang,
             };
-            (outcomes[decision].len() > 1).then_some(Candidate {
+            (outcomes[decision].len() > 1).then_some(JumpCandidate {
                 decision,
                 site,
                 hint,
@@ -114,7 +114,7 @@ impl Notes {
     }
 
     /// Gives each jump to a candidate, and returns the number of targets of each decision.
-    fn targets(&self, candidates: &[Candidate], decisions: usize) -> Vec<usize> {
+    fn targets(&self, candidates: &[JumpCandidate], decisions: usize) -> Vec<usize> {
         let mut targets = vec![0; decisions];
         let mut jumps: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
         for jump in &self.jumps {
@@ -150,7 +150,7 @@ impl Notes {
         }
 
         // A `?:` that is left with a single jump has been folded, and that jump tests its value.
-        for &Candidate { decision, site, .. } in candidates.iter().rev() {
+        for &JumpCandidate { decision, site, .. } in candidates.iter().rev() {
             let own = &mut targets[decision..=decision + site.parts];
             let mut tested = (0..own.len()).filter(|&nth| own[nth] > 0);
             if let (Some(only), None) = (tested.next(), tested.next()) {
@@ -166,7 +166,7 @@ impl Program {
     pub fn with_a_line_for_each_token(&self) -> Vec<u8> {
         let tokens = &self.tokens;
         let directives = tokens.directives.iter();
-        let mut directives = directives.filter(|it| it.name != "line").peekable();
+        let mut directives = directives.filter(|it| !it.is_marker()).peekable();
 
         let mut text = Vec::with_capacity(tokens.text.len() + tokens.len());
         let mut is_in_step = true;

@@ -93,6 +93,8 @@ pub(crate) struct Placer<'a> {
     marker: &'a dyn Marker,
     /// How often each id has been asked for.
     id_counts: HashMap<String, u32>,
+    /// The index of the probe of each line that is a statement goal. Functions may share a line.
+    probe_of_line: HashMap<u32, usize>,
     function: String,
 }
 
@@ -109,6 +111,7 @@ impl<'a> Placer<'a> {
             listed_for_function: None,
             marker,
             id_counts: HashMap::new(),
+            probe_of_line: HashMap::new(),
             function: String::new(),
         }
     }
@@ -138,9 +141,8 @@ impl<'a> Placer<'a> {
 
     pub(super) fn decision(&mut self, chained_to: Option<usize>) -> usize {
         self.decisions.push(Decision {
-            slots: Vec::new(),
             chained_to,
-            jump: None,
+            ..Decision::default()
         });
         self.decisions.len() - 1
     }
@@ -209,17 +211,22 @@ impl<'a> Placer<'a> {
         listing + &self.marker.statement(slot)
     }
 
-    /// Adds another place at which control passes the goal of a slot.
-    pub(super) fn also_at(&mut self, slot: u32, point: Point) {
-        if let Ok(index) = self.probes.binary_search_by_key(&slot, |probe| probe.slot) {
-            self.probes[index].points.push(point);
+    /// Adds a place at which control passes the line of a token, and gives the slot of that line.
+    pub(super) fn line_goal(&mut self, token: usize, point: Point) -> u32 {
+        let line = self.tokens.list[token].line;
+        if let Some(&known) = self.probe_of_line.get(&line) {
+            self.probes[known].points.push(point);
+            return self.probes[known].slot;
         }
+
+        self.probe_of_line.insert(line, self.probes.len());
+        self.goal(GoalKind::Line, token, point, None)
     }
 
     /// Adds the one goal of a call criterion. It stands at the definition if there is one.
     pub fn call_goal(&mut self, name: &str) {
         let defined = self.program.function(name).map(|function| function.name);
-        let mentioned = || (0..self.tokens.len()).find(|&at| self.tokens.is(at, name));
+        let mentioned = || self.tokens.occurrences(name).next();
 
         if let Some(token) = defined.or_else(mentioned) {
             self.enter(token);
@@ -353,10 +360,9 @@ impl<'a> Placer<'a> {
     fn cast_to_result(&self, (null, other): (&Expr, &Expr)) -> Option<String> {
         const MOST_TOKENS: usize = 200;
         let copy = |span: Span| {
-            let tokens = span.first..=span.last;
             let can_copy = span.last - span.first < MOST_TOKENS
-                && !tokens.clone().any(|at| self.tokens.is(at, "{"));
-            can_copy.then(|| self.tokens.joined(tokens))
+                && !span.tokens().any(|at| self.tokens.is(at, "{"));
+            can_copy.then(|| self.tokens.joined(span.tokens()))
         };
 
         // The other arm is never evaluated here, even if its type has a variable length.
@@ -378,7 +384,8 @@ impl<'a> Placer<'a> {
     /// Whether an arm may be a null pointer constant, which gives the whole `?:` the type of the
     /// other arm. With anything inserted into it, it would stop being one.
     fn must_stay_null(&self, arm: &Expr, other: &Expr) -> bool {
-        let is_number = |expression: &Expr| matches!(expression.kind, ExprKind::Constant(token) if self.tokens.kind(token) != Some(Kind::String));
+        let is_string = |token| self.tokens.kind(token) == Some(Kind::String);
+        let is_other_a_number = matches!(other.kind, ExprKind::Constant(at) if !is_string(at));
 
         match &arm.kind {
             ExprKind::Cast {
@@ -392,7 +399,7 @@ impl<'a> Placer<'a> {
             // That will do for a probe, but a program for other tools must stay valid C.
             ExprKind::Constant(token) if self.marker.arm_style() == ArmStyle::Comma => {
                 let is_zero = |digit: &u8| b"0xXuUlL'\\".contains(digit);
-                !is_number(other) && self.tokens.spelling(*token).iter().all(is_zero)
+                !is_other_a_number && self.tokens.spelling(*token).iter().all(is_zero)
             }
             _ => false,
         }

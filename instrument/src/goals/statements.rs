@@ -2,21 +2,13 @@
 //!
 //! Each line that may hold code gets marks, and the compiler's notes say which lines are goals.
 
-use std::collections::HashMap;
-
-use super::goal::GoalKind;
 use super::placer::Placer;
 use crate::analysis::flow::Point;
 use crate::syntax::Program;
-use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
+use crate::syntax::tree::{Expr, ExprKind, Function, IfStatement, Part, Stmt, StmtKind};
 
-/// `line_slots` has the slot of each line that is a goal so far.
-pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut HashMap<u32, u32>) {
-    let mut walk = StatementFinder {
-        placer,
-        line_slots,
-        function,
-    };
+pub(super) fn place(placer: &mut Placer, function: &Function) {
+    let mut walk = StatementFinder { placer, function };
     let body = &function.body;
 
     let entry = walk.marks(vec![function.name], Point::Entry(function.name));
@@ -33,11 +25,6 @@ pub(super) fn place(placer: &mut Placer, function: &Function, line_slots: &mut H
 
 /// Adds the tokens that run whenever a simple statement or an expression does.
 fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
-    let span_of = |part: Part| match part {
-        Part::Stmt(statement) => statement.span,
-        Part::Expr(expression) => expression.span,
-    };
-
     if let Part::Expr(expression) = whole {
         match &expression.kind {
             ExprKind::Logical { left: first, .. }
@@ -47,7 +34,7 @@ fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
                 found.push(first.span.last + 1);
                 return add_operations(program, Part::Expr(first), found);
             }
-            ExprKind::Choice(_) | ExprKind::Block(_) => return found.push(span_of(whole).first),
+            ExprKind::Choice(_) | ExprKind::Block(_) => return found.push(whole.span().first),
             _ => {}
         }
     }
@@ -59,13 +46,13 @@ fn add_operations(program: &Program, whole: Part, found: &mut Vec<usize>) {
             b")" | b"]" | b"}" | b"," | b";"
         )
     };
-    let mut next = span_of(whole).first;
+    let mut next = whole.span().first;
     for part in whole.parts() {
-        found.extend((next..span_of(part).first).filter(may_hold_code));
+        found.extend((next..part.span().first).filter(may_hold_code));
         add_operations(program, part, found);
-        next = span_of(part).last + 1;
+        next = part.span().last + 1;
     }
-    found.extend((next..=span_of(whole).last).filter(may_hold_code));
+    found.extend((next..=whole.span().last).filter(may_hold_code));
 }
 
 /// Whether a statement or an expression holds a call or another statement.
@@ -97,17 +84,15 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
             return Vec::new();
         }
         StmtKind::DoWhile { .. } => {}
-        StmtKind::Loop {
-            init, condition, ..
-        } => {
-            if init.is_empty() && is_endless(program, condition.as_ref()) {
+        StmtKind::Loop(own) => {
+            if own.init.is_empty() && is_endless(program, own.condition.as_ref()) {
                 return Vec::new();
             }
-            init.iter().map(Part::Expr).for_each(add);
+            own.init.iter().map(Part::Expr).for_each(add);
         }
-        StmtKind::If {
+        StmtKind::If(IfStatement {
             condition: value, ..
-        }
+        })
         | StmtKind::Switch { value, .. } => {
             add(Part::Expr(value));
             found.push(statement.span.first + 1);
@@ -119,7 +104,7 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
 
 struct StatementFinder<'a, 'p> {
     placer: &'a mut Placer<'p>,
-    line_slots: &'a mut HashMap<u32, u32>,
+
     function: &'a Function,
 }
 
@@ -133,12 +118,16 @@ impl StatementFinder<'_, '_> {
 
         let mut text = String::new();
         for token in tokens {
-            let slot = *(self.line_slots.entry(all.list[token].line))
-                .and_modify(|slot| self.placer.also_at(*slot, point))
-                .or_insert_with(|| self.placer.goal(GoalKind::Line, token, point, None));
+            let slot = self.placer.line_goal(token, point);
             text += &self.placer.statement_mark(slot);
         }
         text
+    }
+
+    /// Marks the lines of some tokens before the statement that begins at `first`.
+    fn mark_before(&mut self, first: usize, tokens: Vec<usize>) {
+        let marks = self.marks(tokens, Point::Before(first));
+        self.placer.edits.before_statement(first, marks);
     }
 
     fn arm(&mut self, arm: &Stmt) {
@@ -176,11 +165,7 @@ impl StatementFinder<'_, '_> {
 
     fn statement(&mut self, statement: &Stmt) {
         let first = statement.span.first;
-        let marks = self.marks(
-            tokens_that_run(self.placer.program, statement),
-            Point::Before(first),
-        );
-        self.placer.edits.before_statement(first, marks);
+        self.mark_before(first, tokens_that_run(self.placer.program, statement));
         if matches!(statement.kind, StmtKind::Return(_)) {
             self.shared_return(statement);
         }
@@ -194,21 +179,15 @@ impl StatementFinder<'_, '_> {
                 self.placer.edits.after(last_token.unwrap_or(first), marks);
                 self.statement(labelled);
             }
-            StmtKind::Loop {
-                init,
-                condition,
-                step,
-                body,
-            } => {
-                init.iter().for_each(|value| self.within(value));
-                condition
-                    .iter()
-                    .chain(step)
-                    .for_each(|value| self.separate(value));
-                if step.is_none() && is_endless(self.placer.program, condition.as_ref()) {
-                    self.jump_back(first, body);
+            StmtKind::Loop(own) => {
+                own.init.iter().for_each(|value| self.within(value));
+                for value in own.condition.iter().chain(&own.step) {
+                    self.separate(value);
                 }
-                self.arm(body);
+                if own.step.is_none() && is_endless(self.placer.program, own.condition.as_ref()) {
+                    self.jump_back(first, &own.body);
+                }
+                self.arm(&own.body);
             }
             StmtKind::DoWhile { body, condition } => {
                 self.arm(body);
@@ -280,9 +259,7 @@ impl StatementFinder<'_, '_> {
             return;
         }
 
-        let first = last.span.first;
-        let marks = self.marks(vec![first], Point::Before(first));
-        self.placer.edits.before_statement(first, marks);
+        self.mark_before(last.span.first, vec![last.span.first]);
     }
 
     /// The marks for an expression that does not run whenever its statement does.
@@ -327,16 +304,12 @@ impl StatementFinder<'_, '_> {
                 otherwise,
             } if spans_lines && !self.placer.program.is_constant(expression) => {
                 let marks = [then, otherwise].map(|arm| self.own_marks(arm));
-                let (line_slots, function) = (&mut *self.line_slots, self.function);
+                let function = self.function;
+                let visit = |placer: &mut Placer, operand: &Expr| {
+                    StatementFinder { placer, function }.within(operand)
+                };
                 self.placer
-                    .ternary([condition, then, otherwise], marks, |placer, operand| {
-                        StatementFinder {
-                            placer,
-                            line_slots,
-                            function,
-                        }
-                        .within(operand);
-                    });
+                    .ternary([condition, then, otherwise], marks, visit);
             }
             ExprKind::Block(block) if spans_lines => {
                 self.statement(block);

@@ -105,8 +105,9 @@ impl Hazards<'_> {
         for expression in expressions_of(statement) {
             let value = match &statement.kind {
                 StmtKind::Expression(_) => value,
-                StmtKind::Loop { step, .. } => {
-                    let is_step = step
+                StmtKind::Loop(own) => {
+                    let is_step = own
+                        .step
                         .as_ref()
                         .is_some_and(|step| step.span == expression.span);
                     let is_first_clause = self.program.tokens.is(statement.span.first, "for")

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::linkage::Linkage;
 use super::modes::spell_out_modes;
 use crate::analysis::{Reached, TrustedGraph};
-use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer};
+use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placer};
 use crate::syntax::{Detail, Error, Program, Source};
 
 /// The function that a mark calls with its slot. Frama-C prints each call of it.
@@ -95,7 +95,6 @@ impl Program {
     fn place_marks(&self, criterion: &Criterion) -> Placer<'_> {
         let error_function = criterion.error_function();
         let mut placer = Placer::new(self, &MarkedCalls);
-        let mut placement = Placement::new(criterion);
 
         for function in &self.functions {
             let mut hook = String::new();
@@ -105,7 +104,7 @@ impl Program {
                     hook += &format!("{END}();");
                 }
             }
-            self.with_deep_stack(|| placement.place(&mut placer, function, &hook));
+            placer.place(criterion, function, &hook);
         }
         if criterion.is_call() {
             placer.call_goal(error_function);

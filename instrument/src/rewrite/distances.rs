@@ -7,7 +7,7 @@ use super::operands::OPERAND_MACROS;
 use super::plain::Plain;
 use crate::analysis::flow::{Branch, Graph, Point};
 use crate::goals::{Criterion, Probe};
-use crate::syntax::tree::{Expr, ExprKind, Part, Span, Stmt, StmtKind};
+use crate::syntax::tree::{Expr, ExprKind, LoopStatement, Part, Span, Stmt, StmtKind};
 use crate::syntax::{Edits, Kind, Program};
 
 /// The harness's functions, and the macro that reports comparison `n` to the one for its operands'
@@ -123,13 +123,10 @@ impl Program {
         }
 
         let wide_types = ["__int128", "__int128_t", "__uint128_t"];
-        let is_wide = wide_types
-            .iter()
-            .any(|name| self.first_mention(name).is_some());
-        let integers = if is_wide {
-            WIDE_INTEGERS
-        } else {
-            NARROW_INTEGERS
+        let is_used = |name| self.tokens.occurrences(name).next().is_some();
+        let integers = match wide_types.into_iter().any(is_used) {
+            true => WIDE_INTEGERS,
+            false => NARROW_INTEGERS,
         };
 
         let reports = if is_detailed { TYPED_REPORTS } else { "" };
@@ -171,7 +168,6 @@ impl Program {
 }
 
 /// The formulas that make a condition false and true.
-#[derive(Clone)]
 struct Truth {
     if_false: Formula,
     if_true: Formula,
@@ -212,51 +208,10 @@ impl Truth {
     }
 }
 
-/// The branches that a construct takes if its condition is false and true.
-struct Branches {
-    if_false: Branch,
-    if_true: Branch,
-}
-
-const OF_IF: Branches = Branches {
-    if_false: Branch::Else,
-    if_true: Branch::Then,
-};
-const OF_LOOP: Branches = Branches {
-    if_false: Branch::LoopExit,
-    if_true: Branch::LoopBody,
-};
-const OF_TERNARY: Branches = Branches {
-    if_false: Branch::TernaryElse,
-    if_true: Branch::TernaryThen,
-};
-
-/// The labels of one `switch`, without those of the switches within it.
-#[derive(Default)]
-struct SwitchLabels {
-    /// The tokens of each `case`, from the keyword to the colon.
-    cases: Vec<Span>,
-    /// The keyword `default`.
-    default: Option<usize>,
-}
-
-impl SwitchLabels {
-    fn collect(&mut self, statement: &Stmt) {
-        let first = statement.span.first;
-        match statement.kind {
-            StmtKind::Switch { .. } => return,
-            StmtKind::Case { is_default, .. } if is_default => self.default = Some(first),
-            StmtKind::Case { colon, .. } => self.cases.push(Span { first, last: colon }),
-            _ => {}
-        }
-
-        for part in Part::Stmt(statement).parts() {
-            if let Part::Stmt(inner) = part {
-                self.collect(inner);
-            }
-        }
-    }
-}
+// The branches that each construct takes if its condition is false and true.
+const OF_IF: [Branch; 2] = [Branch::Else, Branch::Then];
+const OF_LOOP: [Branch; 2] = [Branch::LoopExit, Branch::LoopBody];
+const OF_TERNARY: [Branch; 2] = [Branch::TernaryElse, Branch::TernaryThen];
 
 /// Walks the functions, numbers their comparisons and inserts the reports.
 struct Rewriter<'a> {
@@ -306,40 +261,26 @@ impl Rewriter<'_> {
     }
 
     /// Rewrites the condition of the construct at a keyword or `?`, and notes its two formulas.
-    fn decision(&mut self, condition: &Expr, token: usize, branches: Branches) {
+    fn decision(&mut self, condition: &Expr, token: usize, branches: [Branch; 2]) {
         let truth = self.condition(condition);
-        self.formulas.extend([
-            (Point::Branch(token, branches.if_false), truth.if_false),
-            (Point::Branch(token, branches.if_true), truth.if_true),
-        ]);
+        self.note(branches.map(|branch| Point::Branch(token, branch)), truth);
+    }
+
+    /// Notes the formulas of the points that control comes to if a condition is false and true.
+    fn note(&mut self, [if_false, if_true]: [Point; 2], truth: Truth) {
+        self.formulas.insert(if_false, truth.if_false);
+        self.formulas.insert(if_true, truth.if_true);
     }
 
     fn statement(&mut self, statement: &Stmt) {
         let keyword = statement.span.first;
 
         match &statement.kind {
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                self.decision(condition, keyword, OF_IF);
-                self.statement(then);
-                if let Some(otherwise) = otherwise {
-                    self.statement(otherwise);
-                }
+            StmtKind::If(own) => {
+                self.decision(&own.condition, keyword, OF_IF);
+                statement.inner().for_each(|arm| self.statement(arm));
             }
-            StmtKind::Loop {
-                init,
-                condition,
-                step,
-                body,
-            } => {
-                for value in init.iter().chain(step) {
-                    self.value(value);
-                }
-                self.while_loop(keyword, condition.as_ref(), body);
-            }
+            StmtKind::Loop(own) => self.while_loop(keyword, own),
             StmtKind::DoWhile { body, condition } => {
                 self.counted(body);
                 self.decision(condition, keyword, OF_LOOP);
@@ -359,27 +300,36 @@ impl Rewriter<'_> {
     }
 
     /// Rewrites a `while` or `for`. Its body needs a mark only if its condition reports nothing.
-    fn while_loop(&mut self, keyword: usize, condition: Option<&Expr>, body: &Stmt) {
-        if let Some(condition) = condition {
+    fn while_loop(&mut self, keyword: usize, statement: &LoopStatement) {
+        for value in statement.init.iter().chain(&statement.step) {
+            self.value(value);
+        }
+        if let Some(condition) = &statement.condition {
             self.decision(condition, keyword, OF_LOOP);
         }
 
-        if condition.is_none_or(|condition| self.is_spared(condition)) {
-            self.counted(body);
-        } else {
-            self.statement(body);
+        match &statement.condition {
+            Some(condition) if !self.is_spared(condition) => self.statement(&statement.body),
+            _ => self.counted(&statement.body),
         }
     }
 
     /// Compares the value of a `switch` with the constant of each case, before the jump.
     fn switch(&mut self, keyword: usize, value: &Expr, body: &Stmt) {
-        let mut labels = SwitchLabels::default();
-        labels.collect(body);
-        let comparisons = self.compare_with_cases(&labels.cases, body.span);
+        let (mut cases, mut default) = (Vec::new(), keyword);
+        for label in body.case_labels() {
+            match label.kind {
+                StmtKind::Case {
+                    is_default, colon, ..
+                } if !is_default => cases.push((label.span.first, colon)),
+                _ => default = label.span.first,
+            }
+        }
+        let comparisons = self.compare_with_cases(&cases, body.span);
 
         // One more comparison says whether any case matched.
         let any = self.new_comparison("==");
-        let default = Point::Branch(labels.default.unwrap_or(keyword), Branch::Default);
+        let default = Point::Branch(default, Branch::Default);
         self.formulas
             .insert(default, Truth::of_comparison(any).if_false);
 
@@ -399,16 +349,17 @@ impl Rewriter<'_> {
         self.statement(body);
     }
 
-    /// Notes a formula for each case, and returns the statements that make their comparisons.
-    fn compare_with_cases(&mut self, cases: &[Span], body: Span) -> String {
+    /// Notes a formula for each case, which is given by its keyword and its colon. Returns the
+    /// statements that make their comparisons.
+    fn compare_with_cases(&mut self, cases: &[(usize, usize)], body: Span) -> String {
         let tokens = &self.program.tokens;
         let declares_types =
             (body.first..body.last).any(|at| matches!(tokens.spelling(at), b"enum" | b"typedef"));
 
         let mut comparisons = String::new();
-        for case in cases {
+        for &(keyword, colon) in cases {
             // The constant is copied to before the body, where what the body declares is unknown.
-            let constant = case.first + 1..case.last;
+            let constant = keyword + 1..colon;
             if declares_types && constant.clone().any(|at| tokens.is_word(at)) {
                 continue;
             }
@@ -420,7 +371,7 @@ impl Rewriter<'_> {
                 "__suitecov_r = ({lowest}); __suitecov_any |= __suitecov_compare({number}, ==);"
             );
 
-            let point = Point::Branch(case.first, Branch::Case);
+            let point = Point::Branch(keyword, Branch::Case);
             self.formulas
                 .insert(point, Truth::of_comparison(number).if_true);
         }
@@ -514,54 +465,46 @@ impl Rewriter<'_> {
 
     /// Rewrites a comparison, or any other value as its comparison with zero.
     fn atomic_condition(&mut self, expression: &Expr) -> Truth {
-        let is_written = |spelling: &&str| matches!(expression.kind, ExprKind::Binary { operator, .. } if self.program.tokens.is(operator, spelling));
+        let comparison = match &expression.kind {
+            ExprKind::Binary {
+                operator,
+                left,
+                right,
+            } if self.program.is_comparison(*operator) => Some((*operator, left, right)),
+            _ => None,
+        };
+        let tokens = &self.program.tokens;
+        let is_written = |own: &&str| comparison.is_some_and(|(at, ..)| tokens.is(at, own));
         let operator = ["==", "<", ">", "<=", ">="].into_iter().find(is_written);
-        let number = self.new_comparison(operator.unwrap_or("!="));
-        let report =
-            |operator: &str| format!(") : 0; __suitecov_compare({number}, {operator}); }})");
+        let operator = operator.unwrap_or("!=");
+        let number = self.new_comparison(operator);
+        let report = format!(") : 0; __suitecov_compare({number}, {operator}); }})");
 
-        if let ExprKind::Binary {
-            operator,
-            left,
-            right,
-        } = &expression.kind
-            && self.program.is_comparison(*operator)
-            && self.is_name_against_number(left, right)
-        {
+        match comparison {
             // Such operands need no variables, which halves the time to compile a generated program.
-            self.edits
-                .before(left.span.first, format!("__suitecov_of({number}, "));
-            self.edits.replace(
-                *operator,
-                format!(", {},", self.program.tokens.string(*operator)),
-            );
-            self.edits.after(right.span.last, ")");
-        } else if let ExprKind::Binary {
-            operator,
-            left,
-            right,
-        } = &expression.kind
-            && self.program.is_comparison(*operator)
-        {
-            self.edits.before(left.span.first, BEFORE_LEFT);
-            self.value(left);
-            self.edits.replace(*operator, BEFORE_RIGHT);
-            self.value(right);
-            let operator = self.program.tokens.string(*operator);
-            self.edits.after(right.span.last, report(&operator));
-        } else {
-            self.edits.before(expression.span.first, BEFORE_LEFT);
-            self.value(expression);
-            let ending = format!("{BEFORE_RIGHT} 0{}", report("!="));
-            self.edits.after(expression.span.last, ending);
+            Some((at, left, right)) if self.is_name_against_number(left, right) => {
+                let opening = format!("__suitecov_of({number}, ");
+                self.edits.before(left.span.first, opening);
+                self.edits.replace(at, format!(", {operator},"));
+                self.edits.after(right.span.last, ")");
+            }
+            Some((at, left, right)) => {
+                self.edits.before(left.span.first, BEFORE_LEFT);
+                self.value(left);
+                self.edits.replace(at, BEFORE_RIGHT);
+                self.value(right);
+                self.edits.after(right.span.last, report);
+            }
+            None => {
+                self.edits.before(expression.span.first, BEFORE_LEFT);
+                self.value(expression);
+                let ending = format!("{BEFORE_RIGHT} 0{report}");
+                self.edits.after(expression.span.last, ending);
+            }
         }
 
-        let truth = Truth::of_comparison(number);
-        let Truth { if_false, if_true } = truth.clone();
-        self.formulas.extend([
-            (Point::Outcome(expression.span, false), if_false),
-            (Point::Outcome(expression.span, true), if_true),
-        ]);
-        truth
+        let outcomes = [false, true].map(|holds| Point::Outcome(expression.span, holds));
+        self.note(outcomes, Truth::of_comparison(number));
+        Truth::of_comparison(number)
     }
 }

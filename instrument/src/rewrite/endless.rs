@@ -2,7 +2,7 @@
 //!
 //! Linux drivers write an assumption as `STOP: goto STOP;`.
 
-use crate::syntax::tree::{Part, Stmt, StmtKind};
+use crate::syntax::tree::{Stmt, StmtKind};
 use crate::syntax::{Edits, Position, Program};
 
 const HOOK: &str = "__suitecov_endless";
@@ -11,10 +11,9 @@ impl Program {
     /// Puts a call of the hook into each such loop, after the loop's probes. The argument names a token
     /// of the loop.
     pub(super) fn hook_endless_loops(&self, edits: &mut Edits, prelude: &mut String) {
-        let mut last_tokens = Vec::new();
-        for function in &self.functions {
-            self.with_deep_stack(|| self.find_endless_loops(&function.body, &mut last_tokens));
-        }
+        let bodies = self.functions.iter().map(|function| &function.body);
+        let statements = bodies.flat_map(|body| body.walk(|_| true));
+        let last_tokens = Vec::from_iter(statements.filter_map(|own| self.endless_at(own)));
         if !last_tokens.is_empty() {
             *prelude += &format!(" extern void {HOOK}(unsigned);");
         }
@@ -40,43 +39,29 @@ impl Program {
         Some((self.position(token), self.tokens.string(innermost.name)))
     }
 
-    /// Collects the `goto` of each jump to itself, and the last token of each empty loop without an end.
-    fn find_endless_loops(&self, statement: &Stmt, found: &mut Vec<usize>) {
+    /// The `goto` of a label that jumps to itself, or the last token of an empty loop without an end.
+    fn endless_at(&self, statement: &Stmt) -> Option<usize> {
         match &statement.kind {
             StmtKind::Label { name, end, .. } => {
                 let is_filler = |&at: &usize| self.tokens.is(at, ";") || self.tokens.is(at, "{");
-                let next = (end + 1..).find(|at| !is_filler(at)).unwrap_or(*end);
+                let next = (end + 1..).find(|at| !is_filler(at))?;
 
                 let is_own_name = self.tokens.spelling(next + 1) == self.tokens.spelling(*name);
-                found.extend((self.tokens.is(next, "goto") && is_own_name).then_some(next));
+                (self.tokens.is(next, "goto") && is_own_name).then_some(next)
             }
-            StmtKind::Loop {
-                condition,
-                step: None,
-                body,
-                ..
-            } if self.does_nothing(body) => {
-                let holds = condition.as_ref().is_none_or(|own| {
-                    own.span.first == own.span.last && self.tokens.is(own.span.first, "1")
+            StmtKind::Loop(own) if own.step.is_none() && self.does_nothing(&own.body) => {
+                let holds = own.condition.as_ref().is_none_or(|condition| {
+                    condition.span.first == condition.span.last
+                        && self.tokens.is(condition.span.first, "1")
                 });
-                found.extend(holds.then_some(body.span.last));
+                holds.then_some(own.body.span.last)
             }
-            _ => {}
-        }
-
-        for part in Part::Stmt(statement).parts() {
-            if let Part::Stmt(inner) = part {
-                self.find_endless_loops(inner, found);
-            }
+            _ => None,
         }
     }
 
     fn does_nothing(&self, body: &Stmt) -> bool {
-        matches!(
-            &*self
-                .tokens
-                .joined(body.span.first..=body.span.last.min(body.span.first + 3)),
-            ";" | "{ }" | "{ ; }"
-        )
+        let start = self.tokens.joined(body.span.tokens().take(4));
+        matches!(&*start, ";" | "{ }" | "{ ; }")
     }
 }

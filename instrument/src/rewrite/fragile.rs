@@ -16,38 +16,29 @@ const VECTOR_ATTRIBUTES: [&str; 2] = ["vector_size", "ext_vector_type"];
 /// The builtins that are constants, whatever their arguments are.
 const CONSTANT_BUILTINS: [&[u8]; 2] = [b"__builtin_constant_p", b"__builtin_classify_type"];
 
-type Names<'a> = HashSet<&'a [u8]>;
-
-/// Some tokens, in their order.
-struct Marks(Vec<usize>);
-
-impl Marks {
-    fn any_in(&self, span: Span) -> bool {
-        let next = self.0.partition_point(|&at| at < span.first);
-        self.0.get(next).is_some_and(|&at| at <= span.last)
-    }
-}
+type Spellings<'a> = HashSet<&'a [u8]>;
 
 pub(super) struct Fragile<'a> {
     program: &'a Program,
-    enumerators: Names<'a>,
+
     /// The variables that are declared `const` with a value, which clang takes for constants.
-    const_variables: Names<'a>,
+    const_variables: Spellings<'a>,
     /// The bodies that hold assembly or call a function with the attribute `error`, in their order.
     /// Such code may build only as long as it is dead.
     delicate_bodies: Vec<Span>,
     /// The initialisers of the `const` variables that stand where a constant may be needed.
     needed_initialisers: HashSet<Span>,
-    vectors: Marks,
+    /// The tokens that name a vector, its type, or a function that gives one, in their order.
+    vectors: Vec<usize>,
     /// The names of transparent unions, and of the functions that take one.
-    transparent_unions: Marks,
+    transparent_unions: Vec<usize>,
 }
 
 impl<'a> Fragile<'a> {
     pub fn of(program: &'a Program) -> Self {
         let mut fragile = Fragile {
             program,
-            enumerators: enumerators(program),
+
             const_variables: const_variables(program),
             delicate_bodies: delicate_bodies(program),
             needed_initialisers: HashSet::new(),
@@ -73,24 +64,22 @@ impl<'a> Fragile<'a> {
     /// Whether the compiler may know the value of an expression.
     pub fn is_constant(&self, expression: &Expr) -> bool {
         let tokens = &self.program.tokens;
+        let are_constant = |operands: &[Expr]| operands.iter().all(|own| self.is_constant(own));
 
-        match &expression.kind {
+        let is_known = |leaf: &Expr| match &leaf.kind {
+            ExprKind::Constant(_) => true,
             ExprKind::Name => {
-                let name = tokens.spelling(self.program.bare(expression).first);
-                self.enumerators.contains(name)
-                    || self.const_variables.contains(name) && self.is_delicate(expression.span)
+                let name = tokens.spelling(self.program.bare(leaf).first);
+                self.const_variables.contains(name) && self.is_delicate(leaf.span)
             }
             ExprKind::Call { callee, arguments } => match tokens.spelling(callee.span.first) {
-                b"__builtin_expect" => arguments.iter().all(|own| self.is_constant(own)),
+                b"__builtin_expect" => are_constant(arguments),
                 name => CONSTANT_BUILTINS.contains(&name),
             },
-            ExprKind::Unary { operator, .. } if tokens.is(*operator, "*") => false,
-            ExprKind::Binary { operator, .. } if tokens.is(*operator, "[") => false,
-            ExprKind::Opaque | ExprKind::Block(_) | ExprKind::Other(_) => false,
-            // Long chains lean to the left, so the right side ends the search soonest.
-            _ => (Part::Expr(expression).parts().into_iter().rev())
-                .all(|part| matches!(part, Part::Expr(inner) if self.is_constant(inner))),
-        }
+            ExprKind::Choice(choices) => are_constant(choices),
+            _ => false,
+        };
+        self.program.is_computed_from(expression, is_known)
     }
 
     /// Whether a condition may keep code dead that would not build, though it has operands that vary.
@@ -113,12 +102,12 @@ impl<'a> Fragile<'a> {
     }
 
     pub fn may_have_vector(&self, expression: &Expr) -> bool {
-        self.vectors.any_in(expression.span)
+        expression.span.holds_any(&self.vectors)
     }
 
     /// Whether a callee may take a literal 0 where it takes no other integer.
     pub fn may_take_transparent_union(&self, callee: &Expr) -> bool {
-        self.transparent_unions.any_in(callee.span)
+        callee.span.holds_any(&self.transparent_unions)
     }
 
     /// A name may have to be a constant wherever the tree does not show it as a value: in a type, a
@@ -155,7 +144,7 @@ impl<'a> Fragile<'a> {
         }
 
         let is_needed = |at: &usize| !values.contains(at) && !program.is_being_declared(*at);
-        let mut needed: Names = body
+        let mut needed: Spellings = body
             .filter(is_needed)
             .map(|at| tokens.spelling(at))
             .collect();
@@ -184,7 +173,7 @@ fn is_const(tokens: &Tokens, at: usize) -> bool {
     matches!(tokens.spelling(at), b"const" | b"__const" | b"__const__")
 }
 
-fn const_variables(program: &Program) -> Names<'_> {
+fn const_variables(program: &Program) -> Spellings<'_> {
     let tokens = &program.tokens;
     let qualifiers = (0..tokens.len()).filter(|&at| is_const(tokens, at));
 
@@ -200,7 +189,7 @@ fn delicate_bodies(program: &Program) -> Vec<Span> {
     let is_function =
         |&at: &usize| tokens.is_word(at) && tokens.keyword(at).is_none() && tokens.is(at + 1, "(");
     let declared = errors.flat_map(|own| tokens.declaration_around(own.token).filter(is_function));
-    let forbidden: Names = declared.map(|at| tokens.spelling(at)).collect();
+    let forbidden: Spellings = declared.map(|at| tokens.spelling(at)).collect();
 
     let is_delicate =
         |at| tokens.keyword(at) == Some(Keyword::Asm) || forbidden.contains(tokens.spelling(at));
@@ -212,30 +201,15 @@ fn delicate_bodies(program: &Program) -> Vec<Span> {
         .collect()
 }
 
-fn enumerators(program: &Program) -> Names<'_> {
-    let tokens = &program.tokens;
-    let mut names = Names::new();
-
-    for keyword in (0..tokens.len()).filter(|&at| tokens.is(at, "enum")) {
-        let open = keyword + 1 + usize::from(tokens.is_word(keyword + 1));
-        let mut before_name = open;
-        while tokens.is(open, "{") && before_name < tokens.partner(open) {
-            names.insert(tokens.spelling(before_name + 1));
-            before_name = tokens.find(before_name + 1, &[","]);
-        }
-    }
-    names
-}
-
 /// Follows some attributes through the declarations, from typedefs to variables and functions.
-fn names_with(program: &Program, attributes: &[&str]) -> Marks {
+fn names_with(program: &Program, attributes: &[&str]) -> Vec<usize> {
     let tokens = &program.tokens;
     let seeds = tokens
         .attributes()
         .filter(|own| attributes.contains(&own.name.as_str()));
     let seeds: HashSet<usize> = seeds.map(|own| own.token).collect();
     if seeds.is_empty() {
-        return Marks(Vec::new());
+        return Vec::new();
     }
 
     let in_bodies: HashSet<usize> = program.body_tokens().collect();
@@ -251,7 +225,7 @@ fn names_with(program: &Program, attributes: &[&str]) -> Marks {
         tokens.is_word(at) && tokens.keyword(at).is_none() && !is_type && is_new
     };
 
-    let (mut names, mut special) = (Names::new(), Vec::new());
+    let (mut names, mut special) = (Spellings::new(), Vec::new());
     let mut declaration: Range<usize> = 0..0;
     for at in 0..tokens.len() {
         let is_seed = seeds.contains(&at);
@@ -267,5 +241,5 @@ fn names_with(program: &Program, attributes: &[&str]) -> Marks {
             names.extend(declared.map(|name| tokens.spelling(name)));
         }
     }
-    Marks(special)
+    special
 }

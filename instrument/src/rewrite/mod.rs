@@ -18,7 +18,8 @@ pub use mutants::{Mutant, Mutated, Operator};
 pub use parts::{Division, SAMPLE_PREFIX};
 pub use plain::Plain;
 pub use probes::{
-    LISTING_PREFIX, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, slots_in_order,
+    LISTING_PREFIX, PLACEHOLDER_ADDRESS, PLACEHOLDER_VALUE, ProbeOptions, Probed, listed_slots,
+    slots_in_order,
 };
 pub use residual::MODEL_CHECKED_INPUT;
 pub use sites::{InputCall, Site};

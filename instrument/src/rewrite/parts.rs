@@ -131,14 +131,12 @@ impl<'a> PartsSurvey<'a> {
     }
 
     fn is_call(&self, word: usize) -> bool {
-        const STATEMENTS: [&str; 8] = [
-            "if", "else", "while", "for", "switch", "case", "return", "sizeof",
-        ];
         let tokens = &self.program.tokens;
 
         tokens.is(word + 1, "(")
             && tokens.keyword(word).is_none()
-            && !STATEMENTS.iter().any(|keyword| tokens.is(word, keyword))
+            && !tokens.is_statement_keyword(word)
+            && !tokens.is(word, "sizeof")
             && !tokens.spelling(word).starts_with(b"__builtin_")
     }
 
@@ -344,10 +342,9 @@ impl Program {
             "__builtin_FILE",
         ];
         let tokens = &self.tokens;
-        let mentions = |word: &&str| memchr::memmem::find(&tokens.text, word.as_bytes()).is_some();
 
-        tokens.directives.iter().all(|own| own.name == "line")
-            && !HINDRANCES.iter().any(mentions)
+        tokens.directives.iter().all(|own| own.is_marker())
+            && !HINDRANCES.iter().any(|word| tokens.mentions(word))
             && !self.asks_for_optimisation()
             && !self.has_inline_assembly()
             && !self.has_hindrance_between_functions()
@@ -356,13 +353,8 @@ impl Program {
     /// Whether there is assembly between the functions, or `inline` apart from a definition.
     fn has_hindrance_between_functions(&self) -> bool {
         let tokens = &self.tokens;
-        let begins_item = |at: usize| {
-            at == 0 || matches!(tokens.spelling(at - 1), b";" | b"}" | b"__extension__")
-        };
-        let is_hindrance = |at: usize| {
-            is_inline_keyword(tokens.spelling(at))
-                || tokens.keyword(at) == Some(Keyword::Asm) && begins_item(at)
-        };
+        let is_hindrance =
+            |at| is_inline_keyword(tokens.spelling(at)) || tokens.begins_assembly(at);
 
         let mut start = 0;
         for function in self.outermost_functions() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::syntax::Program;
-use crate::syntax::tree::{Function, Part, Span};
+use crate::syntax::tree::{Function, Part, Stmt};
 
 /// Some lines and functions that get no distances, mutants or input sites. A function is known by its
 /// number among those that are not nested.
@@ -76,22 +76,12 @@ impl Plain {
 
 /// The tokens of the expressions that govern a statement with one of some tokens, which are in order.
 fn conditions_around(function: &Function, tokens: &[usize]) -> Vec<usize> {
-    let holds_any = |span: Span| {
-        let next = tokens.partition_point(|&at| at < span.first);
-        tokens.get(next).is_some_and(|&at| at <= span.last)
-    };
+    let holds_any = |statement: &Stmt| statement.span.holds_any(tokens);
+    let around = function.body.walk(holds_any).filter(|own| holds_any(own));
 
-    let (mut found, mut pending) = (Vec::new(), vec![&function.body]);
-    while let Some(statement) = pending.pop() {
-        for part in Part::Stmt(statement).parts() {
-            match part {
-                Part::Stmt(inner) if holds_any(inner.span) => pending.push(inner),
-                Part::Stmt(_) => {}
-                Part::Expr(own) => found.extend(own.span.first..=own.span.last),
-            }
-        }
-    }
-    found
+    let parts = around.flat_map(|statement| Part::Stmt(statement).parts());
+    let expressions = parts.filter(|part| matches!(part, Part::Expr(_)));
+    expressions.flat_map(|own| own.span().tokens()).collect()
 }
 
 impl Program {

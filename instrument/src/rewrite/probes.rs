@@ -5,9 +5,7 @@ use std::ops::Range;
 use super::plain::Plain;
 use super::sites::{self, Site};
 use crate::analysis::flow::{Graph, Point};
-use crate::goals::{
-    ArmStyle, Criterion, Decision, Dialect, ERROR_SLOT, Marker, Placement, Placer, Probe,
-};
+use crate::goals::{ArmStyle, Criterion, Decision, Dialect, ERROR_SLOT, Marker, Placer, Probe};
 use crate::syntax::Program;
 
 /// Where the probe of slot 0 stores. The validator puts a secret place into the machine code.
@@ -120,16 +118,23 @@ pub(super) fn store_prefix() -> String {
 }
 
 /// The slots of the probes in a rewritten text, in the order in which they stand.
-pub fn slots_in_order(text: &[u8]) -> impl Iterator<Item = u32> {
-    let prefix = store_prefix();
-    let starts: Vec<usize> = memchr::memmem::find_iter(text, &prefix).collect();
+pub fn slots_in_order(text: &[u8]) -> Vec<u32> {
+    slots_between(text, &store_prefix(), b'"')
+}
 
-    starts.into_iter().filter_map(move |start| {
-        let digits = text[start + prefix.len()..]
-            .split(|&byte| byte == b'"')
-            .next()?;
+/// The slots that a compiler's output lists, each in a string of its own.
+pub fn listed_slots(output: &[u8]) -> Vec<u32> {
+    slots_between(output, LISTING_PREFIX, 0)
+}
+
+fn slots_between(text: &[u8], prefix: &str, end: u8) -> Vec<u32> {
+    let slot_at = |start: usize| {
+        let rest = &text[start + prefix.len()..];
+        let digits = rest.split(|&byte| byte == end).next()?;
         str::from_utf8(digits).ok()?.parse().ok()
-    })
+    };
+    let starts = memchr::memmem::find_iter(text, prefix);
+    starts.filter_map(slot_at).collect()
 }
 
 /// What runs on entry into the error function, given the probe of its slot. Only under a call goal
@@ -147,7 +152,6 @@ impl Program {
     pub fn probe(&self, options: &ProbeOptions) -> Probed {
         let criterion = &options.criterion;
         let mut placer = Placer::new(self, options);
-        let mut placement = Placement::new(criterion);
 
         let drops_dead_code = options.dialect == Dialect::Clang && self.may_have_unbuildable_code();
 
@@ -157,7 +161,7 @@ impl Program {
             if self.tokens.is(function.name, criterion.error_function()) {
                 hook = error_hook(criterion, options.statement(ERROR_SLOT));
             }
-            self.with_deep_stack(|| placement.place(&mut placer, function, &hook));
+            placer.place(criterion, function, &hook);
 
             if drops_dead_code && placer.slots > slots_before {
                 let body = function.body.span;
@@ -201,6 +205,11 @@ impl Program {
     pub fn probes(&self, criterion: &Criterion) -> Vec<Probe> {
         self.probe(&ProbeOptions::new(criterion.clone(), Dialect::Gcc))
             .probes
+    }
+
+    /// Whether any function has a label named `GOAL_n`.
+    pub fn has_goal_labels(&self) -> bool {
+        self.tokens.mentions("GOAL_") && !self.probes(&Criterion::Labels).is_empty()
     }
 
     /// For each probe, the index of the nearest other that every path to it passes.

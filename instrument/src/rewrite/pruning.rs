@@ -4,7 +4,7 @@ use crate::analysis::TrustedGraph;
 use crate::analysis::flow::Point;
 use crate::analysis::liveness::Liveness;
 use crate::goals::{Criterion, Probe};
-use crate::syntax::tree::{Part, StatementPlace, Stmt, StmtKind};
+use crate::syntax::tree::{IfStatement, StatementPlace, Stmt, StmtKind};
 use crate::syntax::{Edits, Program};
 
 impl Program {
@@ -42,7 +42,7 @@ impl Program {
             let is_entered = self.tokens.is(function.name, "main")
                 || pruner.liveness.is_live(Point::Entry(function.name));
             if is_entered && self.tokens.is_in_own_file(function.name) {
-                pruner.within(&function.body, Control::MayArrive);
+                pruner.within(&function.body, Arrival::Possible);
             }
         }
         Some(pruner.edits.apply(""))
@@ -58,9 +58,9 @@ impl Program {
 
 /// Whether control can come to a place without having met a stop.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Control {
-    MayArrive,
-    HasStopped,
+enum Arrival {
+    Possible,
+    Stopped,
 }
 
 struct Pruner<'a> {
@@ -76,11 +76,11 @@ impl Pruner<'_> {
     fn statement(
         &mut self,
         statement: &Stmt,
-        control: Control,
+        arrival: Arrival,
         standing: StatementPlace,
-    ) -> Control {
+    ) -> Arrival {
         if self.liveness.is_live(Point::Before(statement.span.first)) {
-            return self.within(statement, Control::MayArrive);
+            return self.within(statement, Arrival::Possible);
         }
 
         // A stop goes after a label, and a declaration of labels must stay first in its block.
@@ -88,43 +88,41 @@ impl Pruner<'_> {
             statement.kind,
             StmtKind::Block(_) | StmtKind::Label { .. } | StmtKind::Case { .. }
         );
-        if control == Control::HasStopped || is_frame || statement.is_empty() {
-            return self.within(statement, control);
+        if arrival == Arrival::Stopped || is_frame || statement.is_empty() {
+            return self.within(statement, arrival);
         }
 
         let (open, close) = standing.braces();
         self.edits
             .before_statement(statement.span.first, format!("{open}{}", self.stop));
-        self.within(statement, Control::HasStopped);
+        self.within(statement, Arrival::Stopped);
         self.edits.after(statement.span.last, close);
-        Control::HasStopped
+        Arrival::Stopped
     }
 
-    fn within(&mut self, statement: &Stmt, control: Control) -> Control {
+    fn within(&mut self, statement: &Stmt, arrival: Arrival) -> Arrival {
         match &statement.kind {
-            StmtKind::Block(items) => (items.iter()).fold(control, |control, item| {
-                self.statement(item, control, StatementPlace::InBlock)
+            StmtKind::Block(items) => (items.iter()).fold(arrival, |arrival, item| {
+                self.statement(item, arrival, StatementPlace::InBlock)
             }),
             StmtKind::Label { then, .. } | StmtKind::Case { then, .. } => {
-                self.statement(then, Control::MayArrive, StatementPlace::Alone)
+                self.statement(then, Arrival::Possible, StatementPlace::Alone)
             }
             // Braces around the second `if` of an `else if` would give the program another goal.
-            StmtKind::If {
+            StmtKind::If(IfStatement {
                 then,
                 otherwise: Some(next),
                 ..
-            } if matches!(next.kind, StmtKind::If { .. }) => {
-                self.statement(then, control, StatementPlace::Alone);
-                self.within(next, control);
-                control
+            }) if matches!(next.kind, StmtKind::If(_)) => {
+                self.statement(then, arrival, StatementPlace::Alone);
+                self.within(next, arrival);
+                arrival
             }
             _ => {
-                for part in Part::Stmt(statement).parts() {
-                    if let Part::Stmt(inner) = part {
-                        self.statement(inner, control, StatementPlace::Alone);
-                    }
+                for inner in statement.inner() {
+                    self.statement(inner, arrival, StatementPlace::Alone);
                 }
-                control
+                arrival
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::analysis::INPUT_PREFIX;
 use crate::analysis::flow::Point;
-use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placement, Placer, Probe};
+use crate::goals::{ArmStyle, Criterion, ERROR_SLOT, Marker, Placer, Probe};
 use crate::syntax::{Edits, Kind, Program};
 
 const ERROR: &str = "reach_error";
@@ -16,7 +16,7 @@ const OWN_ERROR: &str = "original_reach_error";
 pub const MODEL_CHECKED_INPUT: &str = "__suitecov_input_";
 
 /// Text in place of probes.
-struct Marks {
+struct GoalTexts {
     /// A label or a call for some slots. Other goals get nothing.
     statements: HashMap<u32, String>,
     /// The functions that have any. The others stay as they are.
@@ -27,16 +27,16 @@ struct Marks {
     places_to_pass: RefCell<HashMap<u32, isize>>,
 }
 
-impl Marks {
+impl GoalTexts {
     fn new<'a>(
         marks: impl Iterator<Item = (&'a Probe, String)>,
         declaration: &'static str,
-    ) -> Marks {
+    ) -> GoalTexts {
         let (statements, functions) = marks
             .map(|(probe, statement)| ((probe.slot, statement), probe.goal.function.clone()))
             .unzip();
 
-        Marks {
+        GoalTexts {
             statements,
             functions,
             declaration,
@@ -45,7 +45,7 @@ impl Marks {
     }
 }
 
-impl Marker for Marks {
+impl Marker for GoalTexts {
     fn statement(&self, slot: u32) -> String {
         if let Some(places) = self.places_to_pass.borrow_mut().get_mut(&slot) {
             *places -= 1;
@@ -71,9 +71,8 @@ impl Marker for Marks {
 }
 
 impl Program {
-    fn mark<'a>(&'a self, criterion: &Criterion, marks: &'a Marks) -> Edits<'a> {
+    fn mark<'a>(&'a self, criterion: &Criterion, marks: &'a GoalTexts) -> Edits<'a> {
         let mut placer = Placer::new(self, marks);
-        let mut placement = Placement::new(criterion);
 
         for function in &self.functions {
             let name = self.tokens.string(function.name);
@@ -84,7 +83,7 @@ impl Program {
 
             // A function without marks is walked too, so that the slots stay the same.
             let edits_before = placer.edits.len();
-            self.with_deep_stack(|| placement.place(&mut placer, function, &entry_code));
+            placer.place(criterion, function, &entry_code);
             if !marks.functions.contains(&name) {
                 placer.edits.truncate(edits_before);
             }
@@ -98,7 +97,7 @@ impl Program {
         let labels = goals
             .iter()
             .map(|&(probe, name)| (probe, format!("{name}:;")));
-        let marks = Marks::new(labels, "");
+        let marks = GoalTexts::new(labels, "");
 
         for (probe, _) in goals.iter().filter(|(probe, _)| probe.points.len() > 1) {
             let first = probe
@@ -116,7 +115,12 @@ impl Program {
     /// Whether a point is before `while (1)`, whose mark stands where the loop is not entered.
     fn is_before_endless_loop(&self, point: Point) -> bool {
         let tokens = &self.tokens;
-        matches!(point, Point::Before(at) if tokens.is(at, "while") && tokens.kind(at + 2) == Some(Kind::Number) && tokens.is(at + 3, ")"))
+        let Point::Before(at) = point else {
+            return false;
+        };
+        tokens.is(at, "while")
+            && tokens.kind(at + 2) == Some(Kind::Number)
+            && tokens.is(at + 3, ")")
     }
 
     /// Makes each of some goals, and nothing else, a call of `reach_error`.
@@ -126,9 +130,9 @@ impl Program {
         }
 
         let calls = open.iter().map(|&probe| (probe, format!("{ERROR}();")));
-        let marks = Marks::new(calls, "extern void reach_error(void);");
+        let marks = GoalTexts::new(calls, "extern void reach_error(void);");
         let mut edits = self.mark(criterion, &marks);
-        for at in (0..self.tokens.len()).filter(|&at| self.tokens.is(at, ERROR)) {
+        for at in self.tokens.occurrences(ERROR) {
             edits.replace(at, OWN_ERROR);
         }
 
@@ -171,25 +175,17 @@ impl Program {
         prelude: &str,
     ) -> Vec<u8> {
         const COVER: &str = "__CPROVER_cover(1)";
-        let marks = Marks::new(open.iter().map(|&probe| (probe, format!("{COVER};"))), "");
+        let marks = GoalTexts::new(open.iter().map(|&probe| (probe, format!("{COVER};"))), "");
         let mut edits = self.mark(criterion, &marks);
 
         for at in self.body_tokens().filter(|&at| self.is_callee(at)) {
             let name = self.tokens.string(at);
+            let is_target = criterion.is_call() && name == criterion.error_function();
             if is_input(&name) && !self.defines(&name) {
+                let has_arguments = !self.tokens.is(at + 2, ")");
                 edits.replace(at, name.replace(INPUT_PREFIX, MODEL_CHECKED_INPUT));
-                edits.replace(
-                    at + 1,
-                    if self.tokens.is(at + 2, ")") {
-                        "(0"
-                    } else {
-                        "(0, "
-                    },
-                );
-            } else if criterion.is_call()
-                && name == criterion.error_function()
-                && !self.defines(&name)
-            {
+                edits.replace(at + 1, if has_arguments { "(0, " } else { "(0" });
+            } else if is_target && !self.defines(&name) {
                 edits.replace(at, format!("({COVER}, {name}"));
                 edits.replace(self.tokens.partner(at + 1), "))");
             }

@@ -24,9 +24,13 @@ pub(crate) struct Directive {
 }
 
 impl Directive {
+    pub fn is_marker(&self) -> bool {
+        self.name == "line"
+    }
+
     /// For a line marker without macros, the number of the next line.
     pub fn marked_line(&self) -> Option<u32> {
-        let number = self.words.first().filter(|_| self.name == "line")?;
+        let number = self.words.first().filter(|_| self.is_marker())?;
         number.parse().ok()
     }
 
@@ -184,18 +188,13 @@ impl Lexer<'_> {
     fn punctuation(&mut self) -> Kind {
         let rest = self.rest();
 
-        // These are most of a program's punctuation, and begin no longer operator.
-        let is_single = matches!(rest[0], b'(' | b')' | b';' | b',' | b'{' | b'}');
-        let longer = || {
-            PUNCTUATION
-                .iter()
-                .find(|spelling| rest.starts_with(spelling))
-        };
-
-        self.at += if is_single {
-            1
-        } else {
-            longer().map_or(1, |spelling| spelling.len())
+        self.at += match rest[0] {
+            // These are most of a program's punctuation, and begin no longer operator.
+            b'(' | b')' | b';' | b',' | b'{' | b'}' => 1,
+            _ => {
+                let longer = PUNCTUATION.iter().find(|own| rest.starts_with(own));
+                longer.map_or(1, |operator| operator.len())
+            }
         };
         Kind::Punctuation
     }

@@ -4,24 +4,15 @@
 //! by the lines that an editor shows. A pragma therefore carries the physical line through the
 //! preprocessor wherever the two may have parted, and the output's markers are then corrected.
 
-use super::lexer::Directive;
 use super::tokens::Tokens;
 
 const PRAGMA: &str = "suitecov_physical_line";
-
-pub(super) fn is_marker(directive: &Directive) -> bool {
-    directive.name == "line"
-}
 
 /// The text with spaces in place of its line markers. Every other byte stays where it is.
 pub(super) fn blanked(tokens: &Tokens) -> Vec<u8> {
     let mut text = tokens.text.clone();
 
-    for marker in tokens
-        .directives
-        .iter()
-        .filter(|directive| is_marker(directive))
-    {
+    for marker in tokens.directives.iter().filter(|own| own.is_marker()) {
         for byte in &mut text[marker.bytes.clone()] {
             if !matches!(byte, b'\n' | b'\r') {
                 *byte = b' ';

@@ -9,7 +9,7 @@ use super::skeleton::{
     ASSEMBLY, CHOICE, DECLARATION, LITERAL, OPAQUE, OPAQUE_RUN, Piece, Skeleton, VARIABLE_LENGTH,
 };
 use super::tokens::Tokens;
-use super::tree::{Expr, ExprKind, Span, Stmt, StmtKind};
+use super::tree::{Expr, ExprKind, IfStatement, LoopStatement, Span, Stmt, StmtKind};
 
 /// The builtins of which some arguments must stay constants, by the start of their names.
 const BUILTINS_WITH_CONSTANTS: [&str; 12] = [
@@ -106,31 +106,27 @@ impl Lowering<'_> {
         let kind = match &node.node {
             Statement::Compound(items) => StmtKind::Block(self.items(items)),
             Statement::Expression(value) => self.expression_statement(value),
-            Statement::If(inner) => StmtKind::If {
-                condition: self.expression(&inner.node.condition),
-                then: self.boxed(&inner.node.then_statement),
-                otherwise: inner
-                    .node
-                    .else_statement
-                    .as_deref()
-                    .map(|arm| self.boxed(arm)),
-            },
+            Statement::If(Node { node, .. }) => StmtKind::If(IfStatement {
+                condition: self.expression(&node.condition),
+                then: self.boxed(&node.then_statement),
+                otherwise: node.else_statement.as_deref().map(|arm| self.boxed(arm)),
+            }),
             Statement::Switch(inner) => StmtKind::Switch {
                 value: self.expression(&inner.node.expression),
                 body: self.boxed(&inner.node.statement),
             },
-            Statement::While(inner) => StmtKind::Loop {
+            Statement::While(inner) => StmtKind::Loop(LoopStatement {
                 init: Vec::new(),
                 condition: Some(self.expression(&inner.node.expression)),
                 step: None,
                 body: self.boxed(&inner.node.statement),
-            },
-            Statement::For(inner) => StmtKind::Loop {
+            }),
+            Statement::For(inner) => StmtKind::Loop(LoopStatement {
                 init: self.for_initialiser(&inner.node.initializer.node),
                 condition: self.optional(&inner.node.condition),
                 step: self.optional(&inner.node.step),
                 body: self.boxed(&inner.node.statement),
-            },
+            }),
             Statement::DoWhile(inner) => StmtKind::DoWhile {
                 body: self.boxed(&inner.node.statement),
                 condition: self.expression(&inner.node.expression),

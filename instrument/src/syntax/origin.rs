@@ -6,7 +6,6 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::lexer::Kind;
 use super::tokens::Tokens;
 
 /// A place in the user's own text. Lines and columns count from 1, columns in bytes.
@@ -63,12 +62,12 @@ impl Origin {
     /// The origin of a formatted copy. A formatter keeps the order of tokens, but may split a
     /// string literal, so adjacent literals count as one.
     pub fn formatted(formatted: &Tokens, original: &Tokens) -> Origin {
-        let mut originals = (0..original.len()).filter(|&at| !continues_string(original, at));
+        let mut originals = (0..original.len()).filter(|&at| !original.continues_string(at));
 
         let mut places = Vec::with_capacity(formatted.len());
         let mut place = TextPlace { line: 1, column: 1 };
         for index in 0..formatted.len() {
-            if !continues_string(formatted, index)
+            if !formatted.continues_string(index)
                 && let Some(at) = originals.next()
             {
                 place = TextPlace::of(original, at);
@@ -112,12 +111,6 @@ impl Origin {
             column,
         }
     }
-}
-
-/// Whether a token is a string literal that directly follows another.
-fn continues_string(tokens: &Tokens, index: usize) -> bool {
-    let is_string = |at| tokens.kind(at) == Some(Kind::String);
-    index > 0 && is_string(index) && is_string(index - 1)
 }
 
 fn tokens_on_line(tokens: &Tokens, line: u32) -> Range<usize> {

@@ -32,6 +32,7 @@ pub(super) struct Item {
     pub body: Option<usize>,
 }
 
+#[derive(Default)]
 pub(super) struct Outline {
     pub items: Vec<Item>,
     pub scope: FileScope,
@@ -51,10 +52,7 @@ impl Outline {
                 scopes: Scopes::within(&nothing),
             },
             typedef_words: HashMap::new(),
-            items: Vec::new(),
-            definitions: Vec::new(),
-            declarations: HashMap::new(),
-            function_types: HashSet::new(),
+            outline: Outline::default(),
         };
 
         let mut at = 0;
@@ -63,11 +61,8 @@ impl Outline {
         }
 
         Ok(Outline {
-            items: scanner.items,
             scope: scanner.reader.scopes.into_file_scope(),
-            definitions: scanner.definitions,
-            declarations: scanner.declarations,
-            function_types: scanner.function_types,
+            ..scanner.outline
         })
     }
 }
@@ -76,10 +71,7 @@ struct Scanner<'a> {
     reader: Declarations<'a>,
     /// Each typedef name, with the words of its type.
     typedef_words: HashMap<&'a [u8], Vec<String>>,
-    items: Vec<Item>,
-    definitions: Vec<FunctionDefinition>,
-    declarations: HashMap<String, Declaration>,
-    function_types: HashSet<Vec<u8>>,
+    outline: Outline,
 }
 
 impl Scanner<'_> {
@@ -100,14 +92,14 @@ impl Scanner<'_> {
         }
 
         let declarators = declared.declarators.iter();
-        self.items.push(Item {
+        self.outline.items.push(Item {
             tokens: start..declared.end,
             names: declarators
                 .filter_map(|declarator| declarator.name)
                 .collect(),
             body: declared.definition.as_ref().map(|function| function.body),
         });
-        self.definitions.extend(declared.definition);
+        self.outline.definitions.extend(declared.definition);
         Ok(declared.end)
     }
 
@@ -122,7 +114,9 @@ impl Scanner<'_> {
 
         if specifiers.is_typedef {
             if declarator.parameters.is_some() || self.may_give_function_type(specifiers) {
-                self.function_types.insert(tokens.spelling(token).to_vec());
+                self.outline
+                    .function_types
+                    .insert(tokens.spelling(token).to_vec());
             }
             type_words.truncate(MOST_TYPE_WORDS);
             self.typedef_words
@@ -133,7 +127,8 @@ impl Scanner<'_> {
                 type_words,
                 token,
             };
-            self.declarations
+            self.outline
+                .declarations
                 .entry(tokens.string(token))
                 .or_insert(declaration);
         }
@@ -143,7 +138,7 @@ impl Scanner<'_> {
         let tokens = self.reader.tokens;
         specifiers.tokens.clone().any(|at| {
             tokens.keyword(at) == Some(Keyword::TypeOf)
-                || self.function_types.contains(tokens.spelling(at))
+                || self.outline.function_types.contains(tokens.spelling(at))
         })
     }
 

@@ -1,6 +1,6 @@
 //! A parsed program: the one view that probes and every other rewriting start from.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use super::keywords::Keyword;
 use super::lexer::{Directive, Kind};
 use super::lower;
 use super::origin::{Origin, Position};
-use super::outline::{Declaration, Item, Outline};
+use super::outline::{Declaration, Outline};
 use super::restate::{Detail, Restated, restate};
 use super::source::Source;
 use super::tokens::Tokens;
@@ -28,9 +28,7 @@ pub struct Program {
     pub(crate) tokens: Tokens,
     /// In the order of their closing braces, so a nested function comes before the one around it.
     pub(crate) functions: Vec<Function>,
-    items: Vec<Item>,
-    declarations: HashMap<String, Declaration>,
-    function_types: HashSet<Vec<u8>>,
+    outline: Outline,
     /// The tokens that blocks declare as names.
     declared_names: HashSet<usize>,
     /// The braces that open compound literals.
@@ -151,9 +149,7 @@ impl Program {
         let mut program = Program {
             tokens,
             functions: Vec::new(),
-            items: outline.items,
-            declarations: outline.declarations,
-            function_types: outline.function_types,
+            outline,
             declared_names: HashSet::new(),
             compound_literals: BTreeSet::new(),
             range_initialisers: HashSet::new(),
@@ -196,29 +192,31 @@ impl Program {
 
     /// The part of the program that `main` depends on.
     pub(crate) fn usage(&self) -> NameUsage<'_> {
-        NameUsage::new(&self.tokens, &self.items)
+        NameUsage::new(&self.tokens, &self.outline.items)
     }
 
     /// How a name is first declared outside any function, and where.
     pub fn declaration(&self, name: &str) -> Option<(&Declaration, Position)> {
-        let declaration = self.declarations.get(name)?;
+        let declaration = self.outline.declarations.get(name)?;
         Some((declaration, self.position(declaration.token)))
     }
 
     /// Whether a name is declared outside any function.
     pub(crate) fn is_declared_outside(&self, name: &str) -> bool {
-        self.declarations.contains_key(name)
+        self.outline.declarations.contains_key(name)
     }
 
     /// The token at which a word is first declared outside any function.
     pub(crate) fn first_declaration(&self, word: usize) -> Option<usize> {
         let name = String::from_utf8_lossy(self.tokens.spelling(word));
-        Some(self.declarations.get(name.as_ref())?.token)
+        Some(self.outline.declarations.get(name.as_ref())?.token)
     }
 
     /// Whether a word is a typedef name by which a block could declare a function.
     pub(crate) fn may_be_function_type(&self, word: usize) -> bool {
-        self.function_types.contains(self.tokens.spelling(word))
+        self.outline
+            .function_types
+            .contains(self.tokens.spelling(word))
     }
 
     /// The functions that are not nested in another, in the order of the text.
@@ -250,8 +248,7 @@ impl Program {
 
     /// Where a name first occurs at all.
     pub fn first_mention(&self, name: &str) -> Option<Position> {
-        let token = (0..self.tokens.len()).find(|&at| self.tokens.is(at, name))?;
-        Some(self.position(token))
+        Some(self.position(self.tokens.occurrences(name).next()?))
     }
 
     /// Whether some block declares this name.
@@ -369,26 +366,17 @@ impl Program {
     /// symbol, or by a builtin that stands for one.
     pub fn chooses_instructions(&self) -> bool {
         let tokens = &self.tokens;
-        let mentions = |text: &str| memchr::memmem::find(&tokens.text, text.as_bytes()).is_some();
-        if mentions("__builtin_ia32_") || mentions("__builtin_readcyclecounter") {
-            return true;
-        }
+        let has_assembly = || (0..tokens.len()).any(|at| tokens.begins_assembly(at));
 
-        // Outside functions, a statement follows the end of a declaration, and a name its declarator.
-        let is_statement = |at: usize| {
-            tokens.keyword(at) == Some(Keyword::Asm)
-                && (at == 0
-                    || [";", "}", "__extension__"]
-                        .iter()
-                        .any(|end| tokens.is(at - 1, end)))
-        };
-        mentions("asm") && (self.has_inline_assembly() || (0..tokens.len()).any(is_statement))
+        tokens.mentions("__builtin_ia32_")
+            || tokens.mentions("__builtin_readcyclecounter")
+            || tokens.mentions("asm") && (self.has_inline_assembly() || has_assembly())
     }
 
     /// Whether a pragma or an attribute turns on gcc's optimiser.
     pub fn asks_for_optimisation(&self) -> bool {
         let tokens = &self.tokens;
-        if memchr::memmem::find(&tokens.text, b"optimize").is_none() {
+        if !tokens.mentions("optimize") {
             return false;
         }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use memchr::memmem;
 
-use super::lexer::{Directive, Kind};
+use super::lexer::Directive;
 use super::line_markers;
 use super::tokens::Tokens;
 
@@ -31,7 +31,7 @@ impl Source {
 
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
         let written = Tokens::new(bytes.to_vec(), &name);
-        if !written.directives.iter().any(line_markers::is_marker) {
+        if !written.directives.iter().any(Directive::is_marker) {
             return Source::of(written);
         }
 
@@ -119,10 +119,10 @@ impl Source {
             self.tagged.is_some()
                 || self.tokens.directives.iter().any(may_show_it)
                 || self.splices().any(splits_word)
-                || memmem::find(text, b"__LINE__").is_some()
+                || self.tokens.mentions("__LINE__")
         };
 
-        let is_mentioned = |name: &str| memmem::find(text, name.as_bytes()).is_some();
+        let is_mentioned = |name: &str| self.tokens.mentions(name);
         *self.depends_on_layout.get_or_init(|| {
             POSITION_BUILTINS.into_iter().any(is_mentioned)
                 || self.needs_preprocessor() && macros_may_show_it()
@@ -147,7 +147,7 @@ impl Source {
         directive.name == "include"
             && directive.words.first().is_some_and(|word| word == "<")
             && self.tagged.is_none()
-            && !(0..tokens.len()).any(|index| tokens.is(index, "assert"))
+            && tokens.occurrences("assert").next().is_none()
     }
 
     /// Whether the preprocessor's output has the tokens of this text as they are, and none asks where
@@ -176,9 +176,8 @@ fn asks_for_position(tokens: &Tokens) -> bool {
 /// The tokens with one space between them. Adjacent string literals become one, because a formatter
 /// splits long ones.
 fn joined(tokens: &Tokens) -> Vec<u8> {
-    let is_string = |index| tokens.kind(index) == Some(Kind::String);
     let continues_string = |index: usize| {
-        if index == 0 || !is_string(index) || !is_string(index - 1) {
+        if !tokens.continues_string(index) {
             return false;
         }
         // An escape could swallow the digits that follow it, so such strings stay apart.

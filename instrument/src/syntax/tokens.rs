@@ -143,6 +143,16 @@ impl Tokens {
         self.spelling(index) == spelling.as_bytes()
     }
 
+    /// The tokens with a spelling, in their order.
+    pub fn occurrences(&self, spelling: &str) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(move |&at| self.is(at, spelling))
+    }
+
+    /// Whether the text holds some bytes anywhere, which is quicker to tell than whether a token has them.
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.text, text.as_bytes()).is_some()
+    }
+
     pub fn kind(&self, index: usize) -> Option<Kind> {
         self.list.get(index).map(|token| token.kind)
     }
@@ -153,6 +163,34 @@ impl Tokens {
 
     pub fn keyword(&self, index: usize) -> Option<Keyword> {
         keyword(self.spelling(index))
+    }
+
+    /// Whether a token is one of the keywords that statements are made of.
+    #[rustfmt::skip]
+    pub fn is_statement_keyword(&self, index: usize) -> bool {
+        matches!(
+            self.spelling(index),
+            b"if" | b"else" | b"while" | b"do" | b"for" | b"switch" | b"case" | b"default"
+                | b"goto" | b"return" | b"break" | b"continue"
+        )
+    }
+
+    /// Whether a token is an `asm` that holds code. Any other `asm` follows a declarator, and names
+    /// its symbol.
+    pub fn begins_assembly(&self, index: usize) -> bool {
+        let ends_statement_or_head = |previous: usize| match self.spelling(previous) {
+            b";" | b"{" | b"}" | b":" | b"else" | b"do" | b"__extension__" => true,
+            b")" => self.is_statement_keyword(self.partner(previous).saturating_sub(1)),
+            _ => false,
+        };
+        self.keyword(index) == Some(Keyword::Asm)
+            && index.checked_sub(1).is_none_or(ends_statement_or_head)
+    }
+
+    /// Whether a token is a string literal that directly follows another.
+    pub fn continues_string(&self, index: usize) -> bool {
+        let is_string = |at| self.kind(at) == Some(Kind::String);
+        index > 0 && is_string(index) && is_string(index - 1)
     }
 
     /// Whether a token stands in the program's own file, and not in a header.

@@ -1,5 +1,7 @@
 //! The statements and run-time expressions of a function, as ranges of tokens.
 
+use std::ops::RangeInclusive;
+
 use super::tokens::Tokens;
 
 /// The first and the last token of a construct.
@@ -7,6 +9,18 @@ use super::tokens::Tokens;
 pub(crate) struct Span {
     pub first: usize,
     pub last: usize,
+}
+
+impl Span {
+    pub fn tokens(self) -> RangeInclusive<usize> {
+        self.first..=self.last
+    }
+
+    /// Whether it holds any of some tokens, which are in order.
+    pub fn holds_any(self, tokens: &[usize]) -> bool {
+        let next = tokens.partition_point(|&at| at < self.first);
+        tokens.get(next).is_some_and(|&at| at <= self.last)
+    }
 }
 
 /// The definition of a function.
@@ -37,22 +51,12 @@ pub(crate) enum StmtKind {
         has_variable_length: bool,
     },
     Expression(Option<Expr>),
-    If {
-        condition: Expr,
-        then: Box<Stmt>,
-        otherwise: Option<Box<Stmt>>,
-    },
+    If(IfStatement),
     Switch {
         value: Expr,
         body: Box<Stmt>,
     },
-    /// `while` and `for`.
-    Loop {
-        init: Vec<Expr>,
-        condition: Option<Expr>,
-        step: Option<Expr>,
-        body: Box<Stmt>,
-    },
+    Loop(LoopStatement),
     DoWhile {
         body: Box<Stmt>,
         condition: Expr,
@@ -78,6 +82,38 @@ pub(crate) enum StmtKind {
     Break,
     Continue,
     Return(Option<Expr>),
+}
+
+pub(crate) struct IfStatement {
+    pub condition: Expr,
+    pub then: Box<Stmt>,
+    pub otherwise: Option<Box<Stmt>>,
+}
+
+/// A `while` or a `for`.
+pub(crate) struct LoopStatement {
+    pub init: Vec<Expr>,
+    pub condition: Option<Expr>,
+    pub step: Option<Expr>,
+    pub body: Box<Stmt>,
+}
+
+impl IfStatement {
+    /// The `if` of an `else if`, with its keyword.
+    pub fn next_in_chain(&self) -> Option<(usize, &IfStatement)> {
+        let arm = self.otherwise.as_ref()?;
+        match &arm.kind {
+            StmtKind::If(next) => Some((arm.span.first, next)),
+            _ => None,
+        }
+    }
+}
+
+impl LoopStatement {
+    /// The expressions between its parentheses.
+    pub fn head(&self) -> impl Iterator<Item = &Expr> {
+        self.init.iter().chain(&self.condition).chain(&self.step)
+    }
 }
 
 /// An expression. Its span includes any parentheses around it.
@@ -159,6 +195,13 @@ pub(crate) enum Part<'a> {
 }
 
 impl<'a> Part<'a> {
+    pub fn span(self) -> Span {
+        match self {
+            Part::Stmt(statement) => statement.span,
+            Part::Expr(expression) => expression.span,
+        }
+    }
+
     /// The direct parts, in the order of the text.
     pub fn parts(self) -> Vec<Part<'a>> {
         match self {
@@ -175,24 +218,15 @@ fn parts_of_statement(statement: &Stmt) -> Vec<Part<'_>> {
         StmtKind::Asm(operands) => as_parts(operands),
         StmtKind::Expression(value) | StmtKind::Return(value) => as_parts(value),
         StmtKind::ComputedGoto(target) => vec![Part::Expr(target)],
-        StmtKind::If {
-            condition,
-            then,
-            otherwise,
-        } => {
-            let mut parts = vec![Part::Expr(condition), Part::Stmt(then)];
-            parts.extend(otherwise.as_deref().map(Part::Stmt));
+        StmtKind::If(own) => {
+            let mut parts = vec![Part::Expr(&own.condition), Part::Stmt(&own.then)];
+            parts.extend(own.otherwise.as_deref().map(Part::Stmt));
             parts
         }
         StmtKind::Switch { value, body } => vec![Part::Expr(value), Part::Stmt(body)],
-        StmtKind::Loop {
-            init,
-            condition,
-            step,
-            body,
-        } => {
-            let mut parts = as_parts(init.iter().chain(condition).chain(step));
-            parts.push(Part::Stmt(body));
+        StmtKind::Loop(own) => {
+            let mut parts = as_parts(own.head());
+            parts.push(Part::Stmt(&own.body));
             parts
         }
         StmtKind::DoWhile { body, condition } => vec![Part::Stmt(body), Part::Expr(condition)],
@@ -269,6 +303,35 @@ impl Stmt {
             last_token = Some(*end);
         }
         (statement, last_token)
+    }
+
+    /// The statements that are its direct parts.
+    pub fn inner(&self) -> impl DoubleEndedIterator<Item = &Stmt> {
+        parts_of_statement(self)
+            .into_iter()
+            .filter_map(|part| match part {
+                Part::Stmt(inner) => Some(inner),
+                Part::Expr(_) => None,
+            })
+    }
+
+    /// Visits it and the statements below it in the order of the text. The walk leaves out what is
+    /// within an expression, or within a statement for which `enters` does not hold.
+    pub fn walk(&self, enters: impl Fn(&Stmt) -> bool) -> impl Iterator<Item = &Stmt> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let statement = pending.pop()?;
+            if enters(statement) {
+                pending.extend(statement.inner().rev());
+            }
+            Some(statement)
+        })
+    }
+
+    /// For the body of a `switch`, its own `case` and `default` labels.
+    pub fn case_labels(&self) -> impl Iterator<Item = &Stmt> {
+        let own = self.walk(|inner| !matches!(inner.kind, StmtKind::Switch { .. }));
+        own.filter(|inner| matches!(inner.kind, StmtKind::Case { .. }))
     }
 
     /// Whether it does nothing at all.

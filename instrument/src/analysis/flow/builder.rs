@@ -6,13 +6,12 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::graph::{Call, Graph, Node};
+use super::graph::{CallEdge, Graph, Node};
 use super::point::{Branch, Point};
 use crate::syntax::Program;
-use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
-
-/// The entry of each function, by its name.
-type Entries<'a> = HashMap<&'a [u8], Node>;
+use crate::syntax::tree::{
+    Expr, ExprKind, Function, IfStatement, LoopStatement, Part, Stmt, StmtKind,
+};
 
 impl Graph {
     pub fn new(program: &Program) -> Graph {
@@ -20,23 +19,24 @@ impl Graph {
         graph.root = graph.edges.add_node(());
 
         // All entries come first, as a call may precede the definition of its callee.
-        let mut entries = Entries::new();
+
         for function in &program.functions {
             let entry = graph.edges.add_node(());
             graph.points.insert(Point::Entry(function.name), entry);
             graph.exits.insert(entry, graph.edges.add_node(()));
-            entries.insert(program.tokens.spelling(function.name), entry);
+            let name = program.tokens.spelling(function.name);
+            graph.entries.insert(name.to_vec(), entry);
         }
 
         // A function that is named outside every body, say in a table, may be called from anywhere.
         for name in names_outside_bodies(program).chain([b"main".as_slice()]) {
-            if let Some(&entry) = entries.get(name) {
+            if let Some(&entry) = graph.entries.get(name) {
                 graph.edges.add_edge(graph.root, entry, ());
             }
         }
 
         for function in &program.functions {
-            GraphBuilder::add_function(program, &mut graph, &entries, function);
+            GraphBuilder::add_function(program, &mut graph, function);
         }
         graph
     }
@@ -82,7 +82,7 @@ struct Fork {
 struct GraphBuilder<'a> {
     program: &'a Program,
     graph: &'a mut Graph,
-    entries: &'a Entries<'a>,
+
     labels: HashMap<&'a [u8], Node>,
     /// A node that leads to every label, for jumps whose target is not known.
     any_label: Node,
@@ -100,19 +100,13 @@ struct GraphBuilder<'a> {
 
 /// Nodes and edges.
 impl<'a> GraphBuilder<'a> {
-    fn add_function(
-        program: &'a Program,
-        graph: &'a mut Graph,
-        entries: &'a Entries<'a>,
-        function: &Function,
-    ) {
-        let entry = graph.points[&Point::Entry(function.name)];
+    fn add_function(program: &'a Program, graph: &'a mut Graph, function: &Function) {
+        let entry = graph.entry(function.name);
         let exit = graph.exits[&entry];
         let mut builder = GraphBuilder {
             program,
             any_label: graph.edges.add_node(()),
             graph,
-            entries,
             labels: HashMap::new(),
             exit,
             scope: Scope::default(),
@@ -214,20 +208,8 @@ impl GraphBuilder<'_> {
         let keyword = statement.span.first;
 
         match &statement.kind {
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-            } => self.if_else(keyword, condition, then, otherwise.as_deref(), from),
-            StmtKind::Loop {
-                init,
-                condition,
-                step,
-                body,
-            } => {
-                let start = init.iter().fold(from, |at, value| self.value(value, at));
-                self.while_loop(keyword, condition.as_ref(), step.as_ref(), body, start)
-            }
+            StmtKind::If(own) => self.if_else(keyword, own, from),
+            StmtKind::Loop(own) => self.while_loop(keyword, own, from),
             StmtKind::DoWhile { body, condition } => self.do_while(keyword, body, condition, from),
             StmtKind::Switch { value, body } => self.switch(keyword, value, body, from),
             StmtKind::Case { then, .. } => self.case(statement, then, from),
@@ -251,35 +233,23 @@ impl GraphBuilder<'_> {
         }
     }
 
-    fn if_else(
-        &mut self,
-        keyword: usize,
-        condition: &Expr,
-        then: &Stmt,
-        otherwise: Option<&Stmt>,
-        from: Node,
-    ) -> Node {
-        let fork = self.condition(condition, from);
+    fn if_else(&mut self, keyword: usize, statement: &IfStatement, from: Node) -> Node {
+        let fork = self.condition(&statement.condition, from);
         let then_start = self.point(Point::Branch(keyword, Branch::Then), fork.if_true);
         let else_start = self.point(Point::Branch(keyword, Branch::Else), fork.if_false);
 
-        let then_end = self.statement(then, then_start);
+        let then_end = self.statement(&statement.then, then_start);
+        let otherwise = statement.otherwise.as_ref();
         let else_end = otherwise.map_or(else_start, |arm| self.statement(arm, else_start));
         self.join(&[then_end, else_end])
     }
 
-    /// Adds a `while`, or a `for` without its first clause.
-    fn while_loop(
-        &mut self,
-        keyword: usize,
-        condition: Option<&Expr>,
-        step: Option<&Expr>,
-        body: &Stmt,
-        from: Node,
-    ) -> Node {
-        let head = self.join(&[from]);
+    fn while_loop(&mut self, keyword: usize, statement: &LoopStatement, from: Node) -> Node {
+        let init = statement.init.iter();
+        let init_end = init.fold(from, |at, value| self.value(value, at));
+        let head = self.join(&[init_end]);
         self.begin_expression(head);
-        let fork = match condition {
+        let fork = match &statement.condition {
             Some(condition) => self.operand_as_condition(condition, head),
             None => self.always_true(head),
         };
@@ -287,10 +257,10 @@ impl GraphBuilder<'_> {
         let enter = self.point(Point::Branch(keyword, Branch::LoopBody), fork.if_true);
         let exit = self.point(Point::Branch(keyword, Branch::LoopExit), fork.if_false);
         let repeat = self.node();
-        self.loop_body(body, enter, repeat, exit);
+        self.loop_body(&statement.body, enter, repeat, exit);
 
         self.begin_expression(repeat);
-        let step_end = match step {
+        let step_end = match &statement.step {
             Some(step) => self.operand(step, repeat),
             None => self.point(Point::Repeat(keyword), repeat),
         };
@@ -506,7 +476,7 @@ impl GraphBuilder<'_> {
         let name = self.program.tokens.spelling(callee.first);
         if name.ends_with(b"setjmp") || name == b"getcontext" {
             self.graph.setjmps.push(self.expression_start);
-        } else if self.entries.contains_key(name) {
+        } else if self.graph.entries.contains_key(name) {
             self.graph.own_calls.insert(callee.first, end);
         } else if !name.starts_with(b"__VERIFIER_") {
             self.graph.unknown_calls.push(end);
@@ -518,7 +488,7 @@ impl GraphBuilder<'_> {
     /// Adds a token that may name a function. To name one counts as calling it, as its address may
     /// be called later.
     fn name(&mut self, token: usize, from: Node) -> Node {
-        let Some(&callee) = self.entries.get(self.program.tokens.spelling(token)) else {
+        let Some(&callee) = self.graph.entries.get(self.program.tokens.spelling(token)) else {
             return from;
         };
         self.edge(from, callee);
@@ -530,7 +500,7 @@ impl GraphBuilder<'_> {
         } else {
             self.expression_start
         };
-        self.graph.calls.push(Call {
+        self.graph.calls.push(CallEdge {
             callee,
             continuation,
         });

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use petgraph::Direction;
 use petgraph::algo::dominators::{self, Dominators};
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -10,7 +11,7 @@ use super::point::Point;
 pub(crate) type Node = NodeIndex<u32>;
 
 /// A call of one of the program's own functions.
-pub(crate) struct Call {
+pub(crate) struct CallEdge {
     /// The entry of the function that is called.
     pub callee: Node,
     /// A node from which all that may follow the call can be reached.
@@ -29,9 +30,11 @@ pub(crate) struct Graph {
     /// The points within statement expressions. What stands before them in their expression may
     /// still run after them.
     pub within_expressions: HashSet<Point>,
+    /// The entry of each function, by its name.
+    pub entries: HashMap<Vec<u8>, Node>,
     /// For the entry of each function, the node by which it returns.
     pub exits: HashMap<Node, Node>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<CallEdge>,
     /// The tokens that name the callees of `calls`.
     pub callee_tokens: HashSet<usize>,
     /// The calls through pointers and into libraries.
@@ -45,6 +48,27 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    /// The entry of the function whose definition has its name at a token.
+    pub fn entry(&self, name: usize) -> Node {
+        self.points[&Point::Entry(name)]
+    }
+
+    /// Adds to `found` the nodes that edges in one direction lead to from `pending`. The search goes
+    /// no further than a node that is found already, or that `is_end` holds for.
+    pub fn search(
+        &self,
+        mut pending: Vec<Node>,
+        direction: Direction,
+        is_end: impl Fn(&Node) -> bool,
+        found: &mut HashSet<Node>,
+    ) {
+        while let Some(node) = pending.pop() {
+            if found.insert(node) && !is_end(&node) {
+                pending.extend(self.edges.neighbors_directed(node, direction));
+            }
+        }
+    }
+
     /// For each point, the index of the nearest of the others that every path to it passes.
     ///
     /// Where several points share a node, the first is the parent of the others.

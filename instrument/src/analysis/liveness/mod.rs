@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use petgraph::Direction;
+use petgraph::Direction::Incoming;
 
 use super::flow::{Graph, Node, Point};
 use super::trust::{Escapes, TrustedGraph};
@@ -18,21 +18,12 @@ pub(crate) struct Liveness<'a> {
     escapes_reach_goal: bool,
 }
 
-/// Where a backward search goes on from the entry of a function.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum AtEntry {
-    GoOnToCallers,
-    Stop,
-}
-
 impl<'a> Liveness<'a> {
     /// Finds the live places, or gives `None` if every place must count as live.
     pub fn new(trusted: &'a TrustedGraph, goals: &[Point]) -> Option<Self> {
         let TrustedGraph { graph, escapes } = trusted;
-        let mut targets = Vec::new();
-        for goal in goals {
-            targets.push(*graph.points.get(goal)?);
-        }
+        let node_of = |goal| graph.points.get(goal).copied();
+        let mut targets: Vec<Node> = goals.iter().map(node_of).collect::<Option<_>>()?;
 
         let liveness = Liveness::towards(&targets, graph, escapes)?;
         let has_live_setjmp = graph.setjmps.iter().any(|at| liveness.live.contains(at));
@@ -44,7 +35,7 @@ impl<'a> Liveness<'a> {
         targets.extend(&graph.unknown_calls);
         // So may what looks like a call of such a function, as a local pointer may hide its name.
         for &entry in &escapes.entries {
-            targets.extend(graph.edges.neighbors_directed(entry, Direction::Incoming));
+            targets.extend(graph.edges.neighbors_directed(entry, Incoming));
         }
         Liveness::towards(&targets, graph, escapes)
     }
@@ -58,7 +49,7 @@ impl<'a> Liveness<'a> {
     fn towards(targets: &[Node], graph: &'a Graph, escapes: &Escapes) -> Option<Self> {
         // First come the nodes that reach a target before their function returns.
         let mut live = HashSet::new();
-        search_backwards(graph, targets.to_vec(), AtEntry::GoOnToCallers, &mut live);
+        graph.search(targets.to_vec(), Incoming, |_| false, &mut live);
 
         let escapes_reach_goal = escapes.entries.iter().any(|entry| live.contains(entry));
         if escapes_reach_goal && escapes.at_any_time {
@@ -66,10 +57,11 @@ impl<'a> Liveness<'a> {
         }
 
         // Then come those that return to a live place. A function that escapes may return anywhere.
+        let is_entry = |node: &Node| graph.exits.contains_key(node);
         let exit_of = |entry: &Node| graph.exits[entry];
         let mut exits: Vec<Node> = escapes.entries.iter().map(exit_of).collect();
         loop {
-            search_backwards(graph, exits, AtEntry::Stop, &mut live);
+            graph.search(exits, Incoming, is_entry, &mut live);
 
             exits = (graph.calls.iter())
                 .filter(|call| live.contains(&call.continuation))
@@ -86,21 +78,5 @@ impl<'a> Liveness<'a> {
             live,
             escapes_reach_goal,
         })
-    }
-}
-
-/// Adds to `found` every node that leads to one of `pending`.
-fn search_backwards(
-    graph: &Graph,
-    mut pending: Vec<Node>,
-    at_entry: AtEntry,
-    found: &mut HashSet<Node>,
-) {
-    while let Some(node) = pending.pop() {
-        let is_new = found.insert(node);
-        let stops_here = at_entry == AtEntry::Stop && graph.exits.contains_key(&node);
-        if is_new && !stops_here {
-            pending.extend(graph.edges.neighbors_directed(node, Direction::Incoming));
-        }
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn doubt(program: &Program, used_words: &[usize]) -> Option<String> {
     let used: HashSet<&[u8]> = used_words.iter().map(|&at| tokens.spelling(at)).collect();
     keywords.find_map(|keyword| {
         let text = text_of(tokens, keyword);
-        if is_statement(tokens, keyword) {
+        if tokens.begins_assembly(keyword) {
             (!is_plain_code(&text)).then(|| "it has assembly that may jump or call".to_owned())
         } else {
             (!is_harmless_label(program, keyword, &text, &used))
@@ -49,22 +49,6 @@ fn text_of(tokens: &Tokens, keyword: usize) -> String {
     strings
         .map(|at| tokens.string(at).trim_matches('"').to_owned())
         .collect()
-}
-
-/// Whether an `asm` holds code. Otherwise it is a label, which follows a declarator.
-fn is_statement(tokens: &Tokens, keyword: usize) -> bool {
-    let Some(previous) = keyword.checked_sub(1) else {
-        return true;
-    };
-
-    match tokens.spelling(previous) {
-        b";" | b"{" | b"}" | b":" | b"else" | b"do" | b"__extension__" => true,
-        b")" => matches!(
-            tokens.spelling(tokens.partner(previous).saturating_sub(1)),
-            b"if" | b"while" | b"for" | b"switch"
-        ),
-        _ => false,
-    }
 }
 
 /// Whether a template has only plain instructions, whose operands name no symbol and leave the

@@ -1,9 +1,9 @@
 //! Finds the functions that can be entered other than by a call that the graph has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::library;
-use crate::analysis::flow::{Graph, Node, Point};
+use crate::analysis::flow::{Graph, Node};
 use crate::syntax::Program;
 
 /// The functions that escape, for instance as their address is taken.
@@ -18,18 +18,13 @@ pub(crate) struct Escapes {
 impl Escapes {
     pub(super) fn of(program: &Program, graph: &Graph, used_words: &[usize]) -> Escapes {
         let tokens = &program.tokens;
-        let mut functions = HashMap::new();
-        for function in &program.functions {
-            let entry = graph.points[&Point::Entry(function.name)];
-            functions.insert(tokens.string(function.name), entry);
-        }
 
         let mut escapes = Escapes::default();
         for &at in used_words {
             let word = tokens.string(at);
             escapes.at_any_time |= library::defers_call(&word);
 
-            let Some(&entry) = functions.get(&word) else {
+            let Some(&entry) = graph.entries.get(tokens.spelling(at)) else {
                 continue;
             };
             if !tokens.is(at + 1, "(") {
@@ -41,8 +36,8 @@ impl Escapes {
             }
         }
 
-        for (name, entry) in functions {
-            if library::is_interposed(&name) {
+        for (name, &entry) in &graph.entries {
+            if library::is_interposed(&String::from_utf8_lossy(name)) {
                 escapes.entries.insert(entry);
                 escapes.at_any_time = true;
             }

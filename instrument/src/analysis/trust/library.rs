@@ -36,11 +36,12 @@ pub(super) fn defers_call(name: &str) -> bool {
 }
 
 /// Whether a function of the library never returns, however a program declares it.
-pub(super) fn ends_run(name: &str) -> bool {
-    matches!(
-        name.strip_prefix("__builtin_").unwrap_or(name),
-        "abort" | "exit" | "_exit" | "_Exit" | "__assert_fail" | "trap" | "longjmp"
-    )
+pub(crate) fn never_returns(name: &str) -> bool {
+    name == "__builtin_trap"
+        || matches!(
+            name.strip_prefix("__builtin_").unwrap_or(name),
+            "abort" | "exit" | "_exit" | "_Exit" | "__assert_fail" | "longjmp"
+        )
 }
 
 /// Whether the start-up code, the harness or the library's inner parts call a function of this name,

@@ -11,11 +11,13 @@ mod library;
 mod tests;
 
 use std::collections::HashSet;
-use std::fmt;
+
+use petgraph::Direction::Outgoing;
 
 pub(crate) use escapes::Escapes;
+pub(crate) use library::never_returns;
 
-use super::flow::{Graph, Node, Point};
+use super::flow::{Graph, Node};
 use crate::syntax::Program;
 use crate::syntax::tree::Function;
 
@@ -26,22 +28,15 @@ pub(crate) struct TrustedGraph {
 }
 
 /// Why the flow graph of a program is not trusted.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("control may leave the program's flow graph: {0}")]
 pub(crate) struct Untrusted(String);
-
-impl fmt::Display for Untrusted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "control may leave the program's flow graph: {}", self.0)
-    }
-}
 
 impl TrustedGraph {
     /// The program needs [`Detail::Operators`](crate::Detail::Operators).
     pub fn new(program: &Program) -> Result<TrustedGraph, Untrusted> {
         let used_words = escapes::used_words(program);
-        let doubt = unknown_attribute(program)
-            .or_else(|| unknown_pragma(program))
-            .or_else(|| unusual_definition(program))
+        let doubt = unseen_calls(program)
             .or_else(|| jump_in_head_of_loop(program))
             .or_else(|| assembly::doubt(program, &used_words))
             .or_else(|| unusual_word(program, &used_words));
@@ -66,10 +61,7 @@ impl TrustedGraph {
 
 /// The entries of the functions that may run although the graph, trusted or not, has no way to them.
 pub(crate) fn hidden_entries(program: &Program, graph: &Graph) -> Vec<Node> {
-    let doubt = unknown_attribute(program)
-        .or_else(|| unknown_pragma(program))
-        .or_else(|| unusual_definition(program));
-    if doubt.is_some() {
+    if unseen_calls(program).is_some() {
         return graph.exits.keys().copied().collect();
     }
 
@@ -84,9 +76,16 @@ pub(crate) fn hidden_entries(program: &Program, graph: &Graph) -> Vec<Node> {
             .collect();
         let names = program.functions.iter().map(|function| function.name);
         let named = names.filter(|&name| words.contains(&*program.tokens.string(name)));
-        entries.extend(named.map(|name| graph.points[&Point::Entry(name)]));
+        entries.extend(named.map(|name| graph.entry(name)));
     }
     entries
+}
+
+/// Says why any function might run without a call, if there is a reason.
+fn unseen_calls(program: &Program) -> Option<String> {
+    unknown_attribute(program)
+        .or_else(|| unknown_pragma(program))
+        .or_else(|| unusual_definition(program))
 }
 
 fn unknown_attribute(program: &Program) -> Option<String> {
@@ -160,7 +159,7 @@ fn unusual_word(program: &Program, used_words: &[usize]) -> Option<String> {
 fn returning_noreturn_function(program: &Program, graph: &Graph) -> Option<String> {
     let tokens = &program.tokens;
     let attributes = tokens.attributes().filter(|own| own.name == "noreturn");
-    let keywords = (0..tokens.len()).filter(|&at| tokens.is(at, "_Noreturn"));
+    let keywords = tokens.occurrences("_Noreturn");
 
     let precedes_parameters = |at: usize| {
         let is_in_parentheses = at > 0 && tokens.is(at - 1, "(") && tokens.is(at + 1, ")");
@@ -175,7 +174,7 @@ fn returning_noreturn_function(program: &Program, graph: &Graph) -> Option<Strin
     }
 
     let ends_run = |&(&callee, _): &(&usize, &Node)| {
-        noreturn.contains(tokens.spelling(callee)) || library::ends_run(&tokens.string(callee))
+        noreturn.contains(tokens.spelling(callee)) || never_returns(&tokens.string(callee))
     };
     let calls = graph.foreign_calls.iter();
     let mut ends: HashSet<Node> = calls.filter(ends_run).map(|(_, &node)| node).collect();
@@ -210,9 +209,9 @@ fn calls_that_end(
         let callee = program.function(&name)?;
 
         // A variable may hide the function, and a library may stand in for one that is inline.
-        let is_variable = |other| tokens.is(other, &name) && !tokens.is(other + 1, "(");
+        let is_called = |other| tokens.is(other + 1, "(");
         let is_plain = tokens.joined(callee.start..callee.name) == "void"
-            && !(0..tokens.len()).any(is_variable);
+            && tokens.occurrences(&name).all(is_called);
         (is_plain && !may_return(graph, callee, ends)).then_some(node)
     };
     body.filter_map(ending_call).collect()
@@ -220,13 +219,9 @@ fn calls_that_end(
 
 /// Whether a path that passes none of `ends` leads from the entry of a function to its exit.
 fn may_return(graph: &Graph, function: &Function, ends: &HashSet<Node>) -> bool {
-    let entry = graph.points[&Point::Entry(function.name)];
+    let entry = graph.entry(function.name);
 
-    let (mut pending, mut seen) = (vec![entry], HashSet::new());
-    while let Some(node) = pending.pop() {
-        if !ends.contains(&node) && seen.insert(node) {
-            pending.extend(graph.edges.neighbors(node));
-        }
-    }
+    let mut seen = HashSet::new();
+    graph.search(vec![entry], Outgoing, |node| ends.contains(node), &mut seen);
     seen.contains(&graph.exits[&entry])
 }

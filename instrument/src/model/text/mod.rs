@@ -219,8 +219,8 @@ impl<'a> Writer<'a> {
                     StmtKind::Declaration { .. } | StmtKind::Return(_)
                 );
                 for expression in expressions_of(statement) {
-                    let initialises_loop = matches!(&statement.kind, StmtKind::Loop { init, .. }
-                        if init.iter().any(|own| own.span == expression.span));
+                    let initialises_loop = matches!(&statement.kind, StmtKind::Loop(head)
+                        if head.init.iter().any(|own| own.span == expression.span));
                     if converts || initialises_loop {
                         self.converted_to_unknown_type(expression, Role::Whole);
                     } else {

@@ -1,5 +1,6 @@
 //! One mutant, and how it reads as ordinary C.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -39,23 +40,18 @@ pub struct Mutant {
     pub operator: Operator,
     pub function: String,
     pub position: Position,
-    /// There is at least one change, and they are in the order of their tokens.
-    pub(super) changes: Vec<Change>,
+    pub(super) changes: Changes,
 }
 
-/// The text that stands in the place of a token.
-#[derive(Debug, Clone)]
-pub(super) struct Change {
-    pub token: usize,
-    pub text: String,
-}
+/// What makes a mutant in ordinary C: the text in the place of each of some tokens.
+pub(super) type Changes = BTreeMap<usize, String>;
 
 impl Program {
     /// The program with one mutant, as ordinary C.
     pub fn with_mutant(&self, mutant: &Mutant) -> Vec<u8> {
         let mut edits = Edits::new(&self.tokens);
-        for change in &mutant.changes {
-            edits.replace(change.token, change.text.as_str());
+        for (&token, text) in &mutant.changes {
+            edits.replace(token, text);
         }
         edits.apply("")
     }
@@ -63,8 +59,11 @@ impl Program {
     /// The code around a mutant on one line, before and after the change.
     pub fn diff(&self, mutant: &Mutant) -> [String; 2] {
         let list = &self.tokens.list;
-        let first = mutant.changes[0].token;
-        let last = mutant.changes[mutant.changes.len() - 1].token;
+        let (Some(&first), Some(&last)) =
+            (mutant.changes.keys().min(), mutant.changes.keys().max())
+        else {
+            return Default::default();
+        };
 
         let start = (first.saturating_sub(CONTEXT_TOKENS)..first)
             .find(|&at| list[at].line == list[first].line)
@@ -74,22 +73,20 @@ impl Program {
             .unwrap_or(last);
 
         [
-            self.excerpt(start..=end, &[]),
+            self.excerpt(start..=end, &Changes::new()),
             self.excerpt(start..=end, &mutant.changes),
         ]
     }
 
     /// Some tokens after changes, with one space wherever the program has white space.
-    fn excerpt(&self, tokens: RangeInclusive<usize>, changes: &[Change]) -> String {
+    fn excerpt(&self, tokens: RangeInclusive<usize>, changes: &Changes) -> String {
         let list = &self.tokens.list;
         let start = *tokens.start();
 
         let mut excerpt = String::new();
         for at in tokens {
-            let text = match changes.binary_search_by_key(&at, |change| change.token) {
-                Ok(index) => changes[index].text.clone(),
-                Err(_) => self.tokens.string(at),
-            };
+            let changed = changes.get(&at).cloned();
+            let text = changed.unwrap_or_else(|| self.tokens.string(at));
 
             let follows_space = at > start && list[at - 1].end < list[at].start;
             if follows_space && !text.is_empty() {

@@ -1,9 +1,9 @@
 //! Mutant schemata: finds the mutants of a program, and puts them all into one text, where the
 //! harness switches one on for each test.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use super::mutant::{Change, Mutant, Operator};
+use super::mutant::{Changes, Mutant, Operator};
 use crate::goals::{Criterion, ERROR_SLOT};
 use crate::rewrite::fragile::Fragile;
 use crate::rewrite::operands::OPERAND_MACROS;
@@ -98,32 +98,26 @@ impl Program {
     }
 }
 
-/// The changes that make one mutant in ordinary C, while they are being put together.
-#[derive(Default)]
-struct Patch(BTreeMap<usize, String>);
+fn replacing(token: usize, text: &str) -> Changes {
+    Changes::from([(token, text.to_owned())])
+}
 
-impl Patch {
-    fn replacing(token: usize, text: &str) -> Patch {
-        Patch(BTreeMap::from([(token, text.to_owned())]))
-    }
+/// Leaves only the semicolon of a statement.
+fn deleting(statement: Span) -> Changes {
+    let mut changes = replacing(statement.last, ";");
+    changes.extend((statement.first..statement.last).map(|at| (at, String::new())));
+    changes
+}
 
-    /// Leaves only the semicolon of a statement.
-    fn deleting(statement: Span) -> Patch {
-        let mut patch = Patch::replacing(statement.last, ";");
-        let others = statement.first..statement.last;
-        patch.0.extend(others.map(|at| (at, String::new())));
-        patch
-    }
-
-    /// Puts `opening` before a span, and a closing parenthesis after it.
-    fn enclose(&mut self, tokens: &Tokens, span: Span, opening: &str) {
-        self.text_of(tokens, span.first).insert_str(0, opening);
-        self.text_of(tokens, span.last).push(')');
-    }
-
-    fn text_of(&mut self, tokens: &Tokens, token: usize) -> &mut String {
-        self.0.entry(token).or_insert_with(|| tokens.string(token))
-    }
+/// Puts `opening` before a span, and a closing parenthesis after it.
+fn enclosing(mut changes: Changes, tokens: &Tokens, span: Span, opening: &str) -> Changes {
+    let first = changes
+        .entry(span.first)
+        .or_insert(tokens.string(span.first));
+    first.insert_str(0, opening);
+    let last = changes.entry(span.last).or_insert(tokens.string(span.last));
+    last.push(')');
+    changes
 }
 
 /// The operators that take the place of a binary operator, each in a mutant of its own.
@@ -158,8 +152,9 @@ fn is_deletable(statement: &Stmt) -> bool {
 fn condition_of(whole: Part<'_>) -> Option<&Expr> {
     match whole {
         Part::Stmt(statement) => match &statement.kind {
-            StmtKind::If { condition, .. } | StmtKind::DoWhile { condition, .. } => Some(condition),
-            StmtKind::Loop { condition, .. } => condition.as_ref(),
+            StmtKind::If(own) => Some(&own.condition),
+            StmtKind::Loop(own) => own.condition.as_ref(),
+            StmtKind::DoWhile { condition, .. } => Some(condition),
             _ => None,
         },
         Part::Expr(expression) => match &expression.kind {
@@ -195,14 +190,13 @@ impl Mutator<'_> {
         &mut self,
         operator: Operator,
         token: usize,
-        patch: impl FnOnce(&Self) -> Patch,
+        changes: impl FnOnce(&Self) -> Changes,
     ) -> Option<u32> {
         self.count += 1;
         let slot = *self
             .slots
             .get(&self.count)
             .filter(|_| !self.plain.has(token))?;
-        let changes = patch(self).0.into_iter();
 
         self.mutants.push(Mutant {
             id: self.count,
@@ -210,9 +204,7 @@ impl Mutator<'_> {
             operator,
             function: self.function.clone(),
             position: self.program.position(token),
-            changes: changes
-                .map(|(token, text)| Change { token, text })
-                .collect(),
+            changes: changes(self),
         });
         Some(slot)
     }
@@ -249,9 +241,7 @@ impl Mutator<'_> {
 
     fn deletion(&mut self, statement: &Stmt) {
         let span = statement.span;
-        let slot = self.add(Operator::DeletedStatement, span.first, |_| {
-            Patch::deleting(span)
-        });
+        let slot = self.add(Operator::DeletedStatement, span.first, |_| deleting(span));
 
         let guard = slot.map(|slot| format!("{{ if (!__suitecov_is_on({slot}))"));
         self.wrap(span, guard, "}", |mutator| {
@@ -278,9 +268,7 @@ impl Mutator<'_> {
 
         let span = condition.span;
         let slot = self.add(Operator::NegatedCondition, span.first, |mutator| {
-            let mut patch = Patch::default();
-            patch.enclose(&mutator.program.tokens, span, "!(");
-            patch
+            enclosing(Changes::new(), &mutator.program.tokens, span, "!(")
         });
 
         let negation = slot.map(|slot| format!("(__suitecov_is_on({slot}) ^ !!("));
@@ -342,8 +330,8 @@ impl Mutator<'_> {
         }
 
         let text = tokens.string(token);
-        let patch = |_: &Self| Patch::replacing(token, &format!("({text} + 1)"));
-        if let Some(slot) = self.add(Operator::Constant, token, patch) {
+        let changes = |_: &Self| replacing(token, &format!("({text} + 1)"));
+        if let Some(slot) = self.add(Operator::Constant, token, changes) {
             let choice = format!("(__suitecov_is_on({slot}) ? {text} + 1 : {text})");
             self.edits.replace(token, choice);
         }
@@ -380,9 +368,7 @@ impl Mutator<'_> {
         };
 
         let slot = self.add(Operator::Logical, operator, |mutator| {
-            let mut patch = Patch::replacing(operator, replacement);
-            mutator.keep_grouping(&mut patch, whole, [left, right]);
-            patch
+            mutator.regrouped(replacing(operator, replacement), whole, [left, right])
         });
         let Some(slot) = slot else {
             return self.parts(Part::Expr(whole));
@@ -398,7 +384,7 @@ impl Mutator<'_> {
     }
 
     /// Adds the parentheses that an exchange of `&&` and `||` needs, as the two bind differently.
-    fn keep_grouping(&self, patch: &mut Patch, whole: &Expr, operands: [&Expr; 2]) {
+    fn regrouped(&self, mut changes: Changes, whole: &Expr, operands: [&Expr; 2]) -> Changes {
         let tokens = &self.program.tokens;
         let is_logical_operator = |at| matches!(tokens.spelling(at), b"&&" | b"||");
 
@@ -410,9 +396,10 @@ impl Mutator<'_> {
         for group in groups {
             let is_logical = matches!(group.kind, ExprKind::Logical { .. });
             if is_logical && self.program.bare(group) == group.span {
-                patch.enclose(tokens, group.span, "(");
+                changes = enclosing(changes, tokens, group.span, "(");
             }
         }
+        changes
     }
 
     /// Puts the mutants of an operation before it, as in `(is_on(1) ? a - b : a + b)`.
@@ -451,12 +438,11 @@ impl Mutator<'_> {
         } else {
             Operator::Arithmetic
         };
-        let copy = |span: Span| format!("({} )", tokens.joined(span.first..=span.last));
+        let copy = |span: Span| format!("({} )", tokens.joined(span.tokens()));
 
         let mut alternatives = String::new();
         for replacement in replacements {
-            let Some(slot) = self.add(kind, operator, |_| Patch::replacing(operator, replacement))
-            else {
+            let Some(slot) = self.add(kind, operator, |_| replacing(operator, replacement)) else {
                 continue;
             };
 

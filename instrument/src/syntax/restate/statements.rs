@@ -49,7 +49,8 @@ impl Restater<'_> {
             b"do" => self.in_own_scope(at, Self::do_statement),
             b"for" => self.in_own_scope(at, Self::for_statement),
             b"case" => {
-                let colon = self.end_of_case(at + 1);
+                // The constant may hold a `?:`, as an initialiser may.
+                let colon = self.reader.end_of_initialiser(at + 1);
                 self.write("case", at + 1)?;
                 self.write(CONSTANT, colon)?;
                 self.labelled(colon, colon + 1)
@@ -116,14 +117,10 @@ impl Restater<'_> {
     /// The token after a statement, if that is only an expression which need not be parsed. The
     /// parser is slow even on stand-ins, so it gets one for all such statements in a row.
     fn after_opaque(&self, start: usize) -> Option<usize> {
-        const KEYWORDS: [&str; 11] = [
-            "if", "while", "switch", "do", "for", "case", "default", "goto", "return", "break",
-            "continue",
-        ];
         let tokens = self.tokens;
         let begins_with_name = tokens.is_word(start)
             && tokens.keyword(start).is_none()
-            && !KEYWORDS.iter().any(|keyword| tokens.is(start, keyword));
+            && !tokens.is_statement_keyword(start);
         if !begins_with_name || tokens.is(start + 1, ":") || self.begins_declaration(start) {
             return None;
         }
@@ -194,11 +191,6 @@ impl Restater<'_> {
         self.expression_until(keyword + 1, ";")
     }
 
-    /// The colon after the constant of a `case`, which may hold `?:` itself.
-    fn end_of_case(&self, start: usize) -> usize {
-        self.reader.end_of_initialiser(start)
-    }
-
     /// Restates a label from its colon to `end`, and the statement that it labels.
     fn labelled(&mut self, colon: usize, end: usize) -> Result<usize, Error> {
         if !self.tokens.is(colon, ":") {
@@ -252,17 +244,12 @@ impl Restater<'_> {
 
         let declared = self.reader.declaration(start)?;
         let declarators = &declared.declarators;
-        let has_variable_length = declarators
-            .iter()
-            .any(|declarator| self.reader.has_variable_length(declarator));
-        self.open_list(
-            if has_variable_length {
-                VARIABLE_LENGTH
-            } else {
-                DECLARATION
-            },
-            start,
-        )?;
+        let is_variable = |declarator| self.reader.has_variable_length(declarator);
+        let stand_in = match declarators.iter().any(is_variable) {
+            true => VARIABLE_LENGTH,
+            false => DECLARATION,
+        };
+        self.open_list(stand_in, start)?;
 
         for declarator in declarators {
             self.reader.bind(&declared.specifiers, declarator);
