@@ -3,7 +3,7 @@
 //! The code of each function that has moved takes the place of its stub in the first part, and all
 //! else is the first part's. `instrument/src/rewrite/parts.rs` argues that this is what gcc makes of
 //! the whole, and leaves to this module the conditions that only the assembly shows. Each is a
-//! [`Mismatch`].
+//! [`JoinError`].
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -32,7 +32,7 @@ const UNSUPPORTED: [&str; 5] = [
 
 /// Why the joined parts might differ from the whole.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Mismatch {
+pub enum JoinError {
     #[error("the assembly has `{0}`")]
     Unsupported(String),
     #[error("the parts define other symbols, or in another order")]
@@ -178,9 +178,9 @@ struct Joiner<'a> {
 }
 
 impl<'a> Joiner<'a> {
-    fn add_function(&mut self, name: &'a str, part: usize) -> Result<(), Mismatch> {
+    fn add_function(&mut self, name: &'a str, part: usize) -> Result<(), JoinError> {
         let code = self.parts[part].code.get(name);
-        let code = code.ok_or_else(|| Mismatch::Missing(name.to_owned()))?;
+        let code = code.ok_or_else(|| JoinError::Missing(name.to_owned()))?;
         for callee in callees(code).collect::<BTreeSet<_>>() {
             self.check_alignment(callee, part)?;
             self.called.insert((callee, part));
@@ -189,7 +189,7 @@ impl<'a> Joiner<'a> {
         if part == 0 {
             self.joined.push_str(code);
         } else if uses_numbered_data(code) {
-            return Err(Mismatch::Data(name.to_owned()));
+            return Err(JoinError::Data(name.to_owned()));
         } else {
             append_relabelled(&mut self.joined, code, part);
         }
@@ -199,18 +199,18 @@ impl<'a> Joiner<'a> {
 
     /// Checks that a part calls a function as the function's own part would. gcc knows how far the
     /// stack must be aligned only for those that it has compiled already.
-    fn check_alignment(&self, callee: &str, part: usize) -> Result<(), Mismatch> {
+    fn check_alignment(&self, callee: &str, part: usize) -> Result<(), JoinError> {
         let Some(&owner) = self.earlier.get(callee).filter(|&&owner| owner != part) else {
             return Ok(());
         };
 
         match [part, owner].map(|part| self.parts[part].sample(callee)) {
             [Some(one), Some(other)] if one == other => Ok(()),
-            _ => Err(Mismatch::Alignment(callee.to_owned())),
+            _ => Err(JoinError::Alignment(callee.to_owned())),
         }
     }
 
-    fn add_thunks(&mut self) -> Result<(), Mismatch> {
+    fn add_thunks(&mut self) -> Result<(), JoinError> {
         for name in THUNK_REGISTERS.map(|register| format!("{THUNK_PREFIX}{register}")) {
             let calls_it = |&part: &usize| self.called.contains(&(name.as_str(), part));
             let Some(part) = (0..self.parts.len()).find(calls_it) else {
@@ -218,7 +218,7 @@ impl<'a> Joiner<'a> {
             };
 
             let code = self.parts[part].code.get(name.as_str());
-            let code = code.ok_or(Mismatch::Missing(name))?;
+            let code = code.ok_or(JoinError::Missing(name))?;
             append_relabelled(&mut self.joined, code, part);
         }
         Ok(())
@@ -226,27 +226,27 @@ impl<'a> Joiner<'a> {
 }
 
 /// Checks that what stands between the first part's functions serves for all parts.
-fn check_surroundings(parts: &[AssemblyPart]) -> Result<(), Mismatch> {
+fn check_surroundings(parts: &[AssemblyPart]) -> Result<(), JoinError> {
     let marks: HashSet<&str> = parts[0].lines_with(&MARKS).collect();
     for part in parts {
         if let Some(line) = part.lines_with(&UNSUPPORTED).next() {
-            return Err(Mismatch::Unsupported(line.to_owned()));
+            return Err(JoinError::Unsupported(line.to_owned()));
         }
         if let Some(line) = part.lines_with(&MARKS).find(|line| !marks.contains(line)) {
-            return Err(Mismatch::Mark(line.to_owned()));
+            return Err(JoinError::Mark(line.to_owned()));
         }
 
         // A symbol's place is that of the first thing that makes gcc look at it, in any body. If all
         // parts have one order, then so has the whole.
         if !part.symbols().eq(parts[0].symbols()) {
-            return Err(Mismatch::Order);
+            return Err(JoinError::Order);
         }
     }
     Ok(())
 }
 
 /// Joins the assembly of some parts. `moved` has the part of each function that is not the first's.
-pub fn join(texts: &[String], moved: &HashMap<String, usize>) -> Result<String, Mismatch> {
+pub fn join(texts: &[String], moved: &HashMap<String, usize>) -> Result<String, JoinError> {
     let parts: Vec<AssemblyPart> = texts.iter().map(|text| AssemblyPart::read(text)).collect();
     check_surroundings(&parts)?;
 
@@ -269,7 +269,7 @@ pub fn join(texts: &[String], moved: &HashMap<String, usize>) -> Result<String, 
     // A function that has another name in assembly would have stayed a stub.
     let is_left_out = |name: &&String| !joiner.earlier.contains_key(name.as_str());
     match moved.keys().find(is_left_out) {
-        Some(name) => Err(Mismatch::Missing(name.clone())),
+        Some(name) => Err(JoinError::Missing(name.clone())),
         None => Ok(joiner.joined),
     }
 }

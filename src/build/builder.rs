@@ -233,7 +233,7 @@ impl<'a> Builder<'a> {
     /// The headers that are the task's, and not the system's.
     pub fn own_headers(&self, backends: &[Backend]) -> Vec<PathBuf> {
         let mut headers = self.headers(backends).unwrap_or_default();
-        headers.retain(|header| header.is_file() && self.toolchain.is_source_of(self.task, header));
+        headers.retain(|header| self.toolchain.is_source_of(self.task, header));
         headers
     }
 
@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
     pub fn is_self_contained(&self) -> bool {
         let (task, preprocessing) = (self.task, &self.toolchain.preprocessing);
         let headers = own_files::named_files(&task.program, &task.source, &|header| {
-            header.is_file() && self.toolchain.is_source_of(task, header)
+            self.toolchain.is_source_of(task, header)
         });
         headers.is_empty() && !preprocessing.has_defines() && preprocessing.folders().count() == 0
     }
@@ -327,12 +327,11 @@ impl<'a> Builder<'a> {
             (&self.source, None)
         };
 
-        let mut preprocessed = None;
-        if self.needs_preprocessor(source) {
-            preprocessed = Some(tried_twice(|| {
-                self.compiler(backend)?.preprocess(&source.text())
-            })?);
-        }
+        let preprocess = || tried_twice(|| self.compiler(backend)?.preprocess(&source.text()));
+        let preprocessed = self
+            .needs_preprocessor(source)
+            .then(preprocess)
+            .transpose()?;
 
         let is_as_written = preprocessed.is_none() && original.is_none();
         let parse = || {
@@ -362,12 +361,8 @@ impl<'a> Builder<'a> {
     }
 
     fn compile(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
-        tried_twice(|| self.compile_once(backend, recipe))
-    }
-
-    fn compile_once(&self, backend: Backend, recipe: &Recipe) -> Result<Executable> {
-        let compiler = self.compiler(backend)?;
-        executable::build(&compiler, recipe, &self.source.text(), self.cache)
+        let source = self.source.text();
+        tried_twice(|| executable::build(&self.compiler(backend)?, recipe, &source, self.cache))
     }
 
     /// Compiles for coverage, and meanwhile finds the parent of each probe.
@@ -414,10 +409,8 @@ impl<'a> Builder<'a> {
     /// Builds for coverage, and learns which goals the compiler keeps. gcc may use several `cores`.
     fn build(&self, backend: Backend, cores: usize) -> Result<Build> {
         let program = self.program(backend)?;
-        let probed = program.probe(&ProbeOptions::new(
-            self.criterion.clone(),
-            backend.dialect(),
-        ));
+        let options = ProbeOptions::new(self.criterion.clone(), backend.dialect());
+        let probed = program.probe(&options);
         let (mut executable, parents) = self.compile_probed(backend, &program, &probed, cores)?;
 
         let is_optimised = !backend.is_clang()
@@ -433,9 +426,9 @@ impl<'a> Builder<'a> {
             Criterion::Conditions => {
                 notes()?.condition_slots(backend.dialect(), probes, decisions, &facts.kept_slots)
             }
-            _ if is_optimised => {
-                tried_twice(|| optimised::kept_slots(&self.compiler(backend)?, &program, probes))?
-            }
+            _ if is_optimised => tried_twice(|| {
+                optimised::kept_slots(&self.compiler(backend)?, &program, facts, probes)
+            })?,
             _ => executable.facts.kept_slots,
         };
 

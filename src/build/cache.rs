@@ -32,14 +32,9 @@ impl Cache {
                 .filter(|value| !value.is_empty())
                 .map(PathBuf::from)
         };
-        let standard_folder = || {
-            let in_home = || Some(variable("HOME")?.join(".cache"));
-            Some(
-                variable("XDG_CACHE_HOME")
-                    .or_else(in_home)?
-                    .join("suitecov"),
-            )
-        };
+        let in_home = || Some(variable("HOME")?.join(".cache"));
+        let all_caches = || variable("XDG_CACHE_HOME").or_else(in_home);
+        let standard_folder = || Some(all_caches()?.join("suitecov"));
 
         let size = std::env::var("SUITECOV_CACHE_SIZE").unwrap_or_default();
         Some(Cache {

@@ -17,7 +17,7 @@ use sandbox::process::{self, ChildEnding, Finished};
 use sandbox::{self, Mmap, Readable};
 
 use super::diagnostics::{self, MissingLibrary};
-use super::{Access, Toolchain};
+use super::{Access, Toolchain, readable};
 
 /// The style that TestCov gives `clang-format`.
 const FORMAT_STYLE: &str = "--style={BasedOnStyle: Google, IndentWidth: 4, BreakBeforeBraces: Custom, \
@@ -109,7 +109,6 @@ impl<'a> Compiler<'a> {
     /// error, so a tool that is returned as failed has failed because of its input.
     pub fn run(&self, mut command: Command) -> Result<Finished> {
         let name = Path::new(command.get_program()).display().to_string();
-        command.env("TMPDIR", self.folder.root());
         self.confine(&mut command, &[])?;
 
         let mut finished = process::run(command, Toolchain::limits()?, self.stop)?;
@@ -136,7 +135,6 @@ impl<'a> Compiler<'a> {
         time: Duration,
         own_files: &[PathBuf],
     ) -> Result<Finished> {
-        command.env("TMPDIR", self.folder.root());
         self.confine(&mut command, own_files)?;
 
         let limits = process::ChildLimits {
@@ -147,16 +145,13 @@ impl<'a> Compiler<'a> {
     }
 
     fn confine(&self, command: &mut Command, own_files: &[PathBuf]) -> Result<()> {
+        command.env("TMPDIR", self.folder.root());
         let readable = match self.toolchain.access {
             Access::Everything => return Ok(()),
             _ if self.toolchain.must_check_reading() => Readable::Everything,
             _ => Readable::Only([&self.toolchain.readable(self.task), own_files].concat()),
         };
-
-        // ccache could not write to its cache, and would fail.
-        command.env("CCACHE_DISABLE", "1");
-        sandbox::confine_compiler(command, self.folder.root(), &readable)
-            .doing("confine the compiler")
+        readable::confine(command, &self.folder, &readable)
     }
 
     fn capture(&self, command: Command) -> Result<(Finished, Vec<u8>)> {
@@ -228,10 +223,8 @@ impl<'a> Compiler<'a> {
 
         let readable = self.toolchain.readable(self.task);
         let is_readable = |header: &Path| readable.iter().any(|own| header.starts_with(own));
-        match headers
-            .iter()
-            .find(|header| header.exists() && !is_readable(header))
-        {
+        let is_forbidden = |header: &&PathBuf| header.exists() && !is_readable(header);
+        match headers.iter().find(is_forbidden) {
             Some(header) => Err(self.trespass(&format!("includes {}", header.display()))),
             None => Ok(()),
         }
@@ -245,9 +238,8 @@ impl<'a> Compiler<'a> {
         joined.retain(|byte| !is_filler(byte));
 
         if memchr::memmem::find(text, b"asm").is_some() && may_assemble_files(&joined) {
-            return Err(
-                self.trespass("has assembly that reads a file, which only Landlock could check")
-            );
+            let deed = "has assembly that reads a file, which only Landlock could check";
+            return Err(self.trespass(deed));
         }
         Ok(())
     }
@@ -260,22 +252,15 @@ impl<'a> Compiler<'a> {
     pub fn preprocess(&self, text: &[u8]) -> Result<Vec<u8>> {
         self.check_headers(text)?;
         let (finished, output) = self.capture(self.on_source(text, "-E")?)?;
-        if finished.success() {
-            Ok(output)
-        } else {
-            Err(self.failure("preprocess", &finished))
-        }
+        self.check("preprocess", &finished)?;
+        Ok(output)
     }
 
     /// Fails with the compiler's own words if the untouched text is not valid C.
     pub fn check_syntax(&self, text: &[u8]) -> Result<()> {
         self.check_headers(text)?;
         let finished = self.run(self.on_source(text, "-fsyntax-only")?)?;
-        if finished.success() {
-            Ok(())
-        } else {
-            Err(self.failure("compile", &finished))
-        }
+        self.check("compile", &finished)
     }
 
     /// A command for preprocessed text, which goes into the file `name`. It is read as C, or `-D`
@@ -290,11 +275,7 @@ impl<'a> Compiler<'a> {
 
     /// Compiles preprocessed text to `program.o`.
     pub fn compile(&self, text: &[u8], extra_flags: &[String]) -> Result<Finished> {
-        let mut command = self.on_preprocessed("probed.c", text, extra_flags)?;
-        command
-            .args(["-c", "-o"])
-            .arg(self.folder.path("program.o"));
-        self.run(command)
+        self.make_object(self.on_preprocessed("probed.c", text, extra_flags)?)
     }
 
     /// Opens a file that a tool has written, and maps it, as a program's data can be very large.
@@ -324,9 +305,12 @@ impl<'a> Compiler<'a> {
     pub fn assemble(&self, assembly: &str) -> Result<Finished> {
         let mut command = self.command()?;
         command.arg(self.folder.write("program.s", assembly)?);
-        command
-            .args(["-c", "-o"])
-            .arg(self.folder.path("program.o"));
+        self.make_object(command)
+    }
+
+    fn make_object(&self, mut command: Command) -> Result<Finished> {
+        let object = self.folder.path("program.o");
+        command.args(["-c", "-o"]).arg(object);
         self.run(command)
     }
 
@@ -354,16 +338,18 @@ impl<'a> Compiler<'a> {
         Ok((self.folder, executable))
     }
 
-    /// The error for a `step`, such as "compile", that has failed. It blames the machine if a
-    /// library is missing, and otherwise the program.
-    pub fn failure(&self, step: &str, finished: &Finished) -> Error {
+    /// Fails if a `step`, such as "compile", has failed. The error blames the machine if a library is
+    /// missing, and otherwise the program.
+    pub fn check(&self, step: &str, finished: &Finished) -> Result<()> {
+        if finished.success() {
+            return Ok(());
+        }
         let (compiler, words) = (self.tool().name, explain(finished));
 
         if let Some(library) = diagnostics::missing_library(&finished.stderr) {
             let (bits, remedy) = (self.task.model().bits(), self.remedy_for(library));
-            return Error::Tool(format!(
-                "{compiler} lacks a library for {bits}-bit programs ({remedy}):\n{words}"
-            ));
+            let cause = format!("{compiler} lacks a library for {bits}-bit programs ({remedy})");
+            return Err(Error::Tool(format!("{cause}:\n{words}")));
         }
 
         let is_confined = self.toolchain.access != Access::Everything;
@@ -374,7 +360,7 @@ impl<'a> Compiler<'a> {
         };
 
         let cause = format!("{compiler} cannot {step} it{reason}:\n{words}");
-        Error::input(&self.task.program, cause)
+        Err(Error::input(&self.task.program, cause))
     }
 
     /// The advice for a user whose compiler lacks a library.

@@ -1,7 +1,6 @@
 //! Reads what compilers and linkers say. No other module looks into their output.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use model::stop::ENDING_SIGNALS;
 use model::support::text;
@@ -130,12 +129,15 @@ fn rejected_line(message: &str) -> Option<(&str, u32)> {
         ": internal compiler error: ",
     ];
     let (place, _) = signs.iter().find_map(|sign| message.split_once(sign))?;
+    file_and_line(place)
+}
 
+/// Reads `FILE:LINE:COLUMN`, or `FILE:LINE` as the assembler and the sanitizers may write it.
+pub fn file_and_line(place: &str) -> Option<(&str, u32)> {
     let split = |place| {
         let (before, number) = str::rsplit_once(place, ':')?;
         Some((before, number.parse().ok()?))
     };
-    // The assembler gives no column.
     let (before, last) = split(place)?;
     split(before).or(Some((before, last)))
 }
@@ -157,28 +159,24 @@ pub fn prerequisites(rule: &str) -> Option<Vec<String>> {
     Some(names.map(unescaped).collect())
 }
 
-/// The link that gcc would do.
-pub struct PlannedLink {
-    /// What it would give to `collect2`.
-    pub arguments: Vec<String>,
-    /// Where `collect2` would look for a linker before it tries `PATH`.
-    pub program_folders: Vec<PathBuf>,
+/// What a compiler would do.
+pub struct DriverPlan {
+    /// The words of each command that it would run. A command that cannot be read has none.
+    pub commands: Vec<Vec<String>>,
+    /// Where gcc and `collect2` would look for a program before they try `PATH`.
+    pub program_folders: Vec<String>,
 }
 
-/// Reads gcc's answer to `-###`, if it would run `collect2` and nothing else.
-pub fn planned_link(messages: &str) -> Option<PlannedLink> {
-    let commands: Vec<&str> = messages.lines().filter(|l| l.starts_with(' ')).collect();
-    let [command] = commands[..] else {
-        return None;
-    };
-    let words = shlex::split(command)?;
-    let (program, arguments) = words.split_first()?;
+/// Reads a compiler's answer to `-###`.
+pub fn plan(messages: &str) -> DriverPlan {
+    let commands = messages.lines().filter(|line| line.starts_with(' '));
+    let lists = (messages.lines()).filter_map(|line| line.strip_prefix("COMPILER_PATH="));
+    let folders = lists.flat_map(|list| list.split(':'));
 
-    let folders = (messages.lines()).find_map(|line| line.strip_prefix("COMPILER_PATH="))?;
-    program.ends_with("/collect2").then(|| PlannedLink {
-        arguments: arguments.to_vec(),
-        program_folders: std::env::split_paths(folders).collect(),
-    })
+    DriverPlan {
+        commands: Vec::from_iter(commands.map(|line| shlex::split(line).unwrap_or_default())),
+        program_folders: folders.map(str::to_owned).collect(),
+    }
 }
 
 /// The fault of the machine that made a tool fail, such as a full disk or a kill from outside.

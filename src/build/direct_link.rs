@@ -11,7 +11,7 @@ use model::error::{Blame, Result};
 use model::support::files::{self, WorkFolder};
 use model::task::DataModel;
 
-use super::diagnostics::PlannedLink;
+use super::diagnostics::DriverPlan;
 use super::object::Object;
 use super::shared_library::{SharedLibrary, SymbolNames};
 
@@ -34,7 +34,7 @@ const LONGEST_SCRIPT: usize = 4096;
 
 /// What the linker finds for an argument such as `-lc`.
 #[derive(Debug)]
-struct Library {
+struct LinkedLibrary {
     argument: String,
     /// The name and the text of the script that names its files, if it has one. The text names the
     /// copies.
@@ -43,12 +43,12 @@ struct Library {
     shared: Vec<(String, SharedLibrary)>,
 }
 
-impl Library {
+impl LinkedLibrary {
     /// Finds a library as the linker would, if it is a shared one for this data model.
-    fn find(argument: &str, folders: &[PathBuf], model: DataModel) -> Option<Library> {
+    fn find(argument: &str, folders: &[String], model: DataModel) -> Option<LinkedLibrary> {
         let name = argument.strip_prefix("-l")?;
         let path = search(folders, &[format!("lib{name}.so"), format!("lib{name}.a")])?;
-        let mut library = Library {
+        let mut library = LinkedLibrary {
             argument: argument.to_owned(),
             script: None,
             shared: Vec::new(),
@@ -95,49 +95,56 @@ impl Library {
 }
 
 /// The first file with one of these names in the first folder that has one.
-fn search(folders: &[PathBuf], names: &[String]) -> Option<PathBuf> {
+fn search(folders: &[String], names: &[String]) -> Option<PathBuf> {
     let within = |folder| names.iter().map(move |name| Path::join(folder, name));
-    let mut candidates = folders.iter().map(PathBuf::as_path).flat_map(within);
+    let mut candidates = folders.iter().map(Path::new).flat_map(within);
     candidates.find(|path| path.exists())
 }
 
-/// Whether `collect2` would only hand these arguments to the `ld` on `PATH`, and that would look for
-/// libraries where they say.
-fn is_plain(link: &PlannedLink) -> bool {
+/// The linker's arguments, if gcc would run only `collect2`, that would only hand them to the `ld` on
+/// `PATH`, and that would look for libraries where they say.
+fn plain_arguments(plan: &DriverPlan) -> Option<Vec<String>> {
+    let [command] = &plan.commands[..] else {
+        return None;
+    };
+    let (program, arguments) = command.split_first()?;
+    let mut arguments = arguments.to_vec();
+    arguments.retain(|word| word != "-fno-lto");
+
     let linkers = ["real-ld", "collect-ld", "ld"].map(str::to_owned);
     let is_unusual = |word: &String| {
         word.starts_with("-f")
             || word.starts_with("-L") && !word.starts_with("-L/")
             || word.starts_with("--sysroot") && word != "--sysroot=/"
     };
-
-    search(&link.program_folders, &linkers).is_none() && !link.arguments.iter().any(is_unusual)
+    let is_plain = program.ends_with("/collect2")
+        && !plan.program_folders.is_empty()
+        && search(&plan.program_folders, &linkers).is_none()
+        && !arguments.iter().any(is_unusual)
+        && arguments.iter().any(|word| word == INPUTS);
+    is_plain.then_some(arguments)
 }
 
 /// The linker's command for one data model, and the libraries that it reads.
 #[derive(Debug)]
 pub struct DirectLink {
     arguments: Vec<String>,
-    libraries: Vec<Library>,
+    libraries: Vec<LinkedLibrary>,
     /// The symbols that every link has, apart from the program's.
     common_names: Vec<String>,
 }
 
 impl DirectLink {
     /// Takes gcc's answer to the [`question`]. `own_names` are those that the harness brings.
-    pub fn new(mut link: PlannedLink, model: DataModel, own_names: Vec<String>) -> Option<Self> {
-        link.arguments.retain(|word| word != "-fno-lto");
-        if !is_plain(&link) || !link.arguments.iter().any(|word| word == INPUTS) {
-            return None;
-        }
-        let arguments = link.arguments;
+    pub fn new(plan: &DriverPlan, model: DataModel, own_names: Vec<String>) -> Option<Self> {
+        let arguments = plain_arguments(plan)?;
 
         let folders = arguments.iter().filter_map(|word| word.strip_prefix("-L"));
-        let folders: Vec<PathBuf> = folders.map(PathBuf::from).collect();
-        let mut libraries: Vec<Library> = Vec::new();
+        let folders: Vec<String> = folders.map(str::to_owned).collect();
+        let mut libraries: Vec<LinkedLibrary> = Vec::new();
         for word in &arguments {
             if libraries.iter().all(|known| known.argument != *word) {
-                libraries.extend(Library::find(word, &folders, model));
+                libraries.extend(LinkedLibrary::find(word, &folders, model));
             }
         }
 
@@ -192,7 +199,7 @@ impl DirectLink {
     /// Writes a trimmed copy of each library that may be needed, and returns the others' arguments.
     fn write_libraries(&self, folder: &WorkFolder, object: &Object) -> Result<Vec<&String>> {
         let mut names = unversioned(self.common_names.iter().chain(&object.globals));
-        let (needed, unneeded): (Vec<&Library>, Vec<&Library>) =
+        let (needed, unneeded): (Vec<&LinkedLibrary>, Vec<&LinkedLibrary>) =
             (self.libraries.iter()).partition(|library| library.may_be_needed(&names));
 
         for (_, shared) in needed.iter().flat_map(|library| &library.shared) {

@@ -1,7 +1,5 @@
 //! Turns rewritten C into an executable, through the cache.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
 use std::fs::File;
 
 use instrument::{Criterion, Program};
@@ -10,7 +8,7 @@ use model::report::Undefined;
 use model::suite::value::InputFunction;
 use model::task::DataModel;
 use sandbox::Mmap;
-use sandbox::process::ChildEnding;
+
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
@@ -18,10 +16,11 @@ use super::compiler::Compiler;
 use super::fingerprint;
 use super::imports::{Imports, Mentions};
 use super::link::Linker;
-use super::object::Object;
+
 use super::parts::Parts;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;
+use super::unit::Unit;
 
 /// What the compiler and the linker told about a program.
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,18 +84,12 @@ impl Executable {
     /// Whether only its limit can end a test that is in an endless loop. A function that nothing
     /// defines cannot, whatever its name.
     pub fn is_undisturbed(&self) -> bool {
+        let (undefined, mentions) = (&self.facts.undefined, self.facts.mentions);
         let mut names = self.facts.references.clone();
-        names.retain(|name| {
-            self.facts
-                .undefined
-                .iter()
-                .all(|symbol| symbol.name != *name)
-        });
-        Imports {
-            names: &names,
-            ..self.imports()
-        }
-        .is_undisturbed()
+        names.retain(|name| undefined.iter().all(|symbol| symbol.name != *name));
+
+        let names = &names;
+        Imports { names, mentions }.is_undisturbed()
     }
 
     /// The bytes of its file.
@@ -147,25 +140,23 @@ pub fn build(
     let cached = fingerprint::cache_slot(compiler, cache, settings, recipe.text);
 
     let entry = cached.as_ref().and_then(|(cache, key)| cache.get(key));
-    let (facts, file, from_cache) = match entry.as_deref().and_then(split_entry) {
-        Some((facts, image)) => (
-            facts,
-            sandbox::executable_in_memory(image, &secrets.patches(image)),
-            true,
-        ),
+    let stored = entry.as_deref().and_then(split_entry);
+    let from_cache = stored.is_some();
+    let (facts, file) = match stored {
+        Some((facts, image)) => {
+            let patches = secrets.patches(image)?;
+            (facts, sandbox::executable_in_memory(image, &patches))
+        }
         None => {
             let facts = compile_and_link(compiler, recipe, source)?;
             let (linked, image) = compiler.output("program")?;
+            let patches = secrets.patches(&image)?;
 
             let cached = cached.filter(|_| image.len() <= LARGEST_CACHED);
             if let (Some((cache, key)), Ok(line)) = (cached, serde_json::to_vec(&facts)) {
                 cache.put(&key, &[&line[..], b"\n", &image].concat());
             }
-            (
-                facts,
-                sandbox::executable_in_memory(linked, &secrets.patches(&image)),
-                false,
-            )
+            (facts, sandbox::executable_in_memory(linked, &patches))
         }
     };
 
@@ -191,16 +182,8 @@ const THREAD_LOCAL_VARIABLES: [(&str, &str); 2] = [
 /// Compiles the program, and adapts it until it links as it would with the right flags or
 /// definitions. The executable is `program` in the compiler's folder.
 fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Result<Facts> {
-    let mut unit = Unit {
-        compiler,
-        text: Cow::Borrowed(recipe.text),
-        flags: recipe
-            .purpose
-            .flags()
-            .iter()
-            .map(|&flag| flag.to_owned())
-            .collect(),
-    };
+    let flags = recipe.purpose.flags().iter().copied();
+    let mut unit = Unit::new(compiler, recipe.program, recipe.text, flags);
     if let Criterion::Call(name) = recipe.criterion {
         // The compiler must not replace a call of the target by something else.
         unit.flags.push(format!("-fno-builtin-{name}"));
@@ -211,24 +194,23 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
     unit.flags
         .extend(known.iter().flat_map(|facts| facts.remedies.clone()));
 
-    let mut object = unit.compile_first(recipe, source)?;
+    let mut object = match &recipe.parts {
+        Some(parts) if parts.compile(compiler, &unit.flags)? => unit.read_object()?,
+        _ => unit.compile_first(source)?,
+    };
     if !object.defines_main {
-        return Err(Error::input(
-            &compiler.task.program,
-            "has no function `main`",
-        ));
+        let cause = "has no function `main`";
+        return Err(Error::input(&compiler.task.program, cause));
     }
 
     for (variable, locator) in THREAD_LOCAL_VARIABLES {
-        if object
-            .reference(variable)
-            .is_some_and(|symbol| !symbol.is_thread_local)
-        {
+        let reference = object.reference(variable);
+        if reference.is_some_and(|symbol| !symbol.is_thread_local) {
             object = unit.redirect_variable(variable, locator)?;
         }
     }
 
-    let (mut emitted, mentions) = (HashSet::new(), Mentions::of(recipe.program));
+    let mentions = Mentions::of(recipe.program);
     let undefined = loop {
         let linker = Linker {
             compiler,
@@ -240,22 +222,15 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         };
         let undefined = linker.link(known.map_or(&[], |facts| &facts.undefined))?;
 
-        // Without optimisation, a call of a plain `inline` function needs an external definition.
-        // Emitting one may leave further such functions undefined.
-        let declarations: String = (undefined.iter())
-            .filter(|symbol| emitted.insert(symbol.name.clone()))
-            .filter_map(|symbol| recipe.program.external_declaration(&symbol.name))
-            .collect();
-        if declarations.is_empty() {
+        if !unit.emit_inline_functions(undefined.iter().map(|symbol| symbol.name.clone())) {
             break undefined;
         }
-        unit.text.to_mut().extend(declarations.bytes());
         object = unit.compile()?;
     };
 
     let (_, code) = compiler.output("program.o")?;
     Ok(Facts {
-        kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize),
+        kept_slots: probes::kept_slots(&code, compiler.task.model(), recipe.slots as usize)?,
         references: object.undefined_names(),
         mentions,
         follows_pointers: recipe.program.follows_pointers(),
@@ -263,70 +238,4 @@ fn compile_and_link(compiler: &Compiler, recipe: &Recipe, source: &[u8]) -> Resu
         compiler: object.compiler,
         remedies: unit.flags.split_off(own_flags),
     })
-}
-
-/// The text and the flags that are compiled to `program.o`.
-struct Unit<'a> {
-    compiler: &'a Compiler<'a>,
-    text: Cow<'a, [u8]>,
-    flags: Vec<String>,
-}
-
-impl Unit<'_> {
-    fn read_object(&self) -> Result<Object> {
-        Object::read(&self.compiler.output("program.o")?.1).about(&self.compiler.task.program)
-    }
-
-    fn compile(&self) -> Result<Object> {
-        let outcome = self.compiler.compile(&self.text, &self.flags)?;
-        if !outcome.success() {
-            return Err(self.compiler.failure("compile", &outcome));
-        }
-        self.read_object()
-    }
-
-    /// Compiles with one more flag, which stays if that succeeds.
-    fn compile_with(&mut self, flag: String) -> Result<Object> {
-        self.flags.push(flag);
-        self.compile().inspect_err(|_| _ = self.flags.pop())
-    }
-
-    /// Compiles for the first time. If that fails, the compiler's words on the user's own `source`
-    /// come first, since they quote lines without probes.
-    fn compile_first(&mut self, recipe: &Recipe, source: &[u8]) -> Result<Object> {
-        if let Some(parts) = &recipe.parts
-            && parts.compile(self.compiler, &self.flags)?
-        {
-            return self.read_object();
-        }
-
-        let outcome = self.compiler.compile(&self.text, &self.flags)?;
-        if outcome.success() {
-            return self.read_object();
-        }
-
-        if !matches!(
-            outcome.ending,
-            ChildEnding::TimedOut | ChildEnding::OutOfMemory
-        ) {
-            // Inline assembly can take an address as a constant only if the code has a fixed place.
-            if recipe.program.has_inline_assembly() {
-                match self.compile_with("-fno-pie".to_owned()) {
-                    Err(Error::Input(_)) => {}
-                    other => return other,
-                }
-            }
-            self.compiler.check_syntax(source)?;
-        }
-        Err(self.compiler.failure("compile", &outcome))
-    }
-
-    /// Makes `extern int errno` mean the C library's, as `<errno.h>` would. If the name has other
-    /// uses too, such as for a member, the program gets a variable of its own.
-    fn redirect_variable(&mut self, variable: &str, locator: &str) -> Result<Object> {
-        match self.compile_with(format!("-D{variable}=(*{locator}())")) {
-            Err(Error::Input(_)) => self.compile_with(format!("-D{variable}=__program_{variable}")),
-            other => other,
-        }
-    }
 }

@@ -9,37 +9,38 @@ use serde::{Deserialize, Serialize};
 use super::purpose::Purpose;
 
 /// Names or stems, separated by spaces.
-type Names = &'static str;
+type WordList = &'static str;
 
 /// The harness answers these the same way in every run, in `harness/process_ids.c`,
 /// `harness/clocks.c` and `harness/chance.c`.
-const ID_FUNCTIONS: Names =
+const ID_FUNCTIONS: WordList =
     "getpid gettid getppid getpgrp getpgid getsid kill killpg tgkill syscall";
-const CLOCK_FUNCTIONS: Names = "time gettimeofday clock_gettime";
-const RANDOM_FUNCTIONS: Names = "getrandom getentropy arc4random arc4random_buf arc4random_uniform";
-const READING_FUNCTIONS: Names = "read fread fgetc getc";
+const CLOCK_FUNCTIONS: WordList = "time gettimeofday clock_gettime";
+const RANDOM_FUNCTIONS: WordList =
+    "getrandom getentropy arc4random arc4random_buf arc4random_uniform";
+const READING_FUNCTIONS: WordList = "read fread fgetc getc";
 /// The C library needs `/proc` for these, so `harness/without_proc.c` stands in.
-const PROC_FUNCTIONS: Names =
+const PROC_FUNCTIONS: WordList =
     "lchmod fchmodat pthread_getattr_np pthread_setname_np pthread_getname_np";
 
 /// Through these stems a program can reach any function, or another program.
-const ANYTHING: Names = "dlsym dlvsym exec spawn system popen";
-const FORKS: Names = "fork clone daemon";
+const ANYTHING: WordList = "dlsym dlvsym exec spawn system popen";
+const FORKS: WordList = "fork clone daemon";
 /// These take or give a process id, and the harness does not translate it.
-const OTHER_USES_OF_IDS: Names = "sigaction sigwaitinfo sigtimedwait sigqueue sched_get sched_set \
+const OTHER_USES_OF_IDS: WordList = "sigaction sigwaitinfo sigtimedwait sigqueue sched_get sched_set \
     schedparam schedprio affinity getattr_np cpuclockid priority prlimit setpgid fcntl timer_create";
 /// These take or give a point in time, and the harness does not translate it.
-const OTHER_USES_OF_DATES: Names = "timed _clock clock_nanosleep timer_settime timerfd stat utime \
+const OTHER_USES_OF_DATES: WordList = "timed _clock clock_nanosleep timer_settime timerfd stat utime \
     time64 timeofday64 timespec_get getdate syscall";
 /// These read a clock, set a timer, wait for some time, or notice a signal. `clock` is not among them,
 /// as CPU time stands still during a pause.
-const NOTICING_TIME: Names = "time _clock sleep alarm poll select stat sysinfo getdate syscall signal sigaction sigset sigvec wait";
+const NOTICING_TIME: WordList = "time _clock sleep alarm poll select stat sysinfo getdate syscall signal sigaction sigset sigvec wait";
 /// Through these a program can have a signal sent to itself later.
-const DELAYED_SIGNALS: Names =
+const DELAYED_SIGNALS: WordList =
     "alarm setitimer timer_create setrlimit prlimit aio_ lio_ mq_ getaddrinfo_a syscall";
-const ALLOCATING: Names =
+const ALLOCATING: WordList =
     "alloc memalign mmap mremap brk dup asprintf getline getdelim memstream syscall";
-const OPENING: Names = "open creat tmpfile temp dup pipe fcntl syscall";
+const OPENING: WordList = "open creat tmpfile temp dup pipe fcntl syscall";
 
 /// What a program's text shows and its imports do not.
 #[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
@@ -75,11 +76,11 @@ impl Imports<'_> {
         self.names.iter().any(|own| own == name)
     }
 
-    fn has_any(&self, names: Names) -> bool {
+    fn has_any(&self, names: WordList) -> bool {
         names.split_whitespace().any(|name| self.has(name))
     }
 
-    fn has_stem(&self, stems: Names) -> bool {
+    fn has_stem(&self, stems: WordList) -> bool {
         let of_libraries = |name: &&String| !name.starts_with("__VERIFIER_");
         let mut names = self.names.iter().filter(of_libraries);
 
@@ -87,7 +88,7 @@ impl Imports<'_> {
     }
 
     /// Whether the program has a function with one of these stems, or a way around its imports.
-    fn may_call(&self, stems: Names) -> bool {
+    fn may_call(&self, stems: WordList) -> bool {
         self.mentions.raw_calls || self.has_stem(ANYTHING) || self.has_stem(stems)
     }
 

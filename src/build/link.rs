@@ -1,7 +1,7 @@
 //! Links a compiled program with the harness, and with stand-ins for what nothing defines.
 
 use std::ffi::OsString;
-use std::fmt::Write;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -69,22 +69,15 @@ fn stubs(undefined: &[Undefined], criterion: &Criterion, model: DataModel) -> St
             // The withdrawn function meant abort.
             (".text", "jmp __wrap_abort".to_owned())
         } else if symbol.is_function {
-            (
-                ".text",
-                format!(
-                    "movl ${number}, %{first}\nmovl ${is_error}, %{second}\njmp __suitecov_undefined"
-                ),
-            )
+            let arguments = format!("movl ${number}, %{first}\nmovl ${is_error}, %{second}");
+            (".text", arguments + "\njmp __suitecov_undefined")
         } else if symbol.is_thread_local {
             (".section .tbss, \"awT\", @nobits", ".zero 4096".to_owned())
         } else {
             (".bss", format!(".zero {}", variable_bytes(undefined)))
         };
 
-        let _ = write!(
-            text,
-            "{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n"
-        );
+        text += &format!("{section}\n.balign 64\n.globl {name}\n{name}:\n{body}\n");
     }
     text
 }
@@ -116,9 +109,7 @@ impl Linker<'_> {
 
         // The driver has the last word on a link that fails.
         let finished = self.repeat(&mut undefined, |undefined| self.attempt(undefined))?;
-        if !finished.success() {
-            return Err(self.compiler.failure("link", &finished));
-        }
+        self.compiler.check("link", &finished)?;
         Ok(undefined)
     }
 
@@ -198,7 +189,7 @@ impl Linker<'_> {
 
             let mut own_names = Object::read(harness(model)).ok()?.globals;
             own_names.extend(WRAPPED.map(str::to_owned));
-            DirectLink::new(diagnostics::planned_link(&answer.stderr)?, model, own_names)
+            DirectLink::new(&diagnostics::plan(&answer.stderr), model, own_names)
         };
         toolchain.direct_links[model as usize]
             .get_or_init(ask)
@@ -259,11 +250,9 @@ impl Linker<'_> {
     fn linker_flags(&self) -> Vec<OsString> {
         // Binding every symbol in the fork server saves each test from doing it. Inline assembly may
         // hold absolute addresses, which the loader then writes into the code.
-        let mut flags = ["-z", "now", "--as-needed", "-z", "notext"]
-            .map(String::from)
-            .to_vec();
+        let mut flags = Vec::from(["-z", "now", "--as-needed", "-z", "notext"].map(OsString::from));
         if self.object.executes_stack {
-            flags.extend(["-z", "execstack"].map(String::from));
+            flags.extend(["-z", "execstack"].map(OsString::from));
         }
 
         let imports = Imports {
@@ -271,15 +260,14 @@ impl Linker<'_> {
             mentions: self.mentions,
         };
         let wrapped = WRAPPED.into_iter().chain(imports.replaced(self.purpose));
-        flags.extend(wrapped.map(|name| format!("--wrap={name}")));
+        flags.extend(wrapped.map(|name| format!("--wrap={name}").into()));
         if let Criterion::Call(name) = self.criterion
             && self.object.reference(name).is_some()
         {
-            flags.push(format!("--wrap={name}"));
-            flags.push(format!("--defsym=__wrap_{name}=__suitecov_error"));
+            flags.push(format!("--wrap={name}").into());
+            flags.push(format!("--defsym=__wrap_{name}=__suitecov_error").into());
         }
 
-        let mut flags: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
         if let Some(folder) = self.library_folder() {
             flags.extend(["-rpath".into(), folder.into()]);
         }
@@ -299,12 +287,8 @@ impl Linker<'_> {
 
     /// The flags for which the driver chooses other files than for an ordinary link.
     fn driver_flags(&self) -> Vec<&'static str> {
-        let uses = |prefix: &str| {
-            self.object
-                .undefined
-                .iter()
-                .any(|symbol| symbol.name.starts_with(prefix))
-        };
+        let names = self.object.undefined_names();
+        let uses = |prefix: &str| names.iter().any(|name| name.starts_with(prefix));
 
         let mut flags = Vec::new();
         if self.purpose.has_sanitizers() {

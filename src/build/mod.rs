@@ -24,6 +24,7 @@ mod shared_library;
 pub mod shortcuts;
 pub mod symbols;
 mod toolchain;
+mod unit;
 mod wrapper;
 
 pub use builder::{BackendBuild, Build, Builder};

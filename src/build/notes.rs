@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use instrument::{Jump, Notes, Program};
-use model::error::{Blame, Error, Result};
+use model::error::{Error, Result};
 
 use super::cache::Cache;
 use super::compiler::Compiler;
 use super::executable::Facts;
 use super::fingerprint;
-use super::object::Object;
+use super::unit::{Unit, assembly_flag};
 
 const FUNCTION_TAG: u32 = 0x0100_0000;
 const ARCS_TAG: u32 = 0x0143_0000;
@@ -31,7 +31,7 @@ pub fn of_program(
         return Ok(notes);
     }
 
-    let file = compile(compiler, program, facts, text)?;
+    let file = compile(compiler, program, facts, &text, "-ftest-coverage")?;
     if let Some((cache, key)) = cached {
         cache.put(&key, &file);
     }
@@ -40,45 +40,35 @@ pub fn of_program(
         .ok_or_else(|| Error::Tool(format!("cannot read the notes that {name} wrote for gcov")))
 }
 
-fn compile(
+/// Compiles a text of the program with a `flag` that asks for notes, and returns their file. `facts`
+/// are those of the program's build.
+pub fn compile(
     compiler: &Compiler,
     program: &Program,
     facts: &Facts,
-    mut text: Vec<u8>,
+    text: &[u8],
+    flag: &str,
 ) -> Result<Vec<u8>> {
-    // Inline assembly may need code with a fixed place, which changes no block.
-    let flags = ["-ftest-coverage", "-fno-pie"].map(str::to_owned);
-    let mut settled = facts.references.clone();
+    let flags = assembly_flag(program).into_iter().chain([flag]);
+    let mut unit = Unit::new(compiler, program, text, flags);
 
-    loop {
-        let outcome = compiler.compile(&text, &flags)?;
-        if !outcome.success() {
-            return Err(compiler.failure("compile", &outcome));
-        }
-
-        // The plain `inline` functions that the build had to emit have goals too.
-        let object = Object::read(&compiler.folder.read("program.o")?);
-        let mut emitted = object.about(&compiler.task.program)?.undefined_names();
-        emitted.retain(|name| !settled.contains(name));
-        let declarations: String = (emitted.iter())
-            .filter_map(|name| program.external_declaration(name))
-            .collect();
-        if declarations.is_empty() {
-            return compiler.folder.read("program.gcno");
-        }
-        text.extend(declarations.bytes());
-        settled.extend(emitted);
+    // The plain `inline` functions that the build had to emit have goals too.
+    unit.settled.extend(facts.references.iter().cloned());
+    let mut object = unit.compile()?;
+    while unit.emit_inline_functions(object.undefined_names()) {
+        object = unit.compile()?;
     }
+    compiler.folder.read("program.gcno")
 }
 
 /// What is left of a file of notes, or of one of its records.
-struct Reader<'a> {
+struct NotesReader<'a> {
     bytes: &'a [u8],
     /// The number of bytes in the unit of lengths.
     unit: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> NotesReader<'a> {
     fn word(&mut self) -> Option<u32> {
         let (word, rest) = self.bytes.split_first_chunk()?;
         self.bytes = rest;
@@ -86,17 +76,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes a string or the contents of a record, either of which begins with its length.
-    fn counted(&mut self) -> Option<Reader<'a>> {
+    fn counted(&mut self) -> Option<NotesReader<'a>> {
         let length = self.word()? as usize * self.unit;
         let (bytes, rest) = self.bytes.split_at_checked(length)?;
         self.bytes = rest;
-        Some(Reader { bytes, ..*self })
+        Some(NotesReader { bytes, ..*self })
     }
 
     /// Skips the header, which depends on the version of gcc whose format the file has.
-    fn past_header(bytes: &'a [u8]) -> Option<Reader<'a>> {
+    fn past_header(bytes: &'a [u8]) -> Option<NotesReader<'a>> {
         let bytes = bytes.strip_prefix(b"oncg")?;
-        let mut file = Reader { bytes, unit: 4 };
+        let mut file = NotesReader { bytes, unit: 4 };
         let version = match file.word()?.to_be_bytes() {
             [tens @ b'A'..=b'Z', ones @ b'0'..=b'9', ..] => {
                 u32::from(tens - b'A') * 10 + u32::from(ones - b'0')
@@ -120,7 +110,7 @@ impl<'a> Reader<'a> {
 }
 
 fn read(bytes: &[u8]) -> Option<Notes> {
-    let mut file = Reader::past_header(bytes)?;
+    let mut file = NotesReader::past_header(bytes)?;
     let mut notes = Notes::default();
     // A function's arcs come before its lines.
     let mut targets_of_block = HashMap::new();

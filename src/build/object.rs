@@ -80,10 +80,14 @@ fn section<'a>(elf: &'a Elf, name: &str) -> Option<&'a SectionHeader> {
     elf.section_headers.iter().find(has_name)
 }
 
+/// The contents of a section of the file `bytes`.
+pub fn section_bytes<'a>(elf: &Elf, bytes: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    bytes.get(section(elf, name)?.file_range()?)
+}
+
 /// The last entry of the `.comment` section, which the compiler writes.
 fn compiler_name(elf: &Elf, bytes: &[u8]) -> Option<String> {
-    let range = section(elf, ".comment")?.file_range()?;
-    let comment = String::from_utf8_lossy(bytes.get(range)?);
+    let comment = String::from_utf8_lossy(section_bytes(elf, bytes, ".comment")?);
 
     let last_entry = comment.split('\0').rfind(|entry| !entry.is_empty())?;
     Some(last_entry.to_owned())

@@ -6,6 +6,7 @@ use sandbox::process::ChildEnding;
 
 use super::compiler::Compiler;
 use super::diagnostics;
+use super::unit::assembly_flag;
 
 /// After so many rounds every function stays plain. Each round deals with all errors of one stage of
 /// the compiler, or with one that has no line.
@@ -55,15 +56,13 @@ pub(super) fn find(
 
 /// The flags under which a compiler names every error, each at its line in the program.
 fn flags(compiler: &Compiler, program: &Program) -> Vec<String> {
-    let mut flags = if compiler.backend.is_clang() {
-        vec!["-ferror-limit=0", "-fno-caret-diagnostics"]
+    let flags = if compiler.backend.is_clang() {
+        ["-ferror-limit=0", "-fno-caret-diagnostics"]
     } else {
-        vec!["-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret"]
+        ["-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret"]
     };
 
-    // A build falls back on this flag, so what needs it is no error.
-    if program.has_inline_assembly() {
-        flags.push("-fno-pie");
-    }
-    flags.into_iter().map(str::to_owned).collect()
+    // A build falls back on the flag for assembly, so what needs that flag is no error.
+    let all = flags.into_iter().chain(assembly_flag(program));
+    all.map(str::to_owned).collect()
 }

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use goblin::elf::{Elf, SectionHeader};
-use instrument::LISTING_PREFIX;
+use instrument::listed_slots;
 use memchr::memmem;
 use model::error::{Blame, Result};
 use model::protocol::{
@@ -48,41 +48,33 @@ fn find(code: &[u8], model: DataModel, slots: usize) -> Vec<ProbeSite> {
         .collect()
 }
 
-/// Where in an ELF file its machine code lies. Any other bytes are taken for code as a whole.
-fn code_ranges(file: &[u8]) -> Vec<Range<usize>> {
-    let Ok(elf) = Elf::parse(file) else {
-        return Vec::from_iter(Some(0..file.len()));
-    };
-
-    let sections = elf
-        .section_headers
-        .iter()
-        .filter(|section| section.is_executable());
-    let ranges = sections.filter_map(SectionHeader::file_range);
-    ranges.filter(|range| range.end <= file.len()).collect()
+/// Where in an ELF file its machine code lies.
+fn code_ranges(file: &[u8]) -> Result<Vec<Range<usize>>> {
+    let sections = Elf::parse(file)
+        .doing("read the compiler's output")?
+        .section_headers;
+    let code = sections.iter().filter(|section| section.is_executable());
+    let ranges = code.filter_map(SectionHeader::file_range);
+    Ok(ranges.filter(|range| range.end <= file.len()).collect())
 }
 
-/// The slots that a compiler's output names, each in a string of its own.
-pub fn listed_slots(output: &[u8]) -> impl Iterator<Item = u32> {
-    memmem::find_iter(output, LISTING_PREFIX).filter_map(|start| {
-        let rest = &output[start + LISTING_PREFIX.len()..];
-        let digits = rest.split(|&byte| byte == 0).next()?;
-        str::from_utf8(digits).ok()?.parse().ok()
-    })
+/// The slots that have a probe in some machine code.
+fn probed_slots(code: &[u8], model: DataModel, slots: usize) -> impl Iterator<Item = u32> {
+    let probes = find(code, model, slots).into_iter();
+    probes.filter_map(|probe| Some(probe.word.checked_sub(MARKS)? as u32))
 }
 
 /// The slots whose probes or listings the compiler has kept in an object file, sorted.
-pub fn kept_slots(object: &[u8], model: DataModel, slots: usize) -> Vec<u32> {
-    let mut kept: Vec<u32> = code_ranges(object)
-        .into_iter()
-        .flat_map(|range| find(&object[range], model, slots))
-        .filter_map(|probe| Some(probe.word.checked_sub(MARKS)? as u32))
-        .chain(listed_slots(object).filter(|&slot| (slot as usize) < slots))
-        .collect();
+pub fn kept_slots(object: &[u8], model: DataModel, slots: usize) -> Result<Vec<u32>> {
+    let mut kept = listed_slots(object);
+    kept.retain(|&slot| (slot as usize) < slots);
+    for range in code_ranges(object)? {
+        kept.extend(probed_slots(&object[range], model, slots));
+    }
 
     kept.sort_unstable();
     kept.dedup();
-    kept
+    Ok(kept)
 }
 
 /// The place of an executable's coverage map, and the value that each probe stores there.
@@ -133,13 +125,13 @@ impl MapSecrets {
     }
 
     /// The code of an executable with its secrets.
-    pub fn patches(&self, image: &[u8]) -> Vec<Patch> {
+    pub fn patches(&self, image: &[u8]) -> Result<Vec<Patch>> {
         let with_secrets = |range: Range<usize>| {
             let mut code = image[range.clone()].to_vec();
             self.write_into(&mut code);
             (range.start, code)
         };
-        code_ranges(image).into_iter().map(with_secrets).collect()
+        Ok(code_ranges(image)?.into_iter().map(with_secrets).collect())
     }
 
     /// Replaces the placeholders in every probe.
@@ -200,7 +192,9 @@ mod tests {
             probe_of_slot(2),
             probe_of_slot(0),
         ];
-        assert_eq!(kept_slots(&code.concat(), DataModel::Ilp32, 4), [0, 2]);
+        let code = code.concat();
+        assert!(probed_slots(&code, DataModel::Ilp32, 4).eq([2, 2, 0]));
+        assert!(kept_slots(&code, DataModel::Ilp32, 4).is_err());
     }
 
     #[test]

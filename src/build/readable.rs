@@ -1,10 +1,13 @@
-//! The files of the toolchain that a confined compiler may read.
+//! Confines a compiler, and finds the files of the toolchain that it may then read.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use model::support::files;
+use model::error::{Blame, Result};
+use model::support::files::{self, WorkFolder};
+use sandbox::Readable;
 use sandbox::process::tool::Tool;
 
 const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
@@ -33,6 +36,17 @@ pub(super) const FOLDER_VARIABLES: [&str; 5] = [
     "LD_LIBRARY_PATH",
     "LD_RUN_PATH",
 ];
+
+/// Lets a compiler write only to its folder.
+pub(super) fn confine(
+    command: &mut Command,
+    folder: &WorkFolder,
+    readable: &Readable,
+) -> Result<()> {
+    // ccache could not write to its cache, and would fail.
+    command.env("CCACHE_DISABLE", "1");
+    sandbox::confine_compiler(command, folder.root(), readable).doing("confine the compiler")
+}
 
 /// The installation that a path leads through, such as `/opt/gcc` for `/opt/gcc/bin/../lib`.
 pub(super) fn prefix_of(path: &Path) -> Option<PathBuf> {

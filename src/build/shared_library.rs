@@ -33,31 +33,31 @@ pub type SymbolNames<'a> = HashSet<&'a [u8]>;
 
 /// Some bytes of a library, with their place in its file.
 #[derive(Debug, Clone)]
-struct SymbolExtent {
+struct FilePiece {
     offset: u64,
     bytes: Vec<u8>,
 }
 
-impl SymbolExtent {
-    fn read(file: &File, offset: u64, length: u64) -> Option<SymbolExtent> {
+impl FilePiece {
+    fn read(file: &File, offset: u64, length: u64) -> Option<FilePiece> {
         if offset.checked_add(length)? > file.metadata().ok()?.len() {
             return None;
         }
 
         let mut bytes = vec![0; length as usize];
         file.read_exact_at(&mut bytes, offset).ok()?;
-        Some(SymbolExtent { offset, bytes })
+        Some(FilePiece { offset, bytes })
     }
 
-    fn of_section(file: &File, section: &SectionHeader) -> Option<SymbolExtent> {
-        SymbolExtent::read(file, section.sh_offset, section.sh_size)
+    fn of_section(file: &File, section: &SectionHeader) -> Option<FilePiece> {
+        FilePiece::read(file, section.sh_offset, section.sh_size)
     }
 }
 
 /// A section that has one entry for each symbol.
 #[derive(Debug)]
 struct ElfTable {
-    entries: SymbolExtent,
+    entries: FilePiece,
     /// Where the section headers give its size.
     size_field: usize,
 }
@@ -66,8 +66,8 @@ struct ElfTable {
 #[derive(Debug)]
 pub struct SharedLibrary {
     file_bytes: u64,
-    unchanged: Vec<SymbolExtent>,
-    section_headers: SymbolExtent,
+    unchanged: Vec<FilePiece>,
+    section_headers: FilePiece,
     /// The table of symbols, and that of their versions.
     tables: Vec<ElfTable>,
     symbols: Vec<Sym>,
@@ -76,7 +76,7 @@ pub struct SharedLibrary {
 
 /// The header of a file, if it is a shared library for this data model.
 fn header_of(file: &File, model: DataModel) -> Option<Header> {
-    let start = SymbolExtent::read(file, 0, header::header64::SIZEOF_EHDR as u64)?;
+    let start = FilePiece::read(file, 0, header::header64::SIZEOF_EHDR as u64)?;
     let header = Elf::parse_header(&start.bytes).ok()?;
 
     let machine = match model {
@@ -95,23 +95,19 @@ impl SharedLibrary {
         let context = Ctx::new(header.container().ok()?, header.endianness().ok()?);
 
         let (count, each) = (usize::from(header.e_shnum), usize::from(header.e_shentsize));
-        let section_headers = SymbolExtent::read(&file, header.e_shoff, (count * each) as u64)?;
+        let section_headers = FilePiece::read(&file, header.e_shoff, (count * each) as u64)?;
         let sections = SectionHeader::parse_from(&section_headers.bytes, 0, count, context).ok()?;
 
         let program_headers = u64::from(header.e_phnum) * u64::from(header.e_phentsize);
-        let mut unchanged = vec![SymbolExtent::read(
-            &file,
-            0,
-            header.e_phoff + program_headers,
-        )?];
+        let mut unchanged = vec![FilePiece::read(&file, 0, header.e_phoff + program_headers)?];
         for section in sections.iter().filter(|s| COPIED.contains(&s.sh_type)) {
-            unchanged.push(SymbolExtent::of_section(&file, section)?);
+            unchanged.push(FilePiece::of_section(&file, section)?);
         }
 
         let index_of = |kind| sections.iter().position(|section| section.sh_type == kind);
         let table = |index: usize| {
             Some(ElfTable {
-                entries: SymbolExtent::of_section(&file, &sections[index])?,
+                entries: FilePiece::of_section(&file, &sections[index])?,
                 size_field: index * each + if context.is_big() { 32 } else { 20 },
             })
         };
@@ -130,7 +126,7 @@ impl SharedLibrary {
 
         Some(SharedLibrary {
             file_bytes: file.metadata().ok()?.len(),
-            strings: SymbolExtent::of_section(&file, strings)?.bytes,
+            strings: FilePiece::of_section(&file, strings)?.bytes,
             unchanged,
             section_headers,
             tables,

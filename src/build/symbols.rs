@@ -8,6 +8,8 @@ use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::{Elf, sym};
 use model::error::{Blame, Result};
 
+use super::object::section_bytes;
+
 /// The opcode and the length of a call whose target is relative to its end.
 const CALL_OPCODE: u8 = 0xe8;
 const CALL_BYTES: usize = 5;
@@ -44,7 +46,6 @@ impl CompiledFunction<'_> {
 
 /// The functions of an executable.
 pub struct Symbols<'a> {
-    image: &'a [u8],
     elf: Elf<'a>,
     /// The address at which the executable's first byte is linked.
     base: u64,
@@ -79,7 +80,6 @@ impl<'a> Symbols<'a> {
         functions.sort_by_key(|function| function.start);
 
         Ok(Symbols {
-            image,
             elf,
             base,
             functions,
@@ -92,13 +92,6 @@ impl<'a> Symbols<'a> {
             .partition_point(|function| function.start <= offset);
         let function = self.functions[..after].last()?;
         (offset < function.end()).then_some(function)
-    }
-
-    fn section(&self, name: &str) -> Option<&'a [u8]> {
-        let mut sections = self.elf.section_headers.iter();
-        let found =
-            sections.find(|section| self.elf.shdr_strtab.get_at(section.sh_name) == Some(name))?;
-        self.image.get(found.file_range()?)
     }
 }
 
@@ -119,8 +112,8 @@ impl<'a> LineTable<'a> {
     pub fn read(image: &'a [u8]) -> Result<LineTable<'a>> {
         let symbols = Symbols::read(image)?;
         let section = |id: SectionId| -> Result<_> {
-            let bytes = symbols.section(id.name()).unwrap_or_default();
-            Ok(EndianSlice::new(bytes, LittleEndian))
+            let bytes = section_bytes(&symbols.elf, image, id.name());
+            Ok(EndianSlice::new(bytes.unwrap_or_default(), LittleEndian))
         };
 
         let dwarf = Dwarf::load(section)?;

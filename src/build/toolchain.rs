@@ -147,27 +147,26 @@ impl Toolchain {
 
     /// The resolved files and folders that a confined compiler may read for a task.
     pub fn readable(&self, task: &Task) -> Vec<PathBuf> {
-        let of_tools = self.files.get_or_init(|| {
-            let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
-            readable::of_tools(self.tools(), of_wrappers.collect())
-        });
+        let of_tools = self.files.get_or_init(|| self.files_with(&[]));
         of_tools.iter().cloned().chain(self.sources(task)).collect()
     }
 
     /// The same for further tools, which compile a copy of a task.
     pub fn readable_with(&self, tools: &[Tool]) -> Vec<PathBuf> {
-        let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
-        let of_tools =
-            readable::of_tools(self.tools().into_iter().chain(tools), of_wrappers.collect());
-        of_tools
-            .into_iter()
-            .chain(self.preprocessing.folders().cloned())
-            .collect()
+        let mut files = self.files_with(tools);
+        files.extend(self.preprocessing.folders().cloned());
+        files
     }
 
-    /// Whether a resolved path is of the task, or in a folder of headers that the user has named.
+    /// The files and folders of the toolchain and of further tools.
+    fn files_with(&self, tools: &[Tool]) -> Vec<PathBuf> {
+        let of_wrappers = self.wrappers().iter().flatten().flat_map(Wrapper::paths);
+        readable::of_tools(self.tools().into_iter().chain(tools), of_wrappers.collect())
+    }
+
+    /// Whether a resolved path is a file of the task, or of a folder of headers that the user has named.
     pub fn is_source_of(&self, task: &Task, path: &Path) -> bool {
-        self.sources(task).any(|own| path.starts_with(own))
+        path.is_file() && self.sources(task).any(|own| path.starts_with(own))
     }
 
     fn sources(&self, task: &Task) -> impl Iterator<Item = PathBuf> {

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use model::error::{Blame, Result};
+use model::error::Result;
 use model::support::files::{self, WorkFolder};
 use sandbox::process::tool::Tool;
-use sandbox::{self, Readable, process};
+use sandbox::{Readable, process};
+
+use super::{diagnostics, readable};
 
 /// The words of the commands that a wrapper would run for an empty program, without the names of
 /// temporary files.
@@ -25,20 +27,14 @@ impl Wrapper {
         command
             .env("TMPDIR", folder.root())
             .current_dir(folder.root());
-        sandbox::confine_compiler(&mut command, folder.root(), &Readable::Everything)
-            .doing("confine the compiler")?;
-        let (finished, _) = process::query(command.env("CCACHE_DISABLE", "1"))?;
+        readable::confine(&mut command, &folder, &Readable::Everything)?;
+        let (finished, _) = process::query(&mut command)?;
 
+        let plan = diagnostics::plan(&finished.stderr);
+        let mut words = [plan.commands.concat(), plan.program_folders].concat();
         let temporary = files::file_name(folder.root());
-        let commands = finished.stderr.lines().filter(|line| line.starts_with(' '));
-        let searched =
-            (finished.stderr.lines()).filter_map(|line| line.strip_prefix("COMPILER_PATH="));
-        let folders = searched.flat_map(|list| list.split(':')).map(str::to_owned);
-
-        let words = commands.filter_map(shlex::split).flatten().chain(folders);
-        Ok(Wrapper(
-            words.filter(|word| !word.contains(&temporary)).collect(),
-        ))
+        words.retain(|word| !word.contains(&temporary));
+        Ok(Wrapper(words))
     }
 
     /// The files and folders that its commands name, as in `-L/opt/lib`.

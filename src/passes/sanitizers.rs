@@ -3,6 +3,7 @@
 use model::coverage::Ending;
 use model::support::text;
 
+use crate::build::diagnostics;
 use crate::replay::Observation;
 
 /// What AddressSanitizer calls the faults that show only that the machine is finite.
@@ -139,16 +140,9 @@ fn address_error(line: &str, following: &[&str]) -> Option<Fault> {
 
 /// Reads `FILE:LINE` or `FILE:LINE:COLUMN`. The column is that of the text with probes.
 fn source_line(place: &str) -> Option<SourceLine> {
-    let without_number = |text: &str| {
-        let (before, number) = text.rsplit_once(':')?;
-        Some(SourceLine {
-            file: before.to_owned(),
-            line: number.parse().ok()?,
-        })
-    };
-
-    let last = without_number(place)?;
-    without_number(&last.file).or(Some(last))
+    let (file, line) = diagnostics::file_and_line(place)?;
+    let file = file.to_owned();
+    Some(SourceLine { file, line })
 }
 
 #[cfg(test)]
