@@ -126,13 +126,8 @@ fn proved_goals(built: &BuiltTask, goals: &[ListedGoal], time: Duration) -> Resu
 fn list(builds: &BTreeMap<Backend, &Build>) -> Vec<ListedGoal> {
     let mut kept = HashSet::new();
     for (&backend, build) in builds {
-        kept.extend(
-            build
-                .goals
-                .kept
-                .iter()
-                .map(|goal| (backend, goal.id.as_str())),
-        );
+        let ids = build.goals.kept.iter().map(|goal| goal.id.as_str());
+        kept.extend(ids.map(|id| (backend, id)));
     }
 
     let mut seen = HashSet::new();

@@ -36,19 +36,15 @@ impl Request for Render<'_> {
             context.warn(Code::Incomplete, advice);
         }
 
-        match (self.output, self.formats) {
-            (Some(folder), []) => {
-                ReportFolder::add_formats(folder, &[Format::Html], &report, self.report)?
-            }
-            (Some(folder), formats) => {
-                ReportFolder::add_formats(folder, formats, &report, self.report)?
-            }
-            (None, [] | [_]) => {}
-            (None, _) => {
-                return Err(Error::usage(
-                    "several formats need --output, a folder to write them to",
-                ));
-            }
+        let formats = match self.formats {
+            [] => &[Format::Html],
+            named => named,
+        };
+        if let Some(folder) = self.output {
+            ReportFolder::add_formats(folder, formats, &report, self.report)?;
+        } else if formats.len() > 1 {
+            let cause = "several formats need --output, a folder to write them to";
+            return Err(Error::usage(cause));
         }
         Ok(Validated::new(report, self.fail_under, context))
     }

@@ -110,11 +110,13 @@ impl<'a> Audit<'a> {
     pub fn flaky(&self, perturbations: &Perturbations) -> Result<Suspicions> {
         let mut suspicions = Suspicions::new();
         for (build, mode) in perturbations.of(self.built, self.build)? {
-            self.run_again(build, mode, &mut suspicions, |row, observation| {
-                let change = self.change(row, observation)?;
-                Some(format!(
-                    "{change} with other addresses and other contents in uninitialised memory"
-                ))
+            self.run_again(build, mode, |row, observation| {
+                if let Some(change) = self.change(row, &observation) {
+                    let reason = format!(
+                        "{change} with other addresses and other contents in uninitialised memory"
+                    );
+                    suspicions.entry(row.test.index).or_insert(reason);
+                }
             })?;
         }
         Ok(suspicions)
@@ -125,47 +127,34 @@ impl<'a> Audit<'a> {
         let build = self.built.rebuild(self.build, Purpose::Sanitizers)?;
 
         let mut suspicions = Suspicions::new();
-        self.run_again(&build, Mode::CAPTURED, &mut suspicions, |_, observation| {
-            Fault::of(observation).map(describe)
+        self.run_again(&build, Mode::CAPTURED, |row, observation| {
+            if let Some(fault) = Fault::of(&observation) {
+                suspicions.insert(row.test.index, describe(fault));
+            }
         })?;
         Ok(suspicions)
     }
 
-    /// Runs each test once, and notes the first reason that `judge` gives for it.
-    fn run_again(
+    /// Runs each test once, and hands over what it does beside its earlier row.
+    pub fn run_again(
         &self,
         build: &Build,
         mode: Mode,
-        suspicions: &mut Suspicions,
-        judge: impl Fn(&Row, &Observation) -> Option<String> + Sync,
+        mut receive: impl FnMut(&Row, Observation) + Send,
     ) -> Result<()> {
         let mut session = self.built.session(&[build], mode);
-
-        session.run_to_end(&self.tests, |nth, observation| {
-            let row = self.rows[nth];
-            if let Some(reason) = judge(row, &observation) {
-                suspicions.entry(row.test.index).or_insert(reason);
-            }
-        })
+        session.run_to_end(&self.tests, |nth, again| receive(self.rows[nth], again))
     }
 
     /// How a second run differs from the first in what it would score, if it does.
     fn change(&self, first: &Row, second: &Observation) -> Option<String> {
-        let (before, after) = (
-            &first.goals,
-            GoalSet::from_iter(second.goals(&self.build.goals)),
-        );
-
-        if let Some(changed) = stability::changed_goal(before, &after, false) {
-            let verb = if before.contains(changed) {
-                "loses"
-            } else {
-                "gains"
-            };
+        let goals = GoalSet::from_iter(second.goals(&self.build.goals));
+        if let Some(changed) = stability::changed_goal(&first.goals, &goals, false) {
+            let is_gained = goals.contains(changed);
+            let verb = if is_gained { "gains" } else { "loses" };
             let goal = &self.build.goals.kept[changed];
-            let place = goal
-                .position
-                .in_program(&self.built.task.program.to_string_lossy());
+            let program = self.built.task.program.to_string_lossy();
+            let place = goal.position.in_program(&program);
             return Some(format!("{verb} the {} at {place}", goal.kind));
         }
 

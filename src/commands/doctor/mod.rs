@@ -147,24 +147,16 @@ impl Bench<'_> {
 }
 
 fn compiler_checks(bench: &Bench) -> Vec<MachineCheck> {
-    let is_missing = |backend| bench.machine.toolchain.is_missing(backend);
+    let toolchain = &bench.machine.toolchain;
+    let is_missing = |backend| toolchain.is_missing(backend);
     let has_only_clang = is_missing(Backend::Gcc) && !is_missing(Backend::Clang);
-    let main = if has_only_clang {
-        Backend::Clang
-    } else {
-        Backend::Gcc
+    let (main, sanitizers) = match has_only_clang {
+        true => (Backend::Clang, Need::ClangSanitizers),
+        false => (Backend::Gcc, Need::GccSanitizers),
     };
 
     // No package mends a compiler that the user has pinned.
-    let unless_pinned = |backend: Backend, need| {
-        let options = bench.options;
-        let pin = if backend.is_clang() {
-            &options.clang
-        } else {
-            &options.gcc
-        };
-        pin.is_none().then_some(need)
-    };
+    let unless_pinned = |backend, need| (!toolchain.compiler(backend).is_pinned()).then_some(need);
 
     let mut checks = Vec::new();
     for backend in [Backend::Gcc, Backend::Clang] {
@@ -186,29 +178,14 @@ fn compiler_checks(bench: &Bench) -> Vec<MachineCheck> {
         }
     }
 
-    let sanitizers = if has_only_clang {
-        Need::ClangSanitizers
-    } else {
-        Need::GccSanitizers
-    };
-    for (name, backend, purpose, need) in [
-        (
-            "clang-format",
-            main.formatted(),
-            Purpose::Coverage,
-            Some(Need::ClangFormat),
-        ),
-        (
-            "sanitizers",
-            main,
-            Purpose::Sanitizers,
-            unless_pinned(main, sanitizers),
-        ),
-    ] {
+    let check = |name: &str, backend, purpose| {
         let tried = try_backend(bench, backend, DataModel::Lp64, purpose);
-        let found = tried.map(|_| "works".to_owned()).map_err(first_line);
-        checks.push(MachineCheck::optional(name, found).needing(need));
-    }
+        MachineCheck::optional(name, tried.map(|_| "works".to_owned()).map_err(first_line))
+    };
+    checks.extend([
+        check("clang-format", main.formatted(), Purpose::Coverage).needing(Some(Need::ClangFormat)),
+        check("sanitizers", main, Purpose::Sanitizers).needing(unless_pinned(main, sanitizers)),
+    ]);
     checks
 }
 
@@ -341,13 +318,13 @@ fn requirements(level: Isolation) -> &'static str {
 }
 
 fn cache_check() -> MachineCheck {
-    let found = match Cache::of_user() {
-        Some(cache) => Ok(format!(
+    let describe = |cache: Cache| {
+        format!(
             "{}, up to {} MiB",
             cache.folder.display(),
             cache.limit >> 20
-        )),
-        None => Err("none; set HOME or SUITECOV_CACHE_DIR".to_owned()),
+        )
     };
-    MachineCheck::optional("build cache", found)
+    let advice = "none; set HOME or SUITECOV_CACHE_DIR".to_owned();
+    MachineCheck::optional("build cache", Cache::of_user().map(describe).ok_or(advice))
 }

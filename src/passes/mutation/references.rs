@@ -1,14 +1,16 @@
 //! The tests that can judge mutants: those that behave the same every time.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use model::coverage::{GoalSet, Matrix};
+use model::coverage::GoalSet;
 use model::error::Result;
 
 use crate::build::Build;
-use crate::engine::{BuiltTask, stability};
-use crate::replay::{Mode, Observation, Subset, TestSource};
+use crate::engine::stability;
+use crate::passes::audit::Audit;
+use crate::replay::{Mode, Observation};
 
 /// The factor by which a mutant may be slower than the original.
 const SLOWDOWN: u32 = 10;
@@ -57,41 +59,27 @@ impl Reference {
     }
 }
 
-/// Finds the tests that behave on the `mutated` build as they do on the `ordinary` one, whose
-/// `matrix` this is, also with other addresses and other contents in uninitialised memory.
-pub fn find(
-    built: &BuiltTask,
-    ordinary: &Build,
-    mutated: &Build,
-    tests: &dyn TestSource,
-    matrix: &Matrix,
-) -> Result<Vec<Reference>> {
-    let results = matrix.rows.iter().map(|row| &row.test);
-    let ended: Vec<_> = results.filter(|test| !test.ending.is_cut_off()).collect();
-    let tests = Subset {
-        source: tests,
-        tests: ended.iter().map(|test| test.index).collect(),
-    };
-    let mut references: Vec<Option<Reference>> = ended.iter().map(|_| None).collect();
-
-    built
-        .session(&[mutated], Mode::CAPTURED)
-        .run_to_end(&tests, |nth, observation| {
-            let before = ended[nth];
-            let ends_alike = observation.ending == before.ending
-                && observation.exit_status == before.exit_status;
-            references[nth] = ends_alike.then(|| Reference::new(before.index, &observation));
-        })?;
+/// Finds the tests that behave on the `mutated` build as they do on the `ordinary` one, which the
+/// audit is of, also with other addresses and other contents in uninitialised memory.
+pub fn find(audit: &Audit, ordinary: &Build, mutated: &Build) -> Result<Vec<Reference>> {
+    let mut references = BTreeMap::new();
+    audit.run_again(mutated, Mode::CAPTURED, |row, again| {
+        let first = &row.test;
+        if again.ending == first.ending && again.exit_status == first.exit_status {
+            references.insert(first.index, Reference::new(first.index, &again));
+        }
+    })?;
 
     for (build, mode) in [
         (ordinary, Mode::CAPTURED),
         (mutated, stability::perturbed(Mode::CAPTURED)),
     ] {
-        built
-            .session(&[build], mode)
-            .run_to_end(&tests, |nth, observation| {
-                references[nth].take_if(|known| known.behaviour != Behaviour::of(&observation));
-            })?;
+        audit.run_again(build, mode, |row, again| {
+            let known = references.get(&row.test.index);
+            if known.is_some_and(|known| known.behaviour != Behaviour::of(&again)) {
+                references.remove(&row.test.index);
+            }
+        })?;
     }
-    Ok(references.into_iter().flatten().collect())
+    Ok(references.into_values().collect())
 }

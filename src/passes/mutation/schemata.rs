@@ -11,6 +11,7 @@ use super::references;
 use super::trials::{MutantTrial, Thoroughness, Trials};
 use crate::build::{Build, Purpose, Sample};
 use crate::engine::BuiltTask;
+use crate::passes::audit::Audit;
 
 /// How many mutants are built beyond those that are wanted, as the compiler may drop some.
 const SPARE_MUTANTS: usize = 32;
@@ -69,7 +70,8 @@ impl Schemata {
     ) -> Result<Judgement> {
         let ordinary = built.first()?;
         let matrix = report.matrix_of(ordinary.backend).ok_or(Error::Stopped)?;
-        let references = references::find(built, ordinary, &self.build, tests, matrix)?;
+        let audit = Audit::new(built, tests, ordinary, matrix);
+        let references = references::find(&audit, ordinary, &self.build)?;
 
         let slots = self.mutants.iter().map(|mutant| mutant.slot);
         let trials = Trials {

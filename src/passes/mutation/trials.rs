@@ -73,13 +73,13 @@ struct MutantRun<'a> {
 }
 
 /// The runs of a round that have the same time limit.
-struct Runs<'a> {
+struct RoundSource<'a> {
     tests: &'a dyn TestSource,
     trials: &'a [MutantTrial],
     runs: &'a [MutantRun<'a>],
 }
 
-impl Runs<'_> {
+impl RoundSource<'_> {
     /// Whether a run can still tell anything. An earlier test may have ended the trial meanwhile.
     fn is_wanted(&self, run: usize) -> bool {
         let MutantRun { reference, mutant } = self.runs[run];
@@ -87,7 +87,7 @@ impl Runs<'_> {
     }
 }
 
-impl TestSource for Runs<'_> {
+impl TestSource for RoundSource<'_> {
     fn count(&self) -> usize {
         self.runs.len()
     }
@@ -185,7 +185,7 @@ impl<'a> Trials<'a> {
         runs: &[MutantRun<'a>],
         limit: Duration,
     ) -> Result<Vec<(MutantRun<'a>, Fate)>> {
-        let source = Runs {
+        let source = RoundSource {
             tests: self.tests,
             trials,
             runs,
