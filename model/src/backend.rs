@@ -1,12 +1,11 @@
 //! Backends: a compiler, with or without formatting first.
 
-use std::fmt;
 use std::str::FromStr;
 
 use instrument::Dialect;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{EnumMessage, VariantArray};
+use strum::{Display, EnumMessage, VariantArray};
 
 /// One of the competition's four validator set-ups.
 #[derive(
@@ -21,6 +20,7 @@ use strum::{EnumMessage, VariantArray};
     Serialize,
     JsonSchema,
     Deserialize,
+    Display,
     EnumMessage,
     VariantArray,
 )]
@@ -73,12 +73,6 @@ impl Backend {
 
     pub fn is_formatted(self) -> bool {
         self != self.plain()
-    }
-}
-
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

@@ -1,10 +1,8 @@
 //! The levels of isolation.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{EnumMessage, VariantArray};
+use strum::{Display, EnumMessage, VariantArray};
 
 /// How tests are kept from the host, from the weakest level to the strongest.
 #[derive(
@@ -18,6 +16,7 @@ use strum::{EnumMessage, VariantArray};
     Serialize,
     JsonSchema,
     Deserialize,
+    Display,
     EnumMessage,
     VariantArray,
 )]
@@ -32,12 +31,6 @@ pub enum Isolation {
     Landlock,
     /// The filter, and a private file system, process table and network
     Namespaces,
-}
-
-impl fmt::Display for Isolation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 impl Isolation {

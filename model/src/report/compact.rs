@@ -15,7 +15,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::json::check_schema;
+use super::json::{check_schema, write_line};
 use super::{Report, SCHEMA};
 use crate::coverage::{GoalSet, Matrix, Projection, SetTable};
 use crate::error::{Error, Result};
@@ -66,9 +66,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
 
     let mut zip = ZipWriter::new_stream(out);
-    write_member(&mut zip, HEADER, |out| write_json(&header, out))?;
-    write_member(&mut zip, OUTLINE, |out| write_json(&outline, out))?;
-    write_member(&mut zip, ROWS, |out| write_json(&numbers, out))?;
+    write_member(&mut zip, HEADER, |out| write_line(&header, out))?;
+    write_member(&mut zip, OUTLINE, |out| write_line(&outline, out))?;
+    write_member(&mut zip, ROWS, |out| write_line(&numbers, out))?;
     write_member(&mut zip, SETS, |out| write_sets(&sets, out))?;
     zip.finish()?;
     Ok(())
@@ -87,9 +87,9 @@ fn number_sets(report: &Report) -> (Vec<GoalSet>, SetNumbers) {
     let mut numbers = vec![own_rows.collect()];
 
     for matrix in matrices {
-        let baseline = Projection::new(first, matrix);
+        let projection = Projection::new(first, matrix);
         let differences = matrix.rows.iter().map(|row| {
-            let expected = baseline.goals_of(row.test.index);
+            let expected = projection.goals_of(row.test.index);
             table.number(&row.goals.symmetric_difference(&expected))
         });
         numbers.push(differences.collect());
@@ -115,11 +115,6 @@ fn write_member(
     buffered.flush()
 }
 
-fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    writeln!(out)
-}
-
 fn write_sets(sets: &[GoalSet], out: &mut dyn Write) -> io::Result<()> {
     for set in sets {
         let bytes = set.to_bytes();
@@ -131,11 +126,11 @@ fn write_sets(sets: &[GoalSet], out: &mut dyn Write) -> io::Result<()> {
 
 /// Reads a compact report. `path` names it in errors.
 pub fn read(file: impl Read + Seek, path: &Path) -> Result<Report> {
-    Reader::open(file, path, LIMIT)?.report()
+    CompactReader::open(file, path, LIMIT)?.report()
 }
 
 /// An open compact report.
-struct Reader<'a, R> {
+struct CompactReader<'a, R> {
     zip: ZipArchive<R>,
     path: &'a Path,
     limit: u64,
@@ -143,7 +138,7 @@ struct Reader<'a, R> {
     set_bytes: u64,
 }
 
-impl<'a, R: Read + Seek> Reader<'a, R> {
+impl<'a, R: Read + Seek> CompactReader<'a, R> {
     fn open(file: R, path: &'a Path, limit: u64) -> Result<Self> {
         let zip = ZipArchive::new(file).map_err(|cause| match cause {
             ZipError::Io(cause) if cause.kind() == io::ErrorKind::NotSeekable => {
@@ -152,7 +147,7 @@ impl<'a, R: Read + Seek> Reader<'a, R> {
             cause => damaged(path, cause),
         })?;
 
-        Ok(Reader {
+        Ok(CompactReader {
             zip,
             path,
             limit,
@@ -248,9 +243,9 @@ impl<'a, R: Read + Seek> Reader<'a, R> {
         };
 
         for matrix in matrices {
-            let baseline = Projection::new(first, matrix);
+            let projection = Projection::new(first, matrix);
             for row in &mut matrix.rows {
-                let expected = baseline.goals_of(row.test.index);
+                let expected = projection.goals_of(row.test.index);
                 row.goals = expected.symmetric_difference(&row.goals);
 
                 if let Some(shared) = known.get(&row.goals) {
@@ -354,7 +349,7 @@ mod tests {
     }
 
     fn read_within(bytes: &[u8], limit: u64) -> Result<Report> {
-        Reader::open(Cursor::new(bytes), Path::new("r.zip"), limit)?.report()
+        CompactReader::open(Cursor::new(bytes), Path::new("r.zip"), limit)?.report()
     }
 
     fn sketch() -> impl Strategy<Value = Sketch> {
@@ -447,7 +442,7 @@ mod tests {
         let error = read_within(&bytes, 1000).unwrap_err().to_string();
         assert!(error.contains("too large: outline.json"), "{error}");
 
-        let mut reader = Reader::open(Cursor::new(bytes), Path::new("r.zip"), 100).unwrap();
+        let mut reader = CompactReader::open(Cursor::new(bytes), Path::new("r.zip"), 100).unwrap();
         let error = reader.sets().unwrap_err().to_string();
         assert!(error.contains("too large: sets.bin"), "{error}");
 

@@ -16,8 +16,7 @@ use crate::coverage::{GoalSet, Matrix, Row, Rules, Score, Scoring, TestResult};
 use crate::isolation::Isolation;
 use crate::limits::Limits;
 use crate::suite::Skipped;
-use crate::task::GoalName;
-use crate::task::{DataModel, property};
+use crate::task::{DataModel, GoalName, property};
 
 /// The version of the format of `report.json` and of everything that `--json` prints.
 pub const SCHEMA: u32 = 1;

@@ -12,6 +12,7 @@ use zip::ZipArchive;
 use zip::result::ZipResult;
 
 use super::archives;
+use super::metadata;
 use super::stream::Stream;
 use super::testcase;
 use crate::error::{Blame, Error, Result};
@@ -59,6 +60,10 @@ pub fn file_name(path: &str) -> &str {
 impl Member {
     pub fn file_name(&self) -> &str {
         file_name(&self.name)
+    }
+
+    pub fn is_metadata(&self) -> bool {
+        self.file_name() == metadata::FILE_NAME
     }
 
     /// Whether it holds the attributes of another member, as macOS adds them to an archive.
@@ -171,6 +176,17 @@ impl Container {
             repeats_names: false,
             storage: Storage::Folder(paths),
         })
+    }
+
+    /// The indices of the members that are the `metadata.xml` of some suite.
+    pub fn metadata_files(&self) -> impl Iterator<Item = usize> {
+        (0..self.members.len()).filter(|&index| self.members[index].is_metadata())
+    }
+
+    /// Whether the start of a member can be read, and looks like a test.
+    pub fn starts_like_test(&self, index: usize) -> bool {
+        let head = self.read(index, testcase::HEAD_BYTES);
+        head.is_ok_and(|head| testcase::looks_like_test(&head))
     }
 
     pub fn is_zip(&self) -> bool {

@@ -99,12 +99,7 @@ impl Suite {
             Err(_) if self.container.is_single_test() || self.container.is_in_memory() => {}
             Err(cause) => warn(cause),
         }
-        let members = self.container.members.iter();
-        let suites = members
-            .filter(|member| {
-                member.file_name() == metadata::FILE_NAME && !member.is_added_by_macos()
-            })
-            .count();
+        let suites = self.container.metadata_files().count();
         if suites > 1 {
             warn(&format!(
                 "holds {suites} suites, whose tests are run as one; give one of them, or use `suitecov batch`"
@@ -145,9 +140,8 @@ fn read_metadata(container: &Container) -> Result<Option<Vec<u8>>> {
             .transpose();
     }
 
-    let mut members = container.members.iter();
-    let index = members
-        .position(|member| member.file_name() == metadata::FILE_NAME && member.refusal.is_none());
+    let mut files = container.metadata_files();
+    let index = files.find(|&index| container.members[index].refusal.is_none());
     let read = |index| container.read(index, MAX_METADATA_BYTES);
     index.map(read).transpose()
 }

@@ -11,7 +11,7 @@ use super::archives;
 use super::container::{Member, file_name};
 use super::input_cache::{CacheEntry, InputCache};
 use super::inputs::Inputs;
-use super::metadata;
+
 use super::open::{MAX_FILE_BYTES, Suite, check_total_size};
 use super::testcase::{self, Dtd, TestCase};
 use crate::error::{Error, Result};
@@ -154,14 +154,13 @@ impl Suite {
         cache: &InputCache,
     ) -> Result<Content> {
         let member = &self.container.members[index];
-        let name = member.file_name();
-        if name.is_empty() || name == metadata::FILE_NAME || member.is_added_by_macos() {
+        if member.file_name().is_empty() || member.is_metadata() || member.is_added_by_macos() {
             return Ok(Content::Other);
         }
         if let Some(refusal) = member.refusal {
             return Ok(Content::Unusable(refusal.to_owned()));
         }
-        if !member.is_xml() && !self.starts_like_test(index) {
+        if !member.is_xml() && !self.container.starts_like_test(index) {
             return Ok(Content::Other);
         }
 
@@ -183,11 +182,6 @@ impl Suite {
             Ok(None) => Content::Unusable("its root element is not <testcase>".to_owned()),
             Err(cause) => Content::Unusable(cause),
         })
-    }
-
-    fn starts_like_test(&self, index: usize) -> bool {
-        let head = self.container.read(index, testcase::HEAD_BYTES);
-        head.is_ok_and(|head| testcase::looks_like_test(&head))
     }
 }
 

@@ -10,7 +10,7 @@ use instrument::Criterion;
 use super::metadata::Metadata;
 use super::open::Suite;
 use crate::context::Context;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Code;
 use crate::error::{Error, Result};
 use crate::support::files::{self, Descent};
 use crate::support::text;
@@ -106,11 +106,9 @@ impl Store {
         let passed_over = files::walk(&named.folder, |entry| {
             store.visit(entry.path(), entry.file_type().is_dir())
         })?;
-        context.emit_all(
-            passed_over
-                .into_iter()
-                .map(|why| Diagnostic::warning(Code::Suite, why)),
-        );
+        for why in passed_over {
+            context.warn(Code::Suite, why);
+        }
         Ok(store)
     }
 

@@ -129,8 +129,13 @@ impl Suite {
     /// The indices of the members other than the metadata.
     fn test_files(&self) -> impl Iterator<Item = usize> {
         let members = self.container.members.iter().enumerate();
-        let tests = members.filter(|(_, member)| member.file_name() != metadata::FILE_NAME);
+        let tests = members.filter(|(_, member)| !member.is_metadata());
         tests.map(|(index, _)| index)
+    }
+
+    /// The text of an element of the metadata, if there is one.
+    fn field(&self, name: &str) -> Option<&str> {
+        self.metadata.as_ref().ok()?.get(name)
     }
 
     pub fn has_test_files(&self) -> bool {
@@ -138,11 +143,7 @@ impl Suite {
     }
 
     pub fn is_from_suitecov(&self) -> bool {
-        let producer = self
-            .metadata
-            .as_ref()
-            .ok()
-            .and_then(|own| own.get("producer"));
+        let producer = self.field("producer");
         producer.is_some_and(|name| name.contains("suitecov"))
     }
 
@@ -150,11 +151,9 @@ impl Suite {
     pub fn is_one_suite_alone(&self) -> bool {
         let members = &self.container.members;
         let is_test = |index: usize| {
-            let head = || self.container.read(index, testcase::HEAD_BYTES);
-            members[index].is_added_by_macos()
-                || head().is_ok_and(|head| testcase::looks_like_test(&head))
+            members[index].is_added_by_macos() || self.container.starts_like_test(index)
         };
-        members.len() <= self.test_files().count() + 1 && self.test_files().all(is_test)
+        self.container.metadata_files().count() <= 1 && self.test_files().all(is_test)
     }
 
     /// Whether suitecov wrote it, and nothing has been added or changed since.
@@ -175,45 +174,38 @@ impl Suite {
         }
 
         if memchr::memmem::find(&bytes, SEAL.as_bytes()).is_none() {
-            return self.is_as_first_release_wrote().unwrap_or(false);
+            return self.is_as_first_release_wrote();
         }
         seal(self.test_files().map(read)).is_ok_and(|seal| bytes.ends_with(seal.as_bytes()))
     }
 
     /// Release 0.1.0 wrote no checksum, so its tests are known by their names.
-    fn is_as_first_release_wrote(&self) -> Option<bool> {
-        let metadata = self.metadata.as_ref().ok()?;
-        let producer = metadata.get("producer")?;
-        if !["suitecov 0.1.0", "testcov (suitecov) 0.1.0"].contains(&producer) {
-            return None;
-        }
-        let name_of = |index: usize| &self.container.members[index].name;
-
-        if let Some(origin) = metadata.get("inputtestsuitefile") {
-            let is_unchanged = |origin: &Suite| {
-                origin.digest::<sha1::Sha1>().ok().as_deref() == metadata.get("inputtestsuitehash")
-            };
-            let Some(origin) = Suite::open(origin).ok().filter(is_unchanged) else {
-                return Some(true);
-            };
-            let names: HashSet<_> = origin
-                .container
-                .members
-                .iter()
-                .map(|own| &own.name)
-                .collect();
-            return Some(
-                self.test_files()
-                    .all(|index| names.contains(name_of(index))),
-            );
+    fn is_as_first_release_wrote(&self) -> bool {
+        if !matches!(
+            self.field("producer"),
+            Some("suitecov 0.1.0" | "testcov (suitecov) 0.1.0")
+        ) {
+            return false;
         }
 
-        let numbers = 1..=self.test_files().count();
-        let names: HashSet<String> = numbers.map(testcase::file_name).collect();
-        Some(
-            self.test_files()
-                .all(|index| names.contains(&**name_of(index))),
-        )
+        let names: HashSet<String> = match self.field("inputtestsuitefile") {
+            None => (1..=self.test_files().count())
+                .map(testcase::file_name)
+                .collect(),
+            Some(origin) => {
+                let is_unchanged = |origin: &Suite| {
+                    origin.digest::<sha1::Sha1>().ok().as_deref()
+                        == self.field("inputtestsuitehash")
+                };
+                let Some(origin) = Suite::open(origin).ok().filter(is_unchanged) else {
+                    return true;
+                };
+                let members = origin.container.members.iter();
+                members.map(|member| member.name.to_string()).collect()
+            }
+        };
+        let is_known = |index: usize| names.contains(&*self.container.members[index].name);
+        self.test_files().all(is_known)
     }
 }
 
@@ -226,7 +218,7 @@ fn describe(
     let task = about.task;
     let producer = format!("{} {}", about.producer, env!("CARGO_PKG_VERSION"));
     let entry_function = origin
-        .and_then(|suite| suite.metadata.as_ref().ok()?.get("entryfunction"))
+        .and_then(|suite| suite.field("entryfunction"))
         .filter(|name| !name.is_empty());
 
     let mut metadata = Metadata::default();
