@@ -109,8 +109,8 @@ impl<'a> AssemblyPart<'a> {
         })
     }
 
-    /// The functions and variables in their order. A name loses the number that gcc gives it if it is
-    /// a block's. Those that hold the name of a function are literals, which only the first part has.
+    /// The functions and variables in their order, without the number that gcc appends to a name from a
+    /// block. `__func__` and its like are left out, as they are literals, which only the first part has.
     fn symbols(&self) -> impl Iterator<Item = &'a str> {
         const LITERALS: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
         let name = |piece: &AssemblyPiece<'a>| match *piece {

@@ -327,11 +327,11 @@ impl<'a> Builder<'a> {
             (&self.source, None)
         };
 
-        let preprocess = || tried_twice(|| self.compiler(backend)?.preprocess(&source.text()));
-        let preprocessed = self
-            .needs_preprocessor(source)
-            .then(preprocess)
-            .transpose()?;
+        let mut preprocessed = None;
+        if self.needs_preprocessor(source) {
+            let preprocess = || self.compiler(backend)?.preprocess(&source.text());
+            preprocessed = Some(tried_twice(preprocess)?);
+        }
 
         let is_as_written = preprocessed.is_none() && original.is_none();
         let parse = || {

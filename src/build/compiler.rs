@@ -230,7 +230,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The same for the assembler, which gives no list.
+    /// Fails if the assembler may read any file for a text, as it cannot list the files that it reads.
     pub fn check_assembly(&self, text: &[u8]) -> Result<()> {
         // A directive may be split over several strings.
         let is_filler = |byte: &u8| byte.is_ascii_whitespace() || b"\"\\".contains(byte);

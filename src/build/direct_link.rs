@@ -101,8 +101,8 @@ fn search(folders: &[String], names: &[String]) -> Option<PathBuf> {
     candidates.find(|path| path.exists())
 }
 
-/// The linker's arguments, if gcc would run only `collect2`, that would only hand them to the `ld` on
-/// `PATH`, and that would look for libraries where they say.
+/// The linker's arguments, if the link is plain: gcc runs only `collect2`, `collect2` runs the `ld` on
+/// `PATH`, and `ld` looks for libraries only in the folders that the arguments name.
 fn plain_arguments(plan: &DriverPlan) -> Option<Vec<String>> {
     let [command] = &plan.commands[..] else {
         return None;

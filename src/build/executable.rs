@@ -8,7 +8,6 @@ use model::report::Undefined;
 use model::suite::value::InputFunction;
 use model::task::DataModel;
 use sandbox::Mmap;
-
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
@@ -16,7 +15,6 @@ use super::compiler::Compiler;
 use super::fingerprint;
 use super::imports::{Imports, Mentions};
 use super::link::Linker;
-
 use super::parts::Parts;
 use super::probes::{self, MapSecrets};
 use super::purpose::Purpose;

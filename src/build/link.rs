@@ -1,7 +1,6 @@
 //! Links a compiled program with the harness, and with stand-ins for what nothing defines.
 
 use std::ffi::OsString;
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -49,7 +49,7 @@ pub struct Symbols<'a> {
     elf: Elf<'a>,
     /// The address at which the executable's first byte is linked.
     base: u64,
-    /// They are sorted by their start.
+    /// The functions, sorted by their start.
     pub functions: Vec<CompiledFunction<'a>>,
 }
 

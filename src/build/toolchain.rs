@@ -20,12 +20,12 @@ use super::wrapper::Wrapper;
 /// What the compilers can reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// They run outside the sandbox.
+    /// The compilers run outside the sandbox.
     Everything,
-    /// They have no network, write only their own output, and read only the toolchain and the task.
+    /// The compilers have no network, write only their output, and read only the toolchain and the task.
     /// Where the kernel cannot confine their reading, the files that they name are checked.
     Confined,
-    /// The same, and a kernel that cannot confine their reading is an error.
+    /// The compilers are confined, and a kernel that cannot confine their reading is an error.
     StrictlyConfined,
 }
 
@@ -151,7 +151,7 @@ impl Toolchain {
         of_tools.iter().cloned().chain(self.sources(task)).collect()
     }
 
-    /// The same for further tools, which compile a copy of a task.
+    /// The files and folders that further tools may read, which compile a copy of a task.
     pub fn readable_with(&self, tools: &[Tool]) -> Vec<PathBuf> {
         let mut files = self.files_with(tools);
         files.extend(self.preprocessing.folders().cloned());

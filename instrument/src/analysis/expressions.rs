@@ -12,7 +12,7 @@ impl Program {
             mut last,
         } = expression.span;
 
-        // Those of `({ ... })` are part of it.
+        // The parentheses of `({ ... })` belong to the expression.
         while tokens.is(first, "(") && tokens.partner(first) == last && !tokens.is(first + 1, "{") {
             (first, last) = (first + 1, last - 1);
         }

@@ -1,7 +1,7 @@
 //! Tells the programs that compute with plain variables alone, in which no input can choose an address.
 //!
-//! Their tests need no second run (see `src/replay/confirmation.rs`). Whatever looks as if it might
-//! follow a pointer counts as one that does.
+//! The tests of such a program need no second run (see `src/replay/confirmation.rs`). Whatever looks
+//! as if it might follow a pointer counts as one that does.
 
 use crate::syntax::{Kind, Program};
 
@@ -16,7 +16,7 @@ impl Program {
     /// Whether some function may read, write or call through a pointer.
     pub fn follows_pointers(&self) -> bool {
         let tokens = &self.tokens;
-        // A `*` after anything else dereferences, and a `(` calls nothing.
+        // After anything but an operand, a `*` dereferences and a `(` calls nothing.
         let is_operand = |at: usize| {
             matches!(tokens.kind(at), Some(Kind::Word | Kind::Number))
                 && !tokens.is_statement_keyword(at)

@@ -266,7 +266,7 @@ impl ConditionFinder {
         let program = placer.program;
 
         match &expression.kind {
-            // It is left alone, so that the compiler still drops the arm that it rules out.
+            // A constant gets no mark, so that the compiler still drops the arm that is ruled out.
             _ if program.is_constant(expression) => {}
             ExprKind::Logical {
                 operator,

@@ -3,7 +3,6 @@
 use super::goal::GoalKind;
 use super::placer::Placer;
 use crate::analysis::flow::Point;
-
 use crate::syntax::tree::{Function, Part, StatementPlace, StmtKind};
 
 /// Whether a name is `GOAL_` and a decimal number.

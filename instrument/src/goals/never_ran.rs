@@ -1,6 +1,6 @@
 //! The code that no test can have run, given the goals that none has reached.
 //!
-//! It is what the flow graph has no way to, once those goals are taken out of it. Code at which a test
+//! Such code has no path to it in the flow graph, once those goals are taken out. Code at which a test
 //! may have arrived is never included, so some code that did not run is left out.
 
 use std::collections::{HashMap, HashSet};

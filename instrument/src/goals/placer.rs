@@ -54,7 +54,7 @@ pub(crate) trait Marker {
     /// The mark of a slot as statements. It may be empty.
     fn statement(&self, slot: u32) -> String;
 
-    /// The same for a place whose code clang emits several times.
+    /// The mark of a slot at a place whose code clang emits several times.
     fn repeated_statement(&self, slot: u32) -> String {
         self.statement(slot)
     }

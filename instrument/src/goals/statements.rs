@@ -104,7 +104,6 @@ fn tokens_that_run(program: &Program, statement: &Stmt) -> Vec<usize> {
 
 struct StatementFinder<'a, 'p> {
     placer: &'a mut Placer<'p>,
-
     function: &'a Function,
 }
 

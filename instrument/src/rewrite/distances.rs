@@ -90,8 +90,9 @@ impl Program {
         self.with_distances(criterion, plain, false)
     }
 
-    /// The same for showing comparisons to a user, which takes longer to compile. Each also reports
-    /// the type of its operands, and a goal without a decision has the formula of the branch above it.
+    /// Inserts distances that a user is to see, which takes longer to compile. Each comparison also
+    /// reports the type of its operands, and a goal without a decision has the formula of the branch
+    /// above it.
     pub fn guide_in_detail(&self, criterion: &Criterion, plain: &Plain) -> Guided {
         self.with_distances(criterion, plain, true)
     }

@@ -20,7 +20,6 @@ type Spellings<'a> = HashSet<&'a [u8]>;
 
 pub(super) struct Fragile<'a> {
     program: &'a Program,
-
     /// The variables that are declared `const` with a value, which clang takes for constants.
     const_variables: Spellings<'a>,
     /// The bodies that hold assembly or call a function with the attribute `error`, in their order.
@@ -38,7 +37,6 @@ impl<'a> Fragile<'a> {
     pub fn of(program: &'a Program) -> Self {
         let mut fragile = Fragile {
             program,
-
             const_variables: const_variables(program),
             delicate_bodies: delicate_bodies(program),
             needed_initialisers: HashSet::new(),

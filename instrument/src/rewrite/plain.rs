@@ -51,7 +51,7 @@ impl Plain {
         self.tokens.len() > known
     }
 
-    /// The same, and the whole of the functions with some numbers.
+    /// A copy in which the functions with some numbers are plain too.
     pub fn with_functions(&self, program: &Program, numbers: std::ops::Range<usize>) -> Plain {
         let mut plain = self.clone();
         let functions = program.outermost_functions().enumerate();

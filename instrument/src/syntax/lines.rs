@@ -64,7 +64,7 @@ impl Program {
 
     /// Whether the code of one function may end up in another, even at `-O0`.
     fn may_inline(&self) -> bool {
-        let mentions = |word: &str| memchr::memmem::find(self.text(), word.as_bytes()).is_some();
+        let mentions = |word| self.tokens.mentions(word);
         mentions("always_inline") || mentions("flatten") || self.asks_for_optimisation()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,16 @@ impl Position {
     pub fn in_program(&self, program: &str) -> String {
         let file = self.file.as_deref().unwrap_or(program);
         format!("{file}:{}:{}", self.line, self.column)
+    }
+
+    /// The path of the file that holds the place, given the path of the program's own.
+    #[doc(hidden)]
+    pub fn file_beside(&self, program: &Path) -> String {
+        let path = match self.file.as_deref().map(Path::new) {
+            Some(header) => &program.with_file_name(header.strip_prefix(".").unwrap_or(header)),
+            None => program,
+        };
+        path.display().to_string()
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) const OPAQUE: &str = "opaque";
 pub(super) const OPAQUE_RUN: &str = "opaque_run";
 /// A declaration, called with the initialisers that run.
 pub(super) const DECLARATION: &str = "declaration";
-/// The same, for a declaration of an array of variable length.
+/// A declaration of an array of variable length, called with its initialisers.
 pub(super) const VARIABLE_LENGTH: &str = "variable_length";
 /// An `asm` statement, called with the operands that are computed at run time.
 pub(super) const ASSEMBLY: &str = "assembly";

@@ -146,15 +146,9 @@ pub struct ProgramInfo {
 }
 
 impl ProgramInfo {
-    /// Returns the path of the file that holds a position, spelled as in the place of a test.
+    /// Returns the path of the file that holds a position.
     pub fn path_of(&self, position: &Position) -> String {
-        let Some(header) = position.file.as_deref().map(Path::new) else {
-            return self.path.clone();
-        };
-
-        let name = header.strip_prefix(".").unwrap_or(header);
-        let path = Path::new(&self.path).with_file_name(name);
-        path.display().to_string()
+        position.file_beside(Path::new(&self.path))
     }
 }
 

@@ -11,7 +11,6 @@ use super::archives;
 use super::container::{Member, file_name};
 use super::input_cache::{CacheEntry, InputCache};
 use super::inputs::Inputs;
-
 use super::open::{MAX_FILE_BYTES, Suite, check_total_size};
 use super::testcase::{self, Dtd, TestCase};
 use crate::error::{Error, Result};

@@ -44,12 +44,8 @@ impl CodeOrigin {
 
     /// The place that a report gives, for a task with this `program`.
     pub fn place(self, program: &Path) -> Place {
-        let file = match self.position.file.as_deref().map(Path::new) {
-            None => program.to_owned(),
-            Some(header) => program.with_file_name(header.strip_prefix(".").unwrap_or(header)),
-        };
         Place {
-            file: file.display().to_string(),
+            file: self.position.file_beside(program),
             line: self.position.line,
             function: self.function,
         }

@@ -19,7 +19,6 @@ impl Graph {
         graph.root = graph.edges.add_node(());
 
         // All entries come first, as a call may precede the definition of its callee.
-
         for function in &program.functions {
             let entry = graph.edges.add_node(());
             graph.points.insert(Point::Entry(function.name), entry);
@@ -82,7 +81,6 @@ struct Fork {
 struct GraphBuilder<'a> {
     program: &'a Program,
     graph: &'a mut Graph,
-
     labels: HashMap<&'a [u8], Node>,
     /// A node that leads to every label, for jumps whose target is not known.
     any_label: Node,

@@ -41,7 +41,7 @@ pub(crate) struct Graph {
     pub unknown_calls: Vec<Node>,
     /// The node after each call of a name that is no function of the program, by that name's token.
     pub foreign_calls: HashMap<usize, Node>,
-    /// The same for the program's own functions.
+    /// The node after each call of one of the program's functions, by the token of the callee's name.
     pub own_calls: HashMap<usize, Node>,
     /// The statements that call `setjmp` or the like, to which control may come back.
     pub setjmps: Vec<Node>,
