@@ -1,6 +1,9 @@
 //! The analysers for which a model can be written.
 
-/// Each reads its own prelude, and follows a different part of C.
+/// Why an analyser gets no model of a program. It reads as the rest of a sentence about the program.
+pub type ModelRefusal = String;
+
+/// Each analyser reads its own prelude, and follows a different part of C.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Analyser {
     /// Frama-C's analysis of values.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::linkage::{InputKind, Linkage};
 use super::marked::{END, GOAL_REPORT};
 use crate::syntax::Program;
-use crate::syntax::tree::Expr;
+use crate::syntax::tree::{Expr, Function};
 
 /// The functions that never return.
 const ENDING: [&str; 9] = [
@@ -182,6 +182,12 @@ impl<'a> Callees<'a> {
         let names = endings.map(|(name, _)| String::from_utf8_lossy(name).into_owned());
         names.filter(|name| name != END).collect()
     }
+}
+
+/// Whether the definition of a function may give it parameters.
+pub(super) fn has_parameters(program: &Program, function: &Function) -> bool {
+    let head = function.name + 1..function.body.span.first;
+    !matches!(program.tokens.joined(head).as_str(), "( )" | "( void )")
 }
 
 /// The words that stand anywhere without arguments, as a variable or an address does.

@@ -2,7 +2,7 @@
 //! front end has its own idea of sizes, alignments and unusual characters.
 
 use crate::syntax::tree::{Expr, ExprKind, Part, Span, StmtKind};
-use crate::syntax::{Kind, Program, Tokens};
+use crate::syntax::{Kind, NameUsage, Program, Tokens};
 
 const SIZE_TYPE: &str = "__typeof__(sizeof 0)";
 
@@ -41,6 +41,19 @@ pub(super) fn supplied_spans(program: &Program) -> Vec<Span> {
     }
     spans.sort_by_key(|span| span.first);
     spans
+}
+
+/// The tokens in use that an analyser reads itself, as they stand in no such constant.
+pub(super) fn unsupplied_tokens(
+    program: &Program,
+    usage: &NameUsage,
+) -> impl Iterator<Item = usize> {
+    let supplied = supplied_spans(program);
+
+    usage.tokens().filter(move |&at| {
+        let next = supplied.partition_point(|span| span.last < at);
+        supplied.get(next).is_none_or(|span| at < span.first)
+    })
 }
 
 /// Whether a string is made of bytes, or a character constant is one byte.

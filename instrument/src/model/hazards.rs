@@ -1,14 +1,15 @@
 //! Finds the statements that the model cannot follow.
 
-use super::callees::{Callee, Callees};
-use super::integers::IntegerRules;
+use super::analyser::Analyser;
+use super::callees::Callee;
+use super::knowledge::Knowledge;
 use super::linkage::Arithmetic;
 use super::operations::Operation;
 use super::order::Order;
-use super::sites::{ModelSite, expressions_of};
-use super::types::{Answers, Type};
+use super::sites::{ModelSite, expressions_of, statements_of};
+use super::types::Type;
+use crate::syntax::Kind;
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Stmt, StmtKind};
-use crate::syntax::{Kind, Program};
 
 /// What may stand between a `%` and its conversion in a format.
 const FORMAT_MODIFIERS: &[u8] = b"-+ #0123456789.*hlLqjzt";
@@ -18,22 +19,9 @@ const READING_CONVERSIONS: &[u8] = b"diouxXeEfFgGaAcsp%";
 /// What it is that cannot be followed. A search ends with the first.
 type HazardSearch = Result<(), String>;
 
-/// What becomes of the value of an expression.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum HazardValue {
-    /// It is dropped, or stored as its own type.
-    Settled,
-    Used,
-}
-
 pub(super) struct Hazards<'a> {
-    pub program: &'a Program,
-    pub callees: &'a Callees<'a>,
-    pub answers: &'a Answers,
-    pub order: &'a Order,
-    pub arithmetic: Arithmetic,
-    /// The further rules of an analyser that follows only integers.
-    pub integers: Option<IntegerRules<'a>>,
+    known: &'a Knowledge<'a>,
+    order: Order,
 }
 
 fn hazard_if(condition: bool, what: &str) -> HazardSearch {
@@ -44,22 +32,27 @@ fn hazard_if(condition: bool, what: &str) -> HazardSearch {
     }
 }
 
-impl Hazards<'_> {
+impl<'a> Hazards<'a> {
+    pub fn new(known: &'a Knowledge) -> Self {
+        let order = Order::of(known.program, &known.callees);
+        Hazards { known, order }
+    }
+
     /// Says what makes a site a hazard, if anything does.
     pub fn at(&self, site: &ModelSite) -> Option<String> {
         if site.is_body() {
             self.entry(site.function).err()
         } else {
-            self.statement(site.statement, HazardValue::Settled).err()
+            self.statement(site.statement, false).err()
         }
     }
 
     fn entry(&self, function: &Function) -> HazardSearch {
-        let tokens = &self.program.tokens;
+        let tokens = &self.known.program.tokens;
         let body = function.body.span;
         hazard_if(self.order.recursive.contains(&function.name), "recursion")?;
         hazard_if(
-            self.answers.lack(function),
+            self.known.answers.lack(function),
             "a function that is only inline",
         )?;
 
@@ -79,9 +72,9 @@ impl Hazards<'_> {
         hazard_if(uses_arguments, "the arguments of main")
     }
 
-    /// Searches a statement without those that it governs. `value` is what becomes of its value if
-    /// it is an expression.
-    fn statement(&self, statement: &Stmt, value: HazardValue) -> HazardSearch {
+    /// Searches a statement without those that it governs. `is_used` is about the value of an
+    /// expression statement. A value is not used if it is dropped, or stored as its own type.
+    fn statement(&self, statement: &Stmt, is_used: bool) -> HazardSearch {
         let is_sensitive = self.order.sensitive.contains(&statement.span.first);
         hazard_if(is_sensitive, "operands whose order matters")?;
         hazard_if(
@@ -103,28 +96,23 @@ impl Hazards<'_> {
         )?;
 
         for expression in expressions_of(statement) {
-            let value = match &statement.kind {
-                StmtKind::Expression(_) => value,
+            let is_used = match &statement.kind {
+                StmtKind::Expression(_) => is_used,
                 StmtKind::Loop(own) => {
                     let is_step = own
                         .step
                         .as_ref()
                         .is_some_and(|step| step.span == expression.span);
-                    let is_first_clause = self.program.tokens.is(statement.span.first, "for")
+                    let is_first_clause = self.known.program.tokens.is(statement.span.first, "for")
                         && expression.span.first == statement.span.first + 2;
-                    if is_step || is_first_clause {
-                        HazardValue::Settled
-                    } else {
-                        HazardValue::Used
-                    }
+                    !is_step && !is_first_clause
                 }
-                _ => HazardValue::Used,
+                _ => true,
             };
-            self.expression(expression, value)?;
-            if let Some(integers) = &self.integers {
-                let is_dropped = value == HazardValue::Settled
-                    || matches!(statement.kind, StmtKind::Expression(_));
-                integers.check(expression, !is_dropped)?;
+            self.expression(expression, is_used)?;
+            if self.known.analyser == Analyser::Cbmc {
+                let is_dropped = !is_used || matches!(statement.kind, StmtKind::Expression(_));
+                self.known.check_integers(expression, !is_dropped)?;
             }
         }
         Ok(())
@@ -133,13 +121,13 @@ impl Hazards<'_> {
     /// Whether a list names the variable that it is for. A compiler may clear the whole variable
     /// first, and sets the parts in an order of its own.
     fn reads_what_it_initialises(&self, statement: &Stmt) -> bool {
-        let tokens = &self.program.tokens;
+        let tokens = &self.known.program.tokens;
         let Some(last) = expressions_of(statement).last().map(|own| own.span.last) else {
             return false;
         };
 
         let mut names =
-            (statement.span.first..last).filter(|&at| self.program.is_being_declared(at));
+            (statement.span.first..last).filter(|&at| self.known.program.is_being_declared(at));
         names.any(|name| {
             let sign = tokens.find(name, &["=", ",", ";"]);
             let is_read = |at: usize| {
@@ -155,29 +143,24 @@ impl Hazards<'_> {
 
     /// Searches a statement within an expression, with all that it governs.
     fn inner_statement(&self, statement: &Stmt) -> HazardSearch {
-        self.statement(statement, HazardValue::Used)?;
-        for part in Part::Stmt(statement).parts() {
-            if let Part::Stmt(inner) = part {
-                self.inner_statement(inner)?;
-            }
-        }
-        Ok(())
+        self.statement(statement, true)?;
+        statements_of(statement).try_for_each(|inner| self.inner_statement(inner))
     }
 
-    fn expression(&self, expression: &Expr, value: HazardValue) -> HazardSearch {
-        let own_type = self.answers.type_of(expression);
+    fn expression(&self, expression: &Expr, is_used: bool) -> HazardSearch {
+        let own_type = self.known.type_of(expression);
         hazard_if(own_type == Type::LongDouble, "a long double")?;
-        if let Operation::Update(_, operand) = Operation::of(expression, &self.program.tokens) {
+        if let Operation::Update(_, operand) = self.known.operation(expression) {
             let may_round_twice =
-                own_type.is_wide_integer() && self.answers.type_of(operand) == Type::Float;
+                own_type.is_wide_integer() && self.known.type_of(operand) == Type::Float;
             hazard_if(may_round_twice, "an update of 64 bits by a float")?;
         }
         hazard_if(
-            value == HazardValue::Used && self.passes_on_bit_field(expression),
+            is_used && self.passes_on_bit_field(expression),
             "a bit-field whose promotion is up to the compiler",
         )?;
-        if self.arithmetic == Arithmetic::X87 {
-            self.excess_precision(expression, value)?;
+        if self.known.arithmetic == Arithmetic::X87 {
+            self.excess_precision(expression, is_used)?;
         }
 
         match &expression.kind {
@@ -186,23 +169,20 @@ impl Hazards<'_> {
             _ => {}
         }
 
-        let operation = Operation::of(expression, &self.program.tokens);
+        let operation = self.known.operation(expression);
         for part in Part::Expr(expression).parts() {
             let inner = match part {
                 Part::Stmt(statement) => return self.inner_statement(statement),
                 Part::Expr(inner) => inner,
             };
-            let inner_value = match (operation, &expression.kind) {
+            let is_inner_used = match (operation, &expression.kind) {
                 (_, ExprKind::Comma(list)) => {
-                    let is_last = list.last().is_some_and(|last| last.span == inner.span);
-                    if is_last { value } else { HazardValue::Settled }
+                    is_used && list.last().is_some_and(|last| last.span == inner.span)
                 }
-                (Operation::Assign(..), _) if self.answers.type_of(inner) == own_type => {
-                    HazardValue::Settled
-                }
-                _ => HazardValue::Used,
+                (Operation::Assign(..), _) => self.known.type_of(inner) != own_type,
+                _ => true,
             };
-            self.expression(inner, inner_value)?;
+            self.expression(inner, is_inner_used)?;
         }
         Ok(())
     }
@@ -210,10 +190,10 @@ impl Hazards<'_> {
     /// Whether an expression has the value of a bit-field without being one, as `s.bits++` does. gcc
     /// promotes such a value by the field's width, and clang may go by its type.
     fn passes_on_bit_field(&self, expression: &Expr) -> bool {
-        let tokens = &self.program.tokens;
+        let tokens = &self.known.program.tokens;
         let member = match (Operation::of(expression, tokens).target(), &expression.kind) {
-            (Some(target), _) => self.program.bare(target).last,
-            (None, ExprKind::Comma(_)) => self.program.bare(expression).last,
+            (Some(target), _) => self.known.program.bare(target).last,
+            (None, ExprKind::Comma(_)) => self.known.program.bare(expression).last,
             (None, ExprKind::Block(block)) => block.span.last - 2,
             _ => return false,
         };
@@ -227,27 +207,27 @@ impl Hazards<'_> {
     }
 
     fn call(&self, callee: &Expr, arguments: &[Expr], result: Type) -> HazardSearch {
-        let is_known = match self.callees.of(callee) {
+        let is_known = match self.known.callees.of(callee) {
             Callee::Unknown => false,
-            Callee::Pointer => !(result.is_floating() && self.arithmetic == Arithmetic::X87),
+            Callee::Pointer => !(result.is_floating() && self.known.arithmetic == Arithmetic::X87),
             // A result that nobody takes from the x87 stays there, until its stack overflows.
             Callee::Floating => result.is_floating(),
             Callee::Printf => arguments
                 .first()
                 .is_some_and(|format| self.only_prints(format)),
             Callee::Assume => {
-                matches!(arguments, [condition] if !self.answers.type_of(condition).is_floating())
+                matches!(arguments, [condition] if !self.known.type_of(condition).is_floating())
             }
             _ => true,
         };
 
-        let name = self.program.tokens.string(callee.span.first);
+        let name = self.known.program.tokens.string(callee.span.first);
         hazard_if(!is_known, &format!("a call of `{name}`"))
     }
 
     /// Whether a format is a literal without `%n`.
     fn only_prints(&self, format: &Expr) -> bool {
-        let tokens = &self.program.tokens;
+        let tokens = &self.known.program.tokens;
         let mut literals = format.span.first..=format.span.last;
 
         literals.all(|at| {
@@ -259,21 +239,19 @@ impl Hazards<'_> {
     }
 
     /// Finds the floating operations whose excess precision the model does not follow.
-    fn excess_precision(&self, expression: &Expr, value: HazardValue) -> HazardSearch {
-        let own_type = self.answers.type_of(expression);
-        let operation = Operation::of(expression, &self.program.tokens);
+    fn excess_precision(&self, expression: &Expr, is_used: bool) -> HazardSearch {
+        let own_type = self.known.type_of(expression);
+        let operation = self.known.operation(expression);
 
         let is_unfollowed = match (operation, &expression.kind) {
             (Operation::Step(_), _) | (_, ExprKind::Ternary { then: None, .. }) => {
                 own_type.is_floating()
             }
             (Operation::Update(_, operand), _) if !own_type.is_floating() => {
-                self.answers.type_of(operand).is_floating()
+                self.known.type_of(operand).is_floating()
             }
             // The value of an assignment may be the one from before it was rounded.
-            (Operation::Assign(..) | Operation::Update(..), _) => {
-                own_type.is_floating() && value == HazardValue::Used
-            }
+            (Operation::Assign(..) | Operation::Update(..), _) => own_type.is_floating() && is_used,
             _ => false,
         };
         hazard_if(is_unfollowed, "excess precision in an assignment")

@@ -3,25 +3,20 @@
 //! CBMC gives each object one address, each structure one layout and each NaN one sign, and warns of
 //! none of these choices. So no pointer and no floating number may be computed with.
 
-use super::callees::{Callee, Callees};
+use super::callees::Callee;
+use super::knowledge::Knowledge;
 use super::operations::Operation;
-use super::types::{Answers, Type};
+use super::types::Type;
+use crate::syntax::Kind;
 use crate::syntax::tree::{Expr, ExprKind, Part};
-use crate::syntax::{Kind, Program};
 
 const POINTER: &str = "a pointer or a whole structure";
 
-pub(super) struct IntegerRules<'a> {
-    pub program: &'a Program,
-    pub callees: &'a Callees<'a>,
-    pub answers: &'a Answers,
-}
-
-impl IntegerRules<'_> {
+impl Knowledge<'_> {
     /// Says what an expression has besides integers, if its value `is_used` or dropped. Statements
     /// within it are searched by the caller.
-    pub fn check(&self, expression: &Expr, is_used: bool) -> Result<(), &'static str> {
-        let own_type = self.answers.type_of(expression);
+    pub fn check_integers(&self, expression: &Expr, is_used: bool) -> Result<(), &'static str> {
+        let own_type = self.type_of(expression);
         let is_object = matches!(expression.kind, ExprKind::Name | ExprKind::Other(_))
             || matches!(self.operation(expression), Operation::Indirection);
         // The compiler is not asked for the type of a literal.
@@ -38,13 +33,13 @@ impl IntegerRules<'_> {
             Operation::Update(..) | Operation::Step(_) if own_type == Type::Truth => {
                 Err("an update of a _Bool")
             }
-            _ => self.parts(expression, is_used),
+            _ => self.check_parts(expression, is_used),
         }
     }
 
-    fn parts(&self, whole: &Expr, is_used: bool) -> Result<(), &'static str> {
+    fn check_parts(&self, whole: &Expr, is_used: bool) -> Result<(), &'static str> {
         if let ExprKind::Call { callee, arguments } = &whole.kind {
-            return self.call(self.callees.of(callee), arguments);
+            return self.check_call(self.callees.of(callee), arguments);
         }
 
         // An object that is only written to, or of which only a part is taken, yields no address.
@@ -70,25 +65,25 @@ impl IntegerRules<'_> {
         for part in Part::Expr(whole).parts() {
             match part {
                 Part::Expr(inner) if object.is_some_and(|own| own.span == inner.span) => {
-                    self.object(inner)?
+                    self.check_object(inner)?
                 }
-                Part::Expr(inner) => self.check(inner, is_part_used(inner))?,
+                Part::Expr(inner) => self.check_integers(inner, is_part_used(inner))?,
                 Part::Stmt(_) => {}
             }
         }
         Ok(())
     }
 
-    fn object(&self, object: &Expr) -> Result<(), &'static str> {
+    fn check_object(&self, object: &Expr) -> Result<(), &'static str> {
         match (self.operation(object), &object.kind) {
             (Operation::Member(_) | Operation::Indirection, _) | (_, ExprKind::Name) => {
-                self.parts(object, true)
+                self.check_parts(object, true)
             }
             _ => Err(POINTER),
         }
     }
 
-    fn call(&self, callee: Callee, arguments: &[Expr]) -> Result<(), &'static str> {
+    fn check_call(&self, callee: Callee, arguments: &[Expr]) -> Result<(), &'static str> {
         let only_prints = match callee {
             Callee::Pointer | Callee::Allocate | Callee::Free => return Err(POINTER),
             Callee::Ending | Callee::Printf | Callee::Integral => true,
@@ -104,15 +99,11 @@ impl IntegerRules<'_> {
         let mut values = arguments
             .iter()
             .filter(|own| !(only_prints && is_text(own)));
-        values.try_for_each(|argument| self.check(argument, true))
+        values.try_for_each(|argument| self.check_integers(argument, true))
     }
 
     fn is_string(&self, expression: &Expr) -> bool {
         matches!(expression.kind, ExprKind::Constant(token)
             if self.program.tokens.kind(token) == Some(Kind::String))
-    }
-
-    fn operation<'e>(&self, expression: &'e Expr) -> Operation<'e> {
-        Operation::of(expression, &self.program.tokens)
     }
 }

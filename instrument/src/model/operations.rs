@@ -69,6 +69,11 @@ impl<'a> Operation<'a> {
         }
     }
 
+    /// Whether it names an object through a pointer, an index or a member.
+    pub fn is_access(self) -> bool {
+        matches!(self, Operation::Indirection | Operation::Member(_))
+    }
+
     /// Whether it computes a number from numbers, and has no effect of its own.
     pub fn is_arithmetic(self) -> bool {
         matches!(

@@ -40,11 +40,7 @@ impl<'a> ModelSite<'a> {
                     sites.push(site);
                 }
 
-                for part in Part::Stmt(statement).parts().into_iter().rev() {
-                    if let Part::Stmt(inner) = part {
-                        pending.push(inner);
-                    }
-                }
+                pending.extend(statements_of(statement).rev());
             }
         }
         sites
@@ -73,4 +69,13 @@ pub(super) fn expressions_of(statement: &Stmt) -> Vec<&Expr> {
             Part::Stmt(_) => None,
         })
         .collect()
+}
+
+/// The statements that a statement governs directly.
+pub(super) fn statements_of(statement: &Stmt) -> impl DoubleEndedIterator<Item = &Stmt> {
+    let parts = Part::Stmt(statement).parts().into_iter();
+    parts.filter_map(|part| match part {
+        Part::Stmt(inner) => Some(inner),
+        Part::Expr(_) => None,
+    })
 }

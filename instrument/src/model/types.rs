@@ -6,14 +6,13 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use super::analyser::Analyser;
+use super::analyser::{Analyser, ModelRefusal};
 use super::callees::{Callee, Callees};
 use super::constants::{supplied_spans, supplied_type};
 use super::conversions::Conversions;
 use super::linkage::Linkage;
 use super::marked::{GOAL_REPORT, Marked};
 use super::operations::Operation;
-use super::refusals::ModelRefusal;
 use crate::syntax::tree::{Expr, ExprKind, Function, Part, Span, StmtKind};
 use crate::syntax::{Edits, Kind, Program};
 
@@ -207,9 +206,7 @@ fn questions_in_bodies(
     // CBMC needs the types of every program, and could not unwind one that comes near the limit.
     let share = if analyser == Analyser::Cbmc { 8 } else { 1 };
     if asker.copied_tokens > MOST_COPIED_TOKENS / share {
-        return Err(ModelRefusal::new(
-            "has too many expressions whose types matter",
-        ));
+        return Err("has too many expressions whose types matter".to_owned());
     }
     Ok(asker.edits.apply(&format!("void {GOAL_REPORT}(int);\n")))
 }

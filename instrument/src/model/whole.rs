@@ -1,33 +1,24 @@
 //! The model of a whole program, and what the messages about it mean for its goals.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::analyser::Analyser;
-use super::callees::{Callee, Callees};
-use super::conversions::Conversions;
+use super::analyser::{Analyser, ModelRefusal};
+use super::callees::{Callee, has_parameters};
 use super::hazards::Hazards;
-use super::integers::IntegerRules;
-use super::linkage::{Arithmetic, Linkage};
+use super::knowledge::Knowledge;
+use super::linkage::Linkage;
 use super::marked::Marked;
-use super::order::Order;
-use super::refusals::{self, ModelRefusal};
+use super::refusals;
 use super::sites::{ModelLine, ModelSite, OUTSIDE};
-use super::text::{self, Knowledge, Treatment, Writer};
-use super::types::Answers;
-use crate::syntax::tree::{ExprKind, Part};
-use crate::syntax::{Program, Tokens};
+use super::text::{self, Treatment, Writer};
+use crate::syntax::Tokens;
 
 /// A program that is ready to be written out for an analyser.
 pub struct Model<'a> {
-    analyser: Analyser,
     marked: &'a Marked,
+    known: Knowledge<'a>,
     flat: Tokens,
     sites: Vec<ModelSite<'a>>,
-    callees: Callees<'a>,
-    answers: Answers,
-    arithmetic: Arithmetic,
-    conversions: Conversions,
-    floating_functions: HashSet<usize>,
     /// What makes each hazard one.
     hazards: BTreeMap<ModelLine, String>,
 }
@@ -41,47 +32,30 @@ impl<'a> Model<'a> {
         assembly: &[u8],
     ) -> Result<Self, ModelRefusal> {
         let program = &marked.program;
-        let answers = Answers::read(program, linkage, analyser, assembly);
-        let callees = Callees::new(program, linkage, &answers.builtins);
-        let mut conversions = Conversions::of(program, linkage);
-        refusals::check(marked, linkage, &callees, conversions, analyser)?;
-        conversions.may_round_twice &= analyser == Analyser::Eva;
+        let known = Knowledge::new(program, linkage, analyser, assembly);
+        if let Some(refusal) = refusals::refusal(marked, linkage, &known) {
+            return Err(refusal);
+        }
 
         let sites = ModelSite::all(program);
         let hazards = program.with_deep_stack(|| {
-            let finder = Hazards {
-                program,
-                callees: &callees,
-                answers: &answers,
-                order: &Order::of(program, &callees),
-                arithmetic: linkage.arithmetic,
-                integers: (analyser == Analyser::Cbmc).then_some(IntegerRules {
-                    program,
-                    callees: &callees,
-                    answers: &answers,
-                }),
-            };
+            let finder = Hazards::new(&known);
             let hazard_at = |site: &ModelSite| Some((site.line, finder.at(site)?));
             sites.iter().filter_map(hazard_at).collect()
         });
 
         Ok(Model {
-            analyser,
             marked,
+            known,
             flat: text::on_one_line(&program.tokens),
-            floating_functions: floating_functions(program, &callees, &answers),
             sites,
-            callees,
-            answers,
-            arithmetic: linkage.arithmetic,
-            conversions,
             hazards,
         })
     }
 
     /// The text, in which the arithmetic of some lines may have any result.
     pub fn text(&self, havocked: &BTreeSet<ModelLine>) -> Vec<u8> {
-        let mut writer = self.writer();
+        let mut writer = Writer::new(&self.known, &self.flat);
         self.marked.program.with_deep_stack(|| {
             for site in &self.sites {
                 let treatment = if self.hazards.contains_key(&site.line) {
@@ -100,7 +74,7 @@ impl<'a> Model<'a> {
     /// Whether a line has nothing to havoc. Whatever overflows there wraps in the build too.
     pub fn has_nothing_to_havoc(&self, line: ModelLine) -> bool {
         self.site(line).is_some_and(|site| {
-            let mut writer = self.writer();
+            let mut writer = Writer::new(&self.known, &self.flat);
             (self.marked.program).with_deep_stack(|| writer.site(site, Treatment::Havocked));
             writer.havocked == 0
         })
@@ -134,18 +108,13 @@ impl<'a> Model<'a> {
     /// Whether the program defines a function of this name, and gives it parameters.
     pub fn has_parameters(&self, name: &str) -> bool {
         let program = &self.marked.program;
-        program.function(name).is_some_and(|function| {
-            let head = program
-                .tokens
-                .joined(function.name + 1..function.body.span.first);
-            head != "( )" && head != "( void )"
-        })
+        (program.function(name)).is_some_and(|function| has_parameters(program, function))
     }
 
     /// Whether a pointer that becomes an integer without a cast may get more bits. The model follows
     /// that only in a cast.
     pub fn may_widen_pointers(&self) -> bool {
-        self.conversions.may_widen_pointers
+        self.known.conversions.may_widen_pointers
     }
 
     /// Whether an analyser may take it that a function without a body only returns some value, or
@@ -153,7 +122,7 @@ impl<'a> Model<'a> {
     pub fn needs_no_body(&self, name: &str) -> bool {
         name.starts_with("__suitecov_")
             || matches!(
-                self.callees.named(name.as_bytes()),
+                self.known.callees.named(name.as_bytes()),
                 Callee::Ending | Callee::Integral | Callee::Floating | Callee::Printf
             )
     }
@@ -175,36 +144,4 @@ impl<'a> Model<'a> {
     fn site(&self, line: ModelLine) -> Option<&ModelSite<'a>> {
         self.sites.get(line.checked_sub(OUTSIDE + 1)?)
     }
-
-    fn writer(&self) -> Writer<'_> {
-        let known = Knowledge {
-            analyser: self.analyser,
-            program: &self.marked.program,
-            callees: &self.callees,
-            answers: &self.answers,
-            arithmetic: self.arithmetic,
-            conversions: self.conversions,
-            floating_functions: &self.floating_functions,
-        };
-        Writer::new(known, &self.flat)
-    }
-}
-
-/// The names of the functions of which some call has a floating type.
-fn floating_functions(program: &Program, callees: &Callees, answers: &Answers) -> HashSet<usize> {
-    let bodies = program.functions.iter();
-    let mut pending: Vec<Part> = bodies.map(|function| Part::Stmt(&function.body)).collect();
-
-    let mut names = HashSet::new();
-    while let Some(part) = pending.pop() {
-        if let Part::Expr(call) = part
-            && let ExprKind::Call { callee, .. } = &call.kind
-            && let Callee::Own(index) = callees.of(callee)
-            && answers.type_of(call).is_floating()
-        {
-            names.insert(program.functions[index].name);
-        }
-        pending.extend(part.parts());
-    }
-    names
 }

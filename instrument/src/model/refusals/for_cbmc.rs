@@ -5,24 +5,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::literals::Integer;
-use crate::model::constants::supplied_spans;
+use crate::model::callees::has_parameters;
+use crate::model::constants::unsupplied_tokens;
 use crate::syntax::tree::Function;
 use crate::syntax::{Kind, NameUsage, Program, Tokens};
 
 /// Says why CBMC cannot have a program, as the rest of a sentence about it.
 pub(super) fn refusal(program: &Program, usage: &NameUsage) -> Option<&'static str> {
     let tokens = &program.tokens;
-    let supplied = Vec::from_iter(
-        supplied_spans(program)
-            .iter()
-            .map(|span| span.first..span.last + 1),
-    );
-    let is_supplied = |at: usize| {
-        let next = supplied.partition_point(|span| span.end <= at);
-        supplied.get(next).is_some_and(|span| span.contains(&at))
-    };
-
-    let mut words = usage.tokens().filter(|&at| !is_supplied(at));
+    let mut words = unsupplied_tokens(program, usage);
     let mut statics = usage.static_initialisers().into_iter();
     (words.find_map(|at| misread_word(tokens, at)))
         .or_else(|| statics.find_map(|declarators| misread_initialiser(program, declarators)))
@@ -141,13 +132,11 @@ fn misread_function(program: &Program) -> Option<&'static str> {
     // A call before any prototype passes its arguments unconverted, and CBMC converts them.
     let lacks_prototype = |function: &Function| {
         let first = first_mentions[tokens.spelling(function.name)];
-        let has_parameters = !matches!(tokens.spelling(function.name + 2), b")" | b"void")
-            || tokens.partner(function.name + 1) > function.name + 3;
         let is_prototype = (first == function.name
             || program.first_declaration(first) == Some(first))
             && tokens.is(first + 1, "(")
             && !tokens.is(first + 2, ")");
-        has_parameters && !is_prototype
+        has_parameters(program, function) && !is_prototype
     };
 
     program.functions.iter().find_map(|function| {

@@ -7,78 +7,54 @@ mod literals;
 mod typedefs;
 mod words;
 
-use std::fmt;
-
-use super::analyser::Analyser;
+use super::analyser::{Analyser, ModelRefusal};
 use super::callees::{Callee, Callees, names_of_values};
-use super::conversions::Conversions;
+use super::knowledge::Knowledge;
 use super::linkage::Linkage;
 use super::marked::Marked;
 use crate::syntax::Program;
 use crate::syntax::tree::Function;
 
-/// Why a program has no model. It reads as the rest of a sentence about the program.
-#[derive(Debug)]
-pub struct ModelRefusal(String);
-
-impl ModelRefusal {
-    pub(super) fn new(reason: impl Into<String>) -> ModelRefusal {
-        ModelRefusal(reason.into())
-    }
-}
-
-impl fmt::Display for ModelRefusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-pub(super) fn check(
+/// The first reason for which an analyser cannot have a program, if there is any.
+pub(super) fn refusal(
     marked: &Marked,
     linkage: &Linkage,
-    callees: &Callees,
-    conversions: Conversions,
-    analyser: Analyser,
-) -> Result<(), ModelRefusal> {
+    known: &Knowledge,
+) -> Option<ModelRefusal> {
     let program = &marked.program;
     if marked.graph.has_implicit_calls() {
-        return Err(ModelRefusal::new(
-            "has functions that run without a call, such as handlers",
-        ));
+        return Some("has functions that run without a call, such as handlers".to_owned());
     }
 
     let usage = program.usage();
     if let Some(feature) = words::unusual_word(program, &usage) {
-        return Err(ModelRefusal::new(format!("uses `{feature}`")));
+        return Some(format!("uses `{feature}`"));
     }
     if let Some(name) = function_declared_pure(program) {
-        return Err(ModelRefusal::new(format!("declares `{name}` pure")));
+        return Some(format!("declares `{name}` pure"));
     }
     let oddity = declarations::unusual_type(&program.tokens, &usage)
-        .or_else(|| initialisers::unusual_initialiser(program, &usage, conversions))
-        .or_else(|| for_cbmc::refusal(program, &usage).filter(|_| analyser == Analyser::Cbmc));
+        .or_else(|| initialisers::unusual_initialiser(program, &usage, known.conversions))
+        .or_else(|| match known.analyser {
+            Analyser::Eva => None,
+            Analyser::Cbmc => for_cbmc::refusal(program, &usage),
+        });
     if let Some(oddity) = oddity {
-        return Err(ModelRefusal::new(oddity));
+        return Some(oddity.to_owned());
     }
     if let Some(name) = typedefs::immovable_typedef(program) {
-        return Err(ModelRefusal::new(format!(
+        return Some(format!(
             "has a typedef `{name}` that cannot leave its function"
-        )));
+        ));
     }
-    if let Some(name) = escaping_library_function(program, linkage, callees) {
-        return Err(ModelRefusal::new(format!("takes the address of `{name}`")));
+    if let Some(name) = escaping_library_function(program, linkage, &known.callees) {
+        return Some(format!("takes the address of `{name}`"));
     }
 
     let mut functions = program.functions.iter();
-    match functions.find(|function| has_old_style_parameters(program, function)) {
-        Some(function) => {
-            let name = program.tokens.string(function.name);
-            Err(ModelRefusal::new(format!(
-                "defines `{name}` without a prototype"
-            )))
-        }
-        None => Ok(()),
-    }
+    let function = functions.find(|function| has_old_style_parameters(program, function))?;
+    let name = program.tokens.string(function.name);
+    Some(format!("defines `{name}` without a prototype"))
 }
 
 /// A compiler may drop a call of such a function, whatever its body does.

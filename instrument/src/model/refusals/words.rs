@@ -1,6 +1,6 @@
 //! The keywords, literals and attributes that Frama-C may read in another way than a compiler.
 
-use crate::model::constants::{is_plain_literal, supplied_spans};
+use crate::model::constants::{is_plain_literal, unsupplied_tokens};
 use crate::syntax::{Effect, Kind, NameUsage, Program, Tokens};
 
 /// The keywords and builtins that the model does not follow, and the variables that the C library
@@ -43,11 +43,6 @@ const WORDS: [&str; 32] = [
 /// The first such thing that the program uses, other than in a constant that the compiler supplies.
 pub(super) fn unusual_word(program: &Program, usage: &NameUsage) -> Option<String> {
     let tokens = &program.tokens;
-    let supplied = supplied_spans(program);
-    let is_supplied = |at: usize| {
-        let next = supplied.partition_point(|span| span.last < at);
-        supplied.get(next).is_some_and(|span| span.first <= at)
-    };
 
     let is_unusual = |&at: &usize| match (tokens.kind(at), tokens.spelling(at)) {
         (Some(Kind::String | Kind::Character), _) => !is_plain_literal(tokens, at),
@@ -59,8 +54,7 @@ pub(super) fn unusual_word(program: &Program, usage: &NameUsage) -> Option<Strin
         }
         (_, word) => WORDS.iter().any(|own| own.as_bytes() == word),
     };
-    let mut unusual = usage.tokens().filter(is_unusual);
-    let word = unusual.find(|&at| !is_supplied(at));
+    let word = unsupplied_tokens(program, usage).find(is_unusual);
 
     // A token on two lines would shift the lines of the model, wherever it stands.
     let is_on_two_lines = |&at: &usize| tokens.spelling(at).contains(&b'\n');

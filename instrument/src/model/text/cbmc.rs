@@ -5,7 +5,6 @@ use crate::analysis::INPUT_PREFIX;
 use crate::model::analyser::Analyser;
 use crate::model::callees::Callee;
 use crate::model::marked::{END, GOAL_REPORT};
-use crate::model::operations::Operation;
 use crate::model::types::Type;
 use crate::syntax::tree::{Expr, ExprKind, Span};
 
@@ -13,10 +12,7 @@ impl Writer<'_> {
     /// Whether an expression takes a `_Bool` from a place that may never have been set.
     pub(super) fn is_unchecked_truth(&self, expression: &Expr) -> bool {
         let is_read = matches!(expression.kind, ExprKind::Name | ExprKind::Call { .. })
-            || matches!(
-                self.operation(expression),
-                Operation::Indirection | Operation::Member(_)
-            );
+            || self.operation(expression).is_access();
         self.known.analyser == Analyser::Cbmc && is_read && self.type_of(expression) == Type::Truth
     }
 
@@ -35,9 +31,7 @@ impl Writer<'_> {
             _ if self.known.analyser != Analyser::Cbmc || name == END => return false,
             Callee::Mark => {
                 let report = self.report(GOAL_REPORT, tokens.string(last - 1));
-                self.wrap(Span { first, last }, &report, "", |writer| {
-                    writer.erase(first..=last)
-                });
+                self.replace(Span { first, last }, &report);
                 return true;
             }
             // The copy never runs, and only gives the expression its type.

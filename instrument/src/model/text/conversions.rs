@@ -1,6 +1,7 @@
 //! Rewrites the conversions that Eva computes in another way than a build.
 
 use super::{Role, Writer};
+use crate::model::analyser::Analyser;
 use crate::model::operations::Operation;
 use crate::model::types::Type;
 use crate::syntax::tree::{Expr, ExprKind};
@@ -42,7 +43,7 @@ impl Writer<'_> {
 
     /// Rewrites an initialiser, an argument or a result, whose new type the compiler cannot be asked for.
     pub(super) fn converted_to_unknown_type(&mut self, value: &Expr, role: Role) {
-        if self.known.conversions.may_round_twice {
+        if self.known.analyser == Analyser::Eva && self.known.conversions.may_round_twice {
             self.converted_to_float(value, role);
         } else {
             self.value(value, role);

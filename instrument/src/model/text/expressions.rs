@@ -12,11 +12,11 @@ use crate::syntax::tree::{Expr, ExprKind, Part, Span};
 
 impl Writer<'_> {
     pub(super) fn type_of(&self, expression: &Expr) -> Type {
-        self.known.answers.type_of(expression)
+        self.known.type_of(expression)
     }
 
     pub(super) fn operation<'e>(&self, expression: &'e Expr) -> Operation<'e> {
-        Operation::of(expression, &self.known.program.tokens)
+        self.known.operation(expression)
     }
 
     pub(super) fn value(&mut self, expression: &Expr, role: Role) {
@@ -24,10 +24,7 @@ impl Writer<'_> {
             self.treatment == Treatment::Havocked && self.is_up_to_compiler(expression, role);
 
         if let Some(constant) = self.supplied_constant(expression) {
-            let Span { first, last } = expression.span;
-            self.wrap(expression.span, &constant, "", |writer| {
-                writer.erase(first..=last)
-            });
+            self.replace(expression.span, &constant);
         } else if is_undefined || self.may_widen_pointer(expression) {
             self.havoc(expression);
         } else if self.is_unchecked_truth(expression) {
@@ -52,10 +49,7 @@ impl Writer<'_> {
     fn is_up_to_compiler(&self, expression: &Expr, role: Role) -> bool {
         let is_plain = |operand: &Expr| match operand.kind {
             ExprKind::Name | ExprKind::Constant(_) | ExprKind::Call { .. } => true,
-            _ => matches!(
-                self.operation(operand),
-                Operation::Indirection | Operation::Member(_)
-            ),
+            _ => self.operation(operand).is_access(),
         };
 
         match (self.operation(expression), &expression.kind) {
@@ -70,7 +64,6 @@ impl Writer<'_> {
 
     /// Gives an expression any value of its type. It is evaluated only if that has an effect.
     fn havoc(&mut self, expression: &Expr) {
-        let Span { first, last } = expression.span;
         let copy = self.of_same_type(expression);
         let any = format!("(__typeof__({copy}))__suitecov_any_integer())");
         self.havocked += 1;
@@ -81,9 +74,7 @@ impl Writer<'_> {
                 writer.evaluate(expression)
             });
         } else {
-            self.wrap(expression.span, "(", &any, |writer| {
-                writer.erase(first..=last)
-            });
+            self.replace(expression.span, &format!("({any}"));
         }
     }
 

@@ -5,18 +5,16 @@ mod conversions;
 mod expressions;
 mod x87;
 
-use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::analyser::Analyser;
-use super::callees::Callees;
-use super::conversions::Conversions;
+use super::knowledge::Knowledge;
 use super::linkage::Arithmetic;
 use super::marked::{END, GOAL_REPORT};
-use super::sites::{ModelLine, ModelSite, OUTSIDE, SIGN_OF_LIFE, expressions_of};
-use super::types::{Answers, Type};
-use crate::syntax::tree::{Part, Span, Stmt, StmtKind};
-use crate::syntax::{Edits, Program, Tokens};
+use super::sites::{ModelLine, ModelSite, OUTSIDE, SIGN_OF_LIFE, expressions_of, statements_of};
+use super::types::Type;
+use crate::syntax::tree::{Span, Stmt, StmtKind};
+use crate::syntax::{Edits, Tokens};
 
 /// The function that a hazard calls with its line. Frama-C prints each call of it.
 pub const HAZARD_REPORT: &str = "Frama_C_show_each_hazard";
@@ -56,19 +54,6 @@ enum Role {
     Operand,
 }
 
-/// What the text depends on.
-#[derive(Clone, Copy)]
-pub(super) struct Knowledge<'a> {
-    pub analyser: Analyser,
-    pub program: &'a Program,
-    pub callees: &'a Callees<'a>,
-    pub answers: &'a Answers,
-    pub arithmetic: Arithmetic,
-    pub conversions: Conversions,
-    /// The names of the program's functions that return a floating number.
-    pub floating_functions: &'a HashSet<usize>,
-}
-
 /// The tokens with nothing but spaces between them. Frama-C would read a comment as an annotation.
 pub(super) fn on_one_line(tokens: &Tokens) -> Tokens {
     let mut flat = tokens.clone();
@@ -90,7 +75,7 @@ fn line_marker(line: ModelLine) -> String {
 }
 
 pub(super) struct Writer<'a> {
-    known: Knowledge<'a>,
+    known: &'a Knowledge<'a>,
     edits: Edits<'a>,
     treatment: Treatment,
     /// Whether the current function leaves its result in the x87.
@@ -101,7 +86,7 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// `flat` is the program [`on_one_line`].
-    pub fn new(known: Knowledge<'a>, flat: &'a Tokens) -> Self {
+    pub fn new(known: &'a Knowledge<'a>, flat: &'a Tokens) -> Self {
         Writer {
             known,
             edits: Edits::new(flat),
@@ -234,17 +219,18 @@ impl<'a> Writer<'a> {
     /// Rewrites a statement within an expression, with all that it governs.
     fn inner_statement(&mut self, statement: &Stmt) {
         self.own_expressions(statement);
-        for part in Part::Stmt(statement).parts() {
-            if let Part::Stmt(inner) = part {
-                self.inner_statement(inner);
-            }
-        }
+        statements_of(statement).for_each(|inner| self.inner_statement(inner));
     }
 
     fn wrap(&mut self, span: Span, open: &str, close: &str, inside: impl FnOnce(&mut Self)) {
         self.edits.before(span.first, open);
         inside(self);
         self.edits.after(span.last, close);
+    }
+
+    fn replace(&mut self, span: Span, text: &str) {
+        self.edits.before(span.first, text);
+        self.erase(span.first..=span.last);
     }
 
     fn erase(&mut self, tokens: impl Iterator<Item = usize>) {
