@@ -9,7 +9,7 @@ use model::task::DataModel;
 use sandbox::process::tool::Tool;
 use sandbox::process::{self, ChildEnding, Finished};
 
-use super::findings::{Attempt, Findings, MODEL_FILE};
+use super::findings::{Findings, MODEL_FILE, Setback};
 use crate::build::Compiler;
 
 pub static CBMC: Tool = Tool::new("cbmc");
@@ -87,29 +87,26 @@ impl<'a> Cbmc<'a> {
     }
 
     /// Analyses a model, if all its loops can be unwound to their ends.
-    pub fn analyse(&mut self, model: &[u8], time: Duration) -> Result<Attempt<Findings>> {
+    pub fn analyse(&mut self, model: &[u8], time: Duration) -> Result<Findings, Setback> {
         let started = Instant::now();
         let bound = match self.bound {
             Some(bound) => bound,
-            None => match self.find_bound(model, time)? {
-                Attempt::Finished(bound) => *self.bound.insert(bound),
-                Attempt::Failed(cause) => return Ok(Attempt::Failed(cause)),
-                Attempt::CutShort(ending) => return Ok(Attempt::CutShort(ending)),
-            },
+            None => self.find_bound(model, time)?,
         };
+        self.bound = Some(bound);
 
         let left = time.saturating_sub(started.elapsed());
         let (finished, output) = run(self.compiler, model, bound, &PROVING, left)?;
-        Ok(match finished.ending {
+        match finished.ending {
             ChildEnding::Exited(0 | VIOLATION) => {
-                read(&String::from_utf8_lossy(&output), bound).into()
+                read(&String::from_utf8_lossy(&output), bound).map_err(Setback::Failed)
             }
-            _ => failure(&finished),
-        })
+            _ => Err(setback(&finished)),
+        }
     }
 
     /// Raises the bound while that is quick. Most programs have a loop without any.
-    fn find_bound(&self, model: &[u8], time: Duration) -> Result<Attempt<u32>> {
+    fn find_bound(&self, model: &[u8], time: Duration) -> Result<u32, Setback> {
         let options = [&PROVING[..], &ONLY_UNWINDING].concat();
         let (started, mut tried) = (Instant::now(), 0);
 
@@ -119,19 +116,19 @@ impl<'a> Cbmc<'a> {
             }
             let (finished, _) = run(self.compiler, model, bound, &options, time / 3)?;
             match finished.ending {
-                ChildEnding::Exited(0) => return Ok(Attempt::Finished(bound)),
+                ChildEnding::Exited(0) => return Ok(bound),
                 ChildEnding::Exited(VIOLATION) => tried = bound,
-                _ => return Ok(failure(&finished)),
+                _ => return Err(setback(&finished)),
             }
         }
-        Ok(Attempt::Failed(unbounded(tried)))
+        Err(Setback::Failed(unbounded(tried)))
     }
 }
 
-fn failure<T>(finished: &Finished) -> Attempt<T> {
+fn setback(finished: &Finished) -> Setback {
     match finished.ending {
-        ChildEnding::Exited(_) => Attempt::Failed(cause_of_failure(finished)),
-        ending => Attempt::CutShort(ending),
+        ChildEnding::Exited(_) => Setback::Failed(cause_of_failure(finished)),
+        ending => Setback::CutShort(ending),
     }
 }
 
@@ -150,7 +147,7 @@ fn read(output: &str, bound: u32) -> Result<Findings, String> {
     let results = output.lines().filter(|line| line.starts_with('['));
     for result in results.filter(|result| !result.ends_with(": SUCCESS")) {
         let unknown = || text::quoted(&text::shortened(result, 160));
-        let failure = Failure::of(result).ok_or_else(unknown)?;
+        let failure = FailedProperty::of(result).ok_or_else(unknown)?;
 
         match (failure.class, failure.words.split_once(' ')) {
             ("unwind" | "recursion", _) => return Err(unbounded(bound)),
@@ -173,7 +170,7 @@ fn read(output: &str, bound: u32) -> Result<Findings, String> {
 }
 
 /// A property that CBMC has not shown to hold. Its name is `FUNCTION.CLASS.SUBJECT`.
-struct Failure<'a> {
+struct FailedProperty<'a> {
     class: &'a str,
     /// A number, or the function that has no body.
     subject: &'a str,
@@ -181,13 +178,13 @@ struct Failure<'a> {
     words: &'a str,
 }
 
-impl<'a> Failure<'a> {
-    fn of(result: &'a str) -> Option<Failure<'a>> {
+impl<'a> FailedProperty<'a> {
+    fn of(result: &'a str) -> Option<FailedProperty<'a>> {
         let (name, rest) = result.strip_prefix('[')?.split_once("] line ")?;
         let (line, rest) = rest.split_once(' ')?;
         let mut parts = name.split('.').skip(1);
 
-        Some(Failure {
+        Some(FailedProperty {
             class: parts.next()?,
             subject: parts.next().unwrap_or_default(),
             line: line.parse().ok()?,

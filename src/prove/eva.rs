@@ -12,7 +12,7 @@ use sandbox::process::tool::Tool;
 use sandbox::process::{self, ChildEnding, Finished};
 
 use super::eva_messages;
-use super::findings::{Attempt, Findings, MODEL_FILE};
+use super::findings::{Findings, MODEL_FILE, Setback};
 use crate::build::Compiler;
 
 /// The version for which the model and the options were made. Older ones lack some of its alarms.
@@ -76,12 +76,8 @@ fn options_of(version: u32) -> Vec<&'static str> {
 }
 
 /// Has Eva analyse a model.
-pub fn analyse(compiler: &Compiler, model: &[u8], time: Duration) -> Result<Attempt<Findings>> {
-    let version = match version(compiler, time)? {
-        Attempt::Finished(version) => version,
-        Attempt::Failed(cause) => return Ok(Attempt::Failed(cause)),
-        Attempt::CutShort(ending) => return Ok(Attempt::CutShort(ending)),
-    };
+pub fn analyse(compiler: &Compiler, model: &[u8], time: Duration) -> Result<Findings, Setback> {
+    let version = version(compiler, time)?;
     compiler.folder.write(MODEL_FILE, model)?;
 
     let machine = match compiler.task.model() {
@@ -111,30 +107,28 @@ pub fn analyse(compiler: &Compiler, model: &[u8], time: Duration) -> Result<Atte
             let output = format!("{messages}\n{}\n{ending}", finished.stderr);
             Err(eva_messages::cause_of_failure(&output))
         }
-        ending => return Ok(Attempt::CutShort(ending)),
+        ending => return Err(Setback::CutShort(ending)),
     };
     let with_doubt = |cause| match version {
         TESTED_VERSION => cause,
         _ => format!("{cause} (Frama-C {version} may not be understood; {TESTED_VERSION} is)"),
     };
-    Ok(findings.map_err(with_doubt).into())
+    findings.map_err(with_doubt).map_err(Setback::Failed)
 }
 
 /// The major version of Frama-C, which prints a line such as `25.0-beta (Manganese)`.
-fn version(compiler: &Compiler, time: Duration) -> Result<Attempt<u32>> {
+fn version(compiler: &Compiler, time: Duration) -> Result<u32, Setback> {
     static PRINTED: OnceLock<String> = OnceLock::new();
     let printed = match PRINTED.get() {
         Some(printed) => printed,
-        None => match run(compiler, &["-no-autoload-plugins", "-print-version"], time)? {
-            (
-                Finished {
-                    ending: ChildEnding::Exited(_),
-                    ..
-                },
-                printed,
-            ) => PRINTED.get_or_init(|| printed),
-            (finished, _) => return Ok(Attempt::CutShort(finished.ending)),
-        },
+        None => {
+            let (finished, printed) =
+                run(compiler, &["-no-autoload-plugins", "-print-version"], time)?;
+            if !matches!(finished.ending, ChildEnding::Exited(_)) {
+                return Err(Setback::CutShort(finished.ending));
+            }
+            PRINTED.get_or_init(|| printed)
+        }
     };
 
     let major = printed
@@ -142,13 +136,13 @@ fn version(compiler: &Compiler, time: Duration) -> Result<Attempt<u32>> {
         .split(['.', '+', '~'])
         .next()
         .and_then(|digits| digits.parse().ok());
-    Ok(match major {
-        Some(major @ TESTED_VERSION..) => Attempt::Finished(major),
-        _ => Attempt::Failed(format!(
+    match major {
+        Some(major @ TESTED_VERSION..) => Ok(major),
+        _ => Err(Setback::Failed(format!(
             "the version `{}` of Frama-C is not understood; suitecov needs {TESTED_VERSION} or a later one",
             text::quoted(&text::shortened(printed.trim(), 60))
-        )),
-    })
+        ))),
+    }
 }
 
 fn run(compiler: &Compiler, options: &[&str], time: Duration) -> Result<(Finished, String)> {

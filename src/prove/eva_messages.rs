@@ -6,7 +6,7 @@ use model::support::text;
 use super::findings::{Findings, MODEL_FILE};
 
 /// One message, such as `[eva:alarm] model.i:7: Warning: division by zero.`
-struct Message<'a> {
+struct EvaMessage<'a> {
     /// The plug-in, and the category if there is one.
     source: &'a str,
     line: Option<ModelLine>,
@@ -21,7 +21,7 @@ fn place_in(word: &str) -> Option<(&str, ModelLine)> {
 }
 
 /// Splits the output into messages. Each begins with a bracket, and its further lines are indented.
-fn messages(output: &str) -> impl Iterator<Item = Message<'_>> {
+fn messages(output: &str) -> impl Iterator<Item = EvaMessage<'_>> {
     output.split("\n[").map(|whole| {
         let (source, rest) = whole.split_once(']').unwrap_or(("", whole));
         let mut words = rest.split_whitespace().peekable();
@@ -31,7 +31,7 @@ fn messages(output: &str) -> impl Iterator<Item = Message<'_>> {
         let line = place.and_then(|(file, line)| file.ends_with(MODEL_FILE).then_some(line));
         let text: Vec<&str> = words.skip(usize::from(place.is_some())).collect();
 
-        Message {
+        EvaMessage {
             source: source.trim_start_matches('['),
             line,
             text: text.join(" "),
@@ -39,7 +39,7 @@ fn messages(output: &str) -> impl Iterator<Item = Message<'_>> {
     })
 }
 
-impl Message<'_> {
+impl EvaMessage<'_> {
     fn is_complaint(&self) -> bool {
         let kinds = [
             "Warning:",
@@ -86,7 +86,7 @@ impl Findings {
     }
 
     /// Gives `None` for a message that it cannot place.
-    fn add(&mut self, message: &Message) -> Option<()> {
+    fn add(&mut self, message: &EvaMessage) -> Option<()> {
         // The kernel speaks for Eva when a write has no valid target.
         let is_from_eva = message.source.split(':').next() == Some("eva")
             || message
@@ -129,7 +129,7 @@ impl Findings {
 /// The message that best says why a run has failed.
 pub fn cause_of_failure(output: &str) -> String {
     let is_error =
-        |message: &Message| message.is_complaint() && !message.text.starts_with("Warning");
+        |message: &EvaMessage| message.is_complaint() && !message.text.starts_with("Warning");
     let error = messages(output).find(is_error);
     let last_line = || text::quoted(output.lines().last().unwrap_or_default());
     error.map_or_else(last_line, |error| error.quoted())

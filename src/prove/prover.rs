@@ -16,7 +16,7 @@ use sandbox::process::tool::Tool;
 
 use super::cbmc::CBMC;
 use super::eva::FRAMA_C;
-use super::rounds::{self, Analysis, Subject};
+use super::rounds::{Analysis, ProofJob};
 use crate::build::fingerprint::cache_slot;
 use crate::build::{Build, Builder, Toolchain};
 
@@ -37,7 +37,7 @@ pub struct Proofs {
     pub is_error_unreachable: bool,
     /// What has come to a result, and has proved more than the provers before it.
     pub prover: Prover,
-    /// What kept it from proving more, as one line for the user.
+    /// What kept the provers from proving more, as one line for the user.
     pub note: Option<String>,
 }
 
@@ -90,21 +90,20 @@ pub fn prove_with(
     };
 
     let mut slots = marked.ruled_out_by_graph();
-    let (mut prover, mut notes) = (Prover::Graph, Vec::new());
-    let compiler = builder.compiler(build.backend.plain())?;
-    let subject = Subject {
-        compiler: &compiler,
-        marked: &marked,
-        linkage: &linkage,
-        time,
-        started: Instant::now(),
-    };
+    let (mut prover, mut notes, started) = (Prover::Graph, Vec::new(), Instant::now());
 
     for (nth, &analyser) in analysers.iter().enumerate() {
-        if nth > 0 && subject.started.elapsed() >= time {
+        if nth > 0 && started.elapsed() >= time {
             break;
         }
-        let analysis = analyse(builder, &subject, analyser)?;
+        let job = ProofJob {
+            compiler: builder.compiler(build.backend.plain())?,
+            marked: &marked,
+            linkage: &linkage,
+            time,
+            started,
+        };
+        let analysis = analyse(builder, &job, analyser)?;
 
         // A later analyser is named only if it adds something. Its note then tells what is still in the way.
         let is_news = |proved: &BTreeSet<u32>| prover == Prover::Graph || !proved.is_subset(&slots);
@@ -138,28 +137,18 @@ pub fn prove_with(
 }
 
 /// Has an analyser prove what it can, unless the cache has its result.
-fn analyse(builder: &Builder, subject: &Subject, analyser: Analyser) -> Result<Analysis> {
-    let Subject {
-        compiler,
-        marked,
-        linkage,
-        time,
-        ..
-    } = *subject;
-    let tool = (
-        tool_of(analyser).fingerprint(),
-        time,
-        Toolchain::limits().ok(),
-    );
-    let settings = ("proofs", tool, linkage, marked.slots());
-    let slot = cache_slot(compiler, builder.cache, settings, marked.text());
+fn analyse(builder: &Builder, job: &ProofJob, analyser: Analyser) -> Result<Analysis> {
+    let tool = tool_of(analyser).fingerprint();
+    let terms = (tool, job.time, Toolchain::limits().ok());
+    let settings = ("proofs", terms, job.linkage, job.marked.slots());
+    let slot = cache_slot(&job.compiler, builder.cache, settings, job.marked.text());
 
     let entry = slot.as_ref().and_then(|(cache, key)| cache.get(key));
     if let Some(analysis) = entry.and_then(|entry| serde_json::from_slice(&entry).ok()) {
         return Ok(analysis);
     }
 
-    let analysis = rounds::analyse(subject, analyser)?;
+    let analysis = job.analyse(analyser)?;
     if !analysis.is_cut_short
         && let (Some((cache, key)), Ok(entry)) = (slot, serde_json::to_vec(&analysis))
     {

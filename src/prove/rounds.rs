@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cbmc::Cbmc;
 use super::eva;
-use super::findings::{Attempt, Findings};
+use super::findings::{Findings, Setback};
 use crate::build::Compiler;
 
 /// Each round may bring more lines to havoc. This bounds the rounds.
@@ -32,8 +32,8 @@ pub struct Analysis {
 }
 
 /// What is to be analysed, and with which compiler's view of it.
-pub struct Subject<'a> {
-    pub compiler: &'a Compiler<'a>,
+pub struct ProofJob<'a> {
+    pub compiler: Compiler<'a>,
     pub marked: &'a Marked,
     pub linkage: &'a Linkage,
     /// The time that the user has given to all analysers.
@@ -41,155 +41,123 @@ pub struct Subject<'a> {
     pub started: Instant,
 }
 
-pub fn analyse(subject: &Subject, analyser: Analyser) -> Result<Analysis> {
-    let Subject {
-        compiler,
-        marked,
-        linkage,
-        ..
-    } = *subject;
-    let unused = |reason: String, is_cut_short| {
-        Ok(Analysis {
-            unreachable: None,
-            note: Some(format!(
-                "{analyser} is not used, as {}",
-                text::quoted(&reason)
-            )),
-            is_cut_short,
-        })
-    };
-
-    let questions = match marked.questions(linkage, analyser) {
-        Ok(questions) => questions,
-        Err(refusal) => return unused(format!("the program {refusal}"), false),
-    };
-    let answered = compiler.compile(&questions, &["-S".to_owned()])?;
-    let assembly = match answered.ending {
-        ChildEnding::Exited(0) => compiler.folder.read("program.o")?,
-        ChildEnding::Exited(_) => {
-            log::debug!("the questions about the model failed: {}", answered.stderr);
-            let reason = "the program has expressions whose types the compiler does not tell";
-            return unused(reason.to_owned(), false);
+impl Analysis {
+    fn not_made(analyser: Analyser, reason: &str) -> Analysis {
+        let reason = text::quoted(reason);
+        Analysis {
+            note: Some(format!("{analyser} is not used, as {reason}")),
+            ..Analysis::default()
         }
-        ending => return unused(format!("the compiler did not finish: {ending}"), true),
-    };
-    let model = match Model::new(marked, linkage, analyser, &assembly) {
-        Ok(model) => model,
-        Err(refusal) => return unused(format!("the program {refusal}"), false),
-    };
-
-    let mut rounds = Rounds {
-        subject,
-        analyser,
-        cbmc: Cbmc::new(compiler, model.may_loop()),
-        model,
-        analysis: Analysis::default(),
-    };
-    rounds.run_all()?;
-    Ok(rounds.analysis)
+    }
 }
 
-struct Rounds<'a> {
-    subject: &'a Subject<'a>,
-    analyser: Analyser,
-    cbmc: Cbmc<'a>,
-    model: Model<'a>,
-    analysis: Analysis,
-}
+impl ProofJob<'_> {
+    /// Makes the model for an analyser, with the compiler's help, and has it analysed.
+    pub fn analyse(&self, analyser: Analyser) -> Result<Analysis> {
+        let refused = |refusal| Analysis::not_made(analyser, &format!("the program {refusal}"));
 
-impl Rounds<'_> {
-    fn run_all(&mut self) -> Result<()> {
-        let mut havocked = BTreeSet::new();
+        let questions = match self.marked.questions(self.linkage, analyser) {
+            Ok(questions) => questions,
+            Err(refusal) => return Ok(refused(refusal)),
+        };
+        let answered = self.compiler.compile(&questions, &["-S".to_owned()])?;
+        let assembly = match answered.ending {
+            ChildEnding::Exited(0) => self.compiler.folder.read("program.o")?,
+            ChildEnding::Exited(_) => {
+                log::debug!("the questions about the model failed: {}", answered.stderr);
+                let refusal = "has expressions whose types the compiler does not tell";
+                return Ok(refused(refusal.to_owned()));
+            }
+            ending => {
+                return Ok(Analysis {
+                    is_cut_short: true,
+                    ..Analysis::not_made(
+                        analyser,
+                        &format!("the compiler did not finish: {ending}"),
+                    )
+                });
+            }
+        };
+
+        match Model::new(self.marked, self.linkage, analyser, &assembly) {
+            Ok(model) => self.in_rounds(&model, analyser),
+            Err(refusal) => Ok(refused(refusal)),
+        }
+    }
+
+    fn in_rounds(&self, model: &Model, analyser: Analyser) -> Result<Analysis> {
+        let mut cbmc = Cbmc::new(&self.compiler, model.may_loop());
+        let (mut analysis, mut havocked) = (Analysis::default(), BTreeSet::new());
 
         for _ in 0..MOST_ROUNDS {
-            let findings = match self.run(&havocked)? {
+            let text = model.text(&havocked);
+            let left = self.time.saturating_sub(self.started.elapsed());
+            let findings = match analyser {
+                Analyser::Eva => eva::analyse(&self.compiler, &text, left),
+                Analyser::Cbmc => cbmc.analyse(&text, left),
+            };
+            let findings = match findings.and_then(|findings| checked(findings, model)) {
                 Ok(findings) => findings,
-                Err(note) => {
-                    self.analysis.note = Some(note);
+                Err(setback) => {
+                    analysis.is_cut_short = matches!(setback, Setback::CutShort(_));
+                    analysis.note = Some(format!("{analyser} {}", self.explain(setback)?));
                     break;
                 }
             };
+            log::debug!("{analyser} found {findings:?}");
 
             let doubtful = findings.alarms.union(&findings.overflows).copied();
             let to_havoc: BTreeSet<ModelLine> = doubtful
-                .filter(|line| !havocked.contains(line) && !self.model.has_nothing_to_havoc(*line))
+                .filter(|line| !havocked.contains(line) && !model.has_nothing_to_havoc(*line))
                 .collect();
             let lasting = &(&findings.alarms - &to_havoc) | &findings.hazards;
 
             // A later round reaches at least as much, so it can prove no more than `hoped_for`.
-            let unreached = self.subject.marked.slots() - &findings.reached;
-            let hoped_for = &unreached & &self.model.slots_untouched_by(&lasting);
-            let proved = &unreached & &self.model.slots_untouched_by(&(&lasting | &to_havoc));
-            self.analysis.note = lasting.first().map(|&line| {
-                let (analyser, doubt) = (self.analyser, self.model.describe(line));
+            let unreached = self.marked.slots() - &findings.reached;
+            let hoped_for = &unreached & &model.slots_untouched_by(&lasting);
+            let proved = &unreached & &model.slots_untouched_by(&(&lasting | &to_havoc));
+            analysis.note = lasting.first().map(|&line| {
+                let doubt = model.describe(line);
                 format!("{analyser} proves nothing that may follow {doubt}")
             });
 
-            let unreachable = self.analysis.unreachable.get_or_insert_default();
+            let unreachable = analysis.unreachable.get_or_insert_default();
             unreachable.extend(proved);
             if hoped_for.is_subset(unreachable) {
                 break;
             }
             havocked.extend(to_havoc);
         }
-        Ok(())
+        Ok(analysis)
     }
 
-    /// Runs the analyser once. The inner error says why the run proves nothing.
-    fn run(&mut self, havocked: &BTreeSet<ModelLine>) -> Result<Result<Findings, String>> {
-        let (
-            Subject {
-                compiler,
-                time,
-                started,
-                ..
-            },
-            analyser,
-        ) = (self.subject, self.analyser);
-        let (text, left) = (
-            self.model.text(havocked),
-            time.saturating_sub(started.elapsed()),
-        );
-
-        let attempt = match analyser {
-            Analyser::Eva => eva::analyse(compiler, &text, left)?,
-            Analyser::Cbmc => self.cbmc.analyse(&text, left)?,
-        };
-        let findings = match attempt {
-            Attempt::Finished(findings) => {
-                log::debug!("{analyser} found {findings:?}");
-                self.checked(findings)
+    /// Says why a run proves nothing, as the rest of a sentence about the analyser.
+    fn explain(&self, setback: Setback) -> Result<String> {
+        match setback {
+            Setback::Failed(cause) => Ok(format!("cannot analyse the program: {cause}")),
+            Setback::CutShort(ChildEnding::TimedOut) => {
+                let seconds = self.time.as_secs_f64();
+                Ok(format!("ran out of its {seconds} s (--proof-time)"))
             }
-            Attempt::Failed(cause) => Err(cause),
-            Attempt::CutShort(ending) => {
-                self.analysis.is_cut_short = true;
-                let seconds = time.as_secs_f64();
-                return Ok(Err(match ending {
-                    ChildEnding::TimedOut => {
-                        format!("{analyser} ran out of its {seconds} s (--proof-time)")
-                    }
-                    ending => format!("{analyser} did not finish: {ending}"),
-                }));
-            }
-        };
-        Ok(findings.map_err(|cause| format!("{analyser} cannot analyse the program: {cause}")))
-    }
-
-    /// Passes on findings, unless they rest on a guess about a function.
-    fn checked(&self, findings: Findings) -> Result<Findings, String> {
-        let mut unprototyped = findings.without_prototype.iter();
-        if let Some(name) = unprototyped.find(|name| self.model.has_parameters(name)) {
-            return Err(format!("`{name}` is called without a prototype"));
-        }
-
-        if findings.converts_pointers && self.model.may_widen_pointers() {
-            return Err("a pointer may become an integer of 64 bits without a cast".to_owned());
-        }
-
-        let mut bodiless = findings.without_body.iter();
-        match bodiless.find(|name| !self.model.needs_no_body(name)) {
-            Some(name) => Err(format!("it does not know what `{name}` does")),
-            None => Ok(findings),
+            Setback::CutShort(ending) => Ok(format!("did not finish: {ending}")),
+            Setback::Error(error) => Err(error),
         }
     }
+}
+
+/// Passes on findings, unless they rest on a guess about a function.
+fn checked(findings: Findings, model: &Model) -> Result<Findings, Setback> {
+    let mut unprototyped = findings.without_prototype.iter();
+    let mut bodiless = findings.without_body.iter();
+
+    let cause = if let Some(name) = unprototyped.find(|name| model.has_parameters(name)) {
+        format!("`{name}` is called without a prototype")
+    } else if findings.converts_pointers && model.may_widen_pointers() {
+        "a pointer may become an integer of 64 bits without a cast".to_owned()
+    } else if let Some(name) = bodiless.find(|name| !model.needs_no_body(name)) {
+        format!("it does not know what `{name}` does")
+    } else {
+        return Ok(findings);
+    };
+    Err(Setback::Failed(cause))
 }
