@@ -33,5 +33,5 @@ pub use executable::Executable;
 pub use goals::Goals;
 pub use preprocessing::{Preprocessing, is_define};
 pub use probes::MapContents;
-pub use purpose::{Legend, Purpose, Sample};
+pub use purpose::{Purpose, Sample};
 pub use toolchain::{Access, Toolchain};

@@ -65,8 +65,7 @@ impl Request for Generate<'_> {
 
         let built = self.build(context);
         let must_repeat = self.executions.is_some();
-        let schedule =
-            Schedule::after_building(started, self.time, built.distinct().count(), must_repeat);
+        let schedule = Schedule::after_building(started, self.time, &built, must_repeat);
         let islands = Islands::new(&built, &schedule, self.strategy, self.executions)?;
 
         // A search that must repeat cannot prove whenever it happens to stall. Islands do not repeat

@@ -32,5 +32,5 @@ pub use observation::{Event, Observation};
 pub use queue::{Advice, Flow};
 pub use session::Session;
 pub use settings::{Addresses, Mode};
-pub use source::{Subset, TestSource};
+pub use source::{Parameterised, Subset, TestSource};
 pub use watch::Watch;

@@ -101,3 +101,26 @@ impl TestSource for Subset<'_> {
         self.source.encode(self.tests[test], encoder, out)
     }
 }
+
+/// The tests of another source, for a build whose harness takes a parameter or fuel with each.
+pub struct Parameterised<'a> {
+    pub source: &'a dyn TestSource,
+    pub parameter_of: &'a (dyn Fn(usize) -> u32 + Sync),
+    pub fuel: u32,
+}
+
+impl TestSource for Parameterised<'_> {
+    fn count(&self) -> usize {
+        self.source.count()
+    }
+
+    fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
+        self.source.inputs(test)
+    }
+
+    fn encode(&self, test: usize, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+        let parameter = (self.parameter_of)(test);
+        encoder.encode_with_fuel(&*self.inputs(test)?, parameter, self.fuel, out);
+        Ok(())
+    }
+}

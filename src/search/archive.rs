@@ -8,7 +8,7 @@ use model::coverage::{GoalSet, Proved};
 use model::error::Result;
 use model::suite::Inputs;
 
-use super::genes::{self, Gene};
+use super::genes::Gene;
 use super::population::{Individual, Rank};
 use crate::build::Build;
 use crate::engine::{BuiltTask, stability};
@@ -103,13 +103,13 @@ impl<'a> Archive<'a> {
         self.is_wary
     }
 
-    /// Its tests that have had only the one quick check for flakiness.
+    /// The tests that have had only the one quick check for flakiness.
     pub fn unaudited(&self) -> Vec<Rc<Individual>> {
         let tests = self.best.iter().flatten();
         distinct(tests.filter(|test| !test.is_audited.get()))
     }
 
-    /// Checks its tests as the finished suite's will be, so that there is time to replace flaky ones.
+    /// Checks the tests as those of the finished suite will be, so that there is time to replace flaky ones.
     pub fn audit(&mut self, perturbations: &'a Perturbations) -> Result<()> {
         if self.perturbed.len() == 1 {
             for (build, mode) in perturbations.of(self.built, self.build)? {
@@ -171,12 +171,9 @@ impl<'a> Archive<'a> {
 
     fn keep(&mut self, test: &Rc<Individual>, goals: &GoalSet) {
         for goal in goals.iter() {
-            let best = &mut self.best[goal];
-            if best
-                .as_ref()
-                .is_none_or(|known| test.rank() <= known.rank())
-            {
-                *best = Some(test.clone());
+            let is_no_better = |known: &Rc<Individual>| test.rank() <= known.rank();
+            if self.test_of(goal).is_none_or(is_no_better) {
+                self.best[goal] = Some(test.clone());
             }
         }
 
@@ -190,7 +187,7 @@ impl<'a> Archive<'a> {
 /// The inputs of a test, and the time that it took to write them.
 fn written(test: &Rc<Individual>) -> (Inputs, Duration) {
     let started = Instant::now();
-    (genes::texts(&test.genes), started.elapsed())
+    (test.inputs(), started.elapsed())
 }
 
 fn goals_of(build: &Build, run: &Observation) -> GoalSet {

@@ -8,7 +8,7 @@ use model::protocol::GUIDE_MISSES;
 use super::genes::{Gene, Number, Sequence};
 use super::guided_run::GuidedRun;
 use super::patching::{self, RELATIONS, Relation};
-use super::population::{Individual, News, Population};
+use super::population::{Individual, Population};
 use super::repair::{Repair, Repairs};
 use super::variation::{Aim, Variation};
 
@@ -36,7 +36,7 @@ fn fuel_after(parent: &Individual) -> u32 {
 }
 
 /// A test to run.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Offspring {
     pub genes: Vec<Gene>,
     pub fuel: u32,
@@ -45,7 +45,7 @@ pub struct Offspring {
     step: Option<ValueChange>,
     patch: Option<GenePatch>,
     repair: Option<Repair>,
-    /// Above zero, it is a longer run of a test that was cut short.
+    /// Above zero, this is a longer run of a test that was cut short.
     level: usize,
 }
 
@@ -77,21 +77,22 @@ impl Offspring {
         Offspring {
             genes,
             fuel,
-            focus: None,
-            step: None,
-            patch: None,
-            repair: None,
-            level: 0,
+            ..Offspring::default()
         }
     }
 
     fn of_repair((genes, repair): (Vec<Gene>, Repair)) -> Offspring {
-        let fuel = fuel_after(repair.original());
+        let fuel = fuel_after(&repair.original);
         Offspring {
-            focus: Some(repair.target()),
+            focus: Some(repair.target),
             repair: Some(repair),
             ..Offspring::new(genes, fuel)
         }
+    }
+
+    /// A variant of a test, which may run for twice as long.
+    pub fn variant_of(test: &Individual, genes: Vec<Gene>) -> Offspring {
+        Offspring::new(genes, test.steps.saturating_mul(2).max(FUEL))
     }
 
     pub fn sequence(&self) -> Sequence<'_> {
@@ -194,13 +195,11 @@ impl Breeder {
         let (parent, focus, aim) = match leader {
             Some(leader) => (Some(leader.test), leader.focus, leader.aim),
             None => {
-                let charge =
-                    |elite: &Rc<Individual>| elite.spent.set(elite.spent.get() + cost(elite));
-                (
-                    population.pick_elite(random).inspect(charge),
-                    None,
-                    Aim::default(),
-                )
+                let elite = population.pick_elite(random);
+                if let Some(elite) = &elite {
+                    elite.spent.set(elite.spent.get() + cost(elite));
+                }
+                (elite, None, Aim::default())
             }
         };
 
@@ -262,7 +261,7 @@ impl Breeder {
         &mut self,
         child: &Offspring,
         run: &GuidedRun,
-        news: News,
+        is_news: bool,
         population: &Population,
     ) {
         let cost = work(run.steps(), child.genes.len());
@@ -278,7 +277,7 @@ impl Breeder {
         if run.is_out_of_fuel() {
             self.plan_more_fuel(child, run, population);
         } else if lacks_inputs && child.genes.len() < MOST_INPUTS {
-            self.plan_longer_run(child, news, |variation, longer| {
+            self.plan_longer_run(child, is_news, |variation, longer| {
                 let more = variation.fresh(3 * longer.genes.len() + 8, &child.genes);
                 longer.genes.extend(more);
                 longer.genes.truncate(MOST_INPUTS);
@@ -290,37 +289,33 @@ impl Breeder {
         }
 
         if let (Some(step), Some(focus)) = (&child.step, child.focus)
-            && self.follow_ups.len() < 2 * GENERATION
+            && self.has_room()
         {
             self.follow_up(child, step, focus, run);
         }
-        if child.focus.is_some() && child.repair.is_none() && self.follow_ups.len() < 2 * GENERATION
-        {
+        if child.focus.is_some() && child.repair.is_none() && self.has_room() {
             self.plan_patches(child, run);
         }
         self.plan_repairs(child, run);
+    }
+
+    /// Whether further follow-ups would run soon.
+    fn has_room(&self) -> bool {
+        self.follow_ups.len() < 2 * GENERATION
     }
 
     /// A change may have broken a condition on the way to the focus, which another can make up for.
     fn plan_repairs(&mut self, child: &Offspring, run: &GuidedRun) {
         let random = &mut self.variation.random;
 
-        match (&child.repair, &child.step, child.focus) {
-            (Some(repair), ..) => self.repairs.go_on(repair, &child.genes, run, random),
-            (
-                None,
-                Some(ValueChange {
-                    at,
-                    parent: Some(parent),
-                    ..
-                }),
-                Some(focus),
-            ) => {
-                self.repairs.learn(parent, *at, run);
-                let repair = Repair::new(parent, *at, focus, random);
-                self.repairs.go_on(&repair, &child.genes, run, random);
-            }
-            _ => {}
+        if let Some(repair) = &child.repair {
+            self.repairs.go_on(repair, &child.genes, run, random);
+        } else if let (Some(step), Some(focus)) = (&child.step, child.focus)
+            && let Some(parent) = &step.parent
+        {
+            self.repairs.learn(parent, step.at, run);
+            let repair = Repair::new(parent, step.at, focus, random);
+            self.repairs.go_on(&repair, &child.genes, run, random);
         }
     }
 
@@ -359,7 +354,7 @@ impl Breeder {
         let mut lengths = vec![length.saturating_sub(1), length * 3 / 4, length / 2];
         lengths.dedup();
 
-        if length > 0 && self.follow_ups.len() < 2 * GENERATION {
+        if length > 0 && self.has_room() {
             let start = |length| Offspring::new(test.genes[..length].to_vec(), fuel_after(test));
             self.follow_ups.extend(lengths.into_iter().map(start));
         }
@@ -367,26 +362,22 @@ impl Breeder {
 
     /// Deals with a test that ran out of fuel.
     fn plan_more_fuel(&mut self, child: &Offspring, run: &GuidedRun, population: &Population) {
-        let mut news = News::Nothing;
-        for (outcome, nearness) in run.outcomes() {
-            if nearness.is_taken() && population.is_new(outcome) {
-                let times = &mut self.taken_by_endless_runs[outcome as usize];
-                if *times < 3 {
-                    news = News::Something;
-                }
-                *times = times.saturating_add(1);
-            }
+        let mut is_news = false;
+        for outcome in run.taken().filter(|&outcome| population.is_new(outcome)) {
+            let times = &mut self.taken_by_endless_runs[outcome as usize];
+            is_news |= *times < 3;
+            *times = times.saturating_add(1);
         }
 
         // Without its last input the test ends there, and keeps what it has reached.
-        if news == News::Something && run.used() > 0 {
+        if is_news && run.used() > 0 {
             let length = (run.used() - 1).min(child.genes.len());
             let cut_short = Offspring::new(child.genes[..length].to_vec(), child.fuel);
             self.follow_ups.push_back(cut_short);
         }
 
         if child.fuel < MOST_FUEL {
-            self.plan_longer_run(child, news, |_, longer| {
+            self.plan_longer_run(child, is_news, |_, longer| {
                 longer.fuel = longer.fuel.saturating_mul(4).min(MOST_FUEL);
             });
         }
@@ -396,15 +387,12 @@ impl Breeder {
     fn plan_longer_run(
         &mut self,
         child: &Offspring,
-        news: News,
+        is_news: bool,
         lengthen: impl FnOnce(&mut Variation, &mut Offspring),
     ) {
         let level = (child.level + 1).min(LEVELS - 1);
         let waiting = &mut self.longer[level].waiting;
-        let (room, place) = match news {
-            News::Something => (8, 0),
-            News::Nothing => (2, waiting.len()),
-        };
+        let (room, place) = if is_news { (8, 0) } else { (2, waiting.len()) };
 
         if waiting.len() < room {
             let mut longer = Offspring {

@@ -93,8 +93,8 @@ struct Finder<'a> {
     built: &'a BuiltTask,
     archive: Archive<'a>,
     walk: Option<Walk<'a>>,
-    /// For each miss, a test that took its outcomes and then did not end. The archive keeps no such
-    /// test, but under the scoring `reached` it covers the goal.
+    /// For each miss, a test that took the goal's outcomes and then did not end. The archive keeps no
+    /// such test, but under the scoring `reached` it covers the goal.
     endless: Vec<Option<Inputs>>,
 }
 
@@ -113,8 +113,7 @@ impl<'a> Explainer<'a> {
         };
         let done = self.compare_and_search(&mut finder);
 
-        let inputs_for =
-            |miss: &Miss| Some(genes::texts(&finder.archive.test_of(miss.goal)?.genes));
+        let inputs_for = |miss: &Miss| Some(finder.archive.test_of(miss.goal)?.inputs());
         self.covering = self.misses.iter().map(inputs_for).collect();
         until_stopped(self.choose_covering_inputs(&finder.endless))?;
         done
@@ -204,56 +203,47 @@ impl<'a> Explainer<'a> {
     /// Searches from the nearest tests. It aims at ever more goals of the frontier, and in the end at
     /// all goals, as one that is missed may lead to the state that another needs.
     fn search(&self, guided: &Build, finder: &mut Finder) -> Result<()> {
-        let Finder {
-            built,
-            archive,
-            walk,
-            endless,
-        } = finder;
-        let mut search = Search::new(built, self.ordinary, guided, SEED);
-        let mut covered = self.matrix.covered(built.scoring);
+        let mut search = Search::new(finder.built, self.ordinary, guided, SEED);
+        let mut covered = self.matrix.covered(self.built.scoring);
 
         // A test leads a goal only if it runs while that is aimed at, so the starts come after the aim.
-        let mut round =
-            |starts: &[Vec<Gene>], ignored: &GoalSet, archive: &mut Archive, endless: &mut [_]| {
-                for generation in 0..GENERATIONS_IN_ROUND {
-                    built.stop().check()?;
-                    covered.add(archive.covered());
-                    search.aim(&covered, ignored);
-                    if generation == 0 {
-                        search.take_in(starts, archive)?;
-                    }
-
-                    let offspring = search.offspring();
-                    let runs = search.evaluate(&offspring, archive)?;
-                    for (test, run) in offspring.iter().zip(runs) {
-                        self.note_if_endless(&test.genes, run, guided, endless);
-                    }
+        let mut round = |starts: &[Vec<Gene>], ignored: &GoalSet, finder: &mut Finder| {
+            for generation in 0..GENERATIONS_IN_ROUND {
+                finder.built.stop().check()?;
+                covered.add(finder.archive.covered());
+                search.aim(&covered, ignored);
+                if generation == 0 {
+                    search.take_in(starts, &mut finder.archive)?;
                 }
-                Ok::<(), Error>(())
-            };
+
+                let offspring = search.offspring();
+                let runs = search.evaluate(&offspring, &mut finder.archive)?;
+                for (test, run) in offspring.iter().zip(runs) {
+                    self.note_if_endless(&test.genes, run, guided, &mut finder.endless);
+                }
+            }
+            Ok::<(), Error>(())
+        };
 
         let mut aims = 0;
-        while aims < self.misses.len() && !self.is_done(archive, endless) {
+        while aims < self.misses.len() && !self.is_done(&finder.archive, &finder.endless) {
             let earlier = aims;
             aims = (2 * aims).max(FIRST_GOALS).min(self.misses.len());
 
             let added = self.misses[earlier..aims].iter();
             let starts = self.genes_of(added.map(|miss| miss.row.test.index))?;
-            round(
-                &starts,
-                &self.goals_apart_from(&self.misses[..aims]),
-                archive,
-                endless,
-            )?;
+            let aimed = GoalSet::from_iter(self.misses[..aims].iter().map(|miss| miss.goal));
+            let ignored = GoalSet::from_iter(aimed.complement(self.matrix.goals.len()));
+            round(&starts, &ignored, finder)?;
         }
 
         let mut starts = self.notable_genes()?;
-        starts.extend(archive.take_news());
-        while !self.is_done(archive, endless) {
-            round(&starts, &GoalSet::default(), archive, endless)?;
+        starts.extend(finder.archive.take_news());
+        while !self.is_done(&finder.archive, &finder.endless) {
+            round(&starts, &GoalSet::default(), finder)?;
 
             // The guided search goes on from what the walk finds, and has its own finds already.
+            let Finder { archive, walk, .. } = finder;
             archive.take_news();
             if let Some(walk) = walk.as_mut().filter(|walk| !walk.has_given_up()) {
                 (0..GENERATIONS_IN_ROUND).try_for_each(|_| walk.advance(u64::MAX, archive))?;
@@ -274,23 +264,13 @@ impl<'a> Explainer<'a> {
             return;
         };
 
-        for (miss, known) in self
-            .misses
-            .iter()
-            .zip(endless)
-            .filter(|(_, known)| known.is_none())
-        {
+        let misses = self.misses.iter().zip(endless);
+        for (miss, known) in misses.filter(|(_, known)| known.is_none()) {
             let formula = guided.legend.formulas.get(&guided.goals.kept[miss.goal].id);
             if formula.is_some_and(|formula| run.cost(formula).0 == 0.0) {
                 *known = Some(genes::texts(&run.typed(genes, guided.executable.model)));
             }
         }
-    }
-
-    fn goals_apart_from(&self, misses: &[Miss]) -> GoalSet {
-        let own = GoalSet::from_iter(misses.iter().map(|miss| miss.goal));
-        let goals = 0..self.matrix.goals.len();
-        goals.filter(|&goal| !own.contains(goal)).collect()
     }
 
     /// The genes of the suite's tests that add something.

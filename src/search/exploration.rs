@@ -13,9 +13,9 @@ use model::error::Result;
 use model::suite::Inputs;
 
 use super::archive::{Archive, distinct};
-use super::breeding::{FUEL, Offspring};
+use super::breeding::Offspring;
 use super::dictionary;
-use super::genes::{self, Gene, Number};
+use super::genes::{Gene, Number};
 use super::guided::Search;
 use super::guided_run::GuidedRun;
 use super::population::Individual;
@@ -49,7 +49,6 @@ struct Misses {
 pub struct Exploration<'a> {
     search: Search<'a>,
     archive: Archive<'a>,
-    ordinary: &'a Build,
     constants: Vec<Number>,
     random: Rng,
     misses: BTreeMap<u32, Misses>,
@@ -67,7 +66,6 @@ impl<'a> Exploration<'a> {
         Exploration {
             search: Search::new(built, ordinary, guided, SEED),
             archive: Archive::new(built, ordinary),
-            ordinary,
             constants: dictionary::numbers(ordinary),
             random: Rng::with_seed(SEED),
             misses: BTreeMap::new(),
@@ -113,7 +111,14 @@ impl<'a> Exploration<'a> {
     /// Runs one generation of the search, and returns its tests that came to their end.
     pub fn advance(&mut self) -> Result<Vec<Inputs>> {
         let mut generation = self.search.breed(&self.archive);
-        if self.ordinary.executable.input_functions().next().is_none() {
+        if self
+            .archive
+            .build
+            .executable
+            .input_functions()
+            .next()
+            .is_none()
+        {
             // The first test is the one that gets more fuel, if the last had too little.
             generation.truncate(1);
         }
@@ -141,7 +146,7 @@ impl<'a> Exploration<'a> {
 
         let at_boundaries = self.misses.values().map(|misses| &misses.nearest);
         let tests = covering.iter().chain(at_boundaries);
-        tests.map(|test| genes::texts(&test.genes)).collect()
+        tests.map(|test| test.inputs()).collect()
     }
 
     /// The best test for each goal and for each outcome of a comparison.
@@ -177,11 +182,11 @@ impl<'a> Exploration<'a> {
         }
 
         genes.extend([Gene::from(value); 16]);
-        Offspring::new(genes, parent.steps.saturating_mul(2).max(FUEL))
+        Offspring::variant_of(parent, genes)
     }
 
     fn run(&mut self, generation: &[Offspring]) -> Result<Vec<Inputs>> {
-        let model = self.ordinary.executable.model;
+        let model = self.archive.build.executable.model;
         let runs = self.search.evaluate(generation, &mut self.archive)?;
 
         let mut ended = Vec::new();
@@ -189,7 +194,7 @@ impl<'a> Exploration<'a> {
             let Some(run) = run else { continue };
             self.test_time += run.cpu();
             let test = Individual::of(&child.genes, run, model);
-            let inputs = genes::texts(&test.genes);
+            let inputs = test.inputs();
 
             if run.has_ended() {
                 self.reads_nothing |= run.used() == 0 && !run.wants_more_inputs();

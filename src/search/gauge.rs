@@ -1,15 +1,12 @@
 //! Measures how near tests come to goals. Their inputs are read exactly as in a replay.
 
-use std::borrow::Cow;
-
 use instrument::Formula;
 use model::error::Result;
-use model::suite::Inputs;
 
-use super::guided_run::GuidedRun;
+use super::guided_run::{GuidedRun, formulas};
 use crate::build::Build;
 use crate::engine::BuiltTask;
-use crate::replay::{Encoder, Mode, Session, TestSource};
+use crate::replay::{Mode, Parameterised, Session, TestSource};
 
 /// The comparisons after which a test is cut off, which take some tenths of a second.
 const FUEL: u32 = 20_000_000;
@@ -33,13 +30,9 @@ pub struct Gauge<'a> {
 impl<'a> Gauge<'a> {
     /// `guided` is a build for [`Purpose::Comparisons`](crate::build::Purpose::Comparisons).
     pub fn new(built: &'a BuiltTask, guided: &'a Build) -> Self {
-        let goals = guided.goals.kept.iter();
-
         Gauge {
             session: built.lone_session(guided, Mode::ORDINARY),
-            formulas: goals
-                .map(|goal| guided.legend.formulas.get(&goal.id))
-                .collect(),
+            formulas: formulas(guided),
         }
     }
 
@@ -74,30 +67,13 @@ impl<'a> Gauge<'a> {
         foci: &[u32],
         mut receive: impl FnMut(usize, GuidedRun) + Send,
     ) -> Result<()> {
-        self.session
-            .run_to_end(&Focused { tests, foci }, |test, observation| {
-                receive(test, GuidedRun::new(observation, FUEL))
-            })
-    }
-}
-
-struct Focused<'a> {
-    tests: &'a dyn TestSource,
-    foci: &'a [u32],
-}
-
-impl TestSource for Focused<'_> {
-    fn count(&self) -> usize {
-        self.tests.count()
-    }
-
-    fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
-        self.tests.inputs(test)
-    }
-
-    fn encode(&self, test: usize, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
-        let focus = self.foci.get(test).copied().unwrap_or(u32::MAX);
-        encoder.encode_with_fuel(&*self.inputs(test)?, focus, FUEL, out);
-        Ok(())
+        let focused = Parameterised {
+            source: tests,
+            parameter_of: &|test| foci.get(test).copied().unwrap_or(u32::MAX),
+            fuel: FUEL,
+        };
+        self.session.run_to_end(&focused, |test, observation| {
+            receive(test, GuidedRun::new(observation, FUEL))
+        })
     }
 }

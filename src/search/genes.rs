@@ -94,19 +94,17 @@ impl Gene {
 
     /// The gene as a call reads it: converted to its type, and cut to its width.
     pub fn read_by(self, function: &'static InputFunction, model: DataModel) -> Gene {
-        let integer = self.value.integer();
         let bits = if function.takes_strings() {
             8
         } else {
             function.bits(model)
         };
-        let spare = 64u32.saturating_sub(bits);
+        let integer = value::wrapped(self.value.integer().into(), bits, function.is_signed());
 
         let value = match function.class {
             CLASS_FLOAT => Number::Real(f64::from(self.value.real() as f32)),
             CLASS_DOUBLE => Number::Real(self.value.real()),
-            _ if function.is_signed() => Number::Integer(integer << spare >> spare),
-            _ => Number::Integer(((integer as u64) << spare >> spare) as i64),
+            _ => Number::Integer(integer as i64),
         };
         Gene {
             value,
@@ -124,7 +122,7 @@ impl Gene {
         self.function.is_some_and(InputFunction::takes_strings)
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         match (self.value, self.function.map(|function| function.class)) {
             (Number::Real(value), Some(CLASS_FLOAT)) => format!("{:?}", value as f32),
             (Number::Real(value), _) => format!("{value:?}"),
@@ -151,21 +149,11 @@ pub fn texts(mut genes: &[Gene]) -> Inputs {
 fn first_input(genes: &[Gene]) -> Option<(String, usize)> {
     let first = genes.first()?;
 
-    match first
-        .function
-        .map(|function| (function.form, function.is_signed()))
-    {
-        Some((Form::Wide, is_signed)) => {
-            let (low, high) = (first.value.integer() as u64, genes.get(1)?.value.integer());
-            let value = i128::from(high) << 64 | i128::from(low);
-            Some((
-                if is_signed {
-                    value.to_string()
-                } else {
-                    (value as u128).to_string()
-                },
-                2,
-            ))
+    match first.function.map(|function| (function.form, function)) {
+        Some((Form::Wide, function)) => {
+            let [low, high] = [first, genes.get(1)?].map(|half| half.value.integer() as u64);
+            let bits = u128::from(high) << 64 | u128::from(low);
+            Some((function.value_of_bits(bits, DataModel::Lp64).to_string(), 2))
         }
         Some((Form::AddressOrString, _)) if first.value.integer() as u8 == 0 => {
             Some(("0".to_owned(), 1))
@@ -217,7 +205,7 @@ pub fn start_of_string(genes: &[Gene], at: usize) -> usize {
         .count()
 }
 
-/// A test for the build with distances.
+/// A test for the build with distances. Unlike an offspring, it can be shared with a session's threads.
 pub struct Sequence<'a> {
     pub genes: &'a [Gene],
     /// The outcome whose operands the harness is to report.

@@ -14,7 +14,7 @@ use super::doubts::Doubts;
 use super::genes::{Gene, Sequence};
 use super::guided_run::GuidedRun;
 use super::minimising::minimise;
-use super::population::{Individual, News, Population};
+use super::population::{Individual, Population};
 use super::sampling::Endings;
 use super::variation::Variation;
 use crate::build::Build;
@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
                 ordinary: session(Mode::ORDINARY),
                 traced: session(Mode::TRACED),
             },
-            population: Population::new(&ordinary.goals, &guided.legend),
+            population: Population::new(guided),
             breeder: Breeder::new(Variation::new(seed, ordinary), outcomes),
             is_trusted: vec![false; outcomes],
             doubts: Doubts::new(outcomes),
@@ -124,8 +124,7 @@ impl<'a> Search<'a> {
 
     /// Whether a run is worth an audit, as it takes outcomes for which no stable test is known.
     fn may_be_stable(&mut self, run: &GuidedRun) -> bool {
-        let taken = run.outcomes().filter(|(_, nearness)| nearness.is_taken());
-        let outcomes = taken.map(|(outcome, _)| outcome as usize);
+        let outcomes = run.taken().map(|outcome| outcome as usize);
         let doubts = Vec::from_iter(outcomes.filter(|&outcome| !self.is_trusted[outcome]));
         run.is_clean() && self.doubts.is_worth_trying(&doubts)
     }
@@ -194,13 +193,13 @@ impl<'a> Search<'a> {
 
             let length = run.used().min(child.genes.len());
             let random = &mut self.breeder.variation.random;
-            let news = self
+            let is_news = self
                 .population
                 .admit(run, child.focus, &individual, length, random);
-            if archive.is_wary() && self.may_be_stable(run) || news == News::Something {
+            if archive.is_wary() && self.may_be_stable(run) || is_news {
                 new_tests.push(individual());
             }
-            self.breeder.learn(child, run, news, &self.population);
+            self.breeder.learn(child, run, is_news, &self.population);
         }
 
         self.confirm(&new_tests, archive)?;
@@ -211,7 +210,7 @@ impl<'a> Search<'a> {
 /// The sessions on the build with distances.
 struct Sessions<'a> {
     ordinary: Session<'a>,
-    /// It runs one test at a time, and so only those that need it.
+    /// A traced session runs one test at a time, so it gets only the tests that need a trace.
     traced: Session<'a>,
 }
 

@@ -9,6 +9,7 @@ use model::suite::value::INPUT_FUNCTIONS;
 use model::task::DataModel;
 
 use super::genes::{Gene, Number};
+use crate::build::Build;
 use crate::replay::{Event, Observation};
 
 const GUIDE_WORDS: usize = size_of::<Guide>() / size_of::<u64>();
@@ -63,10 +64,15 @@ pub struct Operands {
     pub used: usize,
 }
 
+/// For each goal of a build with distances, the outcomes that lead to it.
+pub fn formulas(guided: &Build) -> Vec<Option<&Formula>> {
+    let (goals, formulas) = (guided.goals.kept.iter(), &guided.legend.formulas);
+    goals.map(|goal| formulas.get(&goal.id)).collect()
+}
+
 /// One run on the build with distances.
 pub struct GuidedRun {
     observation: Observation,
-
     fuel: u32,
 }
 
@@ -92,7 +98,7 @@ impl GuidedRun {
         self.observation.cpu
     }
 
-    /// Whether it was not cut off, by fuel or by any other limit.
+    /// Whether the run was not cut off, by fuel or by any other limit.
     pub fn has_ended(&self) -> bool {
         !self.is_out_of_fuel() && !self.observation.ending.is_cut_off()
     }
@@ -110,7 +116,7 @@ impl GuidedRun {
         self.has_ended() && Scoring::Testcov.counts(self.observation.ending)
     }
 
-    /// The number of inputs that it asked for.
+    /// The number of inputs that the run asked for.
     pub fn used(&self) -> usize {
         self.observation.inputs_used as usize
     }
@@ -125,6 +131,12 @@ impl GuidedRun {
         (0..)
             .zip(cells.map(|cell| Nearness(*cell)))
             .filter(|(_, nearness)| nearness.0 != 0)
+    }
+
+    /// The outcomes that came about.
+    pub fn taken(&self) -> impl Iterator<Item = u32> {
+        let taken = self.outcomes().filter(|(_, nearness)| nearness.is_taken());
+        taken.map(|(outcome, _)| outcome)
     }
 
     /// A digest of how near a comparison came to its two outcomes, or `None` if it never ran.
@@ -155,7 +167,7 @@ impl GuidedRun {
         })
     }
 
-    /// How those operands are to be read, if the build tells.
+    /// How the reported operands are to be read, if the build tells.
     pub fn operand_type(&self) -> OperandType {
         OperandType::of_number(self.guide().operand_type)
     }

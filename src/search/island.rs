@@ -1,84 +1,81 @@
 //! One thread's part of a generation. Each thread searches on its own, and they exchange the tests that
 //! cover something new.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use model::coverage::GoalSet;
+use model::diagnostic::Code;
 use model::error::{Error, Result};
 use model::suite::Inputs;
 use model::suite::value::InputFunction;
-use model::support::parallel::lock;
+use model::support::parallel::{join, lock};
 
 use super::archive::Archive;
 use super::genes::{self, Gene};
 use super::guided::{Search, Strategy};
-use super::population::Rank;
-use super::relief::{Relief, Stall};
+use super::islands::Islands;
+use super::population::{Individual, Rank};
 use super::sampling::{Endings, INPUTS_OF_A_RUN, Sampler};
-use super::schedule::Schedule;
 use super::turns::{Method, Turns};
 use super::walk::Walk;
-use crate::build::{Build, Purpose};
-use crate::engine::BuiltTask;
-use crate::passes::audit::Perturbations;
+use crate::build::Build;
 
 /// An island audits its tests after so many runs, and then whenever its runs have doubled.
 const FIRST_AUDIT: u64 = 512;
 
-/// Gets each test that is the first to cover some goal.
-pub type Watcher<'a> = dyn Fn(&Inputs) -> Result<()> + Sync + 'a;
+/// An island's best test for each goal. A test that serves several goals is shared.
+type Finds = Vec<Option<Arc<(Rank, Inputs)>>>;
 
-/// What all islands share.
-pub struct SearchState<'a> {
-    /// The task, with a stop at the end of the search.
-    pub searching: BuiltTask,
-    /// The task, with a slightly later stop, so that the last tests are still archived.
-    pub archiving: BuiltTask,
-    pub ordinary: &'a Build,
-    pub schedule: &'a Schedule,
-    pub strategy: Strategy,
-    pub relief: Option<&'a Relief<'a>>,
-    pub watcher: Option<&'a Watcher<'a>>,
-    /// The most runs of all islands together.
-    pub most_executions: Option<u64>,
-    pub perturbations: Arc<Perturbations>,
-    pub exchange: Exchange,
+impl Islands<'_> {
+    /// Runs `count` islands from some given tests, and returns their best tests.
+    pub fn search(&self, count: usize, seed: u64, given: &[Inputs]) -> Result<Vec<Inputs>> {
+        let run = |number: usize| {
+            let seed = seed.wrapping_add((number as u64) << 32);
+            Island::new(number, seed, self).run(given)
+        };
+        let finds: Result<Vec<Finds>> = std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..count).map(|number| scope.spawn(move || run(number))));
+            threads.into_iter().map(join).collect()
+        });
+        let found = best_of(&finds?);
+
+        let is_interrupted = self.searching.stop().signal().is_some();
+        if found.is_empty() && self.lacks_guided_build() && !is_interrupted {
+            let advice = "the build for the search alone needs more than --time, so nothing was found; give more";
+            self.searching.context.warn(Code::Incomplete, advice);
+        }
+        Ok(found)
+    }
 }
 
-/// What one island makes, and the others use.
-#[derive(Default)]
-pub struct Exchange {
-    /// The build with distances. `None` means that there was no time to build.
-    pub guided: OnceLock<Option<Build>>,
-    pub unreachable: OnceLock<GoalSet>,
-    /// The tests that have covered something new, each with the number of its island.
-    tests: Mutex<Vec<(usize, Vec<Gene>)>>,
-    pub executions: AtomicU64,
-    is_complete: AtomicBool,
-}
+/// The best test of any island for each goal, each once.
+fn best_of(all: &[Finds]) -> Vec<Inputs> {
+    let best_for = |goal: usize| {
+        let tests = all.iter().filter_map(|finds| finds[goal].as_ref());
+        tests.min_by_key(|test| test.0)
+    };
 
-/// An island's best tests.
-pub struct Finds {
-    pub tests: Vec<(Rank, Inputs)>,
-    /// For each goal, the index of its test.
-    pub test_of_goal: Vec<Option<usize>>,
+    let mut seen = HashSet::new();
+    let best = (0..all.first().map_or(0, Vec::len)).filter_map(best_for);
+    best.filter(|test| seen.insert(Arc::as_ptr(test)))
+        .map(|test| test.1.clone())
+        .collect()
 }
 
 /// What one generation was.
-enum Turn {
+enum Generation {
     Of(Method),
     Random { inputs: usize, endings: Endings },
 }
 
-pub struct Island<'a> {
+struct Island<'a> {
     /// The first island also builds and proves for all.
     number: usize,
     seed: u64,
-    shared: &'a SearchState<'a>,
+    shared: &'a Islands<'a>,
     archive: Archive<'a>,
     walk: Option<Walk<'a>>,
     search: Option<Search<'a>>,
@@ -97,7 +94,7 @@ pub struct Island<'a> {
 }
 
 impl<'a> Island<'a> {
-    pub fn new(number: usize, seed: u64, shared: &'a SearchState<'a>) -> Self {
+    fn new(number: usize, seed: u64, shared: &'a Islands<'a>) -> Self {
         let walks = Walk::suits(shared.ordinary) || !shared.schedule.affords_guided_build(0.7);
 
         Island {
@@ -119,7 +116,7 @@ impl<'a> Island<'a> {
     }
 
     /// Searches from some given tests until nothing is left to find, or no time or run is left.
-    pub fn run(mut self, given: &[Inputs]) -> Result<Finds> {
+    fn run(mut self, given: &[Inputs]) -> Result<Finds> {
         self.sample_before_slow_build()?;
         self.prepare()?;
         self.take_in(&Vec::from_iter(given.iter().map(genes::of_texts)))?;
@@ -139,14 +136,10 @@ impl<'a> Island<'a> {
 
     /// The build with distances may take longer than was foreseen, and must not leave the suite empty.
     fn sample_before_slow_build(&mut self) -> Result<()> {
-        let SearchState {
-            schedule,
-            searching,
-            ..
-        } = self.shared;
+        let schedule = self.shared.schedule;
         if self.walk.is_none() && !schedule.affords_guided_build(0.1) {
-            let hurry = schedule.brief_stop(searching.stop());
-            while !hurry.requested() && self.runs_left() > 0 {
+            let hurry = schedule.brief_stop(self.shared.searching.stop());
+            while !hurry.requested() && self.shared.runs_left() > 0 {
                 self.advance()?;
             }
         }
@@ -168,10 +161,8 @@ impl<'a> Island<'a> {
             return Ok(());
         }
 
-        match (
-            self.archive.audit(&self.shared.perturbations),
-            &mut self.search,
-        ) {
+        let audited = self.archive.audit(&self.shared.perturbations);
+        match (audited, &mut self.search) {
             (Err(Error::Stopped), _) => Ok(()),
             (Ok(()), Some(search)) if self.archive.is_wary() => {
                 search.audit_elites(&mut self.archive)
@@ -180,51 +171,37 @@ impl<'a> Island<'a> {
         }
     }
 
-    fn runs_left(&self) -> u64 {
-        let made = self.shared.exchange.executions.load(Ordering::Relaxed);
-        self.shared
-            .most_executions
-            .map_or(u64::MAX, |most| most.saturating_sub(made))
-    }
-
     fn is_over(&self) -> bool {
-        let SearchState {
-            exchange,
-            schedule,
-            searching,
-            ..
-        } = self.shared;
+        let shared = self.shared;
         if self.archive.is_complete() {
-            exchange.is_complete.store(true, Ordering::Relaxed);
+            shared.exchange.is_complete.store(true, Ordering::Relaxed);
         }
 
         let (tests, replay) = self.suite_cost;
-        let is_prepared = self.shared.perturbations.is_ready_for(self.shared.ordinary);
-        exchange.is_complete.load(Ordering::Relaxed)
-            || self.runs_left() == 0
-            || searching.context.stop.requested()
-            || schedule.is_search_over(tests, replay, is_prepared)
-            || self.walk.is_none() && matches!(exchange.guided.get(), Some(None))
+        let is_prepared = shared.perturbations.is_ready_for(shared.ordinary);
+        shared.exchange.is_complete.load(Ordering::Relaxed)
+            || shared.runs_left() == 0
+            || shared.searching.stop().requested()
+            || shared.schedule.is_search_over(tests, replay, is_prepared)
+            || self.walk.is_none() && shared.lacks_guided_build()
+    }
+
+    /// Only the first island looks out for a stall.
+    fn has_stalled(&self) -> bool {
+        self.number == 0 && self.shared.schedule.has_stalled(self.last_gain)
     }
 
     /// Lets other testers step in if the search has stalled. The first of them comes before the
     /// proofs, which cover nothing, and the others after them.
     fn ask_for_relief(&mut self) -> Result<()> {
-        let SearchState {
-            exchange,
-            schedule,
-            relief,
-            ..
-        } = self.shared;
-        let is_due = self.number == 0
-            && schedule.has_stalled(self.last_gain)
-            && (!self.was_relieved || exchange.unreachable.get().is_some());
-        let Some(relief) = relief.filter(|_| is_due) else {
+        let has_proofs = self.shared.exchange.unreachable.get().is_some();
+        let is_due = self.has_stalled() && (!self.was_relieved || has_proofs);
+        let Some(relief) = self.shared.relief.filter(|_| is_due) else {
             return Ok(());
         };
 
         self.was_relieved = true;
-        if let Some(seeds) = relief(Stall(&self.archive))? {
+        if let Some(seeds) = relief(&self.archive)? {
             let seeds = Vec::from_iter(seeds.iter().map(genes::of_texts));
             self.take_in(&seeds)?;
             self.publish(seeds);
@@ -235,11 +212,9 @@ impl<'a> Island<'a> {
 
     /// Makes or takes up the build with distances and the proofs, once they are due.
     fn prepare(&mut self) -> Result<()> {
-        let SearchState {
-            exchange, schedule, ..
-        } = self.shared;
+        let (exchange, schedule) = (&self.shared.exchange, self.shared.schedule);
         self.walk.take_if(|walk| walk.has_given_up());
-        let has_stalled = self.number == 0 && schedule.has_stalled(self.last_gain);
+        let has_stalled = self.has_stalled();
 
         // A slow build waits for as long as the walk gains without it.
         let is_worth_it =
@@ -247,63 +222,35 @@ impl<'a> Island<'a> {
         if exchange.guided.get().is_none()
             && (self.walk.is_none() || self.number == 0 && is_worth_it)
         {
-            self.build_guided()?;
-        } else if has_stalled && exchange.unreachable.get().is_none() {
-            let unreachable = self.shared.prove(schedule.time_for_proofs());
-            exchange.unreachable.get_or_init(|| unreachable);
+            self.shared.build_guided()?;
+        } else if has_stalled {
+            self.shared.prove(schedule.time_for_proofs());
         }
 
         if let Some(unreachable) = exchange.unreachable.get() {
             self.archive.add_unreachable(unreachable);
         }
-        if let (None, Some(Some(guided))) = (&self.search, exchange.guided.get()) {
-            // Where a function reports no distances, only the walk sees which goals a test reaches.
-            if self.walk.is_none() && !guided.legend.plain_functions.is_empty() {
-                let SearchState {
-                    searching,
-                    ordinary,
-                    ..
-                } = self.shared;
-                self.walk = Some(Walk::new(searching, ordinary, self.seed));
-            }
-
-            let mut search = Search::new(
-                &self.shared.searching,
-                self.shared.ordinary,
-                guided,
-                self.seed,
-            );
-            let known = self
-                .archive
-                .tests()
-                .into_iter()
-                .map(|test| test.genes.clone());
-            search.take_in(&Vec::from_iter(known), &mut self.archive)?;
-
-            self.search = Some(search);
-            self.last_gain = Instant::now();
+        match (&self.search, exchange.guided.get()) {
+            (None, Some(Some(guided))) => self.start_guided_search(guided),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    /// Islands that need the build meanwhile wait for it.
-    fn build_guided(&self) -> Result<()> {
-        let SearchState {
-            searching,
-            ordinary,
-            exchange,
-            ..
-        } = self.shared;
-        let mut failure = None;
+    fn start_guided_search(&mut self, guided: &'a Build) -> Result<()> {
+        let searching = &self.shared.searching;
 
-        exchange.guided.get_or_init(|| {
-            let build = searching.rebuild(ordinary, Purpose::Distances);
-            build.map_err(|error| failure = Some(error)).ok()
-        });
-        match failure {
-            None | Some(Error::Stopped) => Ok(()),
-            Some(error) => Err(error),
+        // Where a function reports no distances, only the walk sees which goals a test reaches.
+        if self.walk.is_none() && !guided.legend.plain_functions.is_empty() {
+            self.walk = Some(Walk::new(searching, self.shared.ordinary, self.seed));
         }
+
+        let mut search = Search::new(searching, self.shared.ordinary, guided, self.seed);
+        let known = Vec::from_iter(self.archive.tests().iter().map(|test| test.genes.clone()));
+        search.take_in(&known, &mut self.archive)?;
+
+        self.search = Some(search);
+        self.last_gain = Instant::now();
+        Ok(())
     }
 
     fn executions(&self) -> u64 {
@@ -312,10 +259,10 @@ impl<'a> Island<'a> {
     }
 
     /// Runs a batch of random tests.
-    fn sample(&mut self) -> Result<Turn> {
+    fn sample(&mut self) -> Result<Generation> {
         let guided = self.shared.exchange.guided.get().and_then(Option::as_ref);
         let sees_all = guided.is_some_and(|build| build.legend.plain_functions.is_empty());
-        let most = self.runs_left();
+        let most = self.shared.runs_left();
 
         // Only the build with distances converts a real number for a call that wants an integer.
         let search = self.search.as_mut().filter(|_| sees_all);
@@ -334,12 +281,12 @@ impl<'a> Island<'a> {
                 self.blind.evaluate(&tests, &mut self.archive)?
             }
         };
-        Ok(Turn::Random { inputs, endings })
+        Ok(Generation::Random { inputs, endings })
     }
 
     /// Runs one generation, of the method whose turn it is.
     fn advance(&mut self) -> Result<()> {
-        let (started, most) = (Instant::now(), self.runs_left());
+        let (started, most) = (Instant::now(), self.shared.runs_left());
         let (executions, covered) = (self.executions(), self.archive.covered().len());
         let guided_runs = |island: &Self| island.search.as_ref().map(Search::executions);
         let guided_runs_before = guided_runs(self);
@@ -352,11 +299,11 @@ impl<'a> Island<'a> {
                 if searches && (search.is_none() || self.turns.next() == Method::Walk) =>
             {
                 walk.advance(most, &mut self.archive)?;
-                Turn::Of(Method::Walk)
+                Generation::Of(Method::Walk)
             }
             (_, Some(search)) if searches => {
                 search.advance(most, &mut self.archive)?;
-                Turn::Of(Method::Guided)
+                Generation::Of(Method::Guided)
             }
             _ => self.sample()?,
         };
@@ -369,10 +316,10 @@ impl<'a> Island<'a> {
         };
         let gain = self.archive.covered().len() - covered;
         match turn {
-            Turn::Random { inputs, endings } => {
+            Generation::Random { inputs, endings } => {
                 self.sampler.record(endings, work(inputs), gain > 0)
             }
-            Turn::Of(method) => {
+            Generation::Of(method) => {
                 self.sampler.wait(work(0));
                 if self.search.is_some() {
                     self.turns.record(method, work(0), gain);
@@ -380,19 +327,11 @@ impl<'a> Island<'a> {
             }
         }
 
-        self.shared
-            .exchange
-            .executions
-            .fetch_add(runs, Ordering::Relaxed);
+        let shared = self.shared;
+        (shared.exchange.executions).fetch_add(runs, Ordering::Relaxed);
         if self.number == 0 {
-            let (covered, total) = (
-                self.archive.covered().len(),
-                self.shared.ordinary.goals.kept.len(),
-            );
-            self.shared
-                .searching
-                .context
-                .progress("goals", covered, total, None);
+            let (covered, total) = (covered + gain, shared.ordinary.goals.kept.len());
+            (shared.searching.context).progress("goals", covered, total, None);
         }
 
         // A search that passes one assumption after another has not stalled, though it covers no goal.
@@ -460,71 +399,27 @@ impl<'a> Island<'a> {
 
     fn finish(mut self) -> Result<Finds> {
         // If the runs ended the search, a bound on the time would make the result depend on the machine.
-        let hurry = match self.runs_left() {
-            0 => self.shared.searching.context.stop.clone(),
-            _ => self
-                .shared
-                .schedule
-                .brief_stop(&self.shared.searching.context.stop),
+        let stop = self.shared.searching.stop();
+        let hurry = match self.shared.runs_left() {
+            0 => stop.clone(),
+            _ => self.shared.schedule.brief_stop(stop),
         };
         if let Some(search) = &mut self.search {
             search.shorten(&mut self.archive, &hurry)?;
         }
 
-        let mut tests = self.archive.tests();
         let goals = 0..self.shared.ordinary.goals.kept.len();
-        if goals.is_empty() {
+        let mut tests = Vec::from_iter(goals.map(|goal| self.archive.test_of(goal)));
+        if tests.is_empty() {
             // A program without goals is covered by any test, but not by none.
-            tests.extend(self.search.iter().flat_map(Search::elites).next().cloned());
+            tests.push(self.search.iter().flat_map(Search::elites).next());
         }
 
-        let index_of: HashMap<_, usize> = tests.iter().map(Rc::as_ptr).zip(0..).collect();
-        let test_of = |goal| {
-            index_of
-                .get(&Rc::as_ptr(self.archive.test_of(goal)?))
-                .copied()
+        let mut written = HashMap::new();
+        let mut write = |test: &Rc<Individual>| {
+            let find = written.entry(Rc::as_ptr(test));
+            Arc::clone(find.or_insert_with(|| Arc::new((test.rank(), test.inputs()))))
         };
-        Ok(Finds {
-            test_of_goal: goals.map(test_of).collect(),
-            tests: tests
-                .iter()
-                .map(|test| (test.rank(), genes::texts(&test.genes)))
-                .collect(),
-        })
+        Ok(tests.into_iter().map(|test| test.map(&mut write)).collect())
     }
-}
-
-impl SearchState<'_> {
-    /// The goals that are proved unreachable, by the flow graph alone if Frama-C gets no time. The
-    /// proofs only save work, so a failure just gives none.
-    pub fn prove(&self, time: Option<Duration>) -> GoalSet {
-        self.searching
-            .unreachable(self.ordinary, time)
-            .unwrap_or_default()
-    }
-}
-
-/// The best test of any island for each goal, each once.
-pub fn best_of(mut all: Vec<Finds>) -> Vec<Inputs> {
-    let goals = all.first().map_or(0, |finds| finds.test_of_goal.len());
-    if all.len() == 1 || goals == 0 {
-        return all
-            .swap_remove(0)
-            .tests
-            .into_iter()
-            .map(|(_, inputs)| inputs)
-            .collect();
-    }
-
-    let best_for = |goal: usize| {
-        let of_island =
-            |(island, finds): (usize, &Finds)| Some((island, finds.test_of_goal[goal]?));
-        let each = all.iter().enumerate().filter_map(of_island);
-        each.min_by_key(|&(island, test)| all[island].tests[test].0)
-    };
-    let chosen: BTreeSet<(usize, usize)> = (0..goals).filter_map(best_for).collect();
-    chosen
-        .into_iter()
-        .map(|(island, test)| all[island].tests[test].1.clone())
-        .collect()
 }

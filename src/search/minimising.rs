@@ -6,7 +6,7 @@ use std::rc::Rc;
 use model::error::Result;
 use model::task::DataModel;
 
-use super::breeding::{FUEL, Offspring};
+use super::breeding::Offspring;
 use super::genes::{Gene, Number};
 use super::guided_run::GuidedRun;
 use super::population::Individual;
@@ -26,20 +26,14 @@ pub fn minimise(
     };
 
     shrink(test.genes.clone(), &[&to_zero], 1, |variants| {
-        let fuel = test.steps.saturating_mul(2).max(FUEL);
-        let tries = Vec::from_iter(
-            variants
-                .into_iter()
-                .map(|genes| Offspring::new(genes, fuel)),
-        );
+        let variants = variants.into_iter();
+        let tries = Vec::from_iter(variants.map(|genes| Offspring::variant_of(&test, genes)));
 
-        let equivalent = run(&tries)?
-            .into_iter()
-            .zip(&tries)
-            .filter_map(|(run, variant)| {
-                let run = run.filter(|run| does_as_much(run, &test))?;
-                Some(Individual::of(&variant.genes, &run, model))
-            });
+        let runs = run(&tries)?.into_iter().zip(&tries);
+        let equivalent = runs.filter_map(|(run, variant)| {
+            let run = run.filter(|run| does_as_much(run, &test))?;
+            Some(Individual::of(&variant.genes, &run, model))
+        });
         let best = equivalent.min_by_key(|test| (test.rank(), Reverse(zeros(test))));
         Ok(best.map(|best| {
             test = best;

@@ -11,13 +11,13 @@
 
 mod archive;
 mod breeding;
-pub mod budget;
 pub mod dictionary;
 mod doubts;
 mod explaining;
 mod exploration;
 mod gauge;
 mod genes;
+pub mod goal_probes;
 mod guided;
 mod guided_run;
 mod influences;
@@ -29,7 +29,6 @@ mod nearest;
 pub mod new_suite;
 mod patching;
 mod population;
-pub mod relief;
 mod repair;
 mod sampling;
 pub mod schedule;
@@ -39,9 +38,9 @@ mod turns;
 mod variation;
 mod walk;
 
+pub use archive::Archive;
 pub use explaining::{DEFAULT_EXPLAIN_TIME, explain};
 pub use exploration::Exploration;
 pub use gauge::{Distance, Gauge};
 pub use guided::Strategy;
-pub use island::Watcher;
-pub use islands::Islands;
+pub use islands::{Islands, Watcher};

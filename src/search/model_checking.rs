@@ -3,17 +3,19 @@
 //! CBMC may read the program in another way than a compiler, so only a replay says what a test covers.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use instrument::{Detail, MODEL_CHECKED_INPUT, Probe};
+use instrument::{INPUT_PREFIX, MODEL_CHECKED_INPUT};
 use model::coverage::GoalSet;
 use model::error::{Error, Result};
 use model::suite::Inputs;
-use model::suite::value::{Form, InputFunction, Value};
+use model::suite::value::{Form, InputFunction};
 use model::task::DataModel;
 use sandbox::process::ChildEnding;
 use serde::Deserialize;
 
+use super::goal_probes::GoalProbes;
 use crate::build::Build;
 use crate::engine::BuiltTask;
 use crate::prove::cbmc;
@@ -39,6 +41,8 @@ const MOST_BOUND: u32 = 1 << 16;
 pub struct ModelChecker<'a> {
     built: &'a BuiltTask,
     build: &'a Build,
+    /// They take a parse of their own, so the first call of CBMC makes them.
+    probes: OnceLock<Result<GoalProbes>>,
     bound: u32,
     /// The longest time in which CBMC has not finished this bound.
     too_short: Duration,
@@ -54,6 +58,7 @@ impl<'a> ModelChecker<'a> {
         ModelChecker {
             built,
             build,
+            probes: OnceLock::new(),
             bound: FIRST_BOUND,
             too_short: Duration::ZERO,
             is_finished: false,
@@ -78,42 +83,51 @@ impl<'a> ModelChecker<'a> {
         planned: Duration,
         most: Duration,
     ) -> Result<Vec<Inputs>> {
+        let mut tests = Vec::new();
+
+        match self.raise_bound(open.to_vec(), planned, most, &mut tests) {
+            Ok(()) | Err(Error::Stopped) => {}
+            Err(error) if tests.is_empty() => return Err(error),
+            // The tests of the earlier bounds must not be lost.
+            Err(error) => self.trouble = Some(error.to_string()),
+        }
+        Ok(tests)
+    }
+
+    /// Adds the tests of one bound after another.
+    fn raise_bound(
+        &mut self,
+        mut open: Vec<usize>,
+        planned: Duration,
+        most: Duration,
+        tests: &mut Vec<Inputs>,
+    ) -> Result<()> {
         let started = Instant::now();
-        let (mut open, mut tests) = (open.to_vec(), Vec::new());
 
         while !self.is_finished && !open.is_empty() {
             let (round, left) = (Instant::now(), most.saturating_sub(started.elapsed()));
             if left <= self.too_short {
                 break;
             }
-            let answer = self.ask(&open, left);
+            let Some(found) = self.ask(&open, left)? else {
+                break;
+            };
             let took = round.elapsed();
-
-            let covered = answer.and_then(|found| {
-                let Some(found) = found else { return Ok(None) };
-                tests.extend_from_slice(&found);
-                self.covered_by(&found).map(Some)
-            });
-            match covered {
-                Ok(Some(covered)) => open.retain(|&goal| !covered.contains(goal)),
-                Ok(None) | Err(Error::Stopped) => break,
-                Err(error) if tests.is_empty() => return Err(error),
-                // The tests of the earlier bounds must not be lost.
-                Err(error) => {
-                    self.trouble = Some(error.to_string());
-                    break;
-                }
-            }
+            tests.extend_from_slice(&found);
 
             // While starting CBMC is most of the cost, small steps would waste it.
             let factor = if took < planned / 16 { 4 } else { 2 };
             self.bound *= factor;
             self.is_finished |= self.bound > MOST_BOUND;
-            if started.elapsed() + took * GROWTH * (factor / 2) > planned {
+            if self.is_finished || started.elapsed() + took * GROWTH * (factor / 2) > planned {
                 break;
             }
+
+            // The caller replays all tests, so only a further bound needs a replay here.
+            let covered = self.covered_by(&found)?;
+            open.retain(|&goal| !covered.contains(goal));
         }
-        Ok(tests)
+        Ok(())
     }
 
     /// One call of CBMC. There is no answer if it has failed, or has run out of time.
@@ -132,7 +146,7 @@ impl<'a> ModelChecker<'a> {
         let (mut finished, output) =
             cbmc::run(&compiler, &self.text(open)?, self.bound, &options, time)?;
 
-        let messages: Vec<Message> = serde_json::from_slice(&output).unwrap_or_default();
+        let messages: Vec<CbmcMessage> = serde_json::from_slice(&output).unwrap_or_default();
         log::debug!("CBMC at the bound {}: {}", self.bound, finished.ending);
         match finished.ending {
             ChildEnding::Exited(0) if !messages.is_empty() => {}
@@ -144,7 +158,7 @@ impl<'a> ModelChecker<'a> {
                 // A program that CBMC has read once has only grown too large for it.
                 finished
                     .stderr
-                    .extend(messages.iter().filter_map(Message::error));
+                    .extend(messages.iter().filter_map(CbmcMessage::error));
                 let cause = format!("failed: {}", cbmc::cause_of_failure(&finished));
                 self.trouble = (self.bound == FIRST_BOUND).then_some(cause);
                 self.is_finished = true;
@@ -156,28 +170,25 @@ impl<'a> ModelChecker<'a> {
             .iter()
             .any(|own| own.text.starts_with("Not unwinding"));
         let tests = messages.iter().flat_map(|message| &message.tests);
-        Ok(Some(tests.map(CbmcTest::inputs).collect()))
+        Ok(Some(tests.map(|test| test.inputs(model)).collect()))
     }
 
     /// The program with a mark at each open goal, and with input functions that report their values.
     fn text(&self, open: &[usize]) -> Result<Vec<u8>> {
-        let (criterion, goals) = (&self.built.criterion, &self.build.goals);
-        let program = self.build.program.in_detail(Detail::Operators);
-        let program = program.map_err(Error::unparsable)?;
-
-        let mut probes = program.probes(criterion);
-        probes.retain(|probe| goals.keeps(probe));
-        probes.sort_by_key(|probe| probe.slot);
-        let open: Vec<&Probe> = open.iter().filter_map(|&goal| probes.get(goal)).collect();
+        let criterion = &self.built.criterion;
+        let probes = (self.probes).get_or_init(|| GoalProbes::new(self.build, criterion));
+        let probes = probes.as_ref().map_err(Error::clone)?;
 
         let mut prelude = String::new();
         for function in self.build.executable.input_functions() {
             let _ = writeln!(prelude, "{}", definition(function));
         }
         let is_input = |name: &str| InputFunction::named(name).is_some();
+        let (program, open) = (&probes.program, probes.of(open));
         Ok(program.for_model_checker(criterion, &open, is_input, &prelude))
     }
 
+    /// The goals that a replay of some tests covers on the build.
     pub fn covered_by(&self, tests: &[Inputs]) -> Result<GoalSet> {
         if tests.is_empty() {
             return Ok(GoalSet::default());
@@ -227,7 +238,7 @@ fn definition(function: &InputFunction) -> String {
 /// One element of CBMC's output.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Message {
+struct CbmcMessage {
     #[serde(rename = "messageText")]
     text: String,
     #[serde(rename = "messageType")]
@@ -235,7 +246,7 @@ struct Message {
     tests: Vec<CbmcTest>,
 }
 
-impl Message {
+impl CbmcMessage {
     /// Its first line, unless it is no error or only says that there was one.
     fn error(&self) -> Option<String> {
         let words = self.text.trim().lines().next()?;
@@ -265,31 +276,18 @@ struct Bits {
 }
 
 impl CbmcTest {
-    fn inputs(&self) -> Inputs {
+    fn inputs(&self, model: DataModel) -> Inputs {
         let mut inputs = Inputs::default();
-        for input in &self.inputs {
-            inputs.push(&input.value().to_string());
+
+        for CbmcInput { id, value } in &self.inputs {
+            let bits = u128::from_str_radix(&value.binary, 2).unwrap_or(0);
+            inputs.push(
+                &match InputFunction::named(&format!("{INPUT_PREFIX}{id}")) {
+                    Some(function) => function.value_of_bits(bits, model).to_string(),
+                    None => bits.to_string(),
+                },
+            );
         }
         inputs
-    }
-}
-
-impl CbmcInput {
-    fn value(&self) -> Value<'static> {
-        let function = InputFunction::named(&format!("{}{}", instrument::INPUT_PREFIX, self.id));
-        let (binary, width) = (&self.value.binary, self.value.binary.len());
-        let bits = u128::from_str_radix(binary, 2).unwrap_or(0);
-
-        match function {
-            Some(function) if function.is_real() && width == 32 => {
-                Value::Float(f32::from_bits(bits as u32))
-            }
-            Some(function) if function.is_real() => Value::Double(f64::from_bits(bits as u64)),
-            Some(function) if function.is_signed() && bits != 0 => {
-                let spare = 128usize.saturating_sub(width);
-                Value::Signed((bits as i128) << spare >> spare)
-            }
-            _ => Value::Unsigned(bits),
-        }
     }
 }

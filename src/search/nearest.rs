@@ -10,7 +10,7 @@ use model::report::{Nearest, Operand};
 use model::suite::Inputs;
 
 use super::gauge::{Distance, Gauge};
-use super::genes::Number;
+use super::genes::{Gene, Number};
 use super::guided_run::{GuidedRun, Operands};
 use crate::build::Build;
 use crate::engine::BuiltTask;
@@ -135,14 +135,13 @@ pub fn read_operands(
     tests: &dyn TestSource,
     gauge: &mut Gauge,
 ) -> Result<()> {
-    let with_obstacle = |miss| Some((Miss::obstacle(miss)?, miss));
-    let (foci, rows): (Vec<u32>, Vec<&Miss>) = misses.iter().filter_map(with_obstacle).unzip();
+    let mut misses = Vec::from_iter(misses.iter_mut().filter(|miss| miss.obstacle().is_some()));
+    let foci = Vec::from_iter(misses.iter().filter_map(|miss| miss.obstacle()));
     let nearest_tests = Subset {
         source: tests,
-        tests: rows.iter().map(|miss| miss.row.test.index).collect(),
+        tests: misses.iter().map(|miss| miss.row.test.index).collect(),
     };
 
-    let mut misses = Vec::from_iter(misses.iter_mut().filter(|miss| miss.obstacle().is_some()));
     gauge.run(&nearest_tests, &foci, |at, run| {
         let Some(Operands { sides, used }) = run.operands() else {
             return;
@@ -252,17 +251,12 @@ fn vary_inputs(misses: &mut [&mut Miss], inputs: &Inputs, gauge: &mut Gauge) -> 
 
 /// The values to try in the place of an input.
 fn other_values(text: &str) -> Vec<String> {
-    let mut values = vec!["0".to_owned()];
     let Some(number) = Number::parse(text) else {
-        values.extend(["1", "\"\"", "\"other\""].map(str::to_owned));
-        return values;
+        return ["0", "1", "\"\"", "\"other\""].map(str::to_owned).into();
     };
 
     let steps = STEPS.into_iter().flat_map(|step| [step, -step]);
     let moved = steps.chain([number.real()]).map(|step| number.plus(step));
-    values.extend(moved.map(|value| match value {
-        Number::Integer(value) => value.to_string(),
-        Number::Real(value) => format!("{value:?}"),
-    }));
-    values
+    let values = [Number::Integer(0)].into_iter().chain(moved);
+    values.map(|value| Gene::from(value).text()).collect()
 }

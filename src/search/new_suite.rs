@@ -140,33 +140,23 @@ impl Written {
     /// Adds the attainable coverage to the report, if there is a `time` for it.
     pub(crate) fn add_attainable(&mut self, built: &BuiltTask, time: Option<Duration>) {
         if let Some(time) = time {
-            built.add_pass(
-                Pass::Proofs(time),
-                &<&[Inputs]>::default(),
-                &mut self.report,
-            );
+            let no_tests: &[Inputs] = &[];
+            built.add_pass(Pass::Proofs(time), &no_tests, &mut self.report);
         }
     }
 }
 
 /// The few tests that cover all that some candidates do, by their indices.
 #[derive(Default)]
-pub struct Choice {
-    /// They cover all that the stable candidates do.
+pub struct Selection {
+    /// These tests cover all that the stable candidates do.
     stable: Vec<usize>,
-    /// They cover the goals that are left, which rest on chance.
+    /// These tests cover the goals that are left, which rest on chance.
     flaky: Vec<usize>,
     flaky_goals: usize,
 }
 
-impl Choice {
-    fn of_stable(stable: Vec<usize>) -> Choice {
-        Choice {
-            stable,
-            ..Choice::default()
-        }
-    }
-
+impl Selection {
     /// The tests, in their order.
     pub fn tests(&self, keep_flaky: bool) -> Vec<usize> {
         let flaky = self.flaky.iter().filter(|_| keep_flaky);
@@ -241,11 +231,9 @@ impl SuiteWriter {
         };
         let chosen = Vec::from_iter(choice.tests(suite.keep_flaky).into_iter().map(new_test));
         let mut written = Written::save(&self.built, &chosen, date, output)?;
-        written.flaky_dropped = if suite.keep_flaky {
-            0
-        } else {
-            choice.flaky.len()
-        };
+        if !suite.keep_flaky {
+            written.flaky_dropped = choice.flaky.len();
+        }
         written.flaky_goals = choice.flaky_goals;
 
         // If there was no time to validate the file, the candidates have shown the same score.
@@ -257,10 +245,8 @@ impl SuiteWriter {
             let caveat = "there was no time to confirm every test, so the suite may cover more than is reported";
             context.warn(Code::Incomplete, caveat);
         }
-        for caveat in [chance_caveat(&written), crash_caveat(&written.report)]
-            .into_iter()
-            .flatten()
-        {
+        let caveats = [chance_caveat(&written), crash_caveat(&written.report)];
+        for caveat in caveats.into_iter().flatten() {
             context.warn(Code::Test, caveat);
         }
         Ok(written)
@@ -268,7 +254,7 @@ impl SuiteWriter {
 
     /// Chooses among candidates that `report` has measured. A flaky test never takes the place of a
     /// stable one.
-    pub fn choose(&self, candidates: &Candidates, report: &Report) -> Result<Choice> {
+    pub fn choose(&self, candidates: &Candidates, report: &Report) -> Result<Selection> {
         self.choose_within(&self.built.quiet(), candidates, report)
     }
 
@@ -278,24 +264,26 @@ impl SuiteWriter {
         built: &BuiltTask,
         candidates: &Candidates,
         report: &Report,
-    ) -> Result<Choice> {
+    ) -> Result<Selection> {
         // Without the row of every test, none can be left out.
         let cover = |report: &Report| match report.stopped {
             Some(_) => Vec::from_iter(0..report.suite.tests),
             None => reduction::choose(report, built, Reduction::Greedy),
         };
         let best = BTreeSet::from_iter(cover(report));
+        let mut choice = Selection::default();
 
         // The other tests need a check only if one of the best is flaky.
         let mut flaky = self.flaky_tests(built, candidates, report, |test| best.contains(&test))?;
         if flaky.is_empty() {
-            return Ok(Choice::of_stable(best.into_iter().collect()));
+            choice.stable.extend(best);
+            return Ok(choice);
         }
         flaky.extend(self.flaky_tests(built, candidates, report, |test| !best.contains(&test))?);
 
         let mut of_stable = report.clone();
         of_stable.retain_rows(|row| !flaky.contains(&row.test.index));
-        let mut choice = Choice::of_stable(cover(&of_stable));
+        choice.stable = cover(&of_stable);
         choice.stable.retain(|test| !flaky.contains(test));
 
         if let Some((all, stable)) = report.matrix().zip(of_stable.matrix()) {

@@ -68,10 +68,7 @@ pub fn patched(genes: &[Gene], misses: &[Operands], relation: Relation) -> Optio
         }
     }
 
-    let count = is_patched
-        .into_iter()
-        .filter(|&is_patched| is_patched)
-        .count();
+    let count = is_patched.iter().filter(|&&patched| patched).count();
     (count >= 2).then_some(new_genes)
 }
 

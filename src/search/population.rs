@@ -10,12 +10,13 @@ use std::time::Duration;
 use fastrand::Rng;
 use instrument::Formula;
 use model::coverage::{Ending, GoalSet, Scoring};
+use model::suite::Inputs;
 use model::task::DataModel;
 
-use super::genes::Gene;
-use super::guided_run::GuidedRun;
+use super::genes::{self, Gene};
+use super::guided_run::{GuidedRun, formulas};
 use super::variation::Aim;
-use crate::build::{Goals, Legend};
+use crate::build::{Build, Goals};
 use crate::replay::Observation;
 
 /// How often a doubtful elite is replaced. In some programs every test is flaky, and each
@@ -23,6 +24,7 @@ use crate::replay::Observation;
 const RETRIES: u8 = 30;
 
 /// A test that has run.
+#[derive(Default)]
 pub struct Individual {
     pub genes: Vec<Gene>,
     /// The outcomes that it takes.
@@ -30,10 +32,10 @@ pub struct Individual {
     /// The comparisons that it makes, each with a digest of how it went.
     pub digests: Vec<(u32, u32)>,
     pub steps: u32,
-    /// It ends in a way that counts in the competition.
+    /// The test ends in a way that counts in the competition.
     pub is_clean: bool,
     pub is_flaky: Cell<bool>,
-    /// It has been run in every way that tells a flaky test.
+    /// The test has been run in every way that tells a flaky test.
     pub is_audited: Cell<bool>,
     pub wants_more_inputs: bool,
     /// The work that has gone into its offspring.
@@ -45,26 +47,21 @@ pub struct Individual {
 /// How good a test is, apart from what it reaches. Less is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
-    /// It might not count in the competition.
+    /// The test might not count in the competition.
     pub is_doubtful: bool,
     pub length: usize,
 }
 
 impl Individual {
     pub fn of(genes: &[Gene], run: &GuidedRun, model: DataModel) -> Rc<Individual> {
-        let taken = run.outcomes().filter(|(_, nearness)| nearness.is_taken());
-
         Rc::new(Individual {
             genes: run.typed(genes, model),
-            taken: taken.map(|(outcome, _)| outcome).collect(),
+            taken: run.taken().collect(),
             digests: run.digests(),
             steps: run.steps(),
             is_clean: run.is_clean(),
             wants_more_inputs: run.wants_more_inputs(),
-            is_flaky: Cell::new(false),
-            is_audited: Cell::new(false),
-            spent: Cell::new(0),
-            time: Cell::default(),
+            ..Individual::default()
         })
     }
 
@@ -72,16 +69,14 @@ impl Individual {
     pub fn unguided(genes: &[Gene], run: &Observation) -> Rc<Individual> {
         Rc::new(Individual {
             genes: genes.to_vec(),
-            taken: Vec::new(),
-            digests: Vec::new(),
-            steps: 0,
             is_clean: Scoring::Testcov.counts(run.ending),
             wants_more_inputs: run.ending == Ending::InputsExhausted,
-            is_flaky: Cell::new(false),
-            is_audited: Cell::new(false),
-            spent: Cell::new(0),
-            time: Cell::default(),
+            ..Individual::default()
         })
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        genes::texts(&self.genes)
     }
 
     pub fn rank(&self) -> Rank {
@@ -90,13 +85,6 @@ impl Individual {
             length: self.genes.len(),
         }
     }
-}
-
-/// Whether a run may have covered something that no test did before.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum News {
-    Nothing,
-    Something,
 }
 
 /// What the search tries to achieve.
@@ -171,15 +159,15 @@ pub struct Population<'a> {
 }
 
 impl<'a> Population<'a> {
-    /// `legend` is that of the build with distances.
-    pub fn new(goals: &'a Goals, legend: &'a Legend) -> Self {
-        let outcomes = 2 * legend.choices.len();
-        let formulas = goals.kept.iter().map(|goal| legend.formulas.get(&goal.id));
+    /// `guided` is the build with distances.
+    pub fn new(guided: &'a Build) -> Self {
+        let (goals, choices) = (&guided.goals, &guided.legend.choices);
+        let outcomes = 2 * choices.len();
 
         let mut population = Population {
             goals,
-            choices: &legend.choices,
-            formulas: formulas.collect(),
+            choices,
+            formulas: formulas(guided),
             active: Vec::new(),
             settled: None,
             is_impossible: vec![false; outcomes],
@@ -243,7 +231,7 @@ impl<'a> Population<'a> {
     }
 
     /// Takes in a run that read `length` inputs and was meant to take the outcome `focus`. `test`
-    /// makes its individual.
+    /// makes its individual. Says whether the run may have covered something that no test did before.
     pub fn admit(
         &mut self,
         run: &GuidedRun,
@@ -251,15 +239,15 @@ impl<'a> Population<'a> {
         test: &dyn Fn() -> Rc<Individual>,
         length: usize,
         random: &mut Rng,
-    ) -> News {
+    ) -> bool {
         if !run.has_ended() {
-            return News::Nothing;
+            return false;
         }
         let rank = Rank {
             is_doubtful: !run.is_clean(),
             length,
         };
-        let news = self.update_elites(run, rank, test);
+        let is_news = self.update_elites(run, rank, test);
 
         // Now and then an equal test takes the lead, so that the search drifts across plateaus.
         let drifts = random.u32(..16) == 0;
@@ -308,7 +296,7 @@ impl<'a> Population<'a> {
                 spent,
             });
         }
-        news
+        is_news
     }
 
     /// Makes a test the elite of each outcome that it is the first or the best to take.
@@ -317,30 +305,28 @@ impl<'a> Population<'a> {
         run: &GuidedRun,
         rank: Rank,
         test: &dyn Fn() -> Rc<Individual>,
-    ) -> News {
-        let mut news = News::Nothing;
+    ) -> bool {
+        let mut is_news = false;
 
-        for (outcome, _) in run.outcomes().filter(|(_, nearness)| nearness.is_taken()) {
-            let (elite, retries) = (
-                &mut self.elites[outcome as usize],
-                &mut self.retries[outcome as usize],
-            );
+        for outcome in run.taken() {
+            let elite = &mut self.elites[outcome as usize];
+            let retries = &mut self.retries[outcome as usize];
             match elite.as_ref().map(|known| known.rank()) {
                 None => {
-                    news = News::Something;
+                    is_news = true;
                     self.reached.push(outcome);
                     *self.leaders.of(Objective::Outcome(outcome)) = None;
                 }
                 Some(known) if rank >= known || *retries >= RETRIES => continue,
                 Some(known) if rank.is_doubtful != known.is_doubtful => {
-                    news = News::Something;
+                    is_news = true;
                     *retries += 1;
                 }
                 Some(_) => {}
             }
             *elite = Some(test());
         }
-        news
+        is_news
     }
 
     /// Makes a test the elite of those of its outcomes whose elite is flaky.
@@ -356,25 +342,21 @@ impl<'a> Population<'a> {
     /// The objectives that a run comes near, with its fitness for each.
     fn contenders(&self, run: &GuidedRun) -> Vec<Contender> {
         let mut contenders = Vec::new();
+        let mut add = |objective, fitness, next| {
+            contenders.push(Contender {
+                objective,
+                fitness,
+                next,
+            })
+        };
 
-        for (outcome, nearness) in run
-            .outcomes()
-            .filter(|(outcome, _)| self.choices[*outcome as usize / 2])
-        {
-            let next = Some(outcome);
+        let is_choice = |&(outcome, _): &(u32, _)| self.choices[outcome as usize / 2];
+        for (outcome, nearness) in run.outcomes().filter(is_choice) {
             if let Some(fitness) = nearness.cost_of_more() {
-                contenders.push(Contender {
-                    objective: Objective::Again(outcome),
-                    fitness,
-                    next,
-                });
+                add(Objective::Again(outcome), fitness, Some(outcome));
             }
             if self.is_new(outcome) && !self.is_impossible[outcome as usize] {
-                contenders.push(Contender {
-                    objective: Objective::Outcome(outcome),
-                    fitness: nearness.cost(),
-                    next,
-                });
+                add(Objective::Outcome(outcome), nearness.cost(), Some(outcome));
             }
         }
 
@@ -384,11 +366,7 @@ impl<'a> Population<'a> {
             if let Some((fitness, next)) = self.formulas[goal].map(|formula| run.cost(formula))
                 && fitness < 1.0
             {
-                contenders.push(Contender {
-                    objective: Objective::Goal(goal),
-                    fitness,
-                    next,
-                });
+                add(Objective::Goal(goal), fitness, next);
             }
         }
         contenders
@@ -407,12 +385,7 @@ impl<'a> Population<'a> {
         };
 
         let few = (0..3).filter_map(|_| random.choice(objectives));
-        let spent = |objective: &&Objective| {
-            self.leaders
-                .of(**objective)
-                .as_ref()
-                .map(|leader| leader.spent)
-        };
+        let spent = |&&objective: &&Objective| Some(self.leaders.of(objective).as_ref()?.spent);
         let objective = *few.min_by_key(spent)?;
 
         let leader = self.leaders.of(objective).as_mut()?;

@@ -26,9 +26,9 @@ const MOST_DOUBLINGS: u32 = 7;
 #[derive(Clone)]
 pub struct Repair {
     /// The test that came to the target's comparison, and whose outcomes are to be kept.
-    original: Rc<Individual>,
+    pub original: Rc<Individual>,
     /// The outcome that is to be taken.
-    target: u32,
+    pub target: u32,
     /// The input that was changed last, and the outcome that this was meant to bring about.
     changed: usize,
     mended: Option<u32>,
@@ -48,14 +48,6 @@ impl Repair {
             mended: None,
             runs_left: Rc::new(Cell::new(FEWEST_RUNS << doublings)),
         }
-    }
-
-    pub fn original(&self) -> &Individual {
-        &self.original
-    }
-
-    pub fn target(&self) -> u32 {
-        self.target
     }
 }
 
@@ -139,13 +131,7 @@ impl Repairs {
         let is_broken = |&outcome: &u32| {
             run.nearness(outcome).distance().is_some() && !self.influences.of(outcome).is_empty()
         };
-        let broken: Vec<u32> = repair
-            .original
-            .taken
-            .iter()
-            .copied()
-            .filter(is_broken)
-            .collect();
+        let broken = Vec::from_iter(repair.original.taken.iter().copied().filter(is_broken));
 
         let few = (0..2).filter_map(|_| random.choice(&broken).copied());
         few.min_by_key(|&outcome| self.influences.of(outcome).len())

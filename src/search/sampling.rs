@@ -31,14 +31,14 @@ pub struct Endings {
 
 /// The tests of one length.
 #[derive(Default)]
-struct Level {
+struct LengthRecord {
     drawn: usize,
     spent: f64,
 }
 
 pub struct Sampler {
     random: Rng,
-    levels: Vec<Level>,
+    levels: Vec<LengthRecord>,
     /// The level of the last batch.
     current: usize,
     /// The most tests in the next batch. They are few where a test may run into a limit.
@@ -51,7 +51,7 @@ impl Sampler {
     pub fn new(seed: u64) -> Sampler {
         Sampler {
             random: Rng::with_seed(!seed),
-            levels: vec![Level::default()],
+            levels: vec![LengthRecord::default()],
             current: 0,
             most_tests: 1,
             debt: 0.0,
@@ -105,7 +105,8 @@ impl Sampler {
             self.debt += WORK_OF_THE_REST * work;
         }
         if endings.lacks_inputs && self.current + 1 == self.levels.len().min(LENGTHS.len() - 1) {
-            self.levels.resize_with(self.current + 2, Level::default);
+            self.levels
+                .resize_with(self.current + 2, LengthRecord::default);
         }
 
         self.most_tests = match endings.cut_off {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use model::stop::Stop;
 
-use super::budget::Budget;
+use crate::engine::BuiltTask;
 use crate::passes::audit::FlakyCheck;
 
 /// The build with distances takes about so many times as long as the ordinary one.
@@ -28,7 +28,7 @@ pub struct Schedule {
     started: Instant,
     time: Option<Duration>,
     /// How long the ordinary builds took.
-    building: Duration,
+    pub building: Duration,
     /// The number of distinct builds.
     builds: u32,
     pub flaky_check: FlakyCheck,
@@ -39,22 +39,24 @@ impl Schedule {
     pub fn after_building(
         started: Instant,
         time: Option<Duration>,
-        builds: usize,
+        built: &BuiltTask,
         must_repeat: bool,
     ) -> Schedule {
         let building = started.elapsed();
 
-        let budget = time
-            .filter(|_| !must_repeat)
-            .map(|time| Budget { time, building });
+        // The thorough check makes two more builds.
+        let is_thorough = must_repeat || time.is_none_or(|time| building < time / 25);
         let is_late = time.is_some_and(|time| building > most_for_building(time));
 
         Schedule {
             started: if is_late { Instant::now() } else { started },
             time: if is_late { Some(LAST_RESORT) } else { time },
             building,
-            builds: builds as u32,
-            flaky_check: budget.map_or(FlakyCheck::Thorough, Budget::flaky_check),
+            builds: built.distinct().count() as u32,
+            flaky_check: match is_thorough {
+                true => FlakyCheck::Thorough,
+                false => FlakyCheck::Quick,
+            },
         }
     }
 
@@ -70,7 +72,7 @@ impl Schedule {
     }
 
     /// Whether the search must end, so that tests which take `replay` in all can still be confirmed.
-    /// Unless that `is_prepared`, it makes two more builds.
+    /// Unless the check for flakiness `is_prepared`, confirming makes two more builds.
     pub fn is_search_over(&self, tests: usize, replay: Duration, is_prepared: bool) -> bool {
         let Some(time) = self.time else {
             return false;
@@ -105,11 +107,8 @@ impl Schedule {
 
     /// The time for Frama-C, unless the program is too large for it to come to a result.
     pub fn time_for_proofs(&self) -> Option<Duration> {
-        Budget {
-            time: self.time?,
-            building: self.building,
-        }
-        .for_proofs()
+        let time = self.time?;
+        (self.building < time / 40).then_some(time / 8)
     }
 
     /// Whether a search that last gained at `last_gain` has gone without for long.

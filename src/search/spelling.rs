@@ -39,7 +39,7 @@ pub fn plain<'t>(
 }
 
 /// The calls that read a test's inputs on one build.
-type Calls = Vec<&'static InputFunction>;
+type InputCalls = Vec<&'static InputFunction>;
 
 /// Rewrites the tests that need it. Backends may read an input by different calls, so one of the first
 /// `given` tests, which must keep all that they cover, changes only where they agree. After a stop, some
@@ -62,9 +62,10 @@ pub fn respell(built: &BuiltTask, tests: &mut [Inputs], given: usize) -> Result<
     }
 
     let calls = builds.iter().map(|build| calls(built, build, tests, &odd));
-    let calls: Vec<Vec<Option<Calls>>> = calls.collect::<Result<_>>()?;
+    let calls: Vec<Vec<Option<InputCalls>>> = calls.collect::<Result<_>>()?;
     for (nth, &test) in odd.iter().enumerate() {
-        let of_builds: Vec<&Calls> = calls.iter().filter_map(|all| all[nth].as_ref()).collect();
+        let of_builds: Vec<&InputCalls> =
+            calls.iter().filter_map(|all| all[nth].as_ref()).collect();
         if !of_builds.is_empty() {
             tests[test] = respelled(&tests[test], &of_builds, model, test < given);
         }
@@ -78,7 +79,7 @@ fn calls(
     build: &Build,
     tests: &[Inputs],
     chosen: &[usize],
-) -> Result<Vec<Option<Calls>>> {
+) -> Result<Vec<Option<InputCalls>>> {
     let subset = Subset {
         source: &tests,
         tests: chosen.to_vec(),
@@ -90,7 +91,7 @@ fn calls(
         .with_time_limit(TIME_LIMIT);
     session.run(&subset, &mut |_, nth, run| {
         let reads = trace::reads(build, &tests[chosen[nth]], &run);
-        let own: Calls = reads.map(|read| read.function).collect();
+        let own: InputCalls = reads.map(|read| read.function).collect();
 
         let is_whole = !run.ending.is_cut_off() && own.len() >= run.inputs_used as usize;
         calls[nth] = is_whole.then_some(own);
@@ -100,7 +101,12 @@ fn calls(
 }
 
 /// A test ends before the first input that no build reads.
-fn respelled(test: &Inputs, of_builds: &[&Calls], model: DataModel, must_agree: bool) -> Inputs {
+fn respelled(
+    test: &Inputs,
+    of_builds: &[&InputCalls],
+    model: DataModel,
+    must_agree: bool,
+) -> Inputs {
     let mut inputs = Inputs::default();
 
     for (at, text) in test.iter().enumerate() {

@@ -25,6 +25,11 @@ impl GoalSet {
         self.0.ones()
     }
 
+    /// The indices below `total` that are not in the set, in ascending order.
+    pub fn complement(&self, total: usize) -> Vec<usize> {
+        (0..total).filter(|&goal| !self.contains(goal)).collect()
+    }
+
     /// The number of goals.
     pub fn len(&self) -> usize {
         self.0.count_ones(..)

@@ -19,11 +19,12 @@ use sandbox::process::{self, ChildEnding, ChildLimits, tool};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::config::{CommandLine, Config, Tester};
+use super::config::{AFL_PROGRAMS, BuiltIn, CommandLine, Config, Tester};
 use super::find::ENDLESS;
 use super::goals::{NamedGoals, Reducer};
-use super::tester::TesterJob;
+use super::tester::{TesterJob, Trouble};
 use crate::engine::{BuiltTask, Options};
+use crate::prove::cbmc::CBMC;
 
 /// The time in which `afl` may write its tests once it is asked to end.
 const BUILT_IN_GRACE: u16 = 20;
@@ -71,44 +72,31 @@ impl LoneTester {
         time: Duration,
         options: &Options,
     ) -> Result<LoneTester> {
-        let mut tester = config.tester(name)?.clone();
-        if !tester.is_built_in {
-            options.allow_outside_sandbox("tester", name)?;
-        }
-
-        if tester.is_built_in {
+        let mut tester = config.allowed_tester(name, options)?.clone();
+        if let Some(built_in) = tester.built_in {
             tester.grace = Some(BUILT_IN_GRACE);
-        }
-        if tester.is_built_in && !tester.runs_task {
-            tester.command = CommandLine::Words(finder_command(name, options));
+            if built_in != BuiltIn::Afl {
+                tester.command = CommandLine::Words(finder_command(name, options));
+            }
         }
 
         let command = match &tester.command {
             CommandLine::Shell(line) => vec![line.clone()],
             CommandLine::Words(words) => words.clone(),
-            CommandLine::ModelChecker => Vec::new(),
         };
-        let own_memory = tester
-            .memlimit
-            .as_deref()
-            .and_then(|size| text::parse_size(size).ok());
         let info = TesterInfo {
-            sha256: hash_of_programs(name, &tester),
+            sha256: hash_of_programs(&tester),
             command,
             verifier: tester.verifier,
             seconds: time.as_secs_f64(),
-            memory_bytes: own_memory.unwrap_or(options.limits.memory_bytes),
+            memory_bytes: tester.memory_bytes.unwrap_or(options.limits.memory_bytes),
         };
         Ok(LoneTester { tester, info })
     }
 
     pub fn run(&self, seed: u64, built: &BuiltTask) -> Result<LoneRun> {
         let limit = Duration::from_secs_f64(self.info.seconds);
-        let told_time = if self.tester.is_built_in {
-            ENDLESS
-        } else {
-            limit
-        };
+        let told_time = self.tester.built_in.map_or(limit, |_| ENDLESS);
 
         // One task that cannot be prepared must not end the experiment.
         let goals = match NamedGoals::new(built) {
@@ -122,17 +110,14 @@ impl LoneTester {
             goals => goals?,
         };
         let open = goals.open(&Default::default());
-        let job = TesterJob {
-            headers: built.own_headers(),
-            ..TesterJob::new(
-                &self.tester,
-                &goals,
-                &open,
-                Reducer::Identity,
-                told_time,
-                seed,
-            )?
-        };
+        let job = TesterJob::new(
+            &self.tester,
+            &goals,
+            &open,
+            Reducer::Identity,
+            told_time,
+            seed,
+        )?;
 
         let mut meter = Meter::new(self.info.memory_bytes);
         let mut stdout = tempfile::tempfile().doing("keep a tester's output")?;
@@ -153,7 +138,7 @@ impl LoneTester {
         };
 
         let mut dates = Dates::default();
-        let harvest = job.run_by(built, execute, &mut |file| dates.add(file))?;
+        let harvest = job.run_by(execute, &mut |file| dates.add(file))?;
 
         let times = dates
             .of_tests
@@ -164,12 +149,15 @@ impl LoneTester {
         let mut seen = HashSet::new();
         tests.retain(|(inputs, _)| seen.insert(inputs.clone()));
 
-        let failure = match ending {
+        let failure = match harvest.trouble {
             _ if meter.ran_out_of_memory => Some("ran out of memory".to_owned()),
-            Some(ChildEnding::TimedOut) => harvest.unreadable.map(|cause| format!("wrote {cause}")),
-            _ => harvest
-                .trouble
-                .map(|trouble| format!("failed: {}", trouble.trim_start_matches("failed: "))),
+            None | Some(Trouble::TimedOut) => None,
+            Some(Trouble::Unreadable(cause)) if ending == Some(ChildEnding::TimedOut) => {
+                Some(format!("wrote {cause}"))
+            }
+            Some(Trouble::Unreadable(cause) | Trouble::Failed(cause) | Trouble::NotRun(cause)) => {
+                Some(format!("failed: {cause}"))
+            }
         };
         Ok(LoneRun {
             tests,
@@ -187,10 +175,9 @@ impl LoneTester {
             ("SUITECOV_CLANG", Backend::Clang),
         ] {
             let compiler = built.machine.toolchain.compiler(backend);
-            if let Some(path) = compiler
-                .path()
-                .ok()
-                .filter(|_| compiler.is_pinned() && !self.tester.runs_task)
+            if compiler.is_pinned()
+                && self.tester.built_in != Some(BuiltIn::Afl)
+                && let Ok(path) = compiler.path()
             {
                 command.env(variable, path);
             }
@@ -210,13 +197,12 @@ fn finder_command(name: &str, options: &Options) -> Vec<String> {
 }
 
 /// Hashes each program that a word of a tester's command names, or that a built-in one calls.
-fn hash_of_programs(name: &str, tester: &Tester) -> String {
-    let words = match (&tester.command, name) {
-        (_, "afl") if tester.is_built_in => vec!["afl-fuzz".to_owned()],
-        (_, "cbmc") if tester.is_built_in => vec!["cbmc".to_owned()],
-        (CommandLine::Shell(line), _) => shlex::split(line).unwrap_or_default(),
-        (CommandLine::Words(words), _) => words.clone(),
-        (CommandLine::ModelChecker, _) => Vec::new(),
+fn hash_of_programs(tester: &Tester) -> String {
+    let words = match (tester.built_in, &tester.command) {
+        (Some(BuiltIn::Afl), _) => vec![AFL_PROGRAMS[0].to_owned()],
+        (Some(BuiltIn::Cbmc), _) => vec![CBMC.name.to_owned()],
+        (_, CommandLine::Shell(line)) => shlex::split(line).unwrap_or_default(),
+        (_, CommandLine::Words(words)) => words.clone(),
     };
 
     let path_of = |(nth, word): (usize, &String)| match word.contains('/') {
@@ -226,12 +212,9 @@ fn hash_of_programs(name: &str, tester: &Tester) -> String {
     };
     let paths = Vec::from_iter(words.iter().enumerate().filter_map(path_of));
 
+    let version = tester.built_in.map_or("", |_| env!("CARGO_PKG_VERSION"));
+    let mut digest = Sha256::new_with_prefix(version);
     // A file that cannot be read fails the run, which then says why.
-    let mut digest = Sha256::new_with_prefix(if tester.is_built_in {
-        env!("CARGO_PKG_VERSION")
-    } else {
-        ""
-    });
     for path in paths.iter().filter(|path| is_program(path)) {
         let _ = files::digest_file(path, &mut digest);
     }
@@ -266,13 +249,9 @@ fn log_of(stdout: &mut File, stderr: &str, failure: Option<&str>) -> Vec<u8> {
 
     // The last words tell most about a failure.
     log.extend(&stderr.as_bytes()[stderr.len().saturating_sub(LOG_BYTES as usize)..]);
-    log.extend(
-        failure
-            .map_or(String::new(), |failure| {
-                format!("\nsuitecov: the tester {failure}\n")
-            })
-            .bytes(),
-    );
+    if let Some(failure) = failure {
+        log.extend(format!("\nsuitecov: the tester {failure}\n").bytes());
+    }
     log
 }
 

@@ -1,6 +1,5 @@
 //! Gives testers their turns, so that each works only on what the others have left open.
 
-use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -11,15 +10,15 @@ use model::support::parallel::{join, lock};
 use serde::Serialize;
 use strum::{Display, EnumMessage, VariantArray};
 
-use super::config::{CommandLine, Config, Share};
+use super::config::{BuiltIn, Config, Share};
 use super::goals::{NamedGoals, Reducer};
-use super::tester::{Harvest, TesterJob};
+use super::tester::{Harvest, TesterJob, Trouble};
 use super::turns::TesterTurns;
 use crate::build::Build;
 use crate::engine::BuiltTask;
-use crate::search::budget::Budget;
 use crate::search::model_checking::ModelChecker;
 use crate::search::new_suite::{Candidates, SuiteWriter};
+use crate::search::schedule::Schedule;
 
 /// How testers are combined.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Display, EnumMessage, VariantArray)]
@@ -84,20 +83,17 @@ type Assignment<'a> = (&'a Share, &'a [usize]);
 pub struct Campaign<'a> {
     pub built: &'a BuiltTask,
     build: &'a Build,
-    /// They take a parse of their own, which only a residual program needs.
+    /// Naming the goals takes a parse of its own, which only a residual program needs.
     goals: OnceLock<Result<NamedGoals<'a>>>,
     pub writer: SuiteWriter,
     config: Config,
-    /// The task's own headers.
-    headers: Vec<PathBuf>,
     reducer: Reducer,
     pub seed: u64,
     model_checker: Mutex<ModelChecker<'a>>,
     pub kept: Candidates,
     covered: GoalSet,
     proved: Proved<usize>,
-    /// Each run of a tester takes the time for building again.
-    pub budget: Budget,
+    pub schedule: &'a Schedule,
     pub steps: Vec<TesterRun>,
 }
 
@@ -124,7 +120,7 @@ impl<'a> Campaign<'a> {
         config: Config,
         reducer: Reducer,
         seed: u64,
-        budget: Budget,
+        schedule: &'a Schedule,
         given: Vec<Inputs>,
     ) -> Result<Self> {
         let build = built.first()?;
@@ -134,9 +130,8 @@ impl<'a> Campaign<'a> {
             built,
             build,
             goals: OnceLock::new(),
-            writer: SuiteWriter::new(built, budget.flaky_check()),
+            writer: SuiteWriter::new(built, schedule.flaky_check),
             config,
-            headers: built.own_headers(),
             reducer,
             seed,
             kept: Candidates {
@@ -145,7 +140,7 @@ impl<'a> Campaign<'a> {
             },
             covered: GoalSet::default(),
             proved: Proved::default(),
-            budget,
+            schedule,
             steps: Vec::new(),
         };
         campaign.take_in(given.clone(), true)?;
@@ -155,18 +150,15 @@ impl<'a> Campaign<'a> {
 
     pub fn run(&mut self, mode: Combination, shares: &[Share], time: Duration) -> Result<()> {
         // Proofs only save work, so a failure just gives none.
-        let (started, built) = (Instant::now(), self.built);
-        self.settle(
-            &built
-                .unreachable(self.build, self.budget.for_proofs())
-                .unwrap_or_default(),
-        );
+        let (started, for_proofs) = (Instant::now(), self.schedule.time_for_proofs());
+        let unreachable = self.built.unreachable(self.build, for_proofs);
+        self.settle(&unreachable.unwrap_or_default());
+
         let time = time.saturating_sub(started.elapsed()).max(time / 2);
         let open = self.open();
 
         match mode {
             Combination::Sequence | Combination::Rules => self.in_sequence(shares, time),
-
             Combination::Cycle => self.in_cycles(shares, time),
             Combination::Adaptive => self.adaptively(shares, time),
             Combination::Split => self.at_once(&split(shares, &open), time, time),
@@ -197,20 +189,17 @@ impl<'a> Campaign<'a> {
     pub fn open(&self) -> Vec<usize> {
         let mut settled = self.covered.clone();
         settled.add(&self.proved.standing().collect());
-        let goals = 0..self.build.goals.kept.len();
-        goals.filter(|&goal| !settled.contains(goal)).collect()
+        settled.complement(self.build.goals.kept.len())
     }
 
     /// Gives each turn to the tester that the turns so far speak for.
     fn adaptively(&mut self, shares: &[Share], time: Duration) -> Result<()> {
         let started = Instant::now();
-        let mut turns = TesterTurns::new(shares.len(), time, self.budget.building);
+        let mut turns = TesterTurns::new(shares.len(), time, self.schedule.building);
 
         while let Some((tester, length)) = turns.next(time.saturating_sub(started.elapsed())) {
-            if self
-                .give_turn(&shares[tester], tester, length, &mut turns)?
-                .is_none()
-            {
+            let gained = self.give_turn(&shares[tester], tester, length, &mut turns)?;
+            if gained.is_none() {
                 break;
             }
         }
@@ -237,12 +226,8 @@ impl<'a> Campaign<'a> {
         self.at_once(&[(share, &open)], planned, length)?;
 
         Ok(self.steps.get(steps).map(|step| {
-            turns.record(
-                nth,
-                step.gained,
-                Duration::from_secs_f64(step.seconds),
-                length,
-            );
+            let used = Duration::from_secs_f64(step.seconds);
+            turns.record(nth, step.gained, used, length);
             step.gained
         }))
     }
@@ -287,61 +272,56 @@ impl<'a> Campaign<'a> {
         planned: Duration,
         time: Duration,
     ) -> Result<()> {
-        let built = self.built;
         let mut jobs = Vec::new();
         for &(share, open) in assignments {
-            if !open.is_empty() && !built.stop().requested() {
-                let number = self.steps.len() + jobs.len();
-                jobs.push((share, open, self.job(share, open, time, number)?));
+            if !open.is_empty() && !self.built.stop().requested() {
+                let job = self.job(share, open, time, self.steps.len() + jobs.len())?;
+                jobs.push((share, open, job));
             }
         }
 
-        let run = |open, job: &Option<TesterJob>| match job {
-            Some(job) => job.run(built),
-            None => self.ask_model_checker(open, planned, time),
+        let run = |(share, open, job): (&Share, &[usize], Option<TesterJob>)| {
+            let (reducer, found) = match job {
+                Some(job) => (job.reducer, job.run()?),
+                None => (
+                    Reducer::Annotate,
+                    self.ask_model_checker(open, planned, time),
+                ),
+            };
+            Ok((TesterRun::planned(&share.name, reducer, open.len()), found))
         };
-        let results: Vec<Result<Harvest>> = std::thread::scope(|scope| {
-            let threads = jobs
-                .iter()
-                .map(|(_, open, job)| scope.spawn(|| run(open, job)));
+        let results: Vec<Result<_>> = std::thread::scope(|scope| {
+            let threads = jobs.into_iter().map(|job| scope.spawn(move || run(job)));
             Vec::from_iter(threads).into_iter().map(join).collect()
         });
 
         // One tester's error must not lose the tests of the others.
         let mut outcome = Ok(());
-        for ((share, open, job), found) in jobs.into_iter().zip(results) {
-            let reducer = job.map_or(Reducer::Annotate, |job| job.reducer);
-            let step = TesterRun::planned(&share.name, reducer, open.len());
-            outcome = outcome.and(found.and_then(|found| self.record(step, found)));
+        for result in results {
+            outcome = outcome.and(result.and_then(|(step, found)| self.record(step, found)));
         }
         outcome
     }
 
-    fn ask_model_checker(
-        &self,
-        open: &[usize],
-        planned: Duration,
-        most: Duration,
-    ) -> Result<Harvest> {
+    fn ask_model_checker(&self, open: &[usize], planned: Duration, most: Duration) -> Harvest {
         let (started, mut checker) = (Instant::now(), lock(&self.model_checker));
 
         let (tests, trouble) = match checker.find(open, planned, most) {
             Ok(tests) => (tests, checker.trouble.clone()),
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
-        Ok(Harvest {
+        Harvest {
             tests,
-            trouble,
-            unreadable: None,
+            trouble: trouble.map(Trouble::NotRun),
             time: started.elapsed(),
-        })
+        }
     }
 
     /// Takes in the tests of a tester's run, and lists the run with what they have gained.
     pub fn record(&mut self, planned: TesterRun, found: Harvest) -> Result<()> {
         let (tests, covered_before) = (found.tests.len(), self.covered.len());
         // The search has reduced and checked its tests itself.
-        let is_chosen = self.config.is_search(&planned.tester);
+        let is_chosen = self.config.built_in(&planned.tester) == Some(BuiltIn::Generate);
         self.take_in(found.tests, is_chosen)?;
 
         self.steps.push(TesterRun {
@@ -349,7 +329,7 @@ impl<'a> Campaign<'a> {
             tests,
             gained: self.covered.len() - covered_before,
             covered: self.covered.len(),
-            trouble: found.trouble,
+            trouble: found.trouble.map(|trouble| trouble.to_string()),
             ..planned
         });
         Ok(())
@@ -362,9 +342,9 @@ impl<'a> Campaign<'a> {
         open: &[usize],
         time: Duration,
         number: usize,
-    ) -> Result<Option<TesterJob>> {
+    ) -> Result<Option<TesterJob<'_>>> {
         let tester = self.config.tester(&share.name)?;
-        if matches!(tester.command, CommandLine::ModelChecker) {
+        if tester.built_in == Some(BuiltIn::Cbmc) {
             return Ok(None);
         }
 
@@ -372,8 +352,7 @@ impl<'a> Campaign<'a> {
         let goals = goals.as_ref().map_err(Error::clone)?;
         let seed = self.seed.wrapping_add(number as u64);
         Ok(Some(TesterJob {
-            headers: self.headers.clone(),
-            known_tests: self.kept.tests.clone(),
+            known_tests: &self.kept.tests,
             ..TesterJob::new(tester, goals, open, self.reducer, time, seed)?
         }))
     }

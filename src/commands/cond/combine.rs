@@ -13,12 +13,11 @@ use serde::Serialize;
 
 use super::beside_search;
 use super::campaign::{Campaign, Combination, TesterRun};
-use super::config::{Config, Share};
+use super::config::{BuiltIn, Config, Share};
 use super::goals::Reducer;
 use crate::commands::request::{Outcome, Request};
 use crate::engine::{Machine, Options};
 use crate::output::OutputSuite;
-use crate::search::budget::Budget;
 use crate::search::new_suite::{NewSuite, Written};
 use crate::search::schedule::Schedule;
 
@@ -74,10 +73,7 @@ impl Request for Combine<'_> {
 
         let started = Instant::now();
         let built = Machine::new(&self.options).build(self.task.clone(), &self.options, context);
-        let budget = Budget {
-            time: self.time,
-            building: started.elapsed(),
-        };
+        let schedule = Schedule::after_building(started, Some(self.time), &built, false);
 
         let build = built.first()?;
         let (mode, mut shares) = match (self.mode, self.testers) {
@@ -89,29 +85,27 @@ impl Request for Combine<'_> {
             (mode, named) => (mode.unwrap_or_default(), named.to_vec()),
         };
         self.check_testers(&shares, &config)?;
-        let is_search =
-            |share: &mut Share| mode == Combination::Adaptive && config.is_search(&share.name);
+        let is_search = |share: &mut Share| {
+            mode == Combination::Adaptive && config.built_in(&share.name) == Some(BuiltIn::Generate)
+        };
         let has_search = shares.extract_if(.., is_search).count() > 0;
 
-        let schedule =
-            Schedule::after_building(started, Some(self.time), built.distinct().count(), false);
-        let mut campaign = Campaign::new(&built, config, self.reducer, self.seed, budget, given)?;
+        let mut campaign =
+            Campaign::new(&built, config, self.reducer, self.seed, &schedule, given)?;
 
         // Some time is kept for confirming the tests, but a slow build leaves the testers a quarter.
         let left = self.time.mul_f64(0.92).saturating_sub(started.elapsed());
         let left = left.max(self.time / 4);
         let ending = match has_search {
-            true => beside_search::run(&mut campaign, &shares, &schedule, left).map(Some),
+            true => beside_search::run(&mut campaign, &shares, left).map(Some),
             false => campaign.run(mode, &shares, left).map(|()| None),
         };
 
         // Whatever ends the campaign, the tests so far are written.
         let last_step = ending.unwrap_or_else(|error| {
             if !matches!(error, Error::Stopped) {
-                context.warn(
-                    Code::Incomplete,
-                    format!("no further tester was run: {error}"),
-                );
+                let message = format!("no further tester was run: {error}");
+                context.warn(Code::Incomplete, message);
             }
             None
         });
@@ -128,12 +122,10 @@ impl Request for Combine<'_> {
             .write(&campaign.kept, &self.suite, &output, None)?;
         suite.add_attainable(&built, self.options.attainable);
 
-        let (before, covered) = (
-            campaign.covered().len(),
-            suite.report.coverage.score.covered,
-        );
+        let covered = suite.report.coverage.score.covered;
+        let gained = covered.saturating_sub(campaign.covered().len());
         campaign.steps.extend(last_step.map(|step| TesterRun {
-            gained: covered.saturating_sub(before),
+            gained,
             covered,
             ..step
         }));
@@ -147,10 +139,8 @@ impl Request for Combine<'_> {
 impl Combine<'_> {
     /// Fails if a tester is unknown, or would run the task with less isolation than is required.
     fn check_testers(&self, shares: &[Share], config: &Config) -> Result<()> {
-        for Share { name, .. } in shares {
-            if !config.tester(name)?.is_built_in {
-                self.options.allow_outside_sandbox("tester", name)?;
-            }
+        for share in shares {
+            config.allowed_tester(&share.name, &self.options)?;
         }
         Ok(())
     }
@@ -186,9 +176,7 @@ fn report_failures(steps: &[TesterRun], output: &OutputSuite, context: &Context)
         let cause = format!("is left as it was, as no tester wrote a test ({causes})");
         return Err(Error::input(output.path(), cause));
     }
-    context.warn(
-        Code::Incomplete,
-        format!("no tester wrote a test ({causes})"),
-    );
+    let message = format!("no tester wrote a test ({causes})");
+    context.warn(Code::Incomplete, message);
     Ok(())
 }

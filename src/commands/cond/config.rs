@@ -11,19 +11,31 @@ use model::error::{Blame, Error, Result};
 use model::support::{files, text};
 use sandbox::process::tool::Tool;
 use serde::Deserialize;
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
+use crate::engine::Options;
 use crate::search::model_checking::ModelChecker;
 
-/// The name of the built-in search.
-pub const SEARCH: &str = "generate";
+/// The programs of AFL++ that its adapter calls, with the fuzzer first.
+pub const AFL_PROGRAMS: [&str; 2] = ["afl-fuzz", "afl-clang-fast"];
 
 /// Fails if AFL++ is not installed.
 pub fn find_afl() -> Result<()> {
     let is_found = |name| Tool::new(name).path().is_ok();
-    match ["afl-fuzz", "afl-clang-fast"].into_iter().all(is_found) {
+    match AFL_PROGRAMS.into_iter().all(is_found) {
         true => Ok(()),
         false => Err(Error::NotInstalled("afl++")),
     }
+}
+
+/// The testers that ship with suitecov. They run the task only in a sandbox.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum BuiltIn {
+    Generate,
+    Cbmc,
+    /// AFL++ runs the task itself, and so is put into a sandbox as a whole.
+    Afl,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -31,9 +43,6 @@ pub fn find_afl() -> Result<()> {
 pub enum CommandLine {
     Shell(String),
     Words(Vec<String>),
-    /// The built-in `cbmc`, which suitecov calls itself.
-    #[serde(skip)]
-    ModelChecker,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -44,18 +53,18 @@ pub struct Tester {
     #[serde(default)]
     pub verifier: bool,
     /// The limit on the address space of each of its processes.
-    pub memlimit: Option<String>,
+    memlimit: Option<String>,
+    /// That limit in bytes.
+    #[serde(skip)]
+    pub memory_bytes: Option<u64>,
     /// The seconds between SIGTERM and SIGKILL.
     pub grace: Option<u16>,
     /// The folder of the file that describes it.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// The tester ships with suitecov, and runs the task only in a sandbox.
+    /// It is `None` for a tester of the user's, whatever its name.
     #[serde(skip)]
-    pub is_built_in: bool,
-    /// The tester runs the task itself, and so is put into a sandbox as a whole.
-    #[serde(skip)]
-    pub runs_task: bool,
+    pub built_in: Option<BuiltIn>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -143,14 +152,8 @@ impl Config {
     pub fn load(path: Option<&Path>, context: &Context) -> Result<Config> {
         let mut config: Config =
             toml::from_str(include_str!("defaults.toml")).doing("read the default testers")?;
-        let cbmc = Tester {
-            command: CommandLine::ModelChecker,
-            ..config.tester(SEARCH)?.clone()
-        };
-        config.testers.insert("cbmc".to_owned(), cbmc);
         for (name, tester) in &mut config.testers {
-            tester.is_built_in = true;
-            tester.runs_task = name == "afl";
+            tester.built_in = name.parse().ok();
         }
 
         let Some(path) = path else {
@@ -167,6 +170,7 @@ impl Config {
                 if let Some(warning) = text::missing_unit(&limit, bytes) {
                     context.warn(Code::Usage, format!("{}: {warning}", path.display()));
                 }
+                tester.memory_bytes = Some(bytes);
             }
 
             config.own_testers.push(name.clone());
@@ -191,23 +195,30 @@ impl Config {
         })
     }
 
-    /// Whether a tester is the built-in search, and not the user's of that name.
-    pub fn is_search(&self, name: &str) -> bool {
-        name == SEARCH && self.tester(name).is_ok_and(|tester| tester.is_built_in)
+    /// The same, unless the tester would run the task with less isolation than is required.
+    pub fn allowed_tester(&self, name: &str, options: &Options) -> Result<&Tester> {
+        let tester = self.tester(name)?;
+        if tester.built_in.is_none() {
+            options.allow_outside_sandbox("tester", name)?;
+        }
+        Ok(tester)
+    }
+
+    /// The built-in tester that a name stands for, unless the user's file has replaced it.
+    pub fn built_in(&self, name: &str) -> Option<BuiltIn> {
+        self.testers.get(name)?.built_in
     }
 
     /// The built-in testers, as far as they are installed.
     pub fn usual_testers(&self) -> Vec<Share> {
-        self.installed(&[SEARCH, "cbmc", "afl"])
+        self.installed(BuiltIn::VARIANTS)
     }
 
     fn installed(&self, shares: &[impl AsRef<str>]) -> Vec<Share> {
-        let is_missing = |share: &Share| match self.tester(&share.name) {
-            Ok(Tester {
-                command: CommandLine::ModelChecker,
-                ..
-            }) => !ModelChecker::is_installed(),
-            tester => tester.is_ok_and(|tester| tester.runs_task) && find_afl().is_err(),
+        let is_missing = |share: &Share| match self.built_in(&share.name) {
+            Some(BuiltIn::Cbmc) => !ModelChecker::is_installed(),
+            Some(BuiltIn::Afl) => find_afl().is_err(),
+            _ => false,
         };
         let shares = shares.iter().filter_map(|text| text.as_ref().parse().ok());
         shares.filter(|share| !is_missing(share)).collect()

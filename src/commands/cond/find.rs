@@ -11,7 +11,7 @@ use model::suite::{Inputs, testcase};
 use model::support::files;
 use model::task::Task;
 
-use super::config::SEARCH;
+use super::config::BuiltIn;
 use crate::commands::request::Request;
 use crate::engine::{BuiltTask, Machine, Options};
 use crate::search::model_checking::ModelChecker;
@@ -46,9 +46,9 @@ impl Request for Find<'_> {
             return Err(Error::input(self.output, "is not empty"));
         }
 
-        let built = Machine::new(&self.options).build(self.task.clone(), &self.options, context);
-        match self.tester {
-            SEARCH => search(&built, self.seed, &write),
+        let built = Machine::new(&self.options).build(self.task, &self.options, context);
+        match self.tester.parse() {
+            Ok(BuiltIn::Generate) => search(&built, self.seed, &write),
             _ => check_model(&built, &write),
         }
     }
@@ -56,9 +56,9 @@ impl Request for Find<'_> {
 
 fn search(built: &BuiltTask, seed: u64, write: &Watcher) -> Result<()> {
     // A bound on the runs makes the search measure its work in runs, so that a seed repeats.
-    let schedule = Schedule::after_building(Instant::now(), None, 1, true);
-    let islands =
-        Islands::new(built, &schedule, Strategy::Search, Some(u64::MAX))?.watched_by(write);
+    let schedule = Schedule::after_building(Instant::now(), None, built, true);
+    let mut islands = Islands::new(built, &schedule, Strategy::Search, Some(u64::MAX))?;
+    islands.watcher = Some(write);
     islands.prove(None);
 
     islands.search(1, seed, &[])?.iter().try_for_each(write)

@@ -1,10 +1,9 @@
 //! A task's goals under the names `GOAL_n`, and the rewritings that speak of them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use instrument::{Detail, Probe, Program};
 use model::coverage::GoalSet;
 use model::error::{Error, Result};
 use model::support::{files, text};
@@ -12,6 +11,7 @@ use strum::{Display, EnumMessage, VariantArray};
 
 use crate::build::Build;
 use crate::engine::BuiltTask;
+use crate::search::goal_probes::GoalProbes;
 
 /// How a program is cut down to its open goals.
 #[derive(
@@ -29,74 +29,55 @@ pub enum Reducer {
     Annotate,
 }
 
-struct NamedGoal {
-    probe: Probe,
-    name: String,
-}
-
 /// A task's goals, as its first backend keeps them.
 pub struct NamedGoals<'a> {
     pub built: &'a BuiltTask,
     pub build: &'a Build,
-    /// The program of the build, with every operator parsed.
-    program: Arc<Program>,
-    /// In the order of the matrix.
-    named: Vec<NamedGoal>,
+    probes: GoalProbes,
+    headers: OnceLock<Vec<PathBuf>>,
 }
 
 impl<'a> NamedGoals<'a> {
     pub fn new(built: &'a BuiltTask) -> Result<Self> {
         let build = built.first()?;
-        let program = build.program.in_detail(Detail::Operators);
-        let program = program.map_err(Error::unparsable)?;
-
-        // Dead code has its numbers too and headers come last, so neither the compiler nor
-        // pruning changes a goal's name.
-        let mut probes = program.probes(&built.criterion);
-        probes.sort_by_key(|probe| probe.goal.position.file.is_some());
-
-        let mut named = Vec::new();
-        for (probe, number) in probes.into_iter().zip(1..) {
-            if build.goals.keeps(&probe) {
-                let name = probe.label.clone().unwrap_or(format!("GOAL_{number}"));
-                named.push(NamedGoal { probe, name });
-            }
-        }
-        named.sort_by_key(|goal| goal.probe.slot);
 
         Ok(NamedGoals {
             built,
             build,
-            program,
-            named,
+            probes: GoalProbes::new(build, &built.criterion)?,
+            headers: OnceLock::new(),
         })
     }
 
     /// The goals that are not among the given ones.
     pub fn open(&self, covered: &GoalSet) -> Vec<usize> {
-        (0..self.named.len())
-            .filter(|&goal| !covered.contains(goal))
-            .collect()
+        covered.complement(self.probes.named.len())
+    }
+
+    /// The task's own headers, which a residual program needs beside it.
+    pub fn headers(&self) -> &[PathBuf] {
+        self.headers.get_or_init(|| self.built.own_headers())
+    }
+
+    fn name(&self, goal: usize) -> &str {
+        &self.probes.named[goal].1
     }
 
     /// Reads a goal file. Also gives the names in it that are no goals of this program.
     pub fn read(&self, path: &Path) -> Result<(GoalSet, Vec<String>)> {
         let mut names = read_names(path)?;
-        let is_listed = |&goal: &usize| names.contains(&self.named[goal].name);
-        let listed = (0..self.named.len()).filter(is_listed).collect();
+        let is_listed = |&goal: &usize| names.contains(self.name(goal));
+        let listed = (0..self.probes.named.len()).filter(is_listed).collect();
 
-        for goal in &self.named {
-            names.remove(&goal.name);
+        for (_, name) in &self.probes.named {
+            names.remove(name);
         }
         Ok((listed, names.into_iter().collect()))
     }
 
     /// The text of a goal file. It is sorted, so that equal sets are equal files.
     pub fn list(&self, goals: &GoalSet) -> String {
-        let mut names: Vec<&str> = goals
-            .iter()
-            .map(|goal| self.named[goal].name.as_str())
-            .collect();
+        let mut names = Vec::from_iter(goals.iter().map(|goal| self.name(goal)));
         names.sort_by(|one, other| text::natural_order(one.as_bytes(), other.as_bytes()));
         names.dedup();
 
@@ -105,27 +86,24 @@ impl<'a> NamedGoals<'a> {
 
     /// The program with a label at each goal.
     pub fn instrument(&self) -> Result<Vec<u8>> {
-        let criterion = &self.built.criterion;
-        if self.program.has_goal_labels() {
+        let GoalProbes { program, named } = &self.probes;
+        if program.has_goal_labels() {
             return Ok(self.built.task.source.clone());
         }
 
-        let labels = self
-            .named
-            .iter()
-            .map(|goal| (&goal.probe, goal.name.as_str()));
-        self.as_source(&self.program.label(criterion, &Vec::from_iter(labels)))
+        let labels = Vec::from_iter(named.iter().map(|(probe, name)| (probe, name.as_str())));
+        self.as_source(&program.label(&self.built.criterion, &labels))
     }
 
     /// The residual program for some goals.
     pub fn reduce(&self, reducer: Reducer, open: &[usize]) -> Result<Vec<u8>> {
         let criterion = &self.built.criterion;
-        let open: Vec<&Probe> = open.iter().map(|&goal| &self.named[goal].probe).collect();
+        let (program, open) = (&self.probes.program, self.probes.of(open));
 
         match reducer {
             Reducer::Identity => Ok(self.built.task.source.clone()),
-            Reducer::Prune => self.as_source(&self.program.prune(criterion, &open)),
-            Reducer::Annotate => self.as_source(&self.program.annotate(criterion, &open)),
+            Reducer::Prune => self.as_source(&program.prune(criterion, &open)),
+            Reducer::Annotate => self.as_source(&program.annotate(criterion, &open)),
         }
     }
 

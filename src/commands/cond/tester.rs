@@ -14,16 +14,15 @@ use model::suite::write::{Contents, NewTest, Provenance};
 use model::suite::{Inputs, Suite};
 use model::support::files::{self, WorkFolder};
 use model::support::text;
-use model::task::{DataModel, Task, definition, property};
+use model::task::{Task, definition, property};
 use sandbox::process::tool::{self, Tool};
 use sandbox::process::{self, ChildEnding, ChildLimits, Finished};
-use sandbox::{self};
 
-use super::config::{CommandLine, Tester};
+use super::config::{AFL_PROGRAMS, BuiltIn, CommandLine, Tester};
 use super::goals::{NamedGoals, Reducer};
 use crate::build::Toolchain;
 use crate::commands::witness;
-use crate::engine::BuiltTask;
+use crate::engine::Machine;
 use crate::output::{OutputSuite, Protected};
 use crate::search::new_suite;
 
@@ -46,75 +45,89 @@ const USUAL_OUTPUTS: [&str; 4] = [
 ];
 
 /// One run of a tester.
-pub struct TesterJob {
-    pub tester: Tester,
-    /// The original program, beside which the task's own headers are.
-    pub program: PathBuf,
-    pub headers: Vec<PathBuf>,
-    pub model: DataModel,
+pub struct TesterJob<'a> {
+    pub tester: &'a Tester,
+    pub goals: &'a NamedGoals<'a>,
     pub reducer: Reducer,
     pub residual: Vec<u8>,
     /// The tests so far, from which a tester may go on.
-    pub known_tests: Vec<Inputs>,
-    pub criterion: Criterion,
+    pub known_tests: &'a [Inputs],
     pub time: Duration,
     pub seed: u64,
 }
 
 /// The result of a tester's run. One that fails may have written tests before.
-#[derive(Default)]
 pub struct Harvest {
     pub tests: Vec<Inputs>,
-    pub trouble: Option<String>,
-    /// A file of its that cannot be read, and why. That is its `trouble` too.
-    pub unreadable: Option<String>,
+    pub trouble: Option<Trouble>,
     pub time: Duration,
 }
 
-impl TesterJob {
-    /// A job for some open goals, without headers and known tests. A verifier gets them annotated.
+/// What went wrong in a tester's run.
+#[derive(thiserror::Error, Debug)]
+pub enum Trouble {
+    /// A file of the tester's cannot be read, for this cause.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("stopped at its time limit")]
+    TimedOut,
+    /// The tester has ended with these last words.
+    #[error("failed: {0}")]
+    Failed(String),
+    /// suitecov could not run the tester, for this cause.
+    #[error("{0}")]
+    NotRun(String),
+}
+
+impl<'a> TesterJob<'a> {
+    /// A job for some open goals, without known tests. A verifier gets the goals annotated.
     pub fn new(
-        tester: &Tester,
-        goals: &NamedGoals,
+        tester: &'a Tester,
+        goals: &'a NamedGoals<'a>,
         open: &[usize],
         reducer: Reducer,
         time: Duration,
         seed: u64,
-    ) -> Result<TesterJob> {
+    ) -> Result<Self> {
         let reducer = if tester.verifier {
             Reducer::Annotate
         } else {
             reducer
         };
-        let built = goals.built;
-        let defines = built.machine.toolchain.preprocessing.as_directives();
+        let defines = goals.built.machine.toolchain.preprocessing.as_directives();
 
         Ok(TesterJob {
-            tester: tester.clone(),
-            program: built.task.program.clone(),
-            headers: Vec::new(),
-            model: built.task.model(),
+            tester,
+            goals,
             reducer,
             residual: [defines.into_bytes(), goals.reduce(reducer, open)?].concat(),
-            known_tests: Vec::new(),
-            criterion: match reducer {
-                Reducer::Annotate => Criterion::error(),
-                _ => built.criterion.clone(),
-            },
+            known_tests: &[],
             time,
             seed,
         })
     }
 
-    pub fn run(&self, built: &BuiltTask) -> Result<Harvest> {
-        let execute = |command, limits| process::run(command, limits, built.stop());
-        self.run_by(built, execute, &mut |_| {})
+    /// What the tester is to cover in the residual program.
+    fn criterion(&self) -> Criterion {
+        match self.reducer {
+            Reducer::Annotate => Criterion::error(),
+            _ => self.goals.built.criterion.clone(),
+        }
+    }
+
+    fn residual_task(&self, program: &Path) -> Task {
+        let model = self.goals.built.task.model();
+        Task::from_source(program, self.residual.clone(), Some(model))
+    }
+
+    pub fn run(&self) -> Result<Harvest> {
+        let execute = |command, limits| process::run(command, limits, self.goals.built.stop());
+        self.run_by(execute, &mut |_| {})
     }
 
     /// Has `execute` run the tester's command. `note` gets the file of each test of the harvest, in order.
     pub fn run_by(
         &self,
-        built: &BuiltTask,
         execute: impl FnOnce(Command, ChildLimits) -> Result<Finished>,
         note: &mut dyn FnMut(&Path),
     ) -> Result<Harvest> {
@@ -122,14 +135,14 @@ impl TesterJob {
         let folder = WorkFolder::new()?;
         let program = self.set_up(&folder)?;
 
-        let command = self.command(&folder, &program, built);
+        let command = self.command(&folder, &program);
         let finished = command.and_then(|command| execute(command, self.limits()));
 
-        let outputs = outputs(&folder, self.tester.is_built_in);
+        let outputs = outputs(&folder, self.tester.built_in.is_some());
         let mut tests = Vec::new();
         let mut read_error = None;
         for path in &outputs {
-            match self.tests_in(path, built, note) {
+            match self.tests_in(path, note) {
                 Ok((found, skipped)) => {
                     tests.extend(found);
                     read_error = skipped.or(read_error);
@@ -144,74 +157,71 @@ impl TesterJob {
         // A tester that finds no way to a call writes an empty suite, and exits with 1. A verifier
         // that has written a witness gives its verdict in its exit status.
         let has_written = outputs.iter().any(|path| *path != folder.path("output"));
-        let has_missed_call = self.criterion.is_call() && has_written && tests.is_empty();
+        let has_missed_call = self.criterion().is_call() && has_written && tests.is_empty();
+        let is_verdict = |ending| match ending {
+            ChildEnding::Exited(1) if has_missed_call => true,
+            ChildEnding::Exited(_) => self.tester.verifier && has_written,
+            _ => false,
+        };
+        let is_afl = self.tester.built_in == Some(BuiltIn::Afl);
         let run_error = match finished {
-            Ok(finished) if has_missed_call && finished.ending == ChildEnding::Exited(1) => None,
-            Ok(Finished {
-                ending: ChildEnding::Exited(_),
-                ..
-            }) if self.tester.verifier && has_written => None,
+            Ok(finished) if is_verdict(finished.ending) => None,
             Ok(finished) => trouble_of(&finished),
-            Err(error) if self.tester.runs_task && !built.stop().requested() => Some(format!(
-                "{error}; its sandbox needs Landlock and namespaces (see `suitecov doctor`)"
-            )),
-            Err(error) => Some(error.to_string()),
+            Err(error) if is_afl && !self.goals.built.stop().requested() => {
+                Some(Trouble::NotRun(format!(
+                    "{error}; its sandbox needs Landlock and namespaces (see `suitecov doctor`)"
+                )))
+            }
+            Err(error) => Some(Trouble::NotRun(error.to_string())),
         };
 
         Ok(Harvest {
             tests,
-            trouble: read_error.clone().or(run_error),
-            unreadable: read_error,
+            trouble: read_error.map(Trouble::Unreadable).or(run_error),
             time: started.elapsed(),
         })
     }
 
     /// A tester is asked to stop a little after its time, and then has a moment to write its tests.
     fn limits(&self) -> ChildLimits {
-        let own_memory = self
-            .tester
-            .memlimit
-            .as_deref()
-            .and_then(|size| text::parse_size(size).ok());
-
         ChildLimits {
             time: self.time.mul_f64(1.1) + Duration::from_millis(200),
-            memory_bytes: own_memory.unwrap_or(MEMORY_BYTES),
+            memory_bytes: self.tester.memory_bytes.unwrap_or(MEMORY_BYTES),
             grace: Duration::from_secs(self.tester.grace.unwrap_or(1).into()),
         }
     }
 
     /// Fills the tester's folder, and returns the path of the residual program.
     fn set_up(&self, folder: &WorkFolder) -> Result<PathBuf> {
+        let (task, criterion) = (&self.goals.built.task, self.criterion());
         let specification = if self.tester.verifier {
             UNREACH_CALL.to_owned()
         } else {
-            property::specification(&self.criterion)
+            property::specification(&criterion)
         };
         folder.write("property.prp", specification + "\n")?;
         for (name, text) in AFL_ADAPTER {
             folder.write(name, text)?;
         }
-        let clang_flags = crate::build::flags(Backend::Clang, self.model);
+        let clang_flags = crate::build::flags(Backend::Clang, task.model());
         folder.write("clang.flags", clang_flags.join("\n"))?;
         fs::create_dir(folder.path("output")).doing("make a temporary folder")?;
 
         // The task's own headers keep their places relative to the program.
-        let original = files::resolved(&self.program);
         let copy_of = |file: &Path| {
             folder
                 .path("source")
                 .join(file.strip_prefix("/").unwrap_or(file))
         };
-        for header in &self.headers {
+        for header in self.goals.headers() {
             files::write(&copy_of(header), fs::read(header).about(header)?)?;
         }
 
-        let program = copy_of(&original);
+        let program = copy_of(&files::resolved(&task.program));
         files::write(&program, &self.residual)?;
 
-        let task = Task::from_source(&program, self.residual.clone(), Some(self.model));
-        let provenance = Provenance::new(&task, &self.criterion);
+        let residual = self.residual_task(&program);
+        let provenance = Provenance::new(&residual, &criterion);
         let new_test = |inputs| NewTest {
             inputs,
             covers_error: false,
@@ -234,14 +244,19 @@ impl TesterJob {
             ("{property}", text(&folder.path("property.prp"))),
             ("{suite}", text(&folder.path(KNOWN_TESTS))),
             ("{seconds}", format!("{seconds:.2}")),
-            ("{bits}", self.model.bits().to_string()),
+            ("{bits}", self.goals.built.task.model().bits().to_string()),
             ("{seed}", self.seed.to_string()),
             ("{config}", text(&self.tester.folder)),
             ("{suitecov}", text(&suitecov)),
         ])
     }
 
-    fn command(&self, folder: &WorkFolder, program: &Path, built: &BuiltTask) -> Result<Command> {
+    fn command(&self, folder: &WorkFolder, program: &Path) -> Result<Command> {
+        let Machine {
+            isolator,
+            toolchain,
+            ..
+        } = &*self.goals.built.machine;
         let placeholders = self.placeholders(folder, program)?;
         let fill = |template: &str, escape| fill(template, &placeholders, escape);
 
@@ -254,7 +269,6 @@ impl TesterJob {
             CommandLine::Words(words) => {
                 words.iter().map(|word| fill(word, str::to_owned)).collect()
             }
-            CommandLine::ModelChecker => Vec::new(),
         };
         let Some((name, arguments)) = words.split_first() else {
             return Err(Error::usage("its command is empty".to_owned()));
@@ -268,24 +282,25 @@ impl TesterJob {
         };
         let mut command = Command::new(executable);
         command.args(arguments);
-        if self.tester.is_built_in && !self.tester.runs_task {
-            command.arg(format!("--isolation={}", built.machine.isolator.strongest));
-            command.arg(format!(
-                "--require-isolation={}",
-                built.machine.isolator.weakest
-            ));
-        }
         command
             .current_dir(folder.root())
             .env("TMPDIR", folder.root())
             .stdin(Stdio::null())
             .stdout(Stdio::null());
 
-        // The copy of the program lies in no repository, so its headers must be named.
-        let preprocessing = &built.machine.toolchain.preprocessing;
-        if self.tester.runs_task && built.machine.isolator.strongest != Isolation::None {
-            confine(&mut command, folder, &built.machine.toolchain)?;
+        match self.tester.built_in {
+            Some(BuiltIn::Generate | BuiltIn::Cbmc) => {
+                command.arg(format!("--isolation={}", isolator.strongest));
+                command.arg(format!("--require-isolation={}", isolator.weakest));
+            }
+            Some(BuiltIn::Afl) if isolator.strongest != Isolation::None => {
+                confine(&mut command, folder, toolchain)?;
+            }
+            _ => {}
         }
+
+        // The copy of the program lies in no repository, so its headers must be named.
+        let preprocessing = &toolchain.preprocessing;
         preprocessing.export_folders(&folder.path("source"), &mut command);
         Ok(command)
     }
@@ -295,55 +310,55 @@ impl TesterJob {
     fn tests_in(
         &self,
         path: &Path,
-        built: &BuiltTask,
         note: &mut dyn FnMut(&Path),
     ) -> Result<(Vec<Inputs>, Option<String>)> {
-        let is_witness =
-            definition::is_definition(path) || path.extension() == Some("graphml".as_ref());
-        if !is_witness {
-            let suite = Suite::open(path)?;
-            let tests = suite.scan(&Stop::default())?;
-            let inputs = new_suite::inputs_of(&tests)?;
-
-            for test in &tests.list {
-                note(&if path.is_dir() {
-                    path.join(&*test.name)
-                } else {
-                    path.to_owned()
-                });
-            }
-            // The zips and witnesses in a folder are read by themselves.
-            let skipped = Vec::from_iter(
-                tests
-                    .skipped
-                    .iter()
-                    .filter(|own| !holds_tests(Path::new(&own.name))),
-            );
-            let skipped = skipped.first().map(|first| {
-                let files = text::count(skipped.len(), "unreadable test");
-                text::quoted(&format!("{files}, such as {}: {}", first.name, first.cause))
-            });
-            return Ok((inputs, skipped));
+        if !is_witness(path) {
+            return tests_of_suite(path, note);
         }
-
-        if witness::is_of_correctness(path)? {
+        let Some(witness) = witness::load(path)? else {
             return Ok((Vec::new(), None));
-        }
+        };
 
         // A witness speaks of the annotated program, which reads its inputs as the original does.
-        let residual = Task::from_source(&self.program, self.residual.clone(), Some(self.model));
+        let built = self.goals.built;
+        let residual = self.residual_task(&built.task.program);
         let built = built.build_variant(residual, Criterion::error())?;
         let time = self.time.min(Duration::from_secs(5));
 
-        let test = witness::follow(&witness::load(path)?, &built, time, self.seed)?;
+        let test = witness::follow(&witness, &built, time, self.seed)?;
         note(path);
         Ok((vec![test.inputs], None))
     }
 }
 
+fn tests_of_suite(
+    path: &Path,
+    note: &mut dyn FnMut(&Path),
+) -> Result<(Vec<Inputs>, Option<String>)> {
+    let suite = Suite::open(path)?;
+    let tests = suite.scan(&Stop::default())?;
+    let inputs = new_suite::inputs_of(&tests)?;
+
+    for test in &tests.list {
+        match path.is_dir() {
+            true => note(&path.join(&*test.name)),
+            false => note(path),
+        }
+    }
+    // The zips and witnesses in a folder are read by themselves.
+    let mut skipped = Vec::from_iter(&tests.skipped);
+    skipped.retain(|file| !holds_tests(Path::new(&file.name)));
+
+    let cause = skipped.first().map(|first| {
+        let files = text::count(skipped.len(), "unreadable test");
+        text::quoted(&format!("{files}, such as {}: {}", first.name, first.cause))
+    });
+    Ok((inputs, cause))
+}
+
 /// Keeps AFL++, and so the task, to the tester's folder, the tools and the named folders of headers.
 fn confine(command: &mut Command, folder: &WorkFolder, toolchain: &Toolchain) -> Result<()> {
-    let mut readable = toolchain.readable_with(&["afl-fuzz", "afl-clang-fast"].map(Tool::new));
+    let mut readable = toolchain.readable_with(&AFL_PROGRAMS.map(Tool::new));
     readable.extend(std::env::var_os("AFL_PATH").map(PathBuf::from));
 
     // The task could write any other variable into a test.
@@ -373,22 +388,25 @@ fn fill(template: &str, placeholders: &[(&str, String)], escape: fn(&str) -> Str
 }
 
 /// What went wrong with a tester, if anything did.
-fn trouble_of(finished: &Finished) -> Option<String> {
+fn trouble_of(finished: &Finished) -> Option<Trouble> {
     match finished.ending {
         ChildEnding::Exited(0) => None,
-        ChildEnding::TimedOut => Some("stopped at its time limit".to_owned()),
+        ChildEnding::TimedOut => Some(Trouble::TimedOut),
         ending => {
             let last_words = finished.stderr.trim().lines().last();
             let cause = last_words.map_or(ending.to_string(), text::quoted);
-            Some(format!("failed: {cause}"))
+            Some(Trouble::Failed(cause))
         }
     }
 }
 
+fn is_witness(file: &Path) -> bool {
+    definition::is_definition(file) || file.extension() == Some("graphml".as_ref())
+}
+
 /// Whether a file has the name of a zip or of a witness.
 fn holds_tests(file: &Path) -> bool {
-    let ending = file.extension().and_then(|ending| ending.to_str());
-    matches!(ending, Some("zip" | "graphml" | "yml" | "yaml"))
+    is_witness(file) || file.extension() == Some("zip".as_ref())
 }
 
 /// The paths that may hold a tester's tests: the usual places that exist, its output folder, and

@@ -52,14 +52,8 @@ impl TesterTurns {
 
         // No rest is left that would be too short for another turn.
         let length = length.max(self.shortest);
-        Some((
-            tester,
-            if length + self.shortest > left {
-                left
-            } else {
-                length
-            },
-        ))
+        let is_last = length + self.shortest > left;
+        Some((tester, if is_last { left } else { length }))
     }
 
     /// Whether a turn of this length leaves a tester more than the time to build, and builds are quick
@@ -75,10 +69,8 @@ impl TesterTurns {
     /// The tester that gains fastest or, if none gains any more, the one that has gained most.
     fn best(&self) -> Option<usize> {
         let merit = |tester: usize| {
-            (
-                self.records[tester].rate.unwrap_or(0.0),
-                self.records[tester].gained,
-            )
+            let TesterRecord { rate, gained, .. } = self.records[tester];
+            (rate.unwrap_or(0.0), gained)
         };
         let able = (0..self.records.len()).filter(|&tester| !self.records[tester].is_exhausted);
         able.reduce(|best, other| {

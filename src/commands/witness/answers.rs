@@ -24,15 +24,15 @@ pub type Call = (Option<usize>, &'static InputFunction);
 /// A value that a witness has for some call.
 #[derive(Clone)]
 pub struct WitnessValue<'a> {
-    /// Its place among all values of the witness.
+    /// The value's place among all values of the witness.
     pub number: usize,
-    /// The sites that it may be for. Empty if the witness does not say, or no call is known there.
+    /// The sites that the value may be for. Empty if the witness does not say, or no call is known there.
     sites: Vec<usize>,
-    /// The one of those that it is for if the verifier has made their calls from left to right.
+    /// The one of those sites that is meant if the verifier has made the calls from left to right.
     site_in_turn: Option<usize>,
     function: Option<&'a str>,
     pub constraints: Vec<&'a Constraint>,
-    /// It only keeps clear of what is to be avoided, so no call need take it, and any number may.
+    /// The value only keeps clear of what is to be avoided, so no call need take it, and any number may.
     pub is_avoidance: bool,
 }
 
@@ -61,7 +61,7 @@ impl WitnessValue<'_> {
         self.sites.iter().any(|site| other.sites.contains(site))
     }
 
-    /// A conversion may change a value, but not these.
+    /// The low byte of an exact value, which no conversion between integers changes.
     fn low_bits(&self) -> Option<u8> {
         let equality = self.constraints.iter().find(|own| own.is_equality())?;
         Some(equality.constant.integer() as u8)
@@ -69,23 +69,27 @@ impl WitnessValue<'_> {
 }
 
 /// The paths of a witness, with nothing on them but the values.
-pub struct Answers<'a> {
+pub struct WitnessValues<'a> {
     pub paths: Automaton<WitnessValue<'a>>,
     pub count: usize,
 }
 
-impl<'a> Answers<'a> {
+impl<'a> WitnessValues<'a> {
     /// With `assumptions_follow`, an assumption speaks of the state after its statement in either
     /// format, as some verifiers mean it.
-    pub fn new(witness: &'a Witness, sources: &Sources, assumptions_follow: bool) -> Answers<'a> {
-        let mut answers = Answers {
+    pub fn new(
+        witness: &'a Witness,
+        sources: &Sources,
+        assumptions_follow: bool,
+    ) -> WitnessValues<'a> {
+        let mut answers = WitnessValues {
             paths: witness.paths.without_edges(),
             count: 0,
         };
         let finder = ValueFinder {
             sources,
             assumptions_follow,
-            history: History::default(),
+            history: PathHistory::default(),
         };
 
         // Each edge is read once, with the history of the first path that comes to it.
@@ -167,21 +171,21 @@ struct Statement<'a> {
 #[derive(Clone)]
 struct LastValue<'a> {
     value: WitnessValue<'a>,
-    /// The ways in which it has been stated, each a source and a subject.
+    /// The ways in which the value has been stated, each a source and a subject.
     statements: Vec<(Option<usize>, &'a Subject)>,
 }
 
 /// What a path has said so far.
 #[derive(Clone, Default)]
-struct History<'a> {
-    /// The sources that it has passed without giving their value, from the latest.
+struct PathHistory<'a> {
+    /// The sources that the path has passed without giving their value, from the latest.
     pending: VecDeque<usize>,
     /// The number of values for each site.
     answered: HashMap<usize, usize>,
     last: Option<LastValue<'a>>,
     /// The last value of each variable, and the line at which it was stated.
     known: HashMap<&'a Subject, (Constant, u32)>,
-    /// That line for each parameter that takes an input, by its first source.
+    /// The line at which each parameter that takes an input was last stated, by its first source.
     parameters: HashMap<usize, u32>,
 }
 
@@ -189,7 +193,7 @@ struct History<'a> {
 struct ValueFinder<'a, 's> {
     sources: &'s Sources<'s>,
     assumptions_follow: bool,
-    history: History<'a>,
+    history: PathHistory<'a>,
 }
 
 /// Each subject of some constraints once, in their order.
@@ -245,7 +249,7 @@ impl<'a> ValueFinder<'a, '_> {
         values: &[WitnessValue],
     ) {
         let (sources, is_before) = (self.sources, self.timing(step) == Timing::Before);
-        let History {
+        let PathHistory {
             pending,
             answered,
             known,
@@ -275,13 +279,11 @@ impl<'a> ValueFinder<'a, '_> {
             parameters.extend(sources.first_of_parameter(source).map(|first| (first, 0)));
         }
         let line = sources.first_line(&step.place).unwrap_or(0);
-        for Constraint {
-            subject, constant, ..
-        } in constraints
-        {
+        for constraint in constraints {
+            let subject = &constraint.subject;
             match sources.of_parameter(subject, step) {
                 Some(own) => _ = parameters.insert(own[0], line),
-                None => _ = known.insert(subject, (*constant, line)),
+                None => _ = known.insert(subject, (constraint.constant, line)),
             }
         }
     }
@@ -340,12 +342,8 @@ impl<'a> ValueFinder<'a, '_> {
         }
 
         let value = |statement: &Statement<'a>| {
-            let sites = Vec::from_iter(
-                statement
-                    .sources
-                    .iter()
-                    .map(|&source| self.sources[source].site),
-            );
+            let sources = statement.sources.iter();
+            let sites = Vec::from_iter(sources.map(|&source| self.sources[source].site));
             let turn = |first| sites[self.answered(first) % sites.len()];
 
             WitnessValue {
@@ -454,12 +452,7 @@ impl<'a> ValueFinder<'a, '_> {
         let Some(line) = self.sources.first_line(&step.place) else {
             return Vec::new();
         };
-        let History {
-            pending,
-            known,
-            parameters,
-            ..
-        } = &self.history;
+        let history = &self.history;
 
         // Without a step at the call, a value is new if the path has gone round since it was stated.
         let is_new = |stated_at: Option<u32>| {
@@ -473,15 +466,18 @@ impl<'a> ValueFinder<'a, '_> {
                 return None;
             }
 
-            let passed = pending
+            let passed = history
+                .pending
                 .iter()
                 .find(|&&source| self.sources.sets(source, subject, step));
             let sources = match (passed, self.sources.of_parameter(subject, step)) {
                 (Some(&source), _) => vec![source],
                 (None, Some(calls)) => {
-                    is_new(parameters.get(&calls[0]).copied()).then_some(calls)?
+                    is_new(history.parameters.get(&calls[0]).copied()).then_some(calls)?
                 }
-                (None, None) if !is_new(known.get(subject).map(|known| known.1)) => return None,
+                (None, None) if !is_new(history.known.get(subject).map(|known| known.1)) => {
+                    return None;
+                }
                 (None, None) => vec![self.sources.last_before(subject, step, self.timing(step))?],
             };
             Some(Statement {

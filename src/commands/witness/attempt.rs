@@ -11,13 +11,13 @@ use model::suite::value::InputFunction;
 use model::task::DataModel;
 use serde::Serialize;
 
-use super::answers::{Answers, Call, WitnessValue};
+use super::answers::{Call, WitnessValue, WitnessValues};
 use super::constraint;
 use super::cursor::Cursor;
 use super::gaps::Gaps;
 use super::guessing::{self, Guesser};
 use super::path::Witness;
-use super::plans::Plan;
+use super::plans::AttemptPlan;
 use super::steering::{Adherence, Steering};
 use crate::build::Build;
 use crate::engine::BuiltTask;
@@ -43,15 +43,14 @@ pub struct Followed {
 }
 
 /// How far an attempt departs from the plainest.
-#[derive(Clone, Copy)]
-pub enum Effort<'e> {
-    /// As long as the witness gives every value, it takes what time it needs.
+pub enum AttemptKind {
+    /// As long as the witness gives every value, the attempt takes what time it needs.
     First,
     OtherPath,
-    /// It makes the guesses of its `number`, from 1. Up to some point they are those of an `earlier` attempt.
+    /// The attempt makes the guesses of its `number`, from 1. Up to some point they are those of an `earlier` attempt.
     Guessing {
         number: u64,
-        earlier: &'e [i64],
+        earlier: Vec<i64>,
     },
 }
 
@@ -65,12 +64,12 @@ pub struct Attempt<'a> {
     pub has_doubt: bool,
     guesser: Guesser,
     gaps: Gaps,
-    /// The guesses since it last came further along the witness, by a value or by a branching.
+    /// The guesses since the attempt last came further along the witness, by a value or by a branching.
     idle_guesses: usize,
 }
 
 impl<'a> Attempt<'a> {
-    fn new(answers: &'a Answers<'a>, plan: &Plan, mut guesser: Guesser) -> Self {
+    fn new(answers: &'a WitnessValues<'a>, plan: &AttemptPlan, mut guesser: Guesser) -> Self {
         let chance = guesser.chance();
 
         Attempt {
@@ -110,7 +109,7 @@ impl<'a> Attempt<'a> {
 /// What all attempts on one build share.
 pub struct Follower<'a> {
     session: Session<'a>,
-    /// It is there if the witness has branchings.
+    /// Only a witness with branchings can steer the guesses.
     steering: Option<Steering<'a>>,
     constants: Rc<[i64]>,
     model: DataModel,
@@ -143,13 +142,13 @@ impl<'a> Follower<'a> {
     /// Adds inputs for as long as the program asks for more.
     pub fn attempt(
         &mut self,
-        answers: &'a Answers<'a>,
-        plan: &Plan,
-        effort: Effort,
+        answers: &'a WitnessValues<'a>,
+        plan: &AttemptPlan,
+        kind: AttemptKind,
     ) -> Result<Attempt<'a>> {
-        let (number, earlier) = match effort {
-            Effort::Guessing { number, earlier } => (number, earlier),
-            Effort::First | Effort::OtherPath => (0, &[][..]),
+        let (number, earlier) = match &kind {
+            AttemptKind::Guessing { number, earlier } => (*number, &earlier[..]),
+            AttemptKind::First | AttemptKind::OtherPath => (0, &[][..]),
         };
         let mut guesser = Guesser::new(number, self.seed, self.constants.clone());
         let changed = guesser.random.usize(..=earlier.len());
@@ -166,7 +165,7 @@ impl<'a> Follower<'a> {
             let mut calls = calls(&run).skip(known);
 
             while let Some(call) = calls.next() {
-                let is_sure = matches!(effort, Effort::First)
+                let is_sure = matches!(kind, AttemptKind::First)
                     && !attempt.has_doubt
                     && attempt.cursor.repeats == 0;
                 if attempt.idle_guesses > most_guesses
@@ -177,22 +176,16 @@ impl<'a> Follower<'a> {
                 }
 
                 let nth = attempt.test.inputs.len();
-                self.answer(
-                    &mut attempt,
-                    call,
-                    earlier.get(nth).copied().filter(|_| nth != changed),
-                )?;
+                let guess = earlier.get(nth).copied().filter(|_| nth != changed);
+                self.answer(&mut attempt, call, guess)?;
                 if attempt.test.inputs.get(nth) != inputs.get(nth) {
                     // A wrong input that has made a run endless must not do so again.
                     foresight = match foresight == 0 || run.ending.is_cut_off() {
                         true => 0,
                         false => (4 * (nth + 1 - known)).max(foresight / 2),
                     };
-                    inputs = self.foresee(
-                        &attempt,
-                        calls,
-                        if nth < SHORT_TEST { 0 } else { foresight },
-                    );
+                    let count = if nth < SHORT_TEST { 0 } else { foresight };
+                    inputs = self.foresee(&attempt, calls, count);
                     continue 'runs;
                 }
             }

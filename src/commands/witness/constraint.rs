@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use model::suite::value::InputFunction;
+use model::suite::value::{InputFunction, wrapped};
 use model::task::DataModel;
 
 use super::expression::{self, Constant};
@@ -216,7 +216,7 @@ pub fn solve(
 
     // A value of the other signedness stands for its bits, as it does in a comparison in C.
     let (bits, is_signed) = (function.bits(model), function.is_signed());
-    let in_type = |value: i128| expression::wrapped(value, bits, is_signed);
+    let in_type = |value: i128| wrapped(value, bits, is_signed);
     let bound = |own: &Constraint| match own.constant.integer() {
         value if bits == 1 && own.is_equality() => i128::from(value != 0),
         value if own.is_equality() || bits >= 32 && value < 0 && !is_signed => in_type(value),
@@ -235,11 +235,7 @@ pub fn solve(
     };
 
     let solution = candidates.chain([0]).map(in_type).find(is_allowed)?;
-    Some(if is_signed {
-        solution.to_string()
-    } else {
-        (solution as u128).to_string()
-    })
+    Some(function.value_of_bits(solution as u128, model).to_string())
 }
 
 /// A floating-point number may also lie between the bounds.

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use fastrand::Rng;
 
-use super::answers::{Answers, Call, WitnessValue};
+use super::answers::{Call, WitnessValue, WitnessValues};
 use super::automaton::ENTRY;
 
 /// The most values that are passed over for one call, and the most of those that are kept.
@@ -28,14 +28,14 @@ pub const READINGS: [Reading; 3] = [Reading::InOrder, Reading::Reordering, Readi
 
 /// The option that was taken where a witness had several for a call.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct PathChoice {
     pub taken: u8,
     pub options: u8,
 }
 
 #[derive(Clone)]
 pub struct Cursor<'a> {
-    answers: &'a Answers<'a>,
+    answers: &'a WitnessValues<'a>,
     reading: Reading,
     node: usize,
     passed: VecDeque<&'a WitnessValue<'a>>,
@@ -43,16 +43,16 @@ pub struct Cursor<'a> {
     /// The number of calls that got a value which an earlier call has had.
     pub repeats: usize,
     /// The choices to make, which grow as more are made. Those take the first option, unless there is `chance`.
-    pub choices: Vec<Choice>,
+    pub choices: Vec<PathChoice>,
     choices_made: usize,
     chance: Option<Rng>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(
-        answers: &'a Answers<'a>,
+        answers: &'a WitnessValues<'a>,
         reading: Reading,
-        choices: Vec<Choice>,
+        choices: Vec<PathChoice>,
         chance: Option<Rng>,
     ) -> Self {
         Cursor {
@@ -133,7 +133,7 @@ impl<'a> Cursor<'a> {
                 .chance
                 .as_mut()
                 .map_or(0, |random| random.u8(..options));
-            self.choices.push(Choice { taken, options });
+            self.choices.push(PathChoice { taken, options });
         }
         self.choices_made += 1;
         self.choices[self.choices_made - 1].taken.into()

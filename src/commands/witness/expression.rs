@@ -1,6 +1,6 @@
 //! The tokens of an assumption, and the value of those that make a constant of C.
 
-use model::suite::value;
+use model::suite::value::{self, wrapped};
 
 /// Deeper parentheses are no constant that a verifier writes.
 const MOST_DEPTH: usize = 64;
@@ -245,16 +245,6 @@ impl Constant {
             _ => Some(left | right),
         };
         value.map(Constant::Integer)
-    }
-}
-
-/// An integer as a type of so many bits holds it.
-pub fn wrapped(value: i128, bits: u32, is_signed: bool) -> i128 {
-    let spare = 128 - bits;
-    if is_signed {
-        value << spare >> spare
-    } else {
-        ((value as u128) << spare >> spare) as i128
     }
 }
 

@@ -6,36 +6,35 @@ use instrument::Criterion;
 use model::error::Result;
 use model::task::Task;
 
-use super::answers::Answers;
-use super::attempt::{Effort, Followed, Follower};
+use super::answers::WitnessValues;
+use super::attempt::{AttemptKind, Followed, Follower};
 use super::cursor::{READINGS, Reading};
 use super::path::{Timing, Waypoint, Witness};
-use super::plans::{Plan, Plans};
+use super::plans::{AttemptPlan, Plans};
 use super::sources::Sources;
-use super::steering::{Adherence, Course, Steering};
+use super::steering::{Adherence, Steering};
 use crate::build::{Build, Purpose};
 use crate::engine::BuiltTask;
 
 /// Finds the test that a witness describes.
 ///
 /// The first attempts read the witness in each way, on each backend. They take zero for an input that
-/// it is silent on, unless another value keeps better to its branchings. Further attempts take its
+/// the witness is silent on, unless another value keeps better to its branchings. Further attempts take its
 /// other paths, and try other values for those inputs alone, for as long as there is time. If all
 /// miss the error, the result is that of the first.
 pub fn follow(witness: &Witness, built: &BuiltTask, time: Duration, seed: u64) -> Result<Followed> {
     let build = built.rebuild(built.first()?, Purpose::Trace)?;
-    let for_branches = Course::is_in(witness)
+    let for_branches = witness
+        .has_branchings()
         .then(|| traced_branches(built))
         .transpose()?;
     let steering = (for_branches.as_ref()).map(|build| Steering::new(witness, built, build));
     let answers = answers(witness, built, &build);
 
     let started = Instant::now();
-    let mut search = Search::new(
-        Follower::new(witness, built, &build, steering, time, seed),
-        &answers,
-    );
-    let first = search.first_attempts()?;
+    let follower = Follower::new(witness, built, &build, steering, time, seed);
+    let mut attempts = Attempts::new(follower, &answers);
+    let first = attempts.first_attempts()?;
     if first.reaches_error {
         return Ok(first);
     }
@@ -49,14 +48,14 @@ pub fn follow(witness: &Witness, built: &BuiltTask, time: Duration, seed: u64) -
         let answers = self::answers(witness, built, &other);
         let follower = Follower::new(witness, built, &other, None, time, seed);
 
-        let test = Search::new(follower, &answers).first_attempts()?;
+        let test = Attempts::new(follower, &answers).first_attempts()?;
         if test.reaches_error {
             return Ok(test);
         }
     }
 
-    search.follower.deadline = built.stop().with_budget(Some(left));
-    Ok(search.further_attempts()?.unwrap_or(first))
+    attempts.follower.deadline = built.stop().with_budget(Some(left));
+    Ok(attempts.further_attempts()?.unwrap_or(first))
 }
 
 /// The program with a trace of its branches, by the backend of the first build.
@@ -67,24 +66,24 @@ fn traced_branches(built: &BuiltTask) -> Result<Build> {
 
 /// The values as the format defines them, and then as a verifier may have meant them who puts an
 /// assumption at the very assignment.
-fn answers<'a>(witness: &'a Witness, built: &BuiltTask, build: &Build) -> Vec<Answers<'a>> {
+fn answers<'a>(witness: &'a Witness, built: &BuiltTask, build: &Build) -> Vec<WitnessValues<'a>> {
     let sources = Sources::new(build, &built.task.source);
     let is_at_call = |step: &Waypoint| {
         step.timing == Timing::Before && !sources.at(&step.place, Timing::After).is_empty()
     };
 
-    let mut all = vec![Answers::new(witness, &sources, false)];
+    let mut all = vec![WitnessValues::new(witness, &sources, false)];
     if witness.steps().any(is_at_call) {
-        all.push(Answers::new(witness, &sources, true));
+        all.push(WitnessValues::new(witness, &sources, true));
         all.sort_by_key(|answers| answers.count == 0);
     }
     all
 }
 
 /// The attempts on one build.
-struct Search<'a> {
+struct Attempts<'a> {
     follower: Follower<'a>,
-    answers: &'a [Answers<'a>],
+    answers: &'a [WitnessValues<'a>],
     /// The other ways through the first of the answers.
     plans: Plans,
     /// Some attempt has guessed.
@@ -93,9 +92,9 @@ struct Search<'a> {
     best: (Adherence, Vec<i64>),
 }
 
-impl<'a> Search<'a> {
-    fn new(follower: Follower<'a>, answers: &'a [Answers<'a>]) -> Self {
-        Search {
+impl<'a> Attempts<'a> {
+    fn new(follower: Follower<'a>, answers: &'a [WitnessValues<'a>]) -> Self {
+        Attempts {
             follower,
             answers,
             plans: Plans::default(),
@@ -105,11 +104,14 @@ impl<'a> Search<'a> {
     }
 
     /// Makes one attempt, and learns from it.
-    fn attempt(&mut self, nth_answers: usize, plan: &Plan, effort: Effort) -> Result<Followed> {
-        let attempt = self
-            .follower
-            .attempt(&self.answers[nth_answers], plan, effort)?;
-        let has_plan = !matches!(effort, Effort::Guessing { .. });
+    fn attempt(
+        &mut self,
+        nth_answers: usize,
+        plan: &AttemptPlan,
+        kind: AttemptKind,
+    ) -> Result<Followed> {
+        let has_plan = !matches!(kind, AttemptKind::Guessing { .. });
+        let attempt = (self.follower).attempt(&self.answers[nth_answers], plan, kind)?;
 
         if nth_answers == 0 && has_plan && plan.reading == Reading::InOrder {
             self.plans
@@ -128,7 +130,8 @@ impl<'a> Search<'a> {
 
         for nth_answers in 0..self.answers.len() {
             for reading in READINGS {
-                let test = self.attempt(nth_answers, &Plan::new(reading), Effort::First)?;
+                let test =
+                    self.attempt(nth_answers, &AttemptPlan::new(reading), AttemptKind::First)?;
                 if test.reaches_error {
                     return Ok(test);
                 }
@@ -144,7 +147,7 @@ impl<'a> Search<'a> {
 
         while !self.follower.deadline.requested() && (self.has_doubt || !self.plans.is_empty()) {
             if let Some(plan) = self.plans.take() {
-                let test = self.attempt(0, &plan, Effort::OtherPath)?;
+                let test = self.attempt(0, &plan, AttemptKind::OtherPath)?;
                 if test.reaches_error {
                     return Ok(Some(test));
                 }
@@ -178,13 +181,7 @@ impl<'a> Search<'a> {
                 READINGS[random.usize(..READINGS.len())],
             ),
         };
-        self.attempt(
-            nth_answers,
-            &Plan::new(reading),
-            Effort::Guessing {
-                number,
-                earlier: &earlier,
-            },
-        )
+        let kind = AttemptKind::Guessing { number, earlier };
+        self.attempt(nth_answers, &AttemptPlan::new(reading), kind)
     }
 }

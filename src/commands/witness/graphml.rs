@@ -11,38 +11,44 @@ use super::automaton::{self, Automaton, ENTRY};
 use super::constraint::Constraint;
 use super::path::{self, Branching, Timing, Waypoint, Witness, WitnessPlace};
 
-pub fn parse(text: &str) -> Result<Witness, String> {
+/// Gives `None` for a correctness witness.
+pub fn parse(text: &str) -> Result<Option<Witness>, String> {
     let document = xml_tree::parse(text)?;
-    let keys = Keys::of(&document);
+    let keys = KeyDefaults::of(&document);
 
     let graph = document
         .descendants()
         .find(|node| node.has_tag_name("graph"));
     let graph = graph.ok_or("is not a witness: it has no <graph>")?;
-    if keys.data(graph, "witness-type") == Some("correctness_witness") {
-        return Err("is a correctness witness, which holds no test".to_owned());
+    let is_of_correctness = match keys.data(graph, "witness-type") {
+        Some(kind) => kind == "correctness_witness",
+        // CBMC does not say which kind its witness is.
+        None => keys.nodes_that_are(graph, "violation").is_empty(),
+    };
+    if is_of_correctness {
+        return Ok(None);
     }
 
-    Ok(Witness {
+    Ok(Some(Witness {
         paths: paths_to_violations(graph, &keys)?,
         data_model: keys.data(graph, "architecture").map(path::data_model),
         error_function: (keys.data(graph, "specification")).and_then(path::error_function),
         program_hash: keys.data(graph, "programhash").map(str::to_owned),
-    })
+    }))
 }
 
 /// The default of each key that has one in the header.
-struct Keys<'a>(HashMap<&'a str, &'a str>);
+struct KeyDefaults<'a>(HashMap<&'a str, &'a str>);
 
-impl<'a> Keys<'a> {
-    fn of(document: &'a Document) -> Keys<'a> {
+impl<'a> KeyDefaults<'a> {
+    fn of(document: &'a Document) -> KeyDefaults<'a> {
         let with_default = |key: Node<'a, '_>| {
             let default = key.children().find(|child| child.has_tag_name("default"))?;
             Some((key.attribute("id")?, default.text()?.trim()))
         };
         let children = document.root_element().children();
         let keys = children.filter(|node| node.has_tag_name("key"));
-        Keys(keys.filter_map(with_default).collect())
+        KeyDefaults(keys.filter_map(with_default).collect())
     }
 
     /// The text of an element's `<data>` with this key.
@@ -52,6 +58,14 @@ impl<'a> Keys<'a> {
             Some(element) => element.text().map(str::trim),
             None => self.0.get(key).copied(),
         }
+    }
+
+    /// The ids of the nodes that have a flag set, such as `entry`.
+    fn nodes_that_are(&self, graph: Node<'a, '_>, flag: &str) -> Vec<&'a str> {
+        let is_true = |value: &str| value.eq_ignore_ascii_case("true") || value == "1";
+        let nodes = graph.children().filter(|child| child.has_tag_name("node"));
+        let flagged = nodes.filter(|&node| self.data(node, flag).is_some_and(is_true));
+        flagged.filter_map(|node| node.attribute("id")).collect()
     }
 
     /// The range between two numbers of an edge. If one is missing, the other stands for both.
@@ -97,22 +111,12 @@ impl<'a> Keys<'a> {
 /// All ways from the entry to a violation. At each node, the shortest comes first.
 fn paths_to_violations<'a>(
     graph: Node<'a, '_>,
-    keys: &Keys<'a>,
+    keys: &KeyDefaults<'a>,
 ) -> Result<Automaton<Waypoint>, String> {
-    let elements = |name| {
-        graph
-            .children()
-            .filter(move |child| child.has_tag_name(name))
-    };
-    let nodes_that_are = |kind| {
-        let is_true = |value: &str| value.eq_ignore_ascii_case("true") || value == "1";
-        let nodes =
-            elements("node").filter(move |&node| keys.data(node, kind).is_some_and(is_true));
-        nodes.filter_map(|node| node.attribute("id"))
-    };
-    let violations: HashSet<&str> = nodes_that_are("violation").collect();
-    let sinks: HashSet<&str> = nodes_that_are("sink").collect();
-    let entry = nodes_that_are("entry").next().ok_or("has no entry node")?;
+    let [violations, sinks]: [HashSet<&str>; 2] =
+        ["violation", "sink"].map(|flag| HashSet::from_iter(keys.nodes_that_are(graph, flag)));
+    let entries = keys.nodes_that_are(graph, "entry");
+    let entry = *entries.first().ok_or("has no entry node")?;
 
     let mut paths = Automaton::default();
     let mut numbers = HashMap::new();
@@ -121,7 +125,7 @@ fn paths_to_violations<'a>(
 
     let start = number(entry);
     let mut edges = Vec::new();
-    for edge in elements("edge") {
+    for edge in graph.children().filter(|child| child.has_tag_name("edge")) {
         if let (Some(from), Some(to)) = (edge.attribute("source"), edge.attribute("target"))
             && !sinks.contains(from)
         {

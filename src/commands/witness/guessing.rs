@@ -46,7 +46,7 @@ impl Guesser {
         }
     }
 
-    /// Whether it is for the first attempts, which take the plainest value that is allowed.
+    /// Whether these are the guesses of the first attempts, which take the plainest value that is allowed.
     pub fn is_plain(&self) -> bool {
         self.attempt == 0
     }
@@ -84,11 +84,8 @@ impl Guesser {
         let mut all = vec![first, 0, 1];
         if function.class != CLASS_BOOL {
             let small = self.constants.iter().take(MOST_CANDIDATES / 4);
-            all.extend(
-                small
-                    .flat_map(|&constant| [constant, constant.wrapping_add(1)])
-                    .chain([-1]),
-            );
+            all.extend(small.flat_map(|&constant| [constant, constant.wrapping_add(1)]));
+            all.push(-1);
             all.extend((0..MOST_CANDIDATES / 2).map(|_| self.near_constant()));
         }
 

@@ -44,7 +44,7 @@ use crate::output::OutputSuite;
 use crate::search::new_suite::Written;
 pub use attempt::Followed;
 pub use following::follow;
-pub use formats::{is_of_correctness, load};
+pub use formats::load;
 use path::Witness;
 
 /// Writes a suite of the one test that a violation witness describes. A test that misses the error
@@ -99,7 +99,10 @@ impl Request for FollowWitness<'_> {
                 "is not a call goal, which a witness needs",
             ));
         }
-        let witness = load(self.witness)?;
+        let Some(witness) = load(self.witness)? else {
+            let cause = "is not a violation witness but a correctness witness, which holds no test";
+            return Err(Error::input(self.witness, cause));
+        };
         let output = OutputSuite::claim(
             self.output,
             &self.options.inputs(&self.task).and([self.witness]),
@@ -119,7 +122,7 @@ impl Request for FollowWitness<'_> {
 
         let built = Machine::new(&self.options).build(self.task, &self.options, context);
         let test = follow(&witness, &built, self.time, self.seed)?;
-        if test.values == 0 && test.guessed > 0 && !steering::Course::is_in(&witness) {
+        if test.values == 0 && test.guessed > 0 && !witness.has_branchings() {
             warn(
                 self.witness,
                 "has no value that fits an input of this program, so all are guessed",

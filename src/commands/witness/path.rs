@@ -25,6 +25,10 @@ impl Witness {
             .edges()
             .filter_map(|(_, edge)| edge.label.as_ref())
     }
+
+    pub(super) fn has_branchings(&self) -> bool {
+        self.steps().any(|step| step.branch.is_some())
+    }
 }
 
 /// When the constraints of a step hold.

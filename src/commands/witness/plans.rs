@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::cursor::{Choice, Reading};
+use super::cursor::{PathChoice, Reading};
 
 /// A cycle may never end, so an attempt may at first use values again only so often.
 const FIRST_REPEATS: usize = 256;
@@ -12,17 +12,17 @@ const MOST_PLANS: usize = 100_000;
 
 /// How one attempt goes through a witness.
 #[derive(Clone)]
-pub struct Plan {
+pub struct AttemptPlan {
     pub reading: Reading,
-    /// It makes so many of the choices of an earlier attempt, and then the `other` one.
-    earlier: (Rc<[Choice]>, usize),
-    other: Option<Choice>,
+    /// The attempt makes so many of the choices of an earlier attempt, and then the `other` one.
+    earlier: (Rc<[PathChoice]>, usize),
+    other: Option<PathChoice>,
     pub most_repeats: usize,
 }
 
-impl Plan {
-    pub fn new(reading: Reading) -> Plan {
-        Plan {
+impl AttemptPlan {
+    pub fn new(reading: Reading) -> AttemptPlan {
+        AttemptPlan {
             reading,
             earlier: (Rc::new([]), 0),
             other: None,
@@ -30,7 +30,7 @@ impl Plan {
         }
     }
 
-    pub fn choices(&self) -> Vec<Choice> {
+    pub fn choices(&self) -> Vec<PathChoice> {
         let (earlier, count) = &self.earlier;
         earlier[..*count]
             .iter()
@@ -40,12 +40,12 @@ impl Plan {
     }
 }
 
-/// Those that depart least often from the first options come first.
+/// The plans that depart least often from the first options come first.
 #[derive(Default)]
-pub struct Plans(VecDeque<Plan>);
+pub struct Plans(VecDeque<AttemptPlan>);
 
 impl Plans {
-    pub fn take(&mut self) -> Option<Plan> {
+    pub fn take(&mut self) -> Option<AttemptPlan> {
         self.0.pop_front()
     }
 
@@ -54,9 +54,9 @@ impl Plans {
     }
 
     /// Adds each other option of the new choices of an attempt. One that has used up its repeats goes on first.
-    pub fn branch_off(&mut self, plan: &Plan, choices: &[Choice], repeats: usize) {
-        let made: Rc<[Choice]> = choices.into();
-        let after = |count: usize, other, most_repeats| Plan {
+    pub fn branch_off(&mut self, plan: &AttemptPlan, choices: &[PathChoice], repeats: usize) {
+        let made: Rc<[PathChoice]> = choices.into();
+        let after = |count: usize, other, most_repeats| AttemptPlan {
             reading: plan.reading,
             earlier: (made.clone(), count),
             other,
@@ -70,14 +70,11 @@ impl Plans {
 
         let planned = plan.earlier.1 + usize::from(plan.other.is_some());
         for (count, &choice) in choices.iter().enumerate().skip(planned) {
-            let others = (1..choice.options).map(|taken| Some(Choice { taken, ..choice }));
+            let others = (1..choice.options).map(|taken| Some(PathChoice { taken, ..choice }));
             let most_repeats = FIRST_REPEATS + repeats.min(8 * count);
             let room = MOST_PLANS.saturating_sub(self.0.len());
-            self.0.extend(
-                others
-                    .take(room)
-                    .map(|other| after(count, other, most_repeats)),
-            );
+            let plans = others.map(|other| after(count, other, most_repeats));
+            self.0.extend(plans.take(room));
         }
     }
 }

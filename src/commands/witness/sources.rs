@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use instrument::InputCall;
+use instrument::{InputCall, Site};
 
 use super::expression;
 use super::members::Members;
@@ -14,7 +14,7 @@ use crate::build::Build;
 const MOST_CANDIDATES: usize = 64;
 
 /// A call whose result is an input.
-pub struct Source<'a> {
+pub struct InputSource<'a> {
     pub site: usize,
     pub call: &'a InputCall,
     target: Option<Subject>,
@@ -22,7 +22,7 @@ pub struct Source<'a> {
 
 /// The sources in a program's own file. They are known by their indices, in the order of the text.
 pub struct Sources<'a> {
-    all: Vec<Source<'a>>,
+    all: Vec<InputSource<'a>>,
     /// The sources that set a variable, by the outline of their target.
     by_target: HashMap<Subject, Vec<usize>>,
     /// Those that set a parameter, by its function and itself.
@@ -36,9 +36,9 @@ pub struct Sources<'a> {
 }
 
 impl<'a> std::ops::Index<usize> for Sources<'a> {
-    type Output = Source<'a>;
+    type Output = InputSource<'a>;
 
-    fn index(&self, source: usize) -> &Source<'a> {
+    fn index(&self, source: usize) -> &InputSource<'a> {
         &self.all[source]
     }
 }
@@ -47,17 +47,11 @@ impl<'a> Sources<'a> {
     /// `build` is for tracing, and `text` is the program as the verifier had it.
     pub fn new(build: &'a Build, text: &'a [u8]) -> Self {
         let mut all = Vec::new();
-        for (site, calls) in build
-            .legend
-            .sites
-            .iter()
-            .map(|site| &site.calls)
-            .enumerate()
-        {
+        for (site, Site { calls, .. }) in build.legend.sites.iter().enumerate() {
             for call in calls.iter().filter(|call| call.start.file.is_none()) {
                 let tokens = call.target.as_deref().map(expression::tokens);
                 let target = tokens.and_then(|tokens| Subject::parse(&tokens));
-                all.push(Source { site, call, target });
+                all.push(InputSource { site, call, target });
             }
         }
         all.sort_by_key(|source| &source.call.start);
@@ -77,7 +71,7 @@ impl<'a> Sources<'a> {
     }
 
     fn enter(&mut self, source: usize) {
-        let Source { call, target, .. } = &self.all[source];
+        let InputSource { call, target, .. } = &self.all[source];
         let Some(target) = target else { return };
 
         let alike = match &call.receiver {
@@ -136,7 +130,7 @@ impl<'a> Sources<'a> {
 
     /// The first of the sources that set the same parameter as this one, if it sets one.
     pub fn first_of_parameter(&self, source: usize) -> Option<usize> {
-        let Source { call, target, .. } = &self.all[source];
+        let InputSource { call, target, .. } = &self.all[source];
         let key = (call.receiver.as_ref()?.0.as_str(), target.clone()?);
         self.by_parameter.get(&key)?.first().copied()
     }
@@ -208,12 +202,9 @@ impl<'a> Sources<'a> {
 
         // Offsets that contradict the lines are those of another version of the file.
         match (ends.filter(|[start, _]| start.0 == first), place.column) {
-            (Some([start, end]), _) => those(&|InputCall {
-                                                   start: from,
-                                                   end: to,
-                                                   ..
-                                               }| {
-                (to.line, to.column) >= start && (start == end || (from.line, from.column) <= end)
+            (Some([start, end]), _) => those(&|call| {
+                let [from, to] = [&call.start, &call.end].map(|at| (at.line, at.column));
+                to >= start && (start == end || from <= end)
             }),
             (None, Some(column)) => {
                 // At the parenthesis of another call, the result is that call's.

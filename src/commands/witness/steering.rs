@@ -1,7 +1,6 @@
 //! Tells how far a run has kept to the branchings of a witness, which steers the guesses for the
-//! inputs that it gives no value for.
+//! inputs that the witness gives no value for.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use super::labels::Labels;
 use super::path::{Branching, Waypoint, Witness};
 use crate::build::{Build, Goals};
 use crate::engine::BuiltTask;
-use crate::replay::{Encoder, Event, Mode, Session, TestSource};
+use crate::replay::{Event, Mode, Parameterised, Session};
 
 /// The time for a run that only shows whether a guess keeps to the branchings.
 const STEERING_TIME: Duration = Duration::from_millis(200);
@@ -27,21 +26,21 @@ const MOST_LINES: u32 = 3;
 /// How a run compares with a witness. More is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Adherence {
-    /// The number of steps up to the furthest branching that it has followed.
+    /// The number of steps up to the furthest branching that the run has followed.
     pub followed: usize,
-    /// It has not taken a branch that the witness rules out at that point.
+    /// The run has not taken a branch that the witness rules out at that point.
     pub is_on_path: bool,
 }
 
 /// What a run must do at a decision. Goals are given by their indices.
 enum Demand {
-    /// It must reach this goal next, and not the other one before.
+    /// The run must reach this goal next, and not the other one before.
     Reach(usize, Option<usize>),
     Avoid(usize),
 }
 
 /// The branchings of a witness, as branch goals of the program.
-pub struct Course<'a> {
+struct Course<'a> {
     goals: &'a Goals,
     paths: Automaton<Demand>,
     depths: Vec<Option<usize>>,
@@ -51,11 +50,6 @@ pub struct Course<'a> {
 type Outcomes = [Option<usize>; 2];
 
 impl<'a> Course<'a> {
-    /// Whether a witness says anything of branches.
-    pub fn is_in(witness: &Witness) -> bool {
-        witness.steps().any(|step| step.branch.is_some())
-    }
-
     /// `goals` are those of a build for branches.
     fn new(witness: &Witness, goals: &'a Goals, source: &[u8]) -> Self {
         let (decisions, labels) = (decisions(&goals.kept), Labels::new(goals, source));
@@ -172,8 +166,8 @@ impl<'a> Steering<'a> {
         }
     }
 
-    /// The index of the first of some next inputs with which a test keeps best to the branchings, and
-    /// how well it does then.
+    /// Tries each text as the next input of a test. Gives the index of the first that keeps best to the
+    /// branchings, and how well the test then does.
     pub fn choose(
         &mut self,
         test: &Inputs,
@@ -198,31 +192,18 @@ impl<'a> Steering<'a> {
             inputs
         };
         let tests = Vec::from_iter(texts.iter().map(with_input));
+        let fully_traced = Parameterised {
+            source: &tests.as_slice(),
+            parameter_of: &|_| TRACE_EVERY_VISIT,
+            fuel: 0,
+        };
 
         let mut progress = vec![Adherence::default(); tests.len()];
         let course = &self.course;
-        self.session.run_to_end(&FullyTraced(&tests), |test, run| {
+        self.session.run_to_end(&fully_traced, |test, run| {
             progress[test] = course.progress(&run.trace)
         })?;
         Ok(progress)
-    }
-}
-
-/// Tests whose traces are to have every visit of a goal, and not only the first.
-struct FullyTraced<'a>(&'a [Inputs]);
-
-impl TestSource for FullyTraced<'_> {
-    fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    fn inputs(&self, test: usize) -> Result<Cow<'_, Inputs>> {
-        Ok(Cow::Borrowed(&self.0[test]))
-    }
-
-    fn encode(&self, test: usize, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
-        encoder.encode(&self.0[test], TRACE_EVERY_VISIT, out);
-        Ok(())
     }
 }
 
@@ -230,12 +211,9 @@ impl TestSource for FullyTraced<'_> {
 fn decisions(goals: &[Goal]) -> BTreeMap<(u32, u32), Outcomes> {
     let mut decisions: BTreeMap<_, Outcomes> = BTreeMap::new();
 
-    for (index, goal) in goals
-        .iter()
-        .enumerate()
-        .filter(|(_, goal)| goal.position.file.is_none())
-    {
+    for (index, goal) in goals.iter().enumerate() {
         let outcome = match goal.kind {
+            _ if goal.position.file.is_some() => continue,
             GoalKind::Then | GoalKind::LoopBody | GoalKind::TernaryThen => true,
             GoalKind::Else | GoalKind::LoopExit | GoalKind::TernaryElse => false,
             _ => continue,

@@ -28,9 +28,9 @@ pub enum Selector {
 /// How surely two subjects are the same thing, from the least sure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
-    /// The program's goes through a pointer, so it may have another name in the witness.
+    /// The program's target goes through a pointer, so the witness may have another name for it.
     Alias,
-    /// They differ only in indices that are not constant, or in members that one of them counts.
+    /// The subjects differ only in indices that are not constant, or in members that one of them counts.
     Element,
     Same,
 }
@@ -72,7 +72,7 @@ impl Subject {
         Some(Subject::Path([whole.clone(), part].concat()))
     }
 
-    /// The variable that it is a part of.
+    /// The variable that the subject is a part of.
     pub fn variable(&self) -> Subject {
         match self {
             Subject::Path(path) => Subject::Path(path[..1].to_vec()),
@@ -80,8 +80,8 @@ impl Subject {
         }
     }
 
-    /// What it has in common with each subject that is the same for sure, whether that names its
-    /// members or counts them. With an index that is not constant, it is just the variable.
+    /// The subject with each member as its index, which is one key for every spelling of it. With an
+    /// index that is not constant, the key is just the variable.
     pub fn outline(&self, members: &Members) -> Subject {
         let counted = |selector: &Selector| match selector {
             Selector::Index(None) => None,

@@ -8,11 +8,17 @@ use super::constraint::Constraint;
 use super::expression::{self, Constant};
 use super::path::{self, Branching, Timing, Waypoint, Witness, WitnessPlace};
 
-pub fn parse(text: &str) -> Result<Witness, String> {
+/// Gives `None` for a correctness witness.
+pub fn parse(text: &str) -> Result<Option<Witness>, String> {
     let document: Value = yaml::parse(text).map_err(|cause| yaml::explain(&cause))?;
-    let entries = document.as_array().into_iter().flatten();
-    let sequences =
-        Vec::from_iter(entries.filter(|entry| entry["entry_type"] == "violation_sequence"));
+    let entries_of = |kind: &str| {
+        let entries = document.as_array().into_iter().flatten();
+        Vec::from_iter(entries.filter(|entry| entry["entry_type"] == kind))
+    };
+    let sequences = entries_of("violation_sequence");
+    if sequences.is_empty() && !entries_of("invariant_set").is_empty() {
+        return Ok(None);
+    }
     let entry = sequences.first()
         .ok_or("is not a violation witness: it has no violation_sequence; give the program first, and then its witness")?;
 
@@ -28,14 +34,14 @@ pub fn parse(text: &str) -> Result<Witness, String> {
     let hashes = task["input_file_hashes"].as_object();
     let first_hash = hashes.and_then(|hashes| hashes.values().next()?.as_str());
 
-    Ok(Witness {
+    Ok(Some(Witness {
         paths,
         data_model: task["data_model"].as_str().map(path::data_model),
         error_function: task["specification"]
             .as_str()
             .and_then(path::error_function),
         program_hash: first_hash.map(str::to_owned),
-    })
+    }))
 }
 
 /// The waypoints to avoid hold until their segment's other waypoint has been passed.

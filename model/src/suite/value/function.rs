@@ -117,18 +117,29 @@ impl InputFunction {
             return Some((Value::String(string(text)), reading));
         }
 
-        let reading = reading?;
-        // A shift there and back cuts an integer to the width of the type.
-        let unused_bits = 128 - self.bits(model);
-        let shifted = reading.bits << unused_bits;
+        reading.map(|reading| (self.value_of_bits(reading.bits, model), reading))
+    }
 
-        let value = match self.class {
-            CLASS_FLOAT => Value::Float(f32::from_bits(reading.bits as u32)),
-            CLASS_DOUBLE => Value::Double(f64::from_bits(reading.bits as u64)),
-            _ if self.is_signed() => Value::Signed(shifted as i128 >> unused_bits),
-            _ => Value::Unsigned(shifted >> unused_bits),
-        };
-        Some((value, reading))
+    /// Returns the number that the low bits stand for in the function's type.
+    pub fn value_of_bits(&self, bits: u128, model: DataModel) -> Value<'static> {
+        let integer = wrapped(bits as i128, self.bits(model), self.is_signed());
+
+        match self.class {
+            CLASS_FLOAT => Value::Float(f32::from_bits(bits as u32)),
+            CLASS_DOUBLE => Value::Double(f64::from_bits(bits as u64)),
+            _ if self.is_signed() => Value::Signed(integer),
+            _ => Value::Unsigned(integer as u128),
+        }
+    }
+}
+
+/// Returns an integer as a type of so many bits holds it.
+pub fn wrapped(value: i128, bits: u32, is_signed: bool) -> i128 {
+    let spare = 128 - bits;
+    if is_signed {
+        value << spare >> spare
+    } else {
+        ((value as u128) << spare >> spare) as i128
     }
 }
 

@@ -10,5 +10,5 @@ mod integer;
 mod literal;
 
 pub use class::{integer_of, number, read};
-pub use function::{Form, INPUT_FUNCTIONS, InputFunction, Value};
+pub use function::{Form, INPUT_FUNCTIONS, InputFunction, Value, wrapped};
 pub use literal::{Reading, string};
