@@ -24,7 +24,7 @@ const MOST_ROUNDS: usize = 5;
 /// What one analyser has proved.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Analysis {
-    /// It is `None` if the analyser came to no result.
+    /// The slots that no run reaches, or `None` if the analyser came to no result.
     pub unreachable: Option<BTreeSet<u32>>,
     pub note: Option<String>,
     /// A limit or a signal has ended a tool, so another try may prove more.
@@ -69,12 +69,10 @@ impl ProofJob<'_> {
                 return Ok(refused(refusal.to_owned()));
             }
             ending => {
+                let reason = format!("the compiler did not finish: {ending}");
                 return Ok(Analysis {
                     is_cut_short: true,
-                    ..Analysis::not_made(
-                        analyser,
-                        &format!("the compiler did not finish: {ending}"),
-                    )
+                    ..Analysis::not_made(analyser, &reason)
                 });
             }
         };

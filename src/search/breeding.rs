@@ -413,14 +413,15 @@ impl Breeder {
         match (nearness.miss(), &step.parent) {
             (Some(distance), _) => self.follow_ups.extend(along_slope(child, step, distance)),
             (None, Some(parent)) if !nearness.is_taken() && self.variation.chance(2) => {
-                self.plan_repair(child, step, parent, run)
+                self.plan_compensation(child, step, parent, run)
             }
             _ => {}
         }
     }
 
-    /// A change has broken a condition on the way to the focus. Another input may make up for it.
-    fn plan_repair(
+    /// A change has broken a condition on the way to the focus, so any other input is moved by the
+    /// distance. Unlike a repair, this also mends a condition on very many inputs, such as their sum.
+    fn plan_compensation(
         &mut self,
         child: &Offspring,
         step: &ValueChange,
@@ -443,14 +444,14 @@ impl Breeder {
             return;
         }
 
-        let repair = Offspring {
+        let aimed = Offspring {
             focus: Some(outcome),
             ..child.clone()
         };
         for shift in [distance, -distance] {
             let value = child.genes[at].value.plus(shift);
             self.follow_ups
-                .push_back(repair.stepped(at, value, distance, 0));
+                .push_back(aimed.stepped(at, value, distance, 0));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! One thread's part of a generation. Each thread searches on its own, and they exchange the tests that
-//! cover something new.
+//! Runs a search. Each thread is an island that searches on its own, and the islands exchange the tests
+//! that cover something new.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;

@@ -23,6 +23,7 @@ fn the_search_solves_what_chance_does_not() {
     for body in [
         "if (INPUT == 1017 * 1017) reach_error();",
         "int x = INPUT, y = INPUT; if (3 * x + 7 == y && y > 100000) reach_error();",
+        "int s = 0, v[30]; for (int i = 0; i < 30; i++) { v[i] = INPUT; s += v[i]; } if (s == 5000) if (v[3] == 777) if (v[20] == -4321) reach_error();",
         "double x = __VERIFIER_nondet_double(); if (x * 3 > 1234.5678 && x * 3 < 1234.5679) reach_error();",
         "float x = __VERIFIER_nondet_float(); if (x * x > 2.0f && x * x < 2.0001f) reach_error();",
         "switch (INPUT / 5 - 77) { case 1: break; case 400000: reach_error(); }",

@@ -16,7 +16,7 @@ const FORMAT_MODIFIERS: &[u8] = b"-+ #0123456789.*hlLqjzt";
 /// The conversions that write to no argument.
 const READING_CONVERSIONS: &[u8] = b"diouxXeEfFgGaAcsp%";
 
-/// What it is that cannot be followed. A search ends with the first.
+/// The error names what the model cannot follow. A search ends with the first such thing.
 type HazardSearch = Result<(), String>;
 
 pub(super) struct Hazards<'a> {

@@ -61,7 +61,7 @@ impl WitnessValue<'_> {
         self.sites.iter().any(|site| other.sites.contains(site))
     }
 
-    /// The low byte of an exact value, which no conversion between integers changes.
+    /// The low byte of an exact value, which a conversion to another width keeps.
     fn low_bits(&self) -> Option<u8> {
         let equality = self.constraints.iter().find(|own| own.is_equality())?;
         Some(equality.constant.integer() as u8)

@@ -19,8 +19,8 @@ use crate::engine::BuiltTask;
 /// Finds the test that a witness describes.
 ///
 /// The first attempts read the witness in each way, on each backend. They take zero for an input that
-/// the witness is silent on, unless another value keeps better to its branchings. Further attempts take its
-/// other paths, and try other values for those inputs alone, for as long as there is time. If all
+/// the witness is silent on, unless another value keeps better to its branchings. Further attempts take
+/// its other paths, and try other values for those inputs alone, for as long as there is time. If all
 /// miss the error, the result is that of the first.
 pub fn follow(witness: &Witness, built: &BuiltTask, time: Duration, seed: u64) -> Result<Followed> {
     let build = built.rebuild(built.first()?, Purpose::Trace)?;
@@ -64,7 +64,7 @@ fn traced_branches(built: &BuiltTask) -> Result<Build> {
     for_branches.rebuild(for_branches.first()?, Purpose::Trace)
 }
 
-/// The values as the format defines them, and then as a verifier may have meant them who puts an
+/// The values as the format defines them, and then as they are meant by a verifier that puts an
 /// assumption at the very assignment.
 fn answers<'a>(witness: &'a Witness, built: &BuiltTask, build: &Build) -> Vec<WitnessValues<'a>> {
     let sources = Sources::new(build, &built.task.source);
