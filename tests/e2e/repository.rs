@@ -95,6 +95,7 @@ fn a_baseline_guards_its_tasks_however_it_is_spelled_or_names_the_line() {
     for table in [
         "a/p.yml,s,branches,4,4",
         "a/p.yml;s;branches;4;4",
+        "a/p.yml,s,branches,4.0,4.0",
         &format!("{columns}\n./a/p.yml,s,branches,4,4"),
         &format!("{columns}\r\n a/p.yml , s , branches , 4 , 4 \r\n,,,,"),
         &format!("{columns}\nA\\P.yml,S,Branches,4,4"),

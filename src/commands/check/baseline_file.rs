@@ -151,7 +151,8 @@ fn parse_measurement(
     total: &str,
 ) -> Result<Achievement, String> {
     let count = |cell: &str| {
-        let parsed = cell.parse::<usize>();
+        // A data frame saves the numbers of a column that has empty cells as `7.0`.
+        let parsed = cell.strip_suffix(".0").unwrap_or(cell).parse::<usize>();
         parsed.map_err(|_| format!("`{}` is not a number of goals", quoted(cell)))
     };
     let Ok(goal @ (GoalName::Branches | GoalName::Error)) = goal.parse() else {
