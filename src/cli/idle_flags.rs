@@ -145,14 +145,13 @@ impl<'a> Given<'a> {
         self.values(flag).iter().any(is_named)
     }
 
-    /// Those of some flags that it has, as they are typed.
-    fn those_of(&self, flags: &[Flags]) -> Vec<String> {
-        let given = flags
-            .iter()
-            .flat_map(|flags| flags.split(' '))
-            .filter(|flag| self.has(flag));
-        let typed = |flag: &str| format!("{}{flag}", if flag.len() > 2 { "--" } else { "-" });
-        given.map(typed).collect()
+    /// Warns that those of some flags which it has are without effect, and says `when`.
+    fn warn_of(&self, flags: &[Flags], when: &str, context: &Context) {
+        let flags = flags.iter().flat_map(|flags| flags.split(' '));
+        for flag in flags.filter(|flag| self.has(flag)) {
+            let dashes = if flag.len() > 2 { "--" } else { "-" };
+            context.warn(Code::Usage, format!("{dashes}{flag} has no effect {when}"));
+        }
     }
 }
 
@@ -189,9 +188,7 @@ pub fn examine(root: &Command, matches: &ArgMatches, context: &Context) -> Resul
         .iter()
         .filter(|own| own.command == name && (own.is_so)(&given))
     {
-        for flag in given.those_of(idle.flags) {
-            context.warn(Code::Usage, format!("{flag} has no effect {}", idle.when));
-        }
+        given.warn_of(idle.flags, idle.when, context);
     }
 
     // A server says this itself.
@@ -207,19 +204,14 @@ pub fn examine(root: &Command, matches: &ArgMatches, context: &Context) -> Resul
     Ok(())
 }
 
-/// The warnings about a command line of `testcov`.
-pub fn of_testcov(command: &Command, matches: &ArgMatches) -> Vec<String> {
+/// Warns of the flags of `testcov` that are idle.
+pub fn examine_testcov(command: &Command, matches: &ArgMatches, context: &Context) {
     let given = Given::new(command, matches);
-    let mut warnings = Vec::new();
-
     for (flags, is_so, when) in IDLE_IN_TESTCOV {
-        let idle = given
-            .those_of(&[flags])
-            .into_iter()
-            .filter(|_| is_so(&given));
-        warnings.extend(idle.map(|flag| format!("{flag} has no effect {when}")));
+        if is_so(&given) {
+            given.warn_of(&[flags], when, context);
+        }
     }
-    warnings
 }
 
 /// The flags that a rule names and its command does not have.

@@ -151,12 +151,7 @@ fn parse_time_limit(text: &str) -> Result<Duration, String> {
 
 impl TestcovArgs {
     /// Spells out what the flags ask for, also those that stand for others.
-    fn request<'a>(
-        &'a self,
-        program: &'a Path,
-        suite: &'a Path,
-        warnings: Vec<String>,
-    ) -> Testcov<'a> {
+    fn request<'a>(&'a self, program: &'a Path, suite: &'a Path) -> Testcov<'a> {
         let is_fast = self.fast || self.use_gcov;
         let reduction = match self.reduction {
             ReductionName::None => None,
@@ -172,7 +167,6 @@ impl TestcovArgs {
             .options(self.options())
             .verbose(self.verbose)
             .command_line(shell_command())
-            .warnings(warnings)
             .output(&self.output)
             .results_format(self.results_format)
             .maybe_reduction(reduction.filter(|_| !is_fast))
@@ -229,8 +223,8 @@ pub fn main() -> ExitCode {
 
     exit::end_on_panic(1);
     let context = Context::default().with_stop(Stop::on_signals().unwrap_or_default());
-    let warnings = idle_flags::of_testcov(&command, &matches);
-    let Ok(conclusion) = arguments.request(program, suite, warnings).run(&context) else {
+    idle_flags::examine_testcov(&command, &matches, &context);
+    let Ok(conclusion) = arguments.request(program, suite).run(&context) else {
         return ExitCode::FAILURE;
     };
 

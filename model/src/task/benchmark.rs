@@ -173,7 +173,6 @@ impl TaskSet<'_> {
         let (path, variables) = (self.path, &self.variables);
         let mut category = Category {
             name: self.tasks.attribute("name").map(str::to_owned),
-
             ..Category::default()
         };
         let Category {

@@ -104,10 +104,10 @@ impl Config {
                 is_stated: true,
             })
         });
-        let backends = file.backend.iter().map(|name| {
-            let backend = Backend::ALL.into_iter().find(|own| own.to_string() == name);
-            backend.ok_or_else(|| fault("backend", format!("there is no `{}`", text::quoted(name))))
-        });
+        let backend = |name: &str| {
+            name.parse()
+                .map_err(|cause: String| fault("backend", text::quoted(&cause)))
+        };
         let seconds = |seconds: f64| {
             text::parse_seconds(&seconds.to_string()).map_err(|cause| fault("search", cause))
         };
@@ -129,7 +129,7 @@ impl Config {
             path: Some(path.to_owned()),
             baseline: (file.baseline.map(|name| within_bounds(path, &name))).transpose()?,
             suites: suites.collect::<Result<_>>()?,
-            backends: backends.collect::<Result<_>>()?,
+            backends: file.backend.iter().map(backend).collect::<Result<_>>()?,
             search_time: file.search.map(seconds).transpose()?,
             executions: file.executions.map(u64::from),
             strict: file.strict,

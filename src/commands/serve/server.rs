@@ -66,7 +66,6 @@ impl<'a> Server<'a> {
             gauge: None,
             tally: Tally::new(build, built.scoring),
             time_per_test: Duration::from_micros(100),
-
             warnings_sent: 0,
         }
     }
@@ -186,8 +185,8 @@ impl<'a> Server<'a> {
             }
         };
 
-        let (goals, covered) = (0..self.build.goals.kept.len(), &self.tally.coverage.covered);
-        let open = Vec::from_iter(goals.filter(|&goal| !covered.contains(goal)));
+        let covered = &self.tally.coverage.covered;
+        let open = covered.complement(self.build.goals.kept.len());
         gauge.measure(&tests, &open, |test, own| distances[test] = own)
     }
 

@@ -43,6 +43,8 @@ impl Request for Testcov<'_> {
     type Outcome = Conclusion;
 
     fn run(mut self, context: &Context) -> Result<Conclusion> {
+        // The log starts with what the caller has warned of, such as an idle flag.
+        let earlier_warnings = context.warnings();
         let log = Arc::new(Log::new(self.verbose));
         let context = Context::new(log.clone()).with_stop(context.stop.clone());
         let failed = |result_block| Conclusion {
@@ -50,7 +52,7 @@ impl Request for Testcov<'_> {
             is_success: false,
         };
 
-        let (task, places) = match set_up(&mut self, &log) {
+        let (task, places) = match set_up(&mut self, &log, &earlier_warnings) {
             Ok(ready) => ready,
             Err(error) => {
                 log.error(&error.to_string());
@@ -72,7 +74,11 @@ impl Request for Testcov<'_> {
     }
 }
 
-fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Destinations)> {
+fn set_up(
+    settings: &mut Testcov,
+    log: &Log,
+    earlier_warnings: &[String],
+) -> Result<(Task, Destinations)> {
     if !settings.goals.is_empty() {
         settings.options.criterion = property::from_argument(property::last_of(settings.goals))?;
     }
@@ -88,7 +94,7 @@ fn set_up(settings: &mut Testcov, log: &Log) -> Result<(Task, Destinations)> {
     let log_file = settings.output.join("testcov.log");
     log.open(&log_file).about(&log_file)?;
 
-    for warning in &settings.warnings {
+    for warning in earlier_warnings {
         log.warning(warning);
     }
     if let Some(warning) = property::surplus_warning(settings.goals) {

@@ -34,9 +34,6 @@ pub struct Testcov<'a> {
     pub(super) verbose: bool,
     /// The shell command that asks for this run, which the log gives for repeating it.
     pub(super) command_line: Option<String>,
-    /// Warnings about that command, with which the log starts.
-    #[builder(default)]
-    pub(super) warnings: Vec<String>,
     /// The folder for all files.
     pub(super) output: &'a Path,
     #[builder(default)]

@@ -100,7 +100,7 @@ impl Request for FollowWitness<'_> {
             ));
         }
         let Some(witness) = load(self.witness)? else {
-            let cause = "is not a violation witness but a correctness witness, which holds no test";
+            let cause = "holds no test, as it is a correctness witness or has no violation";
             return Err(Error::input(self.witness, cause));
         };
         let output = OutputSuite::claim(

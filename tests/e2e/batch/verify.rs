@@ -99,6 +99,7 @@ fn a_forged_number_is_found_in_the_journal_and_in_the_tables() {
         ("scores.tex", "0.67", "3.67"),
         ("scores.md", "0.67", "3.67"),
         ("provenance.json", "branches", "error"),
+        ("one.results.xml", "tool=\"one\"", "tool=\"rival\""),
         ("two.results.xml", "0.0000", "1.0000"),
         ("plots/quantile-Overall.svg", ">two<", ">one<"),
     ];

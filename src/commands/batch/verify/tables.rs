@@ -92,11 +92,23 @@ fn differing_line(published: impl Read, expected: impl Read) -> io::Result<Optio
     Ok((expected.next()).map(|_| "it lacks lines that the journal gives".to_owned()))
 }
 
-/// The numbered lines of a text, but for blank ones and the one with the date of a result file.
+/// The numbered lines of a text that are not blank, each [without dates](without_dates).
 fn significant_lines(text: impl Read) -> impl Iterator<Item = (usize, io::Result<String>)> {
-    let is_idle = |line: &String| line.trim().is_empty() || line.starts_with("<result ");
     let lines = (1..).zip(BufReader::new(text).lines());
-    lines.filter(move |(_, line)| !line.as_ref().is_ok_and(is_idle))
+    let filled = lines.filter(|(_, line)| !line.as_ref().is_ok_and(|own| own.trim().is_empty()));
+    filled.map(|(number, line)| (number, line.map(without_dates)))
+}
+
+/// Empties the attributes that say when a result file was written.
+fn without_dates(mut line: String) -> String {
+    for opening in [" date=\"", " starttime=\""] {
+        if let Some((before, rest)) = line.split_once(opening)
+            && let Some((_, after)) = rest.split_once('"')
+        {
+            line = format!("{before}{opening}\"{after}");
+        }
+    }
+    line
 }
 
 /// Compares two CSV tables. That of an earlier release lacks some columns, so only those that it has count.

@@ -67,11 +67,8 @@ pub fn suggestions(
         .into_iter()
         .any(holds)
     {
-        let goals = 0..build.goals.kept.len();
-        tests.extend(ask(
-            built,
-            &Vec::from_iter(goals.filter(|&goal| !reached.goals.contains(goal))),
-        )?);
+        let open = reached.goals.complement(build.goals.kept.len());
+        tests.extend(ask(built, &open)?);
     }
     Ok(tests)
 }
