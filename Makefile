@@ -7,7 +7,7 @@ BROWSER_BINARY := target/browser/suitecov
 FIREFOX_TESTS ?= tests/browser/*.test.js
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo release test test-all lint lint-all test-slurm test-chromium test-firefox test-packages bench fuzz differential dist
+.PHONY: demo release test test-all lint lint-all test-extended test-slurm test-chromium test-firefox test-packages bench fuzz differential dist
 
 demo: release
 	target/release/suitecov run sv-samples/controlflow/vending_machine.yml \
@@ -23,10 +23,12 @@ test: lint
 	TEST_WITH_COMPILERS_ONLY=1 cargo test --locked -- --exact $(EXTENDED_TESTS:%=--skip %)
 
 test-all: test lint-all
-	cargo test --locked -- --exact $(EXTENDED_TESTS)
-	$(MAKE) test-slurm
+	$(MAKE) --jobs 2 --output-sync test-extended test-slurm
 	install -D target/debug/suitecov $(BROWSER_BINARY)
 	$(MAKE) --jobs 2 --output-sync test-packages test-firefox test-chromium
+
+test-extended:
+	cargo test --locked --tests -- --exact $(EXTENDED_TESTS)
 
 # The browsers have a copy of the binary, as the tests of the packages link it anew meanwhile.
 test-chromium:

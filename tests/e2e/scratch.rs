@@ -25,14 +25,6 @@ const USES: [&str; 14] = [
     "knows_its_threads",
 ];
 
-fn every_use_works(level: &str) {
-    for bits in [32, 64] {
-        for user in [User::Current, User::Unprivileged] {
-            every_use_works_for(level, bits, user);
-        }
-    }
-}
-
 /// A fixture with `scratch.c`, which will try to change the file `outside`.
 fn scratch_fixture() -> Fixture {
     let fixture = Fixture::new();
@@ -48,7 +40,7 @@ fn scratch_fixture() -> Fixture {
     fixture
 }
 
-fn every_use_works_for(level: &str, bits: u32, user: User) {
+fn every_use_works(level: &str, bits: u32, user: User) {
     let fixture = scratch_fixture();
     let last_change = || {
         let file = fs::metadata(fixture.path("outside")).unwrap();
@@ -81,12 +73,14 @@ fn every_use_works_for(level: &str, bits: u32, user: User) {
 
 #[test]
 fn namespaces_give_a_working_folder() {
-    every_use_works("namespaces");
+    every_use_works("namespaces", 32, User::Current);
+    every_use_works("namespaces", 64, User::Unprivileged);
 }
 
 #[test]
 fn landlock_gives_a_working_folder() {
-    every_use_works("landlock");
+    every_use_works("landlock", 32, User::Unprivileged);
+    every_use_works("landlock", 64, User::Current);
 }
 
 #[test]

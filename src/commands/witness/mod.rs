@@ -100,7 +100,7 @@ impl Request for FollowWitness<'_> {
             ));
         }
         let Some(witness) = load(self.witness)? else {
-            let cause = "holds no test, as it is a correctness witness or has no violation";
+            let cause = "is not a violation witness, and holds no test: it is a correctness witness, or marks no violation";
             return Err(Error::input(self.witness, cause));
         };
         let output = OutputSuite::claim(
