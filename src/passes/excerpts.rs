@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use instrument::{CodeRange, Detail};
+use model::backend::Backend;
 use model::coverage::{Matrix, Scoring};
 use model::report::{Excerpts, Report};
 use model::suite::Inputs;
@@ -24,17 +25,13 @@ const MOST_SHARE: usize = 20_000;
 const VALUE_OVERHEAD: usize = 8;
 /// The characters after which a value is cut off.
 const LONGEST_VALUE: usize = 100;
-/// The bytes of a program up to which its page is worth another parse or another build.
+/// The bytes of a program up to which its page is worth another parse, or a build with lines.
 pub(super) const SMALL_PROGRAM: usize = 500_000;
 
 /// Adds the excerpts to a report that is about to be saved.
 pub fn add_to_report(built: &BuiltTask, tests: &dyn TestSource, report: &mut Report) {
-    let of_backend = |(backend, matrix)| {
-        let build = built.get(backend).filter(|_| !report.is_call())?;
-        Some((backend, never_ran(built, build, matrix)))
-    };
     let excerpts = Excerpts {
-        never_ran: report.measured().filter_map(of_backend).collect(),
+        never_ran: never_ran_by_backend(built, report),
         headers: headers(built, report.header_paths()),
         inputs: inputs(tests, &tests_by_interest(report), ROOM_FOR_INPUTS),
         ..Excerpts::default()
@@ -42,14 +39,43 @@ pub fn add_to_report(built: &BuiltTask, tests: &dyn TestSource, report: &mut Rep
     report.excerpts = Some(Arc::new(excerpts));
 }
 
-/// Returns the code that no test of a matrix can have run.
-fn never_ran(built: &BuiltTask, build: &Build, matrix: &Matrix) -> Vec<CodeRange> {
+/// Backends mostly have the same program and reach the same goals, and then share the analysis.
+fn never_ran_by_backend(built: &BuiltTask, report: &Report) -> BTreeMap<Backend, Vec<CodeRange>> {
+    let mut all = BTreeMap::new();
+    let mut last: Option<(&Build, ReachedById, Vec<CodeRange>)> = None;
+
+    for (backend, matrix) in report.measured().filter(|_| !report.is_call()) {
+        let Some(build) = built.get(backend) else {
+            continue;
+        };
+        let reached = reached_by_id(matrix);
+        let ranges = match last {
+            Some((other, same, ranges))
+                if Arc::ptr_eq(&other.program, &build.program) && same == reached =>
+            {
+                ranges
+            }
+            _ => never_ran(built, build, &reached),
+        };
+        all.insert(backend, ranges.clone());
+        last = Some((build, reached, ranges));
+    }
+    all
+}
+
+/// For the id of each goal, whether any test has reached it.
+type ReachedById<'a> = HashMap<&'a str, bool>;
+
+fn reached_by_id(matrix: &Matrix) -> ReachedById<'_> {
     let reached = matrix.covered(Scoring::Reached);
     let goals = matrix.goals.iter().enumerate();
-    let was_reached: HashMap<&str, bool> = goals
+    goals
         .map(|(index, column)| (&*column.goal.id, reached.contains(index)))
-        .collect();
+        .collect()
+}
 
+/// Returns the code that no test can have run.
+fn never_ran(built: &BuiltTask, build: &Build, was_reached: &ReachedById) -> Vec<CodeRange> {
     let is_small = build.program.text().len() <= SMALL_PROGRAM;
     let in_detail = is_small.then(|| build.program.in_detail(Detail::Operators).ok());
     let program = in_detail.flatten().unwrap_or_else(|| build.program.clone());
