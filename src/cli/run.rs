@@ -105,6 +105,7 @@ impl RunArgs {
             .maybe_explain(self.explain.then_some(explain_time))
             .maybe_fail_under(self.verdict.fail_under)
             .maybe_output(self.output.as_deref())
+            .without_hash(!self.verdict.json)
             .formats(&self.report);
 
         present(

@@ -61,6 +61,9 @@ pub struct Run<'a> {
     output: Option<&'a Path>,
     #[builder(default)]
     formats: &'a [Format],
+    /// Leave the suite's hash out of a report that is not saved, which spares a second reading of the suite.
+    #[builder(default)]
+    without_hash: bool,
 }
 
 /// A report, which is worth showing even if something failed.
@@ -92,7 +95,9 @@ impl Request for Run<'_> {
         let (built, tests) =
             machine.build_for(self.task.clone(), self.suite, &self.options, context)?;
         let mut report = built.measure(&tests, extent, &self.passes())?;
-        report.suite.sha256 = self.suite.digest::<sha2::Sha256>().ok();
+        if output.is_some() || !self.without_hash {
+            report.suite.sha256 = self.suite.digest::<sha2::Sha256>().ok();
+        }
         if let Some(time) = self.explain {
             search::explain(&built, &tests, time, &mut report);
         }

@@ -25,7 +25,7 @@ const MOST_SHARE: usize = 20_000;
 const VALUE_OVERHEAD: usize = 8;
 /// The characters after which a value is cut off.
 const LONGEST_VALUE: usize = 100;
-/// The bytes of a program up to which its page is worth another parse, or a build with lines.
+/// The bytes of a program up to which its page is worth another parse or another build.
 pub(super) const SMALL_PROGRAM: usize = 500_000;
 
 /// Adds the excerpts to a report that is about to be saved.

@@ -1,15 +1,16 @@
 //! Adds to the excerpts of a report where each input is read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use model::coverage::{Frames, Matrix};
 use model::error::Result;
-use model::report::{InputSite, Report};
+use model::report::{Excerpts, InputSite, Report};
 
 use super::excerpts::{SMALL_PROGRAM, tests_by_interest};
 use super::places::source_map::SourceMap;
+use crate::build::{Build, Purpose};
 use crate::engine::BuiltTask;
 use crate::replay::{Event, Mode, Observation, Subset, TestSource};
 
@@ -19,10 +20,8 @@ const TIME_LIMIT: Duration = Duration::from_millis(100);
 const MOST_TESTS: usize = 300;
 const MOST_SECONDS: f64 = 0.5;
 
-/// A call that has read an input, and the C type that it asked for.
-type InputCall = (Frames, &'static str);
-
-/// Runs some tests again on the build that gave the score, and looks up the calls in their traces.
+/// Runs some tests again, and looks up the calls in their traces. The build that gave the score mostly
+/// tells where those are. If it does not, a small program is built for tracing.
 pub fn add_to_report(built: &BuiltTask, tests: &dyn TestSource, report: &mut Report) -> Result<()> {
     let Some((build, matrix)) = built.best(report) else {
         return Ok(());
@@ -38,46 +37,74 @@ pub fn add_to_report(built: &BuiltTask, tests: &dyn TestSource, report: &mut Rep
         return Ok(());
     }
 
-    let session = built.session(&[build], Mode::TRACED);
-    let runs = session.with_time_limit(TIME_LIMIT).observe(&chosen)?;
-    let calls_of = |(test, run): (usize, Option<Observation>)| {
-        let shown = excerpts.inputs.get(&test).map_or(0, Vec::len);
-        Some((test, Vec::from_iter(input_calls(&run?).take(shown))))
-    };
-    let traces = Vec::from_iter(chosen.tests.into_iter().zip(runs).filter_map(calls_of));
+    let mut traces = trace_shown_inputs(built, build, &chosen, excerpts)?;
+    let calls = HashSet::from_iter(traces.values().flatten().map(|read| read.call));
+    let origins = SourceMap::new(built, build).without_lines(&calls)?;
 
-    let calls = traces.iter().flat_map(|(_, calls)| calls);
-    let mut open = HashSet::from_iter(calls.map(|&(call, _)| call));
-    let source_map = SourceMap::new(built, build);
-    let mut origins = source_map.without_lines(&open)?;
-    if build.program.text().len() <= SMALL_PROGRAM {
-        open.retain(|call| !origins.contains_key(call));
-        origins.extend(source_map.by_lines(&open)?);
+    let mut sites = None;
+    if origins.len() < calls.len() && build.program.text().len() <= SMALL_PROGRAM {
+        let traced = built.quiet().rebuild(build, Purpose::Trace)?;
+        traces = trace_shown_inputs(built, &traced, &chosen, excerpts)?;
+        sites = Some(traced.legend.sites);
     }
+    let position_of = |read: &InputRead| match &sites {
+        None => Some(&origins.get(&read.call)?.position),
+        Some(sites) => Some(&sites.get(read.site?)?.position),
+    };
 
     let mut numbers = HashMap::new();
-    let mut number_of = |(call, c_type): InputCall| {
-        let position = &origins.get(&call)?.position;
-        Some(*numbers.entry((call, c_type)).or_insert_with(|| {
-            excerpts.sites.push(InputSite {
-                position: position.clone(),
-                r#type: c_type.to_owned(),
-            });
+    let mut number_of = |read: InputRead| {
+        let site = InputSite {
+            position: position_of(&read)?.clone(),
+            r#type: read.c_type.to_owned(),
+        };
+        Some(*numbers.entry(site).or_insert_with_key(|site| {
+            excerpts.sites.push(site.clone());
             excerpts.sites.len() - 1
         }))
     };
-    for (test, calls) in traces {
-        let sites = calls.into_iter().map(&mut number_of).collect();
-        excerpts.reads.insert(test, sites);
+    for (test, reads) in traces {
+        let numbered = reads.into_iter().map(&mut number_of).collect();
+        excerpts.reads.insert(test, numbered);
     }
     Ok(())
 }
 
-fn input_calls(run: &Observation) -> impl Iterator<Item = InputCall> {
-    run.trace.iter().filter_map(|event| match *event {
-        Event::Input { call, function, .. } => Some((Frames::of_call(call), function.c_type)),
+/// The reading of one input. Only a build for tracing tells its site.
+struct InputRead {
+    call: Frames,
+    site: Option<usize>,
+    c_type: &'static str,
+}
+
+/// For each test, by its index, how the inputs that the excerpts show are read.
+fn trace_shown_inputs(
+    built: &BuiltTask,
+    build: &Build,
+    chosen: &Subset,
+    excerpts: &Excerpts,
+) -> Result<BTreeMap<usize, Vec<InputRead>>> {
+    let session = built.session(&[build], Mode::TRACED);
+    let runs = session.with_time_limit(TIME_LIMIT).observe(chosen)?;
+
+    let read_of = |event: Event| match event {
+        Event::Input {
+            site,
+            call,
+            function,
+        } => Some(InputRead {
+            call: Frames::of_call(call),
+            site,
+            c_type: function.c_type,
+        }),
         Event::Slot(_) => None,
-    })
+    };
+    let reads_of = |(&test, run): (&usize, Option<Observation>)| {
+        let shown = excerpts.inputs.get(&test).map_or(0, Vec::len);
+        let reads = run?.trace.into_iter().filter_map(read_of);
+        Some((test, reads.take(shown).collect()))
+    };
+    Ok(chosen.tests.iter().zip(runs).filter_map(reads_of).collect())
 }
 
 /// The tests that a reader will look for first, of those that have read an input.

@@ -368,7 +368,7 @@ fn each_input_has_the_line_of_its_call_and_most_need_no_further_build() {
             let ran = fixture.suitecov(&format!(
                 "run p.c --suite s.zip -o out -v --backend {backend}"
             ));
-            assert_eq!(ran.exits(0).has_said("-g1"), needs_build, "{body}");
+            assert_eq!(ran.exits(0).has_said("(Trace, "), needs_build, "{body}");
 
             let excerpts = &fixture.json("out/report.json")["excerpts"];
             let line_of = |site: &serde_json::Value| {
