@@ -428,13 +428,21 @@ const OTHER_OVERFLOW: &str = "if (x == 2147483646) x = x + 2;";
 
 #[test]
 fn a_known_fault_hides_no_other_of_its_kind() {
+    require_extended_tier("libclang-rt");
     let fixture = Fixture::new();
     let overruns = "int *p = malloc(4); if (x == 5) p[1] = 0;\nif (x == 6) p[2] = 0;";
-    let body = format!("{OVERFLOW}\n{OTHER_OVERFLOW}\n{overruns}");
+    let unset = "int u, v; if (x == 1) if (u == 77) return 1;\nif (x == 2) if (v == 78) return 2;";
+    let body = format!("{OVERFLOW}\n{OTHER_OVERFLOW}\n{overruns}\n{unset}");
     task(&fixture, "p", "branches", &body);
 
-    let lines = [4, 5, 6, 7].map(|line| format!("p.c:{line} warning undefined-behaviour"));
-    assert_eq!(summaries(&search(&fixture, 0)), lines);
+    // The lines are right even if the program is a link.
+    fixture.tool("mv", "tasks/p.c tasks/real.c").exits(0);
+    fixture.tool("ln", "-s real.c tasks/p.c").exits(0);
+
+    let lines = [4, 5, 6, 7, 8, 9].map(|line| format!("p.c:{line} warning undefined-behaviour"));
+    let mut found = summaries(&search(&fixture, 0));
+    found.sort();
+    assert_eq!(found, lines);
 }
 
 #[test]
@@ -480,4 +488,27 @@ fn a_change_fails_only_for_the_defects_that_it_brings() {
         check(1),
         ("h/b.h:1 error undefined-behaviour".to_owned(), 0)
     );
+}
+
+#[test]
+fn a_link_that_now_leads_to_an_old_defect_brings_that_defect() {
+    let fixture = Fixture::new();
+    task(
+        &fixture,
+        "p",
+        "branches",
+        "if (x == 1) x = 0;\n#include \"linked.h\"",
+    );
+    fixture.write("tasks/good.h", "");
+    fixture.write("tasks/bad.h", OVERFLOW);
+    fixture.tool("ln", "-s good.h tasks/linked.h").exits(0);
+    let gate = "check tasks --baseline tasks/b.csv --strict";
+    fixture
+        .suitecov(&format!("{gate} --accept-findings"))
+        .exits(0);
+    fixture.commit("tasks");
+
+    fixture.tool("ln", "-sf bad.h tasks/linked.h").exits(0);
+    let ran = fixture.suitecov(&format!("{gate} {SEARCH} --changed-since HEAD"));
+    ran.exits(1).says(&["[undefined-behaviour]"]);
 }

@@ -33,10 +33,8 @@ pub struct Inheritance<'a> {
 impl Inheritance<'_> {
     /// Notes what a task has inherited, if its search has found anything that would fail.
     pub fn add_to(&self, checked: &mut Checked, checker: &Checker) -> Result<()> {
-        // The earlier task would be built with the present headers of these folders.
-        let mut included = checker.machine.toolchain.preprocessing.folders();
         let unknown = unknown_defects(self.baseline, &checked.task, checked.findings.clone());
-        if unknown.is_empty() || included.any(|folder| self.changes.touch(folder)) {
+        if unknown.is_empty() || !self.can_copy_earlier_tasks(checker) {
             return Ok(());
         }
 
@@ -58,6 +56,13 @@ impl Inheritance<'_> {
         // Of findings with the same words the first are excused, so those on new lines go last.
         (checked.findings).sort_by_cached_key(|finding| self.is_on_new_line(finding));
         Ok(())
+    }
+
+    /// An earlier task is copied through the present links, and built with the present folders of `-I`.
+    fn can_copy_earlier_tasks(&self, checker: &Checker) -> bool {
+        let mut included = checker.machine.toolchain.preprocessing.folders();
+        !included.any(|folder| self.changes.touch(folder))
+            && !self.changes.files().any(|file| file.is_symlink())
     }
 
     fn is_on_new_line(&self, finding: &Diagnostic) -> bool {

@@ -26,6 +26,7 @@ pub struct Builds<'a> {
     sanitized: OnceLock<Result<Build>>,
     with_pattern: OnceLock<Result<Option<Build>>>,
     wide: OnceLock<BuiltTask>,
+    wide_sanitized: OnceLock<Result<Build>>,
     watched: OnceLock<Result<Build>>,
 }
 
@@ -38,6 +39,7 @@ impl<'a> Builds<'a> {
             sanitized: OnceLock::new(),
             with_pattern: OnceLock::new(),
             wide: OnceLock::new(),
+            wide_sanitized: OnceLock::new(),
             watched: OnceLock::new(),
         }
     }
@@ -77,6 +79,15 @@ impl<'a> Builds<'a> {
             };
             (self.built.machine).build(task, &options, &self.built.context.quiet())
         })
+    }
+
+    /// That task with the usual sanitizers.
+    pub fn wide_sanitized(&self) -> Result<&Build> {
+        let build = || {
+            self.wide()
+                .rebuild(self.wide().first()?, Purpose::Sanitizers)
+        };
+        once(&self.wide_sanitized, build)
     }
 
     /// That task with MemorySanitizer.

@@ -18,7 +18,7 @@ use crate::passes::sanitizers::{Fault, FaultKind, SourceLine};
 use crate::replay::{Mode, Observation};
 
 /// The most places that are looked into for each kind of fault.
-const MOST_SPOTS: usize = 10;
+pub const MOST_SPOTS: usize = 10;
 
 /// Finds a test that reaches the error although the definition says that none can.
 ///
@@ -146,12 +146,12 @@ fn confirm(
 
 /// The innermost place of a fault that is in the program or in one of its own headers.
 fn place(fault: &Fault, task: &Task) -> (PathBuf, u32) {
-    let mut own_files = own_files::named_files(&task.program, &task.source, &|file| file.is_file());
-    own_files.insert(files::resolved(&task.program));
+    let headers = own_files::named_files(&task.program, &task.source, &|file| file.is_file());
     let own_place = |place: &SourceLine| {
         // The compiler may have put its own folder before the name.
         let name = Path::new(&place.file).file_name();
-        let file = own_files.iter().find(|file| file.file_name() == name)?;
+        let mut own_files = std::iter::once(&task.program).chain(&headers);
+        let file = own_files.find(|file| file.file_name() == name)?;
         Some((file.clone(), place.line))
     };
 

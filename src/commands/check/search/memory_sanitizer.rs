@@ -13,17 +13,18 @@ use model::suite::Inputs;
 use model::support::files;
 use model::task::DataModel;
 
+use super::faults::MOST_SPOTS;
 use super::runner::{REPORTED, Runner, SANITIZED};
 use super::shrinking::{Trial, shrink};
 use super::survey::Survey;
+use crate::build::Build;
 use crate::build::symbols::{LineTable, Symbols};
-use crate::build::{Build, Purpose};
 use crate::passes::sanitizers::Fault;
 use crate::replay::Observation;
 
 const REPORT: &str = "WARNING: MemorySanitizer: use-of-uninitialized-value";
-/// The most tests with a report that are looked into.
-const MOST_SUSPECTS: usize = 3;
+/// The search ends after so many reports that do not hold for the task.
+const MOST_UNCONFIRMED: usize = 3;
 /// These write as many bytes as they are told, whatever the type is.
 const FILLING_FUNCTIONS: [&str; 4] = ["memset", "memcpy", "memmove", "bzero"];
 /// Through these casts, a `long` may be read or written as a type that is as wide only with 32 bits.
@@ -50,15 +51,15 @@ pub fn suits(build: &Build) -> bool {
     !(is_filled_unseen || is_narrow && may_fill_by_width(&build.program))
 }
 
-/// Runs the tests that have no other fault. A machine without MemorySanitizer gets a warning.
-pub fn find(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {
+/// Runs the tests that have no other fault, and gives one use for each line. A machine without MemorySanitizer gets a warning.
+pub fn find(runner: &Runner, survey: &Survey) -> Result<Vec<Use>> {
     if !suits(runner.ordinary) {
-        return Ok(None);
+        return Ok(Vec::new());
     }
 
     let (code, warning) = match search(runner, survey) {
-        // The task cannot be built so. The fillings have looked at it all the same.
-        Err(Error::Input(_)) => return Ok(None),
+        // The task cannot be built so. The fillings look at it all the same.
+        Err(Error::Input(_)) => return Ok(Vec::new()),
         Err(cause @ (Error::Tool(_) | Error::NotInstalled(_))) => {
             log::debug!("MemorySanitizer does not run: {cause}");
             let advice = "MemorySanitizer does not run, so some uses of uninitialised memory go \
@@ -76,38 +77,43 @@ pub fn find(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {
 
     runner.user.warn(code, warning);
     runner.is_unwatched.set(true);
-    Ok(None)
+    Ok(Vec::new())
 }
 
-fn search(runner: &Runner, survey: &Survey) -> Result<Option<Use>> {
+fn search(runner: &Runner, survey: &Survey) -> Result<Vec<Use>> {
     let watched = runner.builds.watched()?;
     let mut session = runner.built.lone_session(watched, REPORTED);
+    let image = watched.executable.image()?;
+    let (symbols, table) = (Symbols::read(&image)?, LineTable::read(&image)?);
+    let place_of =
+        |run: &Observation| Some(position_of(&report_of(run)?, watched, &symbols, &table));
 
-    let mut suspects = 0;
+    let (mut uses, mut unconfirmed) = (Vec::<Use>::new(), 0);
     for (suspect, _) in &survey.clean_tests {
         let run = session.observe_one(suspect)?;
-        if run.ending.is_cut_off() || suspects == MOST_SUSPECTS {
+        if run.ending.is_cut_off() || unconfirmed == MOST_UNCONFIRMED || uses.len() == MOST_SPOTS {
             break;
         }
-        if report_of(&run).is_none() {
+        let is_new = |position: &Option<Position>| uses.iter().all(|own| own.position != *position);
+        let Some(position) = place_of(&run).filter(is_new) else {
             continue;
-        }
-        suspects += 1;
+        };
 
-        let shows = |run: &Observation| report_of(run).is_some();
+        let shows = |run: &Observation| place_of(run).as_ref() == Some(&position);
         let trial = |test: &Inputs| Ok(Trial::of(&session.observe_one(test)?, shows));
         // Shrinking may lead to a test with another fault, which the suspect has not.
+        let mut confirmed = None;
         for test in shrink(suspect, trial)?.into_iter().chain([suspect.clone()]) {
             let run = session.observe_one(&test)?;
-            if let Some(report) = report_of(&run)
-                && holds_for_task(runner, &test, &run)?
-            {
-                let position = position_of(&report, watched)?;
-                return Ok(Some(Use { test, position }));
+            if report_of(&run).is_some() && holds_for_task(runner, &test, &run)? {
+                confirmed = Some(Use { test, position });
+                break;
             }
         }
+        unconfirmed += usize::from(confirmed.is_none());
+        uses.extend(confirmed);
     }
-    Ok(None)
+    Ok(uses)
 }
 
 /// Whether a test that had a `reported` run has no other fault. In a task for 32 bits, it must also
@@ -128,8 +134,9 @@ fn holds_for_task(runner: &Runner, test: &Inputs, reported: &Observation) -> Res
     if !goal_ids(reported, wide.first()?).is_subset(&goal_ids(&own, runner.ordinary)) {
         return Ok(false);
     }
-    let sanitized = wide.rebuild(wide.first()?, Purpose::Sanitizers)?;
-    Ok(!Fault::may_have_ended(&run_on(&sanitized)?))
+    Ok(!Fault::may_have_ended(&run_on(
+        runner.builds.wide_sanitized()?,
+    )?))
 }
 
 fn goal_ids<'a>(run: &Observation, build: &'a Build) -> HashSet<&'a String> {
@@ -174,10 +181,12 @@ fn report_of(run: &Observation) -> Option<String> {
 
 /// The innermost place in the program. A frame reads `#0 0xADDRESS (MODULE+0xOFFSET)`, as clang's
 /// own symboliser is a program that may not be installed.
-fn position_of(report: &str, build: &Build) -> Result<Option<Position>> {
-    let image = build.executable.image()?;
-    let (symbols, table) = (Symbols::read(&image)?, LineTable::read(&image)?);
-
+fn position_of(
+    report: &str,
+    build: &Build,
+    symbols: &Symbols,
+    table: &LineTable,
+) -> Option<Position> {
     let position_of_frame = |frame: &str| {
         let (module, rest) = frame.split_once("+0x")?;
         let offset = u32::from_str_radix(rest.split(')').next()?, 16).ok()?;
@@ -188,5 +197,5 @@ fn position_of(report: &str, build: &Build) -> Result<Option<Position>> {
         let mut lines = table.lines(function, offset).into_iter();
         lines.find_map(|line| build.program.position_of_line(&line.path, line.number))
     };
-    Ok(report.lines().find_map(position_of_frame))
+    report.lines().find_map(position_of_frame)
 }

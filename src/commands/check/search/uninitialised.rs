@@ -37,19 +37,22 @@ impl Filling<'_> {
     }
 }
 
-pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Option<Diagnostic>> {
+pub fn find(runner: &Runner, survey: &Survey, claims: &Claims) -> Result<Vec<Diagnostic>> {
     if survey.clean_tests.is_empty() || claims.admits_undefined_behaviour() {
-        return Ok(None);
+        return Ok(Vec::new());
     }
 
-    let found = match by_fillings(runner, survey)? {
-        None => memory_sanitizer::find(runner, survey)?,
-        found => found,
-    };
-    Ok(found.map(|Use { test, position }| {
+    // The two may name different lines for one use, so only one of them has a say.
+    let mut uses = memory_sanitizer::find(runner, survey)?;
+    if uses.is_empty() {
+        uses.extend(by_fillings(runner, survey)?);
+    }
+
+    let finding = |Use { test, position }| {
         let (program, message) = (&runner.built.task.program, MESSAGE.to_owned());
         finding_at(program, position, Code::UndefinedBehaviour, message).shown_by(test.iter())
-    }))
+    };
+    Ok(uses.into_iter().map(finding).collect())
 }
 
 /// The finding that may have gone unseen, for want of MemorySanitizer.
