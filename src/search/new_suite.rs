@@ -148,7 +148,7 @@ impl Written {
 
 /// The few tests that cover all that some candidates do, by their indices.
 #[derive(Default)]
-pub struct Selection {
+pub struct ChosenTests {
     /// These tests cover all that the stable candidates do.
     stable: Vec<usize>,
     /// These tests cover the goals that are left, which rest on chance.
@@ -156,7 +156,7 @@ pub struct Selection {
     flaky_goals: usize,
 }
 
-impl Selection {
+impl ChosenTests {
     /// The tests, in their order.
     pub fn tests(&self, keep_flaky: bool) -> Vec<usize> {
         let flaky = self.flaky.iter().filter(|_| keep_flaky);
@@ -254,7 +254,7 @@ impl SuiteWriter {
 
     /// Chooses among candidates that `report` has measured. A flaky test never takes the place of a
     /// stable one.
-    pub fn choose(&self, candidates: &Candidates, report: &Report) -> Result<Selection> {
+    pub fn choose(&self, candidates: &Candidates, report: &Report) -> Result<ChosenTests> {
         self.choose_within(&self.built.quiet(), candidates, report)
     }
 
@@ -264,14 +264,14 @@ impl SuiteWriter {
         built: &BuiltTask,
         candidates: &Candidates,
         report: &Report,
-    ) -> Result<Selection> {
+    ) -> Result<ChosenTests> {
         // Without the row of every test, none can be left out.
         let cover = |report: &Report| match report.stopped {
             Some(_) => Vec::from_iter(0..report.suite.tests),
             None => reduction::choose(report, built, Reduction::Greedy),
         };
         let best = BTreeSet::from_iter(cover(report));
-        let mut choice = Selection::default();
+        let mut choice = ChosenTests::default();
 
         // The other tests need a check only if one of the best is flaky.
         let mut flaky = self.flaky_tests(built, candidates, report, |test| best.contains(&test))?;

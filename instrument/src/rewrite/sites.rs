@@ -44,7 +44,7 @@ pub(super) fn redirect(
     prelude: &mut String,
 ) -> Vec<Site> {
     let tokens = &program.tokens;
-    let calls = InputCalls::new(program);
+    let calls = CallIndex::new(program);
     let mut sites = Vec::new();
 
     for at in program
@@ -87,14 +87,14 @@ fn is_input_call(program: &Program, at: usize) -> bool {
 }
 
 /// The calls in a program's functions, each by the token of its callee.
-struct InputCalls<'a> {
+struct CallIndex<'a> {
     program: &'a Program,
     /// In the order of the text.
     functions: Vec<&'a Function>,
     by_callee: HashMap<&'a [u8], Vec<usize>>,
 }
 
-impl<'a> InputCalls<'a> {
+impl<'a> CallIndex<'a> {
     fn new(program: &'a Program) -> Self {
         let tokens = &program.tokens;
         let mut by_callee: HashMap<_, Vec<usize>> = HashMap::new();
@@ -105,7 +105,7 @@ impl<'a> InputCalls<'a> {
             by_callee.entry(tokens.spelling(at)).or_default().push(at);
         }
 
-        InputCalls {
+        CallIndex {
             program,
             functions: program.outermost_functions().collect(),
             by_callee,

@@ -8,7 +8,7 @@ use super::scoring::Scoring;
 
 /// A goal on the frontier.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-pub struct Entry {
+pub struct FrontierEntry {
     /// An index into the matrix's goals.
     pub goal: usize,
     /// The number of other missed goals that can be reached only through this one.
@@ -19,7 +19,7 @@ pub struct Entry {
 
 /// Returns the frontier, starting with the goal that has most behind it. The `unreachable` goals are
 /// neither on it nor behind it.
-pub fn of(matrix: &Matrix, scoring: Scoring, unreachable: &GoalSet) -> Vec<Entry> {
+pub fn of(matrix: &Matrix, scoring: Scoring, unreachable: &GoalSet) -> Vec<FrontierEntry> {
     let mut settled = matrix.covered(scoring);
     settled.add(unreachable);
     let reached = matrix.covered(Scoring::Reached);
@@ -29,7 +29,7 @@ pub fn of(matrix: &Matrix, scoring: Scoring, unreachable: &GoalSet) -> Vec<Entry
     for (goal, column) in matrix.goals.iter().enumerate() {
         let is_reached = reached.contains(goal);
         if !settled.contains(goal) && (column.approached || is_reached) {
-            entries.push(Entry {
+            entries.push(FrontierEntry {
                 goal,
                 behind: behind[goal],
                 forfeited: is_reached,
@@ -37,7 +37,7 @@ pub fn of(matrix: &Matrix, scoring: Scoring, unreachable: &GoalSet) -> Vec<Entry
         }
     }
 
-    let position = |entry: &Entry| &matrix.goals[entry.goal].goal.position;
+    let position = |entry: &FrontierEntry| &matrix.goals[entry.goal].goal.position;
     entries.sort_by_key(|entry| (Reverse(entry.behind), position(entry)));
     entries
 }

@@ -49,7 +49,7 @@ pub fn frontier_of<'a>(
     scoring: Scoring,
     unreachable: &GoalSet,
 ) -> Vec<FrontierGoal<'a>> {
-    let with_goal = |entry: frontier::Entry| FrontierGoal {
+    let with_goal = |entry: frontier::FrontierEntry| FrontierGoal {
         goal: &matrix.goals[entry.goal].goal,
         behind: entry.behind,
         forfeited: entry.forfeited,

@@ -17,7 +17,9 @@ use model::task::GoalName;
 use model::task::definition::is_definition;
 use model::task::selection::identity;
 
-use super::baseline_file::{self, BaselineLine, COLUMNS, Entry, FIRST_COLUMNS, HEADER, SCHEMA};
+use super::baseline_file::{
+    self, BaselineEntry, BaselineLine, COLUMNS, FIRST_COLUMNS, HEADER, SCHEMA,
+};
 use super::checked::{Achievement, Checked};
 use super::finding;
 use super::git::Changes;
@@ -119,11 +121,11 @@ impl Baseline {
 
         for line in baseline_file::parse(path, text)? {
             match (file_named(&baseline.folder, &line.task), &line.entry) {
-                (Some(file), Entry::Finding(known)) => {
+                (Some(file), BaselineEntry::Finding(known)) => {
                     let name = baseline.name_of(&file);
                     baseline.known.entry(name).or_default().push(known.clone());
                 }
-                (Some(task), Entry::Measurement(measurement)) if is_definition(&task) => {
+                (Some(task), BaselineEntry::Measurement(measurement)) if is_definition(&task) => {
                     let mut measurement = measurement.clone();
                     if let Some(name) = one_meaning(&measurement.suites, given.iter().copied()) {
                         measurement.suites = name.to_owned();
@@ -201,8 +203,8 @@ impl Baseline {
             let finding = finding(line.number, message);
             match line.entry {
                 // A known finding has gone with its task, which is no loss.
-                Entry::Finding(_) => finding.with_severity(Severity::Note),
-                Entry::Measurement(_) => finding,
+                BaselineEntry::Finding(_) => finding.with_severity(Severity::Note),
+                BaselineEntry::Measurement(_) => finding,
             }
         };
         self.strays.iter().map(stray).collect()

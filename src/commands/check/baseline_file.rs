@@ -9,7 +9,7 @@ use model::support::text::quoted;
 use model::task::GoalName;
 
 use super::checked::Achievement;
-use super::finding::Kind;
+use super::finding::FindingKind;
 use super::known::Known;
 
 /// The latest version of the format. It adds the known findings.
@@ -31,11 +31,11 @@ pub struct BaselineLine {
     /// Its number in the file, from 1.
     pub number: u32,
     pub task: String,
-    pub entry: Entry,
+    pub entry: BaselineEntry,
 }
 
 #[derive(Clone)]
-pub enum Entry {
+pub enum BaselineEntry {
     Measurement(Achievement),
     Finding(Known),
 }
@@ -130,9 +130,9 @@ fn parse_line(cells: &[String], places: &[usize], number: u32) -> Result<Baselin
         std::array::from_fn(|column| cell(column).unwrap_or_default());
 
     let entry = match kind {
-        "" => Entry::Measurement(parse_measurement(suites, goal, covered, total)?),
-        _ => Entry::Finding(Known {
-            code: Kind::named(kind)?.code,
+        "" => BaselineEntry::Measurement(parse_measurement(suites, goal, covered, total)?),
+        _ => BaselineEntry::Finding(Known {
+            code: FindingKind::named(kind)?.code,
             gist: finding.to_owned(),
             line: number,
         }),

@@ -12,7 +12,7 @@ use model::task::{GoalName, Task};
 use rayon::prelude::*;
 
 use super::baseline::Baseline;
-use super::config::{self, Config};
+use super::config::{self, RepositoryConfig};
 use super::definition::TaskFile;
 use super::git::Changes;
 use super::includes::Includes;
@@ -21,19 +21,19 @@ use super::sets::Sets;
 use super::suites::StoredSuites;
 
 /// A change, and all that the result of a task depends on.
-pub struct Effects<'a> {
+pub struct ChangeEffects<'a> {
     pub changes: &'a Changes,
     pub includes: Includes<'a>,
     /// What the check was asked for.
     pub paths: &'a [PathBuf],
-    pub config: &'a Config,
+    pub config: &'a RepositoryConfig,
     pub sets: &'a Sets,
     pub suites: &'a StoredSuites,
     pub baseline: &'a Baseline,
     pub earlier_baseline: &'a Baseline,
 }
 
-impl Effects<'_> {
+impl ChangeEffects<'_> {
     /// Keeps the tasks whose findings the change may have changed.
     pub fn select(&self, tasks: Vec<TaskFile>) -> Vec<TaskFile> {
         if self.reach_every_task() {

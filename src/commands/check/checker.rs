@@ -16,7 +16,7 @@ use super::definition::{self, TaskFile};
 use super::finding::{self, Stage};
 use super::preprocessed;
 use super::program;
-use super::search::{self, Effort};
+use super::search::{self, SearchEffort};
 use super::sets::Sets;
 use super::suites::StoredSuites;
 use crate::engine::{BuiltTask, Machine, Options};
@@ -27,7 +27,7 @@ pub struct Checker<'a> {
     pub options: Options,
     pub suites: &'a StoredSuites,
     /// The bounds of the search of each task, if tasks are searched.
-    pub effort: Option<Effort>,
+    pub effort: Option<SearchEffort>,
     pub sets: &'a Sets,
     pub context: &'a Context,
 }

@@ -16,13 +16,13 @@ use model::task::selection::identity;
 use serde::Deserialize;
 
 use super::checked::Checked;
-use super::finding::Kind;
+use super::finding::FindingKind;
 
 pub const FILE_NAME: &str = "suitecov.toml";
 
 /// The settings of a repository. The default is that of one without a file.
 #[derive(Default)]
-pub struct Config {
+pub struct RepositoryConfig {
     pub path: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     pub suites: Vec<Named>,
@@ -69,19 +69,23 @@ impl Words {
     }
 }
 
-impl Config {
+impl RepositoryConfig {
     /// Loads the file that was `named`, or else the one that holds for all `paths`.
-    pub fn find(named: Option<&Path>, paths: &[PathBuf], context: &Context) -> Result<Config> {
+    pub fn find(
+        named: Option<&Path>,
+        paths: &[PathBuf],
+        context: &Context,
+    ) -> Result<RepositoryConfig> {
         if let Some(path) = named {
-            return Config::load(path, context);
+            return RepositoryConfig::load(path, context);
         }
 
         let mut found = BTreeSet::from_iter(paths.iter().map(|path| nearest_file(path)));
         match (found.pop_last().flatten(), found.is_empty()) {
-            (None, _) => Ok(Config::default()),
+            (None, _) => Ok(RepositoryConfig::default()),
             (Some(path), true) => {
                 repository::check_link(&path, &["toml"])?;
-                Config::load(Path::new(&files::shown(&path)), context)
+                RepositoryConfig::load(Path::new(&files::shown(&path)), context)
             }
             (Some(path), false) => {
                 let cause = "holds for only some of the paths; check them apart, or give --config";
@@ -90,7 +94,7 @@ impl Config {
         }
     }
 
-    fn load(path: &Path, context: &Context) -> Result<Config> {
+    fn load(path: &Path, context: &Context) -> Result<RepositoryConfig> {
         let file: ConfigFile = toml::from_str(&files::read_text(path)?).about(path)?;
         let fault = |key: &str, cause: String| Error::input(path, format!("{key}: {cause}"));
 
@@ -120,12 +124,12 @@ impl Config {
                 context.emit(Diagnostic::warning(Code::Usage, message).in_file(path));
             }
             for name in kinds.iter() {
-                let kind = Kind::named(name).map_err(|cause| fault("ignore", cause))?;
+                let kind = FindingKind::named(name).map_err(|cause| fault("ignore", cause))?;
                 ignored.extend(places.iter().map(|own| (files::resolved(own), kind.code)));
             }
         }
 
-        Ok(Config {
+        Ok(RepositoryConfig {
             path: Some(path.to_owned()),
             baseline: (file.baseline.map(|name| within_bounds(path, &name))).transpose()?,
             suites: suites.collect::<Result<_>>()?,

@@ -6,7 +6,7 @@ use model::diagnostic::{Code, Diagnostic, Severity};
 use model::support::text::{nearest, quoted};
 
 /// A kind of finding.
-pub struct Kind {
+pub struct FindingKind {
     pub code: Code,
     /// The severity that its findings usually have, unless the check is strict.
     pub severity: Severity,
@@ -27,13 +27,13 @@ pub enum Stage {
 }
 
 #[rustfmt::skip]
-pub const KINDS: [Kind; 20] = {
+pub const KINDS: [FindingKind; 20] = {
     use Code::*;
     use Severity::{Error, Note, Warning};
     use Stage::*;
 
-    const fn kind(code: Code, severity: Severity, stage: Stage, meaning: &'static str) -> Kind {
-        Kind { code, severity, stage, meaning }
+    const fn kind(code: Code, severity: Severity, stage: Stage, meaning: &'static str) -> FindingKind {
+        FindingKind { code, severity, stage, meaning }
     }
     [
         kind(Definition, Error, Read, "The task definition is malformed"),
@@ -59,14 +59,14 @@ pub const KINDS: [Kind; 20] = {
     ]
 };
 
-impl Kind {
-    pub fn of(code: Code) -> Option<&'static Kind> {
+impl FindingKind {
+    pub fn of(code: Code) -> Option<&'static FindingKind> {
         KINDS.iter().find(|kind| kind.code == code)
     }
 
     /// The kind that a user has named, or what to say of the name.
-    pub fn named(name: &str) -> Result<&'static Kind, String> {
-        let is_meant = |kind: &&Kind| kind.code.name().eq_ignore_ascii_case(name.trim());
+    pub fn named(name: &str) -> Result<&'static FindingKind, String> {
+        let is_meant = |kind: &&FindingKind| kind.code.name().eq_ignore_ascii_case(name.trim());
 
         KINDS.iter().find(is_meant).ok_or_else(|| {
             let nearest = nearest(name, &KINDS.each_ref().map(|kind| kind.code.name()));
@@ -78,7 +78,7 @@ impl Kind {
 
 /// Makes a finding with the usual severity of its kind. One about a whole file has line 1.
 pub fn at(file: &Path, line: u32, code: Code, message: impl Into<String>) -> Diagnostic {
-    let severity = Kind::of(code).map_or(Severity::Error, |kind| kind.severity);
+    let severity = FindingKind::of(code).map_or(Severity::Error, |kind| kind.severity);
     let finding = Diagnostic::error(code, message).with_severity(severity);
     finding.at(file, line)
 }

@@ -37,7 +37,7 @@ enum Sign {
 
 /// The operand of an `#include`.
 #[derive(Debug, PartialEq)]
-enum Operand<'a> {
+enum IncludeOperand<'a> {
     Name(&'a Path),
     Macro,
 }
@@ -79,7 +79,7 @@ impl Includes<'_> {
 
         let mut sign = Sign::None;
         for operand in operands(text) {
-            let Operand::Name(name) = operand else {
+            let IncludeOperand::Name(name) = operand else {
                 sign = Sign::MayBeChanged;
                 continue;
             };
@@ -100,7 +100,7 @@ impl Includes<'_> {
 }
 
 /// The operands of all that looks like an `#include`, also in comments and in code that is left out.
-fn operands(text: &[u8]) -> impl Iterator<Item = Operand<'_>> {
+fn operands(text: &[u8]) -> impl Iterator<Item = IncludeOperand<'_>> {
     const WORD: &[u8] = b"include";
 
     memmem::find_iter(text, WORD).filter_map(|at| {
@@ -121,10 +121,12 @@ fn operands(text: &[u8]) -> impl Iterator<Item = Operand<'_>> {
         let (closing, rest) = match rest.strip_prefix(b"(").unwrap_or(rest) {
             [b'"', rest @ ..] => (b'"', rest),
             [b'<', rest @ ..] => (b'>', rest),
-            _ => return Some(Operand::Macro),
+            _ => return Some(IncludeOperand::Macro),
         };
         let name = str::from_utf8(&rest[..memchr(closing, rest)?]);
-        Some(name.map_or(Operand::Macro, |name| Operand::Name(Path::new(name))))
+        Some(name.map_or(IncludeOperand::Macro, |name| {
+            IncludeOperand::Name(Path::new(name))
+        }))
     })
 }
 
@@ -137,11 +139,16 @@ mod tests {
         let text =
             b"# 1 \"/usr/include/a.h\"\n#include <a.h>\n  #  include\"b.tab\"\nint include;\n\
                      #include_next <c.h>\n#/**/ include NAME\n";
-        let name = |name| Operand::Name(Path::new(name));
+        let name = |name| IncludeOperand::Name(Path::new(name));
 
         assert_eq!(
             Vec::from_iter(operands(text)),
-            [name("a.h"), name("b.tab"), name("c.h"), Operand::Macro]
+            [
+                name("a.h"),
+                name("b.tab"),
+                name("c.h"),
+                IncludeOperand::Macro
+            ]
         );
     }
 }

@@ -18,7 +18,7 @@ use model::task::patterns::joined;
 use super::baseline::Baseline;
 use super::checked::Checked;
 use super::checker::Checker;
-use super::finding::{Kind, Stage};
+use super::finding::{FindingKind, Stage};
 use super::git::Changes;
 
 const MOST_SOURCE_BYTES: u64 = 256 << 20;
@@ -83,7 +83,8 @@ fn unknown_defects(
     mut findings: Vec<Diagnostic>,
 ) -> Vec<Diagnostic> {
     findings.retain(|finding| {
-        let is_of_search = Kind::of(finding.code).is_some_and(|own| own.stage == Stage::Searched);
+        let is_of_search =
+            FindingKind::of(finding.code).is_some_and(|own| own.stage == Stage::Searched);
         is_of_search && finding.severity != Severity::Note
     });
 

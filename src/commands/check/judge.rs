@@ -7,7 +7,7 @@ use model::support::text;
 
 use super::baseline::Baseline;
 use super::checked::{CheckResults, Checked};
-use super::config::Config;
+use super::config::RepositoryConfig;
 use super::known;
 
 /// What is done with the baseline.
@@ -23,7 +23,7 @@ pub enum BaselineUse {
 }
 
 pub struct Judge<'a> {
-    pub config: &'a Config,
+    pub config: &'a RepositoryConfig,
     pub baseline: &'a Baseline,
     pub usage: BaselineUse,
     /// The names of the folders of suites.

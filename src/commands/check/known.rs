@@ -3,7 +3,7 @@
 use model::diagnostic::{Code, Diagnostic, Severity};
 
 use super::checked::Checked;
-use super::finding::{self, Kind};
+use super::finding::{self, FindingKind};
 
 /// A finding of one task that is on record.
 #[derive(Debug, Clone)]
@@ -39,7 +39,7 @@ impl Known {
 
         let needs_more =
             is_about_suite && !checked.was_given_suites || checked.out_of_reach.iter().any(is_own);
-        !needs_more && Kind::of(self.code).is_some_and(|kind| kind.stage <= checked.stage)
+        !needs_more && FindingKind::of(self.code).is_some_and(|kind| kind.stage <= checked.stage)
     }
 }
 

@@ -44,11 +44,11 @@ use super::request::Request;
 use crate::engine::{Machine, Options, missing_backend_warnings};
 use crate::prove;
 use baseline::Baseline;
-use changes::Effects;
+use changes::ChangeEffects;
 pub use checked::CheckResults;
 use checked::Checked;
 use checker::Checker;
-use config::Config;
+use config::RepositoryConfig;
 use definition::TaskFile;
 use evidence::Evidence;
 use git::Changes;
@@ -56,7 +56,7 @@ use includes::Includes;
 use inheritance::Inheritance;
 pub use judge::BaselineUse;
 use judge::Judge;
-use search::Effort;
+use search::SearchEffort;
 use sets::Sets;
 use suites::StoredSuites;
 
@@ -129,7 +129,7 @@ impl Request for Check<'_> {
             .map(|own| baseline.before(own, &suites.names()));
         let mut inheritance = None;
         if let (Some(changes), Some(earlier_baseline)) = (&changes, &earlier_baseline) {
-            let effects = Effects {
+            let effects = ChangeEffects {
                 changes,
                 includes: Includes {
                     changes,
@@ -154,7 +154,7 @@ impl Request for Check<'_> {
             });
         }
 
-        let effort = Effort::new(config.search_time, config.executions);
+        let effort = SearchEffort::new(config.search_time, config.executions);
         if let (Some(_), Some(advice)) = (effort, prove::installation_advice()) {
             context.note(Code::Machine, advice);
         }
@@ -185,14 +185,14 @@ impl Request for Check<'_> {
 
 impl Check<'_> {
     /// The settings of the repository, with what the request says in their place.
-    fn settings(&self, context: &Context) -> Result<Config> {
+    fn settings(&self, context: &Context) -> Result<RepositoryConfig> {
         if self.options.criterion != Criterion::Branches || self.options.budget.is_some() {
             let cause =
                 "a check takes neither a goal nor a budget, as it replays every suite in full";
             return Err(Error::usage(cause));
         }
 
-        let mut config = Config::find(self.config, self.paths, context)?;
+        let mut config = RepositoryConfig::find(self.config, self.paths, context)?;
         config.strict |= self.strict;
         config.baseline = self.baseline.map(Path::to_owned).or(config.baseline);
         if !self.suites.is_empty() {
@@ -208,14 +208,14 @@ impl Check<'_> {
     }
 
     /// The goal stays branches: a full replay for them records error hits too, so it serves both goals.
-    fn options_under(&self, config: &Config) -> Options {
+    fn options_under(&self, config: &RepositoryConfig) -> Options {
         Options {
             backends: config.backends.clone(),
             ..self.options.clone()
         }
     }
 
-    fn load_baseline(&self, config: &Config, suites: &StoredSuites) -> Result<Baseline> {
+    fn load_baseline(&self, config: &RepositoryConfig, suites: &StoredSuites) -> Result<Baseline> {
         match (&config.baseline, self.baseline_use) {
             (Some(path), BaselineUse::Compare) => Baseline::load_for(path, &suites.names()),
             (Some(path), _) => Baseline::load_to_update(path, suites),

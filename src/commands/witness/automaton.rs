@@ -9,11 +9,11 @@ const MOST_AHEAD: usize = 256;
 
 #[derive(Debug)]
 pub struct Automaton<L> {
-    nodes: Vec<Node<L>>,
+    nodes: Vec<WitnessNode<L>>,
 }
 
 #[derive(Debug)]
-struct Node<L> {
+struct WitnessNode<L> {
     edges: Vec<Edge<L>>,
     is_violation: bool,
     ahead: OnceLock<Ahead>,
@@ -44,7 +44,7 @@ impl<L> Default for Automaton<L> {
 
 impl<L> Automaton<L> {
     pub fn add_node(&mut self, is_violation: bool) -> usize {
-        self.nodes.push(Node {
+        self.nodes.push(WitnessNode {
             edges: Vec::new(),
             is_violation,
             ahead: OnceLock::new(),

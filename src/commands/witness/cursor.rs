@@ -14,7 +14,7 @@ const MOST_OPTIONS: usize = 32;
 
 /// What is done if the next value does not fit a call. The witness does not say which is right.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum WitnessReading {
     /// The witness is silent on the call.
     InOrder,
     /// The verifier has made the calls in another order, as a compiler may with arguments. So the first
@@ -24,7 +24,11 @@ pub enum Reading {
     Skipping,
 }
 
-pub const READINGS: [Reading; 3] = [Reading::InOrder, Reading::Reordering, Reading::Skipping];
+pub const READINGS: [WitnessReading; 3] = [
+    WitnessReading::InOrder,
+    WitnessReading::Reordering,
+    WitnessReading::Skipping,
+];
 
 /// The option that was taken where a witness had several for a call.
 #[derive(Clone, Copy)]
@@ -36,7 +40,7 @@ pub struct PathChoice {
 #[derive(Clone)]
 pub struct Cursor<'a> {
     answers: &'a WitnessValues<'a>,
-    reading: Reading,
+    reading: WitnessReading,
     node: usize,
     passed: VecDeque<&'a WitnessValue<'a>>,
     is_used: Vec<bool>,
@@ -51,7 +55,7 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn new(
         answers: &'a WitnessValues<'a>,
-        reading: Reading,
+        reading: WitnessReading,
         choices: Vec<PathChoice>,
         chance: Option<Rng>,
     ) -> Self {
@@ -70,7 +74,7 @@ impl<'a> Cursor<'a> {
 
     /// Takes the value for a call, if the witness has one, and says whether that is its first use.
     pub fn take(&mut self, call: Call) -> Option<(&'a WitnessValue<'a>, bool)> {
-        let is_left_to_right = self.reading == Reading::Reordering;
+        let is_left_to_right = self.reading == WitnessReading::Reordering;
         self.take_if(&|value| value.fits(call, is_left_to_right))
     }
 
@@ -94,7 +98,7 @@ impl<'a> Cursor<'a> {
         let value = match self.passed.iter().position(|value| fits(value)) {
             Some(place) => self.passed.remove(place)?,
             None if !options.is_empty() => self.choose_among(options, fits)?,
-            None if self.reading == Reading::InOrder => return None,
+            None if self.reading == WitnessReading::InOrder => return None,
             None => self.look_ahead(fits)?,
         };
 
@@ -158,7 +162,7 @@ impl<'a> Cursor<'a> {
             at += 1;
         };
 
-        if self.reading == Reading::Reordering {
+        if self.reading == WitnessReading::Reordering {
             let places = Vec::from_iter(std::iter::successors(before, |&place| way[place].2));
             self.passed
                 .extend(places.into_iter().rev().map(|place| way[place].0));

@@ -8,7 +8,7 @@ use model::task::Task;
 
 use super::answers::WitnessValues;
 use super::attempt::{AttemptKind, Followed, Follower};
-use super::cursor::{READINGS, Reading};
+use super::cursor::{READINGS, WitnessReading};
 use super::path::{Timing, Waypoint, Witness};
 use super::plans::{AttemptPlan, Plans};
 use super::sources::Sources;
@@ -113,7 +113,7 @@ impl<'a> Attempts<'a> {
         let has_plan = !matches!(kind, AttemptKind::Guessing { .. });
         let attempt = (self.follower).attempt(&self.answers[nth_answers], plan, kind)?;
 
-        if nth_answers == 0 && has_plan && plan.reading == Reading::InOrder {
+        if nth_answers == 0 && has_plan && plan.reading == WitnessReading::InOrder {
             self.plans
                 .branch_off(plan, &attempt.cursor.choices, attempt.cursor.repeats);
         }
@@ -175,7 +175,7 @@ impl<'a> Attempts<'a> {
         let mut random = fastrand::Rng::with_seed(number);
         let is_plain = number <= 2 || random.bool();
         let (nth_answers, reading) = match is_plain {
-            true => (0, Reading::InOrder),
+            true => (0, WitnessReading::InOrder),
             false => (
                 random.usize(..self.answers.len()),
                 READINGS[random.usize(..READINGS.len())],

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::cursor::{PathChoice, Reading};
+use super::cursor::{PathChoice, WitnessReading};
 
 /// A cycle may never end, so an attempt may at first use values again only so often.
 const FIRST_REPEATS: usize = 256;
@@ -13,7 +13,7 @@ const MOST_PLANS: usize = 100_000;
 /// How one attempt goes through a witness.
 #[derive(Clone)]
 pub struct AttemptPlan {
-    pub reading: Reading,
+    pub reading: WitnessReading,
     /// The attempt makes so many of the choices of an earlier attempt, and then the `other` one.
     earlier: (Rc<[PathChoice]>, usize),
     other: Option<PathChoice>,
@@ -21,7 +21,7 @@ pub struct AttemptPlan {
 }
 
 impl AttemptPlan {
-    pub fn new(reading: Reading) -> AttemptPlan {
+    pub fn new(reading: WitnessReading) -> AttemptPlan {
         AttemptPlan {
             reading,
             earlier: (Rc::new([]), 0),

@@ -20,7 +20,7 @@ use crate::build::Build;
 use crate::build::shortcuts;
 use crate::engine::BuiltTask;
 use crate::replay::{Flow, Mode, Subset, TestSource, Watch};
-use source_map::{Origins, SourceMap};
+use source_map::{CodeOrigins, SourceMap};
 
 /// A test that passed its memory limit unseen runs again only if it took fewer seconds than this.
 const BRIEF_FOR_MEMORY: f64 = 0.25;
@@ -189,7 +189,7 @@ impl<'a> PlaceSearch<'a> {
         self.open.iter().map(|test| test.frames).collect()
     }
 
-    fn assign(&mut self, origins: Origins) {
+    fn assign(&mut self, origins: CodeOrigins) {
         let program = &self.built.task.program;
         let places: HashMap<_, _> = origins
             .into_iter()

@@ -53,7 +53,7 @@ impl CodeOrigin {
 }
 
 /// The origin of each stack of frames that has one.
-pub type Origins = HashMap<Frames, CodeOrigin>;
+pub type CodeOrigins = HashMap<Frames, CodeOrigin>;
 
 /// The way from one build's executable to its source. Nothing is read or built before it is needed.
 pub struct SourceMap<'a> {
@@ -87,8 +87,8 @@ impl<'a> SourceMap<'a> {
     }
 
     /// Returns the origins that the text and the code of the build tell, which needs no compiler.
-    pub fn without_lines(&self, stacks: &HashSet<Frames>) -> Result<Origins> {
-        let mut origins = Origins::new();
+    pub fn without_lines(&self, stacks: &HashSet<Frames>) -> Result<CodeOrigins> {
+        let mut origins = CodeOrigins::new();
         let mut calls = HashMap::new();
         for &frames in stacks {
             if let Frames::Loop(number) = frames {
@@ -117,9 +117,9 @@ impl<'a> SourceMap<'a> {
     }
 
     /// Returns the origins that a build with debugging information tells.
-    pub fn by_lines(&self, stacks: &HashSet<Frames>) -> Result<Origins> {
+    pub fn by_lines(&self, stacks: &HashSet<Frames>) -> Result<CodeOrigins> {
         if stacks.iter().all(|frames| frames.offsets().count() == 0) {
-            return Ok(Origins::new());
+            return Ok(CodeOrigins::new());
         }
 
         let symbols = self.symbols()?;
@@ -136,7 +136,7 @@ impl<'a> SourceMap<'a> {
             None => self.line_table()?,
         };
 
-        let (mut origins, mut by_offset) = (Origins::new(), HashMap::new());
+        let (mut origins, mut by_offset) = (CodeOrigins::new(), HashMap::new());
         for &frames in stacks {
             let origin = frames.offsets().find_map(|offset| {
                 let function = symbols

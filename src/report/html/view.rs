@@ -42,7 +42,7 @@ pub struct View<'a> {
     goals: Vec<Located<GoalCounts<'a>>>,
     /// The indices of the goals that are proved unreachable.
     unreachable: Vec<usize>,
-    frontier: Vec<frontier::Entry>,
+    frontier: Vec<frontier::FrontierEntry>,
     /// How many tests ran, and why not all did, in words.
     extent: String,
     tests_run: usize,

@@ -40,11 +40,11 @@ pub struct Mutant {
     pub operator: Operator,
     pub function: String,
     pub position: Position,
-    pub(super) changes: Changes,
+    pub(super) changes: TokenChanges,
 }
 
 /// What makes a mutant in ordinary C: the text in the place of each of some tokens.
-pub(super) type Changes = BTreeMap<usize, String>;
+pub(super) type TokenChanges = BTreeMap<usize, String>;
 
 impl Program {
     /// The program with one mutant, as ordinary C.
@@ -73,13 +73,13 @@ impl Program {
             .unwrap_or(last);
 
         [
-            self.excerpt(start..=end, &Changes::new()),
+            self.excerpt(start..=end, &TokenChanges::new()),
             self.excerpt(start..=end, &mutant.changes),
         ]
     }
 
     /// Some tokens after changes, with one space wherever the program has white space.
-    fn excerpt(&self, tokens: RangeInclusive<usize>, changes: &Changes) -> String {
+    fn excerpt(&self, tokens: RangeInclusive<usize>, changes: &TokenChanges) -> String {
         let list = &self.tokens.list;
         let start = *tokens.start();
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::mutant::{Changes, Mutant, Operator};
+use super::mutant::{Mutant, Operator, TokenChanges};
 use crate::goals::{Criterion, ERROR_SLOT};
 use crate::rewrite::fragile::Fragile;
 use crate::rewrite::operands::OPERAND_MACROS;
@@ -98,19 +98,24 @@ impl Program {
     }
 }
 
-fn replacing(token: usize, text: &str) -> Changes {
-    Changes::from([(token, text.to_owned())])
+fn replacing(token: usize, text: &str) -> TokenChanges {
+    TokenChanges::from([(token, text.to_owned())])
 }
 
 /// Leaves only the semicolon of a statement.
-fn deleting(statement: Span) -> Changes {
+fn deleting(statement: Span) -> TokenChanges {
     let mut changes = replacing(statement.last, ";");
     changes.extend((statement.first..statement.last).map(|at| (at, String::new())));
     changes
 }
 
 /// Puts `opening` before a span, and a closing parenthesis after it.
-fn enclosing(mut changes: Changes, tokens: &Tokens, span: Span, opening: &str) -> Changes {
+fn enclosing(
+    mut changes: TokenChanges,
+    tokens: &Tokens,
+    span: Span,
+    opening: &str,
+) -> TokenChanges {
     let first = changes
         .entry(span.first)
         .or_insert(tokens.string(span.first));
@@ -190,7 +195,7 @@ impl Mutator<'_> {
         &mut self,
         operator: Operator,
         token: usize,
-        changes: impl FnOnce(&Self) -> Changes,
+        changes: impl FnOnce(&Self) -> TokenChanges,
     ) -> Option<u32> {
         self.count += 1;
         let slot = *self
@@ -268,7 +273,7 @@ impl Mutator<'_> {
 
         let span = condition.span;
         let slot = self.add(Operator::NegatedCondition, span.first, |mutator| {
-            enclosing(Changes::new(), &mutator.program.tokens, span, "!(")
+            enclosing(TokenChanges::new(), &mutator.program.tokens, span, "!(")
         });
 
         let negation = slot.map(|slot| format!("(__suitecov_is_on({slot}) ^ !!("));
@@ -384,7 +389,12 @@ impl Mutator<'_> {
     }
 
     /// Adds the parentheses that an exchange of `&&` and `||` needs, as the two bind differently.
-    fn regrouped(&self, mut changes: Changes, whole: &Expr, operands: [&Expr; 2]) -> Changes {
+    fn regrouped(
+        &self,
+        mut changes: TokenChanges,
+        whole: &Expr,
+        operands: [&Expr; 2],
+    ) -> TokenChanges {
         let tokens = &self.program.tokens;
         let is_logical_operator = |at| matches!(tokens.spelling(at), b"&&" | b"||");
 

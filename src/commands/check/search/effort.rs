@@ -9,17 +9,17 @@ use crate::search::Exploration;
 
 /// The bounds of the search of one task. It ends at the first that it meets.
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct SearchEffort {
     /// CPU time.
     pub time: Option<Duration>,
     /// Runs of the program. With this bound alone, the search does not depend on the machine.
     pub executions: Option<u64>,
 }
 
-impl Effort {
+impl SearchEffort {
     /// Gives `None` if there is no bound, and so no search.
-    pub fn new(time: Option<Duration>, executions: Option<u64>) -> Option<Effort> {
-        (time.is_some() || executions.is_some()).then_some(Effort { time, executions })
+    pub fn new(time: Option<Duration>, executions: Option<u64>) -> Option<SearchEffort> {
+        (time.is_some() || executions.is_some()).then_some(SearchEffort { time, executions })
     }
 
     /// The time from which the limits of single tests are derived.
@@ -30,8 +30,8 @@ impl Effort {
 
 /// Adds up the runs and the CPU time of one half of a search, so that a busy machine searches as
 /// far as an idle one.
-pub struct Meter {
-    allowed: Effort,
+pub struct EffortMeter {
+    allowed: SearchEffort,
     started: Instant,
     /// What this thread and the exploration had used at the start.
     time_at_start: Duration,
@@ -40,10 +40,10 @@ pub struct Meter {
     replays: u64,
 }
 
-impl Meter {
-    pub fn for_half_of(effort: Effort, exploration: &Exploration) -> Meter {
-        Meter {
-            allowed: Effort {
+impl EffortMeter {
+    pub fn for_half_of(effort: SearchEffort, exploration: &Exploration) -> EffortMeter {
+        EffortMeter {
+            allowed: SearchEffort {
                 time: effort.time.map(|time| time / 2),
                 executions: effort.executions.map(|executions| executions / 2),
             },

@@ -31,7 +31,7 @@ use super::finding::{self, Stage};
 use crate::engine::BuiltTask;
 use crate::search::Exploration;
 use builds::Builds;
-pub use effort::Effort;
+pub use effort::SearchEffort;
 use proofs::SearchProofs;
 use runner::Runner;
 use survey::Survey;
@@ -53,7 +53,7 @@ const PATIENCE: u32 = 10;
 pub fn run(
     built: &BuiltTask,
     claims: &Claims,
-    effort: Effort,
+    effort: SearchEffort,
     given: &[Inputs],
     checked: &mut Checked,
     user: &Context,
@@ -77,7 +77,7 @@ pub fn run(
         let patience = |time: Duration| LEAST_WALL_TIME + (time + started.elapsed()) * PATIENCE;
         let hurried = for_short_tests(built, effort.scale()).with_budget(effort.time.map(patience));
         let runner = Runner::new(&hurried, &builds, user)?;
-        let mut search = Search {
+        let mut search = TaskSearch {
             exploration: Exploration::new(&hurried, runner.ordinary, guided),
             runner,
             prover: SearchProofs::new(built, effort.time),
@@ -117,23 +117,23 @@ fn build_ahead<'s>(
 }
 
 /// The search of one task.
-struct Search<'a> {
+struct TaskSearch<'a> {
     runner: Runner<'a>,
     exploration: Exploration<'a>,
     prover: SearchProofs<'a>,
     claims: &'a Claims,
 }
 
-impl Search<'_> {
+impl TaskSearch<'_> {
     /// Adds the defects, and the properties that the task lacks. `scoring` is the user's.
     fn add_to(
         &mut self,
         checked: &mut Checked,
-        effort: Effort,
+        effort: SearchEffort,
         given: &[Inputs],
         scoring: Scoring,
     ) -> Result<()> {
-        let Search {
+        let TaskSearch {
             runner,
             exploration,
             prover,

@@ -10,7 +10,7 @@ use model::coverage::GoalSet;
 use model::error::Result;
 use model::suite::Inputs;
 
-use super::effort::Effort;
+use super::effort::SearchEffort;
 use crate::commands::check::definition::{Claims, Expected};
 use crate::engine::BuiltTask;
 use crate::search::model_checking::ModelChecker;
@@ -21,7 +21,7 @@ const LEAST_TIME: Duration = Duration::from_secs(2);
 const PATIENT_TIME: Duration = Duration::from_secs(30);
 
 /// What the search has reached by itself.
-pub struct Reached<'a> {
+pub struct SearchProgress<'a> {
     pub error: bool,
     pub goals: &'a GoalSet,
 }
@@ -31,8 +31,8 @@ pub struct Reached<'a> {
 pub fn suggestions(
     built: &BuiltTask,
     claims: &Claims,
-    reached: Reached,
-    effort: Effort,
+    reached: SearchProgress,
+    effort: SearchEffort,
 ) -> Result<Vec<Inputs>> {
     let holds = |verdict: Option<Expected>| verdict.is_some_and(|own| own.holds);
     let (build, mut tests) = (built.first()?, Vec::new());

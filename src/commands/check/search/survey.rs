@@ -7,8 +7,8 @@ use model::coverage::GoalSet;
 use model::error::Result;
 use model::suite::Inputs;
 
-use super::effort::{Effort, Meter};
-use super::model_checking::{self, Reached};
+use super::effort::{EffortMeter, SearchEffort};
+use super::model_checking::{self, SearchProgress};
 use super::runner::{REPORTED, Runner};
 use crate::commands::check::definition::Claims;
 use crate::passes::sanitizers::{Fault, FaultKind};
@@ -45,14 +45,14 @@ impl Survey {
         runner: &Runner,
         exploration: &mut Exploration,
         claims: &Claims,
-        effort: Effort,
+        effort: SearchEffort,
         given: &[Inputs],
     ) -> Result<Survey> {
         let mut surveyor = Surveyor {
             runner,
             ordinary: runner.built.lone_session(runner.ordinary, Mode::ORDINARY),
             sanitized: runner.built.lone_session(runner.sanitized, REPORTED),
-            meter: Meter::for_half_of(effort, exploration),
+            meter: EffortMeter::for_half_of(effort, exploration),
             survey: Survey::default(),
         };
 
@@ -69,11 +69,11 @@ impl Survey {
         }
 
         // The sanitizers get their half even if the last generation was slow.
-        surveyor.meter = Meter::for_half_of(effort, exploration);
+        surveyor.meter = EffortMeter::for_half_of(effort, exploration);
         surveyor.try_all(exploration)?;
         surveyor.try_unfinished(exploration.unfinished(), effort.scale() / 10)?;
 
-        let reached = Reached {
+        let reached = SearchProgress {
             error: surveyor.survey.reaches_error,
             goals: &surveyor.survey.goals_of_clean_tests,
         };
@@ -87,7 +87,7 @@ struct Surveyor<'a> {
     runner: &'a Runner<'a>,
     ordinary: Session<'a>,
     sanitized: Session<'a>,
-    meter: Meter,
+    meter: EffortMeter,
     survey: Survey,
 }
 
