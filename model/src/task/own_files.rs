@@ -9,7 +9,7 @@ use crate::support::files;
 use crate::support::repository::Repository;
 
 /// The size of the largest program or header that is read.
-pub(super) const MAX_SOURCE_BYTES: u64 = 256 << 20;
+pub const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
 const HEADER_ENDINGS: [&str; 6] = ["h", "c", "i", "inc", "inl", "def"];
 /// A folder may hold thousands of other tasks, with these endings.

@@ -84,6 +84,11 @@ impl Checked {
         damaged.any(|(suites, goal)| before.key() == (suites, *goal))
     }
 
+    pub(super) fn has_suite_that_reaches_error(&self) -> bool {
+        let mut measurements = self.measurements.iter().flatten();
+        measurements.any(|own| own.goal == GoalName::Error && own.covered > 0)
+    }
+
     /// Adds the findings that are new. Several backends or suites often show the same fault.
     pub fn add_distinct(&mut self, findings: Vec<Diagnostic>) {
         for finding in findings {

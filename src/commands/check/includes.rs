@@ -12,11 +12,10 @@ use model::backend::Backend;
 use model::stop::Stop;
 use model::support::files;
 use model::task::Task;
+use model::task::own_files::MAX_SOURCE_BYTES;
 
 use super::git::Changes;
 use crate::engine::Machine;
-
-const MOST_HEADER_BYTES: u64 = 256 << 20;
 
 pub struct Includes<'a> {
     pub changes: &'a Changes,
@@ -62,7 +61,7 @@ impl Includes<'_> {
 
         while let Some(header) = pending.pop() {
             if seen.insert(files::resolved(&header)) {
-                let text = files::read(&header, MOST_HEADER_BYTES).unwrap_or_default();
+                let text = files::read(&header, MAX_SOURCE_BYTES).unwrap_or_default();
                 let own = self.follow(&header, &text, &mut pending);
                 sign = if own > sign { own } else { sign };
             }

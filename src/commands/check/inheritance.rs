@@ -14,14 +14,13 @@ use model::support::repository::Repository;
 use model::task::definition::Definition;
 use model::task::own_files;
 use model::task::patterns::joined;
+use model::task::selection::identity;
 
 use super::baseline::Baseline;
 use super::checked::Checked;
 use super::checker::Checker;
 use super::finding::{FindingKind, Stage};
 use super::git::Changes;
-
-const MOST_SOURCE_BYTES: u64 = 256 << 20;
 
 /// A repository before a change.
 pub struct Inheritance<'a> {
@@ -42,13 +41,9 @@ impl Inheritance<'_> {
         let Some(definition) = copy.task(&checked.task) else {
             return Ok(());
         };
-        let tests = checked
-            .findings
-            .iter()
-            .filter_map(|own| own.inputs.as_ref());
-        let tests = Vec::from_iter(
-            tests.map(|values| Inputs::from_iter(values.iter().map(String::as_str))),
-        );
+        let values = checked.findings.iter().flat_map(|own| &own.inputs);
+        let as_test = |values: &Vec<String>| Inputs::from_iter(values.iter().map(String::as_str));
+        let tests = Vec::from_iter(values.map(as_test));
         let found = checker.search(&definition, &tests)?;
 
         // A finding whose line the change has taken out of the baseline is meant to fail.
@@ -118,11 +113,8 @@ impl<'a> EarlierCopy<'a> {
 
     /// Copies a task with its properties and headers. Gives `None` if any file that it names is not there.
     fn task(&self, task: &Path) -> Option<Definition> {
-        let within = files::resolved(task);
-        let path = self
-            .folder
-            .root()
-            .join(within.strip_prefix(&self.top).ok()?);
+        let within = identity(task).strip_prefix(&self.top).ok()?.to_owned();
+        let path = self.folder.root().join(within);
         let definition = Definition::load(&self.fetch(&path)?).ok()?;
 
         let properties = definition.properties.iter();
@@ -132,7 +124,7 @@ impl<'a> EarlierCopy<'a> {
         }
 
         let program = definition.program().ok()?;
-        let source = files::read(&program, MOST_SOURCE_BYTES).ok()?;
+        let source = files::read(&program, own_files::MAX_SOURCE_BYTES).ok()?;
         let root = files::resolved(self.folder.root());
         let mut tried = HashSet::new();
         loop {

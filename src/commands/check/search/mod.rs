@@ -154,10 +154,9 @@ impl TaskSearch<'_> {
                 claims,
             )?);
         }
-        if !survey.reaches_error {
+        if !survey.reaches_error && !checked.has_suite_that_reaches_error() {
             findings.extend(prover.unreachable_error(claims)?);
         }
-
         checked.findings.extend(findings);
 
         for criterion in proposals::lacking(runner, claims, &checked.findings) {
