@@ -346,7 +346,9 @@ fn faulty_machine() -> Fixture {
         "[ \"$1\" = --version ] || eval \"$FAULT\"; exec /usr/bin/gcc \"$@\"",
     );
     fixture.script("killed/cc1/cc1", "kill -KILL $$");
-    fixture.script("killed/as/as", "kill -HUP $$");
+    // Under `nohup` a compiler inherits that a hangup is ignored.
+    let hang_up = "exec env --default-signal sh -c 'kill -HUP $$'";
+    fixture.script("killed/as/as", hang_up);
     fixture.script("killed/ld/ld", "kill -TERM $$");
     fixture
 }
