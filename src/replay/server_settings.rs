@@ -21,6 +21,9 @@ pub fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
         "PATH=/usr/bin:/bin".to_owned(),
         "LC_ALL=C".to_owned(),
         "TZ=UTC".to_owned(),
+        // To bind a symbol later, the loader would save the registers on the test's stack, with flags
+        // that depend on when the kernel last switched tasks.
+        "LD_BIND_NOW=1".to_owned(),
     ];
 
     if let Some(byte) = mode.poison {

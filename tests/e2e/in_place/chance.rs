@@ -72,6 +72,21 @@ int main(void) {
 }
 
 #[test]
+fn the_loader_saves_no_registers_on_the_stack_of_a_test() {
+    // The C library calls the loader between the constructors and `main`.
+    let program = r#"
+__attribute__((constructor)) void mark(void) { __asm__ volatile("movd %0, %%xmm7" : : "r"(0x5eed5eed)); }
+int main(void) {
+  volatile int *below = __builtin_frame_address(0);
+  for (int word = 16; word < 2000; word++) if (below[-word] == 0x5eed5eed) return 1;
+  return 0;
+}"#;
+    let fixture = fixture(program, 1);
+
+    assert_eq!(statuses(&fixture, "-64"), ["0"]);
+}
+
+#[test]
 fn a_test_is_process_2_at_every_level() {
     let program = "
 #include <signal.h>
