@@ -42,7 +42,7 @@ pub use compilers::{Readable, confine_compiler};
 pub use filter::Supervision;
 pub use fuzzers::confine_fuzzer;
 pub use group_guard::GroupGuard;
-pub use limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, limit_child};
+pub use limits::{MAX_DESCRIPTORS, MAX_PROCESSES, SCRATCH_BYTES, keep_child_statuses, limit_child};
 pub use memmap2::Mmap;
 pub use memory::{Mapping, Memory};
 pub use plan::Launch;

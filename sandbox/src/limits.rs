@@ -25,6 +25,13 @@ pub fn set_limit(resource: Resource, value: u64) {
     let _ = setrlimit(resource, limit);
 }
 
+/// Undoes a parent's wish to ignore `SIGCHLD`, which outlasts exec. The kernel would then discard the
+/// status of every child.
+pub fn keep_child_statuses() {
+    // SAFETY: the default action runs no code of this process.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+}
+
 /// Puts a child in a process group of its own, with limits that its subprocesses inherit.
 pub fn limit_child(command: &mut Command, memory_bytes: u64, file_bytes: u64) {
     let set_limits = move || {

@@ -150,6 +150,7 @@ pub fn main() -> ExitCode {
     }
 
     exit::end_on_panic(Exit::ToolFailed as i32);
+    sandbox::keep_child_statuses();
     tool::IS_THE_COMMAND.store(true, std::sync::atomic::Ordering::Relaxed);
     let stop = Stop::on_signals().unwrap_or_default();
     let context = Context::new(Arc::new(terminal::Terminal)).with_stop(stop.clone());

@@ -222,6 +222,7 @@ pub fn main() -> ExitCode {
     };
 
     exit::end_on_panic(1);
+    sandbox::keep_child_statuses();
     let context = Context::default().with_stop(Stop::on_signals().unwrap_or_default());
     idle_flags::examine_testcov(&command, &matches, &context);
     let Ok(conclusion) = arguments.request(program, suite).run(&context) else {

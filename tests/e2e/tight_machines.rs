@@ -1,6 +1,6 @@
 //! Login nodes and CI runners set limits. suitecov adapts to them, or names the limit.
 
-use crate::fixture::{Fixture, Ran, SIGN, SUITECOV, column, finish, unprivileged};
+use crate::fixture::{Fixture, Ran, SIGN, SUITECOV, TESTCOV, column, finish, unprivileged};
 
 const RUN: &str = "run p.c --suite s.zip --no-cache";
 
@@ -102,6 +102,23 @@ fn a_limit_on_processes_is_named_without_a_panic() {
 
     assert!(!ran.has_said("panicked"), "{ran:?}");
     ran.says(&["processes (ulimit -u) to 1"]);
+}
+
+#[test]
+fn a_parent_that_ignores_signals_changes_no_score() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let ignoring = |command: String| fixture.tool("env", &format!("--ignore-signal {command}"));
+
+    let report = ignoring(format!("{SUITECOV} {RUN} --json")).exits(0).json();
+    assert_eq!(report["coverage"]["covered"], 1);
+
+    fixture.write(
+        "G.prp",
+        "COVER( init(main()), FQL(COVER EDGES(@DECISIONEDGE)) )",
+    );
+    ignoring(format!("{TESTCOV} p.c --test-suite s.zip --goal G.prp"))
+        .exits(0)
+        .says(&["Result: DONE"]);
 }
 
 #[test]
