@@ -391,6 +391,13 @@ fn a_property_that_a_task_lacks_is_proposed_with_its_suite() {
         .exits(0);
     let lines = "tasks/p.yml,s,branches,2,2\ntasks/p.yml,s,error,1,1\n";
     assert!(fixture.read("b.csv").ends_with(lines));
+
+    let body = format!("{HASH} if (h == 7) reach_error();");
+    task(&fixture, "r", "unreach-call=false branches", &body);
+    fixture
+        .suitecov(&format!("check tasks/r.yml {SEARCH} --output hard"))
+        .exits(0)
+        .says(&["coverage-error-call, and no generated test reaches the error yet"]);
 }
 
 #[test]

@@ -163,7 +163,11 @@ impl TaskSearch<'_> {
             // A property that would make the task trivial is not worth having.
             let claim = CoverageClaim { criterion, line: 1 };
             if triviality::find(runner, exploration, prover, &claim, claims)?.is_none() {
-                let tests = [survey.error_tests.clone(), exploration.best_tests()].concat();
+                // The survey has run the best tests, so they need no replay to miss the error again.
+                let mut tests = survey.error_tests.clone();
+                if survey.reaches_error || !claim.criterion.is_call() {
+                    tests.extend(exploration.best_tests());
+                }
                 let measuring = runner.built.with_scoring(scoring);
                 let proposal = proposals::propose(&measuring, claim.criterion, tests, claims)?;
                 checked.findings.push(proposal.note.clone());
