@@ -141,6 +141,13 @@ impl RepositoryConfig {
         })
     }
 
+    /// Whether one of some paths is the folder of the settings, or lies above it.
+    pub fn is_within(&self, paths: &[PathBuf]) -> bool {
+        let file = self.path.as_deref().map(files::resolved);
+        let mut paths = paths.iter().map(|path| files::resolved(path));
+        file.is_some_and(|file| paths.any(|path| file.starts_with(path)))
+    }
+
     /// Takes away the findings whose kind is ignored where their task lies, and counts them.
     pub fn ignore_in(&self, checked: &mut Checked) -> usize {
         let (task, before) = (identity(&checked.task), checked.findings.len());

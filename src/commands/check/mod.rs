@@ -103,7 +103,10 @@ impl Request for Check<'_> {
             Store::open_all(&config.suites, context)?,
             Namesakes::new(listed),
         );
-        context.emit_all(suites.unused(listed));
+        // The repository's suites need not serve the few tasks that a contributor checks.
+        if !self.suites.is_empty() || config.is_within(self.paths) {
+            context.emit_all(suites.unused(listed));
+        }
         if let (Some(path), []) = (self.paths.first(), listed.as_slice()) {
             return Err(Error::input(path, "holds no task definition"));
         }

@@ -222,6 +222,23 @@ fn the_settings_of_a_repository_hold_from_any_folder() {
 }
 
 #[test]
+fn the_suites_of_the_settings_need_not_serve_a_single_task() {
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+    fixture.suite("tasks/s/other.zip", &[[1]]);
+    fixture.write("tasks/suitecov.toml", "suites = 's'\nbackend = 'gcc'\n");
+
+    for (arguments, warns) in [
+        ("tasks/a/p.yml", false),
+        ("tasks/a/p.yml --suites tasks/s", true),
+        ("tasks", true),
+    ] {
+        let ran = fixture.suitecov(&format!("check {arguments}")).exits(0);
+        assert_eq!(ran.has_said("no suite for any task"), warns, "{arguments}");
+    }
+}
+
+#[test]
 fn github_and_gitlab_get_each_finding_at_its_place_in_the_repository() {
     let fixture = Fixture::new();
     let program = format!(
