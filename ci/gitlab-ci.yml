@@ -1,5 +1,5 @@
-# Include this in a benchmark repository. A merge request checks the tasks that it touches; any
-# other pipeline checks them all. It takes these variables:
+# Include this in a benchmark repository. A merge request checks the tasks that it touches; the
+# default branch checks them all. It takes these variables:
 #
 #   SUITECOV_WHEEL      the path or URL of suitecov's wheel
 #   SUITECOV_GIT        without a wheel: the URL of suitecov's repository, which is then built

@@ -77,13 +77,20 @@ fn each_fault_of_a_program_is_found_at_its_line() {
 
 #[test]
 fn each_fault_of_a_definition_is_found_at_its_line() {
+    const JAVA_TASK: &str = "format_version: '2.0'\ninput_files: src/\noptions: {language: Java}\n";
     let fixture = Fixture::new();
     let spoil = |name: &str, old: &str, new: &str| {
         fixture.task(&format!("tasks/a/{name}"), SIGN);
         fixture.edit(&format!("tasks/a/{name}.yml"), old, new);
     };
 
+    spoil("comment", "\n", "\n# ");
+    fixture.edit("tasks/a/comment.yml", "format_version", "# format_version");
+    fixture.write("tasks/a/empty.yml", "");
+    fixture.write("tasks/a/no-task.yml", "stages: [test]\n");
+    fixture.write("tasks/a/java.yml", JAVA_TASK);
     spoil("holds", "false", "true");
+    spoil("language", "language: C", "language: C99");
     spoil("lost", "lost.c", "gone.c");
     spoil("number", "'2.0'", "2.0");
     spoil("quote", "'quote.c'", "'quote.c");
@@ -99,7 +106,10 @@ fn each_fault_of_a_definition_is_found_at_its_line() {
     assert_eq!(
         findings(&fixture),
         [
+            "comment.yml:14 definition",
+            "empty.yml:1 definition",
             "holds.yml:9 property",
+            "language.yml:3 definition",
             "lost.yml:3 definition",
             "number.yml:1 definition",
             "quote.yml:3 definition",

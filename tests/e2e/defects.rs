@@ -519,3 +519,93 @@ fn a_link_that_now_leads_to_an_old_defect_brings_that_defect() {
     let ran = fixture.suitecov(&format!("{gate} {SEARCH} --changed-since HEAD"));
     ran.exits(1).says(&["[undefined-behaviour]"]);
 }
+
+#[test]
+fn a_comment_fails_no_task_however_it_names_its_files() {
+    let fixture = Fixture::new();
+    task(&fixture, "table", "branches", "#include \"old.tab\"");
+    fixture.write("tasks/old.tab", OVERFLOW);
+    task(&fixture, "lacking", "branches gone", OVERFLOW);
+    task(&fixture, "pattern", "branches", OVERFLOW);
+    fixture.edit("tasks/pattern.yml", "pattern.c", "patter?.c");
+
+    // The property lies beside the link, and the header beside its target.
+    task(
+        &fixture,
+        "linked",
+        "../no-overflow=true",
+        "#include \"../old.h\"",
+    );
+    fixture.write("tasks/store/old.h", OVERFLOW);
+    fixture.write("tasks/store/inner/.keep", "");
+    fixture
+        .tool("mv", "tasks/linked.c tasks/linked.yml tasks/store/inner")
+        .exits(0);
+    fixture.tool("ln", "-s store/inner tasks/link").exits(0);
+
+    let tasks = "tasks/table.yml tasks/lacking.yml tasks/pattern.yml tasks/link/linked.yml";
+    let gate = format!("check {tasks} --baseline tasks/b.csv --strict");
+    fixture
+        .suitecov(&format!("{gate} --backend gcc --accept-findings"))
+        .exits(0);
+    fixture.commit("tasks");
+
+    for name in ["table", "lacking", "pattern", "link/linked"] {
+        let file = format!("tasks/{name}.c");
+        fixture.write(&file, format!("// A comment\n{}", fixture.read(&file)));
+    }
+    let ran = fixture.suitecov(&format!("{gate} {SEARCH} --changed-since HEAD"));
+    ran.exits(0)
+        .says(&["Checked 4 tasks: 0 rejected", "5 known findings"]);
+}
+
+#[test]
+fn a_comment_fails_no_task_with_more_faults_than_are_reported() {
+    let fixture = Fixture::new();
+    // The shift moves from line 9 to line 10, which as text sorts before the others.
+    let divisions = (1..=10).map(|k| format!("\nif (x == {k}) return 1 / (x - {k});"));
+    let body = format!(
+        "\n\n\n\n\nif (x == 40) return 1 << x;{}",
+        String::from_iter(divisions)
+    );
+    task(&fixture, "p", "branches", &body);
+
+    let gate = "check tasks --baseline tasks/b.csv --strict --executions 5000 --backend gcc";
+    fixture
+        .suitecov(&format!("{gate} --accept-findings"))
+        .exits(0)
+        .says(&["10 known findings"]);
+    fixture.commit("tasks");
+
+    fixture.write("tasks/p.c", format!("\n{}", fixture.read("tasks/p.c")));
+    fixture
+        .suitecov(&format!("{gate} --changed-since HEAD"))
+        .exits(0)
+        .says(&["10 known findings"]);
+}
+
+#[test]
+fn an_update_keeps_each_finding_that_it_lacks_the_means_to_find() {
+    require_extended_tier("libclang-rt");
+    let fixture = Fixture::new();
+    let unset = "int u, v; if (x == 1) if (u) return 1;\nif (x == 2) if (v) return 2;";
+    task(&fixture, "unset", "branches", unset);
+    // Only the stored test reaches this error.
+    let error = format!("{HASH} if (h == 3773036242u) reach_error();");
+    task(&fixture, "stored", "unreach-call=true", &error);
+    fixture.suite("s/stored.zip", &[[987654321]]);
+
+    let check = format!("check tasks {SEARCH} --baseline b.csv");
+    fixture
+        .suitecov(&format!("{check} --suites s --accept-findings"))
+        .exits(0)
+        .says(&["3 known findings"]);
+    let accepted = fixture.read("b.csv");
+
+    // The update has no suites, no CBMC and no MemorySanitizer.
+    let path = fixture.path_with_compilers_and(&[]);
+    std::fs::remove_file(format!("{path}/clang")).unwrap();
+    let mut update = fixture.command(SUITECOV, &format!("{check} --update-baseline"));
+    finish(update.env("PATH", path)).exits(0);
+    assert_eq!(fixture.read("b.csv"), accepted);
+}

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -145,6 +146,20 @@ impl Store {
             folder: task.parent().unwrap_or(Path::new("")).to_owned(),
             is_certain,
         });
+    }
+
+    /// Returns a test of whether one of some resolved `files` may belong to a task's suite, going by
+    /// their paths alone. The files need not exist.
+    pub fn named_in<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> impl Fn(&Path) -> bool {
+        let folder = files::resolved(&self.folder);
+        let parts = files.flat_map(|file| file.strip_prefix(&folder)).flatten();
+        let name = |part: &OsStr| {
+            let part = part.to_string_lossy();
+            task_name(Path::new(part.strip_suffix(".zip").unwrap_or(&part)))
+        };
+
+        let names = BTreeSet::from_iter(parts.map(name));
+        move |task| names.contains(&task_name(task))
     }
 
     /// If no suite is named after any of some tasks, says what was looked for and what is there.

@@ -208,7 +208,12 @@ fn may_be_task(path: &Path) -> bool {
     let Ok(text) = files::read_text(path) else {
         return true;
     };
-    text.lines()
-        .map(|line| line.trim_start_matches(['"', '\'', '{']))
-        .any(|line| KEYS.iter().any(|key| line.starts_with(key)))
+    let has_key = |line: &str| line.contains(':') && !line.trim_start().starts_with('#');
+    let has_task_key = |line: &str| {
+        let line = line.trim_start_matches(['"', '\'', '{']);
+        KEYS.iter().any(|key| line.starts_with(key))
+    };
+
+    // A file without any key is what remains of a task that was emptied or commented out.
+    text.lines().any(has_task_key) || !text.lines().any(has_key)
 }

@@ -248,6 +248,12 @@ impl Baseline {
         on_record.any(|known| known.key() == (suites, goal))
     }
 
+    /// Whether a task has a measurement on record for a folder of suites that is not `given`.
+    pub fn has_other_suites(&self, task: &Path, given: &[&str]) -> bool {
+        let mut on_record = self.measurements_of(task).iter();
+        on_record.any(|known| !given.contains(&known.suites.as_str()))
+    }
+
     /// Adds a finding wherever a task does worse than is on record. After an update that is so only for
     /// an empty suite, which keeps its line.
     pub fn report_regressions(&self, task: &mut Checked, given: &[&str], is_update: bool) {
@@ -327,10 +333,11 @@ impl Baseline {
     /// A finding that this check has not looked for keeps its line.
     fn record_known(&mut self, checked: &Checked) {
         let now = Vec::from_iter(checked.known.iter().map(Known::of));
-        let is_found = |before: &Known| now.iter().any(|own| own.key() == before.key());
+        let mut unmatched = now.clone();
 
         let on_record = self.known.entry(self.name_of(&checked.task)).or_default();
-        on_record.retain(|before| !is_found(before) && !before.was_looked_for(checked));
+        on_record
+            .retain(|before| !before.take_from(&mut unmatched) && !before.was_looked_for(checked));
         on_record.extend(now);
         on_record.sort_by(|one, other| one.key().cmp(&other.key()));
     }

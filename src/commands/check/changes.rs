@@ -42,9 +42,15 @@ impl ChangeEffects<'_> {
 
         let mut named = self.tasks_moved_in_sets();
         named.extend(self.baseline.tasks_that_differ(self.earlier_baseline));
+
+        // A suite that has not changed may take the place of a deleted one.
+        let deleted = Vec::from_iter(self.changes.files().filter(|file| !file.exists()));
+        let has_lost_suite = self.suites.named_in(&deleted);
+
         let is_affected = |task: &TaskFile| {
             named.contains(&identity(&task.path))
                 || self.changes.touch(&task.path)
+                || has_lost_suite(&task.path)
                 || self.reach_suite_of(&task.path)
                 || (task.definition.as_ref()).is_ok_and(|own| self.reach_files_of(own))
         };

@@ -84,6 +84,11 @@ impl Checked {
         damaged.any(|(suites, goal)| before.key() == (suites, *goal))
     }
 
+    pub(super) fn has_empty_suite(&self) -> bool {
+        let mut measurements = self.measurements.iter().flatten();
+        measurements.any(|own| own.is_of_no_tests)
+    }
+
     pub(super) fn has_suite_that_reaches_error(&self) -> bool {
         let mut measurements = self.measurements.iter().flatten();
         measurements.any(|own| own.goal == GoalName::Error && own.covered > 0)

@@ -1,6 +1,7 @@
 //! Takes one task through all checks. Each check runs only if the one before left it enough to
 //! work with.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use model::backend::Backend;
@@ -37,7 +38,7 @@ impl Checker<'_> {
     pub fn check(&self, file: &TaskFile) -> Result<Checked> {
         let mut checked = Checked::new(&file.path);
         let definition = match &file.definition {
-            Ok(definition) if definition.is_c() => definition,
+            Ok(definition) if definition.is_c() || names_c_file(definition) => definition,
             // A repository may hold tasks in other languages too.
             Ok(_) => return Ok(checked),
             Err(finding) => {
@@ -88,6 +89,18 @@ impl Checker<'_> {
         Ok(checked)
     }
 
+    /// The program of a task, and the headers of its own that the compilers read.
+    pub fn files_of(&self, task: &Path) -> Vec<PathBuf> {
+        let Ok(task) = Task::load(task, None) else {
+            return Vec::new();
+        };
+        let builder = (self.machine).builder(&task, &self.options.criterion, &self.context.stop);
+
+        let mut files = builder.own_headers(&self.options.wanted_backends());
+        files.push(task.program.clone());
+        files
+    }
+
     /// Only searches a task, and tries the `given` tests too. One that cannot be built has no findings.
     pub fn search(&self, definition: &Definition, given: &[Inputs]) -> Result<Vec<Diagnostic>> {
         let (Some(effort), Ok(task)) = (self.effort, load_program(definition)) else {
@@ -102,6 +115,12 @@ impl Checker<'_> {
         }
         Ok(checked.findings)
     }
+}
+
+/// Whether a task has a C program, whatever language it states.
+fn names_c_file(definition: &Definition) -> bool {
+    let mut names = definition.input_files.iter();
+    names.any(|name| name.ends_with(".c") || name.ends_with(".i"))
 }
 
 /// How the findings start of each compiler that has not tried to build a task.

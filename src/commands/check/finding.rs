@@ -5,6 +5,9 @@ use std::path::Path;
 use model::diagnostic::{Code, Diagnostic, Severity};
 use model::support::text::{nearest, quoted};
 
+/// How the finding starts that a test, stored or found, reaches an error which none should.
+pub const ERROR_IS_DENIED: &str = "unreach-call is said to hold";
+
 /// A kind of finding.
 pub struct FindingKind {
     pub code: Code,

@@ -38,7 +38,7 @@ impl Inheritance<'_> {
         }
 
         let copy = EarlierCopy::new(self.changes, &checked.task)?;
-        let Some(definition) = copy.task(&checked.task) else {
+        let Some(definition) = copy.task(&checked.task, &checker.files_of(&checked.task)) else {
             return Ok(());
         };
         let values = checked.findings.iter().flat_map(|own| &own.inputs);
@@ -111,16 +111,19 @@ impl<'a> EarlierCopy<'a> {
         })
     }
 
-    /// Copies a task with its properties and headers. Gives `None` if any file that it names is not there.
-    fn task(&self, task: &Path) -> Option<Definition> {
-        let within = identity(task).strip_prefix(&self.top).ok()?.to_owned();
-        let path = self.folder.root().join(within);
-        let definition = Definition::load(&self.fetch(&path)?).ok()?;
+    /// Copies a task with its properties and headers. The `present` files of the task are copied
+    /// too, as its text need not spell their names. Gives `None` if its program is not there.
+    fn task(&self, task: &Path, present: &[PathBuf]) -> Option<Definition> {
+        let path = self.place_of_task(task)?;
+        self.fetch(&path)?;
+        let definition = Definition::load(&path).ok()?;
 
         let properties = definition.properties.iter();
         let names = properties.map(|entry| &entry.property_file.value);
-        for name in names.chain(&definition.input_files) {
-            self.fetch(&joined(definition.folder(), name))?;
+        let named =
+            (names.chain(&definition.input_files)).map(|name| joined(definition.folder(), name));
+        for file in named.chain(present.iter().filter_map(|file| self.place_of(file))) {
+            self.fetch(&file);
         }
 
         let program = definition.program().ok()?;
@@ -135,6 +138,26 @@ impl<'a> EarlierCopy<'a> {
                 return Some(definition);
             }
         }
+    }
+
+    /// The path in the copy of a file of the repository.
+    fn place_of(&self, file: &Path) -> Option<PathBuf> {
+        Some(self.folder.root().join(file.strip_prefix(&self.top).ok()?))
+    }
+
+    /// A linked folder is a link in the copy too, since `..` in a definition goes by the link's
+    /// name, and in an `#include` by its target.
+    fn place_of_task(&self, task: &Path) -> Option<PathBuf> {
+        let real = self.place_of(&identity(task))?;
+        let Some(listed) = self.place_of(task).filter(|listed| *listed != real) else {
+            return Some(real);
+        };
+
+        let (link, target) = (files::folder_of(&listed), files::folder_of(&real));
+        files::make_folder(target).ok()?;
+        files::make_folder(files::folder_of(link)).ok()?;
+        std::os::unix::fs::symlink(target, link).ok()?;
+        Some(listed)
     }
 
     /// Writes the earlier version of a file to its `path` in the copy.

@@ -8,6 +8,7 @@ use model::support::text;
 use super::baseline::Baseline;
 use super::checked::{CheckResults, Checked};
 use super::config::RepositoryConfig;
+use super::finding::ERROR_IS_DENIED;
 use super::known;
 
 /// What is done with the baseline.
@@ -51,6 +52,10 @@ impl Judge<'_> {
                     .report_regressions(checked, &self.given, is_update);
             }
             checked.was_given_suites &= has_all_suites;
+            if self.baseline.has_other_suites(&checked.task, &self.given) {
+                let by_suite = (Code::Verdict, ERROR_IS_DENIED.to_owned());
+                checked.out_of_reach.push(by_suite);
+            }
             ignored += self.config.ignore_in(checked);
             gone.extend(self.baseline.set_known_apart(checked));
             known::set_inherited_apart(checked);

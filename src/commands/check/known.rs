@@ -28,6 +28,12 @@ impl Known {
         (self.code.name(), &self.gist)
     }
 
+    /// Removes one finding with the same words from a list, and says whether there was one.
+    pub fn take_from(&self, list: &mut Vec<Known>) -> bool {
+        let place = list.iter().position(|other| other.key() == self.key());
+        place.map(|place| list.remove(place)).is_some()
+    }
+
     /// Whether a check would have found it, were it still there.
     pub fn was_looked_for(&self, checked: &Checked) -> bool {
         let is_about_suite = matches!(
@@ -37,8 +43,9 @@ impl Known {
         let is_own =
             |(code, words): &(Code, String)| *code == self.code && self.gist.starts_with(words);
 
-        let needs_more =
-            is_about_suite && !checked.was_given_suites || checked.out_of_reach.iter().any(is_own);
+        // An empty suite keeps its line in an update, and so the finding that it does worse.
+        let lacks_suite = !checked.was_given_suites || checked.has_empty_suite();
+        let needs_more = is_about_suite && lacks_suite || checked.out_of_reach.iter().any(is_own);
         !needs_more && FindingKind::of(self.code).is_some_and(|kind| kind.stage <= checked.stage)
     }
 }
@@ -49,12 +56,10 @@ pub fn set_apart(checked: &mut Checked, on_record: &[Known]) -> Vec<Known> {
     let mut unmet = on_record.to_vec();
     let mut take = |finding: &Diagnostic| {
         let own = Known::of(finding);
-        let place = unmet.iter().position(|known| known.key() == own.key());
         let is_repeated = || on_record.iter().any(|known| known.key() == own.key());
 
         // Each suite and the search may refute one and the same verdict.
-        place.map(|place| unmet.remove(place)).is_some()
-            || own.code == Code::Verdict && is_repeated()
+        own.take_from(&mut unmet) || own.code == Code::Verdict && is_repeated()
     };
 
     let (known, new): (Vec<_>, _) = checked.findings.drain(..).partition(&mut take);

@@ -15,7 +15,7 @@ use model::task::selection::Listed;
 
 use super::checked::Achievement;
 use super::definition::{Claims, Expected};
-use super::finding;
+use super::finding::{self, ERROR_IS_DENIED};
 use crate::engine::{BuiltTask, Extent};
 
 /// The folders of suites that were given.
@@ -69,6 +69,13 @@ impl StoredSuites {
     pub fn has_any(&self, name: &str, tasks: &[PathBuf]) -> bool {
         let mut lookups = tasks.iter().flat_map(|task| self.look_up(task));
         lookups.any(|lookup| lookup.suites == name && !matches!(lookup.found, Ok(None)))
+    }
+
+    /// Returns a test of whether one of some `files` may have belonged to a suite of a task.
+    pub fn named_in(&self, files: &[&PathBuf]) -> impl Fn(&Path) -> bool {
+        let stores = self.stores.iter();
+        let tests = Vec::from_iter(stores.map(|store| store.named_in(files.iter().copied())));
+        move |task| tests.iter().any(|is_named| is_named(task))
     }
 
     /// Asks every folder for a task's suites for both goals, branches and the error.
@@ -158,8 +165,7 @@ fn refuted_verdict(claims: &Claims, report: &Report) -> Option<Diagnostic> {
 
     let test = quoted(&test.name);
     let suite = quoted(&report.suite.path);
-    let message = format!(
-        "unreach-call is said to hold, but {test} of {suite} reaches reach_error with {backend}"
-    );
+    let message =
+        format!("{ERROR_IS_DENIED}, but {test} of {suite} reaches reach_error with {backend}");
     Some(finding::at(&claims.path, line, Code::Verdict, message))
 }

@@ -58,6 +58,27 @@ fn a_change_selects_the_tasks_that_it_touches() {
 }
 
 #[test]
+fn a_deleted_suite_selects_its_task_though_another_takes_its_place() {
+    let fixture = Fixture::new();
+    fixture.task("tasks/a/p", SIGN);
+    fixture.task("tasks/a/q", SIGN);
+    for suite in [
+        "p",
+        "coverage-error-call/p",
+        "coverage-error-call/p.yml/test-suite",
+    ] {
+        fixture.suite(&format!("tasks/s/{suite}.zip"), &[[1]]);
+    }
+    fixture.commit("tasks");
+
+    for suite in ["p.zip", "p.yml/test-suite.zip"] {
+        git(&fixture, &format!("rm s/coverage-error-call/{suite}"));
+        assert_eq!(touched(&fixture, "--suites tasks/s"), "tasks/a/p.yml");
+        fixture.commit("tasks");
+    }
+}
+
+#[test]
 fn the_compiler_says_which_headers_a_task_has() {
     let fixture = Fixture::new();
     for (name, start) in [
@@ -293,6 +314,7 @@ fn an_accepted_suite_excuses_no_other_and_stays_accepted() {
     fixture.suite::<i32>("three/p.zip", &[[]; 0]);
     check(all, "--accept-findings").exits(0);
     check("two", "--update-baseline").exits(0);
+    check(all, "--update-baseline").exits(0);
     check(all, "").exits(0);
 
     std::fs::remove_file(fixture.path("two/p.zip")).unwrap();

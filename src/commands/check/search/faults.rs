@@ -13,7 +13,7 @@ use super::runner::{REPORTED, Runner, SANITIZED, SYMBOLISED};
 use super::shrinking::{Trial, shrink};
 use super::survey::Survey;
 use crate::commands::check::definition::{Claims, Expected};
-use crate::commands::check::finding;
+use crate::commands::check::finding::{self, ERROR_IS_DENIED};
 use crate::passes::sanitizers::{Fault, FaultKind, SourceLine};
 use crate::replay::{Mode, Observation};
 
@@ -51,7 +51,7 @@ pub fn reached_error(
         if let Some(test) = shrink(suspect, &mut run)?
             && matches!(run(&test)?, Trial::Shows(_))
         {
-            let message = "unreach-call is said to hold, but a test reaches reach_error";
+            let message = format!("{ERROR_IS_DENIED}, but a test reaches reach_error");
             let finding = finding::at(&claims.path, line, Code::Verdict, message);
             return Ok(Some(finding.shown_by(test.iter())));
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use model::coverage::GoalSet;
 use model::error::Result;
 use model::suite::Inputs;
@@ -30,8 +31,9 @@ pub struct Survey {
     pub reaches_error: bool,
     /// Tests that reached it under the sanitizers too, and so before any fault.
     pub error_tests: Vec<Inputs>,
-    /// For each kind of fault, the tests by the [spot](Fault::spot) at which they have it.
-    pub faulty_tests: BTreeMap<FaultKind, BTreeMap<String, Vec<Inputs>>>,
+    /// For each kind of fault, the tests by the [spot](Fault::spot) at which they have it. The
+    /// spots are in the order of their discovery, which stays when lines move.
+    pub faulty_tests: BTreeMap<FaultKind, IndexMap<String, Vec<Inputs>>>,
     /// Tests that ended without a fault, each with the goals that it reached under the sanitizers.
     /// They are the first few, and every later one that reached a new goal.
     pub clean_tests: Vec<(Inputs, GoalSet)>,
