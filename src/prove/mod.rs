@@ -7,5 +7,4 @@ mod findings;
 mod prover;
 mod rounds;
 
-pub use eva::FRAMA_C;
-pub use prover::{DEFAULT_TIME, Proofs, installation_advice, prove, prove_with};
+pub use prover::{DEFAULT_TIME, Proofs, installation_advice, prove, prove_with, tools};

@@ -48,6 +48,11 @@ fn tool_of(analyser: Analyser) -> &'static Tool {
     }
 }
 
+/// The programs on which proofs depend, installed or not.
+pub fn tools() -> [&'static Tool; ANALYSERS.len()] {
+    ANALYSERS.map(tool_of)
+}
+
 fn installed() -> impl Iterator<Item = Analyser> {
     ANALYSERS
         .into_iter()

@@ -295,6 +295,10 @@ fn a_batch_that_changes_loses_its_comparison_and_no_date_chooses_its_journal() {
         .tool("touch", "-d yesterday out/shard-1-of-1.jsonl")
         .exits(0);
     assert_eq!(merged(), ["3"]);
+
+    // The comparison is about the whole batch, which only this run changes.
+    assert!(fixture.path("out/diff.html").exists());
+    batch("");
     assert!(!fixture.path("out/diff.html").exists());
 }
 

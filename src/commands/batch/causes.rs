@@ -59,7 +59,7 @@ pub struct Losses(BTreeMap<Cause, Loss>);
 impl Losses {
     pub fn add(&mut self, loss: &Loss, weight: f64) {
         let worst = || WorstCase {
-            points: settled(weight * loss.worst.points),
+            points: weight * loss.worst.points,
             ..loss.worst.clone()
         };
         let sum = self.0.entry(loss.cause).or_insert_with(|| Loss {
@@ -71,7 +71,7 @@ impl Losses {
 
         sum.points += weight * loss.points;
         sum.results += loss.results;
-        if settled(weight * loss.worst.points) > sum.worst.points {
+        if weight * loss.worst.points > sum.worst.points {
             sum.worst = worst();
         }
     }
@@ -87,7 +87,7 @@ impl Losses {
     pub fn costliest_first(&self) -> Vec<Loss> {
         let mut sums = Vec::from_iter(self.0.values().cloned());
         for sum in &mut sums {
-            sum.points = settled(sum.points);
+            (sum.points, sum.worst.points) = (settled(sum.points), settled(sum.worst.points));
         }
         sums.sort_by(|one, other| other.points.total_cmp(&one.points));
         sums
@@ -182,5 +182,26 @@ fn cause_of_the_rest(result: &SuiteResult) -> Cause {
         Cause::MissedError
     } else {
         Cause::MissedGoals
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Release 0.1.0 has chosen so, and `--verify` compares with its tables.
+    #[test]
+    fn the_worst_case_is_chosen_before_rounding() {
+        let mut losses = Losses::default();
+        for (task, points, weight) in [("a", 1.0 - 0.9, 3.0), ("b", 0.5, 0.6)] {
+            let result = SuiteResult {
+                task: task.to_owned(),
+                ..SuiteResult::default()
+            };
+            losses.add(&Loss::of(&result, Cause::MissedGoals, points), weight);
+        }
+
+        let worst = &losses.costliest_first()[0].worst;
+        assert_eq!((&*worst.task, worst.points), ("b", 0.3));
     }
 }

@@ -117,11 +117,38 @@ impl Journal {
         self.plan.as_ref()
     }
 
-    /// Whether the latest run has measured a suite of an entry.
-    pub fn has_scores_of(&self, entry: &Entry) -> bool {
-        let tasks = self.plan.iter().flat_map(Plan::own_tasks);
+    /// Whether the latest run came to its end.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// Whether a suite of an entry has been measured on any task of a plan.
+    pub fn has_scores_of(&self, entry: &Entry, plan: &Plan) -> bool {
+        let tasks = plan.own_tasks();
         let mut results = tasks.filter_map(|task| self.result(task, entry).ok()?);
         results.any(|result| result.backend.is_some())
+    }
+
+    /// Fails if nothing would take the place of a tool's scores, or of all scores. The entries of the new
+    /// `plan` that `scores` holds for will have some.
+    pub fn keep_scores(&self, plan: &Plan, scores: impl Fn(&Entry) -> bool) -> Result<()> {
+        let Some(earlier) = &self.plan else {
+            return Ok(());
+        };
+        let (scoring, idle): (Vec<_>, Vec<_>) = plan.entries().partition(scores);
+
+        let is_emptied = |entry: &Entry| scoring.is_empty() || idle.contains(entry);
+        let mut emptied = earlier.entries().filter(is_emptied);
+        let Some(entry) = emptied.find(|entry| self.has_scores_of(entry, earlier)) else {
+            return Ok(());
+        };
+
+        let cause = format!(
+            "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
+             choose another --output to run it all the same",
+            text::quoted(&entry.to_string())
+        );
+        Err(Error::input(self.folder(), cause))
     }
 
     /// The output folder of its batch.
@@ -176,25 +203,40 @@ impl Journal {
     /// The latest result of an entry on a task, if there is one. It numbers goals as
     /// [`Journal::goals`] does.
     pub fn result(&self, task: &PlannedTask, entry: &Entry) -> Result<Option<SuiteResult>> {
-        let Some(lines) = self.lines_about(task) else {
-            return Ok(None);
-        };
-        let number = self.entry_numbers.get(entry);
-        let Some(own) = number.and_then(|number| lines.results.get(number)) else {
+        let Some(own) = self.result_line(task, entry) else {
             return Ok(None);
         };
         let Record::Result(mut result) = self.record_at(own.line)? else {
             return Ok(None);
         };
 
-        // The task may have been built again since, by a later release or with a backend more.
-        if let (Some(then), Some(now)) = (own.goals, lines.goals)
-            && then.ids_hash != now.ids_hash
-        {
+        if let Some((then, now)) = self.change_of_goals(task, own) {
             let (then, now) = (self.goals_at(then.line)?, self.goals_at(now.line)?);
             result.goals = renumbered(&result.goals, &then.ids, &now.ids);
         }
         Ok(Some(*result))
+    }
+
+    /// Whether a task has been built with other goals since the latest result of an entry.
+    pub fn has_other_goals(&self, task: &PlannedTask, entry: &Entry) -> bool {
+        let own = self.result_line(task, entry);
+        own.is_some_and(|own| self.change_of_goals(task, own).is_some())
+    }
+
+    fn result_line(&self, task: &PlannedTask, entry: &Entry) -> Option<ResultLine> {
+        let number = self.entry_numbers.get(entry)?;
+        self.lines_about(task)?.results.get(number).copied()
+    }
+
+    /// The goals of a result and the task's latest, if they differ. The task may have been built again
+    /// since, after an edit, by a later release or with a backend more.
+    fn change_of_goals(
+        &self,
+        task: &PlannedTask,
+        result: ResultLine,
+    ) -> Option<(GoalsLine, GoalsLine)> {
+        let (then, now) = (result.goals?, self.lines_about(task)?.goals?);
+        (then.ids_hash != now.ids_hash).then_some((then, now))
     }
 
     /// The latest result of an entry on a task, which must be there.

@@ -1,6 +1,6 @@
 //! Joins the journals of shards into the journal of the whole batch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,16 +10,17 @@ use model::report::json;
 use model::support::{files, text};
 
 use super::against::OtherValidator;
+use super::entry::Entry;
 use super::finished::FinishedBatch;
 use super::journal::{self, Journal};
 use super::output;
 use super::plan::{Plan, PlannedTask};
-use super::record::Record;
+use super::record::{Record, SuiteResult};
 use super::reports::Reports;
 use super::shard::Shard;
 use super::summary::{self, Summary};
 use super::testers::RunFolder;
-use crate::output::{OutputFolder, layouts, open_locked};
+use crate::output::{OutputFolder, layouts};
 
 /// All shards of one batch.
 ///
@@ -33,7 +34,7 @@ pub struct Shards {
 
 impl Shards {
     /// Checks that some journals, or their folders, are all shards of one batch. A shard that is
-    /// given twice counts once.
+    /// given twice counts once, and must have the same scores.
     pub fn gather(paths: &[PathBuf]) -> Result<Shards> {
         let paths: Vec<PathBuf> = match paths {
             [only] if has_newer_whole(only)? => vec![journal::whole_in(only)],
@@ -47,7 +48,7 @@ impl Shards {
 
         // All shards are compared with a model. A journal of version 1 names no compilers, and is a poor model.
         let mut model = first;
-        let mut numbers = BTreeSet::from([number]);
+        let mut by_number = BTreeMap::from([(number, first)]);
         let mut journals = vec![first.clone()];
         for path in others {
             let other = FinishedBatch::open(path)?.plan;
@@ -58,15 +59,23 @@ impl Shards {
             }
 
             plan.add_origin_of(&other);
-            if numbers.insert(other.shard.unwrap_or(Shard::WHOLE).number) {
-                journals.push(path.clone());
+            match by_number.insert(other.shard.unwrap_or(Shard::WHOLE).number, path) {
+                None => journals.push(path.clone()),
+                Some(twin) if agree(path, twin)? => {}
+                Some(twin) => {
+                    let twin = twin.display();
+                    let cause = format!(
+                        "has other results for the same tasks as {twin}; name only one of the two"
+                    );
+                    return Err(Error::input(path, cause));
+                }
             }
             if plan.provenance.is_none() && other.provenance.is_some() {
                 (plan, model) = (other, path);
             }
         }
 
-        require_all(&numbers, count)?;
+        require_all(|number| by_number.contains_key(number), count)?;
         plan.shard = None;
         Ok(Shards { plan, journals })
     }
@@ -88,18 +97,33 @@ impl Shards {
 
         // A finished batch that is merged into its own folder only gets its tables again.
         if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
-            let _lock = open_locked(&whole, context)?;
-            let earlier = Journal::latest_plan(&whole);
+            let earlier = Journal::resume(folder.path(), None, context)?;
+            let scoring = self.entries_with_scores()?;
+            earlier.keep_scores(&self.plan, |entry| scoring.contains(entry))?;
             files::write_with(&whole, |out| self.write_whole(folder.path(), out))?;
 
             output::remove_comparisons(folder)?;
-            if let Some(earlier) = earlier {
-                output::remove_stale(&earlier, &self.plan, folder)?;
+            if let Some(earlier) = earlier.plan() {
+                output::remove_stale(earlier, &self.plan, folder)?;
             }
         }
         let journal = FinishedBatch::open(&whole)?.journal;
         let plan = self.plan.clone();
         Ok(FinishedBatch { plan, journal })
+    }
+
+    fn entries_with_scores(&self) -> Result<HashSet<Entry>> {
+        let mut entries = HashSet::new();
+        for path in &self.journals {
+            if entries.len() < self.plan.entries().count() {
+                let FinishedBatch { plan, journal } = FinishedBatch::open(path)?;
+                entries.extend(
+                    plan.entries()
+                        .filter(|own| journal.has_scores_of(own, &plan)),
+                );
+            }
+        }
+        Ok(entries)
     }
 
     fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
@@ -186,14 +210,22 @@ fn has_newer_whole(folder: &Path) -> Result<bool> {
     Err(Error::input(folder, cause))
 }
 
-/// Whether the journal of a whole batch has every result of a shard.
-fn agree(shard: &Path, whole: &Path) -> Result<bool> {
-    let (shard, whole) = (FinishedBatch::open(shard)?, FinishedBatch::open(whole)?);
+/// Whether another journal has every score of a shard, and for the same suites and programs.
+fn agree(shard: &Path, other: &Path) -> Result<bool> {
+    let (shard, other) = (FinishedBatch::open(shard)?, FinishedBatch::open(other)?);
+    let gist = |own: SuiteResult| {
+        (
+            own.verdict,
+            own.coverage,
+            own.suite_sha256,
+            own.program_sha256,
+        )
+    };
 
     for task in shard.plan.own_tasks() {
         for entry in shard.plan.entries() {
             let own = shard.journal.required_result(task, &entry)?;
-            if own != whole.journal.required_result(task, &entry)? {
+            if gist(own) != gist(other.journal.required_result(task, &entry)?) {
                 return Ok(false);
             }
         }
@@ -201,10 +233,10 @@ fn agree(shard: &Path, whole: &Path) -> Result<bool> {
     Ok(true)
 }
 
-fn require_all(numbers: &BTreeSet<usize>, count: usize) -> Result<()> {
+fn require_all(is_there: impl Fn(&usize) -> bool, count: usize) -> Result<()> {
     // The count comes from a file, and may be huge.
     let missing: Vec<String> = (1..=count)
-        .filter(|number| !numbers.contains(number))
+        .filter(|number| !is_there(number))
         .take(1000)
         .map(|number| Shard { number, count }.to_string())
         .collect();

@@ -54,14 +54,12 @@ use model::coverage::Rules;
 use model::diagnostic::Code;
 use model::error::{Error, Result};
 use model::suite::store::{Named, Namesakes};
-use model::support::text;
 
 use super::request::Request;
 use crate::engine::{Machine, Options, missing_backend_warnings};
 use crate::output::{OutputFolder, Protected};
 use crate::prove;
 use against::{OtherValidator, ResultFile};
-use entry::Entry;
 use finished::FinishedBatch;
 use journal::Journal;
 use merge::Shards;
@@ -178,7 +176,11 @@ impl Batch<'_> {
 
         let folder = claim(self.output, &plan, against)?;
         let mut journal = Journal::resume(folder.path(), plan.shard, context)?;
-        keep_earlier_scores(&journal, &plan, &without_suites, &self.options)?;
+        let backends = self.options.wanted_backends();
+        let has_compiler = self.options.toolchain().missing(&backends) != backends;
+        journal.keep_scores(&plan, |entry| {
+            has_compiler && !without_suites.contains(&entry)
+        })?;
 
         if let Some(cluster) = self.cluster.as_ref().filter(|_| !is_job) {
             drop(journal);
@@ -189,7 +191,7 @@ impl Batch<'_> {
         let (workers, options) =
             memory::share_machine(&plan, &self.options, self.max_memory, context);
         let machine = Machine::new(&options);
-        let (toolchain, backends) = (&machine.toolchain, options.wanted_backends());
+        let toolchain = &machine.toolchain;
         context.emit_all(missing_backend_warnings(
             options.rules,
             toolchain,
@@ -203,7 +205,13 @@ impl Batch<'_> {
             command: self.command_line.clone(),
             ..BatchProvenance::of(toolchain, &options, &context.stop)?
         });
-        begin(&mut plan, &mut journal, &folder)?;
+
+        // A part must neither replace nor remove the tables of a whole batch.
+        let is_beside_whole = self.shard.is_some() && journal::whole_in(self.output).exists();
+        if !is_beside_whole {
+            clear_for(&plan, &journal, &folder)?;
+        }
+        begin(&mut plan, &mut journal)?;
 
         let validation = Validation {
             machine: &machine,
@@ -223,14 +231,11 @@ impl Batch<'_> {
 
         let resumption = "the results so far are kept, and the same command resumes";
         let computed = computed.inspect_err(|_| context.warn(Code::Incomplete, resumption))?;
-        if computed > 0 {
+        if computed > 0 && !is_beside_whole {
             output::remove_comparisons(&folder)?;
         }
 
-        // The tables of a part must not take the place of those of a whole batch.
-        let has_whole = journal::whole_in(self.output).exists();
-        let has_tables = self.shard.is_none() || !(is_job || has_whole);
-        let folder = has_tables.then_some(&folder);
+        let folder = (!is_job && !is_beside_whole).then_some(&folder);
         let batch = FinishedBatch { plan, journal };
         Ok(Summary {
             computed: Some(computed),
@@ -279,41 +284,25 @@ fn claim(path: &Path, plan: &Plan, against: &[ResultFile]) -> Result<OutputFolde
     output::claim(path, plan, !against.is_empty(), inputs)
 }
 
-/// Fails if nothing would take the place of a tool's scores, or of all scores, in a journal.
-fn keep_earlier_scores(
-    journal: &Journal,
-    plan: &Plan,
-    without_suites: &[&Entry],
-    options: &Options,
-) -> Result<()> {
-    let backends = options.wanted_backends();
-    let has_no_compiler = options.toolchain().missing(&backends) == backends;
-    let scores_nothing = has_no_compiler || without_suites.len() == plan.entries().count();
-
-    let earlier = journal.plan().into_iter().flat_map(Plan::entries);
-    let mut emptied = earlier.filter(|entry| scores_nothing || without_suites.contains(&entry));
-    let Some(entry) = emptied.find(|entry| journal.has_scores_of(entry)) else {
+/// Clears away what the run before has left.
+fn clear_for(plan: &Plan, journal: &Journal, folder: &OutputFolder) -> Result<()> {
+    let Some(earlier) = journal.plan() else {
         return Ok(());
     };
 
-    let cause = format!(
-        "keeps the earlier results of {}, as this batch has no suite or no compiler for them; \
-         choose another --output to run it all the same",
-        text::quoted(&entry.to_string())
-    );
-    Err(Error::input(journal.folder(), cause))
+    // A run that was interrupted may have changed results, and has not come to remove the comparisons.
+    if earlier.difference(plan).is_some() || !journal.is_complete() {
+        output::remove_comparisons(folder)?;
+    }
+    output::remove_stale(earlier, plan, folder)
 }
 
-/// Clears away what the plan before has left, and records the new one.
-fn begin(plan: &mut Plan, journal: &mut Journal, folder: &OutputFolder) -> Result<()> {
+/// Records the plan of a new run.
+fn begin(plan: &mut Plan, journal: &mut Journal) -> Result<()> {
     if let Some(earlier) = journal.plan() {
-        if earlier.difference(plan).is_some() {
-            output::remove_comparisons(folder)?;
-        }
-        output::remove_stale(earlier, plan, folder)?;
         plan.add_origin_of(earlier);
     }
 
-    plan.earlier_shards = (plan.shard.is_none()).then(|| journal::shard_lengths(folder.path()));
+    plan.earlier_shards = (plan.shard.is_none()).then(|| journal::shard_lengths(journal.folder()));
     journal.append(&Record::Plan(Box::new(plan.clone())))
 }

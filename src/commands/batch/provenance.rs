@@ -49,7 +49,7 @@ impl BatchProvenance {
     /// Describes the tools that some options use on this machine.
     pub fn of(toolchain: &Toolchain, options: &Options, stop: &Stop) -> Result<BatchProvenance> {
         let mut tools = toolchain.used_by(&options.wanted_backends());
-        tools.extend(options.attainable.map(|_| &prove::FRAMA_C));
+        tools.extend(options.attainable.iter().flat_map(|_| prove::tools()));
 
         let mut compilers = Vec::new();
         for tool in tools {

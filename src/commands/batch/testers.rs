@@ -136,12 +136,11 @@ impl RunFolder {
             ..RunRecord::default()
         })?;
         files::write(&self.path.join(LOG), &run.log)?;
-        if run.tests.is_empty()
-            && OutputSuite::claim(&self.suite(), &Protected::default())?.has_tests()
-        {
-            fs::rename(self.suite(), self.path.join(EARLIER_SUITE)).about(&self.path)?;
+        if run.tests.is_empty() {
+            self.set_suite_aside()?;
+        } else {
+            let _ = fs::remove_file(self.suite());
         }
-        let _ = fs::remove_file(self.suite());
         if !record.has_no_suite() {
             self.write_suite(&run, built)?;
         }
@@ -151,17 +150,26 @@ impl RunFolder {
 
     /// Copies the run from the folder of a shard.
     pub fn take_from(&self, other: &RunFolder) -> Result<()> {
-        if other.record().is_none() {
+        let Some(record) = other.record() else {
             return Ok(());
-        }
+        };
         self.refuse_foreign_files()?;
 
         carry(&other.path.join(RECORD), &self.path.join(RECORD))?;
-        if !other.suite().exists() && self.suite().exists() {
-            fs::rename(self.suite(), self.path.join(EARLIER_SUITE)).about(&self.path)?;
+        if record.tests.is_empty() || !other.suite().exists() {
+            self.set_suite_aside()?;
         }
         carry(&other.suite(), &self.suite())?;
         carry(&other.path.join(LOG), &self.path.join(LOG))
+    }
+
+    /// Makes room for a run without tests. Only a suite that has some is worth keeping.
+    fn set_suite_aside(&self) -> Result<()> {
+        if OutputSuite::claim(&self.suite(), &Protected::default())?.has_tests() {
+            fs::rename(self.suite(), self.path.join(EARLIER_SUITE)).about(&self.path)?;
+        }
+        let _ = fs::remove_file(self.suite());
+        Ok(())
     }
 
     fn refuse_foreign_files(&self) -> Result<()> {

@@ -105,7 +105,7 @@ impl Validation<'_> {
         task: &mut Result<LoadedTask>,
         supply: &Supply,
     ) -> Result<bool> {
-        let earlier = lock(&self.journal).result(planned, &supply.entry)?;
+        let earlier = self.earlier_result(planned, supply)?;
         let earlier = earlier.as_ref();
 
         let mut result = SuiteResult::missing(planned, &supply.entry);
@@ -126,10 +126,27 @@ impl Validation<'_> {
         match report {
             Some(report) => self.reports.save(&result, report)?,
             None if earlier == Some(&result) => return Ok(false),
+            // The report is that of another journal in this folder, and fits this result too.
+            None if earlier.is_none() && self.reports.find(&result).is_some() => {}
             None => self.reports.remove(&result)?,
         }
         lock(&self.journal).append(&Record::Result(Box::new(result)))?;
         Ok(true)
+    }
+
+    /// The journal's result. If the task has had other goals since, it lacks its fingerprint, and so is not reused.
+    fn earlier_result(
+        &self,
+        planned: &PlannedTask,
+        supply: &Supply,
+    ) -> Result<Option<SuiteResult>> {
+        let journal = lock(&self.journal);
+        let mut earlier = journal.result(planned, &supply.entry)?;
+
+        if journal.has_other_goals(planned, &supply.entry) {
+            earlier.iter_mut().for_each(|own| own.fingerprint.clear());
+        }
+        Ok(earlier)
     }
 
     /// Whether an earlier result can stand for a new one, of which only the fingerprint is known.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{batch, competition};
@@ -232,6 +234,24 @@ fn a_merge_brings_the_reports_of_its_shards() {
     let covered =
         reports.map(|path| fixture.json(&format!("merged/{path}"))["coverage"]["covered"].clone());
     assert_eq!(Vec::from_iter(covered), [2, 3, 1, 0, 4]);
+}
+
+#[test]
+fn a_shard_removes_nothing_of_the_whole_batch_in_its_folder() {
+    let fixture = competition();
+    let files = || {
+        let found = fixture
+            .tool("find", "out -type f -not -name shard-*")
+            .stdout;
+        BTreeSet::from_iter(found.lines().map(str::to_owned))
+    };
+    batch(&fixture, "--reports -o out").exits(0);
+    let before = files();
+
+    batch(&fixture, "--shard 1/1 -o out").exits(0);
+    let other = "batch --tasks tasks --backend gcc --suites three=one --shard 1/1 -o out";
+    fixture.suitecov(other).exits(0);
+    assert_eq!(files(), before);
 }
 
 #[test]

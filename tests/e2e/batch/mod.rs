@@ -17,8 +17,8 @@ use std::collections::HashMap;
 use rustix::process::Signal;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, eventually, finish, metadata, project, python_tool,
-    signal, test_file,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, cbmc, eventually, finish, metadata, project,
+    python_tool, signal, test_file,
 };
 
 impl Fixture {
@@ -426,6 +426,16 @@ fn shards_merge_to_the_tables_of_the_whole() {
     batch(&fixture, "--shard 3/3 --timeout 1 -o other").exits(0);
     refused("x other").says(&["other/shard-3-of-3.jsonl", "settings"]);
 
+    // A shard may be given twice, unless it is not clear which of the two is meant.
+    batch(&fixture, "--shard 1/3 -o again").exits(0);
+    fixture.suitecov("merge x y again -o merged").exits(0);
+    fixture.suite("two/p.zip", &[[1]]);
+    batch(&fixture, "--shard 1/3 -o again").exits(0);
+    refused("x y again").says(&[
+        "again/shard-1-of-3.jsonl: has other results",
+        "x/shard-1-of-3",
+    ]);
+
     fixture.edit("y/shard-3-of-3.jsonl", "\"complete\"\n", "");
     refused("x y").says(&["not complete"]);
 
@@ -470,4 +480,63 @@ fn shards_under_other_rules_are_not_merged() {
         .suitecov("merge x -o merged")
         .exits(2)
         .says(&["in its rules: none against test-comp"]);
+}
+
+#[test]
+fn shards_without_a_tools_scores_do_not_replace_them() {
+    let fixture = competition();
+    batch(&fixture, "-o out").exits(0);
+    let before = fixture.read("out/results.jsonl");
+
+    std::fs::create_dir(fixture.path("empty")).unwrap();
+    for (folder, suites) in [("x", "one=one two=empty"), ("y", "three=empty")] {
+        let shard = format!("batch --tasks tasks --backend gcc --shard 1/1 --suites {suites}");
+        fixture.suitecov(&format!("{shard} -o {folder}")).exits(0);
+
+        let ran = fixture.suitecov(&format!("merge {folder} -o out"));
+        ran.exits(2).says(&["keeps the earlier results of"]);
+        assert_eq!(fixture.read("out/results.jsonl"), before);
+    }
+}
+
+#[test]
+fn a_result_keeps_its_goals_though_its_task_was_edited_meanwhile() {
+    let fixture = competition();
+    let with = |tool: &str| {
+        let command = format!("batch --tasks tasks/B.set --backend gcc --suites {tool}=one -o out");
+        fixture.suitecov(&command).exits(0)
+    };
+
+    with("first");
+    fixture.task("tasks/b/s", &format!("\n{SIGN}"));
+    with("second");
+    fixture.task("tasks/b/s", SIGN);
+    with("first");
+    fixture.suitecov("batch --verify out").exits(0);
+}
+
+#[test]
+fn a_comparison_does_not_outlast_an_interrupted_run() {
+    let fixture = competition();
+    batch(&fixture, "-o out").exits(0);
+    fixture.suitecov("diff out out -o out").exits(0);
+    assert!(fixture.path("out/diff.html").exists());
+
+    fixture.edit("out/results.jsonl", "\"complete\"\n", "");
+    batch(&fixture, "-o out").exits(0);
+    assert!(!fixture.path("out/diff.html").exists());
+}
+
+#[test]
+fn proofs_are_made_again_once_cbmc_is_installed() {
+    let fixture = competition();
+    let computed = |programs: &[String]| {
+        let path = fixture.path_with_compilers_and(programs);
+        let command =
+            "batch --tasks tasks/B.set --suites one --backend gcc --attainable --json -o out";
+        run_with(&fixture, command, ("PATH", &path)).json()["computed"].clone()
+    };
+    let with_cbmc = ["/usr/bin/dirname", "/usr/bin/realpath", &cbmc()].map(str::to_owned);
+
+    assert_eq!([&[][..], &[], &with_cbmc].map(computed), [1, 0, 1]);
 }

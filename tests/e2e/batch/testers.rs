@@ -248,3 +248,24 @@ fn afl_and_cbmc_keep_their_tests_when_their_time_is_over() {
     assert!(afl["tests"][0]["seconds"].as_f64() < Some(3.0), "{afl}");
     assert!(afl["seconds"].as_f64() >= Some(3.0), "{afl}");
 }
+
+#[test]
+fn a_merge_keeps_the_last_suite_of_a_tester_that_now_finds_nothing() {
+    let fixture = fixture_with(&[("mine", "")]);
+    let run_and_merge = |script: &str, shard: &str| {
+        write_tester(&fixture, "mine", script);
+        let command = format!("{BATCH} --run mine --time 30 --shard 1/1 -o {shard}");
+        fixture.suitecov(&command).exits(0);
+        fixture.suitecov(&format!("merge {shard} -o out"))
+    };
+    let suite = fixture.path("out/suites/mine/branches/a/p.yml/test-suite.zip");
+
+    run_and_merge("emit 7", "first").exits(0);
+    let found = std::fs::read(&suite).unwrap();
+    run_and_merge("true", "second").exits(0);
+    run_and_merge("true # again", "third").exits(0);
+    assert_eq!(
+        std::fs::read(suite.with_extension("zip.earlier")).unwrap(),
+        found
+    );
+}

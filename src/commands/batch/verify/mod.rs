@@ -29,7 +29,7 @@ use super::reports::Reports;
 use super::validation::Validation;
 use crate::commands::request::{Outcome, Request};
 use crate::engine::{Machine, Options};
-use crate::prove::FRAMA_C;
+use crate::prove;
 use inputs::RecordedInputs;
 pub use tables::AlteredTable;
 
@@ -295,7 +295,8 @@ fn warn_of_other_tools(recorded: &Plan, replayed: &Plan, context: &Context) -> b
 
     // The replay proves nothing.
     let mut old = old.clone();
-    old.compilers.retain(|tool| tool.name != FRAMA_C.name);
+    let provers = prove::tools().map(|tool| tool.name);
+    old.compilers.retain(|tool| !provers.contains(&&*tool.name));
     let compiler = old.other_compiler(new);
     if let Some(what) = &compiler {
         warn(format!("{what}; --gcc and --clang choose the compilers"));
