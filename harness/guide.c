@@ -79,8 +79,13 @@ static inline int record_outcome(u32 comparison, int holds, double distance, u64
 }
 
 HIDDEN int __suitecov_integers(u32 comparison, int holds, long long left, long long right) {
-    const u64 gap = left < right ? (u64)right - (u64)left : (u64)left - (u64)right;
-    return record_outcome(comparison, holds, (double)gap, (u64)left, (u64)right, GUIDE_INTEGERS);
+    /* These are the numbers of `__suitecov_type`. The distance of two pointers is not known. */
+    enum { UNSIGNED = 1, POINTER = 3 };
+    const int is_less = holds >> 1 == UNSIGNED ? (u64)left < (u64)right : left < right;
+
+    const u64 gap = is_less ? (u64)right - (u64)left : (u64)left - (u64)right;
+    const double distance = holds >> 1 == POINTER ? __builtin_inf() : (double)gap;
+    return record_outcome(comparison, holds, distance, (u64)left, (u64)right, GUIDE_INTEGERS);
 }
 
 HIDDEN int __suitecov_reals(u32 comparison, int holds, double left, double right) {

@@ -22,11 +22,14 @@ use crate::prove;
 
 /// The process's arguments. `-32` and `-64` become the long flags that the parser can express.
 pub fn command_line() -> Vec<OsString> {
-    let mut operands_only = false;
+    let (mut operands_only, mut follows_inputs) = (false, false);
     let translate = |argument: OsString| {
         operands_only |= argument == "--";
+        let is_value = std::mem::replace(&mut follows_inputs, argument == "--inputs");
         match argument.to_str() {
-            Some(model @ ("-32" | "-64")) if !operands_only => format!("-{model}").into(),
+            Some(model @ ("-32" | "-64")) if !operands_only && !is_value => {
+                format!("-{model}").into()
+            }
             _ => argument,
         }
     };

@@ -19,6 +19,8 @@ const TIME_LIMIT: Duration = Duration::from_millis(100);
 /// The most tests that are traced, and the CPU time that they may take together.
 const MOST_TESTS: usize = 300;
 const MOST_SECONDS: f64 = 0.5;
+/// Tests that sleep take no CPU time, so their tracing ends after this wall time.
+const MOST_WALL_TIME: Duration = Duration::from_secs(5);
 
 /// Runs some tests again, and looks up the calls in their traces. The build that gave the score mostly
 /// tells where those are. If it does not, a small program is built for tracing.
@@ -84,6 +86,7 @@ fn trace_shown_inputs(
     chosen: &Subset,
     excerpts: &Excerpts,
 ) -> Result<BTreeMap<usize, Vec<InputRead>>> {
+    let built = built.with_budget(Some(MOST_WALL_TIME));
     let session = built.session(&[build], Mode::TRACED);
     let runs = session.with_time_limit(TIME_LIMIT).observe(chosen)?;
 

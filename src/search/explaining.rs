@@ -28,6 +28,8 @@ const SEED: u64 = 0;
 /// The search first aims at so many goals of the frontier, and at twice as many after each round.
 const FIRST_GOALS: usize = 4;
 const GENERATIONS_IN_ROUND: usize = 4;
+/// The candidates of so many goals are held in memory and replayed together.
+const GOALS_AT_ONCE: usize = 64;
 /// A candidate that runs for longer is taken for endless, and keeps the goals that it has reached.
 const TIME_LIMIT: Duration = Duration::from_millis(50);
 
@@ -53,6 +55,9 @@ pub fn explain(built: &BuiltTask, tests: &dyn TestSource, time: Duration, report
     let complaint = match explainer.run() {
         _ if report.is_call() => Some("has no frontier to explain under this goal; `suitecov generate --goal error` searches for the error".to_owned()),
         Ok(()) if !explainer.is_cut_short => None,
+        Ok(()) | Err(Error::Stopped) if built.stop().requested() => {
+            Some("was cut short, as the whole run was".to_owned())
+        }
         Ok(()) | Err(Error::Stopped) => Some(
             "ran out of time before it had compared all tests and inputs; give a longer --explain-time".to_owned(),
         ),
@@ -115,7 +120,10 @@ impl<'a> Explainer<'a> {
 
         let inputs_for = |miss: &Miss| Some(finder.archive.test_of(miss.goal)?.inputs());
         self.covering = self.misses.iter().map(inputs_for).collect();
-        until_stopped(self.choose_covering_inputs(&finder.endless))?;
+
+        let (last, all) = (self.within(1.0), Vec::from_iter(0..self.misses.len()));
+        let choose = |some| self.choose_covering_inputs(&last, some, &finder.endless);
+        until_stopped(all.chunks(GOALS_AT_ONCE).try_for_each(choose))?;
         done
     }
 
@@ -219,7 +227,12 @@ impl<'a> Explainer<'a> {
                 let offspring = search.offspring();
                 let runs = search.evaluate(&offspring, &mut finder.archive)?;
                 for (test, run) in offspring.iter().zip(runs) {
-                    self.note_if_endless(&test.genes, run, guided, &mut finder.endless);
+                    // A replay that confirms nothing takes time, and the next would mostly be like it.
+                    if let Some(inputs) = self.if_endless(&test.genes, run, guided, &finder.endless)
+                        && !self.confirm_endless(&inputs, finder)?
+                    {
+                        break;
+                    }
                 }
             }
             Ok::<(), Error>(())
@@ -253,24 +266,37 @@ impl<'a> Explainer<'a> {
         Ok(())
     }
 
-    fn note_if_endless(
+    /// The inputs of a test that did not end, if it took the outcomes of a goal without such a test.
+    fn if_endless(
         &self,
         genes: &[Gene],
         run: Option<GuidedRun>,
         guided: &Build,
-        endless: &mut [Option<Inputs>],
-    ) {
-        let Some(run) = run.filter(|run| !run.has_ended()) else {
-            return;
+        endless: &[Option<Inputs>],
+    ) -> Option<Inputs> {
+        let run = run.filter(|run| !run.has_ended())?;
+        let is_met = |(miss, known): (&Miss, &Option<Inputs>)| {
+            let formula = guided.legend.formulas.get(&guided.goals.kept[miss.goal].id);
+            known.is_none() && formula.is_some_and(|formula| run.cost(formula).0 == 0.0)
         };
 
-        let misses = self.misses.iter().zip(endless);
-        for (miss, known) in misses.filter(|(_, known)| known.is_none()) {
-            let formula = guided.legend.formulas.get(&guided.goals.kept[miss.goal].id);
-            if formula.is_some_and(|formula| run.cost(formula).0 == 0.0) {
-                *known = Some(genes::texts(&run.typed(genes, guided.executable.model)));
+        let is_of_use = self.misses.iter().zip(endless).any(is_met);
+        is_of_use.then(|| genes::texts(&run.typed(genes, guided.executable.model)))
+    }
+
+    /// Replays an endless test, and keeps it for the goals that it reaches. Gives whether it has added any.
+    fn confirm_endless(&self, inputs: &Inputs, finder: &mut Finder) -> Result<bool> {
+        let session = finder.built.lone_session(self.ordinary, Mode::ORDINARY);
+        let run = session.with_time_limit(TIME_LIMIT).observe_one(inputs)?;
+        let reached = GoalSet::from_iter(run.goals(&self.ordinary.goals));
+
+        let mut has_added = false;
+        for (miss, known) in self.misses.iter().zip(&mut finder.endless) {
+            if known.is_none() && reached.contains(miss.goal) {
+                (*known, has_added) = (Some(inputs.clone()), true);
             }
         }
+        Ok(has_added)
     }
 
     /// The genes of the suite's tests that add something.
@@ -284,11 +310,19 @@ impl<'a> Explainer<'a> {
         BTreeSet::from_iter(tests).into_iter().map(genes).collect()
     }
 
-    /// Replays some candidates for each goal, and takes the first that covers it. If the search has
+    /// Replays candidates for each of `some` misses, and takes the first that covers it. If the search has
     /// confirmed inputs for the goal, a candidate must end in order to take their place.
-    fn choose_covering_inputs(&mut self, endless: &[Option<Inputs>]) -> Result<()> {
+    fn choose_covering_inputs(
+        &mut self,
+        built: &BuiltTask,
+        some: &[usize],
+        endless: &[Option<Inputs>],
+    ) -> Result<()> {
+        built.stop().check()?;
+
         let (mut places, mut candidates) = (Vec::new(), Vec::new());
-        for (at, miss) in self.misses.iter().enumerate() {
+        for &at in some {
+            let miss = &self.misses[at];
             if let Some(found) = self.covering[at].as_ref().or(endless[at].as_ref()) {
                 let nearest = self.tests.inputs(miss.row.test.index)?;
                 candidates.extend(like_nearest(found, &nearest, &miss.nearest.inputs));
@@ -297,7 +331,6 @@ impl<'a> Explainer<'a> {
             }
         }
 
-        let built = self.within(1.0);
         let session = built.lone_session(self.ordinary, Mode::ORDINARY);
         let mut session = session.with_time_limit(TIME_LIMIT).confirming(Confirm::All);
         let runs = session.observe(&candidates.as_slice())?;

@@ -18,6 +18,20 @@ test("an explained goal shows its nearest test, and a command that covers it", a
   await assertAccessible();
 });
 
+test("the copied inputs of a test replay it, whatever quotes and commas its strings have", async () => {
+  const strings = ['"', "C:\\", "it's", "a,b", 'a",b', ""];
+  const checks = strings.map((value) => `  if (__builtin_strcmp(__VERIFIER_nondet_string(), ${JSON.stringify(value)})) return 1;\n`);
+  write("strings.c", `char *__VERIFIER_nondet_string(void);\nint main(void) {\n${checks.join("")}  return 42;\n}\n`);
+  writeSuite("strings", { all: ['"""', '"C:\\"', "it's", "a,b", '"a",b"', ""] });
+  await suitecov("run", "strings.c", "--suite", "strings", "--backend", "gcc", "-o", "with-strings");
+  await open("with-strings/report.html");
+
+  await page.click("#tab-tests");
+  await page.click("#tests .row");
+  const list = await page.locator("h3 + code").textContent();
+  assert.match(shell(`suitecov replay strings.c --inputs ${list}`), /returned with status 42/);
+});
+
 test("a switch without a default lists the tests that matched no case, and their rows show where they differ", async () => {
   write("s.c", `${INPUT}int main(void) {\n  for (int i = 0; i < 14; i++) __VERIFIER_nondet_int();
   if (__VERIFIER_nondet_int()) switch (__VERIFIER_nondet_int()) { case 1: return 1; case 2: return 2; }\n}\n`);

@@ -381,6 +381,7 @@ fn replay_takes_inputs_or_a_suite_of_one_test() {
         ("--inputs 5,7 --emit alone.c", "returned with status 35"),
         ("--inputs -1,-0x10", "returned with status 16"),
         ("--inputs=", "inputs exhausted"),
+        ("--inputs -32 -64", "inputs exhausted"),
         ("--suite t.xml", "returned with status 35"),
     ] {
         let ran = fixture.suitecov(&format!("replay p.c {origin}"));

@@ -162,3 +162,20 @@ fn a_goal_before_an_endless_loop_is_covered_by_a_test_that_times_out() {
     let frontier = &fixture.run(EXPLAIN)["frontier"];
     assert_eq!(frontier[0]["covering_inputs"], json!(["31"]));
 }
+
+#[test]
+fn an_endless_test_that_stops_short_of_a_goal_does_not_end_the_search() {
+    let program = "unsigned g; void exit(int);
+        void f(int x) { while (x < 1000) g++; if ((x ^ x >> 3) % 1000003 != 90211) exit(0); }
+        int main(void) { int x = __VERIFIER_nondet_int();
+          if (x > 0) {
+            f(x);
+            g = 1;
+          } }";
+    let fixture = Fixture::with(program, &[&[0], &[5]]);
+
+    let frontier = &fixture.run(&format!("{EXPLAIN} --goal statements --timeout 0.2"))["frontier"];
+    let value = frontier[0]["covering_inputs"][0].as_str().unwrap();
+    let value: i32 = value.parse().unwrap();
+    assert_eq!((value ^ value >> 3) % 1000003, 90211);
+}

@@ -391,3 +391,32 @@ fn distances_to_the_open_goals_shrink_as_a_test_comes_nearer() {
     assert_eq!(client.ask(json!({"run": [1]})).get("distances"), None);
     client.close();
 }
+
+#[test]
+fn gaps_are_true_for_unsigned_numbers_ranges_and_enumerators_and_pointers_have_none() {
+    let program = "unsigned long long __VERIFIER_nondet_ulonglong(void); enum E { A = 20, B };
+int main(void) { unsigned long long u = __VERIFIER_nondet_ulonglong(); char a[9];
+if (u == 1ull << 63) return 1;
+if (a + 1 == a + (u & 4)) return 2;
+if (a == 0 || u == 7) return 3;
+switch (__VERIFIER_nondet_int()) {
+case 1 ... 9: { enum E e = B; return e; }
+case A: return 4;
+default: return 5; } }";
+
+    for backend in ["gcc", "clang"] {
+        let fixture = Fixture::with::<i32>(program, &[]);
+        let mut client = Client::start(&fixture, &format!("--backend {backend}"));
+        let mut ask = |test: Value| client.ask(json!({"run": test, "distances": true}));
+
+        let answer = ask(json!([i64::MAX, 20]));
+        assert_eq!(answer["gaps"]["4:1:then"], 1.0);
+        assert_eq!(answer["gaps"].get("5:1:then"), None);
+        assert_eq!(answer["gaps"]["8:1:case"], 11.0);
+
+        let answer = ask(json!([10, 5]));
+        assert_eq!(answer["gaps"]["6:1:then"], 3.0);
+        assert!(answer["distances"]["10:1:default"].as_f64().unwrap() > 0.0);
+        client.close();
+    }
+}

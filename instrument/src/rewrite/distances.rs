@@ -326,13 +326,21 @@ impl Rewriter<'_> {
                 _ => default = label.span.first,
             }
         }
-        let comparisons = self.compare_with_cases(&cases, body.span);
+
+        // A constant is copied to before the body, where what the body declares is unknown.
+        let (tokens, all_cases) = (&self.program.tokens, cases.len());
+        if self.declares_types(body.span) {
+            cases.retain(|&(keyword, colon)| !(keyword + 1..colon).any(|at| tokens.is_word(at)));
+        }
+        let comparisons = self.compare_with_cases(&cases);
 
         // One more comparison says whether any case matched.
         let any = self.new_comparison("==");
-        let default = Point::Branch(default, Branch::Default);
-        self.formulas
-            .insert(default, Truth::of_comparison(any).if_false);
+        if cases.len() == all_cases {
+            let default = Point::Branch(default, Branch::Default);
+            self.formulas
+                .insert(default, Truth::of_comparison(any).if_false);
+        }
 
         let report = if self.is_detailed {
             format!("__suitecov_typed({any}, __suitecov_any, __suitecov_l, __suitecov_l)")
@@ -350,27 +358,35 @@ impl Rewriter<'_> {
         self.statement(body);
     }
 
+    fn declares_types(&self, body: Span) -> bool {
+        let tokens = &self.program.tokens;
+        let has_list =
+            |at| tokens.is(at + 1, "{") || tokens.is(at + 2, "{") || tokens.is(at + 2, "(");
+        (body.first..body.last)
+            .any(|at| tokens.is(at, "typedef") || tokens.is(at, "enum") && has_list(at))
+    }
+
     /// Notes a formula for each case, which is given by its keyword and its colon. Returns the
     /// statements that make their comparisons.
-    fn compare_with_cases(&mut self, cases: &[(usize, usize)], body: Span) -> String {
+    fn compare_with_cases(&mut self, cases: &[(usize, usize)]) -> String {
         let tokens = &self.program.tokens;
-        let declares_types =
-            (body.first..body.last).any(|at| matches!(tokens.spelling(at), b"enum" | b"typedef"));
 
         let mut comparisons = String::new();
         for &(keyword, colon) in cases {
-            // The constant is copied to before the body, where what the body declares is unknown.
-            let constant = keyword + 1..colon;
-            if declares_types && constant.clone().any(|at| tokens.is_word(at)) {
-                continue;
-            }
+            let dots = (keyword..colon).find(|&at| tokens.is(at, "..."));
+            let lowest = tokens.joined(keyword + 1..dots.unwrap_or(colon));
+            comparisons += &format!("__suitecov_r = ({lowest}); ");
 
-            // A range, as in `case 1 ... 9`, is compared by its lowest value.
-            let lowest = tokens.joined(constant.take_while(|&at| !tokens.is(at, "...")));
+            // A range, as in `case 1 ... 9`, is compared by its nearest value.
+            if let Some(dots) = dots {
+                let highest = tokens.joined(dots + 1..colon);
+                comparisons += &format!(
+                    "if (__suitecov_r < __suitecov_l) {{ __suitecov_r = ({highest}); \
+                     if (__suitecov_r > __suitecov_l) __suitecov_r = __suitecov_l; }} "
+                );
+            }
             let number = self.new_comparison("==");
-            comparisons += &format!(
-                "__suitecov_r = ({lowest}); __suitecov_any |= __suitecov_compare({number}, ==);"
-            );
+            comparisons += &format!("__suitecov_any |= __suitecov_compare({number}, ==);");
 
             let point = Point::Branch(keyword, Branch::Case);
             self.formulas

@@ -11,25 +11,25 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Reads values that are separated by commas. A comma within quotes, as in `','`, separates none.
+    /// Reads values that are separated by commas. One that starts with a quote, as `','` does, goes
+    /// on to a comma after the same quote. As in a test's file, a backslash escapes no quote.
     pub fn from_list(list: &str) -> Inputs {
-        if list.trim().is_empty() {
-            return Inputs::default();
-        }
-
-        let (mut open_quote, mut is_escaped) = (None, false);
-        let is_separator = |character| {
-            match character {
-                _ if is_escaped => is_escaped = false,
-                '\\' => is_escaped = true,
-                _ if open_quote == Some(character) => open_quote = None,
-                '\'' | '"' if open_quote.is_none() => open_quote = Some(character),
-                ',' => return open_quote.is_none(),
-                _ => {}
-            }
-            false
+        let is_whole = |value: &str| match value.trim().as_bytes() {
+            [first @ (b'\'' | b'"'), rest @ ..] => rest.last() == Some(first),
+            _ => true,
         };
-        list.split(is_separator).map(str::trim).collect()
+
+        let (mut inputs, mut start) = (Inputs::default(), 0);
+        for (comma, _) in list.match_indices(',') {
+            if is_whole(&list[start..comma]) {
+                inputs.push(list[start..comma].trim());
+                start = comma + 1;
+            }
+        }
+        if !list.trim().is_empty() {
+            inputs.push(list[start..].trim());
+        }
+        inputs
     }
 
     /// The offset at which each value ends, and the text of all.
@@ -93,12 +93,13 @@ mod tests {
 
     #[test]
     fn a_list_is_split_at_the_commas_outside_quotes() {
-        let cases: [(&str, &[&str]); 5] = [
+        let cases: [(&str, &[&str]); 6] = [
             ("", &[]),
             ("-5, 0x10 ,7", &["-5", "0x10", "7"]),
             ("1,,2", &["1", "", "2"]),
             (r#"',',"a,'b",3"#, &["','", r#""a,'b""#, "3"]),
             (r"'\'','\\',1", &[r"'\''", r"'\\'", "1"]),
+            (r#"""","C:\" ,it's,5"#, &[r#"""""#, r#""C:\""#, "it's", "5"]),
         ];
         for (list, values) in cases {
             assert_eq!(Vec::from_iter(Inputs::from_list(list).iter()), values);

@@ -73,7 +73,7 @@ function explained(measurement, { test, verb, comparison, deciding, covering }) 
   const inputs = someOf(deciding, ([input, place]) => element("span", "", String(input), ...(place ? [" (", lineLink(place), ")"] : [])));
   if (deciding.length > 0) nearest.append(`, decided by ${deciding.length === 1 ? "input" : "inputs"} `, ...inputs);
   nearest.append(".");
-  if (!covering) return [nearest, paragraph("A short search found no inputs that cover it.")];
+  if (!covering) return [nearest, paragraph("No inputs that cover it were found within --explain-time.")];
 
   const values = covering.length > 0 ? ["Covered by: ", element("code", "good", ...someOf(covering, String))] : ["Covered by a test without inputs"];
   return [nearest, paragraph(...values), commands.replayInputs(covering, data.best ?? "")];
@@ -153,7 +153,7 @@ function missed(measurement, backend, goal) {
   if (found) explanation.push(...explained(measurement, found));
   if (found?.covering) return { explanation, related: { title, tests } };
 
-  const advice = tests.length > 0 && !found ? startingPoint(measurement, backend, tests) : [];
+  const advice = tests.length > 0 && !found?.comparison ? startingPoint(measurement, backend, tests) : [];
   if (!found && measurement.frontier.has(goal)) advice.unshift(folded("Find the nearest test, and inputs that cover it", commands.explain(backend)));
   return { explanation: [...explanation, whatToTry(), ...advice, ...searchOrProve()], related: { title, tests } };
 }

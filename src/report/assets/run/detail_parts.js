@@ -89,11 +89,19 @@ export function lineLink({ source, file, line }) {
 }
 
 /**
- * Returns the argument of `--inputs` that gives some values. A comma that is not quoted would part one of them.
+ * Returns the argument of `--inputs` that gives some values. A value that is empty or has a comma gets quotes, of a
+ * sort that no comma follows within it.
  * @param {string[]} values
  */
 export function inputList(values) {
-  return values.map((value) => (/^[^'"].*,|^,/.test(value) ? `"${value}"` : value)).join(",");
+  return values.map((value) => {
+    const own = /^['"]/.exec(value)?.[0];
+    if (!own && /^[^,]+$/.test(value)) return value;
+
+    const text = own ? value.slice(1, -1) : value;
+    const mark = [own ?? '"', '"', "'"].find((sort) => !new RegExp(`${sort}\\s*,`).test(text)) ?? '"';
+    return mark + text + mark;
+  }).join(",");
 }
 
 /**
