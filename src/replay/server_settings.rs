@@ -3,6 +3,7 @@
 use model::limits::Limits;
 use model::protocol::OPTION_UNDISTURBED;
 use model::protocol::*;
+use model::task::DataModel;
 
 use super::addresses::usual_place;
 use super::encode::Encoder;
@@ -21,11 +22,14 @@ pub fn environment(executable: &Executable, mode: Mode) -> Vec<String> {
         "PATH=/usr/bin:/bin".to_owned(),
         "LC_ALL=C".to_owned(),
         "TZ=UTC".to_owned(),
-        // To bind a symbol later, the loader would save the registers on the test's stack, with flags
-        // that depend on when the kernel last switched tasks.
-        "LD_BIND_NOW=1".to_owned(),
     ];
 
+    // To bind a symbol later, the 64-bit loader would save the registers on the test's stack, with flags
+    // that depend on when the kernel last switched tasks. What the 32-bit one leaves there repeats, and a
+    // task that reads an unset variable meets it under TestCov too.
+    if executable.model == DataModel::Lp64 {
+        variables.push("LD_BIND_NOW=1".to_owned());
+    }
     if let Some(byte) = mode.poison {
         variables.push(format!(
             "GLIBC_TUNABLES=glibc.malloc.perturb={:#04x}:glibc.malloc.tcache_count=0",

@@ -87,6 +87,25 @@ int main(void) {
 }
 
 #[test]
+fn the_32_bit_loader_leaves_its_frames_below_main_as_in_a_plain_build() {
+    let program = r#"
+__attribute__((constructor)) void clear(void) {
+  volatile int *below = __builtin_frame_address(0);
+  for (int word = 16; word < 2000; word++) below[-word] = 0;
+}
+int main(void) {
+  volatile int *below = __builtin_frame_address(0);
+  for (int word = 64; word < 1000; word++) if (below[-word]) return 1;
+  return 0;
+}"#;
+    let fixture = fixture(program, 1);
+    fixture.tool("gcc", "-m32 p.c -o plain").exits(0);
+    fixture.tool(fixture.path("plain"), "").exits(1);
+
+    assert_eq!(statuses(&fixture, "-32"), ["1"]);
+}
+
+#[test]
 fn a_test_is_process_2_at_every_level() {
     let program = "
 #include <signal.h>
