@@ -15,8 +15,16 @@ pub struct FileKind {
     pub(super) name: &'static str,
     /// How the file starts. `*` stands for any bytes.
     signature: &'static str,
-    /// Other tools write the same format, so the file is removed only beside the named companion.
-    only_beside: Option<&'static FileKind>,
+    removal: Removal,
+}
+
+/// When a file that a run does not write again is removed.
+enum Removal {
+    Always,
+    /// Other tools write the same format, so it is removed only beside this companion.
+    Beside(&'static FileKind),
+    /// It may as well be the user's, and so only gives way to a file of its name.
+    Never,
 }
 
 pub type FolderLayout = &'static [FileKind];
@@ -41,7 +49,7 @@ pub const REPORT: FolderLayout = &[
     kind("lcov.info", "TN:suitecov\n"),
     // Release 0.1.0 did not put its name there.
     FileKind {
-        only_beside: Some(&kind("report.json", "{\"schema\":1,\"version\":\"0.1.0\"")),
+        removal: Removal::Beside(&kind("report.json", "{\"schema\":1,\"version\":\"0.1.0\"")),
         ..kind("lcov.info", LCOV)
     },
     kind("cobertura.xml", "<?xml*<coverage * version=\"suitecov "),
@@ -104,9 +112,16 @@ pub const TESTCOV: FolderLayout = &[
     kind("covering-test.c", "*\n#define SUITECOV_INPUTS "),
     kind("reduced-suite.zip", "PK*<producer>testcov (suitecov) "),
     kind("coverage.svg", PLOT),
-    kind("info_files/*.info", LCOV),
+    kind("info_files/*.info", "TN:suitecov\n"),
     // Whoever switches from TestCov keeps the command line, and with it the folder.
-    kind("instrumented_*", "*__gcov_dump"),
+    FileKind {
+        removal: Removal::Never,
+        ..kind("info_files/*.info", LCOV)
+    },
+    FileKind {
+        removal: Removal::Never,
+        ..kind("instrumented_*", "*__gcov_dump")
+    },
     kind("covering-test.c", "*Incomplete test vector"),
     kind("coverage.svg", "*matplotlib*# Test Executed"),
 ];
@@ -115,7 +130,7 @@ const fn kind(name: &'static str, signature: &'static str) -> FileKind {
     FileKind {
         name,
         signature,
-        only_beside: None,
+        removal: Removal::Always,
     }
 }
 
@@ -137,7 +152,11 @@ impl FileKind {
 
     /// Whether no other tool can have written a file of this kind into `folder`.
     pub(super) fn is_certain_in(&self, folder: &Path) -> bool {
-        (self.only_beside).is_none_or(|other| other.fits(&folder.join(other.name)))
+        match self.removal {
+            Removal::Always => true,
+            Removal::Beside(other) => other.fits(&folder.join(other.name)),
+            Removal::Never => false,
+        }
     }
 }
 

@@ -384,3 +384,40 @@ fn a_list_of_tests_is_whole_or_says_that_it_is_not() {
         "<failure message=\"Ran 2 of 3 tests",
     ]);
 }
+
+#[test]
+fn testcov_removes_no_file_that_may_be_the_users() {
+    let fixture = fixture();
+    let own = [
+        ("instrumented_driver.c", "void __gcov_dump(void);\n"),
+        ("info_files/merged.info", "TN:\nSF:/p.c\nFN:1,main\n"),
+    ];
+    for (name, text) in own {
+        fixture.write(&format!("error/{name}"), text);
+    }
+
+    // The goal is a name, and no input that the folder of that name would hold.
+    let command = "p.c --test-suite s.zip --goal error --output error --reduction-output kept";
+    fixture.testcov(command).exits(0);
+    for (name, text) in own {
+        assert_eq!(fixture.read(&format!("error/{name}")), text);
+    }
+}
+
+#[test]
+fn a_suite_is_replaced_however_its_zip_has_spelled_the_names() {
+    let fixture = fixture();
+    let members = [
+        ("./s/", String::new()),
+        ("./s/metadata.xml", metadata(32)),
+        ("./s/t1.xml", test_file(&[1])),
+    ];
+    fixture.zip("dots.zip", members);
+
+    for output in ["folder", "folder"] {
+        let command = format!("reduce p.c --backend gcc --suite dots.zip -o {output}");
+        fixture.suitecov(&command).exits(0);
+    }
+    let command = "reduce p.c --backend gcc --suite s.zip -o dots.zip";
+    fixture.suitecov(command).exits(0);
+}

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::fixture::{Fixture, PROLOG, SIGN, column, metadata, score, test_file};
+use crate::fixture::{Fixture, PROLOG, SIGN, SUITECOV, column, metadata, score, test_file};
 
 fn fixture() -> Fixture {
     Fixture::with(SIGN, &[&[1]])
@@ -288,4 +288,30 @@ fn a_zip_that_is_packed_with_lzma_is_read() {
 
     let report = fixture.run("");
     assert_eq!(column(&report["tests"], "exit_status"), ["1", "2"]);
+}
+
+#[test]
+fn a_suite_from_a_pipe_has_the_hash_of_its_file() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    let hash = fixture.tool("sha256sum", "s.zip").stdout[..64].to_owned();
+
+    let run = format!("{SUITECOV} run p.c --backend gcc --suite /dev/stdin --json");
+    fixture.script("piped", &format!("cat s.zip | {run}"));
+    let report = fixture.tool(fixture.path("piped"), "").exits(0).json();
+    assert_eq!(report["suite"]["sha256"], hash);
+}
+
+#[test]
+fn damaged_metadata_is_said_to_cost_the_data_model() {
+    let fixture = Fixture::with(SIGN, &[&[1]]);
+    fixture.write(
+        "m/metadata.xml",
+        metadata(64).replace("<architecture>", "R&D <architecture>"),
+    );
+    fixture.write("m/t.xml", test_file(&[1]));
+
+    for (flag, warns) in [("", true), ("-64", false)] {
+        let ran = fixture.suitecov(&format!("run p.c --backend gcc --suite m {flag}"));
+        assert_eq!(ran.exits(0).has_said("ILP32 is taken unless"), warns);
+    }
 }

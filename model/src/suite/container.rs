@@ -193,6 +193,15 @@ impl Container {
         matches!(self.storage, Storage::Zip(_))
     }
 
+    /// The bytes of the zip file, if it is one. Its path may be a pipe, which cannot be opened again.
+    pub fn whole_zip(&self) -> Option<io::Result<impl Read>> {
+        let Storage::Zip(archive) = &self.storage else {
+            return None;
+        };
+        let mut stream = archive.clone().into_inner();
+        Some(stream.rewind().map(|()| stream))
+    }
+
     pub fn is_single_test(&self) -> bool {
         matches!(self.storage, Storage::Single(_))
     }

@@ -97,6 +97,9 @@ impl Suite {
                 }
             }
             Err(_) if self.container.is_single_test() || self.container.is_in_memory() => {}
+            Err(cause) if cause != NO_METADATA && task.data_model.is_none() => warn(&format!(
+                "{cause}; so its architecture is not known, and ILP32 is taken unless you give -64"
+            )),
             Err(cause) => warn(cause),
         }
         let suites = self.container.metadata_files().count();
@@ -115,13 +118,15 @@ impl Suite {
     pub fn digest<D: Digest>(&self) -> Result<String> {
         let mut digest = D::new();
 
-        if self.is_zip() {
-            files::digest_file(self.path(), &mut digest)?;
+        if let Some(zip) = self.container.whole_zip() {
+            files::digest_all(zip.about(self.path())?, &mut digest).about(self.path())?;
         } else {
             for (index, member) in self.container.members.iter().enumerate() {
                 digest.update(format!("{}\0{}\0", member.name, member.size));
                 if member.refusal.is_none() && member.size <= MAX_FILE_BYTES {
-                    digest.update(self.container.read(index, MAX_FILE_BYTES)?);
+                    // A file that cannot be read, such as another user's log, gives no test either.
+                    let bytes = self.container.read(index, MAX_FILE_BYTES);
+                    digest.update(bytes.unwrap_or_default());
                 }
             }
         }
@@ -154,4 +159,21 @@ pub fn check_total_size(path: &Path, bytes: u64) -> Result<()> {
         return Err(Error::input(path, cause));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_has_a_hash_though_one_of_its_files_cannot_be_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("generator.log");
+        std::fs::write(&log, "text").unwrap();
+        let suite = Suite::open(folder.path()).unwrap();
+        let whole = suite.digest::<sha2::Sha256>().unwrap();
+
+        std::fs::remove_file(log).unwrap();
+        assert_ne!(suite.digest::<sha2::Sha256>().unwrap(), whole);
+    }
 }

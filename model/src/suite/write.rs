@@ -60,8 +60,10 @@ impl<'a> Contents<'a> {
     /// The chosen tests of another suite, byte for byte and in the given order.
     pub fn copied(tests: &'a Tests, chosen: &'a [usize], about: &Provenance) -> Result<Self> {
         let test = |nth: usize| {
+            // A zip may spell a name as `./t.xml`, which a folder would give back otherwise.
+            let parts = tests.list[chosen[nth]].name.split('/');
             Ok(NewFile {
-                name: tests.list[chosen[nth]].name.to_string(),
+                name: Vec::from_iter(parts.filter(|part| !matches!(*part, "" | "."))).join("/"),
                 bytes: tests.bytes(chosen[nth])?,
             })
         };
@@ -126,10 +128,11 @@ fn seal(tests: impl Iterator<Item = Result<NewFile>>) -> Result<String> {
 
 /// Telling what would be lost if a suite were replaced.
 impl Suite {
-    /// The indices of the members other than the metadata.
+    /// The indices of the members other than the metadata and the folders of a zip.
     fn test_files(&self) -> impl Iterator<Item = usize> {
         let members = self.container.members.iter().enumerate();
-        let tests = members.filter(|(_, member)| !member.is_metadata());
+        let tests =
+            members.filter(|(_, member)| !member.is_metadata() && !member.name.ends_with('/'));
         tests.map(|(index, _)| index)
     }
 

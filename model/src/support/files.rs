@@ -158,10 +158,14 @@ pub fn same_file(left: &Path, right: &Path) -> bool {
 
 /// Feeds a file to a hash without holding it in memory.
 pub fn digest_file(path: &Path, digest: &mut impl Digest) -> Result<()> {
-    let mut file = File::open(path).about(path)?;
+    digest_all(File::open(path).about(path)?, digest).about(path)
+}
+
+/// Feeds all that a reader gives to a hash.
+pub fn digest_all(mut reader: impl Read, digest: &mut impl Digest) -> io::Result<()> {
     let mut buffer = vec![0; 1 << 16];
     loop {
-        match file.read(&mut buffer).about(path)? {
+        match reader.read(&mut buffer)? {
             0 => return Ok(()),
             length => digest.update(&buffer[..length]),
         }

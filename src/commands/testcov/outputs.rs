@@ -10,7 +10,7 @@ use model::report::Report;
 use model::suite::Tests;
 use model::suite::write::{Contents, Provenance};
 use model::support::{files, text};
-use model::task::Task;
+use model::task::{Task, property};
 
 use super::log::Log;
 use super::settings::{ResultsFormat, Testcov};
@@ -38,9 +38,13 @@ pub struct Destinations {
 
 impl Destinations {
     pub fn claim(settings: &Testcov, task: &Task) -> Result<Destinations> {
+        let goal_files = settings
+            .goals
+            .iter()
+            .filter(|goal| !property::is_name(goal));
         let inputs = Protected::new(task.paths())
             .and([settings.suite])
-            .and(settings.goals);
+            .and(goal_files);
 
         let mut names = vec![results_name(settings).into(), instrumented_name(task)];
         names.extend(settings.plots.then(|| PLOT.into()));
