@@ -266,9 +266,11 @@ impl<'a> ForkServer<'a> {
             let _ = pipe.take(1 << 16).read_to_end(&mut self.output);
         }
 
+        // What stays has one length however the reads have fallen, so that equal outputs stay equal.
         if self.output.len() > OUTPUT_BYTES {
             const GAP: &[u8] = b"\n[output left out]\n";
-            let cut = OUTPUT_BYTES / 2..self.output.len() - OUTPUT_BYTES / 8;
+            const END_BYTES: usize = OUTPUT_BYTES / 8;
+            let cut = OUTPUT_BYTES - END_BYTES - GAP.len()..self.output.len() - END_BYTES;
             self.output.splice(cut, GAP.iter().copied());
         }
     }

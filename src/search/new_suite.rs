@@ -229,7 +229,9 @@ impl SuiteWriter {
             inputs: &candidates.tests[test],
             covers_error: erring.contains(&test),
         };
-        let chosen = Vec::from_iter(choice.tests(suite.keep_flaky).into_iter().map(new_test));
+        let slow = slow_given_tests(&candidates, &report, context);
+        let chosen = BTreeSet::from_iter(choice.tests(suite.keep_flaky).into_iter().chain(slow));
+        let chosen = Vec::from_iter(chosen.into_iter().map(new_test));
         let mut written = Written::save(&self.built, &chosen, date, output)?;
         if !suite.keep_flaky {
             written.flaky_dropped = choice.flaky.len();
@@ -325,6 +327,30 @@ impl SuiteWriter {
             flaky => Ok(flaky?.into_keys().collect()),
         }
     }
+}
+
+/// The user's own tests that ran into the time limit. They all stay, as under another limit each may
+/// cover more.
+fn slow_given_tests(
+    candidates: &Candidates,
+    report: &Report,
+    context: &Context,
+) -> BTreeSet<usize> {
+    let tests = report.measured().flat_map(|(_, matrix)| matrix.tests());
+    let slow = tests.filter(|test| test.ending == Ending::Timeout && !test.proved_endless);
+    let slow = BTreeSet::from_iter(
+        slow.map(|test| test.index)
+            .filter(|&test| test < candidates.given),
+    );
+
+    if !slow.is_empty() {
+        let tests = count(slow.len(), "test");
+        let caveat = format!(
+            "kept {tests} of --from that ran into the limit; with a longer --timeout the suite may cover more"
+        );
+        context.warn(Code::Test, caveat);
+    }
+    slow
 }
 
 /// Says how many goals rest on chance, if any do.

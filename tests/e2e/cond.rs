@@ -619,3 +619,52 @@ fn a_goal_that_is_proved_unreachable_is_settled() {
         1
     );
 }
+
+#[test]
+fn a_given_test_that_runs_into_the_limit_stays_in_the_suite() {
+    let program = "unsigned sleep(unsigned);
+        int main(void) { if (__VERIFIER_nondet_int() == 1) { sleep(60); if (__VERIFIER_nondet_int()) return 1; } }";
+    let fixture = Fixture::with(program, &[&[0], &[1, 0], &[1, 7]]);
+    fixture.write("t.toml", "[testers.idle]\ncommand = ['true']\n");
+
+    let command = "cond run p.c --from s.zip --config t.toml --testers idle --time 600";
+    fixture
+        .suitecov(&format!(
+            "{command} --timeout 0.05 --backend gcc -o new.zip"
+        ))
+        .exits(0)
+        .says(&[
+            "Wrote 3 tests",
+            "kept 2 tests of --from that ran into the limit",
+        ]);
+}
+
+#[test]
+fn the_tester_generate_searches_with_the_backend_that_is_asked_for() {
+    let program = "void f(int a, int b) { if (a == 1234) if (b == 777) reach_error(); }
+        int main(void) { f(__VERIFIER_nondet_int(), __VERIFIER_nondet_int()); }";
+    let fixture = Fixture::with::<i32>(program, &[]);
+
+    let command = "cond run p.c --goal error --backend clang --testers generate --time 600";
+    fixture.suitecov(&format!("{command} -o new.zip")).exits(0);
+}
+
+#[test]
+fn rules_and_weights_are_not_ignored_in_silence() {
+    let fixture = Fixture::with::<i32>(SIGN, &[]);
+    fixture.write("r.toml", "[[rules]]\ntesters = ['cbmc']\n");
+    let run = |flags: &str| {
+        let command =
+            format!("cond run p.c --config r.toml --time 600 --backend gcc -o n.zip {flags}");
+        let mut command = fixture.command(SUITECOV, &command);
+        finish(command.env("PATH", fixture.path_with_compilers_and(&[])))
+    };
+
+    run("--mode rules")
+        .exits(2)
+        .says(&["no tester that is installed"]);
+    run("--testers generate:2 --mode parallel").exits(0).says(&[
+        "its rules are not used",
+        "weights of --testers change nothing",
+    ]);
+}

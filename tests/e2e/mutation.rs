@@ -167,3 +167,13 @@ fn with_every_mutant_off_the_program_is_the_original() {
         );
     }
 }
+
+#[test]
+fn a_test_that_prints_more_than_is_kept_is_stable() {
+    let program = r#"int printf(const char *, ...);
+        int main(void) { for (int i = 0; i < 130000; i++) printf("line %8d\n", i); }"#;
+    let fixture = Fixture::with::<i32>(program, &[&[]; 8].map(|test| &test[..]));
+
+    let ran = fixture.suitecov("mutate p.c --suite s.zip --backend gcc --max-mutants 1");
+    assert!(!ran.exits(0).has_said("unstable"));
+}

@@ -234,3 +234,31 @@ fn an_outside_prioritiser_is_refused_where_isolation_is_required() {
     }
     assert!(!fixture.path("ran").exists());
 }
+
+#[test]
+fn an_ordered_suite_keeps_its_goal_and_a_report_of_another_suite_is_noticed() {
+    let fixture = fixture();
+    let task = "p.c --backend gcc --suite";
+    let succeeds = |command: String| fixture.suitecov(&command).exits(0);
+
+    succeeds(format!("reduce {task} s.zip --goal error -o error.zip"));
+    succeeds(format!("prioritize {task} error.zip -o ordered.zip"));
+    assert!(
+        fixture.unzip("ordered.zip")[0]
+            .1
+            .contains("@CALL(reach_error)")
+    );
+
+    succeeds(format!("run {task} s.zip --no-stop -o out"));
+    let ordering = || {
+        succeeds(format!(
+            "prioritize {task} s.zip --matrix out -o ordered.zip"
+        ))
+    };
+    assert!(!ordering().has_said("another hash"));
+    fixture.suite("s.zip", &[[0]; 6]);
+    assert!(ordering().has_said("another hash"));
+
+    let huge = format!("evaluate {task} s.zip --size {}", 1u64 << 63);
+    fixture.suitecov(&huge).exits(2).says(&["has 6 tests"]);
+}

@@ -9,7 +9,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use model::backend::Backend;
 use model::error::{Blame, Error, Result};
 use model::stop::ENDING_SIGNALS;
 use model::suite::Inputs;
@@ -124,7 +123,6 @@ impl LoneTester {
         let (mut ending, mut stderr) = (None, String::new());
         let execute = |mut command: std::process::Command, limits| {
             command.stdout(stdout.try_clone().doing("keep a tester's output")?);
-            self.name_compilers(&mut command, built);
 
             let limits = ChildLimits {
                 time: limit,
@@ -166,22 +164,6 @@ impl LoneTester {
             log: log_of(&mut stdout, &stderr, failure.as_deref()),
             failure,
         })
-    }
-
-    /// The paths of pinned compilers differ between machines, so they are no part of the command.
-    fn name_compilers(&self, command: &mut std::process::Command, built: &BuiltTask) {
-        for (variable, backend) in [
-            ("SUITECOV_GCC", Backend::Gcc),
-            ("SUITECOV_CLANG", Backend::Clang),
-        ] {
-            let compiler = built.machine.toolchain.compiler(backend);
-            if compiler.is_pinned()
-                && self.tester.built_in != Some(BuiltIn::Afl)
-                && let Ok(path) = compiler.path()
-            {
-                command.env(variable, path);
-            }
-        }
     }
 }
 

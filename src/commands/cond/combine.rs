@@ -85,6 +85,15 @@ impl Request for Combine<'_> {
             (mode, named) => (mode.unwrap_or_default(), named.to_vec()),
         };
         self.check_testers(&shares, &config)?;
+        if shares.is_empty() {
+            let cause = "the first rule that fits the program names no tester that is installed";
+            return Err(Error::usage(cause));
+        }
+        let has_no_shares = matches!(mode, Combination::Adaptive | Combination::Parallel);
+        if has_no_shares && self.testers.iter().any(|share| share.weight != 1.0) {
+            let advice = format!("the weights of --testers change nothing with --mode {mode}");
+            context.warn(Code::Usage, advice);
+        }
         let is_search = |share: &mut Share| {
             mode == Combination::Adaptive && config.built_in(&share.name) == Some(BuiltIn::Generate)
         };
@@ -145,7 +154,7 @@ impl Combine<'_> {
         Ok(())
     }
 
-    /// Says so if the user's file describes testers, and none of them will run.
+    /// Says so if the user's file describes testers or rules, and none of them will be used.
     fn unused_configuration(&self, config: &Config) -> Option<Diagnostic> {
         let is_own = |share: &Share| config.own_testers.contains(&share.name);
         let usual = config.usual_testers();
@@ -158,8 +167,13 @@ impl Combine<'_> {
             return None;
         }
 
-        let name = text::quoted(config.own_testers.first()?);
-        let advice = format!("none of its testers is used; give --testers {name}, or --mode rules");
+        let advice = match config.own_testers.first().map(|name| text::quoted(name)) {
+            Some(name) => {
+                format!("none of its testers is used; give --testers {name}, or --mode rules")
+            }
+            None if config.has_own_rules => "its rules are not used; give --mode rules".to_owned(),
+            None => return None,
+        };
         Some(Diagnostic::warning(Code::Usage, advice).in_file(self.config?))
     }
 }

@@ -145,6 +145,8 @@ pub struct Config {
     /// The names of the testers that the user's file describes.
     #[serde(skip)]
     pub own_testers: Vec<String>,
+    #[serde(skip)]
+    pub has_own_rules: bool,
 }
 
 impl Config {
@@ -178,6 +180,7 @@ impl Config {
             config.testers.insert(name, tester);
         }
 
+        config.has_own_rules = !own.rules.is_empty();
         config.rules.splice(0..0, own.rules);
         for text in config.rules.iter().flat_map(|rule| &rule.testers) {
             let share: Share = text.parse().about(path)?;

@@ -233,7 +233,7 @@ impl<'a> TesterJob<'a> {
     }
 
     /// What each placeholder in a tester's command stands for.
-    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 9]> {
+    fn placeholders(&self, folder: &WorkFolder, program: &Path) -> Result<[(&str, String); 10]> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let suitecov = tool::suitecov()?;
         let seconds = self.time.as_secs_f64().max(0.01);
@@ -245,6 +245,7 @@ impl<'a> TesterJob<'a> {
             ("{suite}", text(&folder.path(KNOWN_TESTS))),
             ("{seconds}", format!("{seconds:.2}")),
             ("{bits}", self.goals.built.task.model().bits().to_string()),
+            ("{backend}", self.goals.built.first()?.backend.to_string()),
             ("{seed}", self.seed.to_string()),
             ("{config}", text(&self.tester.folder)),
             ("{suitecov}", text(&suitecov)),
@@ -297,6 +298,10 @@ impl<'a> TesterJob<'a> {
                 confine(&mut command, folder, toolchain)?;
             }
             _ => {}
+        }
+
+        if self.tester.built_in != Some(BuiltIn::Afl) {
+            name_pinned_compilers(&mut command, toolchain);
         }
 
         // The copy of the program lies in no repository, so its headers must be named.
@@ -354,6 +359,19 @@ fn tests_of_suite(
         text::quoted(&format!("{files}, such as {}: {}", first.name, first.cause))
     });
     Ok((inputs, cause))
+}
+
+/// The paths of pinned compilers differ between machines, so they are no part of a tester's command.
+fn name_pinned_compilers(command: &mut Command, toolchain: &Toolchain) {
+    for (variable, backend) in [
+        ("SUITECOV_GCC", Backend::Gcc),
+        ("SUITECOV_CLANG", Backend::Clang),
+    ] {
+        let compiler = toolchain.compiler(backend);
+        if let (true, Ok(path)) = (compiler.is_pinned(), compiler.path()) {
+            command.env(variable, path);
+        }
+    }
 }
 
 /// Keeps AFL++, and so the task, to the tester's folder, the tools and the named folders of headers.

@@ -11,7 +11,7 @@ use model::error::{Error, Result};
 use model::report::Report;
 use model::suite::write::{Contents, Provenance};
 use model::suite::{Suite, Tests};
-use model::task::Task;
+use model::task::{Task, property};
 use serde::Serialize;
 
 use super::candidate::{self, Candidate, TrainingTest};
@@ -104,7 +104,11 @@ impl Request for Prioritize<'_> {
 
         match &order {
             Ok(order) => {
-                let provenance = Provenance::new(&self.task, &self.options.criterion);
+                // The tests stay the same, and so does what they are for.
+                let metadata = self.suite.metadata.as_ref().ok();
+                let stated = metadata.and_then(|own| property::parse(own.get("specification")?));
+                let criterion = stated.as_ref().unwrap_or(&self.options.criterion);
+                let provenance = Provenance::new(&self.task, criterion);
                 output.replace(Contents::copied(&tests, order, &provenance)?)?;
             }
             Err(failure) => {
@@ -141,13 +145,15 @@ impl<'a> Prioritize<'a> {
         context.emit_all(task.diagnostics.iter().cloned());
         context.emit_all(suite_warnings(task, &tests));
 
-        let report = self.matrix.map(|path| load_report_of(path, task, &tests));
+        let report = self
+            .matrix
+            .map(|path| load_report_of(path, task, &tests, context));
         Ok((tests, report.transpose()?))
     }
 }
 
 /// Loads a saved report, which must be of this very program and have a row for each of these tests.
-fn load_report_of(path: &Path, task: &Task, tests: &Tests) -> Result<Report> {
+fn load_report_of(path: &Path, task: &Task, tests: &Tests, context: &Context) -> Result<Report> {
     let report = Report::load(path)?;
     if report.program.sha256 != task.digest::<sha2::Sha256>() {
         return Err(Error::input(path, "is the report of another program"));
@@ -159,6 +165,15 @@ fn load_report_of(path: &Path, task: &Task, tests: &Tests) -> Result<Report> {
     if !in_report.eq(in_suite.map(|test| (&test.name, test.inputs_given))) {
         let cause = "has other tests than the suite; make it from this suite, with --no-stop";
         return Err(Error::input(path, cause));
+    }
+
+    // The hash differs too if the same tests have only been packed again.
+    if let Some(hash) = &report.suite.sha256
+        && *hash != tests.suite.digest::<sha2::Sha256>()?
+    {
+        let caveat =
+            "is of a suite with another hash, so the order is wrong unless its tests were the same";
+        context.emit(Diagnostic::warning(Code::Suite, caveat).in_file(path));
     }
     Ok(report)
 }

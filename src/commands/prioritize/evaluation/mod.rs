@@ -109,11 +109,11 @@ impl Evaluate<'_> {
         let pool_size = tests.list.len();
         let size = self.size.map_or((pool_size / 2).max(1), NonZero::get);
 
-        if pool_size < 2 * size {
+        if pool_size / 2 < size {
             let cause = format!(
                 "has {}; subjects of {size} need {}, as the tests for training are in no other",
                 count(pool_size, "test"),
-                2 * size
+                size.saturating_mul(2)
             );
             return Err(Error::input(tests.suite.path(), cause));
         }
