@@ -1,4 +1,4 @@
-"""Times `run` on suites whose tests end in different ways, to show what finding their places costs."""
+"""Times `run` on suites whose tests end in different ways, to show what an ending and its place cost."""
 
 import json
 import tempfile
@@ -57,19 +57,19 @@ def placed_crashes(folder: Path, left_out: str) -> int:
 
 def main() -> None:
     flags = ["--backend", "gcc", "--timeout", "1", "--no-stop", "--no-cache"]
-    # `reduce` replays the suite on the same engine, and looks for no place.
-    with_places = [SUITECOV, "run", "p.c", "--suite", "s.zip", *flags]
-    without = [SUITECOV, "reduce", "p.c", "--suite", "s.zip", "--output", "r.zip"]
-    without += [flag for flag in flags if flag != "--no-stop"]
 
-    header(f"Of {TESTS:,} tests", "`run`", "Without places", "Difference")
+    header(f"Of {TESTS:,} tests", "`run`", "Over the first")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "p.c").write_text(PROGRAM)
-        for title, ways in SUITES.items():
-            write_suite(folder / "s.zip", ([way] for way in ways))
-            ours, plain = medians(ROUNDS, folder, [with_places], [without])
-            row(title, f"{ours:.3f} s", f"{plain:.3f} s", f"{ours - plain:+.3f} s")
+        sides = []
+        for number, ways in enumerate(SUITES.values()):
+            write_suite(folder / f"{number}.zip", ([way] for way in ways))
+            sides.append([[SUITECOV, "run", "p.c", "--suite", f"{number}.zip", *flags]])
+
+        times = medians(ROUNDS, folder, *sides)
+        for title, seconds in zip(SUITES, times):
+            row(title, f"{seconds:.3f} s", f"{seconds / times[0]:.2f} x")
 
         (folder / "p.c").write_text(CRASHES)
         write_suite(folder / "s.zip", ([way] for way in range(8)))
