@@ -30,6 +30,8 @@ pub struct Shards {
     pub plan: Plan,
     /// One journal for each shard.
     journals: Vec<PathBuf>,
+    /// The entries that have a score in any shard.
+    scoring: HashSet<Entry>,
 }
 
 impl Shards {
@@ -43,7 +45,18 @@ impl Shards {
         let Some((first, others)) = paths.split_first() else {
             return Err(Error::usage("nothing to merge".to_owned()));
         };
-        let mut plan = FinishedBatch::open(first)?.plan;
+        let mut scoring = HashSet::new();
+        let mut open = |path| {
+            let FinishedBatch { plan, journal } = FinishedBatch::open(path)?;
+            for entry in plan.entries() {
+                if !scoring.contains(&entry) && journal.has_scores_of(&entry, &plan) {
+                    scoring.insert(entry);
+                }
+            }
+            Ok::<_, Error>(plan)
+        };
+
+        let mut plan = open(first)?;
         let Shard { number, count } = plan.shard.unwrap_or(Shard::WHOLE);
 
         // All shards are compared with a model. A journal of version 1 names no compilers, and is a poor model.
@@ -51,7 +64,7 @@ impl Shards {
         let mut by_number = BTreeMap::from([(number, first)]);
         let mut journals = vec![first.clone()];
         for path in others {
-            let other = FinishedBatch::open(path)?.plan;
+            let other = open(path)?;
             if let Some(what) = other.difference(&plan) {
                 let (model, what) = (model.display(), text::one_line(&what));
                 let cause = format!("differs from {model} in its {what}");
@@ -61,7 +74,7 @@ impl Shards {
             plan.add_origin_of(&other);
             match by_number.insert(other.shard.unwrap_or(Shard::WHOLE).number, path) {
                 None => journals.push(path.clone()),
-                Some(twin) if agree(path, twin)? => {}
+                Some(twin) if agree(path, twin, have_same_score)? => {}
                 Some(twin) => {
                     let twin = twin.display();
                     let cause = format!(
@@ -77,7 +90,11 @@ impl Shards {
 
         require_all(|number| by_number.contains_key(number), count)?;
         plan.shard = None;
-        Ok(Shards { plan, journals })
+        Ok(Shards {
+            plan,
+            journals,
+            scoring,
+        })
     }
 
     /// Writes the whole batch to a folder, with its tables.
@@ -98,8 +115,7 @@ impl Shards {
         // A finished batch that is merged into its own folder only gets its tables again.
         if !matches!(&self.journals[..], [only] if files::same_file(only, &whole)) {
             let earlier = Journal::resume(folder.path(), None, context)?;
-            let scoring = self.entries_with_scores()?;
-            earlier.keep_scores(&self.plan, |entry| scoring.contains(entry))?;
+            earlier.keep_scores(&self.plan, |entry| self.scoring.contains(entry))?;
             files::write_with(&whole, |out| self.write_whole(folder.path(), out))?;
 
             output::remove_comparisons(folder)?;
@@ -110,20 +126,6 @@ impl Shards {
         let journal = FinishedBatch::open(&whole)?.journal;
         let plan = self.plan.clone();
         Ok(FinishedBatch { plan, journal })
-    }
-
-    fn entries_with_scores(&self) -> Result<HashSet<Entry>> {
-        let mut entries = HashSet::new();
-        for path in &self.journals {
-            if entries.len() < self.plan.entries().count() {
-                let FinishedBatch { plan, journal } = FinishedBatch::open(path)?;
-                entries.extend(
-                    plan.entries()
-                        .filter(|own| journal.has_scores_of(own, &plan)),
-                );
-            }
-        }
-        Ok(entries)
     }
 
     fn write_whole(&self, folder: &Path, out: &mut dyn Write) -> io::Result<()> {
@@ -202,7 +204,8 @@ fn has_newer_whole(folder: &Path) -> Result<bool> {
     }
 
     // Release 0.1.0 did not record the shards, so their results must tell.
-    if (shards.keys()).all(|name| agree(&folder.join(name), &whole).unwrap_or(false)) {
+    let is_in_whole = |name| agree(&folder.join(name), &whole, SuiteResult::eq).unwrap_or(false);
+    if shards.keys().all(is_in_whole) {
         return Ok(true);
     }
     let cause = "holds a whole batch and shards with other results; \
@@ -210,22 +213,25 @@ fn has_newer_whole(folder: &Path) -> Result<bool> {
     Err(Error::input(folder, cause))
 }
 
-/// Whether another journal has every score of a shard, and for the same suites and programs.
-fn agree(shard: &Path, other: &Path) -> Result<bool> {
+/// Whether two results have one score for the same suite and program, whatever their times were.
+fn have_same_score(one: &SuiteResult, other: &SuiteResult) -> bool {
+    (one.verdict, one.coverage) == (other.verdict, other.coverage)
+        && one.suite_sha256 == other.suite_sha256
+        && one.program_sha256 == other.program_sha256
+}
+
+/// Whether another journal has a like result for every one of a shard.
+fn agree(
+    shard: &Path,
+    other: &Path,
+    are_alike: fn(&SuiteResult, &SuiteResult) -> bool,
+) -> Result<bool> {
     let (shard, other) = (FinishedBatch::open(shard)?, FinishedBatch::open(other)?);
-    let gist = |own: SuiteResult| {
-        (
-            own.verdict,
-            own.coverage,
-            own.suite_sha256,
-            own.program_sha256,
-        )
-    };
 
     for task in shard.plan.own_tasks() {
         for entry in shard.plan.entries() {
             let own = shard.journal.required_result(task, &entry)?;
-            if gist(own) != gist(other.journal.required_result(task, &entry)?) {
+            if !are_alike(&own, &other.journal.required_result(task, &entry)?) {
                 return Ok(false);
             }
         }
