@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use model::context::Context;
-use model::coverage::{Ending, Matrix, Scoring};
+use model::coverage::{Ending, Matrix, Scoring, TestResult};
 use model::diagnostic::Code;
 use model::error::{Error, Result};
 use model::report::{Report, Verdict, json};
@@ -224,7 +224,7 @@ impl SuiteWriter {
             .with_stop(self.built.stop().earlier_by(started.elapsed()));
         let choice = self.choose_within(&hurried, &candidates, &report)?;
 
-        let erring = tests_that_hit_the_error(&report);
+        let erring = tests_where(&report, |test| test.error_hit);
         let new_test = |test: usize| NewTest {
             inputs: &candidates.tests[test],
             covers_error: erring.contains(&test),
@@ -336,12 +336,9 @@ fn slow_given_tests(
     report: &Report,
     context: &Context,
 ) -> BTreeSet<usize> {
-    let tests = report.measured().flat_map(|(_, matrix)| matrix.tests());
-    let slow = tests.filter(|test| test.ending == Ending::Timeout && !test.proved_endless);
-    let slow = BTreeSet::from_iter(
-        slow.map(|test| test.index)
-            .filter(|&test| test < candidates.given),
-    );
+    let slow = tests_where(report, |test| {
+        test.index < candidates.given && test.ending == Ending::Timeout && !test.proved_endless
+    });
 
     if !slow.is_empty() {
         let tests = count(slow.len(), "test");
@@ -384,11 +381,11 @@ fn crash_caveat(report: &Report) -> Option<String> {
     })
 }
 
-/// The tests that enter the error function with any backend.
-fn tests_that_hit_the_error(report: &Report) -> BTreeSet<usize> {
+/// The tests of which something holds with any backend.
+fn tests_where(report: &Report, holds: impl Fn(&TestResult) -> bool) -> BTreeSet<usize> {
     let tests = report.measured().flat_map(|(_, matrix)| matrix.tests());
     tests
-        .filter(|test| test.error_hit)
+        .filter(|test| holds(test))
         .map(|test| test.index)
         .collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, SIGN, SUITECOV, cbmc, column, finish, require_extended_tier,
+    DECLARATIONS, Fixture, SIGN, SUITECOV, cbmc_with_helpers, column, finish, require_extended_tier,
 };
 
 const PROPERTIES: [(&str, &str); 5] = [
@@ -423,8 +423,7 @@ fn cbmc_refutes_verdicts_behind_a_hash() {
     };
     check(&[]).exits(0);
 
-    let helpers = ["/usr/bin/dirname", "/usr/bin/realpath"].map(str::to_owned);
-    check(&[&helpers[..], &[cbmc()]].concat()).exits(1).says(&[
+    check(&cbmc_with_helpers()).exits(1).says(&[
         "call.yml:4: error: [verdict] unreach-call is said to hold",
         "free.yml:4: error: [verdict] valid-memsafety is said to hold",
     ]);

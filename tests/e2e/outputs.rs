@@ -414,9 +414,9 @@ fn a_suite_is_replaced_however_its_zip_has_spelled_the_names() {
     ];
     fixture.zip("dots.zip", members);
 
-    for output in ["folder", "folder"] {
-        let command = format!("reduce p.c --backend gcc --suite dots.zip -o {output}");
-        fixture.suitecov(&command).exits(0);
+    for _ in 0..2 {
+        let command = "reduce p.c --backend gcc --suite dots.zip -o folder";
+        fixture.suitecov(command).exits(0);
     }
     let command = "reduce p.c --backend gcc --suite s.zip -o dots.zip";
     fixture.suitecov(command).exits(0);

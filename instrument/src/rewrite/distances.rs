@@ -358,6 +358,7 @@ impl Rewriter<'_> {
         self.statement(body);
     }
 
+    /// Whether a body has a `typedef` or defines an `enum`, whose list may follow a tag or an attribute.
     fn declares_types(&self, body: Span) -> bool {
         let tokens = &self.program.tokens;
         let has_list =

@@ -78,6 +78,11 @@ impl Suite {
         self.container.repeats_names
     }
 
+    /// The text of an element of the metadata, if there is one.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.metadata.as_ref().ok()?.get(name)
+    }
+
     /// Returns the data model that the metadata names.
     pub fn data_model(&self) -> Option<DataModel> {
         self.metadata.as_ref().ok()?.data_model()

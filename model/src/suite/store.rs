@@ -148,18 +148,16 @@ impl Store {
         });
     }
 
-    /// Returns a test of whether one of some resolved `files` may belong to a task's suite, going by
+    /// The [names](task_name) of the tasks to whose suites some resolved `files` may belong, going by
     /// their paths alone. The files need not exist.
-    pub fn named_in<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> impl Fn(&Path) -> bool {
+    pub fn tasks_named_by(&self, files: &[&PathBuf]) -> BTreeSet<String> {
         let folder = files::resolved(&self.folder);
-        let parts = files.flat_map(|file| file.strip_prefix(&folder)).flatten();
+        let within = files.iter().flat_map(|file| file.strip_prefix(&folder));
         let name = |part: &OsStr| {
             let part = part.to_string_lossy();
             task_name(Path::new(part.strip_suffix(".zip").unwrap_or(&part)))
         };
-
-        let names = BTreeSet::from_iter(parts.map(name));
-        move |task| names.contains(&task_name(task))
+        within.flatten().map(name).collect()
     }
 
     /// If no suite is named after any of some tasks, says what was looked for and what is there.
@@ -257,7 +255,7 @@ impl Store {
 }
 
 /// Returns the last part of a path without `.yml`.
-fn task_name(path: &Path) -> String {
+pub fn task_name(path: &Path) -> String {
     let name = if is_definition(path) {
         path.file_stem()
     } else {

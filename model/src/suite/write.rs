@@ -136,11 +136,6 @@ impl Suite {
         tests.map(|(index, _)| index)
     }
 
-    /// The text of an element of the metadata, if there is one.
-    fn field(&self, name: &str) -> Option<&str> {
-        self.metadata.as_ref().ok()?.get(name)
-    }
-
     pub fn has_test_files(&self) -> bool {
         self.test_files().next().is_some()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use model::suite::store::task_name;
 use model::support::files;
 use model::task::definition::Definition;
 use model::task::patterns::{self, expand, joined};
@@ -45,12 +46,12 @@ impl ChangeEffects<'_> {
 
         // A suite that has not changed may take the place of a deleted one.
         let deleted = Vec::from_iter(self.changes.files().filter(|file| !file.exists()));
-        let has_lost_suite = self.suites.named_in(&deleted);
+        let with_deleted_suite = self.suites.tasks_named_by(&deleted);
 
         let is_affected = |task: &TaskFile| {
             named.contains(&identity(&task.path))
                 || self.changes.touch(&task.path)
-                || has_lost_suite(&task.path)
+                || with_deleted_suite.contains(&task_name(&task.path))
                 || self.reach_suite_of(&task.path)
                 || (task.definition.as_ref()).is_ok_and(|own| self.reach_files_of(own))
         };

@@ -1,6 +1,6 @@
 //! Replays the suites that a repository stores for a task.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use instrument::Criterion;
@@ -71,11 +71,12 @@ impl StoredSuites {
         lookups.any(|lookup| lookup.suites == name && !matches!(lookup.found, Ok(None)))
     }
 
-    /// Returns a test of whether one of some `files` may have belonged to a suite of a task.
-    pub fn named_in(&self, files: &[&PathBuf]) -> impl Fn(&Path) -> bool {
+    /// The names of the tasks to whose suites some `files` may have belonged.
+    pub fn tasks_named_by(&self, files: &[&PathBuf]) -> BTreeSet<String> {
         let stores = self.stores.iter();
-        let tests = Vec::from_iter(stores.map(|store| store.named_in(files.iter().copied())));
-        move |task| tests.iter().any(|is_named| is_named(task))
+        stores
+            .flat_map(|store| store.tasks_named_by(files))
+            .collect()
     }
 
     /// Asks every folder for a task's suites for both goals, branches and the error.

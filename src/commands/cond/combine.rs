@@ -89,8 +89,8 @@ impl Request for Combine<'_> {
             let cause = "the first rule that fits the program names no tester that is installed";
             return Err(Error::usage(cause));
         }
-        let has_no_shares = matches!(mode, Combination::Adaptive | Combination::Parallel);
-        if has_no_shares && self.testers.iter().any(|share| share.weight != 1.0) {
+        let ignores_weights = matches!(mode, Combination::Adaptive | Combination::Parallel);
+        if ignores_weights && self.testers.iter().any(|share| share.weight != 1.0) {
             let advice = format!("the weights of --testers change nothing with --mode {mode}");
             context.warn(Code::Usage, advice);
         }

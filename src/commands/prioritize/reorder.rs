@@ -105,8 +105,7 @@ impl Request for Prioritize<'_> {
         match &order {
             Ok(order) => {
                 // The tests stay the same, and so does what they are for.
-                let metadata = self.suite.metadata.as_ref().ok();
-                let stated = metadata.and_then(|own| property::parse(own.get("specification")?));
+                let stated = self.suite.field("specification").and_then(property::parse);
                 let criterion = stated.as_ref().unwrap_or(&self.options.criterion);
                 let provenance = Provenance::new(&self.task, criterion);
                 output.replace(Contents::copied(&tests, order, &provenance)?)?;

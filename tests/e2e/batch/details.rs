@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
+use super::output::files_below;
 use super::{batch, competition};
 use crate::fixture::{Fixture, PROLOG, column, metadata, test_file};
 
@@ -240,10 +239,9 @@ fn a_merge_brings_the_reports_of_its_shards() {
 fn a_shard_removes_nothing_of_the_whole_batch_in_its_folder() {
     let fixture = competition();
     let files = || {
-        let found = fixture
-            .tool("find", "out -type f -not -name shard-*")
-            .stdout;
-        BTreeSet::from_iter(found.lines().map(str::to_owned))
+        let mut names = files_below(&fixture, "out");
+        names.retain(|name| !name.starts_with("shard-"));
+        names
     };
     batch(&fixture, "--reports -o out").exits(0);
     let before = files();

@@ -17,8 +17,8 @@ use std::collections::HashMap;
 use rustix::process::Signal;
 
 use crate::fixture::{
-    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, cbmc, eventually, finish, metadata, project,
-    python_tool, signal, test_file,
+    DECLARATIONS, Fixture, Ran, SIGN, SUITECOV, cbmc_with_helpers, eventually, finish, metadata,
+    project, python_tool, signal, test_file,
 };
 
 impl Fixture {
@@ -536,7 +536,7 @@ fn proofs_are_made_again_once_cbmc_is_installed() {
             "batch --tasks tasks/B.set --suites one --backend gcc --attainable --json -o out";
         run_with(&fixture, command, ("PATH", &path)).json()["computed"].clone()
     };
-    let with_cbmc = ["/usr/bin/dirname", "/usr/bin/realpath", &cbmc()].map(str::to_owned);
+    let with_cbmc = cbmc_with_helpers();
 
     assert_eq!([&[][..], &[], &with_cbmc].map(computed), [1, 0, 1]);
 }

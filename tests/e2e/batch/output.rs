@@ -108,7 +108,7 @@ fn each_track_has_a_square_scatter_plot_that_counts_the_tasks_on_a_point() {
     assert!(document.descendants().any(|node| node.text() == Some("2")));
 }
 
-fn files_below(fixture: &Fixture, folder: &str) -> Vec<String> {
+pub fn files_below(fixture: &Fixture, folder: &str) -> Vec<String> {
     let found = fixture
         .tool("find", &format!("{folder} -printf %P\\n"))
         .exits(0);
